@@ -1,0 +1,17 @@
+join_headers = cuda/executor.h cuda/join.h cuda/kernels.h cuda/portable.h
+
+noinst_LTLIBRARIES += libjoin.la
+libjoin_la_SOURCES = cuda/cpu_executor.c cuda/join.c $(join_headers)
+
+EXTRA_DIST += cuda/gpu_executor.cu
+
+if HAVE_CUDA
+# The CUDA runtime is linked in, so a node needs nothing but its driver.
+gpu_moduledir = $(pkglibdir)
+gpu_module_DATA = h5concat-cuda.so
+CLEANFILES += h5concat-cuda.so
+
+h5concat-cuda.so: cuda/gpu_executor.cu $(join_headers)
+	$(AM_V_GEN)$(NVCC) $(NVCCFLAGS) -shared -Xcompiler -fPIC,-Wall,-Wextra -Werror all-warnings \
+		-o $@ $(srcdir)/cuda/gpu_executor.cu
+endif
