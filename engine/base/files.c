@@ -1,0 +1,215 @@
+#include "base/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fts.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+void close_descriptor(const int *fd)
+{
+    int cause = errno;
+    if (*fd >= 0)
+        close(*fd);
+    errno = cause;
+}
+
+const char *path_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+char *path_folder(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    if (!slash)
+        return xstrdup(".");
+    return xstrndup(path, slash == path ? 1 : (size_t)(slash - path));
+}
+
+char *path_join(const char *folder, const char *in)
+{
+    if (in[0] == '/')
+        return xstrdup(in);
+    return text_format("%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/", in);
+}
+
+const char *path_extension(const char *path)
+{
+    const char *name = path_name(path), *dot = strrchr(name, '.');
+    return dot && dot != name ? dot : name + strlen(name);
+}
+
+char *path_hidden(const char *path, const char *suffix)
+{
+    /* A long name keeps its end, where sets differ. */
+    const char *name = path_name(path);
+    size_t length = strlen(name), most = NAME_MAX - 48;
+    return text_format("%.*s.%s.h5concat-%s", (int)(name - path), path,
+                       length > most ? name + length - most : name, suffix);
+}
+
+char *path_temporary(const char *path)
+{
+    uint64_t salt;
+    if (getrandom(&salt, sizeof salt, 0) != sizeof salt)
+        salt = (uint64_t)getpid();
+    AUTO_FREE char *suffix = text_format("%016" PRIx64 ".tmp", salt);
+    return path_hidden(path, suffix);
+}
+
+static bool transfer(int fd, char *data, size_t size, uint64_t offset, bool writing)
+{
+    while (size) {
+        ssize_t done =
+            writing ? pwrite(fd, data, size, (off_t)offset) : pread(fd, data, size, (off_t)offset);
+        if (done < 0 && errno == EINTR)
+            continue;
+        if (done == 0)
+            errno = writing ? EIO : ENODATA;
+        if (done <= 0)
+            return false;
+        data += done;
+        offset += (size_t)done;
+        size -= (size_t)done;
+    }
+    return true;
+}
+
+bool read_at(int fd, void *data, size_t size, uint64_t offset)
+{
+    return transfer(fd, data, size, offset, false);
+}
+
+bool write_at(int fd, const void *data, size_t size, uint64_t offset)
+{
+    return transfer(fd, (char *)data, size, offset, true);
+}
+
+bool file_read(const char *path, struct buffer *contents)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    for (;;) {
+        char block[16 * KIB];
+        ssize_t got = read(fd, block, sizeof block);
+        if (got > 0)
+            buffer_append(contents, block, (size_t)got);
+        else if (got == 0 || errno != EINTR)
+            return got == 0;
+    }
+}
+
+bool file_post(const char *path, struct bytes contents)
+{
+    AUTO_FREE char *draft = path_temporary(path);
+    int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return false;
+    bool written = write_at(fd, contents.data, contents.size, 0);
+    if (close(fd) == 0 && written && rename(draft, path) == 0)
+        return true;
+    int cause = errno;
+    unlink(draft);
+    errno = cause;
+    return false;
+}
+
+bool file_read_lines(const char *path, strings *lines, struct error *error)
+{
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    AUTO_BUFFER struct buffer contents = {0};
+    if (!file_read(path, &contents))
+        return fail(error, "%s: %s", path, strerror(errno));
+    if (contents.size && memchr(contents.data, '\0', contents.size))
+        return fail(error, "%s: this is binary or UTF-16, not text; give a UTF-8 text file", path);
+
+    AUTO_FREE char *text = buffer_take_text(&contents);
+    size_t skip = text_starts_with(text, byte_order_mark) ? strlen(byte_order_mark) : 0;
+    text_split(text + skip, strchr(text, '\n') ? '\n' : '\r', lines);
+    vec_each (line, lines) {
+        const char *kept = text_trim(*line);
+        if (kept[0] == '#')
+            kept = "";
+        memmove(*line, kept, strlen(kept) + 1);
+    }
+    return true;
+}
+
+bool rename_no_replace(const char *from, const char *to)
+{
+    if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0)
+        return true;
+    if (errno != EINVAL && errno != ENOSYS && errno != EOPNOTSUPP)
+        return false;
+
+    /* NFS and Lustre lack the flag, but a link is just as exclusive. */
+    if (link(from, to) == 0) {
+        unlink(from);
+        return true;
+    }
+    if (errno != EPERM && errno != EOPNOTSUPP && errno != ENOSYS)
+        return false;
+
+    /* With neither, looking first is the best there is. */
+    struct stat status;
+    if (lstat(to, &status) == 0)
+        errno = EEXIST;
+    return errno == ENOENT && rename(from, to) == 0;
+}
+
+bool sync_folder_of(const char *path)
+{
+    AUTO_FREE char *folder = path_folder(path);
+    AUTO_CLOSE int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    /* A drop box cannot be opened, and some file systems cannot sync a folder. */
+    return fd < 0 ? errno == EACCES : fsync(fd) == 0 || errno == EINVAL;
+}
+
+bool make_folders(const char *folder)
+{
+    AUTO_FREE char *path = text_format("%s/", folder);
+    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        struct stat status;
+        *slash = '\0';
+        if (stat(path, &status) != 0 &&
+            (mkdir(path, 0777) == 0 ? !sync_folder_of(path) : errno != EEXIST))
+            return false;
+        *slash = '/';
+    }
+    return true;
+}
+
+bool list_files(const char *folder, strings *paths)
+{
+    char *roots[] = {(char *)folder, NULL};
+    FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+    if (!walk)
+        return false;
+    int cause = 0;
+    for (FTSENT *item; (item = fts_read(walk));) {
+        int kind = item->fts_info;
+        if (kind == FTS_DNR || kind == FTS_ERR || kind == FTS_NS) {
+            cause = item->fts_errno == ENOENT ? cause : item->fts_errno;
+        } else if (kind != FTS_D && kind != FTS_DP && item->fts_level > 0) {
+            const char *below = item->fts_path + strlen(folder);
+            vec_append(paths, xstrdup(below + (*below == '/')));
+        }
+    }
+    fts_close(walk);
+    errno = cause;
+    return cause == 0;
+}
+
+uint64_t modified_ns(const struct stat *status)
+{
+    return (uint64_t)status->st_mtim.tv_sec * 1000000000 + (uint64_t)status->st_mtim.tv_nsec;
+}

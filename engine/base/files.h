@@ -1,0 +1,52 @@
+/* Paths and files. A function without an error argument leaves the cause in errno. */
+#ifndef H5CONCAT_BASE_FILES_H
+#define H5CONCAT_BASE_FILES_H
+
+#include <sys/stat.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "base/memory.h"
+
+void close_descriptor(const int *fd);
+#define AUTO_CLOSE __attribute__((cleanup(close_descriptor)))
+
+const char *path_name(const char *path);             /* the last component */
+char *path_folder(const char *path);                 /* the rest, or "." */
+char *path_join(const char *folder, const char *in); /* an absolute `in` stays as it is */
+const char *path_extension(const char *path);        /* from the last dot, or the empty end */
+
+/* The hidden name ".NAME.h5concat-SUFFIX" beside `path`, and one with a random suffix. */
+char *path_hidden(const char *path, const char *suffix);
+char *path_temporary(const char *path);
+
+/* All of `size` or failure. A file that ends too soon gives ENODATA. */
+bool read_at(int fd, void *data, size_t size, uint64_t offset);
+bool write_at(int fd, const void *data, size_t size, uint64_t offset);
+
+bool file_read(const char *path, struct buffer *contents);
+
+/* Makes a private file that readers see whole or not at all. */
+bool file_post(const char *path, struct bytes contents);
+
+/*
+ * The lines of a text file as people save them: without a byte order mark, line ends or the
+ * blanks around them. Blank lines and # comments come back empty, so that numbering holds.
+ */
+bool file_read_lines(const char *path, strings *lines, struct error *error);
+
+/* Fails with EEXIST rather than replace `to`. */
+bool rename_no_replace(const char *from, const char *to);
+
+/* Makes the name of `path` survive a crash. */
+bool sync_folder_of(const char *path);
+
+/* As mkdir -p, and durably. */
+bool make_folders(const char *folder);
+
+/* Appends the path, relative to `folder`, of all that is below it and is no folder itself. */
+bool list_files(const char *folder, strings *paths);
+
+uint64_t modified_ns(const struct stat *status);
+
+#endif

@@ -1,0 +1,248 @@
+#include "base/options.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "base/rule.h"
+#include "base/text.h"
+
+enum kind {
+    FLAG,
+    TEXT,
+    LIST, /* text that may be given again */
+    NUMBER,
+    CHOICE,  /* the index of the word among those of `argument`, which | separates */
+    IGNORED, /* tunes the internals of ph5concat */
+    NOT_YET,
+};
+
+struct option {
+    char letter;
+    const char *name, *argument;
+    enum kind kind;
+    size_t field;
+    const char *help;
+    int64_t least, most;
+};
+
+#define AT(field) offsetof(struct options, field)
+#define MAX_MIB (INT64_C(1) << 30)
+
+// clang-format off
+static const struct option table[] = {
+    {'o', "output", "FILE", TEXT, AT(output), "the merged file, or a folder/ for it (out.h5)", 0, 0},
+    {'i', "input-list", "FILE", TEXT, AT(list), "read the inputs' names, one a line (list.txt)", 0, 0},
+    {0, "expect", "N", NUMBER, AT(expect), "refuse a set that has not N inputs", 1, INT32_MAX},
+    {0, "allow-gaps", NULL, FLAG, AT(allow_gaps), "accept missing ranks", 0, 0},
+    {0, "allow-ragged", NULL, FLAG, AT(allow_ragged), "accept a column out of step with its table", 0, 0},
+    {0, "allow-unclosed", NULL, FLAG, AT(allow_unclosed), "accept an input that its writer never closed", 0, 0},
+    {0, "skip-damaged", NULL, FLAG, AT(skip_damaged), "leave out inputs that cannot be read, and list them", 0, 0},
+    {'a', "append", NULL, FLAG, AT(append), "add the inputs to an existing output", 0, 0},
+    {0, "verify", NULL, FLAG, AT(verify), "read the output back before publishing it", 0, 0},
+    {0, "no-verify", NULL, FLAG, AT(no_verify), "do not, even in a Slurm job", 0, 0},
+    {0, "remove-inputs", NULL, FLAG, AT(remove_inputs), "delete the inputs after a verified merge", 0, 0},
+    {0, "force", NULL, FLAG, AT(force), "replace an existing output", 0, 0},
+    {0, "dry-run", NULL, FLAG, AT(dry_run), "check the inputs, print the plan, write nothing", 0, 0},
+    {0, "rule", "PATH=RULE", LIST, AT(rules), "how to merge the objects at PATH", 0, 0},
+    {0, "rules", "NAME|FILE", LIST, AT(rule_files), "a preset, a file of rules, or none", 0, 0},
+    {'k', "key", "NAME", TEXT, AT(key_text), "add NAME.seq: each row's event in /spill/NAME", 0, 0},
+    {0, "key-missing", "N", NUMBER, AT(key_missing), "the .seq of a row that has no event", UNSET + 1, INT64_MAX},
+    {'z', "deflate", "LEVEL", NUMBER, AT(deflate_level), "plain deflate at this level; 0 for none", 0, 9},
+    {'m', "compress-from", "MIB", NUMBER, AT(compress_from_mib), "leave smaller datasets uncompressed", 0, MAX_MIB},
+    {'c', "contiguous", NULL, FLAG, AT(contiguous), "write contiguous datasets, through parallel HDF5", 0, 0},
+    {0, "chunk-rows", "N", NUMBER, AT(chunk_rows), "the length of the output's chunks", 1, INT32_MAX},
+    {'b', "buffer", "MIB", NUMBER, AT(buffer_mib), "memory for data, per rank (128)", 0, MAX_MIB},
+    {0, "threads", "N", NUMBER, AT(threads), "threads per rank (its share of the cores)", 1, 4096},
+    {0, "device", "auto|cpu|gpu", CHOICE, AT(device), "where keys are joined (auto)", 0, 0},
+    {'q', "quiet", NULL, FLAG, AT(quiet), "no progress bar and no closing line", 0, 0},
+    {'h', "help", NULL, FLAG, AT(help), "print this and exit", 0, 0},
+    {'V', "version", NULL, FLAG, AT(version), "print the version and exit", 0, 0},
+    {.name = "job-folder", .argument = "DIR", .kind = TEXT, .field = AT(job_folder)},
+    {.name = "job-start", .argument = "TIME", .kind = NUMBER, .field = AT(job_start), .most = UINT32_MAX},
+    {.name = "job-tasks", .argument = "N", .kind = NUMBER, .field = AT(job_tasks), .most = INT32_MAX},
+    {.name = "job-failed", .kind = FLAG, .field = AT(job_failed)},
+    {.letter = 'd', .kind = IGNORED},
+    {.letter = 'r', .kind = IGNORED},
+    {.letter = 's', .kind = IGNORED},
+    {.letter = 'p', .kind = IGNORED},
+    {.letter = 't', .argument = "N", .kind = IGNORED},
+    {.name = "key-counts", .kind = NOT_YET},
+    {.name = "key-scope", .kind = NOT_YET},
+    {.name = "sort-by", .kind = NOT_YET},
+    {.name = "include", .kind = NOT_YET},
+    {.name = "exclude", .kind = NOT_YET},
+    {.name = "rows", .kind = NOT_YET},
+    {.name = "where", .kind = NOT_YET},
+    {.name = "shuffle", .kind = NOT_YET},
+    {.name = "parts", .kind = NOT_YET},
+};
+// clang-format on
+
+static const char *const commands_to_come[] = {"keys", "info", "doctor"};
+
+struct parser {
+    struct options *options;
+    char *const *words;
+    size_t count, next;
+    struct error *error;
+};
+
+static const struct option *find_option(const char *spelling)
+{
+    for (const struct option *option = table; option < table + COUNT_OF(table); option++) {
+        if (text_starts_with(spelling, "--") ? text_equal(option->name, spelling + 2)
+                                             : option->letter == spelling[1])
+            return option;
+    }
+    return NULL;
+}
+
+static bool find_choice(const char *choices, const char *value, int64_t *index)
+{
+    AUTO_STRINGS strings words = {0};
+    text_split(choices, '|', &words);
+    for (*index = 0; (size_t)*index < words.count; ++*index) {
+        if (text_equal(words.at[*index], value))
+            return true;
+    }
+    return false;
+}
+
+/* `value` is what followed the option in the same word, or NULL. */
+static bool apply(struct parser *parser, const char *spelling, const char *value)
+{
+    struct error *error = parser->error;
+    const struct option *option = find_option(spelling);
+    if (!option)
+        return fail(error, "unknown option %s; h5concat --help lists the options", spelling);
+    if (option->kind == NOT_YET)
+        return fail(error, "%s is not supported yet; leave it out", spelling);
+    if (!option->argument && value)
+        return fail(error, "%s takes no value", spelling);
+    if (option->argument && !value && parser->next < parser->count)
+        value = parser->words[parser->next++];
+    if (option->argument && (!value || !*value))
+        return fail(error, "%s needs a value: %s", spelling, option->argument);
+
+    void *field = (char *)parser->options + option->field;
+    switch (option->kind) {
+    case FLAG:
+        *(bool *)field = true;
+        return true;
+    case TEXT:
+        *(const char **)field = value;
+        return true;
+    case LIST:
+        vec_append((word_list *)field, value);
+        return true;
+    case NUMBER:
+        return text_to_integer(value, option->least, option->most, field) ||
+               fail(error, "%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'",
+                    spelling, option->least, option->most, value);
+    case CHOICE:
+        return find_choice(option->argument, value, field) ||
+               fail(error, "%s takes %s, not '%s'", spelling, option->argument, value);
+    default:
+        return true;
+    }
+}
+
+static bool parse_long(struct parser *parser, const char *word)
+{
+    const char *equals = strchrnul(word, '=');
+    AUTO_FREE char *spelling = xstrndup(word, (size_t)(equals - word));
+    return apply(parser, spelling, *equals ? equals + 1 : NULL);
+}
+
+static bool parse_letters(struct parser *parser, const char *word)
+{
+    for (const char *letter = word + 1; *letter; letter++) {
+        const char spelling[] = {'-', *letter, '\0'};
+        const struct option *option = find_option(spelling);
+        if (option && option->argument)
+            return apply(parser, spelling, letter[1] ? letter + 1 : NULL);
+        if (!apply(parser, spelling, NULL))
+            return false;
+    }
+    return true;
+}
+
+static bool check_combinations(const struct options *options, struct error *error)
+{
+    if (options->list && options->inputs.count)
+        return fail(error, "both a list, %s, and an input, %s, are given; use one or the other",
+                    options->list, options->inputs.at[0]);
+    if (options->key_missing != UNSET && !options->key_text)
+        return fail(error, "--key-missing needs -k");
+    if (options->contiguous && options->chunk_rows != UNSET)
+        return fail(error, "-c writes no chunks; leave out -c or --chunk-rows");
+    if (options->no_verify && (options->verify || options->remove_inputs))
+        return fail(error, "--no-verify goes with neither --verify nor --remove-inputs");
+    if (options->command == COMMAND_VERIFY && !options->inputs.count && !options->help)
+        return fail(error, "verify needs the name of a merged file");
+
+    struct rule_book book = {0};
+    bool ok = true;
+    vec_each (rule, &options->rules)
+        ok = ok && rule_book_add(&book, *rule, FROM_OPTION, "--rule", error);
+    rule_book_free(&book);
+    return ok;
+}
+
+bool options_parse(struct options *options, size_t count, char *const *words, struct error *error)
+{
+    *options = (struct options){
+        .expect = UNSET, .deflate_level = UNSET, .chunk_rows = UNSET, .key_missing = UNSET};
+    for (size_t i = 0; count && i < COUNT_OF(commands_to_come); i++) {
+        if (text_equal(words[0], commands_to_come[i]))
+            return fail(error,
+                        "the command '%s' is not supported yet; write ./%s for an input of "
+                        "that name",
+                        words[0], words[0]);
+    }
+
+    for (size_t i = 0; i < count; i++)
+        options->fingerprint =
+            XXH3_64bits_withSeed(words[i], strlen(words[i]), options->fingerprint);
+
+    struct parser parser = {options, words, count, 0, error};
+    if (count && text_equal(words[0], "verify")) {
+        options->command = COMMAND_VERIFY;
+        parser.next++;
+    }
+    for (bool only_inputs = false; parser.next < count;) {
+        const char *word = words[parser.next++];
+        if (only_inputs || word[0] != '-' || !word[1])
+            vec_append(&options->inputs, word);
+        else if (text_equal(word, "--"))
+            only_inputs = true;
+        else if (!(word[1] == '-' ? parse_long(&parser, word) : parse_letters(&parser, word)))
+            return false;
+    }
+    return check_combinations(options, error) &&
+           (!options->key_text || key_parse(options->key_text, &options->key, error));
+}
+
+void options_free(struct options *options)
+{
+    key_free(&options->key);
+    free(options->inputs.at);
+    free(options->rules.at);
+    free(options->rule_files.at);
+}
+
+void options_print_help(FILE *stream)
+{
+    fputs("usage: h5concat [OPTION...] -o OUTPUT INPUT...\n"
+          "       h5concat verify OUTPUT...\n"
+          "Merge HDF5 files into one, alone or under mpiexec or srun. An INPUT is a file or a\n"
+          "quoted pattern such as 'snap_{step}.{rank}.h5'. See h5concat(1).\n\n",
+          stream);
+    for (const struct option *option = table; option->help; option++) {
+        const char letter[] = {'-', option->letter, ',', '\0'};
+        AUTO_FREE char *form = text_format("%s%s%s", option->name, option->argument ? "=" : "",
+                                           option->argument ? option->argument : "");
+        fprintf(stream, "  %3s --%-21s %s\n", option->letter ? letter : "", form, option->help);
+    }
+}

@@ -1,0 +1,62 @@
+/*
+ * The engine's command line. The plugin checks --h5-concat-options with the same code, inside
+ * sbatch's own option parsing, which is why getopt and its global state are not used.
+ */
+#ifndef H5CONCAT_BASE_OPTIONS_H
+#define H5CONCAT_BASE_OPTIONS_H
+
+#include <stdio.h>
+
+#include "base/error.h"
+#include "base/key.h"
+
+enum {
+    EXIT_USAGE = 2
+};
+enum device {
+    DEVICE_AUTO,
+    DEVICE_CPU,
+    DEVICE_GPU
+};
+
+/* A number that was not given. */
+#define UNSET INT64_MIN
+
+typedef VEC(const char *) word_list;
+
+/* Strings point into the words that were parsed. */
+struct options {
+    enum {
+        COMMAND_MERGE,
+        COMMAND_VERIFY
+    } command;
+    word_list inputs;
+    const char *list, *output;
+    int64_t expect;
+    bool allow_gaps, allow_ragged, allow_unclosed, skip_damaged;
+    bool append, verify, no_verify, remove_inputs, force, dry_run, quiet, help, version;
+
+    bool contiguous;
+    int64_t deflate_level, compress_from_mib, chunk_rows;
+
+    word_list rules, rule_files;
+
+    const char *key_text;
+    struct key key;
+    int64_t key_missing;
+
+    int64_t buffer_mib, threads, device;
+
+    uint64_t fingerprint; /* the same for the same words */
+
+    /* From the plugin. */
+    const char *job_folder;
+    int64_t job_start, job_tasks;
+    bool job_failed;
+};
+
+bool options_parse(struct options *options, size_t count, char *const *words, struct error *error);
+void options_free(struct options *options);
+void options_print_help(FILE *stream);
+
+#endif

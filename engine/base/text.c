@@ -1,0 +1,177 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/buffer.h"
+#include "base/number.h"
+
+#define BLANKS " \t\r\n"
+
+char *text_vformat(const char *format, va_list arguments)
+{
+    char *text;
+    if (vasprintf(&text, format, arguments) < 0)
+        memory_exhausted();
+    return text;
+}
+
+char *text_format(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = text_vformat(format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+bool text_equal(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+bool text_starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+    size_t length = strlen(text), tail = strlen(suffix);
+    return length >= tail && strcmp(text + length - tail, suffix) == 0;
+}
+
+int text_compare_numeric(const char *a, const char *b)
+{
+    int by_bytes = strcmp(a, b);
+    while (*a || *b) {
+        size_t a_length = 1, b_length = 1;
+        if (isdigit((unsigned char)*a) && isdigit((unsigned char)*b)) {
+            a += strspn(a, "0");
+            b += strspn(b, "0");
+            a_length = strspn(a, DIGITS);
+            b_length = strspn(b, DIGITS);
+        }
+        int order = a_length == b_length ? memcmp(a, b, a_length) : compare_u64(a_length, b_length);
+        if (order)
+            return order;
+        a += a_length;
+        b += b_length;
+    }
+    return by_bytes;
+}
+
+bool text_to_integer(const char *text, int64_t least, int64_t most, int64_t *value)
+{
+    char *end;
+    errno = 0;
+    long long number = strtoll(text, &end, 10);
+    if (errno || end == text || *end || number < least || number > most)
+        return false;
+    *value = number;
+    return true;
+}
+
+char *text_printable(const char *text)
+{
+    struct buffer safe = {0};
+    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
+        char escape[8];
+        if (*c < ' ' || *c == 0x7f)
+            buffer_append(&safe, escape, (size_t)snprintf(escape, sizeof escape, "\\x%02x", *c));
+        else
+            buffer_append(&safe, c, 1);
+    }
+    return buffer_take_text(&safe);
+}
+
+char *text_trim(char *text)
+{
+    text += strspn(text, BLANKS);
+    size_t length = strlen(text);
+    while (length && strchr(BLANKS, text[length - 1]))
+        text[--length] = '\0';
+    return text;
+}
+
+char *text_cut_comment(char *line)
+{
+    for (char *mark = line; (mark = strchr(mark, '#')); mark++) {
+        if (mark > line && isblank((unsigned char)mark[-1])) {
+            *mark = '\0';
+            break;
+        }
+    }
+    return line;
+}
+
+void text_split(const char *text, char separator, strings *pieces)
+{
+    for (;;) {
+        const char *end = strchrnul(text, separator);
+        vec_append(pieces, xstrndup(text, (size_t)(end - text)));
+        if (!*end)
+            return;
+        text = end + 1;
+    }
+}
+
+bool text_split_words(const char *text, strings *words, struct error *error)
+{
+    for (const char *c = text; *(c += strspn(c, BLANKS));) {
+        struct buffer word = {0};
+        char quote = '\0';
+        for (; *c && (quote || !strchr(BLANKS, *c)); c++) {
+            if (*c == quote) {
+                quote = '\0';
+            } else if (!quote && (*c == '\'' || *c == '"')) {
+                quote = *c;
+            } else {
+                bool escapes = !quote || (quote == '"' && (c[1] == '"' || c[1] == '\\'));
+                c += *c == '\\' && c[1] && escapes;
+                buffer_append(&word, c, 1);
+            }
+        }
+        vec_append(words, buffer_take_text(&word));
+        if (quote)
+            return fail(error, "the quote %c in \"%s\" is never closed", quote, text);
+    }
+    return true;
+}
+
+char *text_quote(const char *text)
+{
+    struct buffer quoted = {0};
+    buffer_append_text(&quoted, "'");
+    for (const char *c = text; *c; c++) {
+        if (*c == '\'')
+            buffer_append_text(&quoted, "'\\''");
+        else
+            buffer_append(&quoted, c, 1);
+    }
+    buffer_append_text(&quoted, "'");
+    return buffer_take_text(&quoted);
+}
+
+struct label label_bytes(uint64_t bytes)
+{
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB", "PB", "EB"};
+    double amount = (double)bytes;
+    size_t unit = 0;
+    for (; amount >= 999.95; unit++)
+        amount /= 1000;
+    struct label label;
+    snprintf(label.text, sizeof label.text, "%.*f %s", unit > 0, amount, units[unit]);
+    return label;
+}
+
+struct label label_count(uint64_t count, const char *thing)
+{
+    struct label label;
+    snprintf(label.text, sizeof label.text, "%" PRIu64 " %s%s", count, thing,
+             count == 1 ? "" : "s");
+    return label;
+}
