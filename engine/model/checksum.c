@@ -1,0 +1,97 @@
+#include "model/checksum.h"
+
+#include <endian.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "model/flat.h"
+
+#define POSITION_STEP UINT64_C(0x9e3779b97f4a7c15)
+
+/* A bijection of `word` at each position, so no change to a single small element goes unseen. */
+static inline uint64_t mix(uint64_t word, uint64_t position)
+{
+    uint64_t x = word + (position + 1) * POSITION_STEP;
+    x = (x ^ (x >> 32)) * UINT64_C(0xd6e8feb86659fd93);
+    return x ^ (x >> 32);
+}
+
+static inline uint64_t sum_small(const unsigned char *at, uint64_t count, size_t size,
+                                 uint64_t position)
+{
+    uint64_t sum = 0;
+    for (uint64_t i = 0; i < count; i++) {
+        uint64_t word = 0;
+        memcpy(&word, at + i * size, size);
+        sum += mix(le64toh(word), position + i);
+    }
+    return sum;
+}
+
+/* Constant sizes let the compiler turn each memcpy into a load. */
+static uint64_t sum_run(const unsigned char *at, uint64_t count, size_t size, uint64_t position)
+{
+    switch (size) {
+    case 1:
+        return sum_small(at, count, 1, position);
+    case 2:
+        return sum_small(at, count, 2, position);
+    case 4:
+        return sum_small(at, count, 4, position);
+    case 8:
+        return sum_small(at, count, 8, position);
+    default:
+        break;
+    }
+    uint64_t sum = 0;
+    for (uint64_t i = 0; i < count; i++)
+        sum += mix(XXH3_64bits(at + i * size, size), position + i);
+    return sum;
+}
+
+static void element_of(const struct box *part, uint64_t index, hsize_t *at)
+{
+    for (int axis = part->rank - 1; axis >= 0; axis--) {
+        at[axis] = part->start[axis] + index % part->count[axis];
+        index /= part->count[axis];
+    }
+}
+
+uint64_t checksum_fixed(const hsize_t *dims, const struct box *part, const void *values,
+                        size_t element_size)
+{
+    struct box whole;
+    box_set(&whole, part->rank, NULL, dims);
+    uint64_t run = box_run_length(part, &whole), count = box_volume(part), sum = 0;
+    for (uint64_t done = 0; done < count; done += run) {
+        hsize_t at[MAX_RANK];
+        element_of(part, done, at);
+        sum += sum_run((const unsigned char *)values + done * element_size, run, element_size,
+                       box_index(&whole, at));
+    }
+    return sum;
+}
+
+uint64_t checksum_variable(const hsize_t *dims, const struct box *part, hid_t type,
+                           struct bytes flat)
+{
+    struct box whole;
+    box_set(&whole, part->rank, NULL, dims);
+    uint64_t count = box_volume(part), sum = 0;
+    AUTO_FREE size_t *sizes = flat_element_sizes(type, count, flat);
+    for (uint64_t i = 0; i < count; flat.data += sizes[i++]) {
+        hsize_t at[MAX_RANK];
+        element_of(part, i, at);
+        sum += mix(XXH3_64bits(flat.data, sizes[i]), box_index(&whole, at));
+    }
+    return sum;
+}
+
+uint64_t checksum_stored(const hsize_t *dims, const struct box *chunk, uint32_t mask,
+                         struct bytes stored)
+{
+    struct box whole;
+    box_set(&whole, chunk->rank, NULL, dims);
+    return mix(XXH3_64bits_withSeed(stored.data, stored.size, mask),
+               box_index(&whole, chunk->start));
+}

@@ -1,0 +1,22 @@
+/*
+ * A checksum of an array that can be taken in any pieces, in any order: the sum of a hash of each
+ * element's flat bytes (flat.h) and its row-major position. docs/manifest.md defines it.
+ */
+#ifndef H5CONCAT_MODEL_CHECKSUM_H
+#define H5CONCAT_MODEL_CHECKSUM_H
+
+#include "model/box.h"
+
+/* What `part`, whose values these are, adds to the checksum of an array of the shape `dims`. */
+uint64_t checksum_fixed(const hsize_t *dims, const struct box *part, const void *values,
+                        size_t element_size);
+
+/* The same for the flat values of a variable type. */
+uint64_t checksum_variable(const hsize_t *dims, const struct box *part, hid_t type,
+                           struct bytes flat);
+
+/* What a stored chunk adds where it cannot be decoded. */
+uint64_t checksum_stored(const hsize_t *dims, const struct box *chunk, uint32_t mask,
+                         struct bytes stored);
+
+#endif

@@ -1,0 +1,12 @@
+/* Turns the rules that compute, and the rules for single columns, into a target's lanes. */
+#ifndef H5CONCAT_MODEL_COLUMNS_H
+#define H5CONCAT_MODEL_COLUMNS_H
+
+#include "model/plan.h"
+
+/* Whether a column has a rule such as sum, so that the others cannot be concatenated. */
+bool columns_imply_folding(const struct plan *plan, const struct target *target);
+
+bool columns_plan(struct plan *plan, struct target *target, struct error *error);
+
+#endif

@@ -1,0 +1,120 @@
+#include "model/manifest.h"
+
+#include <endian.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "base/text.h"
+#include "model/checksum.h"
+
+const char *manifest_keep(struct manifest *manifest, const char *text)
+{
+    return text ? arena_adopt(&manifest->arena, xstrdup(text)) : NULL;
+}
+
+/* A region moves with the rows that it selects, so what was read is not what is written. */
+static bool holds_regions(struct bytes encoded_type)
+{
+    AUTO_H5 hid_t type = type_decode(encoded_type);
+    return type_contains(type, H5T_STD_REF_DSETREG);
+}
+
+uint64_t scalar_checksum(struct bytes type, struct bytes value)
+{
+    struct box scalar = {.rank = 0};
+    AUTO_H5 hid_t decoded = type_decode(type);
+    if (!value.size || holds_regions(type))
+        return 0;
+    return type_is_variable(decoded) ? checksum_variable(NULL, &scalar, decoded, value)
+                                     : checksum_fixed(NULL, &scalar, value.data, value.size);
+}
+
+static uint64_t item_checksum(const struct entry *entry, const struct form *form, struct bytes type,
+                              int rank, const hsize_t *dims, struct bytes value)
+{
+    /* Attaching a dimension scale gives it this attribute if it had none. */
+    if (text_equal(entry->attribute, "CLASS"))
+        return 0;
+    AUTO_BUFFER struct buffer item = {0};
+    const char *const texts[] = {entry->label, kind_text(form->facts.kind), form->link_file,
+                                 form->link_target};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        buffer_append(&item, texts[i] ? texts[i] : "", texts[i] ? strlen(texts[i]) + 1 : 1);
+    for (int axis = 0; entry->attribute && axis < rank; axis++)
+        put_u64(&item, htole64(dims[axis]));
+    if (entry->attribute && !(form->facts.is_variable && holds_regions(type)))
+        buffer_append(&item, value.data, value.size);
+    return XXH3_64bits(item.data, item.size);
+}
+
+uint64_t structure_checksum(const struct catalog *catalog)
+{
+    uint64_t sum = 0;
+    vec_each (entry, &catalog->entries) {
+        const struct form *form = use_form(catalog, entry->uses);
+        sum += item_checksum(entry, form, form->type, form->facts.rank, form->dims, form->value);
+    }
+    return sum;
+}
+
+static void describe_input(struct manifest *manifest, const struct input *input,
+                           const struct topology *topology)
+{
+    const char *node = input->node == EVERY_NODE ? NULL : topology->node_names[input->node];
+    if (!input->is_earlier_output)
+        vec_append(&manifest->inputs,
+                   (struct manifest_input){
+                       manifest_keep(manifest, input->absolute_path), manifest_keep(manifest, node),
+                       manifest_keep(manifest, input->damage), input->size, input->modified_ns,
+                       false, input->is_to_be_removed && !input->damage});
+}
+
+static void describe_dataset(struct manifest *manifest, const struct target *target)
+{
+    AUTO_H5 hid_t type = type_decode(target->type);
+    size_t rank = target->rank > 0 ? (size_t)target->rank : 0;
+    struct manifest_dataset dataset = {
+        manifest_keep(manifest, target->entry->path),
+        arena_adopt(&manifest->arena, type_text(type)),
+        arena_adopt(&manifest->arena, target_rule_text(target)),
+        target->rank,
+        arena_copy(&manifest->arena, target->dims, rank * sizeof(hsize_t)),
+        target->is_opaque ? CHECKSUM_STORED : CHECKSUM_VALUES,
+        target->checksum};
+    if (target->checksum_is_partial)
+        dataset.checksum_of = CHECKSUM_NONE;
+    if (target->action == ACTION_VALUE && target->rank <= 0)
+        dataset.checksum = scalar_checksum(target->type, target->value);
+    vec_append(&manifest->datasets, dataset);
+}
+
+void manifest_describe(struct manifest *manifest, const struct plan *plan,
+                       const struct topology *topology)
+{
+    manifest->preset = manifest_keep(manifest, plan->rules->preset);
+    manifest->key = manifest_keep(manifest, plan->options->key_text);
+    vec_each (rule, &plan->rules->rules)
+        vec_append(&manifest->rules, manifest_keep(manifest, rule->text));
+    vec_each (input, &plan->set->inputs)
+        describe_input(manifest, input, topology);
+    vec_each (input, &plan->set->skipped)
+        describe_input(manifest, input, topology);
+    for_each_target (target, plan) {
+        if (target->action == ACTION_DROP)
+            continue;
+        manifest->structure_checksum += item_checksum(target->entry, target->form, target->type,
+                                                      target->rank, target->dims, target->value);
+        if (target->form->facts.kind == KIND_DATASET)
+            describe_dataset(manifest, target);
+    }
+}
+
+void manifest_free(struct manifest *manifest)
+{
+    free(manifest->rules.at);
+    free(manifest->inputs.at);
+    free(manifest->datasets.at);
+    free(manifest->timings.at);
+    arena_free(&manifest->arena);
+    *manifest = (struct manifest){0};
+}

@@ -1,0 +1,62 @@
+/* What OUTPUT.json says of a merged file. docs/manifest.md describes the format. */
+#ifndef H5CONCAT_MODEL_MANIFEST_H
+#define H5CONCAT_MODEL_MANIFEST_H
+
+#include "model/plan.h"
+
+enum {
+    MANIFEST_VERSION = 1
+};
+
+struct manifest_input {
+    const char *path;
+    const char *node;   /* NULL if every node saw it */
+    const char *damage; /* why it was skipped, or NULL */
+    uint64_t size, modified_ns;
+    bool is_earlier;       /* merged before the last -a */
+    bool is_to_be_removed; /* once the output is published */
+};
+
+struct manifest_dataset {
+    const char *path, *type, *rule;
+    int rank;
+    const hsize_t *dims;
+    enum {
+        CHECKSUM_NONE,
+        CHECKSUM_VALUES,
+        CHECKSUM_STORED
+    } checksum_of;
+    uint64_t checksum;
+};
+
+struct timing {
+    const char *stage;
+    double seconds;
+};
+
+struct manifest {
+    uint64_t output_size;
+    bool is_verified;
+    const char *preset, *key;
+    VEC(const char *) rules;
+    VEC(struct manifest_input) inputs;
+    VEC(struct manifest_dataset) datasets;
+    uint64_t structure_checksum;
+    VEC(struct timing) timings;
+    struct arena arena; /* owns all that the rest points to */
+};
+
+/* Fills in what the plan knows. The datasets' checksums must have been summed over the ranks. */
+void manifest_describe(struct manifest *manifest, const struct plan *plan,
+                       const struct topology *topology);
+
+/* The checksum of a file's groups, links and attributes, as read from the file itself. */
+uint64_t structure_checksum(const struct catalog *catalog);
+
+/* The checksum of a scalar dataset. */
+uint64_t scalar_checksum(struct bytes type, struct bytes value);
+
+const char *manifest_keep(struct manifest *manifest, const char *text);
+void manifest_free(struct manifest *manifest);
+
+#endif

@@ -1,0 +1,312 @@
+#include "model/plan.h"
+
+#include <string.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "model/columns.h"
+#include "model/match.h"
+#include "model/reconcile.h"
+#include "model/term.h"
+
+void plan_notice(struct plan *plan, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vec_append(&plan->notices, text_vformat(format, arguments));
+    va_end(arguments);
+}
+
+void target_set_type(struct plan *plan, struct target *target, hid_t type)
+{
+    struct buffer encoded = {0};
+    type_encode(type, &encoded);
+    target->type = (struct bytes){arena_adopt(&plan->arena, encoded.data), encoded.size};
+    target->element_size = H5Tget_size(type);
+    target->is_variable = type_is_variable(type);
+    lanes_bind(&target->lanes, type);
+}
+
+bool target_counts(const struct target *target, const struct form *form)
+{
+    /* Codes write an empty array with whatever type and shape comes to hand. */
+    bool may_be_empty = target->verb == VERB_CONCAT || target->verb == VERB_TILE ||
+                        (target->verb == VERB_NONE && !target->entry->attribute);
+    return !(may_be_empty && form->facts.is_empty && !target->form->facts.is_empty);
+}
+
+bool target_takes_first(const struct target *target)
+{
+    vec_each (lane, &target->lanes) {
+        if (lane->verb != VERB_FIRST && lane->verb != VERB_SET)
+            return false;
+    }
+    return target->verb == VERB_FIRST || target->verb == VERB_SET;
+}
+
+char *target_rule_text(const struct target *target)
+{
+    const struct rule *rule = target->rule;
+    if (target->action == ACTION_DROP)
+        return xstrdup(verb_text(VERB_DROP));
+    if (target->form->facts.is_moved)
+        return xstrdup(verb_text(VERB_PER_RANK));
+    if (target->action == ACTION_NAME)
+        return xstrdup(kind_text(target->form->facts.kind));
+    if (target->lanes.count && target->lanes.at[0].is_key)
+        return xstrdup("key");
+
+    struct buffer text = {0};
+    bool has_argument = rule && rule->argument && rule->verb != VERB_TILE;
+    buffer_append_text(&text, verb_text(has_argument ? rule->verb : target->verb));
+    buffer_append_text(&text, has_argument ? ":" : "");
+    buffer_append_text(&text, has_argument ? rule->argument : "");
+    const struct rule *named = rule;
+    vec_each (lane, &target->lanes) {
+        if (lane->rule && lane->rule != named && lane->rule->selector.column) {
+            named = lane->rule;
+            AUTO_FREE char *column =
+                text_format(",[%s]=%s%s%s", named->selector.column, verb_text(named->verb),
+                            named->argument ? ":" : "", named->argument ? named->argument : "");
+            buffer_append_text(&text, column);
+        }
+    }
+    return buffer_take_text(&text);
+}
+
+static bool check_rules_match(const struct plan *plan, struct error *error)
+{
+    vec_each (rule, &plan->rules->rules) {
+        bool matched = rule->authority != FROM_OPTION;
+        for (size_t i = 0; !matched && i < plan->target_count; i++)
+            matched = rule_names(rule, plan->catalog, &plan->catalog->entries.at[i]);
+        if (!matched)
+            return fail(error,
+                        "--rule '%s' matches nothing in %s or any other input; --dry-run "
+                        "without it lists the paths",
+                        rule->text, plan_input(plan, 0));
+    }
+    return true;
+}
+
+/* A format that records how many files it wrote lets us see that the last ones are missing. */
+static bool check_file_count(const struct plan *plan, struct error *error)
+{
+    const struct selector *expect = &plan->rules->expect;
+    const struct form *form =
+        expect->attribute ? catalog_first_form(plan->catalog, expect->path, expect->attribute)
+                          : NULL;
+    long double count;
+    if (!form || !form_numbers(form, &count, 1) || count == plan->set->inputs.count || count < 1 ||
+        plan->options->expect != UNSET || plan->options->skip_damaged)
+        return true;
+    return fail(error,
+                "%s: %s@%s says that the set has %.0Lf files, but %zu are given, so rows or "
+                "tiles would be missing or mixed; give that set, or --expect %zu to go ahead",
+                plan_input(plan, 0), expect->path, expect->attribute, count,
+                plan->set->inputs.count, plan->set->inputs.count);
+}
+
+/* What is dropped takes its attributes along, and what is kept keeps the groups above it. */
+static void choose_what_stays(struct plan *plan)
+{
+    for_each_target (target, plan) {
+        target->entry = &plan->catalog->entries.at[target_id(plan, target)];
+        target->form = use_form(plan->catalog, target->entry->uses);
+        target->rule = rule_for(plan->rules, plan->catalog, target->entry);
+        target->verb = target->rule ? target->rule->verb : VERB_NONE;
+        target->owners = NOT_FOUND;
+        bool is_root = target->entry->parent == NOT_FOUND;
+        target->action = target->verb == VERB_DROP && !is_root ? ACTION_DROP : ACTION_NAME;
+    }
+    for (size_t i = plan->target_count; i-- > 1;) {
+        const struct target *target = &plan->targets[i];
+        struct target *parent = &plan->targets[target->entry->parent];
+        if (target->action != ACTION_DROP && !target->entry->attribute)
+            parent->action = ACTION_NAME;
+    }
+    for_each_target (target, plan) {
+        if (target->entry->attribute && plan->targets[target->entry->parent].action == ACTION_DROP)
+            target->action = ACTION_DROP;
+    }
+}
+
+/* Links in all inputs may lead to one outside object, such as a shared geometry. */
+static bool is_borrowed_by_all(const struct plan *plan, const struct target *target)
+{
+    for_each_use (use, target->entry) {
+        if (!text_equal(use_form(plan->catalog, use)->borrowed_from, target->form->borrowed_from))
+            return false;
+    }
+    return target->form->borrowed_from != NULL;
+}
+
+/* Marks each dimension scale with the axes that it labels. */
+static uint32_t *find_scale_axes(const struct plan *plan)
+{
+    uint32_t *axes = xcalloc(plan->target_count, sizeof *axes);
+    vec_each (form, &plan->catalog->forms) {
+        for (struct bytes rest = form->scales; rest.size;) {
+            uint64_t axis = get_u64(&rest);
+            uint32_t scale = catalog_find(plan->catalog, get_string(&rest), NULL);
+            if (scale != NOT_FOUND)
+                axes[scale] |= UINT32_C(1) << axis;
+        }
+    }
+    return axes;
+}
+
+static enum verb choose_verb(const struct plan *plan, const struct target *target,
+                             uint32_t scale_axes)
+{
+    const struct rule *rule = target->rule;
+    if (target->form->facts.is_moved)
+        return VERB_FIRST;
+    if (target->entry->attribute && meaning_bit(target->entry->attribute) &&
+        !rule_waives_meaning(rule))
+        return VERB_SAME;
+    if (rule && rule->verb == VERB_OFFSET)
+        return rule->owners ? VERB_SUM : VERB_CONCAT;
+    if (rule)
+        return rule->verb;
+    if (columns_imply_folding(plan, target) || (scale_axes && !(scale_axes & 1)))
+        return VERB_SAME;
+    if (form_is_value(target->form))
+        return VERB_NONE;
+    return is_borrowed_by_all(plan, target) ? VERB_FIRST : VERB_CONCAT;
+}
+
+static bool choose_axis(const struct plan *plan, struct target *target, struct error *error)
+{
+    const struct rule *rule = target->rule;
+    if (!rule || rule->verb != VERB_CONCAT || !rule->argument)
+        return true;
+    long double axis = (long double)rule->axis.constant;
+    const struct form *form = term_first_form(&rule->axis, plan->catalog, target->entry->path);
+    if (!rule->axis.given)
+        axis = target->unlimited ? __builtin_ctz(target->unlimited) : 0;
+    else if (rule->axis.choice_count && (!form || !form_numbers(form, &axis, 1)))
+        axis = -1;
+    if (!(axis >= 0 && axis < (target->rank > 0 ? target->rank : 1)) ||
+        (axis > 0 && target->action == ACTION_VALUE))
+        return fail(error, "%s: %s has no axis %s to concatenate along; mend the rule at %s",
+                    plan_input(plan, target->entry->uses->first_input), target->entry->label,
+                    rule->argument, rule->source);
+    target->axis = (int)axis;
+    return true;
+}
+
+static bool choose_shape(struct plan *plan, struct target *target, struct error *error)
+{
+    const struct form *form = target->form;
+    target->action = form_is_value(form) ? ACTION_VALUE : ACTION_PLACE;
+    bool stacks = target->action == ACTION_PLACE && target->verb == VERB_STACK;
+    target->rank = form->facts.rank + stacks;
+    target->unlimited = form->facts.unlimited << stacks;
+    if (target->rank > MAX_RANK)
+        return fail(error, "%s: %s has all the %d axes that HDF5 allows; it cannot be stacked",
+                    plan_input(plan, target->entry->uses->first_input), target->entry->label,
+                    MAX_RANK);
+    target->dims = arena_adopt(&plan->arena, xcalloc((size_t)target->rank + 2, sizeof(hsize_t)));
+    for (int axis = 0; axis < form->facts.rank; axis++)
+        target->dims[axis + stacks] = form->dims[axis];
+    return choose_axis(plan, target, error);
+}
+
+static bool check_moved_alone(const struct plan *plan, const struct entry *entry,
+                              struct error *error)
+{
+    bool is_moved = false;
+    uint64_t inputs = 0;
+    for_each_use (use, entry) {
+        is_moved |= use_form(plan->catalog, use)->facts.is_moved;
+        inputs += use->inputs;
+    }
+    return !is_moved || inputs == 1 ||
+           fail(error,
+                "%s: per-rank puts its objects at %s, which another input has too; give the "
+                "files different names",
+                plan_input(plan, entry->uses->first_input), entry->label);
+}
+
+static bool plan_target(struct plan *plan, struct target *target, uint32_t scale_axes,
+                        struct error *error)
+{
+    if (!check_moved_alone(plan, target->entry, error))
+        return false;
+    if (target->verb == VERB_REFUSE)
+        return fail(error, "%s: %s: %s", plan_input(plan, target->entry->uses->first_input),
+                    target->entry->label, target->rule->argument);
+    if (target->verb != VERB_FIRST && target->verb != VERB_SET && !target->entry->attribute)
+        target->form = first_filled_form(plan, target);
+    enum kind kind = target->form->facts.kind;
+    if (kind != KIND_DATASET && kind != KIND_ATTRIBUTE)
+        return reconcile_name(plan, target, error);
+
+    target->verb = choose_verb(plan, target, scale_axes);
+    return choose_shape(plan, target, error) && reconcile_values(plan, target, error);
+}
+
+/* Without -k, keys that the inputs bring would point at the wrong events. */
+static bool check_keys(struct plan *plan, struct error *error)
+{
+    const struct key *key = &plan->options->key;
+    AUTO_FREE char *seq = key->table ? path_join(key->table, key->seq) : NULL;
+    if (seq && catalog_find(plan->catalog, seq, NULL) == NOT_FOUND)
+        return fail(error,
+                    "%s: neither this nor any other input has the key %s in the group %s; "
+                    "name the event table's column, as in -k /GROUP/NAME",
+                    plan_input(plan, 0), plan->options->key_text, key->table);
+    for_each_target (target, plan) {
+        if (target->action != ACTION_PLACE || target->rule || target->lanes.count)
+            continue;
+        const char *path = target->entry->path;
+        const char *input = plan_input(plan, target->entry->uses->first_input);
+        if (key->seq && text_ends_with(path, ".seq_cnt") &&
+            text_starts_with(path_name(path), key->seq))
+            return fail(error,
+                        "%s: %s counts keys, and making it again is not supported yet; leave "
+                        "it out with --rule '/**/%s=drop'",
+                        input, path, path_name(path));
+        if (text_ends_with(path, ".seq") && plan->set->inputs.count > 1) {
+            plan_notice(plan,
+                        "%s: the keys in %s will be wrong in the merged file; give the -k that "
+                        "made them, and they are renumbered",
+                        input, path);
+            break;
+        }
+    }
+    return true;
+}
+
+bool plan_make(struct plan *plan, struct error *error)
+{
+    plan->target_count = plan->catalog->entries.count;
+    plan->targets = xcalloc(plan->target_count, sizeof *plan->targets);
+    if (!check_rules_match(plan, error) || !check_file_count(plan, error))
+        return false;
+    choose_what_stays(plan);
+
+    AUTO_FREE uint32_t *scale_axes = find_scale_axes(plan);
+    for_each_target (target, plan) {
+        if (target->action != ACTION_DROP &&
+            !plan_target(plan, target, scale_axes[target_id(plan, target)], error))
+            return false;
+    }
+    /* An offset may count the rows of a later entry, and an attribute follows its owner. */
+    for_each_target (target, plan) {
+        if (target->action >= ACTION_VALUE &&
+            !(columns_plan(plan, target, error) && reconcile_meanings(plan, target, error)))
+            return false;
+    }
+    return check_keys(plan, error);
+}
+
+void plan_free(struct plan *plan)
+{
+    for_each_target (target, plan)
+        free(target->lanes.at);
+    free(plan->targets);
+    strings_free(&plan->notices);
+    arena_free(&plan->arena);
+}

@@ -1,0 +1,115 @@
+/*
+ * The plan: for each entry of the catalog, what the output gets. All ranks hold the same one, and
+ * making it takes no I/O. It is filled in steps:
+ *
+ *   plan_make        rules and types, from the catalog alone
+ *   placement.h      shapes, from the blocks of every input
+ *   storage.h        chunks and filters
+ *   values.h         attributes and scalars, on the rank that writes them
+ */
+#ifndef H5CONCAT_MODEL_PLAN_H
+#define H5CONCAT_MODEL_PLAN_H
+
+#include "base/options.h"
+#include "model/catalog.h"
+#include "model/inputs.h"
+#include "model/lane.h"
+#include "model/pipeline.h"
+
+enum action {
+    ACTION_DROP,
+    ACTION_NAME,  /* a group, a link or a named type */
+    ACTION_VALUE, /* an attribute or a scalar, made from values in the catalog */
+    ACTION_PLACE, /* an array assembled from blocks that lie side by side */
+    ACTION_FOLD,  /* an array computed from blocks that lie on top of each other */
+};
+
+struct target {
+    const struct entry *entry;
+    const struct form *form; /* the model for all that is not decided here */
+    const struct rule *rule; /* NULL by default */
+    enum action action;
+    enum verb verb;
+    int axis; /* of concat */
+    lane_list lanes;
+    uint32_t owners; /* the entry that offset's by= names, or NOT_FOUND */
+
+    struct bytes type;
+    size_t element_size;
+    bool is_variable;
+    int rank;
+    hsize_t *dims;
+    uint32_t unlimited;
+
+    /* From placement. */
+    hsize_t *tile;            /* the largest block */
+    const struct form *donor; /* its chunks line up with the output's and can be copied, or NULL */
+    bool has_holes;
+
+    /* From storage. */
+    hsize_t *chunk; /* NULL for contiguous */
+    struct bytes filters, fill;
+    struct pipeline pipeline;
+    bool is_opaque; /* copied under a filter that we cannot decode */
+
+    struct bytes value; /* flat */
+
+    /* From the move: what this rank adds to the checksum, and whether that leaves values out. */
+    uint64_t checksum;
+    bool checksum_is_partial;
+};
+
+struct plan {
+    const struct options *options;
+    const struct input_set *set;
+    const struct catalog *catalog;
+    const struct rule_book *rules;
+    struct target *targets; /* by entry */
+    size_t target_count;
+    bool has_regions; /* some value is a region reference */
+    strings notices;
+    struct arena arena;
+};
+
+bool plan_make(struct plan *plan, struct error *error);
+void plan_free(struct plan *plan);
+
+void plan_notice(struct plan *plan, const char *format, ...) PRINTF_LIKE(2);
+
+/* Gives a target another type, and keeps its lanes in step. */
+void target_set_type(struct plan *plan, struct target *target, hid_t type);
+
+/* Whether the output takes anything from an input where the entry has this form. */
+bool target_counts(const struct target *target, const struct form *form);
+
+/* Whether it takes all from the first such input, with no look at the others. */
+bool target_takes_first(const struct target *target);
+
+/* "concat", "offset:/hits", ..., for the caller to free. */
+char *target_rule_text(const struct target *target);
+
+static inline const char *plan_input(const struct plan *plan, uint32_t input)
+{
+    return plan->set->inputs.at[input].label;
+}
+
+static inline uint32_t target_id(const struct plan *plan, const struct target *target)
+{
+    return (uint32_t)(target - plan->targets);
+}
+
+static inline bool target_is_array(const struct target *target)
+{
+    return target->action == ACTION_PLACE || target->action == ACTION_FOLD;
+}
+
+static inline uint64_t target_bytes(const struct target *target)
+{
+    return shape_volume(target->rank, target->dims) * target->element_size;
+}
+
+#define for_each_target(target, plan)                                                              \
+    for (struct target * (target) = (plan)->targets;                                               \
+         (target) < (plan)->targets + (plan)->target_count; (target)++)
+
+#endif

@@ -1,0 +1,115 @@
+#include "model/ragged.h"
+
+#include <inttypes.h>
+
+#include "base/number.h"
+
+static int compare_samples(const void *left, const void *right)
+{
+    const struct sample *a = left, *b = right;
+    if (a->group != b->group)
+        return compare_u64(a->group, b->group);
+    return a->fingerprint != b->fingerprint ? compare_u64(a->fingerprint, b->fingerprint)
+                                            : compare_u64(a->target, b->target);
+}
+
+/* What a sibling indexes is a list for each row, as long as the table only by chance. */
+static bool *find_indexed(const struct plan *plan)
+{
+    bool *indexed = xcalloc(plan->target_count, sizeof *indexed);
+    for_each_target (target, plan) {
+        vec_each (lane, &target->lanes) {
+            if (lane->base != NOT_FOUND && !lane->is_key && lane->base != target_id(plan, target) &&
+                plan->targets[lane->base].entry->parent == target->entry->parent)
+                indexed[lane->base] = true;
+        }
+    }
+    return indexed;
+}
+
+void ragged_samples(const struct plan *plan, sample_list *samples)
+{
+    AUTO_FREE bool *indexed = find_indexed(plan);
+    AUTO_VEC sample_list all = {0};
+    for_each_target (target, plan) {
+        struct sample sample = {target->entry->parent, target_id(plan, target), 0};
+        for_each_use (use, target->entry)
+            sample.fingerprint += use->rows_fingerprint;
+        if (target->action == ACTION_PLACE && target->verb == VERB_CONCAT && target->axis == 0 &&
+            sample.fingerprint && !indexed[sample.target] && !plan->options->allow_ragged)
+            vec_append(&all, sample);
+    }
+    vec_sort(&all, compare_samples);
+
+    for (size_t first = 0, end = 0; first < all.count; first = end) {
+        size_t before = samples->count;
+        for (; end < all.count && all.at[end].group == all.at[first].group; end++) {
+            if (end == first || all.at[end].fingerprint != all.at[end - 1].fingerprint)
+                vec_append(samples, all.at[end]);
+        }
+        if (samples->count == before + 1)
+            samples->count = before;
+    }
+}
+
+struct tally {
+    uint64_t agreements, differences;
+    uint32_t input; /* of the first difference */
+    uint64_t a_rows, b_rows;
+};
+
+/* Takes the rows in `input` off the front. */
+static uint64_t take_rows(struct blocks *blocks, uint32_t input)
+{
+    if (!blocks->count || blocks->at->head.input != input)
+        return 0;
+    blocks->count--;
+    return blocks->at++->count[0];
+}
+
+static struct tally compare_rows(struct blocks a, struct blocks b)
+{
+    struct tally tally = {0};
+    while (a.count || b.count) {
+        uint32_t input = (uint32_t)min_u64(a.count ? a.at->head.input : UINT32_MAX,
+                                           b.count ? b.at->head.input : UINT32_MAX);
+        uint64_t a_rows = take_rows(&a, input), b_rows = take_rows(&b, input);
+        if (a_rows == b_rows)
+            tally.agreements += a_rows > 0;
+        else if (tally.differences++ == 0)
+            tally = (struct tally){tally.agreements, 1, input, a_rows, b_rows};
+    }
+    return tally;
+}
+
+bool ragged_check(struct plan *plan, const sample_list *samples, const block_list *blocks,
+                  struct error *error)
+{
+    uint32_t noticed_group = NOT_FOUND;
+    vec_each (a, samples) {
+        struct blocks a_blocks = blocks_of(blocks, a->target);
+        for (const struct sample *b = a + 1;
+             a_blocks.count && b < samples->at + samples->count && b->group == a->group; b++) {
+            struct tally tally = compare_rows(a_blocks, blocks_of(blocks, b->target));
+            bool slips = tally.agreements >= 2 && tally.agreements > tally.differences;
+            if (!tally.differences ||
+                (!slips && (tally.agreements != 1 || noticed_group == a->group)))
+                continue;
+            error_set(error,
+                      "%s: %s has %" PRIu64 " rows and %s has %" PRIu64 ", though they match in ",
+                      plan_input(plan, tally.input), plan->targets[a->target].entry->path,
+                      tally.a_rows, plan->targets[b->target].entry->path, tally.b_rows);
+            if (slips)
+                return fail(error,
+                            "%smost inputs, so later rows would slip against each other; mend "
+                            "that input, or give --allow-ragged",
+                            error->text);
+            plan_notice(plan,
+                        "%sone input; if they are columns of one table, later rows slip against "
+                        "each other",
+                        error->text);
+            noticed_group = a->group;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,25 @@
+/*
+ * Catches a column that would slip against its table. Two datasets of a group that have the same
+ * number of rows in most inputs belong together; if one input breaks that, every later row of one
+ * would stand beside the wrong row of the other.
+ */
+#ifndef H5CONCAT_MODEL_RAGGED_H
+#define H5CONCAT_MODEL_RAGGED_H
+
+#include "model/block.h"
+
+/* A dataset that stands for all those of its group that have the same rows in every input. */
+struct sample {
+    uint32_t group, target;
+    uint64_t fingerprint;
+};
+typedef VEC(struct sample) sample_list;
+
+/* The samples of the groups that have more than one, by group. Only those can slip. */
+void ragged_samples(const struct plan *plan, sample_list *samples);
+
+/* Checks the groups whose samples have their blocks here. */
+bool ragged_check(struct plan *plan, const sample_list *samples, const block_list *blocks,
+                  struct error *error);
+
+#endif

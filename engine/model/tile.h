@@ -1,0 +1,15 @@
+/* The tile rule: blocks that say where in a larger grid they belong. */
+#ifndef H5CONCAT_MODEL_TILE_H
+#define H5CONCAT_MODEL_TILE_H
+
+#include "model/block.h"
+
+/* Takes a block that holds the whole dataset, and trims and positions it as its input says. */
+bool tile_locate(const struct target *target, const struct view *view, struct block *block,
+                 struct error *error);
+
+/* Finds the grid's shape, and checks that the tiles cover it once. */
+bool tiles_place(struct plan *plan, struct target *target, struct blocks blocks,
+                 struct error *error);
+
+#endif

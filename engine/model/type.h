@@ -1,0 +1,33 @@
+/* HDF5 datatypes as plain values, and the narrowest type that holds two others without loss. */
+#ifndef H5CONCAT_MODEL_TYPE_H
+#define H5CONCAT_MODEL_TYPE_H
+
+#include <hdf5.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* Closes an identifier of any kind, unless it is negative. */
+void h5_release(const hid_t *id);
+#define AUTO_H5 __attribute__((cleanup(h5_release)))
+
+/* Types travel between ranks, and rest in the catalog, in HDF5's own encoding. */
+void type_encode(hid_t type, struct buffer *encoded);
+hid_t type_decode(struct bytes encoded);
+
+/* Whether a value holds pointers or addresses: variable-length data or references. */
+bool type_is_variable(hid_t type);
+bool type_contains(hid_t type, hid_t part);
+
+/* "int32", "string[8]", for the caller to free. */
+char *type_text(hid_t type);
+
+/* A new type for the values of both, equal to `a` if that will do; negative if there is none. */
+hid_t type_common(hid_t a, hid_t b);
+
+/* A packed compound with the fields of `like`, of these types. A negative one is left out. */
+hid_t type_with_members(hid_t like, const hid_t *members);
+
+char *type_member_name(hid_t type, unsigned index);
+
+#endif
