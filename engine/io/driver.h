@@ -1,0 +1,36 @@
+/*
+ * The file driver through which HDF5 reaches every file. It is plain POSIX, with one trick: a chunk
+ * that is read into, or written from, a token buffer is not transferred; its place in the file is
+ * noted instead. So HDF5 keeps the index, and any thread or rank moves the bytes.
+ */
+#ifndef H5CONCAT_IO_DRIVER_H
+#define H5CONCAT_IO_DRIVER_H
+
+#include <hdf5.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct stored_chunk {
+    uint64_t address;
+    uint32_t size, filter_mask;
+};
+
+/* New file access properties. */
+hid_t driver_access(void);
+
+int driver_descriptor(hid_t file);
+
+/* False if the chunk was never written, or the index cannot be read. */
+bool driver_locate_chunk(hid_t dataset, const hsize_t *start, struct stored_chunk *chunk);
+
+/* Enters a chunk of this size and mask in the index, and sets its address. */
+bool driver_reserve_chunk(hid_t dataset, const hsize_t *start, struct stored_chunk *chunk);
+
+/*
+ * The errno of the first failure since the last call, or 0. HDF5 cannot close a file once a write
+ * has failed, so it is never told; whoever writes must ask here.
+ */
+int driver_take_read_failure(void);
+int driver_take_write_failure(void);
+
+#endif

@@ -1,0 +1,13 @@
+/* Produces the values of parts, on a rank that can see their inputs: read, then changed by rules.
+ */
+#ifndef H5CONCAT_IO_FETCH_H
+#define H5CONCAT_IO_FETCH_H
+
+#include "io/keys.h"
+#include "io/reader.h"
+
+/* Reads the parcels, in any order, and adds them to their targets' checksums. */
+bool fetch_parcels(struct plan *plan, struct reader *reader, struct keys *keys,
+                   parcel_list *parcels, unsigned threads, struct error *error);
+
+#endif

@@ -1,0 +1,13 @@
+/* Enters all that one file holds in a catalog. */
+#ifndef H5CONCAT_IO_INVENTORY_H
+#define H5CONCAT_IO_INVENTORY_H
+
+#include "base/key.h"
+#include "io/source.h"
+#include "model/catalog.h"
+
+/* With a key, which may be NULL, each group that has its columns also gets a derived dataset. */
+bool inventory_take(struct source *source, const struct key *key, struct catalog *catalog,
+                    holding_list *holdings, struct error *error);
+
+#endif

@@ -1,0 +1,216 @@
+#include "io/manifest_file.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <jansson.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "io/team.h"
+
+#define FORMAT_NAME "h5concat manifest"
+#define AUTO_JSON __attribute__((cleanup(json_decrefp)))
+
+char *manifest_path(const char *output)
+{
+    return text_format("%s.json", output);
+}
+
+/* A JSON string must be UTF-8, and a name need not be. */
+static json_t *text_to_json(const char *text)
+{
+    json_t *string = text ? json_string(text) : json_null();
+    if (string)
+        return string;
+    AUTO_FREE char *hex = xmalloc(2 * strlen(text) + 1);
+    for (size_t i = 0; text[i]; i++)
+        snprintf(hex + 2 * i, 3, "%02x", (unsigned char)text[i]);
+    return json_pack("{ss}", "hex", hex);
+}
+
+static const char *text_from_json(struct manifest *manifest, const json_t *json)
+{
+    const char *hex = json_string_value(json_object_get(json, "hex"));
+    if (!hex)
+        return manifest_keep(manifest, json_string_value(json));
+    char *text = arena_adopt(&manifest->arena, xcalloc(strlen(hex) / 2 + 1, 1));
+    for (size_t i = 0; hex[2 * i] && hex[2 * i + 1]; i++)
+        text[i] = (char)strtoul((char[]){hex[2 * i], hex[2 * i + 1], '\0'}, NULL, 16);
+    return text;
+}
+
+/* As text, since many readers of JSON round large numbers. */
+static json_t *checksum_to_json(uint64_t checksum)
+{
+    return json_sprintf("%016" PRIx64, checksum);
+}
+
+static json_t *input_to_json(const struct manifest_input *input)
+{
+    return json_pack("{so so* sI so so* so* so*}", "path", text_to_json(input->path), "node",
+                     input->node ? text_to_json(input->node) : NULL, "bytes",
+                     (json_int_t)input->size, "modified_ns",
+                     json_sprintf("%" PRIu64, input->modified_ns), "skipped",
+                     input->damage ? text_to_json(input->damage) : NULL, "earlier",
+                     input->is_earlier ? json_true() : NULL, "remove",
+                     input->is_to_be_removed ? json_true() : NULL);
+}
+
+static json_t *dataset_to_json(const struct manifest_dataset *dataset)
+{
+    json_t *shape = dataset->rank < 0 ? json_null() : json_array();
+    for (int axis = 0; axis < dataset->rank; axis++)
+        json_array_append_new(shape, json_integer((json_int_t)dataset->dims[axis]));
+    return json_pack(
+        "{so so so so so so*}", "path", text_to_json(dataset->path), "shape", shape, "type",
+        text_to_json(dataset->type), "rule", text_to_json(dataset->rule), "checksum",
+        dataset->checksum_of == CHECKSUM_VALUES ? checksum_to_json(dataset->checksum) : json_null(),
+        "stored_checksum",
+        dataset->checksum_of == CHECKSUM_STORED ? checksum_to_json(dataset->checksum) : NULL);
+}
+
+static int append(const char *data, size_t size, void *json)
+{
+    buffer_append(json, data, size);
+    return 0;
+}
+
+/* Takes `value`. Each is on a line of its own, which suits grep and keeps no large tree in memory.
+ */
+static void write_json(struct buffer *json, const char *before, json_t *value)
+{
+    buffer_append_text(json, before);
+    json_dump_callback(value, append, json, JSON_ENCODE_ANY | JSON_REAL_PRECISION(4));
+    json_decref(value);
+}
+
+void manifest_encode(const struct manifest *manifest, struct buffer *json)
+{
+    json_set_alloc_funcs(xmalloc, free);
+    json_t *rules = json_array(), *seconds = json_object();
+    vec_each (rule, &manifest->rules)
+        json_array_append_new(rules, text_to_json(*rule));
+    vec_each (timing, &manifest->timings)
+        json_object_set_new(seconds, timing->stage, json_real(timing->seconds));
+
+    write_json(json, "{\n\"format\": ", json_string(FORMAT_NAME));
+    write_json(json, ",\n\"version\": ", json_integer(MANIFEST_VERSION));
+    write_json(json, ",\n\"written_by\": ", json_string(PACKAGE_STRING));
+    write_json(json, ",\n\"bytes\": ", json_integer((json_int_t)manifest->output_size));
+    write_json(json, ",\n\"verified\": ", json_boolean(manifest->is_verified));
+    write_json(json, ",\n\"preset\": ", text_to_json(manifest->preset));
+    write_json(json, ",\n\"rules\": ", rules);
+    write_json(json, ",\n\"key\": ", text_to_json(manifest->key));
+    write_json(json, ",\n\"seconds\": ", seconds);
+    write_json(json, ",\n\"structure_checksum\": ", checksum_to_json(manifest->structure_checksum));
+    buffer_append_text(json, ",\n\"inputs\": [");
+    vec_each (input, &manifest->inputs)
+        write_json(json, input == manifest->inputs.at ? "\n  " : ",\n  ", input_to_json(input));
+    buffer_append_text(json, "\n],\n\"datasets\": [");
+    vec_each (dataset, &manifest->datasets)
+        write_json(json, dataset == manifest->datasets.at ? "\n  " : ",\n  ",
+                   dataset_to_json(dataset));
+    buffer_append_text(json, "\n]\n}\n");
+}
+
+static bool number_from_json(const json_t *object, const char *key, int base, uint64_t *number)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    char *end = NULL;
+    if (text)
+        *number = strtoull(text, &end, base);
+    return text && end > text && !*end;
+}
+
+static bool input_from_json(struct manifest *manifest, const json_t *json)
+{
+    struct manifest_input input = {text_from_json(manifest, json_object_get(json, "path")),
+                                   text_from_json(manifest, json_object_get(json, "node")),
+                                   text_from_json(manifest, json_object_get(json, "skipped")),
+                                   (uint64_t)json_integer_value(json_object_get(json, "bytes")),
+                                   .is_earlier = json_is_true(json_object_get(json, "earlier")),
+                                   .is_to_be_removed =
+                                       json_is_true(json_object_get(json, "remove"))};
+    bool ok = input.path && number_from_json(json, "modified_ns", 10, &input.modified_ns);
+    vec_append(&manifest->inputs, input);
+    return ok;
+}
+
+static bool dataset_from_json(struct manifest *manifest, const json_t *json)
+{
+    const json_t *shape = json_object_get(json, "shape");
+    size_t rank = json_array_size(shape);
+    hsize_t *dims = arena_adopt(&manifest->arena, xcalloc(rank, sizeof *dims));
+    for (size_t axis = 0; axis < rank; axis++)
+        dims[axis] = (hsize_t)json_integer_value(json_array_get(shape, axis));
+    struct manifest_dataset dataset = {text_from_json(manifest, json_object_get(json, "path")),
+                                       text_from_json(manifest, json_object_get(json, "type")),
+                                       text_from_json(manifest, json_object_get(json, "rule")),
+                                       json_is_array(shape) ? (int)rank : NULL_SPACE, .dims = dims};
+    if (number_from_json(json, "checksum", 16, &dataset.checksum))
+        dataset.checksum_of = CHECKSUM_VALUES;
+    else if (number_from_json(json, "stored_checksum", 16, &dataset.checksum))
+        dataset.checksum_of = CHECKSUM_STORED;
+    else if (!json_is_null(json_object_get(json, "checksum")))
+        return false;
+    vec_append(&manifest->datasets, dataset);
+    return dataset.path && dataset.type && rank <= MAX_RANK;
+}
+
+bool manifest_decode(struct bytes json, const char *path, struct manifest *manifest,
+                     struct error *error)
+{
+    json_error_t syntax;
+    json_set_alloc_funcs(xmalloc, free);
+    AUTO_JSON json_t *root =
+        json_loadb(json.size ? (const char *)json.data : "", json.size, 0, &syntax);
+    if (!root)
+        return fail(error, "%s:%d: this is no manifest (%s); restore it from a copy", path,
+                    syntax.line, syntax.text);
+    if (!text_equal(json_string_value(json_object_get(root, "format")), FORMAT_NAME))
+        return fail(error, "%s is no manifest of h5concat's; restore it from a copy", path);
+    json_int_t version = json_integer_value(json_object_get(root, "version"));
+    if (version != MANIFEST_VERSION)
+        return fail(error,
+                    "%s has format version %lld, and this h5concat reads %d; use a newer one", path,
+                    version, MANIFEST_VERSION);
+
+    manifest->output_size = (uint64_t)json_integer_value(json_object_get(root, "bytes"));
+    manifest->is_verified = json_is_true(json_object_get(root, "verified"));
+    const json_t *inputs = json_object_get(root, "inputs"),
+                 *datasets = json_object_get(root, "datasets");
+    bool ok = json_is_array(inputs) && json_is_array(datasets) &&
+              number_from_json(root, "structure_checksum", 16, &manifest->structure_checksum);
+    for (size_t i = 0; ok && i < json_array_size(inputs); i++)
+        ok = input_from_json(manifest, json_array_get(inputs, i));
+    for (size_t i = 0; ok && i < json_array_size(datasets); i++)
+        ok = dataset_from_json(manifest, json_array_get(datasets, i));
+    return ok || fail(error, "%s: the manifest is incomplete; restore it from a copy", path);
+}
+
+bool manifest_load(const char *output, struct manifest *manifest, struct error *error)
+{
+    AUTO_FREE char *path = manifest_path(output);
+    AUTO_BUFFER struct buffer json = {0};
+    bool ok =
+        !team_leads() || file_read(path, &json) ||
+        fail(error, "%s: %s; keep the manifest beside the merged file", path, strerror(errno));
+    if (!team_agree(ok, error))
+        return false;
+    team_broadcast(&json);
+    return manifest_decode(buffer_bytes(&json), path, manifest, error);
+}
+
+void manifest_share(struct manifest *manifest)
+{
+    AUTO_BUFFER struct buffer json = {0};
+    struct error unused;
+    if (team_leads() && team_size() > 1)
+        manifest_encode(manifest, &json);
+    team_broadcast(&json);
+    if (!team_leads()) {
+        manifest_free(manifest);
+        manifest_decode(buffer_bytes(&json), "", manifest, &unused);
+    }
+}

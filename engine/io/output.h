@@ -1,0 +1,39 @@
+/*
+ * The output while it is written, under its temporary name. The metadata rank has it open in HDF5,
+ * and every rank has a descriptor for its own bytes.
+ */
+#ifndef H5CONCAT_IO_OUTPUT_H
+#define H5CONCAT_IO_OUTPUT_H
+
+#include "model/block.h"
+
+/* Starts as {plan, path, blocks}. */
+struct output {
+    const struct plan *plan;
+    const char *path;
+    const block_list *blocks; /* for region references */
+    int fd;
+    hid_t file;
+
+    const struct target *open_target;
+    hid_t open_object;
+};
+
+/* Collective. Makes the file, with all its objects and attributes but no array's values. */
+bool output_create(struct output *output, struct error *error);
+
+/* Collective. Ends the work of the metadata rank's HDF5, and then of all descriptors. */
+bool output_end_metadata(struct output *output, bool ok, struct error *error);
+bool output_close(struct output *output, bool ok, struct error *error);
+
+/* An object of the file, open until the next call. */
+hid_t output_object(struct output *output, const struct target *target);
+
+/* These return false, with a message for an errno or for what HDF5 just refused. */
+bool output_cannot_write(const struct output *output, int cause, struct error *error);
+bool output_refused(const struct output *output, const struct target *target, struct error *error);
+
+/* Fails if one of HDF5's own writes has. That outranks whatever followed from it. */
+bool output_check(const struct output *output, bool ok, struct error *error);
+
+#endif

@@ -1,0 +1,134 @@
+#include "io/source.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "io/driver.h"
+#include "io/h5.h"
+#include "io/interrupt.h"
+#include "model/match.h"
+
+#define METADATA_CACHE_BYTES (256 * KIB)
+
+bool source_is_damaged(const struct source *source, struct error *error)
+{
+    error_set(error, "%s: %s", source->input->label, error->text);
+    error->damaged_input = source->input->is_earlier_output ? 0 : source->number + 1;
+    return false;
+}
+
+static bool cannot_open(const struct source *source, int cause, struct error *error)
+{
+    if (cause == EMFILE || cause == ENFILE)
+        return fail(error, "%s: %s; raise the limit with ulimit -n", source->input->label,
+                    strerror(cause));
+    error_set(error, "%s; make it readable", strerror(cause));
+    return source_is_damaged(source, error);
+}
+
+static bool check_status(const struct source *source, int fd, struct error *error)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return cannot_open(source, errno, error);
+    if ((uint64_t)status.st_size == source->input->size &&
+        modified_ns(&status) == source->input->modified_ns)
+        return true;
+    return fail(error, "%s changed during the merge; wait until its writer has ended",
+                source->input->label);
+}
+
+bool source_is_unchanged(const struct source *source, struct error *error)
+{
+    AUTO_CLOSE int fd = open(source->input->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    return fd < 0 ? cannot_open(source, errno, error) : check_status(source, fd, error);
+}
+
+static bool check_start(struct source *source, bool allow_unclosed, struct error *error)
+{
+    AUTO_CLOSE int fd = open(source->input->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return cannot_open(source, errno, error);
+    if (!check_status(source, fd, error))
+        return false;
+    if (!signature_read(fd, source->input->size, &source->signature, error))
+        return source_is_damaged(source, error);
+    if (!source->signature.is_unclosed || allow_unclosed)
+        return true;
+    error_set(error,
+              "its writer was killed or is still writing, so data may be missing; wait for the "
+              "writer, or accept that with --allow-unclosed");
+    return source_is_damaged(source, error);
+}
+
+bool source_open(struct source *source, bool allow_unclosed, struct error *error)
+{
+    source->file = H5I_INVALID_HID;
+    source->names = (struct object_names){0};
+    if (!check_start(source, allow_unclosed, error))
+        return false;
+
+    interrupt_suspect(source->input->label);
+    AUTO_H5 hid_t access = driver_access();
+    h5_limit_cache(access, METADATA_CACHE_BYTES);
+    driver_take_read_failure();
+    source->file = H5Fopen(source->input->path, H5F_ACC_RDONLY, access);
+    if (source->file >= 0) {
+        source->fd = driver_descriptor(source->file);
+        return true;
+    }
+    int cause = driver_take_read_failure();
+    if (cause)
+        return cannot_open(source, cause, error);
+    if (strstr(h5_reason(), "truncated"))
+        error_set(error, "the file is truncated, after %s; copy or write it again",
+                  label_bytes(source->input->size).text);
+    else
+        error_set(error, "the file is damaged (%s); copy or write it again", h5_reason());
+    return source_is_damaged(source, error);
+}
+
+void source_close(struct source *source)
+{
+    object_names_free(&source->names);
+    h5_release(&source->file);
+    source->file = H5I_INVALID_HID;
+    interrupt_suspect(NULL);
+}
+
+char *source_output_path(const struct source *source, const char *path, const char *attribute)
+{
+    if (!source->rules || source->input->is_earlier_output ||
+        !rules_move(source->rules, path, attribute))
+        return xstrdup(path);
+    AUTO_FREE char *group = input_group(source->input);
+    return text_format("%s%s", group, text_equal(path, "/") ? "" : path);
+}
+
+static char *name_in(struct source *source, unsigned long file_number, haddr_t address)
+{
+    struct error unused;
+    if (!source->names.paths.count)
+        walk_file(source->file, &source->names, NULL, NULL, &unused);
+    const char *path = object_name(&source->names, file_number, address);
+    return path ? source_output_path(source, path, NULL) : NULL;
+}
+
+char *source_name_at(struct source *source, hid_t near, haddr_t address)
+{
+    H5O_info_t info;
+    return H5Oget_info2(near, &info, H5O_INFO_BASIC) < 0 ? NULL
+                                                         : name_in(source, info.fileno, address);
+}
+
+char *source_name_of(struct source *source, hid_t object)
+{
+    H5O_info_t info;
+    return H5Oget_info2(object, &info, H5O_INFO_BASIC) < 0
+               ? NULL
+               : name_in(source, info.fileno, info.addr);
+}

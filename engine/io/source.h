@@ -1,0 +1,42 @@
+/* An HDF5 file that is open for reading. */
+#ifndef H5CONCAT_IO_SOURCE_H
+#define H5CONCAT_IO_SOURCE_H
+
+#include "base/rule.h"
+#include "io/signature.h"
+#include "io/walk.h"
+#include "model/inputs.h"
+
+struct source {
+    const struct input *input;
+    uint32_t number;               /* of the input */
+    const struct rule_book *rules; /* for per-rank; may be NULL */
+    hid_t file;
+    int fd;
+    struct signature signature;
+    struct object_names names; /* filled on first need */
+};
+
+/* Set `input`, `number` and `rules` first. Fails if the file is not as it was when found. */
+bool source_open(struct source *source, bool allow_unclosed, struct error *error);
+void source_close(struct source *source);
+
+/* Fails if the file has changed since it was found. */
+bool source_is_unchanged(const struct source *source, struct error *error);
+
+/* Where an object or an attribute of this file goes in the output. To be freed. */
+char *source_output_path(const struct source *source, const char *path, const char *attribute);
+
+/* The output's path for the object at an address, in the file that holds `near`; or NULL. */
+char *source_name_at(struct source *source, hid_t near, haddr_t address);
+
+/* The same for an open object. */
+char *source_name_of(struct source *source, hid_t object);
+
+/*
+ * Puts the file's name before the message, and marks the input as one that --skip-damaged may leave
+ * out. Returns false.
+ */
+bool source_is_damaged(const struct source *source, struct error *error);
+
+#endif

@@ -1,0 +1,99 @@
+# Each layer includes only those below it: base, model, io, stage.
+base_sources = \
+	engine/base/buffer.c engine/base/buffer.h \
+	engine/base/error.c engine/base/error.h \
+	engine/base/files.c engine/base/files.h \
+	engine/base/intern.c engine/base/intern.h \
+	engine/base/key.c engine/base/key.h \
+	engine/base/log.c engine/base/log.h \
+	engine/base/memory.c engine/base/memory.h \
+	engine/base/number.h \
+	engine/base/options.c engine/base/options.h \
+	engine/base/parallel.c engine/base/parallel.h \
+	engine/base/pattern.c engine/base/pattern.h \
+	engine/base/rule.c engine/base/rule.h \
+	engine/base/rules_file.c engine/base/rules_file.h \
+	engine/base/selector.c engine/base/selector.h \
+	engine/base/text.c engine/base/text.h
+
+model_sources = \
+	engine/model/block.c engine/model/block.h \
+	engine/model/bounds.h \
+	engine/model/box.c engine/model/box.h \
+	engine/model/catalog.c engine/model/catalog.h \
+	engine/model/checksum.c engine/model/checksum.h \
+	engine/model/columns.c engine/model/columns.h \
+	engine/model/convert.c engine/model/convert.h \
+	engine/model/flat.c engine/model/flat.h \
+	engine/model/form.c engine/model/form.h \
+	engine/model/inputs.c engine/model/inputs.h \
+	engine/model/lane.c engine/model/lane.h \
+	engine/model/manifest.c engine/model/manifest.h \
+	engine/model/match.c engine/model/match.h \
+	engine/model/parcel.h \
+	engine/model/pipeline.c engine/model/pipeline.h \
+	engine/model/placement.c engine/model/placement.h \
+	engine/model/plan.c engine/model/plan.h \
+	engine/model/ragged.c engine/model/ragged.h \
+	engine/model/reconcile.c engine/model/reconcile.h \
+	engine/model/schedule.c engine/model/schedule.h \
+	engine/model/storage.c engine/model/storage.h \
+	engine/model/term.c engine/model/term.h \
+	engine/model/tile.c engine/model/tile.h \
+	engine/model/type.c engine/model/type.h \
+	engine/model/values.c engine/model/values.h
+
+io_sources = \
+	engine/io/chunks.c engine/io/chunks.h \
+	engine/io/codec.c engine/io/codec.h \
+	engine/io/contiguous.c engine/io/contiguous.h \
+	engine/io/dependence.c engine/io/dependence.h \
+	engine/io/describe.c engine/io/describe.h \
+	engine/io/driver.c engine/io/driver.h \
+	engine/io/fetch.c engine/io/fetch.h \
+	engine/io/h5.c engine/io/h5.h \
+	engine/io/interrupt.c engine/io/interrupt.h \
+	engine/io/inventory.c engine/io/inventory.h \
+	engine/io/joiner.c engine/io/joiner.h \
+	engine/io/keys.c engine/io/keys.h \
+	engine/io/manifest_file.c engine/io/manifest_file.h \
+	engine/io/output.c engine/io/output.h \
+	engine/io/reader.c engine/io/reader.h \
+	engine/io/references.c engine/io/references.h \
+	engine/io/relay.c engine/io/relay.h \
+	engine/io/round.c engine/io/round.h \
+	engine/io/shuffle.c engine/io/shuffle.h \
+	engine/io/sightings.c engine/io/sightings.h \
+	engine/io/signature.c engine/io/signature.h \
+	engine/io/skeleton.c engine/io/skeleton.h \
+	engine/io/source.c engine/io/source.h \
+	engine/io/survey.c engine/io/survey.h \
+	engine/io/team.c engine/io/team.h \
+	engine/io/walk.c engine/io/walk.h
+
+stage_sources = \
+	engine/stage/amend.c engine/stage/amend.h \
+	engine/stage/find.c engine/stage/find.h \
+	engine/stage/layout.c engine/stage/layout.h \
+	engine/stage/merge.h \
+	engine/stage/move.c engine/stage/move.h \
+	engine/stage/publish.c engine/stage/publish.h \
+	engine/stage/scan.c engine/stage/scan.h \
+	engine/stage/verify.c engine/stage/verify.h
+
+ENGINE_CPPFLAGS = $(AM_CPPFLAGS) $(HDF5_CFLAGS) $(MPI_CFLAGS) $(DEFLATE_CFLAGS) $(ISAL_CFLAGS) \
+	$(JANSSON_CFLAGS)
+
+noinst_LTLIBRARIES += libbase.la libengine.la
+libbase_la_SOURCES = $(base_sources)
+libbase_la_LIBADD = $(XXHASH_LIBS)
+
+libengine_la_SOURCES = $(model_sources) $(io_sources) $(stage_sources)
+libengine_la_CPPFLAGS = $(ENGINE_CPPFLAGS)
+libengine_la_LIBADD = libbase.la libjoin.la $(HDF5_LIBS) $(MPI_LIBS) $(DEFLATE_LIBS) $(ISAL_LIBS) \
+	$(JANSSON_LIBS) -ldl -lm
+
+bin_PROGRAMS = h5concat
+h5concat_SOURCES = engine/main.c engine/report.c engine/report.h engine/run.c engine/run.h
+h5concat_CPPFLAGS = $(ENGINE_CPPFLAGS)
+h5concat_LDADD = libengine.la

@@ -1,0 +1,55 @@
+#include <malloc.h>
+#include <signal.h>
+#include <sys/prctl.h>
+
+#include "base/log.h"
+#include "io/h5.h"
+#include "io/interrupt.h"
+#include "io/team.h"
+#include "run.h"
+
+/* Each round allocates what the last one freed. Fresh pages would cost more than filling them. */
+static void keep_freed_memory(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 32 * MIB);
+    mallopt(M_TRIM_THRESHOLD, 256 * MIB);
+}
+
+static int run(const struct options *options)
+{
+    if (options->help && team_leads())
+        options_print_help(stdout);
+    else if (options->version)
+        log_result("%s", PACKAGE_STRING);
+    if (options->help || options->version)
+        return EXIT_SUCCESS;
+    bool ok = options->command == COMMAND_VERIFY ? run_verifications(options) : run_merges(options);
+    log_progress_end();
+    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+int main(int argc, char **argv)
+{
+    struct options options;
+    struct error error;
+    keep_freed_memory();
+    interrupt_start(true);
+    int status =
+        options_parse(&options, (size_t)argc - 1, argv + 1, &error) ? EXIT_SUCCESS : EXIT_USAGE;
+    if (options.job_folder) /* no rank may outlive the epilog that started it */
+        prctl(PR_SET_PDEATHSIG, SIGTERM);
+
+    h5_start();
+    if (!team_start(status == EXIT_SUCCESS && options.contiguous, &error))
+        status = EXIT_USAGE;
+    log_mute(!team_leads());
+    interrupt_start(team_leads());
+    if (status == EXIT_SUCCESS)
+        status = run(&options);
+    else
+        log_error("%s", error.text);
+
+    team_stop();
+    options_free(&options);
+    return status;
+}

@@ -1,0 +1,177 @@
+#include "run.h"
+
+#include "base/log.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "io/manifest_file.h"
+#include "io/team.h"
+#include "report.h"
+#include "stage/amend.h"
+#include "stage/find.h"
+#include "stage/layout.h"
+#include "stage/move.h"
+#include "stage/publish.h"
+#include "stage/scan.h"
+#include "stage/verify.h"
+
+enum {
+    DEFAULT_BUFFER_MIB = 128,
+    BUFFER_MIB_PER_THREAD = 16, /* so that a round has work for all of many threads */
+    ROUNDS_PER_BUFFER = 4,
+};
+
+static struct resources resources_of(const struct options *options)
+{
+    unsigned threads = options->threads ? (unsigned)options->threads : team_cores();
+    uint64_t mib = options->buffer_mib
+                       ? (uint64_t)options->buffer_mib
+                       : max_u64(DEFAULT_BUFFER_MIB, (uint64_t)threads * BUFFER_MIB_PER_THREAD);
+    return (struct resources){threads, mib * MIB / ROUNDS_PER_BUFFER};
+}
+
+/* In a job, the buffer is wiped afterwards. */
+static bool verifies(const struct options *options)
+{
+    return options->verify || options->remove_inputs ||
+           (!options->no_verify && (options->job_folder || getenv("SLURM_JOB_ID")));
+}
+
+/* Notes the time since the last call, if a stage went well. */
+static bool timed(struct manifest *manifest, const char *stage, bool ok)
+{
+    static double since;
+    double now = clock_seconds();
+    if (ok && stage)
+        vec_append(&manifest->timings, (struct timing){stage, now - since});
+    since = now;
+    return ok;
+}
+
+static bool run_stages(struct merge *merge, struct claim *claim, struct manifest *manifest,
+                       struct error *error)
+{
+    const struct options *options = merge->options;
+    manifest->timings.count = 0;
+    timed(manifest, NULL, true);
+    if (!timed(manifest, "scan", scan_inputs(merge, error)) ||
+        !timed(manifest, "layout", layout_output(merge, error)) ||
+        !timed(
+            manifest, "move",
+            move_values(merge, options->dry_run ? NULL : claim->draft, verifies(options), error)))
+        return false;
+    report_notices(merge);
+    if (options->dry_run) {
+        report_plan(merge);
+        return true;
+    }
+
+    if (team_leads())
+        manifest_describe(manifest, &merge->plan, team_topology());
+    manifest->is_verified = verifies(options);
+    if (manifest->is_verified || options->job_folder)
+        manifest_share(manifest);
+    return (!manifest->is_verified ||
+            timed(manifest, "verify",
+                  verify_file(claim->draft, claim->output, manifest, merge->resources,
+                              options->quiet, error))) &&
+           publish_output(claim, options, manifest, error);
+}
+
+static void merge_free(struct merge *merge)
+{
+    plan_free(&merge->plan);
+    catalog_free(&merge->catalog);
+    rule_book_free(&merge->rules);
+    free(merge->holdings.at);
+    free(merge->blocks.at);
+    buffer_free(&merge->damage);
+    buffer_free(&merge->block_store);
+    buffer_free(&merge->queue);
+}
+
+/* With --skip-damaged, a merge that meets a damaged input starts again without it. */
+static bool merge_set(const struct options *options, struct input_set *set, struct claim *claim,
+                      struct manifest *manifest, struct error *error)
+{
+    double start = clock_seconds();
+    if (set->refusal)
+        return fail(error, "%s", set->refusal);
+    if (options->append && !amend_with_earlier_output(set, manifest, error))
+        return false;
+    for (;;) {
+        struct merge merge = {options, resources_of(options), .set = set};
+        bool ok = run_stages(&merge, claim, manifest, error);
+        bool again = !ok && amend_without_damaged(&merge, error);
+        if (ok && !options->quiet && !options->dry_run)
+            report_merged(&merge, manifest, clock_seconds() - start);
+        merge_free(&merge);
+        if (!again)
+            return ok;
+        claim_discard_draft(claim);
+    }
+}
+
+static bool verify_output(const struct options *options, const char *output,
+                          struct manifest *manifest, struct error *error)
+{
+    if (!manifest_load(output, manifest, error) ||
+        !verify_file(output, output, manifest, resources_of(options), options->quiet, error))
+        return false;
+    report_verified(output, manifest, options->quiet);
+    return true;
+}
+
+static bool run_set(const struct options *options, struct input_set *set, struct error *error)
+{
+    if (set->refusal && !claim_is_pending(set->output))
+        return fail(error, "%s", set->refusal);
+    struct claim claim;
+    struct manifest manifest = {0};
+    bool ok = claim_take(&claim, options, set->output, error);
+    if (ok && claim.is_published) {
+        log_notice("this command wrote %s before it was interrupted; finishing that merge",
+                   set->output);
+        ok = verify_output(options, set->output, &manifest, error);
+    } else if (ok) {
+        ok = merge_set(options, set, &claim, &manifest, error);
+    }
+    ok = ok && (!claim.is_published || publish_remove_inputs(&manifest, set->output, error));
+    claim_release(&claim);
+    manifest_free(&manifest);
+    return ok;
+}
+
+bool run_merges(const struct options *options)
+{
+    struct error error;
+    set_list sets = {0};
+    /* The inputs may be gone because a killed merge had begun to remove them. */
+    if (!find_sets(options, &sets, &error))
+        vec_append(&sets, (struct input_set){
+                              .output = xstrdup(options->output ? options->output : DEFAULT_OUTPUT),
+                              .refusal = xstrdup(error.text)});
+    bool all_ok = true;
+    vec_each (set, &sets) {
+        if (!run_set(options, set, &error)) {
+            log_error("%s", error.text);
+            all_ok = false;
+        }
+    }
+    sets_free(&sets);
+    return all_ok;
+}
+
+bool run_verifications(const struct options *options)
+{
+    bool all_ok = true;
+    vec_each (output, &options->inputs) {
+        struct error error;
+        struct manifest manifest = {0};
+        if (!verify_output(options, *output, &manifest, &error)) {
+            log_error("%s", error.text);
+            all_ok = false;
+        }
+        manifest_free(&manifest);
+    }
+    return all_ok;
+}

@@ -1,0 +1,17 @@
+/* Changes to a set after it was found: the earlier output joins it, and damaged inputs leave. */
+#ifndef H5CONCAT_STAGE_AMEND_H
+#define H5CONCAT_STAGE_AMEND_H
+
+#include "stage/merge.h"
+
+/*
+ * Collective, for -a. Puts the existing output first, and lists in `manifest` the inputs that it
+ * was made from. None of those may come again.
+ */
+bool amend_with_earlier_output(struct input_set *set, struct manifest *manifest,
+                               struct error *error);
+
+/* Collective, after a failure. Sets aside the inputs that caused it; false if that cannot help. */
+bool amend_without_damaged(struct merge *merge, struct error *error);
+
+#endif

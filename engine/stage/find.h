@@ -1,0 +1,13 @@
+/* Finds the inputs, wherever they are, and puts them into sets and in order. */
+#ifndef H5CONCAT_STAGE_FIND_H
+#define H5CONCAT_STAGE_FIND_H
+
+#include "base/options.h"
+#include "model/inputs.h"
+
+#define DEFAULT_OUTPUT "out.h5"
+
+/* Collective. A set that is incomplete comes back with a refusal; the others can go ahead. */
+bool find_sets(const struct options *options, set_list *sets, struct error *error);
+
+#endif

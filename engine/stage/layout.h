@@ -1,0 +1,13 @@
+/*
+ * Plans the output and gives every rank its tasks. Each array has a home: the one rank that gets
+ * all its blocks, lays it out and cuts it up. So no rank knows what every input has of every array.
+ */
+#ifndef H5CONCAT_STAGE_LAYOUT_H
+#define H5CONCAT_STAGE_LAYOUT_H
+
+#include "stage/merge.h"
+
+/* Collective. The plan's notices end up on the metadata rank. */
+bool layout_output(struct merge *merge, struct error *error);
+
+#endif

@@ -1,0 +1,226 @@
+#include "stage/verify.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "base/log.h"
+#include "base/number.h"
+#include "base/parallel.h"
+#include "base/text.h"
+#include "io/inventory.h"
+#include "io/reader.h"
+#include "io/team.h"
+#include "model/checksum.h"
+
+#define STRIDE_BYTES MIB
+
+/* One rank reads a dataset of up to this many elements whole, so the others need not open it. */
+#define MAX_UNSHARED_ELEMENTS ((uint64_t)1 << 18)
+
+/* A box that has been asked for, and is summed when it has come. */
+struct pending {
+    const struct manifest_dataset *dataset;
+    struct box box;
+    size_t element_size;
+    void *values;
+    uint64_t checksum;
+};
+
+struct verifier {
+    const struct manifest *manifest;
+    const char *name;
+    struct resources resources;
+    struct reader *reader;
+    uint64_t *sums; /* by dataset */
+    VEC(struct pending) pending;
+    uint64_t pending_bytes;
+};
+
+static bool differs(const struct verifier *verifier, const char *what, const char *how,
+                    struct error *error)
+{
+    return fail(
+        error,
+        "%s: %s %s, so the file is damaged or was changed; merge the inputs again, or restore "
+        "a copy",
+        verifier->name, what, how);
+}
+
+static bool check_dataset(struct verifier *verifier, const struct manifest_dataset *dataset,
+                          const struct catalog *catalog, struct error *error)
+{
+    uint32_t id = catalog_find(catalog, dataset->path, NULL);
+    const struct form *form = catalog_first_form(catalog, dataset->path, NULL);
+    if (!form || form->facts.kind != KIND_DATASET || form->problem)
+        return differs(verifier, dataset->path, "is missing", error);
+    bool has_shape = form->facts.rank == dataset->rank;
+    for (int axis = 0; has_shape && axis < dataset->rank; axis++)
+        has_shape =
+            dataset->dims[axis] == (axis ? form->dims[axis] : catalog->entries.at[id].uses->rows);
+    AUTO_H5 hid_t type = type_decode(form->type);
+    AUTO_FREE char *type_name = type_text(type);
+    if (!has_shape || !text_equal(type_name, dataset->type))
+        return differs(verifier, dataset->path, "has not the shape and type in the manifest",
+                       error);
+    if (dataset->rank <= 0)
+        verifier->sums[dataset - verifier->manifest->datasets.at] =
+            scalar_checksum(form->type, form->value);
+    return true;
+}
+
+static bool check_structure(struct verifier *verifier, const struct input *file,
+                            struct error *error)
+{
+    struct source source = {.input = file};
+    struct catalog catalog = {0};
+    AUTO_VEC holding_list holdings = {0};
+    bool ok = source_open(&source, false, error) &&
+              inventory_take(&source, NULL, &catalog, &holdings, error);
+    source_close(&source);
+    catalog_settle(&catalog);
+    vec_each (dataset, &verifier->manifest->datasets)
+        ok = ok && check_dataset(verifier, dataset, &catalog, error);
+    if (ok && structure_checksum(&catalog) != verifier->manifest->structure_checksum)
+        ok = differs(verifier, "a name, a link or an attribute", "does not match the manifest",
+                     error);
+    catalog_free(&catalog);
+    return ok;
+}
+
+static bool sum_pending(void *context, size_t index, unsigned thread, struct error *error)
+{
+    (void)thread, (void)error;
+    struct pending *pending = &((struct verifier *)context)->pending.at[index];
+    pending->checksum = checksum_fixed(pending->dataset->dims, &pending->box, pending->values,
+                                       pending->element_size);
+    return true;
+}
+
+static bool finish_pending(struct verifier *verifier, bool ok, struct error *error)
+{
+    ok = reader_finish(verifier->reader, ok, error) &&
+         parallel_for(verifier->resources.threads, verifier->pending.count, sum_pending, verifier,
+                      error);
+    vec_each (pending, &verifier->pending) {
+        verifier->sums[pending->dataset - verifier->manifest->datasets.at] += pending->checksum;
+        free(pending->values);
+    }
+    verifier->pending.count = verifier->pending_bytes = 0;
+    return ok;
+}
+
+static bool read_box(struct verifier *verifier, const struct manifest_dataset *dataset,
+                     const struct form *form, const struct box *box, struct error *error)
+{
+    uint64_t *sum = &verifier->sums[dataset - verifier->manifest->datasets.at];
+    AUTO_BUFFER struct buffer bytes = {0};
+    struct stored_chunk chunk;
+    if (dataset->checksum_of == CHECKSUM_STORED) {
+        if (!reader_locate(verifier->reader, box->start, &chunk))
+            return true;
+        reader_read_stored(verifier->reader, &chunk, buffer_resize(&bytes, chunk.size));
+        if (!reader_finish(verifier->reader, true, error))
+            return false;
+        *sum += checksum_stored(dataset->dims, box, chunk.filter_mask, buffer_bytes(&bytes));
+        return true;
+    }
+    if (form->facts.is_variable) {
+        AUTO_H5 hid_t type = type_decode(form->type);
+        if (!reader_read_flat(verifier->reader, box, form->type, &bytes, error))
+            return false;
+        *sum += checksum_variable(dataset->dims, box, type, buffer_bytes(&bytes));
+        return true;
+    }
+    size_t size = box_volume(box) * form->facts.element_size;
+    vec_append(&verifier->pending,
+               (struct pending){dataset, *box, form->facts.element_size, xmalloc(size), 0});
+    verifier->pending_bytes += size + sizeof(struct pending);
+    return reader_read(verifier->reader, box, form->type, vec_last(&verifier->pending)->values,
+                       error) &&
+           (verifier->pending_bytes < verifier->resources.threads * STRIDE_BYTES * 2 ||
+            finish_pending(verifier, true, error));
+}
+
+/* `turn` goes round the ranks, with each small dataset and each stride of a large one. */
+static bool read_dataset(struct verifier *verifier, const struct manifest_dataset *dataset,
+                         uint64_t turn, struct error *error)
+{
+    bool is_shared = shape_volume(dataset->rank, dataset->dims) > MAX_UNSHARED_ELEMENTS;
+    if (!is_shared && turn % team_size() != team_rank())
+        return true;
+    const struct description *description = reader_open(verifier->reader, 0, dataset->path, error);
+    if (!description)
+        return false;
+    struct box whole, box;
+    struct grid grid;
+    hsize_t stride[MAX_RANK];
+    box_set(&whole, dataset->rank, NULL, dataset->dims);
+    reader_stride(verifier->reader, dataset->checksum_of == CHECKSUM_STORED ? 0 : STRIDE_BYTES,
+                  stride);
+    for (uint64_t i = 0, count = grid_over(&grid, &whole, stride); i < count; i++) {
+        if (is_shared && (turn + i) % team_size() != team_rank())
+            continue;
+        grid_cell(&grid, i, &box);
+        box_intersect(&box, &whole, &box);
+        if (!read_box(verifier, dataset, &description->form, &box, error))
+            return false;
+    }
+    return true;
+}
+
+/* A dataset with no checksum is read all the same: deflate has a check of its own. */
+static bool check_values(struct verifier *verifier, bool quiet, struct error *error)
+{
+    const struct manifest *manifest = verifier->manifest;
+    bool ok = true;
+    uint64_t turn = 0;
+    for (size_t i = 0; ok && i < manifest->datasets.count; i++) {
+        const struct manifest_dataset *dataset = &manifest->datasets.at[i];
+        if (!quiet)
+            log_progress("checking", (double)i / (double)manifest->datasets.count);
+        if (dataset->rank > 0 && shape_volume(dataset->rank, dataset->dims) > 0)
+            ok = read_dataset(verifier, dataset, turn++, error);
+    }
+    if (!team_agree(finish_pending(verifier, ok, error), error))
+        return false;
+    team_sum(verifier->sums, manifest->datasets.count);
+    vec_each (dataset, &manifest->datasets) {
+        if (dataset->checksum_of != CHECKSUM_NONE &&
+            verifier->sums[dataset - manifest->datasets.at] != dataset->checksum)
+            return differs(verifier, dataset->path, "does not match its checksum", error);
+    }
+    return true;
+}
+
+static bool look_at(struct input *file, struct error *error)
+{
+    struct stat status;
+    AUTO_CLOSE int fd = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0 || fstat(fd, &status) != 0)
+        return fail(error, "%s: %s; give a merged file that all ranks can read", file->label,
+                    strerror(errno));
+    file->size = (uint64_t)status.st_size;
+    file->modified_ns = modified_ns(&status);
+    return true;
+}
+
+bool verify_file(const char *path, const char *name, const struct manifest *manifest,
+                 struct resources resources, bool quiet, struct error *error)
+{
+    /* Marked as an output, so that its damage is not taken for an input's. */
+    struct input file = {.path = (char *)path, .label = (char *)name, .is_earlier_output = true};
+    struct input_set set = {.inputs = {&file, 1, 1}};
+    struct verifier verifier = {manifest, name, resources,
+                                reader_new(&set, NULL, resources.threads),
+                                .sums = xcalloc(manifest->datasets.count, sizeof(uint64_t))};
+    bool ok = team_agree(look_at(&file, error) &&
+                             (!team_leads() || check_structure(&verifier, &file, error)),
+                         error) &&
+              check_values(&verifier, quiet, error);
+    reader_free(verifier.reader);
+    free(verifier.sums);
+    free(verifier.pending.at);
+    return ok;
+}
