@@ -14,3 +14,4 @@ EXTRA_DIST = README.md
 
 include cuda/local.mk
 include engine/local.mk
+include tests/local.mk

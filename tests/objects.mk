@@ -1,0 +1,1 @@
+# Objects, rules and presets.
