@@ -31,6 +31,7 @@ check_LTLIBRARIES =
 
 include tests/objects.mk
 include tests/safety.mk
+include tests/keys.mk
 
 TESTS = $(python_tests) $(c_tests)
 EXTRA_DIST += $(python_tests) tests/lib/harness.py tests/lib/leaks.supp tests/lib/tap.h \

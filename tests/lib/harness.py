@@ -8,6 +8,7 @@ import tempfile
 
 import h5py
 import numpy as np
+
 import tap
 
 PROGRAM = os.environ["H5CONCAT"]
