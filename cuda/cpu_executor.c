@@ -1,70 +1,132 @@
-/* Runs a kernel on threads, each over one stretch of the rows. */
+/* Runs a kernel on threads, each over one stretch of the elements. */
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "executor.h"
+#include "kernels.h"
 
 enum {
     MAX_THREADS = 256,
-    MIN_ROWS_PER_THREAD = 1 << 14, /* fewer take less time than starting a thread */
+    MIN_ROWS_PER_THREAD = 1 << 15, /* fewer take less time than starting a thread */
 };
 
 struct stretch {
-    pthread_t thread;
-    bool on_own_thread;
     enum join_kernel kernel;
     const struct join_work *work;
+    uint64_t *to; /* with the next, of a copy */
+    const uint64_t *from;
     uint64_t begin, end;
+    pthread_t thread;
+    bool on_own_thread;
 };
 
-static void *run_stretch(void *argument)
+static void share_out(unsigned most_threads, void *(*run)(void *), struct stretch whole,
+                      uint64_t rows_per_element)
 {
-    const struct stretch stretch = *(const struct stretch *)argument;
-    const struct join_work work = *stretch.work; /* a copy that no store can alias */
-    for (uint64_t index = stretch.begin; index < stretch.end; index++)
-        join_run_kernel(stretch.kernel, &work, index);
-    return NULL;
-}
-
-static bool launch(struct join_executor *self, enum join_kernel kernel,
-                   const struct join_work *work, uint64_t count)
-{
-    uint64_t threads = count / MIN_ROWS_PER_THREAD + 1;
-    if (threads > self->threads)
-        threads = self->threads;
+    uint64_t threads = whole.end * rows_per_element / MIN_ROWS_PER_THREAD + 1;
+    threads = threads < most_threads ? threads : most_threads;
+    threads = threads < MAX_THREADS ? threads : MAX_THREADS;
 
     struct stretch stretches[MAX_THREADS];
     for (uint64_t i = 0; i < threads; i++) {
         struct stretch *stretch = &stretches[i];
-        *stretch = (struct stretch){.kernel = kernel,
-                                    .work = work,
-                                    .begin = count * i / threads,
-                                    .end = count * (i + 1) / threads};
-        if (i + 1 < threads && pthread_create(&stretch->thread, NULL, run_stretch, stretch) == 0)
+        *stretch = whole;
+        stretch->begin = whole.end * i / threads;
+        stretch->end = whole.end * (i + 1) / threads;
+        if (i + 1 < threads && pthread_create(&stretch->thread, NULL, run, stretch) == 0)
             stretch->on_own_thread = true;
         else
-            run_stretch(stretch);
+            run(stretch);
     }
     for (uint64_t i = 0; i < threads; i++) {
         if (stretches[i].on_own_thread)
             pthread_join(stretches[i].thread, NULL);
     }
+}
+
+/* Inlined with constants, which take the choice of table and the loops over words out of it. */
+PORTABLE void probe(struct join_work work, enum join_table table, uint64_t width, uint64_t begin,
+                    uint64_t end)
+{
+    work.table = table;
+    work.width = width;
+    for (uint64_t row = begin; row < end;) {
+        const uint64_t *key = work.probe_keys + row * width;
+        uint64_t match = work.matches[row++] = join_find(&work, key);
+        /* An event's rows mostly lie together, and only a perfect hash is cheaper than asking. */
+        while (table != JOIN_PERFECT && row < end &&
+               join_keys_equal(key, work.probe_keys + row * width, width))
+            work.matches[row++] = match;
+    }
+}
+
+static void *run_kernel(void *argument)
+{
+    const struct stretch *stretch = argument;
+    const struct join_work work = *stretch->work; /* copies that no store can alias */
+    const uint64_t begin = stretch->begin, end = stretch->end;
+    const enum join_kernel kernel = stretch->kernel;
+    if (kernel != JOIN_PROBE) {
+        for (uint64_t index = begin; index < end; index++)
+            join_run_kernel(kernel, &work, index);
+    } else if (work.table == JOIN_WINDOWS) {
+        probe(work, JOIN_WINDOWS, 1, begin, end);
+    } else if (work.table == JOIN_PERFECT && work.width == 1) {
+        probe(work, JOIN_PERFECT, 1, begin, end);
+    } else if (work.width == 1) {
+        probe(work, JOIN_OPEN, 1, begin, end);
+    } else {
+        probe(work, work.table, work.width, begin, end);
+    }
+    return NULL;
+}
+
+static bool launch(struct join_executor *self, unsigned stream, enum join_kernel kernel,
+                   const struct join_work *work, uint64_t count)
+{
+    (void)stream;
+    share_out(self->threads, run_kernel, (struct stretch){kernel, work, .end = count},
+              kernel == JOIN_SUM || kernel == JOIN_FILL ? JOIN_TILE_ROWS : 1);
     return true;
 }
 
-static void *allocate(struct join_executor *self, size_t size)
+static bool wait_for(struct join_executor *self, unsigned stream)
 {
+    (void)self, (void)stream;
+    return true;
+}
+
+static void *allocate(struct join_executor *self, enum join_memory kind, size_t size)
+{
+    (void)kind;
     void *memory = malloc(size);
     if (!memory)
         self->failure = "out of memory";
     return memory;
 }
 
+static void release(enum join_memory kind, void *memory)
+{
+    (void)kind;
+    free(memory);
+}
+
 void join_cpu_open(struct join_executor *executor, unsigned threads)
 {
-    *executor = (struct join_executor){.name = "CPU",
-                                       .threads = threads < MAX_THREADS ? threads : MAX_THREADS,
-                                       .allocate = allocate,
-                                       .release = free,
-                                       .launch = launch};
+    *executor =
+        (struct join_executor){"CPU", NULL, threads, allocate, release, launch, wait_for, NULL};
+}
+
+static void *run_copy(void *argument)
+{
+    const struct stretch *stretch = argument;
+    memcpy(stretch->to + stretch->begin, stretch->from + stretch->begin,
+           (stretch->end - stretch->begin) * sizeof *stretch->to);
+    return NULL;
+}
+
+void join_cpu_copy(unsigned threads, uint64_t *to, const uint64_t *from, uint64_t words)
+{
+    share_out(threads, run_copy, (struct stretch){.to = to, .from = from, .end = words}, 1);
 }

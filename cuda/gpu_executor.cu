@@ -3,9 +3,13 @@
 #include <stdio.h>
 
 #include "executor.h"
+#include "kernels.h"
 
 static const unsigned THREADS_PER_BLOCK = 256;
 static const uint64_t MAX_BLOCKS = 1 << 16;
+
+/* A process has one turn, and so one device. */
+static cudaStream_t streams[JOIN_STREAMS];
 
 static __global__ void run(enum join_kernel kernel, struct join_work work, uint64_t count)
 {
@@ -21,33 +25,46 @@ static bool check(struct join_executor *self, cudaError_t status)
     return status == cudaSuccess;
 }
 
-static void *allocate(struct join_executor *self, size_t size)
+static void *allocate(struct join_executor *self, enum join_memory kind, size_t size)
 {
     void *memory;
-    return check(self, cudaMalloc(&memory, size)) ? memory : NULL;
+    return check(self,
+                 kind == JOIN_PINNED ? cudaMallocHost(&memory, size) : cudaMalloc(&memory, size))
+               ? memory
+               : NULL;
 }
 
-static void release(void *memory)
+static void release(enum join_memory kind, void *memory)
 {
-    cudaFree(memory);
+    cudaDeviceSynchronize(); /* after a failure, other streams may still be using it */
+    if (kind == JOIN_PINNED)
+        cudaFreeHost(memory);
+    else
+        cudaFree(memory);
 }
 
-/* A fault inside the kernel shows at the copy that fetches its result. */
-static bool launch(struct join_executor *self, enum join_kernel kernel,
+/* A fault inside the kernel shows at the next wait. */
+static bool launch(struct join_executor *self, unsigned stream, enum join_kernel kernel,
                    const struct join_work *work, uint64_t count)
 {
     uint64_t blocks = count / THREADS_PER_BLOCK + 1;
-    run<<<(unsigned)(blocks < MAX_BLOCKS ? blocks : MAX_BLOCKS), THREADS_PER_BLOCK>>>(kernel, *work,
-                                                                                      count);
+    blocks = blocks < MAX_BLOCKS ? blocks : MAX_BLOCKS;
+    run<<<(unsigned)blocks, THREADS_PER_BLOCK, 0, streams[stream]>>>(kernel, *work, count);
     return check(self, cudaGetLastError());
 }
 
-static bool copy(struct join_executor *self, void *to, const void *from, size_t size)
+static bool wait_for(struct join_executor *self, unsigned stream)
 {
-    return check(self, cudaMemcpy(to, from, size, cudaMemcpyDefault));
+    return check(self, cudaStreamSynchronize(streams[stream]));
 }
 
-bool join_gpu_open_1(struct join_executor *executor, unsigned turn)
+static bool copy(struct join_executor *self, unsigned stream, void *to, const void *from,
+                 size_t size)
+{
+    return check(self, cudaMemcpyAsync(to, from, size, cudaMemcpyDefault, streams[stream]));
+}
+
+bool join_gpu_open_2(struct join_executor *executor, unsigned turn, unsigned threads)
 {
     *executor = join_executor();
     int driver_version = 0, count = 0;
@@ -62,10 +79,18 @@ bool join_gpu_open_1(struct join_executor *executor, unsigned turn)
     if (!check(executor, cudaSetDevice(device)) ||
         !check(executor, cudaGetDeviceProperties(&properties, device)))
         return false;
+    for (cudaStream_t &stream : streams) {
+        if (!stream && !check(executor, cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking)))
+            return false;
+    }
+    cudaGetLastError(); /* so that a launch is not blamed for an earlier merge's failure */
+
     snprintf(executor->name, sizeof executor->name, "GPU %d (%s)", device, properties.name);
+    executor->threads = threads;
     executor->allocate = allocate;
     executor->release = release;
     executor->launch = launch;
+    executor->wait = wait_for;
     executor->copy = copy;
     return true;
 }

@@ -1,87 +1,220 @@
 #include "join.h"
 
+#include <stdlib.h>
+
+#include "perfect.h"
+
 #define WORD sizeof(uint64_t)
 
-static void release(struct join *join, struct join_area *area)
+static void release(struct join *join, enum join_memory kind, struct join_area *area)
 {
     if (area->words)
-        join->executor->release(area->words);
+        join->executor->release(kind, area->words);
     *area = (struct join_area){0};
 }
 
-static bool reserve(struct join *join, struct join_area *area, uint64_t words)
+/* With some to spare, since a GPU allocates slowly and one input is much like the next. */
+static bool reserve(struct join *join, enum join_memory kind, struct join_area *area,
+                    uint64_t words)
 {
     if (area->words && words <= area->capacity)
         return true;
-    release(join, area);
-    area->words = join->executor->allocate(join->executor, (words + 1) * WORD);
-    area->capacity = words;
+    release(join, kind, area);
+    area->capacity = words + words / 8 + 1;
+    area->words = join->executor->allocate(join->executor, kind, area->capacity * WORD);
     return area->words != NULL;
 }
 
-static bool upload(struct join *join, struct join_area *area, const uint64_t *from, uint64_t words)
+/* All but probes goes through the first stream. */
+static bool launch(struct join *join, enum join_kernel kernel, uint64_t count)
 {
-    return reserve(join, area, words) &&
-           join->executor->copy(join->executor, area->words, from, words * WORD);
+    return join->executor->launch(join->executor, 0, kernel, &join->work, count);
+}
+
+/* Replaces `*data` by a pointer that kernels can follow. */
+static bool upload(struct join *join, const void **data, uint64_t words)
+{
+    struct join_executor *executor = join->executor;
+    if (!executor->copy || words == 0)
+        return true;
+    if (!reserve(join, JOIN_DEVICE, &join->build_keys, words) ||
+        !executor->copy(executor, 0, join->build_keys.words, *data, words * WORD))
+        return false;
+    *data = join->build_keys.words;
+    return true;
+}
+
+static bool download(struct join *join, uint64_t *to, const uint64_t *from, uint64_t words)
+{
+    struct join_executor *executor = join->executor;
+    if (executor->copy)
+        return executor->copy(executor, 0, to, from, words * WORD) && executor->wait(executor, 0);
+    join_cpu_copy(1, to, from, words);
+    return true;
+}
+
+static bool reserve_slots(struct join *join)
+{
+    bool ok = reserve(join, JOIN_DEVICE, &join->slots, join->work.slot_count + 1);
+    join->work.slots = join->slots.words;
+    return ok;
 }
 
 bool join_build(struct join *join, const uint64_t *keys, uint64_t rows, uint64_t width,
                 uint64_t *repeat)
 {
-    struct join_executor *executor = join->executor;
-    uint64_t slot_count = 2;
-    while (slot_count < 2 * rows)
-        slot_count *= 2;
-    if (!reserve(join, &join->slots, slot_count + 1) ||
-        (executor->copy && !upload(join, &join->build_keys, keys, rows * width)))
+    struct join_work *work = &join->work;
+    *work = (struct join_work){JOIN_PERFECT, rows, .width = width};
+    work->slot_count = perfect_fit(keys, rows, width, work->digits);
+    if (!work->slot_count) {
+        work->table = JOIN_OPEN;
+        for (work->slot_count = 2; work->slot_count < 2 * rows;)
+            work->slot_count *= 2;
+    }
+    const void *data = rows ? keys : NULL;
+    if (!reserve_slots(join) || !upload(join, &data, rows * width))
         return false;
+    work->build_keys = data;
+    return launch(join, JOIN_CLEAR, work->slot_count + 1) && launch(join, JOIN_INSERT, rows) &&
+           download(join, repeat, &work->slots[work->slot_count], 1);
+}
 
-    join->work = (struct join_work){.width = width,
-                                    .build_keys = executor->copy ? join->build_keys.words : keys,
-                                    .slots = join->slots.words,
-                                    .slot_mask = slot_count - 1};
-    if (!executor->launch(executor, JOIN_CLEAR, &join->work, slot_count + 1) ||
-        !executor->launch(executor, JOIN_INSERT, &join->work, rows))
+static int compare_windows(const void *left, const void *right)
+{
+    const struct join_window *a = left, *b = right;
+    if (a->start != b->start)
+        return a->start < b->start ? -1 : 1;
+    return (a->row > b->row) - (a->row < b->row);
+}
+
+uint64_t join_sort_windows(struct join_window *windows, uint64_t *count)
+{
+    uint64_t kept = 0;
+    bool is_sorted = true;
+    for (uint64_t i = 0; i < *count; i++) {
+        if (windows[i].start >= windows[i].end)
+            continue;
+        is_sorted = is_sorted && (!kept || windows[kept - 1].start < windows[i].start);
+        windows[kept++] = windows[i];
+    }
+    *count = kept;
+    if (!is_sorted)
+        qsort(windows, kept, sizeof *windows, compare_windows);
+    for (uint64_t i = 1; i < kept; i++) {
+        if (windows[i].start < windows[i - 1].end)
+            return i;
+    }
+    return 0;
+}
+
+bool join_build_windows(struct join *join, const struct join_window *windows, uint64_t count)
+{
+    struct join_work *work = &join->work;
+    *work = (struct join_work){JOIN_WINDOWS, count, .width = 1};
+    if (count == 0)
+        return true;
+    work->first_time = windows->start;
+    uint64_t span = windows[count - 1].end - 1 - work->first_time;
+    while (span >> work->bucket_shift >= 2 * count)
+        work->bucket_shift++;
+    work->slot_count = (span >> work->bucket_shift) + 1;
+
+    const void *data = windows;
+    if (!reserve_slots(join) || !upload(join, &data, count * (sizeof *windows / WORD)))
         return false;
-    if (executor->copy)
-        return executor->copy(executor, repeat, &join->slots.words[slot_count], WORD);
-    *repeat = join->slots.words[slot_count];
+    work->windows = data;
+    return launch(join, JOIN_BUCKET, work->slot_count + 1) &&
+           join->executor->wait(join->executor, 0);
+}
+
+static bool send_batch(struct join *join, unsigned stream, const uint64_t *keys, uint64_t rows)
+{
+    struct join_executor *executor = join->executor;
+    struct join_batch *batch = &join->batches[stream];
+    struct join_work work = join->work;
+    uint64_t words = rows * work.width;
+    if (!reserve(join, JOIN_PINNED, &batch->pinned, words + rows) ||
+        !reserve(join, JOIN_DEVICE, &batch->device, words + rows))
+        return false;
+    work.probe_keys = batch->device.words;
+    work.matches = batch->device.words + words;
+    join_cpu_copy(executor->threads, batch->pinned.words, keys, words);
+    return executor->copy(executor, stream, batch->device.words, batch->pinned.words,
+                          words * WORD) &&
+           executor->launch(executor, stream, JOIN_PROBE, &work, rows) &&
+           executor->copy(executor, stream, batch->pinned.words + words, work.matches, rows * WORD);
+}
+
+static bool receive_batch(struct join *join, unsigned stream, uint64_t *matches, uint64_t rows)
+{
+    if (!join->executor->wait(join->executor, stream))
+        return false;
+    join_cpu_copy(join->executor->threads, matches,
+                  join->batches[stream].pinned.words + rows * join->work.width, rows);
     return true;
 }
 
-static bool probe_through_copies(struct join *join, const uint64_t *keys, uint64_t rows,
-                                 uint64_t *matches)
+/* The batches go round the streams, and each is collected only when its stream is needed again. */
+static bool probe_in_batches(struct join *join, const uint64_t *keys, uint64_t rows,
+                             uint64_t *matches)
 {
-    struct join_executor *executor = join->executor;
-    if (!upload(join, &join->probe_keys, keys, rows * join->work.width) ||
-        !reserve(join, &join->matches, rows))
-        return false;
-    join->work.probe_keys = join->probe_keys.words;
-    join->work.matches = join->matches.words;
-    return executor->launch(executor, JOIN_PROBE, &join->work, rows) &&
-           executor->copy(executor, matches, join->matches.words, rows * WORD);
-}
-
-bool join_probe(struct join *join, const uint64_t *keys, uint64_t rows, uint64_t *matches)
-{
-    if (!join->executor->copy) {
-        join->work.probe_keys = keys;
-        join->work.matches = matches;
-        return join->executor->launch(join->executor, JOIN_PROBE, &join->work, rows);
-    }
-    uint64_t width = join->work.width, batch = (JOIN_BATCH_WORDS + width - 1) / width;
-    for (uint64_t done = 0; done < rows; done += batch) {
-        uint64_t count = rows - done < batch ? rows - done : batch;
-        if (!probe_through_copies(join, keys + done * width, count, matches + done))
+    uint64_t width = join->work.width;
+    uint64_t size = ((join->batch_words ? join->batch_words : JOIN_BATCH_WORDS) - 1) / width + 1;
+    uint64_t count = (rows + size - 1) / size;
+    for (uint64_t sent = 0, received = 0; received < count;) {
+        bool sends = sent < count && sent - received < JOIN_STREAMS;
+        uint64_t batch = sends ? sent++ : received++, first = batch * size;
+        uint64_t length = rows - first < size ? rows - first : size;
+        unsigned stream = (unsigned)(batch % JOIN_STREAMS);
+        if (!(sends ? send_batch(join, stream, keys + first * width, length)
+                    : receive_batch(join, stream, matches + first, length)))
             return false;
     }
     return true;
 }
 
+bool join_probe(struct join *join, const uint64_t *keys, uint64_t rows, uint64_t *matches)
+{
+    if (join->executor->copy)
+        return probe_in_batches(join, keys, rows, matches);
+    join->work.probe_keys = keys;
+    join->work.matches = matches;
+    return launch(join, JOIN_PROBE, rows);
+}
+
+/* The table names each value's first row. Its count goes there, and a scan packs those rows. */
+bool join_count(struct join *join, const uint64_t *values, uint64_t rows, uint64_t *pairs,
+                uint64_t *pair_count)
+{
+    struct join_work *work = &join->work;
+    uint64_t repeat, tiles = (rows + JOIN_TILE_ROWS - 1) / JOIN_TILE_ROWS;
+    *pair_count = 0;
+    if (rows == 0)
+        return true;
+    if (!join_build(join, values, rows, 1, &repeat) ||
+        !reserve(join, JOIN_DEVICE, &join->counts, rows) ||
+        !reserve(join, JOIN_DEVICE, &join->tiles, tiles + 1))
+        return false;
+    work->counts = join->counts.words;
+    work->tiles = join->tiles.words;
+    if (!launch(join, JOIN_ZERO, rows) || !launch(join, JOIN_COUNT, rows) ||
+        !launch(join, JOIN_SUM, tiles) || !launch(join, JOIN_SCAN, 1) ||
+        !download(join, pair_count, &work->tiles[tiles], 1) ||
+        !reserve(join, JOIN_DEVICE, &join->pairs, 2 * *pair_count))
+        return false;
+    work->pairs = join->pairs.words;
+    return launch(join, JOIN_FILL, tiles) && download(join, pairs, work->pairs, 2 * *pair_count);
+}
+
 void join_free(struct join *join)
 {
-    release(join, &join->build_keys);
-    release(join, &join->slots);
-    release(join, &join->probe_keys);
-    release(join, &join->matches);
+    release(join, JOIN_DEVICE, &join->build_keys);
+    release(join, JOIN_DEVICE, &join->slots);
+    release(join, JOIN_DEVICE, &join->counts);
+    release(join, JOIN_DEVICE, &join->tiles);
+    release(join, JOIN_DEVICE, &join->pairs);
+    for (unsigned stream = 0; stream < JOIN_STREAMS; stream++) {
+        release(join, JOIN_PINNED, &join->batches[stream].pinned);
+        release(join, JOIN_DEVICE, &join->batches[stream].device);
+    }
 }

@@ -1,7 +1,8 @@
-join_headers = cuda/executor.h cuda/join.h cuda/kernels.h cuda/portable.h
+join_headers = cuda/executor.h cuda/join.h cuda/kernels.h cuda/perfect.h cuda/portable.h cuda/work.h
+join_sources = cuda/cpu_executor.c cuda/join.c cuda/perfect.c
 
 noinst_LTLIBRARIES += libjoin.la
-libjoin_la_SOURCES = cuda/cpu_executor.c cuda/join.c $(join_headers)
+libjoin_la_SOURCES = $(join_sources) $(join_headers)
 
 EXTRA_DIST += cuda/gpu_executor.cu
 

@@ -6,9 +6,9 @@
 #include <stdint.h>
 
 #ifdef __CUDACC__
-#define PORTABLE static __device__ inline
+#define PORTABLE static __device__ __forceinline__
 #else
-#define PORTABLE static inline
+#define PORTABLE static inline __attribute__((always_inline))
 #endif
 
 /* Returns what was there. */
@@ -33,6 +33,15 @@ PORTABLE uint64_t portable_lower_to(uint64_t *place, uint64_t value)
                                                        __ATOMIC_RELAXED)) {
     }
     return old;
+#endif
+}
+
+PORTABLE void portable_add_to(uint64_t *place, uint64_t value)
+{
+#ifdef __CUDACC__
+    atomicAdd((unsigned long long *)place, value);
+#else
+    __atomic_fetch_add(place, value, __ATOMIC_RELAXED);
 #endif
 }
 

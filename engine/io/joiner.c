@@ -32,7 +32,7 @@ void joiner_open(struct joiner *joiner, enum device device, unsigned turn, unsig
     *joiner = (struct joiner){.join.executor = &joiner->executor, .threads = threads};
     join_gpu_opener *open_gpu =
         device == DEVICE_CPU ? NULL : load_module(&joiner->executor.failure);
-    joiner->is_on_gpu = open_gpu && open_gpu(&joiner->executor, turn);
+    joiner->is_on_gpu = open_gpu && open_gpu(&joiner->executor, turn, threads);
     if (joiner->is_on_gpu)
         return;
     if (joiner->executor.failure)

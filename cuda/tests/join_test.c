@@ -1,0 +1,339 @@
+/*
+ * Every kind of table, on every executor, against sorting and searching. Built alone by
+ *
+ *   cd cuda && nvcc -O2 -o join-test *.c *.cu tests/join_test.c tests/mock_executor.c
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "../../tests/lib/tap.h"
+#include "../join.h"
+#include "../kernels.h"
+#include "mock_executor.h"
+#include "random.h"
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+enum {
+    THREADS = 4,
+    MANY = 70001, /* enough for several threads, and a multiple of nothing */
+    MAX_WIDTH = 5,
+    SMALL_BATCH_WORDS = 10007,
+};
+
+static uint64_t keys[MANY * MAX_WIDTH], probes[MANY * MAX_WIDTH], results[2 * MANY];
+static struct join_window windows[MANY];
+
+static uint64_t anything(uint64_t i)
+{
+    (void)i;
+    return random_word();
+}
+
+static uint64_t dense(uint64_t i)
+{
+    return 1000 + i * 7919 % MANY;
+}
+
+static uint64_t with_gaps(uint64_t i)
+{
+    return 4 * i + random_word() % 4;
+}
+
+static uint64_t strided(uint64_t i)
+{
+    return 5 + dense(i) * 3000000024;
+}
+
+static uint64_t around_zero(uint64_t i)
+{
+    return 6 * (i - MANY / 2);
+}
+
+static uint64_t at_the_top(uint64_t i)
+{
+    return UINT64_MAX - i;
+}
+
+static uint64_t extreme(uint64_t i)
+{
+    return (const uint64_t[]){UINT64_MAX, 0, UINT64_C(1) << 63, INT64_MAX, UINT64_C(1) << 32}[i];
+}
+
+static uint64_t run_subrun_event(uint64_t i)
+{
+    return (const uint64_t[]){11981, i / 3 % 16, i / 3 / 16 * 10}[i % 3];
+}
+
+static uint64_t few_and_dense(uint64_t i)
+{
+    return anything(i) % 999;
+}
+
+static uint64_t few_and_sparse(uint64_t i)
+{
+    uint64_t value = few_and_dense(i);
+    return join_hash(&value, 1);
+}
+
+static uint64_t in_runs(uint64_t i)
+{
+    return i < 900 ? UINT64_MAX : i / 301;
+}
+
+/* They all want the last slot of a small table, so their chain wraps round its end. */
+static uint64_t colliding(uint64_t i)
+{
+    for (;;) {
+        uint64_t key = anything(i);
+        if ((~join_hash(&key, 1) & 1023) == 0)
+            return key;
+    }
+}
+
+static const struct sample {
+    const char *name;
+    uint64_t (*word)(uint64_t i);
+    uint64_t rows, width;
+    enum join_table table;
+} samples[] = {
+    {"no keys", dense, 0, 1, JOIN_OPEN},
+    {"one key", anything, 1, 1, JOIN_PERFECT},
+    {"dense keys", dense, MANY, 1, JOIN_PERFECT},
+    {"keys with gaps", with_gaps, MANY, 1, JOIN_PERFECT},
+    {"strided keys", strided, MANY, 1, JOIN_PERFECT},
+    {"keys around zero", around_zero, MANY, 1, JOIN_PERFECT},
+    {"the highest keys", at_the_top, 100, 1, JOIN_PERFECT},
+    {"dense composite keys", run_subrun_event, MANY, 3, JOIN_PERFECT},
+    {"dense repeats", few_and_dense, MANY, 1, JOIN_PERFECT},
+    {"runs of repeats", in_runs, MANY, 1, JOIN_PERFECT},
+    {"random keys", anything, MANY, 1, JOIN_OPEN},
+    {"the ends of each range", extreme, 5, 1, JOIN_OPEN},
+    {"random composite keys", few_and_dense, MANY, 2, JOIN_OPEN},
+    {"wide keys", anything, 5000, MAX_WIDTH, JOIN_OPEN},
+    {"sparse repeats", few_and_sparse, MANY, 1, JOIN_OPEN},
+    {"forced collisions", colliding, 300, 1, JOIN_OPEN},
+};
+
+static struct sorted_key {
+    uint64_t words[MAX_WIDTH], row;
+} sorted[MANY];
+
+static int compare_sorted(const void *left, const void *right)
+{
+    const struct sorted_key *a = left, *b = right;
+    int order = memcmp(a->words, b->words, sizeof a->words);
+    return order ? order : (a->row > b->row) - (a->row < b->row);
+}
+
+static bool are_equal(uint64_t a, uint64_t b)
+{
+    return memcmp(sorted[a].words, sorted[b].words, sizeof sorted->words) == 0;
+}
+
+/* Where the key first stands in `sorted`, or JOIN_NO_ROW. */
+static uint64_t search(const struct sample *sample, const uint64_t *key)
+{
+    struct sorted_key wanted = {0};
+    memcpy(wanted.words, key, sample->width * sizeof *key);
+    uint64_t low = 0;
+    for (uint64_t high = sample->rows; low < high;) {
+        uint64_t middle = (low + high) / 2;
+        if (compare_sorted(&sorted[middle], &wanted) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < sample->rows && !memcmp(sorted[low].words, wanted.words, sizeof wanted.words)
+               ? low
+               : JOIN_NO_ROW;
+}
+
+/* Probes are keys of the table, near misses of them, strangers, and repeats of the one before. */
+static void make_keys(const struct sample *sample)
+{
+    uint64_t width = sample->width, size = width * sizeof *keys;
+    random_state = (uint64_t)(sample - samples);
+    for (uint64_t i = 0; i < sample->rows * width; i++)
+        keys[i] = sample->word(i);
+    for (uint64_t row = 0; row < sample->rows; row++) {
+        sorted[row] = (struct sorted_key){.row = row};
+        memcpy(sorted[row].words, keys + row * width, size);
+    }
+    qsort(sorted, sample->rows, sizeof *sorted, compare_sorted);
+
+    for (uint64_t row = 0; row < MANY; row++) {
+        uint64_t *probe = probes + row * width, choice = random_word() % 8;
+        memcpy(probe, keys + random_word() % (sample->rows + !sample->rows) * width, size);
+        if (choice == 0)
+            probe[random_word() % width] += random_word() % 25 - 12;
+        else if (choice == 1)
+            probe[random_word() % width] ^= UINT64_C(1) << random_word() % 64;
+        else if (choice == 2 && row > 0)
+            memcpy(probe, probe - width, size);
+    }
+}
+
+static bool joins_right(struct join *join, const struct sample *sample)
+{
+    uint64_t repeat, first_repeat = JOIN_NO_ROW;
+    if (!join_build(join, keys, sample->rows, sample->width, &repeat) ||
+        join->work.table != sample->table || !join_probe(join, probes, MANY, results))
+        return false;
+    for (uint64_t i = 1; i < sample->rows; i++) {
+        if (are_equal(i - 1, i) && sorted[i].row < first_repeat)
+            first_repeat = sorted[i].row;
+    }
+    for (uint64_t row = 0; row < MANY; row++) {
+        uint64_t place = search(sample, probes + row * sample->width);
+        if (results[row] != (place == JOIN_NO_ROW ? place : sorted[place].row))
+            return false;
+    }
+    return repeat == first_repeat;
+}
+
+static bool counts_right(struct join *join, const struct sample *sample)
+{
+    uint64_t pair_count, total = 0, next_row = 0;
+    if (!join_count(join, keys, sample->rows, results, &pair_count))
+        return false;
+    for (const uint64_t *pair = results; pair < results + 2 * pair_count; pair += 2) {
+        uint64_t first = search(sample, pair), end = first;
+        while (end < sample->rows && are_equal(first, end))
+            end++;
+        if (end == first || end - first != pair[1] || sorted[first].row < next_row)
+            return false;
+        next_row = sorted[first].row + 1;
+        total += pair[1];
+    }
+    return total == sample->rows;
+}
+
+static const struct timeline {
+    const char *name;
+    uint64_t count, start, longest, last_end; /* 0 lets the last window end like the others */
+} timelines[] = {
+    {"no windows", 0, 0, 1, 0},
+    {"one window over all time", 1, 0, 1, UINT64_MAX},
+    {"short windows, some empty, some touching", MANY, 77, 4, 0},
+    {"long windows", MANY, UINT64_C(1) << 63, UINT64_C(1) << 40, 0},
+    {"windows that crowd into one bucket", 5000, 1, 100, UINT64_MAX},
+};
+
+static uint64_t search_windows(const struct join_window *in_order, uint64_t count, uint64_t time)
+{
+    uint64_t low = 0;
+    for (uint64_t high = count; low < high;) {
+        uint64_t middle = (low + high) / 2;
+        if (in_order[middle].start <= time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low > 0 && time < in_order[low - 1].end ? in_order[low - 1].row : JOIN_NO_ROW;
+}
+
+static bool finds_windows(struct join *join, const struct timeline *timeline)
+{
+    static struct join_window in_order[MANY];
+    uint64_t count = timeline->count;
+    random_state = (uint64_t)(timeline - timelines);
+    for (uint64_t i = 0, start = timeline->start; i < count; i++) {
+        uint64_t end = start + random_word() % timeline->longest, row = i * 7919 % count;
+        end = i + 1 == count && timeline->last_end ? timeline->last_end : end;
+        windows[row] = in_order[i] = (struct join_window){start, end, row};
+        start = end + random_word() % timeline->longest;
+    }
+    for (uint64_t row = 0; row < MANY; row++) {
+        const struct join_window *near = &in_order[random_word() % (count + !count)];
+        const uint64_t times[] = {near->start, near->end, near->start / 2 + near->end / 2,
+                                  random_word(), 0};
+        probes[row] = times[random_word() % COUNT_OF(times)] + random_word() % 3 - 1;
+    }
+    if (join_sort_windows(windows, &count) || !join_build_windows(join, windows, count) ||
+        !join_probe(join, probes, MANY, results))
+        return false;
+    for (uint64_t row = 0; row < MANY; row++) {
+        if (results[row] != search_windows(in_order, timeline->count, probes[row]))
+            return false;
+    }
+    return true;
+}
+
+/* One join serves all samples, as it serves all inputs. */
+static void test_executor(struct join_executor *executor)
+{
+    struct join join = {executor, .batch_words = SMALL_BATCH_WORDS};
+    for (const struct sample *sample = samples; sample < samples + COUNT_OF(samples); sample++) {
+        make_keys(sample);
+        ok(joins_right(&join, sample), "%s joins %s", executor->name, sample->name);
+        if (sample->width == 1)
+            ok(counts_right(&join, sample), "%s counts %s", executor->name, sample->name);
+    }
+    for (size_t i = 0; i < COUNT_OF(timelines); i++)
+        ok(finds_windows(&join, &timelines[i]), "%s finds %s", executor->name, timelines[i].name);
+    if (executor->failure)
+        printf("# %s\n", executor->failure);
+    join_free(&join);
+}
+
+static void test_overlaps(void)
+{
+    struct join_window some[] = {{30, 40, 0}, {12, 12, 1}, {10, 20, 2}, {20, 31, 3}};
+    uint64_t count = COUNT_OF(some), place = join_sort_windows(some, &count);
+    ok(count == 3 && place == 2 && some[1].row == 3 && some[2].row == 0,
+       "windows overlap by sharing a time, not by touching or by being empty");
+}
+
+static bool use_everything(struct join_executor *executor, uint64_t probe_rows)
+{
+    struct join join = {executor, .batch_words = 100};
+    uint64_t word;
+    bool done = join_build(&join, keys, 200, 1, &word) &&
+                join_probe(&join, probes, probe_rows, results) &&
+                join_build_windows(&join, &(struct join_window){1, 2, 0}, 1) &&
+                join_count(&join, keys, 200, results, &word);
+    join_free(&join);
+    return done;
+}
+
+static void test_streaming_and_failures(void)
+{
+    struct join_executor mock;
+    mock_open(&mock, 1, 0);
+    bool done = use_everything(&mock, 450);
+    struct mock_tally few = mock_tally;
+    ok(done && few.most_busy_streams == JOIN_STREAMS, "all streams have a batch at once");
+    mock_open(&mock, 1, 0);
+    ok(use_everything(&mock, MANY) && mock_tally.most_bytes == few.most_bytes,
+       "memory does not grow with the probes");
+
+    bool all_reported = true;
+    for (uint64_t call = 1; call <= few.calls; call++) {
+        mock_open(&mock, 1, call);
+        all_reported &= !use_everything(&mock, 450) && mock.failure && mock_tally.calls == call &&
+                        mock_tally.bytes == 0;
+    }
+    ok(all_reported, "a failure at each of %d calls ends the join and leaks nothing",
+       (int)few.calls);
+}
+
+int main(void)
+{
+    struct join_executor executor;
+    join_cpu_open(&executor, THREADS);
+    test_executor(&executor);
+    mock_open(&executor, THREADS, 0);
+    test_executor(&executor);
+    test_overlaps();
+    test_streaming_and_failures();
+#ifdef __NVCC__
+    if (join_gpu_open_2(&executor, 0, THREADS))
+        test_executor(&executor);
+    else
+        skip("the GPU", executor.failure ? executor.failure : "this machine has none");
+#else
+    skip("the GPU", "this build is not nvcc's");
+#endif
+    return done_testing();
+}
