@@ -1,6 +1,8 @@
+#include <fcntl.h>
 #include <malloc.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include "base/log.h"
 #include "io/h5.h"
@@ -13,6 +15,15 @@ static void keep_freed_memory(void)
 {
     mallopt(M_MMAP_THRESHOLD, 32 * MIB);
     mallopt(M_TRIM_THRESHOLD, 256 * MIB);
+}
+
+/* A file that took the number of a closed stream would have our messages written into it. */
+static void fill_standard_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0)
+            (void)!open("/dev/null", O_RDWR);
+    }
 }
 
 static int run(const struct options *options)
@@ -33,7 +44,8 @@ int main(int argc, char **argv)
     struct options options;
     struct error error;
     keep_freed_memory();
-    interrupt_start(true);
+    fill_standard_streams();
+    interrupt_start(true, false);
     int status =
         options_parse(&options, (size_t)argc - 1, argv + 1, &error) ? EXIT_SUCCESS : EXIT_USAGE;
     if (options.job_folder) /* no rank may outlive the epilog that started it */
@@ -43,12 +55,14 @@ int main(int argc, char **argv)
     if (!team_start(status == EXIT_SUCCESS && options.contiguous, &error))
         status = EXIT_USAGE;
     log_mute(!team_leads());
-    interrupt_start(team_leads());
+    interrupt_start(team_leads(), team_size() > 1);
     if (status == EXIT_SUCCESS)
         status = run(&options);
     else
         log_error("%s", error.text);
 
+    /* All is said. A launcher stops the ranks that remain once one has ended with a failure. */
+    interrupt_hold(true);
     team_stop();
     options_free(&options);
     return status;

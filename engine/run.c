@@ -55,9 +55,9 @@ static bool run_stages(struct merge *merge, struct claim *claim, struct manifest
     timed(manifest, NULL, true);
     if (!timed(manifest, "scan", scan_inputs(merge, error)) ||
         !timed(manifest, "layout", layout_output(merge, error)) ||
-        !timed(
-            manifest, "move",
-            move_values(merge, options->dry_run ? NULL : claim->draft, verifies(options), error)))
+        !timed(manifest, "move",
+               move_values(merge, options->dry_run ? NULL : claim->draft,
+                           verifies(options) || options->skip_damaged, error)))
         return false;
     report_notices(merge);
     if (options->dry_run) {
@@ -89,6 +89,19 @@ static void merge_free(struct merge *merge)
     buffer_free(&merge->queue);
 }
 
+/* Otherwise -a would give new, matching checksums to whatever has become of the earlier rows. */
+static bool check_earlier_output(const struct options *options, const char *output,
+                                 struct error *error)
+{
+    if (!verifies(options) || !manifest_exists(output))
+        return true;
+    struct manifest manifest = {0};
+    bool ok = manifest_load(output, &manifest, error) &&
+              verify_file(output, output, &manifest, resources_of(options), options->quiet, error);
+    manifest_free(&manifest);
+    return ok || fail(error, "%s; to add to it as it is, delete its manifest", error->text);
+}
+
 /* With --skip-damaged, a merge that meets a damaged input starts again without it. */
 static bool merge_set(const struct options *options, struct input_set *set, struct claim *claim,
                       struct manifest *manifest, struct error *error)
@@ -96,7 +109,8 @@ static bool merge_set(const struct options *options, struct input_set *set, stru
     double start = clock_seconds();
     if (set->refusal)
         return fail(error, "%s", set->refusal);
-    if (options->append && !amend_with_earlier_output(set, manifest, error))
+    if (options->append && !(check_earlier_output(options, set->output, error) &&
+                             amend_with_earlier_output(set, manifest, error)))
         return false;
     for (;;) {
         struct merge merge = {options, resources_of(options), .set = set};
@@ -107,7 +121,6 @@ static bool merge_set(const struct options *options, struct input_set *set, stru
         merge_free(&merge);
         if (!again)
             return ok;
-        claim_discard_draft(claim);
     }
 }
 
@@ -121,6 +134,15 @@ static bool verify_output(const struct options *options, const char *output,
     return true;
 }
 
+/* The same command has published this output, but did not see the merge to its end. */
+static bool resume(const struct options *options, const struct input_set *set,
+                   struct manifest *manifest, struct error *error)
+{
+    log_notice("this command has written %s, but did not finish; doing that now", set->output);
+    return verify_output(options, set->output, manifest, error) &&
+           amend_check_none_new(set, manifest, error);
+}
+
 static bool run_set(const struct options *options, struct input_set *set, struct error *error)
 {
     if (set->refusal && !claim_is_pending(set->output))
@@ -129,13 +151,11 @@ static bool run_set(const struct options *options, struct input_set *set, struct
     struct manifest manifest = {0};
     bool ok = claim_take(&claim, options, set->output, error);
     if (ok && claim.is_published) {
-        log_notice("this command wrote %s before it was interrupted; finishing that merge",
-                   set->output);
-        ok = verify_output(options, set->output, &manifest, error);
+        ok = resume(options, set, &manifest, error);
     } else if (ok) {
         ok = merge_set(options, set, &claim, &manifest, error);
     }
-    ok = ok && (!claim.is_published || publish_remove_inputs(&manifest, set->output, error));
+    ok = ok && (!claim.is_published || publish_finish(&claim, &manifest, error));
     claim_release(&claim);
     manifest_free(&manifest);
     return ok;

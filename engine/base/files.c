@@ -93,7 +93,7 @@ bool write_at(int fd, const void *data, size_t size, uint64_t offset)
     return transfer(fd, (char *)data, size, offset, true);
 }
 
-bool file_read(const char *path, struct buffer *contents)
+static bool read_whole(const char *path, struct buffer *contents, bool is_text)
 {
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
@@ -101,11 +101,26 @@ bool file_read(const char *path, struct buffer *contents)
     for (;;) {
         char block[16 * KIB];
         ssize_t got = read(fd, block, sizeof block);
-        if (got > 0)
-            buffer_append(contents, block, (size_t)got);
-        else if (got == 0 || errno != EINTR)
+        if (got < 0 && errno == EINTR)
+            continue;
+        if (got <= 0)
             return got == 0;
+        if (is_text && memchr(block, '\0', (size_t)got)) {
+            errno = EILSEQ;
+            return false;
+        }
+        buffer_append(contents, block, (size_t)got);
     }
+}
+
+bool file_read(const char *path, struct buffer *contents)
+{
+    return read_whole(path, contents, false);
+}
+
+bool file_read_text(const char *path, struct buffer *contents)
+{
+    return read_whole(path, contents, true);
 }
 
 bool file_post(const char *path, struct bytes contents)
@@ -127,10 +142,10 @@ bool file_read_lines(const char *path, strings *lines, struct error *error)
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     AUTO_BUFFER struct buffer contents = {0};
-    if (!file_read(path, &contents))
-        return fail(error, "%s: %s", path, strerror(errno));
-    if (contents.size && memchr(contents.data, '\0', contents.size))
-        return fail(error, "%s: this is binary or UTF-16, not text; give a UTF-8 text file", path);
+    if (!file_read_text(path, &contents))
+        return fail(error, "%s: %s", path,
+                    errno == EILSEQ ? "this is binary or UTF-16, not text; give a UTF-8 text file"
+                                    : strerror(errno));
 
     AUTO_FREE char *text = buffer_take_text(&contents);
     size_t skip = text_starts_with(text, byte_order_mark) ? strlen(byte_order_mark) : 0;
@@ -207,6 +222,25 @@ bool list_files(const char *folder, strings *paths)
     fts_close(walk);
     errno = cause;
     return cause == 0;
+}
+
+const char *way_out_of(int cause)
+{
+    switch (cause) {
+    case ENOSPC:
+    case EDQUOT:
+        return "free some space";
+    case EFBIG:
+        return "raise the limit with ulimit -f";
+    case EMFILE:
+        return "raise the limit with ulimit -n";
+    case ENAMETOOLONG:
+        return "shorten its name";
+    case EIO:
+        return "check its storage";
+    default:
+        return "check its folder";
+    }
 }
 
 uint64_t modified_ns(const struct stat *status)

@@ -26,6 +26,9 @@ bool write_at(int fd, const void *data, size_t size, uint64_t offset);
 
 bool file_read(const char *path, struct buffer *contents);
 
+/* Gives up with EILSEQ at a zero byte, so that a data file named by mistake is not read whole. */
+bool file_read_text(const char *path, struct buffer *contents);
+
 /* Makes a private file that readers see whole or not at all. */
 bool file_post(const char *path, struct bytes contents);
 
@@ -46,6 +49,9 @@ bool make_folders(const char *folder);
 
 /* Appends the path, relative to `folder`, of all that is below it and is no folder itself. */
 bool list_files(const char *folder, strings *paths);
+
+/* What a user can do about a file that cannot be written, for this errno. */
+const char *way_out_of(int cause);
 
 uint64_t modified_ns(const struct stat *status);
 

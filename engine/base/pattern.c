@@ -8,6 +8,7 @@
 #include "base/text.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_" DIGITS
+#define SPECIAL_CHARACTERS "*?[]{}\\"
 #define SEPARATORS "._-"
 #define RANK_TOKEN "{rank}"
 
@@ -204,7 +205,7 @@ char *pattern_escape(const char *text)
 {
     struct buffer escaped = {0};
     for (; *text; text++) {
-        if (strchr("*?[{}\\", *text))
+        if (strchr(SPECIAL_CHARACTERS, *text))
             buffer_append_text(&escaped, "\\");
         buffer_append(&escaped, text, 1);
     }
@@ -222,17 +223,20 @@ static const char *own_name(const char *pattern)
     return component;
 }
 
-/* Appends `text` with its sets filled in. */
+/*
+ * Appends `text` with its sets filled in. A pattern loses its other wildcards. An output's name
+ * keeps them, and any backslash that protects nothing.
+ */
 static void append_filled(struct buffer *name, const char *text, const struct match *match,
-                          bool drop_wildcards)
+                          bool is_pattern)
 {
     for (struct token t = token_at(text); t.kind != END; t = token_after(t)) {
         const struct capture *capture = capture_of(match, t);
         if (capture) {
             buffer_append(name, capture->text, capture->text_length);
-        } else if (t.kind == LITERAL) {
+        } else if (t.kind == LITERAL && (is_pattern || strchr(SPECIAL_CHARACTERS, literal_of(t)))) {
             buffer_append(name, (char[]){literal_of(t)}, 1);
-        } else if (!drop_wildcards) {
+        } else if (!is_pattern) {
             buffer_append(name, t.text, t.length);
         } else if (name->size && strchr(SEPARATORS, name->data[name->size - 1])) {
             name->size--; /* snap.{rank}.h5 becomes snap.h5 */

@@ -10,6 +10,7 @@
 #include "base/number.h"
 
 #define BLANKS " \t\r\n"
+#define ESCAPE_BYTES 4 /* of \xNN, and of the longest character */
 
 char *text_vformat(const char *format, va_list arguments)
 {
@@ -75,17 +76,44 @@ bool text_to_integer(const char *text, int64_t least, int64_t most, int64_t *val
     return true;
 }
 
+/* The length of the UTF-8 character at `c`, or 0 if it is a control character or malformed. */
+static size_t printable_length(const unsigned char *c)
+{
+    static const uint32_t least[] = {[2] = 0xa0, [3] = 0x800, [4] = 0x10000};
+    if (*c < 0xc0 || *c >= 0xf8)
+        return *c >= ' ' && *c <= '~';
+    size_t length = 2 + (*c >= 0xe0) + (*c >= 0xf0);
+    uint32_t code = *c & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((c[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (c[i] & 0x3f);
+    }
+    bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
+    return code >= least[length] && code <= 0x10ffff && !is_surrogate ? length : 0;
+}
+
+size_t text_escape(const char *text, char *to, size_t size)
+{
+    static const char hex[] = DIGITS "abcdef";
+    size_t used = 0;
+    for (const unsigned char *c = (const unsigned char *)text; *c && used + ESCAPE_BYTES < size;) {
+        const char escape[ESCAPE_BYTES] = {'\\', 'x', hex[*c >> 4], hex[*c & 15]};
+        size_t length = printable_length(c);
+        memcpy(to + used, length ? (const char *)c : escape, length ? length : sizeof escape);
+        used += length ? length : sizeof escape;
+        c += length ? length : 1;
+    }
+    to[used] = '\0';
+    return used;
+}
+
 char *text_printable(const char *text)
 {
-    struct buffer safe = {0};
-    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
-        char escape[8];
-        if (*c < ' ' || *c == 0x7f)
-            buffer_append(&safe, escape, (size_t)snprintf(escape, sizeof escape, "\\x%02x", *c));
-        else
-            buffer_append(&safe, c, 1);
-    }
-    return buffer_take_text(&safe);
+    size_t size = ESCAPE_BYTES * strlen(text) + 1;
+    char *safe = xmalloc(size);
+    text_escape(text, safe, size);
+    return safe;
 }
 
 char *text_trim(char *text)

@@ -22,8 +22,14 @@ int text_compare_numeric(const char *a, const char *b);
 /* The whole text must be a decimal integer in [least, most]. */
 bool text_to_integer(const char *text, int64_t least, int64_t most, int64_t *value);
 
-/* With control characters written as \xNN, so that a name cannot forge a line or an escape. */
+/*
+ * With control characters, and bytes that are not UTF-8, written as \xNN, so that a name cannot
+ * forge a line or an escape.
+ */
 char *text_printable(const char *text);
+
+/* The same, as far as it fits in `size` bytes, even in a signal handler. Returns the length. */
+size_t text_escape(const char *text, char *to, size_t size);
 
 /* Cuts blanks off both ends, in place. */
 char *text_trim(char *text);

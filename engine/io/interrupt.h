@@ -1,21 +1,23 @@
-/* Ends the process on a signal with a message, exit status 1 and no unfinished file left. */
+/*
+ * Ends the process on a signal, or when memory runs out, with one message for all ranks, exit
+ * status 1 and no unfinished file left.
+ */
 #ifndef H5CONCAT_IO_INTERRUPT_H
 #define H5CONCAT_IO_INTERRUPT_H
 
 #include <stdbool.h>
 
 /* Call before MPI starts, and again after, since it installs handlers of its own. */
-void interrupt_start(bool speaks);
+void interrupt_start(bool leads, bool has_peers);
 
-enum leftover {
-    LEFTOVER_DRAFT,
-    LEFTOVER_MANIFEST,
-    LEFTOVER_LOCK,
-    LEFTOVER_COUNT
+/* The rank that deletes the draft deletes the others too, and is the one that speaks. */
+struct leftovers {
+    const char *draft;
+    const char *others[2]; /* or NULL */
 };
 
-/* Names a file to delete on the way out, or none for NULL. The string must last until then. */
-void interrupt_removes(enum leftover which, const char *path);
+/* What to delete on the way out, or NULL. It must last until the next call. */
+void interrupt_removes(const struct leftovers *leftovers);
 
 /* The file that HDF5 is parsing. A damaged one can crash it, and the user must learn which. */
 void interrupt_suspect(const char *label);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <jansson.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -48,10 +49,11 @@ static json_t *checksum_to_json(uint64_t checksum)
 
 static json_t *input_to_json(const struct manifest_input *input)
 {
-    return json_pack("{so so* sI so so* so* so*}", "path", text_to_json(input->path), "node",
+    return json_pack("{so so* sI so so so* so* so*}", "path", text_to_json(input->path), "node",
                      input->node ? text_to_json(input->node) : NULL, "bytes",
                      (json_int_t)input->size, "modified_ns",
-                     json_sprintf("%" PRIu64, input->modified_ns), "skipped",
+                     json_sprintf("%" PRIu64, input->modified_ns), "inode",
+                     json_sprintf("%" PRIu64, input->inode), "skipped",
                      input->damage ? text_to_json(input->damage) : NULL, "earlier",
                      input->is_earlier ? json_true() : NULL, "remove",
                      input->is_to_be_removed ? json_true() : NULL);
@@ -132,7 +134,8 @@ static bool input_from_json(struct manifest *manifest, const json_t *json)
                                    .is_earlier = json_is_true(json_object_get(json, "earlier")),
                                    .is_to_be_removed =
                                        json_is_true(json_object_get(json, "remove"))};
-    bool ok = input.path && number_from_json(json, "modified_ns", 10, &input.modified_ns);
+    bool ok = input.path && number_from_json(json, "modified_ns", 10, &input.modified_ns) &&
+              number_from_json(json, "inode", 10, &input.inode);
     vec_append(&manifest->inputs, input);
     return ok;
 }
@@ -171,7 +174,7 @@ bool manifest_decode(struct bytes json, const char *path, struct manifest *manif
     if (!text_equal(json_string_value(json_object_get(root, "format")), FORMAT_NAME))
         return fail(error, "%s is no manifest of h5concat's; restore it from a copy", path);
     json_int_t version = json_integer_value(json_object_get(root, "version"));
-    if (version != MANIFEST_VERSION)
+    if (version > MANIFEST_VERSION)
         return fail(error,
                     "%s has format version %lld, and this h5concat reads %d; use a newer one", path,
                     version, MANIFEST_VERSION);
@@ -180,7 +183,7 @@ bool manifest_decode(struct bytes json, const char *path, struct manifest *manif
     manifest->is_verified = json_is_true(json_object_get(root, "verified"));
     const json_t *inputs = json_object_get(root, "inputs"),
                  *datasets = json_object_get(root, "datasets");
-    bool ok = json_is_array(inputs) && json_is_array(datasets) &&
+    bool ok = version > 0 && json_is_array(inputs) && json_is_array(datasets) &&
               number_from_json(root, "structure_checksum", 16, &manifest->structure_checksum);
     for (size_t i = 0; ok && i < json_array_size(inputs); i++)
         ok = input_from_json(manifest, json_array_get(inputs, i));
@@ -189,12 +192,18 @@ bool manifest_decode(struct bytes json, const char *path, struct manifest *manif
     return ok || fail(error, "%s: the manifest is incomplete; restore it from a copy", path);
 }
 
+bool manifest_exists(const char *output)
+{
+    AUTO_FREE char *path = manifest_path(output);
+    return team_any(team_leads() && (access(path, F_OK) == 0 || errno != ENOENT));
+}
+
 bool manifest_load(const char *output, struct manifest *manifest, struct error *error)
 {
     AUTO_FREE char *path = manifest_path(output);
     AUTO_BUFFER struct buffer json = {0};
     bool ok =
-        !team_leads() || file_read(path, &json) ||
+        !team_leads() || file_read_text(path, &json) || errno == EILSEQ /* decoding says so */ ||
         fail(error, "%s: %s; keep the manifest beside the merged file", path, strerror(errno));
     if (!team_agree(ok, error))
         return false;

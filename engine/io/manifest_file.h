@@ -13,6 +13,8 @@ void manifest_encode(const struct manifest *manifest, struct buffer *json);
 bool manifest_decode(struct bytes json, const char *path, struct manifest *manifest,
                      struct error *error);
 
+bool manifest_exists(const char *output); /* collective */
+
 /* Collective: the metadata rank reads the manifest of `output`, and all get it. */
 bool manifest_load(const char *output, struct manifest *manifest, struct error *error);
 

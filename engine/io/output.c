@@ -17,12 +17,8 @@
 
 bool output_cannot_write(const struct output *output, int cause, struct error *error)
 {
-    const char *way_out = cause == ENOSPC || cause == EDQUOT ? "free some space"
-                          : cause == EFBIG                   ? "raise the limit with ulimit -f"
-                          : cause == EMFILE                  ? "raise the limit with ulimit -n"
-                                                             : "check its storage";
     return fail(error, "%s cannot be written: %s; %s, or choose another output",
-                output->plan->set->output, strerror(cause), way_out);
+                output->plan->set->output, strerror(cause), way_out_of(cause));
 }
 
 bool output_refused(const struct output *output, const struct target *target, struct error *error)
@@ -65,7 +61,7 @@ static void keep_writes_exact(int fd)
 
 static bool create_file(struct output *output, struct error *error)
 {
-    output->fd = open(output->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    output->fd = open(output->path, O_WRONLY | O_TRUNC | O_NOFOLLOW | O_CLOEXEC);
     if (output->fd < 0)
         return output_cannot_write(output, errno, error);
 

@@ -19,7 +19,8 @@ struct output {
     hid_t open_object;
 };
 
-/* Collective. Makes the file, with all its objects and attributes but no array's values. */
+/* Collective. Writes the draft, which must exist, afresh: with all its objects and attributes but
+ * no array's values. */
 bool output_create(struct output *output, struct error *error);
 
 /* Collective. Ends the work of the metadata rank's HDF5, and then of all descriptors. */

@@ -14,8 +14,24 @@
 
 #define METADATA_CACHE_BYTES (256 * KIB)
 
+static bool lacks_descriptors(const struct source *source, int cause, struct error *error)
+{
+    return fail(error, "%s: %s; raise the limit with ulimit -n", source->input->label,
+                strerror(cause));
+}
+
 bool source_is_damaged(const struct source *source, struct error *error)
 {
+    /* A sound file must not be skipped for what this rank lacked. HDF5 has only words for that. */
+    bool lacks_memory =
+        strstr(error->text, "memory allocation failed") || strstr(error->text, strerror(ENOMEM));
+    if (lacks_memory)
+        return fail(error,
+                    "%s: out of memory while reading it; give the merge more memory or, if the "
+                    "file is damaged, leave it out",
+                    source->input->label);
+    if (strstr(error->text, strerror(EMFILE)))
+        return lacks_descriptors(source, EMFILE, error);
     error_set(error, "%s: %s", source->input->label, error->text);
     error->damaged_input = source->input->is_earlier_output ? 0 : source->number + 1;
     return false;
@@ -24,9 +40,9 @@ bool source_is_damaged(const struct source *source, struct error *error)
 static bool cannot_open(const struct source *source, int cause, struct error *error)
 {
     if (cause == EMFILE || cause == ENFILE)
-        return fail(error, "%s: %s; raise the limit with ulimit -n", source->input->label,
-                    strerror(cause));
-    error_set(error, "%s; make it readable", strerror(cause));
+        return lacks_descriptors(source, cause, error);
+    error_set(error, "%s; %s", strerror(cause),
+              cause == EACCES ? "make it readable" : "check its name and its storage");
     return source_is_damaged(source, error);
 }
 
@@ -81,6 +97,7 @@ bool source_open(struct source *source, bool allow_unclosed, struct error *error
         source->fd = driver_descriptor(source->file);
         return true;
     }
+    interrupt_suspect(NULL);
     int cause = driver_take_read_failure();
     if (cause)
         return cannot_open(source, cause, error);

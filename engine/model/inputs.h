@@ -22,7 +22,7 @@ struct input {
     char *absolute_path;
     char *label; /* the path, and the node if only that one has it */
     uint32_t node;
-    uint64_t size, modified_ns;
+    uint64_t size, modified_ns, inode;
     bool is_earlier_output; /* under -a */
     bool is_to_be_removed;
     char *damage; /* why it is skipped, or NULL */

@@ -29,21 +29,49 @@ uint64_t scalar_checksum(struct bytes type, struct bytes value)
                                      : checksum_fixed(NULL, &scalar, value.data, value.size);
 }
 
+/* These words are part of the format, unlike those in messages. */
+static const char *const kind_names[] = {[KIND_GROUP] = "group",
+                                         [KIND_DATASET] = "dataset",
+                                         [KIND_ATTRIBUTE] = "attribute",
+                                         [KIND_TYPE] = "named type",
+                                         [KIND_SOFT_LINK] = "soft link",
+                                         [KIND_HARD_LINK] = "hard link",
+                                         [KIND_OUTSIDE_LINK] = "external link"};
+
+static void append_field(struct buffer *item, const char *text)
+{
+    buffer_append(item, text ? text : "", text ? strlen(text) + 1 : 1);
+}
+
+/* Attaching a dimension scale gives it this attribute if it had none. */
+static bool marks_scale(const struct entry *entry, struct bytes value)
+{
+    static const char mark[] = "DIMENSION_SCALE";
+    return text_equal(entry->attribute, "CLASS") && value.size &&
+           memmem(value.data, value.size, mark, strlen(mark));
+}
+
 static uint64_t item_checksum(const struct entry *entry, const struct form *form, struct bytes type,
                               int rank, const hsize_t *dims, struct bytes value)
 {
-    /* Attaching a dimension scale gives it this attribute if it had none. */
-    if (text_equal(entry->attribute, "CLASS"))
+    if (marks_scale(entry, value))
         return 0;
     AUTO_BUFFER struct buffer item = {0};
-    const char *const texts[] = {entry->label, kind_text(form->facts.kind), form->link_file,
-                                 form->link_target};
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        buffer_append(&item, texts[i] ? texts[i] : "", texts[i] ? strlen(texts[i]) + 1 : 1);
-    for (int axis = 0; entry->attribute && axis < rank; axis++)
-        put_u64(&item, htole64(dims[axis]));
-    if (entry->attribute && !(form->facts.is_variable && holds_regions(type)))
-        buffer_append(&item, value.data, value.size);
+    append_field(&item, entry->label);
+    append_field(&item, kind_names[form->facts.kind]);
+    append_field(&item, form->link_file);
+    append_field(&item, form->link_target);
+    if (entry->attribute) {
+        AUTO_H5 hid_t decoded = type_decode(type);
+        AUTO_FREE char *type_name = type_text(decoded);
+        append_field(&item, type_name);
+        for (int axis = 0; axis < rank; axis++)
+            put_u64(&item, htole64(dims[axis]));
+        if (!type_contains(decoded, H5T_STD_REF_DSETREG))
+            buffer_append(&item, value.data, value.size);
+    } else if (text_equal(entry->path, "/")) {
+        buffer_append(&item, form->value.data, form->value.size); /* the user block */
+    }
     return XXH3_64bits(item.data, item.size);
 }
 
@@ -57,16 +85,28 @@ uint64_t structure_checksum(const struct catalog *catalog)
     return sum;
 }
 
+struct manifest_input manifest_input_of(const struct input *input, const struct topology *topology)
+{
+    return (struct manifest_input){
+        .path = input->absolute_path,
+        .node = input->node == EVERY_NODE ? NULL : topology->node_names[input->node],
+        .damage = input->damage,
+        .size = input->size,
+        .modified_ns = input->modified_ns,
+        .inode = input->inode,
+        .is_to_be_removed = input->is_to_be_removed && !input->damage};
+}
+
 static void describe_input(struct manifest *manifest, const struct input *input,
                            const struct topology *topology)
 {
-    const char *node = input->node == EVERY_NODE ? NULL : topology->node_names[input->node];
-    if (!input->is_earlier_output)
-        vec_append(&manifest->inputs,
-                   (struct manifest_input){
-                       manifest_keep(manifest, input->absolute_path), manifest_keep(manifest, node),
-                       manifest_keep(manifest, input->damage), input->size, input->modified_ns,
-                       false, input->is_to_be_removed && !input->damage});
+    if (input->is_earlier_output)
+        return;
+    struct manifest_input entry = manifest_input_of(input, topology);
+    entry.path = manifest_keep(manifest, entry.path);
+    entry.node = manifest_keep(manifest, entry.node);
+    entry.damage = manifest_keep(manifest, entry.damage);
+    vec_append(&manifest->inputs, entry);
 }
 
 static void describe_dataset(struct manifest *manifest, const struct target *target)

@@ -12,7 +12,7 @@ struct manifest_input {
     const char *path;
     const char *node;   /* NULL if every node saw it */
     const char *damage; /* why it was skipped, or NULL */
-    uint64_t size, modified_ns;
+    uint64_t size, modified_ns, inode;
     bool is_earlier;       /* merged before the last -a */
     bool is_to_be_removed; /* once the output is published */
 };
@@ -45,6 +45,9 @@ struct manifest {
     VEC(struct timing) timings;
     struct arena arena; /* owns all that the rest points to */
 };
+
+/* Its texts are those of `input` and `topology`. */
+struct manifest_input manifest_input_of(const struct input *input, const struct topology *topology);
 
 /* Fills in what the plan knows. The datasets' checksums must have been summed over the ranks. */
 void manifest_describe(struct manifest *manifest, const struct plan *plan,

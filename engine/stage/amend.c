@@ -2,54 +2,80 @@
 
 #include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/files.h"
 #include "base/text.h"
 #include "io/manifest_file.h"
 #include "io/team.h"
 
-static void put_identity(struct buffer *key, const char *path, const char *node, uint64_t size,
-                         uint64_t modified_ns)
+/* A file is known by its path or, since it may have been moved or linked, by its inode. */
+static struct bytes identity(struct buffer *key, const struct manifest_input *file, bool by_inode)
 {
     key->size = 0;
-    put_string(key, path);
-    put_string(key, node);
-    put_u64(key, size);
-    put_u64(key, modified_ns);
+    put_string(key, by_inode ? NULL : file->path);
+    put_u64(key, by_inode ? file->inode : 0);
+    put_string(key, file->node);
+    put_u64(key, file->size);
+    put_u64(key, file->modified_ns);
+    return buffer_bytes(key);
+}
+
+enum listing {
+    MERGED,   /* the manifest says that the output holds it */
+    UNLISTED, /* it was neither merged nor skipped */
+};
+
+static const struct input *first_input(const struct input_set *set, const struct manifest *manifest,
+                                       enum listing wanted)
+{
+    AUTO_BUFFER struct buffer key = {0};
+    struct intern known = {0};
+    vec_each (file, &manifest->inputs) {
+        for (int by_inode = 0; by_inode <= 1 && !(wanted == MERGED && file->damage); by_inode++) {
+            struct bytes name = identity(&key, file, by_inode);
+            intern_add(&known, name.data, name.size);
+        }
+    }
+    const struct input *found = NULL;
+    vec_each (input, &set->inputs) {
+        struct manifest_input file = manifest_input_of(input, team_topology());
+        bool is_known = false;
+        for (int by_inode = 0; by_inode <= 1; by_inode++) {
+            struct bytes name = identity(&key, &file, by_inode);
+            is_known |= intern_find(&known, name.data, name.size) != NOT_FOUND;
+        }
+        if (!found && is_known == (wanted == MERGED))
+            found = input;
+    }
+    intern_free(&known);
+    return found;
 }
 
 static bool check_all_new(const struct input_set *set, const struct manifest *manifest,
                           struct error *error)
 {
-    AUTO_BUFFER struct buffer key = {0};
-    struct intern merged = {0};
-    vec_each (input, &manifest->inputs) {
-        put_identity(&key, input->path, input->node, input->size, input->modified_ns);
-        if (!input->damage)
-            intern_add(&merged, key.data, key.size);
-    }
-    bool ok = true;
-    vec_each (input, &set->inputs) {
-        put_identity(&key, input->absolute_path,
-                     input->node == EVERY_NODE ? NULL : team_topology()->node_names[input->node],
-                     input->size, input->modified_ns);
-        if (ok && intern_find(&merged, key.data, key.size) != NOT_FOUND)
-            ok = fail(error,
-                      "%s is in %s already, says its manifest, so its rows would come twice; leave "
-                      "it out",
-                      input->label, set->output);
-    }
-    intern_free(&merged);
-    return ok;
+    const struct input *input = first_input(set, manifest, MERGED);
+    return !input || fail(error,
+                          "%s is in %s already, says its manifest, so its rows would come twice; "
+                          "leave it out",
+                          input->label, set->output);
+}
+
+bool amend_check_none_new(const struct input_set *set, const struct manifest *manifest,
+                          struct error *error)
+{
+    const struct input *input = first_input(set, manifest, UNLISTED);
+    return !input || fail(error,
+                          "%s is new or has changed since this command wrote %s, which may be the "
+                          "only copy of the other inputs; move that away, or choose another output",
+                          input->label, set->output);
 }
 
 /* A file that ph5concat wrote has no manifest. */
 static bool take_earlier_manifest(struct input_set *set, struct manifest *manifest,
                                   struct error *error)
 {
-    AUTO_FREE char *path = manifest_path(set->output);
-    if (!team_any(team_leads() && access(path, F_OK) == 0))
+    if (!manifest_exists(set->output))
         return true;
     if (!manifest_load(set->output, manifest, error) || !check_all_new(set, manifest, error))
         return false;

@@ -11,6 +11,10 @@
 bool amend_with_earlier_output(struct input_set *set, struct manifest *manifest,
                                struct error *error);
 
+/* For the rerun of a merge that was published but not finished: it must bring no other inputs. */
+bool amend_check_none_new(const struct input_set *set, const struct manifest *manifest,
+                          struct error *error);
+
 /* Collective, after a failure. Sets aside the inputs that caused it; false if that cannot help. */
 bool amend_without_damaged(struct merge *merge, struct error *error);
 

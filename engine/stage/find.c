@@ -220,6 +220,7 @@ static struct input input_of(const struct options *options, const struct sightin
         .node = is_shared ? EVERY_NODE : (uint32_t)sighting->facts.node,
         .size = sighting->facts.size,
         .modified_ns = sighting->facts.modified_ns,
+        .inode = sighting->facts.inode,
         .is_to_be_removed = options->remove_inputs ||
                             (job_folder && text_starts_with(sighting->absolute_path, job_folder))};
 }

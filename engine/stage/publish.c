@@ -11,7 +11,6 @@
 #include "base/files.h"
 #include "base/pattern.h"
 #include "base/text.h"
-#include "io/interrupt.h"
 #include "io/manifest_file.h"
 #include "io/team.h"
 
@@ -37,8 +36,8 @@ static char *intention(const struct stat *draft, const struct options *options)
 
 static bool cannot(const struct claim *claim, const char *verb, struct error *error)
 {
-    return fail(error, "%s cannot be %s: %s; check its folder, or choose another output",
-                claim->output, verb, strerror(errno));
+    return fail(error, "%s cannot be %s: %s; %s, or choose another output", claim->output, verb,
+                strerror(errno), way_out_of(errno));
 }
 
 bool claim_is_pending(const char *output)
@@ -67,7 +66,6 @@ static bool take_lock(struct claim *claim, bool *is_exclusive, struct error *err
         if (fstat(fd, &held) == 0 && stat(claim->lock, &named) == 0 &&
             held.st_ino == named.st_ino) {
             claim->lock_fd = fd;
-            interrupt_removes(LEFTOVER_LOCK, claim->lock);
             return true;
         }
         close(fd);
@@ -91,19 +89,22 @@ static bool recover(struct claim *claim, const struct options *options, struct e
 {
     char note[128] = "";
     struct stat status;
-    if (pread(claim->lock_fd, note, sizeof note - 1, 0) > 0 && look_at(claim->output, &status)) {
+    bool is_read = pread(claim->lock_fd, note, sizeof note - 1, 0) >= 0;
+    if (is_read && *note && look_at(claim->output, &status)) {
         AUTO_FREE char *file = identity(&status);
         AUTO_FREE char *ours = intention(&status, options);
-        if (text_starts_with(note, file) &&
-            ((rename(claim->manifest_draft, claim->manifest) != 0 && errno != ENOENT) ||
-             !sync_folder_of(claim->output))) {
-            claim->is_unfinished = true;
-            return cannot(claim, "given its manifest", error);
-        }
+        claim->is_unfinished = text_starts_with(note, file);
         claim->is_published = text_equal(note, ours);
+    } else if (!is_read || (*note && errno != ENOENT)) {
+        claim->is_unfinished = lseek(claim->lock_fd, 0, SEEK_END) != 0;
+        return cannot(claim, "locked", error);
     }
-    unlink(claim->manifest_draft);
-    return true;
+    if (!claim->is_unfinished)
+        return unlink(claim->manifest_draft) == 0 || errno == ENOENT ||
+               cannot(claim, "cleared of an earlier merge", error);
+    return ((rename(claim->manifest_draft, claim->manifest) == 0 || errno == ENOENT) &&
+            sync_folder_of(claim->output)) ||
+           cannot(claim, "given its manifest", error);
 }
 
 static bool is_manifest(const char *path)
@@ -111,8 +112,8 @@ static bool is_manifest(const char *path)
     AUTO_BUFFER struct buffer json = {0};
     struct manifest manifest = {0};
     struct error unused;
-    bool ok =
-        file_read(path, &json) && manifest_decode(buffer_bytes(&json), path, &manifest, &unused);
+    bool ok = file_read_text(path, &json) &&
+              manifest_decode(buffer_bytes(&json), path, &manifest, &unused);
     manifest_free(&manifest);
     return ok;
 }
@@ -137,7 +138,10 @@ static bool check_may_write(struct claim *claim, const struct options *options, 
     if (!claim->replaces && options->append)
         return fail(error, "%s does not exist, so there is nothing to add to; leave out -a",
                     claim->output);
-    if (lstat(claim->manifest, &status) == 0 &&
+    bool has_manifest = lstat(claim->manifest, &status) == 0;
+    if (!has_manifest && errno != ENOENT)
+        return cannot(claim, "given a manifest", error);
+    if (has_manifest &&
         (!S_ISREG(status.st_mode) || (!options->force && !is_manifest(claim->manifest))))
         return fail(error, "%s is where the manifest goes, and holds something else; move it away",
                     claim->manifest);
@@ -158,62 +162,93 @@ static bool prepare_folder(const struct claim *claim, const struct options *opti
            cannot(claim, "created", error);
 }
 
+/* What is added to a private file stays private, even while it is being written. */
+static bool create_draft(const struct claim *claim, const struct options *options,
+                         struct error *error)
+{
+    mode_t mode = options->append ? (claim->replaced.st_mode & 0666) | 0600 : 0666;
+    AUTO_CLOSE int fd = open(claim->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (fd >= 0 && options->append)
+        (void)!fchown(fd, (uid_t)-1, claim->replaced.st_gid); /* if we are in that group */
+    return fd >= 0 || cannot(claim, "created", error);
+}
+
 static bool take_alone(struct claim *claim, const struct options *options, struct error *error)
 {
     if (!prepare_folder(claim, options, error))
         return false;
+    if (options->dry_run)
+        return check_may_write(claim, options, error);
     bool is_exclusive = false;
-    if (!options->dry_run &&
-        !(take_lock(claim, &is_exclusive, error) && recover(claim, options, error)))
+    if (!take_lock(claim, &is_exclusive, error) || !recover(claim, options, error))
         return false;
     if (is_exclusive)
         delete_old_drafts(claim->output);
-    return claim->is_published || check_may_write(claim, options, error);
+    return claim->is_published ||
+           (check_may_write(claim, options, error) && create_draft(claim, options, error));
+}
+
+static void remove_if_interrupted(struct claim *claim)
+{
+    claim->leftovers = (struct leftovers){
+        claim->draft, {claim->manifest_draft, claim->is_unfinished ? NULL : claim->lock}};
+    interrupt_removes(&claim->leftovers);
+}
+
+static void unlock(struct claim *claim)
+{
+    if (claim->lock_fd < 0)
+        return;
+    unlink(claim->draft);
+    if (!claim->is_unfinished) {
+        unlink(claim->manifest_draft);
+        unlink(claim->lock);
+    }
+    close_descriptor(&claim->lock_fd);
+    claim->lock_fd = -1;
 }
 
 bool claim_take(struct claim *claim, const struct options *options, const char *output,
                 struct error *error)
 {
-    *claim = (struct claim){output, .manifest = manifest_path(output),
-                            .manifest_draft = path_hidden(output, "manifest"),
-                            .lock = path_hidden(output, "lock"), .lock_fd = -1};
     AUTO_BUFFER struct buffer draft = {0};
     AUTO_FREE char *proposal = path_temporary(output);
     put_string(&draft, proposal);
+    team_broadcast(&draft);
+    *claim = (struct claim){output,
+                            .draft = xstrdup(get_string(&(struct bytes){draft.data, draft.size})),
+                            .manifest = manifest_path(output),
+                            .manifest_draft = path_hidden(output, "manifest"),
+                            .lock = path_hidden(output, "lock"),
+                            .lock_fd = -1};
     interrupt_hold(true);
     bool ok = !team_leads() || take_alone(claim, options, error);
+    if (!ok)
+        unlock(claim);
+    else if (claim->lock_fd >= 0 && !claim->is_published)
+        remove_if_interrupted(claim);
     interrupt_hold(false);
-    ok = team_agree(ok, error);
+    if (!team_agree(ok, error))
+        return false;
 
-    team_broadcast(&draft);
-    claim->draft = xstrdup(get_string(&(struct bytes){draft.data, draft.size}));
     claim->is_published = team_any(claim->is_published);
-    interrupt_removes(LEFTOVER_DRAFT, claim->draft);
-    return ok;
+    claim->is_unfinished = team_any(claim->is_unfinished);
+    if (!team_leads() && !options->dry_run && !claim->is_published)
+        remove_if_interrupted(claim);
+    return true;
 }
 
-void claim_discard_draft(const struct claim *claim)
-{
-    if (team_leads() && claim->lock_fd >= 0)
-        unlink(claim->draft);
-}
-
+/* A request to stop that came too late for this merge waits for the next, if there is one. */
 void claim_release(struct claim *claim)
 {
     interrupt_hold(true);
-    for (int which = 0; which < LEFTOVER_COUNT; which++)
-        interrupt_removes((enum leftover)which, NULL);
-    claim_discard_draft(claim);
-    if (claim->lock_fd >= 0 && !claim->is_unfinished) {
-        unlink(claim->manifest_draft);
-        unlink(claim->lock);
-    }
-    close_descriptor(&claim->lock_fd);
+    interrupt_removes(NULL);
+    unlock(claim);
     free(claim->draft);
     free(claim->manifest);
     free(claim->manifest_draft);
     free(claim->lock);
-    interrupt_hold(false);
+    interrupt_hold(claim->is_published);
 }
 
 static bool write_durably(int fd, struct bytes contents)
@@ -241,7 +276,7 @@ static bool publish_alone(struct claim *claim, const struct options *options,
 
     AUTO_BUFFER struct buffer json = {0};
     manifest_encode(manifest, &json);
-    interrupt_removes(LEFTOVER_MANIFEST, claim->manifest_draft);
+    claim->is_unfinished = false; /* the earlier note is about to be overwritten */
     AUTO_CLOSE int fd =
         open(claim->manifest_draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, status.st_mode & 0666);
     AUTO_FREE char *note = intention(&status, options);
@@ -255,13 +290,12 @@ static bool publish_alone(struct claim *claim, const struct options *options,
     if (claim->replaces ? rename(claim->draft, claim->output) != 0
                         : !rename_no_replace(claim->draft, claim->output))
         return cannot(claim, "given its name", error);
-    claim->is_unfinished =
-        rename(claim->manifest_draft, claim->manifest) != 0 || !sync_folder_of(claim->output);
-    return !claim->is_unfinished || fail(error,
-                                         "%s is complete, but it or its manifest may not survive a "
-                                         "crash (%s), so the inputs are "
-                                         "kept; run the same command again to finish",
-                                         claim->output, strerror(errno));
+    claim->is_unfinished = true;
+    return (rename(claim->manifest_draft, claim->manifest) == 0 && sync_folder_of(claim->output)) ||
+           fail(error,
+                "%s is complete, but it or its manifest may not survive a crash (%s), so the "
+                "inputs are kept; run the same command again to finish",
+                claim->output, strerror(errno));
 }
 
 /* Requests to stop wait from here until the claim is released. */
@@ -271,6 +305,7 @@ bool publish_output(struct claim *claim, const struct options *options, struct m
     interrupt_hold(true);
     claim->is_published =
         team_agree(!team_leads() || publish_alone(claim, options, manifest, error), error);
+    interrupt_removes(NULL);
     return claim->is_published;
 }
 
@@ -285,11 +320,17 @@ static bool remove_input(const struct manifest_input *input, const char *output,
                     "%s changed after it was read, so it is kept; %s has what it held before",
                     input->path, output);
     return (is_there && unlink(input->path) == 0) || errno == ENOENT ||
-           fail(error, "%s cannot be removed: %s; %s is complete, so delete it by hand",
+           fail(error,
+                "%s cannot be removed: %s; %s is complete, so delete it by hand, or run the same "
+                "command again",
                 input->path, strerror(errno), output);
 }
 
-bool publish_remove_inputs(const struct manifest *manifest, const char *output, struct error *error)
+/*
+ * After a failure here, the same command would find only some of its inputs. The note in the lock
+ * file keeps it from replacing the output with those.
+ */
+bool publish_finish(struct claim *claim, const struct manifest *manifest, struct error *error)
 {
     const char *node = team_topology()->node_names[team_node()];
     bool ok = true;
@@ -299,7 +340,8 @@ bool publish_remove_inputs(const struct manifest *manifest, const char *output, 
                                    : i % team_size() == team_rank();
         struct error later;
         if (input->is_to_be_removed && is_ours)
-            ok &= remove_input(input, output, ok ? error : &later);
+            ok &= remove_input(input, claim->output, ok ? error : &later);
     }
-    return team_agree(ok, error);
+    claim->is_unfinished = !team_agree(ok, error);
+    return !claim->is_unfinished;
 }

@@ -83,8 +83,8 @@ static bool check_structure(struct verifier *verifier, const struct input *file,
     vec_each (dataset, &verifier->manifest->datasets)
         ok = ok && check_dataset(verifier, dataset, &catalog, error);
     if (ok && structure_checksum(&catalog) != verifier->manifest->structure_checksum)
-        ok = differs(verifier, "a name, a link or an attribute", "does not match the manifest",
-                     error);
+        ok = differs(verifier, "a name, a link, an attribute or the user block",
+                     "does not match the manifest", error);
     catalog_free(&catalog);
     return ok;
 }
