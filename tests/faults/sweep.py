@@ -1,0 +1,180 @@
+"""Spoils each system call of a small merge in turn, and checks the promise of docs/safety.md.
+
+By default it takes a sample, which FAULT_SEED chooses. FAULT_SWEEP=all takes every call.
+"""
+
+import collections
+import os
+import random
+
+import h5py
+import numpy as np
+
+from faults import Fault, names
+from harness import main
+from tap import case
+
+SAMPLE_SIZE = {0: 40, 2: 10}  # by ranks
+EFFECTS = {
+    "write": ("ENOSPC", "EIO", "short", "kill"),
+    "truncate": ("ENOSPC", "kill"),
+    "fsync": ("ENOSPC", "EIO", "kill"),
+    "rename": ("ENOSPC", "EIO", "kill"),
+    "unlink": ("EIO", "kill"),
+    "read": ("EIO", "short", "kill"),
+    "open": ("EMFILE",),
+}
+SILENT_EFFECTS = ("flip", "drop")  # of writes to the draft; only verifying can see these
+
+# Once one rank is killed, the others get no time to clear up.
+NO_GRACE = {"OMPI_MCA_odls_base_sigkill_timeout": "0"}
+
+
+def write_input(path, number):
+    with h5py.File(path, "w") as file:
+        rows = np.arange(600) + 600 * number
+        file.create_dataset("packed", data=rows, chunks=(300,), compression="gzip")
+        file["g/plain"] = rows[:50] / 2
+        file["g/names"] = [f"name {number}"]
+        file["g"].attrs["unit"] = "m"
+
+
+def contents(path):
+    with h5py.File(path) as file:
+        arrays = {name: file[name][()].tolist() for name in ("packed", "g/plain", "g/names")}
+        return arrays | {"unit": file["g"].attrs["unit"]}
+
+
+class Sweep:
+    def __init__(self, t, ranks, options):
+        self.t, self.ranks, self.options = t, ranks, options
+        self.arguments = [*options, "--threads=1", "-o", "out.h5", "rank{rank}.h5"]
+        sources = [t.folder / name for name in ("earlier.h5", "rank0.h5", "rank1.h5")]
+        sources = sources["-a" not in options :]
+        for number, path in enumerate(sources):
+            write_input(path, number)
+        parts = [contents(path) for path in sources]
+        self.expected = {
+            name: value if name == "unit" else [row for part in parts for row in part[name]]
+            for name, value in parts[0].items()
+        }
+        if "-a" in options:
+            assert t.run("--remove-inputs", "-o", "out.h5", "earlier.h5") == 0, t.said
+        self.before = self.snapshot()
+        self.inputs = {"rank0.h5", "rank1.h5"}
+        self.kept = set() if "--remove-inputs" in options else self.inputs
+        self.finished = sorted(self.kept | {"out.h5", "out.h5.json"})
+
+    def snapshot(self):
+        return {path.name: path.read_bytes() for path in self.t.folder.iterdir()}
+
+    def run(self, fault):
+        for path in self.t.folder.iterdir():
+            path.unlink()
+        for name, data in self.before.items():
+            (self.t.folder / name).write_bytes(data)
+        env = NO_GRACE if fault.effect == "kill" else {}
+        with fault.start(self.t, *self.arguments, ranks=self.ranks, env=env) as process:
+            pass
+        return process.returncode
+
+    def faults(self):
+        clean = Fault()
+        assert self.run(clean) == 0, self.t.said
+        seen, draft_writes = collections.Counter(), collections.Counter()
+        for call in sorted(clean.calls, key=lambda call: call.rank):
+            seen[call.rank, call.kind] += 1
+            for effect in EFFECTS[call.kind]:
+                yield Fault(call.kind, seen[call.rank, call.kind], effect, call.rank)
+            if call.kind == "write" and call.name.endswith(".tmp") and not self.kept:
+                draft_writes[call.rank] += 1
+                for effect in SILENT_EFFECTS:
+                    yield Fault("write", draft_writes[call.rank], effect, call.rank, ".tmp")
+
+    def check_promise(self):
+        """Returns whether the new output stands."""
+        now = self.snapshot()
+        is_published = now.get("out.h5") != self.before.get("out.h5")
+        if is_published:
+            assert contents(self.t.out) == self.expected, "a wrong output stands"
+        for name in self.inputs if is_published else self.before:
+            may_be_gone = is_published and name not in self.kept and name not in now
+            assert may_be_gone or now.get(name) == self.before[name], f"{name} is lost"
+        return is_published
+
+    def check(self, fault):
+        """Returns what became of the merge."""
+        t = self.t
+        status = self.run(fault)
+        assert fault.hit(), "the call never came"
+        is_published = self.check_promise()
+        assert is_published or status != 0, "success without an output"
+        if fault.effect != "kill":
+            assert status in (0, 1) and t.said.count("h5concat: error:") == status, t.said
+            assert all(line.startswith("h5concat: ") for line in t.said.splitlines()), t.said
+            assert status == 0 or fault.effect != "short", "a short transfer is no failure"
+            assert status == 1 or fault.kind in ("open", "unlink", "read", "write"), "ignored"
+            if not is_published and fault.kind != "unlink":
+                assert names(t) == sorted(self.before), f"left behind: {names(t)}"
+        if status != 0 or names(t) != self.finished:
+            assert t.run(*self.arguments) == 0, f"the rerun failed: {t.said}"
+        assert self.check_promise() and names(t) == self.finished, names(t)
+        assert t.run("verify", t.out) == 0, t.said
+        return "unharmed" if status == 0 else "finished by rerun" if is_published else "redone"
+
+
+def sweep(t, ranks, *options):
+    merge = Sweep(t, ranks, options)
+    faults = list(merge.faults())
+    assert {fault.kind for fault in faults} == set(EFFECTS), "the library misses some calls"
+    if os.environ.get("FAULT_SWEEP") != "all":
+        seed = os.environ.get("FAULT_SEED", "0")
+        random.Random(f"{seed}{ranks}{options}").shuffle(faults)
+        # The rare calls are those that publish, so each kind gets an equal share.
+        places = collections.Counter()
+        turn = {}
+        for fault in faults:
+            turn[fault] = places[fault.kind] = places[fault.kind] + 1
+        faults = sorted(faults, key=turn.get)[: SAMPLE_SIZE[ranks]]
+    outcomes, broken = collections.Counter(), []
+    for fault in faults:
+        try:
+            outcomes[merge.check(fault)] += 1
+        except Exception as failure:
+            broken.append(f"{fault.plan} {fault.hit()}: {failure!r}")
+    print(f"# {len(faults)} faults: {dict(collections.Counter(f.kind for f in faults))}")
+    print(f"# outcomes: {dict(outcomes)}")
+    assert not broken, "\n".join(broken)
+
+
+@case
+def create_alone(t):
+    sweep(t, 0)
+
+
+@case
+def append_alone(t):
+    sweep(t, 0, "-a")
+
+
+@case
+def remove_inputs_alone(t):
+    sweep(t, 0, "--remove-inputs", "--force")
+
+
+@case
+def create_on_two_ranks(t):
+    sweep(t, 2)
+
+
+@case
+def append_on_two_ranks(t):
+    sweep(t, 2, "-a")
+
+
+@case
+def remove_inputs_on_two_ranks(t):
+    sweep(t, 2, "--remove-inputs")
+
+
+main()
