@@ -3,8 +3,14 @@ ACLOCAL_AMFLAGS = -I m4
 presetsdir = $(pkgdatadir)/rules
 gpu_module = $(pkglibdir)/h5concat-cuda.so
 
+plugindir = $(libdir)/slurm
+helper = $(pkglibexecdir)/h5concat-job
+
 AM_CPPFLAGS = -include config.h -I$(srcdir)/engine $(XXHASH_CFLAGS) \
-	-DPRESETS_DIR='"$(presetsdir)"' -DGPU_MODULE='"$(gpu_module)"'
+	-DPRESETS_DIR='"$(presetsdir)"' -DGPU_MODULE='"$(gpu_module)"' \
+	-DENGINE_PATH='"$(bindir)/h5concat"' -DHELPER_PATH='"$(helper)"' \
+	-DPLUGIN_PATH='"$(plugindir)/h5concat.so"' -DCONFIG_PATH='"$(sysconfdir)/h5concat.conf"' \
+	-DMPIEXEC_PATH='"$(MPIEXEC)"' -DSRUN_PATH='"$(SRUN)"'
 COMMON_CFLAGS = -std=c11 -pthread $(WARNINGS)
 AM_CFLAGS = $(COMMON_CFLAGS) $(SANITIZE)
 
@@ -14,4 +20,6 @@ EXTRA_DIST = README.md
 
 include cuda/local.mk
 include engine/local.mk
+include spank/local.mk
+include etc/local.mk
 include tests/local.mk

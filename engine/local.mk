@@ -3,6 +3,7 @@ base_sources = \
 	engine/base/buffer.c engine/base/buffer.h \
 	engine/base/error.c engine/base/error.h \
 	engine/base/files.c engine/base/files.h \
+	engine/base/finding.c engine/base/finding.h \
 	engine/base/intern.c engine/base/intern.h \
 	engine/base/key.c engine/base/key.h \
 	engine/base/log.c engine/base/log.h \
@@ -94,6 +95,7 @@ libengine_la_LIBADD = libbase.la libjoin.la $(HDF5_LIBS) $(MPI_LIBS) $(DEFLATE_L
 	$(JANSSON_LIBS) -ldl -lm
 
 bin_PROGRAMS = h5concat
-h5concat_SOURCES = engine/main.c engine/report.c engine/report.h engine/run.c engine/run.h
+h5concat_SOURCES = engine/doctor.c engine/doctor.h engine/main.c \
+	engine/report.c engine/report.h engine/run.c engine/run.h
 h5concat_CPPFLAGS = $(ENGINE_CPPFLAGS)
 h5concat_LDADD = libengine.la

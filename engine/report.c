@@ -70,6 +70,11 @@ void report_merged(const struct merge *merge, const struct manifest *manifest, d
                label_count(rows, "row").text, label_bytes(input_bytes(set)).text,
                label_bytes(manifest->output_size).text, seconds,
                manifest->is_verified ? ", verified" : "", merge->gpu_ranks ? gpus : "");
+    AUTO_FREE char *name =
+        bytes_to_hex((struct bytes){(unsigned char *)set->output, strlen(set->output)});
+    if (merge->options->job_folder)
+        log_result(JOB_RECEIPT "%" PRIu64 " %" PRIu64 " %zu %s", input_bytes(set),
+                   manifest->output_size, set->skipped.count, name);
 }
 
 void report_verified(const char *output, const struct manifest *manifest, bool quiet)

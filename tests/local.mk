@@ -12,8 +12,7 @@ TEST_VARIABLES = \
 	MPIEXEC='$(MPIEXEC)' \
 	PYTHONPATH='$(abs_srcdir)/tests/lib' \
 	PYTHONDONTWRITEBYTECODE=1 \
-	ASAN_OPTIONS=fast_unwind_on_malloc=1:verify_asan_link_order=0 \
-	LSAN_OPTIONS='suppressions=$(abs_srcdir)/tests/lib/leaks.supp:print_suppressions=0'
+	ASAN_OPTIONS=fast_unwind_on_malloc=1:verify_asan_link_order=0
 AM_TESTS_ENVIRONMENT = . ./tests/env;
 
 check_DATA = tests/env
@@ -33,6 +32,14 @@ include tests/objects.mk
 include tests/safety.mk
 include tests/keys.mk
 
+slurm_tests = tests/slurm/burst_buffer.py tests/slurm/confined.py tests/slurm/endings.py \
+	tests/slurm/main_job.py tests/slurm/policy.py tests/slurm/privilege.py tests/slurm/rescue.py
+
 TESTS = $(python_tests) $(c_tests)
-EXTRA_DIST += $(python_tests) tests/lib/harness.py tests/lib/leaks.supp tests/lib/tap.h \
+if HAVE_SLURM
+TESTS += $(slurm_tests)
+endif
+
+EXTRA_DIST += $(python_tests) $(slurm_tests) \
+	tests/lib/harness.py tests/lib/cluster.py tests/lib/tap.h \
 	tests/lib/tap.py

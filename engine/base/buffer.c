@@ -54,6 +54,20 @@ void buffer_free(struct buffer *buffer)
     *buffer = (struct buffer){0};
 }
 
+char *bytes_to_hex(struct bytes bytes)
+{
+    char *hex = xcalloc(2 * bytes.size + 1, 1);
+    for (size_t i = 0; i < 2 * bytes.size; i++)
+        hex[i] = "0123456789abcdef"[bytes.data[i / 2] >> (i % 2 ? 0 : 4) & 0xf];
+    return hex;
+}
+
+void bytes_from_hex(const char *hex, struct buffer *bytes)
+{
+    for (; hex[0] && hex[1]; hex += 2)
+        *buffer_extend(bytes, 1) = (unsigned char)strtoul((char[]){hex[0], hex[1], '\0'}, NULL, 16);
+}
+
 void put_u64(struct buffer *buffer, uint64_t value)
 {
     buffer_append(buffer, &value, WORD);

@@ -40,6 +40,10 @@ char *buffer_take_text(struct buffer *buffer);
 void buffer_free(struct buffer *buffer);
 #define AUTO_BUFFER __attribute__((cleanup(buffer_free)))
 
+/* Two digits a byte. The text is the caller's to free. */
+char *bytes_to_hex(struct bytes bytes);
+void bytes_from_hex(const char *hex, struct buffer *bytes);
+
 void put_u64(struct buffer *buffer, uint64_t value);
 void put_struct(struct buffer *buffer, const void *data, size_t size);
 void put_bytes(struct buffer *buffer, struct bytes bytes);

@@ -13,9 +13,9 @@ void memory_on_exhaustion(void (*last_act)(void))
 
 void memory_exhausted(void)
 {
-    fputs("h5concat: out of memory; lower -b, or give the merge more memory\n", stderr);
     if (before_exit)
         before_exit();
+    fputs("h5concat: error: out of memory; lower -b, or give the merge more memory\n", stderr);
     _exit(EXIT_FAILURE);
 }
 

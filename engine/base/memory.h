@@ -19,7 +19,7 @@ char *xstrdup(const char *text) __attribute__((returns_nonnull));
 char *xstrndup(const char *text, size_t length) __attribute__((returns_nonnull));
 _Noreturn void memory_exhausted(void);
 
-/* `last_act` runs after the message and before the process ends. */
+/* `last_act` runs first, and may speak and end the process itself. */
 void memory_on_exhaustion(void (*last_act)(void));
 
 /* Frees the pointer, or the VEC, that `variable` holds. */

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "base/rule.h"
+#include "base/rules_file.h"
 #include "base/text.h"
 
 enum kind {
@@ -79,7 +79,7 @@ static const struct option table[] = {
 };
 // clang-format on
 
-static const char *const commands_to_come[] = {"keys", "info", "doctor"};
+static const char *const commands_to_come[] = {"keys", "info"};
 
 struct parser {
     struct options *options;
@@ -210,6 +210,9 @@ bool options_parse(struct options *options, size_t count, char *const *words, st
     if (count && text_equal(words[0], "verify")) {
         options->command = COMMAND_VERIFY;
         parser.next++;
+    } else if (count && text_equal(words[0], "doctor")) {
+        options->command = COMMAND_DOCTOR;
+        parser.next++;
     }
     for (bool only_inputs = false; parser.next < count;) {
         const char *word = words[parser.next++];
@@ -220,6 +223,7 @@ bool options_parse(struct options *options, size_t count, char *const *words, st
         else if (!(word[1] == '-' ? parse_long(&parser, word) : parse_letters(&parser, word)))
             return false;
     }
+    options->quiet &= !options->job_folder; /* the outcome belongs in the job's output */
     return check_combinations(options, error) &&
            (!options->key_text || key_parse(options->key_text, &options->key, error));
 }
@@ -236,6 +240,7 @@ void options_print_help(FILE *stream)
 {
     fputs("usage: h5concat [OPTION...] -o OUTPUT INPUT...\n"
           "       h5concat verify OUTPUT...\n"
+          "       h5concat doctor\n"
           "Merge HDF5 files into one, alone or under mpiexec or srun. An INPUT is a file or a\n"
           "quoted pattern such as 'snap_{step}.{rank}.h5'. See h5concat(1).\n\n",
           stream);
@@ -245,4 +250,10 @@ void options_print_help(FILE *stream)
                                            option->argument ? option->argument : "");
         fprintf(stream, "  %3s --%-21s %s\n", option->letter ? letter : "", form, option->help);
     }
+    AUTO_STRINGS strings presets = {0};
+    presets_list(&presets);
+    fputs("\nPresets:", stream);
+    vec_each (preset, &presets)
+        fprintf(stream, " %s", *preset);
+    fputs("\n", stream);
 }

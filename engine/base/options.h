@@ -19,6 +19,9 @@ enum device {
     DEVICE_GPU
 };
 
+/* For the plugin, a line for each output: bytes in and out, inputs skipped, and the name in hex. */
+#define JOB_RECEIPT "h5concat-receipt "
+
 /* A number that was not given. */
 #define UNSET INT64_MIN
 
@@ -28,7 +31,8 @@ typedef VEC(const char *) word_list;
 struct options {
     enum {
         COMMAND_MERGE,
-        COMMAND_VERIFY
+        COMMAND_VERIFY,
+        COMMAND_DOCTOR
     } command;
     word_list inputs;
     const char *list, *output;

@@ -121,7 +121,7 @@ ssize_t pwrite(int fd, const void *data, size_t size, off_t offset)
     ssize_t done = REAL(pwrite)(fd, data, portion(effect, size), offset);
     if (effect == FLIP)
         REAL(pwrite)
-        (fd, &(char){(char)(((const char *)data)[size / 2] ^ 4)}, 1, offset + (off_t)size / 2);
+    (fd, &(char){(char)(((const char *)data)[size / 2] ^ 4)}, 1, offset + (off_t)size / 2);
     return done;
 }
 

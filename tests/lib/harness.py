@@ -55,7 +55,9 @@ class Trial:
 
     def command(self, *arguments, ranks=0, prefix=()):
         launcher = [*MPIEXEC, "-n", str(ranks)] if ranks else []
-        return [*prefix, *launcher, PROGRAM, *map(str, arguments)]
+        # Open MPI leaks in modules that it has unloaded, which no suppression can name.
+        with_mpi = ["env", "LSAN_OPTIONS=detect_leaks=0"] if ranks or "-c" in arguments else []
+        return [*prefix, *with_mpi, *launcher, PROGRAM, *map(str, arguments)]
 
     def run(self, *arguments, env=None, **how):
         """Returns the exit status. `ranks` runs it under mpiexec, and `prefix` under a command."""

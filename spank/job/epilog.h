@@ -1,0 +1,16 @@
+/*
+ * The end of a job, on each of its nodes. They meet; the first one that came leads. It runs the
+ * merge unless the last step has, then tells each node what to do with the files that are left,
+ * and reports once they all have.
+ */
+#ifndef H5CONCAT_SPANK_JOB_EPILOG_H
+#define H5CONCAT_SPANK_JOB_EPILOG_H
+
+#include "spank/job/job.h"
+
+void epilog_run(struct job *job);
+
+/* What mpiexec runs in place of ssh: leaves the daemon's command for that host's epilog. */
+int epilog_act_as_agent(int count, char *const *words);
+
+#endif

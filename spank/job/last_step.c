@@ -1,0 +1,64 @@
+#include "spank/job/last_step.h"
+
+#include <math.h>
+#include <time.h>
+
+#include "base/files.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "spank/folder.h"
+#include "spank/job/merge.h"
+#include "spank/job/process.h"
+#include "spank/job/stage_out.h"
+
+enum {
+    LIMIT_MARGIN_SECONDS = 5, /* running into the time limit would make the job a TIMEOUT */
+    MIN_USEFUL_SECONDS = 15,
+};
+
+/* Slurm ends what the script left running only after this step, but before the epilog. */
+static bool has_stragglers(const struct job *job)
+{
+    AUTO_FREE char *files = job_files_folder(job);
+    AUTO_FREE char *variable = text_format("H5CONCAT_DIR=%s", files);
+    return job->standing.has_other_steps || process_exists_with(variable);
+}
+
+/* A job that did not ask may well have no files, and the epilog sees that without a launch. */
+static bool is_likely_empty(const struct job *job)
+{
+    AUTO_STRINGS strings names = {0};
+    stage_out_list(job, &names);
+    return !job->request.pattern && !names.count;
+}
+
+void last_step_run(struct job *job)
+{
+    const struct settings *settings = &job->settings;
+    job_ask_controller(job);
+    double to_limit = difftime((time_t)job->standing.end_time, time(NULL)) - LIMIT_MARGIN_SECONDS;
+    struct attempt attempt = {!text_equal(getenv("SLURM_JOB_EXIT_CODE"), "0"),
+                              .deadline = fmin(job->deadline, clock_seconds() + to_limit)};
+    /* A script that traps SIGTERM may exit with 0 from a job that was cancelled. */
+    if (!job->standing.is_running ||
+        (attempt.has_job_failed && settings->after_failure != AFTER_FAILURE_MERGE))
+        return;
+    if (settings->stage == STAGE_AUTO &&
+        (to_limit < MIN_USEFUL_SECONDS || has_stragglers(job) || is_likely_empty(job)))
+        return;
+
+    struct outcome outcome = {0};
+    if (!merge_attempt(job, &attempt, &outcome) && settings->stage == STAGE_AUTO) {
+        /* Only the outputs that it finished are kept; the epilog goes on from there. */
+        outcome.facts.result = RESULT_PENDING;
+        free(outcome.error);
+        outcome.error = NULL;
+    } else {
+        outcome_tell_user(&outcome, job);
+    }
+    AUTO_BUFFER struct buffer encoded = {0};
+    AUTO_FREE char *path = path_join(job->folder, FOLDER_OUTCOME);
+    outcome_encode(&outcome, &encoded);
+    file_post(path, buffer_bytes(&encoded));
+    outcome_free(&outcome);
+}

@@ -1,0 +1,144 @@
+#include "spank/job/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/log.h"
+#include "base/text.h"
+
+#define MAX_OUTPUT_BYTES MIB
+
+enum {
+    PAUSE_MS = 20
+};
+static const double POLITE_SECONDS = 1.2; /* mpiexec gives its ranks one */
+static const double KILL_SECONDS = 0.4;
+
+static volatile sig_atomic_t is_asked_to_stop;
+
+static void on_signal(int number)
+{
+    (void)number;
+    is_asked_to_stop = true;
+}
+
+void process_start(void)
+{
+    prctl(PR_SET_CHILD_SUBREAPER, 1); /* so that orphans can be found */
+    sigaction(SIGTERM, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART}, NULL);
+    signal(SIGXFSZ, SIG_IGN);
+    signal(SIGIO, SIG_IGN);
+}
+
+bool process_may_go_on(double deadline)
+{
+    return !is_asked_to_stop && clock_seconds() < deadline;
+}
+
+bool process_pause_before(double deadline)
+{
+    poll(NULL, 0, PAUSE_MS);
+    return process_may_go_on(deadline);
+}
+
+pid_t process_spawn(strings *words, strings *environment, const char *work_dir, int output)
+{
+    vec_append(words, NULL);
+    vec_append(environment, NULL);
+    pid_t child = fork();
+    if (child != 0)
+        return child;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (output >= 0) {
+        dup2(output, STDOUT_FILENO);
+        dup2(output, STDERR_FILENO);
+    }
+    bool is_there = chdir(work_dir) == 0;
+    if (is_there)
+        execve(words->at[0], words->at, environment->at);
+    dprintf(STDERR_FILENO, "%s: %s\n", is_there ? words->at[0] : work_dir, strerror(errno));
+    _exit(EXIT_FAILURE);
+}
+
+static bool read_available(int fd, struct buffer *output)
+{
+    char block[4 * KIB];
+    if (poll(&(struct pollfd){fd, POLLIN, 0}, 1, PAUSE_MS) <= 0)
+        return false;
+    ssize_t got = read(fd, block, sizeof block);
+    if (got > 0 && output->size < MAX_OUTPUT_BYTES)
+        buffer_append(output, block, (size_t)got);
+    if (got == 0)
+        poll(NULL, 0, 1);
+    return got > 0;
+}
+
+int process_run(strings *words, strings *environment, const char *work_dir, double deadline,
+                struct buffer *output)
+{
+    int ends[2], status = PROCESS_STOPPED;
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return W_EXITCODE(EXIT_FAILURE, 0);
+    pid_t child = process_spawn(words, environment, work_dir, ends[1]);
+    close(ends[1]);
+    while (child > 0 && waitpid(child, &status, WNOHANG) == 0 && process_may_go_on(deadline))
+        read_available(ends[0], output);
+    process_end_all();
+    while (read_available(ends[0], output) && output->size < MAX_OUTPUT_BYTES)
+        continue;
+    close(ends[0]);
+    return child > 0 ? status : W_EXITCODE(EXIT_FAILURE, 0);
+}
+
+static void signal_children(int number)
+{
+    AUTO_FREE char *path = text_format("/proc/self/task/%d/children", (int)getpid());
+    AUTO_BUFFER struct buffer list = {0};
+    file_read(path, &list);
+    AUTO_FREE char *text = buffer_take_text(&list);
+    char *rest = text;
+    for (long child; (child = strtol(rest, &rest, 10)) > 0;)
+        kill((pid_t)child, number);
+}
+
+static bool has_children(void)
+{
+    pid_t ended;
+    while ((ended = waitpid(-1, NULL, WNOHANG)) > 0)
+        continue;
+    return ended == 0;
+}
+
+void process_end_all(void)
+{
+    double polite_end = clock_seconds() + POLITE_SECONDS;
+    signal_children(SIGTERM);
+    while (has_children() && clock_seconds() < polite_end + KILL_SECONDS) {
+        if (clock_seconds() >= polite_end)
+            signal_children(SIGKILL);
+        poll(NULL, 0, PAUSE_MS / 4);
+    }
+}
+
+bool process_exists_with(const char *variable)
+{
+    glob_t processes = {0};
+    bool found = false;
+    glob("/proc/[0-9]*/environ", GLOB_NOSORT, NULL, &processes);
+    for (size_t i = 0; !found && i < processes.gl_pathc; i++) {
+        AUTO_BUFFER struct buffer variables = {0};
+        found = file_read(processes.gl_pathv[i], &variables) && variables.size &&
+                memmem(variables.data, variables.size, variable, strlen(variable) + 1);
+    }
+    globfree(&processes);
+    return found;
+}

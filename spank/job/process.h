@@ -1,0 +1,34 @@
+/* The helper's children. None of them, nor any of theirs, outlives it. */
+#ifndef H5CONCAT_SPANK_JOB_PROCESS_H
+#define H5CONCAT_SPANK_JOB_PROCESS_H
+
+#include <sys/types.h>
+
+#include "base/buffer.h"
+#include "base/memory.h"
+
+/* Call once. After a SIGTERM, process_may_go_on is false. */
+void process_start(void);
+
+/* Waits a moment. False once `deadline` has passed or the helper was asked to stop. */
+bool process_pause_before(double deadline);
+bool process_may_go_on(double deadline);
+
+/* Both lists gain a NULL at their end. `output` takes both streams, or is negative. */
+pid_t process_spawn(strings *words, strings *environment, const char *work_dir, int output);
+
+enum {
+    PROCESS_STOPPED = -1
+};
+
+/* Returns the wait status, or PROCESS_STOPPED if it had to be stopped. */
+int process_run(strings *words, strings *environment, const char *work_dir, double deadline,
+                struct buffer *output);
+
+/* Asks all that are left to end, and then makes them. */
+void process_end_all(void);
+
+/* Whether another process of this user has this NAME=value in its environment. */
+bool process_exists_with(const char *variable);
+
+#endif

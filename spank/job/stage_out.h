@@ -1,0 +1,27 @@
+/* Empties the job's folder. A file goes only when its copy is on stable storage, or by policy. */
+#ifndef H5CONCAT_SPANK_JOB_STAGE_OUT_H
+#define H5CONCAT_SPANK_JOB_STAGE_OUT_H
+
+#include "spank/job/job.h"
+
+enum disposal {
+    DISPOSAL_MOVE,
+    DISPOSAL_COPY, /* and keep, since the destination may be no safer than the buffer */
+    DISPOSAL_LEAVE,
+    DISPOSAL_DELETE,
+};
+
+struct tally {
+    uint64_t copied, left;
+    char trouble[512]; /* the first reason why a file was left */
+};
+
+/* Whether this node is the one to empty its folder, which others may share. */
+bool stage_out_claim(const struct job *job);
+
+/* The paths in the folder's $H5CONCAT_DIR. */
+void stage_out_list(const struct job *job, strings *names);
+
+struct tally stage_out(const struct job *job, enum disposal disposal, const char *destination);
+
+#endif

@@ -1,0 +1,102 @@
+#include "spank/script.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <slurm/slurm.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "spank/launch.h"
+#include "spank/request.h"
+
+enum {
+    TIMEOUT_MARGIN_SECONDS = 2
+};
+
+bool job_is_wanted(const struct settings *settings, const char *request, const char *partition,
+                   const char *account)
+{
+    return request ? text_equal(request, "on")
+                   : settings_are_automatic(settings, partition, account);
+}
+
+static uint32_t number_in(const char *variable)
+{
+    int64_t number = 0;
+    const char *text = getenv(variable);
+    return text && text_to_integer(text, 0, UINT32_MAX, &number) ? (uint32_t)number : 0;
+}
+
+static bool identify(struct job_identity *job, struct error *error)
+{
+    *job = (struct job_identity){number_in("SLURM_JOB_ID"), number_in("SLURM_JOB_RESTART_COUNT"),
+                                 number_in("SLURM_JOB_UID"), number_in("SLURM_JOB_GID")};
+    return (job->id && getenv("SLURM_JOB_UID") && getenv("SLURM_JOB_GID")) ||
+           fail(error, "this is for Slurm to run, as a job's prolog or epilog");
+}
+
+static bool is_wanted(const struct settings *settings)
+{
+    return job_is_wanted(settings, getenv("SPANK_" REQUEST_SWITCH), getenv("SLURM_JOB_PARTITION"),
+                         getenv("SLURM_JOB_ACCOUNT"));
+}
+
+/* Only here is the partition sure: a step of "srun -p a,b" sees the whole list. */
+bool script_prolog(int count, char *const *arguments, struct error *error)
+{
+    AUTO_CONFIG struct config config = {0};
+    struct job_identity job;
+    if (!identify(&job, error) || !config_load(&config, count, arguments, error))
+        return false;
+    struct settings settings = config_settings(&config, getenv("SLURM_JOB_PARTITION"));
+    if (!is_wanted(&settings))
+        return true;
+    AUTO_FREE char *folder = folder_create(settings.buffer, &job, error);
+    return folder != NULL;
+}
+
+/* An epilog that overruns Slurm's timeout drains the node. Asking the controller could block. */
+static int64_t seconds_allowed(const struct settings *settings)
+{
+    const slurm_conf_t *slurm = dlsym(RTLD_DEFAULT, "slurm_conf");
+#ifdef HAVE_SLURM_CONF_T_EPILOG_TIMEOUT
+    int64_t timeout = slurm ? slurm->epilog_timeout : 0;
+#else
+    int64_t timeout = slurm ? slurm->prolog_epilog_timeout : 0;
+#endif
+    if (timeout == 0 || timeout >= NO_VAL16 ||
+        timeout - TIMEOUT_MARGIN_SECONDS > settings->max_seconds)
+        return settings->max_seconds;
+    return timeout - TIMEOUT_MARGIN_SECONDS;
+}
+
+static const char *from_environment(void *context, const char *name)
+{
+    (void)context;
+    return getenv(name);
+}
+
+/* A node on which no step ran has no folder, but the others still wait for it. */
+bool script_epilog(enum epilog_entry entry, int count, char *const *arguments, struct error *error)
+{
+    AUTO_CONFIG struct config config = {0};
+    struct launch launch = {.mode = "epilog", .argument_count = count, .arguments = arguments};
+    if (!identify(&launch.job, error) || !config_load(&config, count, arguments, error))
+        return false;
+    struct settings settings = config_settings(&config, getenv("SLURM_JOB_PARTITION"));
+    AUTO_FREE char *folder = settings.epilog == entry ? folder_find(&config, &launch.job) : NULL;
+    if (settings.epilog != entry || (!folder && !is_wanted(&settings)))
+        return true;
+
+    launch.helper = settings.helper;
+    launch.folder = folder;
+    launch.seconds = seconds_allowed(&settings);
+    launch_describe_job(&launch, "SPANK_", from_environment, NULL);
+    bool ok = launch_run(&launch, error);
+
+    /* Never more than this: a folder that is not empty holds something that was not saved. */
+    if (folder && rmdir(folder) != 0 && !ok)
+        error_set(error, "%s; the job's files are still in %s", error->text, folder);
+    return ok;
+}

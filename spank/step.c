@@ -1,0 +1,125 @@
+#include "spank/step.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <slurm/slurm.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "spank/launch.h"
+#include "spank/request.h"
+#include "spank/script.h"
+
+/* One slurmstepd serves one step. NULL if the job does not use h5concat. */
+static char *folder;
+
+static const char *job_variable(void *spank, const char *name)
+{
+    char **variables = NULL;
+    size_t length = strlen(name);
+    spank_get_item(spank, S_JOB_ENV, &variables);
+    for (; variables && *variables; variables++) {
+        if (strncmp(*variables, name, length) == 0 && (*variables)[length] == '=')
+            return *variables + length + 1;
+    }
+    return NULL;
+}
+
+static bool is_batch_script(spank_t spank)
+{
+    uint32_t step = 0;
+    return spank_get_item(spank, S_JOB_STEPID, &step) == ESPANK_SUCCESS &&
+           step == SLURM_BATCH_SCRIPT;
+}
+
+static bool identify(spank_t spank, struct job_identity *job, struct error *error)
+{
+    int64_t restarts = 0;
+    const char *text = job_variable(spank, "SLURM_RESTART_COUNT");
+    job->restarts =
+        text && text_to_integer(text, 0, UINT16_MAX, &restarts) ? (uint32_t)restarts : 0;
+    return (spank_get_item(spank, S_JOB_ID, &job->id) == ESPANK_SUCCESS &&
+            spank_get_item(spank, S_JOB_UID, &job->uid) == ESPANK_SUCCESS &&
+            spank_get_item(spank, S_JOB_GID, &job->gid) == ESPANK_SUCCESS) ||
+           fail(error, "Slurm does not say whose job this is");
+}
+
+bool step_prepare(spank_t spank, int count, char *const *arguments, struct error *error)
+{
+    const char *request = job_variable(spank, "SLURM_SPANK_" REQUEST_SWITCH);
+    const char *partition = job_variable(spank, "SLURM_JOB_PARTITION");
+    AUTO_CONFIG struct config config = {0};
+    struct job_identity job;
+    if (!identify(spank, &job, error) || !config_load(&config, count, arguments, error))
+        return !text_equal(request, "on"); /* the other jobs need not hear of it */
+
+    /* The prolog has mostly made it, but does not run under PrologFlags=RunInJob. */
+    struct settings settings = config_settings(&config, partition);
+    folder = folder_find(&config, &job);
+    if (!folder &&
+        job_is_wanted(&settings, request, partition, job_variable(spank, "SLURM_JOB_ACCOUNT")) &&
+        !(folder = folder_create(settings.buffer, &job, error)))
+        return false;
+    AUTO_FREE char *files = folder ? path_join(folder, FOLDER_FILES) : NULL;
+    return !files || spank_setenv(spank, "H5CONCAT_DIR", files, true) == ESPANK_SUCCESS ||
+           fail(error, "Slurm does not take H5CONCAT_DIR into the job");
+}
+
+static void add_entry(struct buffer *record, const char *name, const char *value)
+{
+    buffer_append_text(record, name);
+    buffer_append_text(record, "=");
+    buffer_append(record, value, strlen(value) + 1);
+}
+
+/* The epilog sees neither the job's variables nor the true name of its output file. */
+bool step_record(spank_t spank, struct error *error)
+{
+    AUTO_FREE char *path = folder ? path_join(folder, FOLDER_RECORD) : NULL;
+    int task = -1;
+    spank_get_item(spank, S_TASK_ID, &task);
+    if (!path || task != 0 || access(path, F_OK) == 0)
+        return true;
+
+    AUTO_BUFFER struct buffer record = {0};
+    AUTO_FREE char *start = text_format("%lld", (long long)time(NULL));
+    AUTO_FREE char *work_dir = getcwd(NULL, 0);
+    char log[PATH_MAX] = "";
+    add_entry(&record, RECORD_START, start);
+    add_entry(&record, RECORD_FOLDER, folder);
+    add_entry(&record, RECORD_WORK_DIR, work_dir ? work_dir : "/");
+    if (is_batch_script(spank) && readlink("/proc/self/fd/1", log, sizeof log - 1) > 0)
+        add_entry(&record, RECORD_LOG, log);
+    char **variables = NULL;
+    spank_get_item(spank, S_JOB_ENV, &variables);
+    for (; variables && *variables; variables++)
+        buffer_append(&record, *variables, strlen(*variables) + 1);
+    return file_post(path, buffer_bytes(&record)) || fail(error, "%s: %s", path, strerror(errno));
+}
+
+/* The merge's own step comes by here too, and is no batch script. */
+bool step_finish(spank_t spank, int count, char *const *arguments, struct error *error)
+{
+    if (!folder || !is_batch_script(spank))
+        return true;
+    AUTO_CONFIG struct config config = {0};
+    struct launch launch = {
+        .mode = "step", .argument_count = count, .arguments = arguments, .folder = folder};
+    if (!identify(spank, &launch.job, error) || !config_load(&config, count, arguments, error))
+        return false;
+    struct settings settings = config_settings(&config, job_variable(spank, "SLURM_JOB_PARTITION"));
+    if (settings.stage == STAGE_EPILOG)
+        return true;
+
+    int status = -1;
+    spank_get_item(spank, S_TASK_EXIT_STATUS, &status);
+    AUTO_FREE char *code = text_format("%d", status);
+    launch.helper = settings.helper;
+    launch.seconds = settings.max_seconds;
+    launch_set(&launch, "SLURM_JOB_EXIT_CODE", code);
+    launch_describe_job(&launch, "SLURM_SPANK_", job_variable, spank);
+    return launch_run(&launch, error);
+}

@@ -1,0 +1,205 @@
+"""A real three-node Slurm for the plugin's tests, and the jobs that they submit to it."""
+
+import contextlib
+import json
+import os
+import pathlib
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+
+import h5py
+
+import tap
+from harness import BUILD, SOURCE, equal, write_file
+
+USER_ID = 4242
+# Each task puts one file in its node's buffer.
+WRITE = "srun sh -c 'cp /srv/in/rank$SLURM_PROCID.h5 \"$H5CONCAT_DIR\"'"
+UNTIL_GO = "until [[ -e ~/go ]]; do sleep 0.05; done"
+
+
+def wait_for(condition, what, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"timed out waiting for {what}"
+        time.sleep(0.05)
+    return result
+
+
+class Job:
+    def __init__(self, cluster, number):
+        self.cluster, self.id = cluster, number
+
+    def state(self):
+        states = self.cluster.run("root", "squeue", "-h", "-t", "all", "-o", "%A %T").stdout
+        return dict(line.split() for line in states.splitlines())[self.id]
+
+    def wait(self):
+        """Until all its epilogs have ended."""
+        busy = {"PENDING", "CONFIGURING", "RUNNING", "COMPLETING", "STAGE_OUT"}
+        wait_for(lambda: self.state() not in busy, f"the end of job {self.id}")
+        return self
+
+    @property
+    def said(self):
+        logs = [self.cluster.home / f"{kind}-{self.id}.out" for kind in ("slurm", "h5concat")]
+        return "".join(log.read_text(errors="replace") for log in logs if log.exists())
+
+    @property
+    def status(self):
+        return json.loads((self.cluster.home / f"h5concat-{self.id}.json").read_text())
+
+    @property
+    def folder(self):
+        return self.cluster.home / f"h5concat-{self.id}"
+
+    def ended(self, result, *words, stage=None):
+        self.wait()
+        assert self.status["result"] == result, self.said
+        assert stage in (None, self.status["stage"]), self.status
+        for word in words:
+            assert word in self.said, f"{word!r} is not in the job's output: {self.said}"
+        return self
+
+
+class Cluster:
+    def __init__(self, root):
+        self.root, self.home = root, root / "home"
+        self.syslog = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+        self.base_settings = ""
+
+    def command(self, *words):
+        return [SOURCE / "scripts/cluster", *map(str, words)]
+
+    def run(self, *words, check=True, stdin="", env=None):
+        done = subprocess.run(
+            self.command(*words),
+            env=os.environ | {"CLUSTER": str(self.root)} | (env or {}),
+            input=stdin,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=240,
+            check=False,
+        )
+        assert done.returncode == 0 or not check, f"{words}: {done.stdout}{done.stderr}"
+        return done
+
+    def background(self, *words):
+        """A context, at whose end the command's input closes."""
+        env = os.environ | {"CLUSTER": str(self.root)}
+        return subprocess.Popen(self.command(*words), env=env, stdin=subprocess.PIPE)
+
+    def start(self, slurm_conf, files):
+        extra = self.root.parent / "extra"
+        extra.mkdir()
+        for name, text in {"README": "", **files}.items():
+            (extra / name).write_text(text)
+            (extra / name).chmod(0o755 if text.startswith("#!") else 0o644)
+        self.run("up", BUILD, env={"EXTRA_CONF": slurm_conf, "EXTRA_ETC": str(extra)})
+        self.base_settings = (self.root / "etc/h5concat.conf").read_text()
+        self.base_settings += "env=ASAN_OPTIONS=detect_leaks=0\n"
+        (self.root / "in").mkdir()
+        for rank in range(12):
+            write_file(self.root / f"in/rank{rank}.h5", {"x": [rank]})
+        self.syslog.bind(str(self.root / "log/syslog"))
+        self.syslog.setblocking(False)
+        (self.root / "log/syslog").chmod(0o666)
+
+    def configure(self, *lines):
+        (self.root / "etc/h5concat.conf").write_text(self.base_settings + "\n".join(lines) + "\n")
+
+    def script(self, name, text):
+        """Installs a program for all nodes, and returns its path there."""
+        (self.root / "opt" / name).write_text(f"#!/bin/bash\n{text}\n")
+        (self.root / "opt" / name).chmod(0o755)
+        return f"/srv/opt/{name}"
+
+    def submit(self, *options, script=WRITE, nodes=3, user="user", prefix=()):
+        words = [*prefix, "sbatch", "--parsable", f"--nodes={nodes}", *options]
+        return Job(self, self.run(user, *words, stdin=f"#!/bin/bash\n{script}\n").stdout.strip())
+
+    def last_job(self):
+        numbers = self.run("root", "squeue", "-h", "-t", "all", "-o", "%A").stdout.split()
+        return Job(self, max(numbers, key=int))
+
+    def wait_for_file(self, name):
+        wait_for((self.home / name).exists, name)
+
+    def logged(self):
+        """The plugin's syslog lines since the last call."""
+        lines = []
+        with contextlib.suppress(BlockingIOError):
+            while True:
+                lines.append(self.syslog.recv(4096).decode())
+        return [line for line in lines if " h5concat: " in line]
+
+    def buffered(self, node):
+        """The paths in a node's buffer."""
+        return self.run("node", node, "find", "/mnt/bb", "-mindepth", "1").stdout.splitlines()
+
+    def empty_buffers(self):
+        for node in (1, 2, 3):
+            self.run("node", node, "find", "/mnt/bb", "-mindepth", "1", "-delete")
+
+    def check_unharmed(self):
+        """No node is drained, and nothing of a job's is left on any."""
+        states = self.run("root", "sinfo", "-h", "-N", "-p", "p", "-o", "%T %E").stdout
+        assert re.fullmatch(r"(idle none\n){3}", states), states
+        for node in (1, 2, 3):
+            assert self.buffered(node) == [], self.buffered(node)
+            left = self.run("node", node, "pgrep", "-a", "-u", USER_ID, check=False).stdout
+            assert not left, f"left running on n{node}: {left}"
+        hidden = list(self.home.rglob(".*h5concat*"))
+        assert not hidden, hidden
+
+    @contextlib.contextmanager
+    def fresh(self):
+        self.configure()
+        self.logged()
+        try:
+            yield self
+            self.check_unharmed()
+        finally:
+            self.run("root", "scancel", "--partition=p")
+            wait_for(lambda: not self.run("root", "squeue", "-h").stdout, "an empty queue")
+            self.empty_buffers()
+            for path in self.home.iterdir():
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def holds_ranks(path, count=3):
+    with h5py.File(path) as merged:
+        equal(merged["x"], range(count))
+
+
+def holds_raw_files(folder, ranks=range(3)):
+    assert sorted(path.name for path in folder.iterdir()) == [f"rank{r}.h5" for r in ranks]
+    for rank in ranks:
+        equal(h5py.File(folder / f"rank{rank}.h5")["x"], [rank])
+
+
+def why_not():
+    if os.geteuid() != 0:
+        return "the cluster's namespaces need root"
+    if not shutil.which("slurmctld", path="/usr/sbin") and not os.environ.get("ROOTFS"):
+        return "Slurm's daemons are not installed"
+    return None
+
+
+def main(slurm_conf="", files=None):
+    if why_not():
+        print("1..0 # SKIP", why_not())
+        sys.exit(0)
+    with tempfile.TemporaryDirectory() as folder:
+        cluster = Cluster(pathlib.Path(folder) / "cluster")
+        try:
+            cluster.start(slurm_conf, files or {})
+            tap.run(cluster.fresh)
+        finally:
+            cluster.run("down")

@@ -1,0 +1,58 @@
+"""Slurm's burst_buffer/lua plugin, with a site's script that calls ours."""
+
+from cluster import UNTIL_GO, holds_ranks, main, wait_for
+from harness import SOURCE
+from tap import case
+
+OURS = (SOURCE / "etc/burst_buffer.lua").read_text()
+
+# A shared buffer for each job, of which stage-out takes all and teardown leaves nothing.
+SITE = """
+dofile("/srv/etc/h5concat.lua")
+local h5concat = assert(loadfile("/srv/etc/h5concat.lua"))("library")
+local function run(command, job_id)
+    os.execute((command:gsub("@", "/srv/log/buffer" .. job_id)))
+    return slurm.SUCCESS, ""
+end
+function slurm_bb_setup(job_id) return run("mkdir -m 777 @", job_id) end
+function slurm_bb_paths(job_id, script, path_file)
+    return run("echo BUFFER=@ >" .. path_file, job_id)
+end
+function slurm_bb_post_run(job_id) return run("touch @.stage-out-began", job_id) end
+function slurm_bb_data_out(job_id)
+    h5concat.wait_for_merge(job_id)
+    return run("cp -r @ @.saved", job_id)
+end
+function slurm_bb_job_teardown(job_id)
+    h5concat.wait_for_merge(job_id)
+    return run("rm -rf @; touch @.torn-down", job_id)
+end
+"""
+
+
+@case
+def stage_out_waits_for_the_merge_and_moves_one_file(c):
+    held = f'{UNTIL_GO}; exec /srv/opt/h5concat "$@"'
+    c.configure("stage=epilog", "engine=" + c.script("held", held))
+    job = c.submit(
+        "--h5-concat=$BUFFER/rank{rank}.h5",
+        "--h5-concat-output=$BUFFER/all.h5",
+        "--h5-concat-options=--remove-inputs",
+        script="#BB_LUA h5concat\nsrun sh -c 'cp /srv/in/rank$SLURM_PROCID.h5 $BUFFER'",
+    )
+    buffer = c.root / f"log/buffer{job.id}"
+    wait_for(buffer.with_suffix(".stage-out-began").exists, "the start of stage-out")
+    assert job.state() == "COMPLETING" and not buffer.with_suffix(".saved").exists()
+    (c.home / "go").touch()
+
+    job.ended("merged")
+    wait_for(buffer.with_suffix(".torn-down").exists, "the teardown")
+    saved = buffer.with_suffix(".saved")
+    assert sorted(path.name for path in saved.iterdir()) == ["all.h5", "all.h5.json"]
+    holds_ranks(saved / "all.h5")
+
+
+main(
+    "BurstBufferType=burst_buffer/lua",
+    {"burst_buffer.lua": SITE, "h5concat.lua": OURS, "burst_buffer.conf": "Directive=BB_LUA\n"},
+)

@@ -1,0 +1,211 @@
+"""However a job ends, it is merged once, and no node comes to harm."""
+
+import h5py
+
+from cluster import WRITE, Job, holds_ranks, holds_raw_files, main, wait_for
+from harness import equal
+from tap import case
+
+THEN_HANG = f"{WRITE}; touch written; sleep 600"
+ONE_LINE = "cp /srv/in/rank$SLURM_PROCID.h5 $H5CONCAT_DIR"
+
+
+def merged_once(job, result, name, count=3, stage=None):
+    job.ended(result, stage=stage)
+    assert job.said.count("h5concat: wrote") == 1, job.said
+    assert sorted(path.name for path in job.folder.iterdir()) == [name, f"{name}.json"]
+    holds_ranks(job.folder / name, count)
+
+
+@case
+def success(c):
+    merged_once(c.submit("--h5-concat"), "merged", "rank.h5", stage="step")
+
+
+@case
+def sbatch_wait_returns_after_the_merge(c):
+    job = c.submit("--wait", "--h5-concat")
+    holds_ranks(job.folder / "rank.h5")
+    job.wait()
+
+
+@case
+def non_zero_exit(c):
+    for stage in ("step", "epilog"):
+        c.configure(f"stage={stage}")
+        job = c.submit("--h5-concat", script=f"{WRITE}; exit 3")
+        merged_once(job, "partial", "rank.partial.h5", stage=stage)
+
+
+@case
+def scancel_of_a_script_that_traps_it_and_exits_with_0(c):
+    job = c.submit("--h5-concat", script=f"trap 'exit 0' TERM; {THEN_HANG} & wait")
+    c.wait_for_file("written")
+    c.run("user", "scancel", job.id)
+    merged_once(job, "partial", "rank.partial.h5", stage="epilog")
+
+
+@case
+def scancel_during_the_merge(c):
+    slow = c.script(
+        "slow",
+        '[[ -z $SLURM_STEP_ID ]] || { touch ~/merging; sleep 600; }; exec /srv/opt/h5concat "$@"',
+    )
+    c.configure(f"engine={slow}")
+    job = c.submit("--h5-concat")
+    c.wait_for_file("merging")
+    c.run("user", "scancel", job.id)
+    merged_once(job, "partial", "rank.partial.h5", stage="epilog")
+
+
+@case
+def time_limit(c):
+    job = c.submit("--h5-concat", "--time=5", script=THEN_HANG)
+    c.wait_for_file("written")
+    c.run("root", "scontrol", "update", f"job={job.id}", "EndTime=now+1")
+    merged_once(job, "partial", "rank.partial.h5", stage="epilog")
+    assert job.state() == "TIMEOUT"
+
+
+@case
+def requeue(c):
+    script = f"{WRITE}; [[ $SLURM_RESTART_COUNT ]] || {{ touch written; sleep 600; }}"
+    job = c.submit("--h5-concat", "--requeue", "--open-mode=append", script=script)
+    c.wait_for_file("written")
+    c.run("root", "scontrol", "requeue", job.id)
+    wait_for(lambda: job.state() == "PENDING", "the requeue")
+    c.run("root", "scontrol", "update", f"job={job.id}", "StartTime=now")
+    job.ended("merged")
+    holds_ranks(job.folder / "rank.partial.h5")
+    holds_ranks(job.folder / "rank.h5")
+
+
+@case
+def job_array_with_several_tasks_on_each_node(c):
+    script = "srun sh -c 'cp /srv/in/rank$SLURM_ARRAY_TASK_ID.h5 $H5CONCAT_DIR/r$SLURM_PROCID.h5'"
+    for stage in ("step", "epilog"):
+        c.configure(f"stage={stage}")
+        array = c.submit("--array=4-6", "--h5-concat-output=%A_%a.h5", script=script)
+        wait_for(lambda: not c.run("root", "squeue", "-h").stdout, "the array")
+        for task in (4, 5, 6):
+            equal(h5py.File(c.home / f"{array.id}_{task}.h5")["x"], [task] * 3)
+
+
+@case
+def salloc(c):
+    c.run("user", "salloc", "-N3", "--h5-concat", "srun", "sh", "-c", ONE_LINE)
+    merged_once(c.last_job(), "merged", "rank.h5", stage="epilog")
+
+
+@case
+def bare_srun(c):
+    c.run("user", "srun", "-N3", "--h5-concat=rank{rank}.h5", "sh", "-c", ONE_LINE)
+    merged_once(c.last_job(), "merged", "rank.h5", stage="epilog")
+    c.run("user", "srun", "-N3", "--h5-concat", "sh", "-c", f"{ONE_LINE}; false", check=False)
+    merged_once(c.last_job(), "partial", "rank.partial.h5")
+
+
+@case
+def export_none(c):
+    script = "srun /bin/sh -c '/bin/cp /srv/in/rank$SLURM_PROCID.h5 $H5CONCAT_DIR'"
+    job = c.submit("--export=NONE", "--h5-concat=rank{rank}.h5", script=script)
+    merged_once(job, "merged", "rank.h5", stage="step")
+
+
+@case
+def nested_sbatch_has_its_own_request(c):
+    child = c.script("child", WRITE)
+    parent = c.submit("--no-h5-concat", script=f"sbatch --parsable -N3 --h5-concat {child}")
+    merged_once(Job(c, parent.wait().said.strip()), "merged", "rank.h5")
+
+    script = "sbatch --parsable --wrap 'echo [$H5CONCAT_DIR]' >child; " + WRITE
+    c.submit("--h5-concat-output=parent.h5", script=script).ended("merged")
+    assert Job(c, (c.home / "child").read_text().strip()).wait().said == "[]\n"
+
+
+@case
+def a_step_cannot_ask_for_a_merge(c):
+    job = c.submit(script="srun --h5-concat true || echo refused").wait()
+    assert "give it to sbatch" in job.said and "refused" in job.said
+
+
+@case
+def heterogeneous_jobs_are_refused(c):
+    for words in (["--h5-concat", "-N1", ":", "-N1"], ["-N1", ":", "-N1", "--h5-concat"]):
+        done = c.run("user", "sbatch", *words, "--wrap=true", check=False)
+        assert done.returncode != 0 and "heterogeneous" in done.stderr
+
+
+@case
+def background_step_is_over_before_the_merge(c):
+    late = f"trap '{ONE_LINE}; exit' TERM; touch ready$SLURM_PROCID; sleep 600 & wait"
+    script = f"""srun {c.script("late", late)} &
+        until [[ -e ready0 && -e ready1 && -e ready2 ]]; do sleep 0.05; done"""
+    merged_once(c.submit("--h5-concat", script=script), "merged", "rank.h5", stage="epilog")
+
+
+@case
+def background_writer_that_is_killed_with_its_file_open(c):
+    writer = c.script(
+        "writer",
+        "exec python3 -c \"import h5py, os, time; f = h5py.File('$H5CONCAT_DIR/rank3.h5', 'w');"
+        "f['x'] = [3]; f.flush(); open('written', 'w'); time.sleep(600)\"",
+    )
+    script = f"{WRITE}; srun -N1 -n1 {writer} & until [[ -e written ]]; do sleep 0.05; done"
+    job = c.submit("--h5-concat=rank{rank}.h5", script=script)
+    job.ended("failed", "rank3.h5", "--allow-unclosed", "saved 4 files")
+    holds_raw_files(c.home / f"h5concat-{job.id}.parts", range(4))
+
+
+@case
+def nodes_with_no_files_and_no_step(c):
+    for stage in ("step", "epilog"):
+        c.configure(f"stage={stage}")
+        job = c.submit("--h5-concat=rank{rank}.h5", script="cp /srv/in/rank[01].h5 $H5CONCAT_DIR")
+        merged_once(job, "merged", "rank.h5", count=2, stage=stage)
+    only_last = ["srun", "-N1", "-n2", "-w", "n3", "-O", "sh", "-c", ONE_LINE]
+    c.run("user", "salloc", "-N3", "--h5-concat=rank{rank}.h5", *only_last)
+    merged_once(c.last_job(), "merged", "rank.h5", count=2)
+
+
+@case
+def one_node(c):
+    for stage in ("step", "epilog"):
+        c.configure(f"stage={stage}")
+        merged_once(c.submit("-n3", "--h5-concat", nodes=1), "merged", "rank.h5", stage=stage)
+
+
+@case
+def no_files_at_all(c):
+    c.submit("--h5-concat", script="true").ended("nothing", "nothing to merge")
+    c.submit("--h5-concat=x{rank}.h5", script="true").ended("failed", "no file matches x{rank}.h5")
+
+
+def loses_node(c, node, survivors):
+    c.configure("wait_seconds=3")
+    job = c.submit("--h5-concat=rank{rank}.h5", "--no-requeue", script=THEN_HANG)
+    c.wait_for_file("written")
+    c.run("kill", node)
+    try:
+        c.run("root", "scontrol", "update", f"node=n{node}", "state=down", "reason=test")
+        job.ended("failed", f"n{node} did not come")
+        holds_raw_files(c.home / f"h5concat-{job.id}.parts", survivors)
+    finally:
+        c.run("start", node)
+        c.run("root", "scontrol", "update", f"node=n{node}", "state=resume", check=False)
+        idle = ["root", "sinfo", "-h", "-n", f"n{node}", "-o", "%T"]
+        wait_for(lambda: c.run(*idle).stdout == "idle\n", "the node's return")
+
+
+@case
+def dead_node(c):
+    loses_node(c, 2, [0, 2])
+
+
+@case
+def dead_first_node(c):
+    loses_node(c, 1, [1, 2])
+
+
+# Slurm holds a requeued job back for as long as its credential lasts.
+main("AuthInfo=socket=/srv/munge/socket,cred_expire=5")

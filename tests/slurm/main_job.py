@@ -1,0 +1,167 @@
+"""sbatch --h5-concat, from submission to the merged file."""
+
+import re
+import shutil
+
+import h5py
+
+from cluster import WRITE, holds_ranks, holds_raw_files, main
+from harness import BUILD, equal, is_keyed_concatenation, real_data, write_subrun
+from tap import case
+
+
+def subruns_merge_at_both_stages(c, paths):
+    """Subruns 6 to 9 go to the nodes in turn, so neighbours are on different buffers."""
+    spread = (
+        "srun --distribution=cyclic sh -c "
+        "'cp /srv/in/sample_r11981_s0$((6 + SLURM_PROCID)).h5 $H5CONCAT_DIR'"
+    )
+    for stage in ("epilog", "step"):
+        c.configure(f"stage={stage}")
+        job = c.submit(
+            "--ntasks=4",
+            "--h5-concat=sample_r11981_s{rank}.h5",
+            "--h5-concat-options=-k evt",
+            script=spread,
+        ).ended("merged", "h5concat: wrote", "4 files", "verified", stage=stage)
+        is_keyed_concatenation(h5py.File(job.folder / "sample_r11981_s.h5"), paths)
+
+
+@case
+def generated_subruns(c):
+    paths = [c.root / f"in/sample_r11981_s0{subrun}.h5" for subrun in range(6, 10)]
+    for subrun, path in enumerate(paths):
+        write_subrun(path, subrun, events=20_000)
+    subruns_merge_at_both_stages(c, paths)
+
+
+@case
+def nova_subruns(c):
+    paths = sorted(real_data("nova").glob("*.h5"))
+    for path in paths:
+        shutil.copyfile(path, c.root / "in" / path.name)
+    subruns_merge_at_both_stages(c, paths)
+
+
+@case
+def typos_are_rejected_at_submission(c):
+    for option, named in (
+        ("--h5-concat=rank{rank.h5", "brace"),
+        ("--h5-concat=rank{rnak}.h5", "{rank}"),
+        ("--h5-concat-options=--frce", "--frce"),
+        ("--h5-concat-options=-z 11", "0 to 9"),
+        ("--h5-concat-options=-k 'evt", "never closed"),
+        ("--h5-concat-options=--rule /x=summ", "summ"),
+        ("--h5-concat-options=--rules nemmo", "nemmo"),
+        ("--h5-concat-options=-o x.h5", "--h5-concat-output"),
+        ("--h5-concat-output=%q.h5", "%"),
+        ("--h5-concat-output=snap_{step}.h5", "{step}"),
+    ):
+        for command in (["sbatch", option, "--wrap=true"], ["salloc", option], ["srun", option]):
+            done = c.run("user", *command, *["true"] * (command[0] != "sbatch"), check=False)
+            assert done.returncode != 0 and named in done.stderr, (command, done.stderr)
+    assert c.run("root", "squeue", "-h").stdout == ""
+
+
+@case
+def sets_and_fields_in_the_output(c):
+    script = (
+        "for step in 1 2; do srun sh -c "
+        '"cp /srv/in/rank\\$SLURM_PROCID.h5 \\$H5CONCAT_DIR/snap_$step.\\$SLURM_PROCID.h5"; done'
+    )
+    job = c.submit(
+        "--job-name=my {run}",
+        "--h5-concat=snap_{step}.{rank}.h5",
+        "--h5-concat-output=results/%u/%x-%5j/snap_{step}.h5",
+        script=script,
+    ).ended("merged")
+    folder = c.home / f"results/tester/my {{run}}-{int(job.id):05}"
+    for step in (1, 2):
+        holds_ranks(folder / f"snap_{step}.h5")
+    assert len(job.status["outputs"]) == 2
+
+
+@case
+def bare_option_merges_ranks_but_not_time_steps(c):
+    script = f"""{WRITE}
+        mkdir $H5CONCAT_DIR/logs; echo notes >$H5CONCAT_DIR/logs/run.txt
+        for step in 0 1; do cp /srv/in/rank$step.h5 $H5CONCAT_DIR/state$step.h5; done"""
+    job = c.submit("--ntasks=6", "--h5-concat", script=script)
+    job.ended("merged", "state{rank}.h5", "moved 3 files")
+    holds_ranks(job.folder / "rank.h5", 6)
+    assert (job.folder / "logs/run.txt").read_text() == "notes\n"
+    assert (job.folder / "state1.h5").read_bytes() == (c.root / "in/rank1.h5").read_bytes()
+
+
+@case
+def files_of_one_name_on_private_buffers_are_different_files(c):
+    script = "srun sh -c 'cp -p /srv/in/rank$SLURM_PROCID.h5 $H5CONCAT_DIR/data.h5'"
+    holds_ranks(c.submit("--h5-concat=data.h5", script=script).ended("merged").folder / "data.h5")
+
+
+@case
+def pattern_falls_back_to_new_files_in_the_working_directory(c):
+    c.run("user", "sh", "-c", "cp /srv/in/rank3.h5 . && touch -d yesterday rank3.h5")
+    job = c.submit("--h5-concat=rank{rank}.h5", script="cp /srv/in/rank[012].h5 .").ended("merged")
+    holds_ranks(job.folder / "rank.h5")
+    assert (c.home / "rank0.h5").exists()
+
+
+@case
+def variables_of_the_job_are_expanded(c):
+    script = "srun sh -c 'mkdir $PLACE; cp /srv/in/rank$SLURM_PROCID.h5 $PLACE'"
+    c.configure("stage=epilog")
+    options = ["--export=ALL,PLACE=/tmp/a[1]", "--h5-concat=${PLACE}/rank{rank}.h5"]
+    holds_ranks(c.submit(*options, script=script).ended("merged").folder / "rank.h5")
+    job = c.submit("--h5-concat=$NOT_SET/rank{rank}.h5").ended("failed", "$NOT_SET")
+    holds_raw_files(c.home / f"h5concat-{job.id}.parts")
+
+
+@case
+def another_count_than_tasks_or_nodes_gets_a_notice(c):
+    script = "cp /srv/in/rank[01].h5 $H5CONCAT_DIR"
+    job = c.submit("--h5-concat=rank{rank}.h5", script=script).ended("merged", "--expect")
+    holds_ranks(job.folder / "rank.h5", 2)
+
+
+@case
+def ranks_use_the_gpus_of_the_job_and_no_others(c):
+    shutil.copy(BUILD / "tests/.libs/mock-gpu.so", c.root / "opt")
+    spy = c.script("spy", 'echo "$HOSTNAME:$CUDA_VISIBLE_DEVICES" >>~/gpus; /srv/opt/h5concat "$@"')
+    for rank in range(3):
+        write_subrun(c.root / f"in/events{rank}.h5", rank)
+    script = "srun -n3 sh -c 'cp /srv/in/events$SLURM_PROCID.h5 $H5CONCAT_DIR'"
+    for stage in ("step", "epilog"):
+        for request, cap, visible in (
+            ("--gres=gpu:2", 64, "0,1"),
+            ("--gres=gpu:2", 1, "0"),
+            ("--gpus-per-task=1", 64, "0"),
+            ("--gres=none", 64, ""),
+        ):
+            mock = "env=H5CONCAT_GPU_MODULE=/srv/opt/mock-gpu.so"
+            c.configure(f"stage={stage}", f"engine={spy}", f"max_gpus={cap}", mock)
+            options = ["-n3", "-c2", request, "--h5-concat-options=-k evt --device=gpu"]
+            c.submit(*options, script=script).ended("merged", "keys on GPUs")
+            seen = (c.home / "gpus").read_text().splitlines()
+            assert sorted(seen) == [f"n{n}:{visible}" for n in (1, 1, 2, 2, 3, 3)], (request, seen)
+            (c.home / "gpus").unlink()
+
+
+@case
+def contiguous_output_from_private_buffers(c):
+    job = c.submit("--h5-concat-options=-c").ended("merged")
+    holds_ranks(job.folder / "rank.h5")
+
+
+@case
+def user_and_admin_learn_the_outcome_once(c):
+    job = c.submit("--h5-concat-output=all.h5", "--h5-concat-options=-q").ended("merged")
+    assert job.said.count("h5concat: wrote all.h5: 3 files, 3 rows") == 1, job.said
+    size = (c.home / "all.h5").stat().st_size
+    assert (job.status["outputs"], job.status["bytes_out"]) == (["/srv/home/all.h5"], size)
+    (line,) = c.logged()
+    assert re.search(rf"job={job.id} uid=4242 result=merged .*bytes_out={size} seconds=\d", line)
+    equal(h5py.File(c.home / "all.h5")["x"], range(3))
+
+
+main()

@@ -1,0 +1,161 @@
+"""What a site decides in h5concat.conf, and what h5concat doctor says of it."""
+
+import h5py
+
+from cluster import WRITE, holds_ranks, holds_raw_files, main
+from tap import case
+
+SHOW_FOLDER = 'echo "[$H5CONCAT_DIR]"'
+WITH_NOTES = f"{WRITE}; echo notes >$H5CONCAT_DIR/notes.txt"
+
+
+@case
+def jobs_that_do_not_ask_are_left_alone(c):
+    c.configure("helper=" + c.script("spy", "touch ~/launched"))
+    job = c.submit(script=SHOW_FOLDER).wait()
+    assert job.said == "[]\n" and [p.name for p in c.home.iterdir()] == [f"slurm-{job.id}.out"]
+    assert c.logged() == []
+
+
+@case
+def broken_config_names_its_line_and_stops_only_those_who_ask(c):
+    line = c.base_settings.count("\n") + 2
+    for mistake, named in (("bufer=/x", "bufer"), ("stage=later", "auto|step|epilog")):
+        c.configure("", mistake)
+        done = c.run("user", "sbatch", "--h5-concat", "--wrap=true", check=False)
+        assert done.returncode != 0 and f"h5concat.conf:{line}" in done.stderr
+        assert named in done.stderr
+        assert c.submit(script="srun echo ran").wait().said == "ran\n" * 3
+
+
+@case
+def automatic_by_partition_or_account(c):
+    c.configure("auto=r, q", "auto_accounts=physics")
+    for option in ("--partition=q", "--account=physics"):
+        holds_ranks(c.submit(option).ended("merged").folder / "rank.h5")
+    assert c.submit(script=SHOW_FOLDER).wait().said == "[]\n"
+    assert c.submit("-pq", "--no-h5-concat", script=SHOW_FOLDER).wait().said == "[]\n"
+
+    write = "cp /srv/in/rank$SLURM_PROCID.h5 $H5CONCAT_DIR"
+    c.configure("auto=p,q")
+    c.run("user", "srun", "-N3", "-p", "q,p", "sh", "-c", write)
+    holds_ranks(c.last_job().ended("merged").folder / "rank.h5")
+
+
+@case
+def automatic_job_with_no_files_launches_and_leaves_nothing(c):
+    c.configure("auto=p", "engine=" + c.script("spy", "touch ~/launched"))
+    job = c.submit(script="srun true").wait()
+    assert job.said == "" and [p.name for p in c.home.iterdir()] == [f"slurm-{job.id}.out"]
+
+
+@case
+def partition_has_its_own_buffer_and_options(c):
+    c.configure("options=-z 0", "[partition q]", "buffer=/dev/shm  # fast", "options=-z 7")
+    for partition, place, level in (("p", "/mnt/bb", None), ("q", "/dev/shm", 7)):
+        job = c.submit("-p", partition, "--h5-concat", script=f"{WRITE}; {SHOW_FOLDER}")
+        job.ended("merged", f"[{place}/h5concat-{job.id}/files]")
+        assert h5py.File(job.folder / "rank.h5")["x"].compression_opts == level
+    job = c.submit("-pq", "--h5-concat-options=-z 2").ended("merged")
+    assert h5py.File(job.folder / "rank.h5")["x"].compression_opts == 2
+
+
+@case
+def plugstack_arguments_override_the_file(c):
+    plugstack = c.root / "etc/plugstack.conf"
+    original = plugstack.read_text()
+    c.configure("stage=step")
+    plugstack.write_text(original.strip() + " stage=epilog buffer=/dev/shm\n")
+    try:
+        job = c.submit("--h5-concat", script=f"{WRITE}; {SHOW_FOLDER}")
+        job.ended("merged", "[/dev/shm/", stage="epilog")
+    finally:
+        plugstack.write_text(original)
+
+
+@case
+def caps_and_environment_reach_each_rank(c):
+    report = (
+        'echo "$(ulimit -d) $FROM_SITE $FROM_JOB ${*: -9}" >>~/ranks; exec /srv/opt/h5concat "$@"'
+    )
+    limits = ["max_ranks=2", "max_memory_mib=134217728", "env=FROM_SITE=a b"]
+    for stage in ("step", "epilog"):
+        c.configure(f"stage={stage}", "engine=" + c.script("spy", report), *limits)
+        options = ["-c4", "--export=ALL,FROM_JOB=x", "--h5-concat-options=--threads 9 -b 99999999"]
+        c.submit(*options).ended("merged")
+        ranks = (c.home / "ranks").read_text().splitlines()
+        assert len(ranks) == 6 and all(r.startswith(f"{1 << 36} a b  ") for r in ranks), ranks
+        assert all(f"--threads=2 --buffer={1 << 24} " in rank for rank in ranks), ranks
+        (c.home / "ranks").unlink()
+
+
+@case
+def after_a_failed_job(c):
+    c.configure("after_failure=rescue")
+    job = c.submit("--h5-concat", script=f"{WRITE}; exit 1").ended("skipped", "to try again")
+    holds_raw_files(c.home / f"h5concat-{job.id}.parts")
+    c.run("user", "sh", "-c", job.status["retry"])
+    holds_ranks(job.folder / "rank.h5")
+
+    c.configure("after_failure=leave")
+    job = c.submit("--h5-concat", script=f"{WRITE}; exit 1").ended("skipped", "n3 still has")
+    assert job.status["files_left_in_buffer"] == 3
+    c.empty_buffers()
+
+
+@case
+def unclaimed_files(c):
+    c.configure("unclaimed=delete")
+    job = c.submit("--h5-concat", script=WITH_NOTES).ended("merged")
+    assert not (job.folder / "notes.txt").exists()
+
+    c.configure("unclaimed=leave")
+    job = c.submit("--h5-concat", script=WITH_NOTES).ended("merged", "n1 still has 1 file")
+    assert f"/mnt/bb/h5concat-{job.id}/files/notes.txt" in c.buffered(1)
+    c.empty_buffers()
+
+
+@case
+def shared_buffer(c):
+    shared = c.root / "shared"
+    shared.mkdir()
+    for stage in ("step", "epilog"):
+        c.configure("buffer=/srv/shared", f"stage={stage}")
+        job = c.submit("--h5-concat", script=WITH_NOTES).ended("merged", "moved 1 file")
+        holds_ranks(job.folder / "rank.h5")
+
+        job = c.submit("--h5-concat-output=$H5CONCAT_DIR/all.h5").ended("merged", "moved 2 files")
+        holds_ranks(job.folder / "all.h5")
+        assert job.status["outputs"] == [f"/srv/home/h5concat-{job.id}/all.h5"]
+        assert not list(shared.iterdir())
+
+
+def doctor(c):
+    variables = ["H5CONCAT_HELPER=/srv/opt/h5concat-job", "H5CONCAT_PRESETS=/srv/opt/rules"]
+    return c.run("node", 1, "env", *variables, "h5concat", "doctor", check=False)
+
+
+@case
+def doctor_finds_nothing_wrong_here(c):
+    done = doctor(c)
+    assert done.returncode == 0, done.stdout + done.stderr
+    for topic in ("plugin", "config", "buffer", "epilog", "step", "MPI", "GPU"):
+        assert f" {topic} " in done.stdout, done.stdout
+
+
+@case
+def doctor_says_how_to_mend(c):
+    c.run("node", 1, "mkdir", "-m", "777", "/tmp/open")
+    for setting, advice in (
+        ("bufer=/x", "h5concat.conf(5)"),
+        ("buffer=/nowhere", "create it"),
+        ("buffer=/tmp/open", "chmod +t"),
+        ("mpiexec=/bin/false", "set mpiexec="),
+        ("srun=" + c.script("new-srun", "echo slurm 99.11.0"), "build it again"),
+    ):
+        c.configure(setting)
+        done = doctor(c)
+        assert done.returncode == 1 and "FAULT" in done.stdout and advice in done.stdout, done
+
+
+main()
