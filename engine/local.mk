@@ -31,6 +31,7 @@ model_sources = \
 	engine/model/lane.c engine/model/lane.h \
 	engine/model/manifest.c engine/model/manifest.h \
 	engine/model/match.c engine/model/match.h \
+	engine/model/mosaic.c engine/model/mosaic.h \
 	engine/model/parcel.h \
 	engine/model/pipeline.c engine/model/pipeline.h \
 	engine/model/placement.c engine/model/placement.h \
@@ -38,6 +39,7 @@ model_sources = \
 	engine/model/ragged.c engine/model/ragged.h \
 	engine/model/reconcile.c engine/model/reconcile.h \
 	engine/model/schedule.c engine/model/schedule.h \
+	engine/model/shares.c engine/model/shares.h \
 	engine/model/storage.c engine/model/storage.h \
 	engine/model/term.c engine/model/term.h \
 	engine/model/tile.c engine/model/tile.h \

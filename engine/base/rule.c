@@ -54,9 +54,15 @@ bool test_parse(const char *source, struct test *test, struct arena *arena, stru
         return text_to_integer(test->value, 0, 32, &test->rank) ||
                fail(error, "rank= takes a number of dimensions, not '%s'", test->value);
     }
+    if (text_equal(text, "text") && test->value) {
+        test->kind = TEST_TEXT;
+        return true;
+    }
     if (!strpbrk(text, "/@"))
-        return fail(error, "'%s' is no test; write unlimited, rank=N, @NAME, @NAME=GLOB or a path",
-                    source);
+        return fail(
+            error,
+            "'%s' is no test; write unlimited, rank=N, text=GLOB, @NAME, @NAME=GLOB or a path",
+            source);
     return selector_parse(text, &test->selector, arena, error);
 }
 
@@ -99,6 +105,8 @@ static bool tiling_set(struct tiling *tiling, const char *key, const char *value
         bool *choice;
     } switches[] = {{"order", "c", "fortran", &tiling->fortran_order},
                     {"origin-at", "interior", "halo", &tiling->origin_in_halo},
+                    {"edges", "own", "shared", &tiling->shared_edges},
+                    {"spare", "refuse", "ignore", &tiling->ignores_spare},
                     {"holes", "refuse", "allow", &tiling->holes}};
     for (size_t i = 0; i < COUNT_OF(terms); i++) {
         if (text_equal(key, terms[i].key))
@@ -115,7 +123,7 @@ static bool tiling_set(struct tiling *tiling, const char *key, const char *value
     if (!text_equal(key, "dims"))
         return fail(error,
                     "tile has no setting '%s'; it has origin, base, order, size, last, count, "
-                    "halo, halo-end, origin-at, dims, holes and fill",
+                    "halo, halo-end, origin-at, dims, spare, edges, holes and fill",
                     key);
     tiling->dims = value;
     return true;
@@ -164,7 +172,7 @@ static char *cut_condition(char *action)
     for (char *found = action; (found = strstr(found, " if ")); found++) {
         char *test = found + strlen(" if ");
         if (!strchr(action, ':') || strchr("@/.", *test) || text_starts_with(test, "unlimited") ||
-            text_starts_with(test, "rank=")) {
+            text_starts_with(test, "rank=") || text_starts_with(test, "text=")) {
             *found = '\0';
             return test;
         }
@@ -213,6 +221,8 @@ void rule_book_encode(const struct rule_book *book, struct buffer *encoded)
     put_string(encoded, book->preset);
     put_string(encoded, book->expect.path);
     put_string(encoded, book->expect.attribute);
+    put_string(encoded, book->number.path);
+    put_string(encoded, book->number.attribute);
     vec_each (rule, &book->rules) {
         put_u64(encoded, rule->authority);
         put_string(encoded, rule->source);
@@ -226,6 +236,8 @@ void rule_book_decode(struct rule_book *book, struct bytes encoded)
     book->preset = get_string(&encoded);
     book->expect.path = get_string(&encoded);
     book->expect.attribute = get_string(&encoded);
+    book->number.path = get_string(&encoded);
+    book->number.attribute = get_string(&encoded);
     while (encoded.size) {
         struct error unused;
         enum authority authority = (enum authority)get_u64(&encoded);

@@ -43,12 +43,13 @@ struct test {
         TEST_ALWAYS,
         TEST_UNLIMITED,
         TEST_RANK,
+        TEST_TEXT,
         TEST_EXISTS
     } kind;
     int64_t rank;
     struct selector selector;
     bool continues;    /* of a match= line: an alternative to the test before it */
-    const char *value; /* a glob for the text of what exists, or NULL */
+    const char *value; /* a glob for a text, or NULL */
 };
 
 bool test_parse(const char *source, struct test *test, struct arena *arena, struct error *error);
@@ -64,7 +65,7 @@ struct term {
 struct tiling {
     struct term origin, base, size, last, count, halo, halo_end, fill;
     const char *dims;
-    bool fortran_order, origin_in_halo, holes;
+    bool fortran_order, origin_in_halo, holes, shared_edges, ignores_spare;
 };
 
 struct rule {
@@ -85,6 +86,7 @@ struct rule_book {
     VEC(struct rule) rules;
     VEC(struct test) matches;
     struct selector expect; /* an attribute that holds the number of files, if any */
+    struct selector number; /* and one that holds each file's place among them */
     const char *preset;
 };
 

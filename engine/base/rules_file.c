@@ -92,6 +92,14 @@ static bool add_match(struct rule_book *book, const char *text, struct error *er
     return true;
 }
 
+static bool name_attribute(struct rule_book *book, const char *text, struct selector *selector,
+                           struct error *error)
+{
+    return selector_parse(text, selector, &book->arena, error) &&
+           ((selector->attribute && selector->path[0] == '/' && !selector->column) ||
+            fail(error, "'%s' is not one attribute; write /PATH@NAME", text));
+}
+
 static bool add_line(struct rule_book *book, const char *line, enum authority authority,
                      const char *source, struct error *error)
 {
@@ -100,7 +108,9 @@ static bool add_line(struct rule_book *book, const char *line, enum authority au
     if ((value = value_of(line, "extends"))) {
         ok = preset_read(book, value, error);
     } else if ((value = value_of(line, "expect"))) {
-        ok = selector_parse(value, &book->expect, &book->arena, error);
+        ok = name_attribute(book, value, &book->expect, error);
+    } else if ((value = value_of(line, "number"))) {
+        ok = name_attribute(book, value, &book->number, error);
     } else if ((value = value_of(line, "match"))) {
         ok = add_match(book, value, error);
     } else {

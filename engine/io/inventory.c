@@ -20,6 +20,7 @@ typedef VEC(struct attribute) attribute_list;
 struct inventory {
     struct source *source;
     const struct key *key;
+    struct intern stacks; /* paths */
     struct catalog *catalog;
     holding_list *holdings;
     size_t first_holding;
@@ -47,8 +48,7 @@ static void add(struct inventory *inventory, const char *path, const char *attri
     inventory->holding_of.at[holding.entry] = inventory->holdings->count;
 }
 
-/* Where per-rank moves some objects, the groups above those, or above the others, may be missing.
- */
+/* Where per-rank moves only some objects, the groups above one may be missing. */
 static void ensure_group(struct inventory *inventory, const char *path)
 {
     if (find(inventory, path))
@@ -142,6 +142,24 @@ static void take_special_attributes(struct inventory *inventory, hid_t dataset,
     }
 }
 
+/* Describes a stack by one of its entries, so that it compares with those still to come. */
+static bool describe_stack(struct inventory *inventory, hid_t dataset)
+{
+    struct description *description = &inventory->description;
+    struct form *form = &description->form;
+    if (form->facts.rank == 1 && !describe_value(description, inventory->source, dataset, dataset))
+        return false;
+    form->facts.stack_height = (uint32_t)description->rows;
+    form->facts.rank--;
+    form->facts.unlimited >>= 1;
+    form->facts.chunks_direct = false;
+    form->chunk = NULL;
+    memmove(description->dims, description->dims + 1, (size_t)form->facts.rank * sizeof(hsize_t));
+    description->rows = form->facts.rank ? description->dims[0] : 1;
+    form->facts.is_empty = description->rows == 0;
+    return true;
+}
+
 static bool describe_dataset(struct inventory *inventory, const char *path, hid_t dataset)
 {
     struct description *description = &inventory->description;
@@ -154,6 +172,10 @@ static bool describe_dataset(struct inventory *inventory, const char *path, hid_
         return false;
     if (inventory->key && text_equal(path_name(path), *vec_last(&inventory->key->columns)))
         vec_append(&inventory->keyed_groups, path_folder(path));
+    if (intern_find(&inventory->stacks, path, strlen(path)) != NOT_FOUND &&
+        description->form.facts.rank > 0 && description->rows > 0 &&
+        description->rows <= UINT32_MAX)
+        return describe_stack(inventory, dataset);
     return !form_is_value(&description->form) ||
            describe_value(description, inventory->source, dataset, dataset);
 }
@@ -241,7 +263,16 @@ static bool add_key(struct inventory *inventory, const char *group, struct error
 bool inventory_take(struct source *source, const struct key *key, struct catalog *catalog,
                     holding_list *holdings, struct error *error)
 {
-    struct inventory inventory = {source, key, catalog, holdings, .first_holding = holdings->count};
+    return inventory_take_stacked(source, key, &(strings){0}, catalog, holdings, error);
+}
+
+bool inventory_take_stacked(struct source *source, const struct key *key, const strings *stacks,
+                            struct catalog *catalog, holding_list *holdings, struct error *error)
+{
+    struct inventory inventory = {source, key, .catalog = catalog, holdings,
+                                  .first_holding = holdings->count};
+    vec_each (path, stacks)
+        intern_add(&inventory.stacks, *path, strlen(*path));
     struct object_names names = {0};
     bool ok = walk_file(source->file, &names, visit, &inventory, error) ||
               source_is_damaged(source, error);
@@ -250,6 +281,7 @@ bool inventory_take(struct source *source, const struct key *key, struct catalog
     object_names_free(&names);
     description_free(&inventory.description);
     strings_free(&inventory.keyed_groups);
+    intern_free(&inventory.stacks);
     free(inventory.holding_of.at);
     return ok;
 }

@@ -10,4 +10,8 @@
 bool inventory_take(struct source *source, const struct key *key, struct catalog *catalog,
                     holding_list *holdings, struct error *error);
 
+/* The same for an earlier output, in which the datasets `stacks` have an entry for each input. */
+bool inventory_take_stacked(struct source *source, const struct key *key, const strings *stacks,
+                            struct catalog *catalog, holding_list *holdings, struct error *error);
+
 #endif

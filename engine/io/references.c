@@ -77,7 +77,7 @@ static const struct block *block_of(const struct reference_writer *writer, uint3
 static bool select_moved(hid_t space, const struct target *target, const struct block *block,
                          struct bytes rest)
 {
-    int rank = target->rank, skip = target->verb == VERB_STACK;
+    int rank = target->rank, skip = block ? target_added_axes(target, block->head.input) : 0;
     bool is_points = get_u64(&rest) == SELECT_POINTS;
     size_t corners = get_u64(&rest);
     if (target->action == ACTION_VALUE)

@@ -4,6 +4,7 @@
 
 #include "io/h5.h"
 #include "io/references.h"
+#include "model/checksum.h"
 
 struct builder {
     struct output *output;
@@ -14,6 +15,8 @@ struct builder {
     /* Making properties takes as long as making a dataset, and neighbours mostly want the same. */
     struct buffer creation_key;
     hid_t creation;
+
+    struct source self; /* the output, for reading references back */
 };
 
 void skeleton_set_order(hid_t creation, const struct form *form)
@@ -170,6 +173,23 @@ static bool write_attribute(struct builder *builder, const struct target *target
     return attribute >= 0 && (!target->value.size || H5Awrite(attribute, type, values) >= 0);
 }
 
+/* Stacked scalars are an array to whoever verifies them. Only now is it known where regions lie. */
+static bool sum_stack(struct builder *builder, const struct target *target, hid_t type,
+                      const void *values, struct error *error)
+{
+    struct references references =
+        references_in(&(struct reference_reader){&builder->self, builder->self.file});
+    AUTO_BUFFER struct buffer flat = {0};
+    struct box all;
+    box_set(&all, target->rank, NULL, target->dims);
+    if (!flat_pack(type, box_volume(&all), values, &references, &flat, error))
+        return false;
+    builder->output->plan->targets[target_id(builder->plan, target)].checksum =
+        target->is_variable ? checksum_variable(target->dims, &all, type, buffer_bytes(&flat))
+                            : checksum_fixed(target->dims, &all, values, target->element_size);
+    return true;
+}
+
 static bool write_value(struct builder *builder, const struct target *target, struct error *error)
 {
     struct output *output = builder->output;
@@ -189,14 +209,17 @@ static bool write_value(struct builder *builder, const struct target *target, st
         ok = H5Dwrite(output_object(output, target), type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >=
                  0 ||
              output_refused(output, target, error);
+    if (ok && !target->entry->attribute && target->rank > 0)
+        ok = sum_stack(builder, target, type, values, error);
     arena_free(&pieces);
     return ok;
 }
 
 static bool attach_scales(const struct builder *builder, const struct target *target)
 {
+    bool gains_axis = target->verb == VERB_STACK && !target->form->facts.stack_height;
     for (struct bytes rest = target->form->scales; rest.size;) {
-        unsigned axis = (unsigned)get_u64(&rest) + (target->verb == VERB_STACK);
+        unsigned axis = (unsigned)get_u64(&rest) + gains_axis;
         const char *path = get_string(&rest);
         uint32_t id = catalog_find(builder->plan->catalog, path, NULL);
         if (id == NOT_FOUND || builder->plan->targets[id].action == ACTION_DROP)
@@ -237,7 +260,7 @@ bool skeleton_write(struct output *output, struct error *error)
                               output->plan,
                               xcalloc(output->plan->target_count, sizeof(hid_t)),
                               {H5Pcreate(H5P_LINK_CREATE), H5Pcreate(H5P_LINK_CREATE)},
-                              .creation = 0};
+                              .self.file = output->file};
     H5Pset_char_encoding(builder.link_options[1], H5T_CSET_UTF8);
     bool ok = build(&builder, error);
     for (size_t i = 0; i < output->plan->target_count; i++)
@@ -246,6 +269,7 @@ bool skeleton_write(struct output *output, struct error *error)
         h5_release(&builder.link_options[i]);
     h5_release(&builder.creation);
     buffer_free(&builder.creation_key);
+    object_names_free(&builder.self.names);
     free(builder.named_types);
     return ok;
 }

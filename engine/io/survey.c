@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/number.h"
 #include "model/checksum.h"
 #include "model/flat.h"
 #include "model/match.h"
@@ -23,7 +24,7 @@ static bool read_flat(const struct target *target, struct reader *reader, const 
 static bool look_at_values(const struct plan *plan, const struct target *target,
                            struct reader *reader, struct block *block, struct error *error)
 {
-    int skip = target->verb == VERB_STACK;
+    int skip = target_added_axes(target, block->head.input);
     struct box all, box;
     struct grid grid;
     hsize_t stride[MAX_RANK];
@@ -71,6 +72,22 @@ static uint64_t base_rows(const struct lane *lane, const struct view *view)
                                                                  : 0;
 }
 
+/* The numbers that offset's by= reads are places in the set, so the inputs must be in those. */
+static bool check_place(const struct plan *plan, const struct view *view, uint32_t input,
+                        struct error *error)
+{
+    const struct selector *number = &plan->rules->number;
+    const struct form *form =
+        number->attribute ? view_form(view, number->path, number->attribute) : NULL;
+    long double place;
+    if (!form || !form_numbers(form, &place, 1) || place == input)
+        return true;
+    return fail(error,
+                "%s: %s@%s says that this is file %.0Lf of its set, but it is given as file %u; "
+                "give the whole set, in order",
+                plan_input(plan, input), number->path, number->attribute, place, input);
+}
+
 bool survey_block(const struct plan *plan, const struct target *target, const struct view *view,
                   uint32_t input, struct reader *reader, struct buffer *message,
                   struct error *error)
@@ -87,6 +104,8 @@ bool survey_block(const struct plan *plan, const struct target *target, const st
     }
     if (!form && !counts_rows)
         return true;
+    if (target->owners != NOT_FOUND && !check_place(plan, view, input, error))
+        return false;
 
     struct block block = block_append(message, target);
     block.head = (struct block_head){
@@ -95,7 +114,7 @@ bool survey_block(const struct plan *plan, const struct target *target, const st
     for (size_t i = 0; i < target->lanes.count; i++)
         block.facts[i].rows = base_rows(&target->lanes.at[i], view);
     if (form) {
-        block.count[0] = 1;
+        block.count[0] = max_u64(1, form->facts.stack_height);
         memcpy(block.count + skip, form->dims, (size_t)form->facts.rank * sizeof(hsize_t));
         block.count[skip] = holding->rows;
         if (target->verb == VERB_TILE && !tile_locate(target, view, &block, error))

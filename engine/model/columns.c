@@ -30,6 +30,15 @@ bool columns_imply_folding(const struct plan *plan, const struct target *target)
     return false;
 }
 
+static uint32_t first_array_matching(const struct plan *plan, const char *glob)
+{
+    for_each_target (target, plan) {
+        if (target->action == ACTION_PLACE && glob_matches(glob, target->entry->path))
+            return target_id(plan, target);
+    }
+    return NOT_FOUND;
+}
+
 /* The first of the datasets, which | separates, that exists. */
 static uint32_t find_dataset(const struct plan *plan, const struct target *target,
                              const char *names)
@@ -39,6 +48,8 @@ static uint32_t find_dataset(const struct plan *plan, const struct target *targe
     vec_each (choice, &choices) {
         AUTO_FREE char *path = path_beside(target->entry->path, text_trim(*choice));
         uint32_t id = catalog_find(plan->catalog, path, NULL);
+        if (id == NOT_FOUND && strchr(*choice, '*'))
+            id = first_array_matching(plan, path);
         if (id != NOT_FOUND && plan->targets[id].form->facts.kind == KIND_HARD_LINK)
             id = catalog_find(plan->catalog, plan->targets[id].form->link_target, NULL);
         if (id != NOT_FOUND && plan->targets[id].form->facts.kind == KIND_DATASET)

@@ -93,7 +93,8 @@ bool convert_flat(hid_t from, hid_t to, uint64_t count, struct bytes flat, struc
     struct arena pieces = {0};
     bool ok = flat_unpack(from, count, flat, NULL, original, &pieces, &unused);
     memcpy(converted, original, count * from_size);
-    ok = ok && H5Tconvert(from, to, count, converted, background, strict_transfer) >= 0;
+    AUTO_H5 hid_t asked = type_for_reading(to, from);
+    ok = ok && H5Tconvert(from, asked, count, converted, background, strict_transfer) >= 0;
     if (ok) {
         ok = flat_pack(to, count, converted, NULL, result, &unused);
         flat_reclaim(to, count, converted, &pieces);

@@ -37,6 +37,7 @@ struct form {
         uint32_t is_derived;    /* keys that the merge works out */
         uint32_t is_moved;      /* by the per-rank rule */
         uint32_t chunks_direct; /* its stored chunks mean the same in another file */
+        uint32_t stack_height;  /* under -a: an earlier merge stacked this many of the form */
     } facts;
 
     const char *problem; /* why it cannot be merged; an error unless a rule drops it */

@@ -21,13 +21,16 @@ static bool has_value(const struct form *form, const char *glob)
     return text && glob_matches(glob, text);
 }
 
-/* A condition is about the object; for an attribute, about its owner. */
-static bool holds(const struct test *test, const struct catalog *catalog, const char *path)
+/* For an attribute, every condition but text= is about its owner. */
+static bool holds(const struct test *test, const struct catalog *catalog, const char *path,
+                  const char *attribute)
 {
     if (test->kind == TEST_ALWAYS)
         return true;
     if (!catalog)
         return false;
+    if (test->kind == TEST_TEXT)
+        return has_value(catalog_first_form(catalog, path, attribute), test->value);
     if (test->kind == TEST_EXISTS) {
         AUTO_FREE char *inside = path_join(path, ".");
         AUTO_FREE char *tested = path_beside(inside, test->selector.path);
@@ -43,7 +46,7 @@ static bool holds(const struct test *test, const struct catalog *catalog, const 
 bool rule_names(const struct rule *rule, const struct catalog *catalog, const struct entry *entry)
 {
     return selector_matches(&rule->selector, entry_source(catalog, entry), entry->attribute) &&
-           holds(&rule->condition, catalog, entry->path);
+           holds(&rule->condition, catalog, entry->path, entry->attribute);
 }
 
 /* The other rules are about arrays, and would make no sense of units or names. */
@@ -71,7 +74,7 @@ static void consider(const struct query *query, const char *path, const char *at
             (*best && rule->authority < (*best)->authority))
             continue;
         if (selector_matches(&rule->selector, path, attribute) &&
-            holds(&rule->condition, query->catalog, query->path))
+            holds(&rule->condition, query->catalog, query->path, query->attribute))
             *best = rule;
     }
 }
@@ -111,7 +114,7 @@ static bool occurs(const struct test *test, const struct catalog *catalog)
     vec_each (entry, &catalog->entries) {
         const struct form *form = use_form(catalog, entry->uses);
         if (test->kind != TEST_EXISTS
-                ? holds(test, catalog, entry->path)
+                ? holds(test, catalog, entry->path, entry->attribute)
                 : selector_matches(&test->selector, entry->path, entry->attribute) &&
                       has_value(form, test->value) && !form->facts.is_moved)
             return true;

@@ -5,7 +5,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "model/bounds.h"
-#include "model/tile.h"
+#include "model/mosaic.h"
 
 /* Smaller chunks cost more in index and in readers' time than decoding them costs now. */
 #define MIN_COPIED_CHUNK_BYTES (64 * KIB)
@@ -19,7 +19,7 @@ static bool check_shapes(const struct plan *plan, const struct target *target, s
         first = !first && block_has_data(block) ? block : first;
         for (int axis = 0; first && block_has_data(block) && axis < target->rank; axis++) {
             if (block->count[axis] == first->count[axis] ||
-                (target->verb == VERB_CONCAT && axis == target->axis))
+                (verb_places(target->verb) && axis == target->axis))
                 continue;
             AUTO_FREE char *here = shape_text(target->rank - skip, block->count + skip);
             AUTO_FREE char *there = shape_text(target->rank - skip, first->count + skip);
@@ -229,12 +229,14 @@ bool placement_make(struct plan *plan, struct target *target, struct blocks bloc
 {
     target->tile = largest_block(plan, target, blocks);
     if (target->verb == VERB_TILE) {
-        if (!tiles_place(plan, target, blocks, error))
+        if (!mosaic_place(plan, target, blocks, error))
             return false;
     } else if (!check_shapes(plan, target, blocks, error)) {
         return false;
     } else if (verb_places(target->verb)) {
         place_in_a_row(target, blocks);
+        if (target->verb == VERB_STACK)
+            plan_notice_short_stack(plan, target);
     } else if (!place_on_top(plan, target, blocks, error)) {
         return false;
     }

@@ -1,5 +1,7 @@
 #include "model/plan.h"
 
+#include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/files.h"
@@ -15,6 +17,21 @@ void plan_notice(struct plan *plan, const char *format, ...)
     va_start(arguments, format);
     vec_append(&plan->notices, text_vformat(format, arguments));
     va_end(arguments);
+}
+
+size_t plan_file_count(const struct plan *plan)
+{
+    size_t earlier = plan->set->earlier_inputs;
+    return plan->set->inputs.count + (earlier ? earlier - 1 : 0);
+}
+
+void plan_notice_short_stack(struct plan *plan, const struct target *target)
+{
+    if (target->dims[0] < plan_file_count(plan))
+        plan_notice(plan,
+                    "%s is in only %" PRIu64
+                    " of the %zu inputs, so its stack has no entry for the others",
+                    target->entry->label, (uint64_t)target->dims[0], plan_file_count(plan));
 }
 
 void target_set_type(struct plan *plan, struct target *target, hid_t type)
@@ -42,6 +59,14 @@ bool target_takes_first(const struct target *target)
             return false;
     }
     return target->verb == VERB_FIRST || target->verb == VERB_SET;
+}
+
+bool target_labels_stack(const struct plan *plan, const struct target *target)
+{
+    if (!text_equal(target->entry->attribute, "DIMENSION_LABELS"))
+        return false;
+    const struct target *owner = &plan->targets[target->entry->parent];
+    return owner->action == ACTION_PLACE && owner->verb == VERB_STACK;
 }
 
 char *target_rule_text(const struct target *target)
@@ -93,18 +118,26 @@ static bool check_rules_match(const struct plan *plan, struct error *error)
 static bool check_file_count(const struct plan *plan, struct error *error)
 {
     const struct selector *expect = &plan->rules->expect;
-    const struct form *form =
-        expect->attribute ? catalog_first_form(plan->catalog, expect->path, expect->attribute)
-                          : NULL;
-    long double count;
-    if (!form || !form_numbers(form, &count, 1) || count == plan->set->inputs.count || count < 1 ||
-        plan->options->expect != UNSET || plan->options->skip_damaged)
+    uint32_t id = expect->attribute ? catalog_find(plan->catalog, expect->path, expect->attribute)
+                                    : NOT_FOUND;
+    if (id == NOT_FOUND || plan->options->expect != UNSET || plan->options->skip_damaged)
         return true;
-    return fail(error,
-                "%s: %s@%s says that the set has %.0Lf files, but %zu are given, so rows or "
-                "tiles would be missing or mixed; give that set, or --expect %zu to go ahead",
-                plan_input(plan, 0), expect->path, expect->attribute, count,
-                plan->set->inputs.count, plan->set->inputs.count);
+    const struct entry *entry = &plan->catalog->entries.at[id];
+    for_each_use (use, entry) {
+        long double count;
+        bool is_merged =
+            plan->set->inputs.at[use->first_input].is_earlier_output && use->inputs == 1;
+        if (!is_merged && form_numbers(use_form(plan->catalog, use), &count, 1) && count >= 1 &&
+            count != plan_file_count(plan))
+            return fail(error,
+                        "%s: %s says that the set has %s, but the merge has %zu, so rows or tiles "
+                        "would be missing or mixed; give that set, or --expect %zu to go ahead",
+                        plan_input(plan, use->first_input), entry->label,
+                        label_count((uint64_t)fminl(count, UINT32_MAX), "file").text,
+                        plan_file_count(plan),
+                        plan->set->inputs.count - plan->set->inputs.at->is_earlier_output);
+    }
+    return true;
 }
 
 /* What is dropped takes its attributes along, and what is kept keeps the groups above it. */
@@ -160,15 +193,20 @@ static enum verb choose_verb(const struct plan *plan, const struct target *targe
                              uint32_t scale_axes)
 {
     const struct rule *rule = target->rule;
-    if (target->form->facts.is_moved)
+    if (target->form->facts.is_moved || target->verb == VERB_PER_RANK ||
+        target_labels_stack(plan, target))
         return VERB_FIRST;
     if (target->entry->attribute && meaning_bit(target->entry->attribute) &&
         !rule_waives_meaning(rule))
         return VERB_SAME;
     if (rule && rule->verb == VERB_OFFSET)
         return rule->owners ? VERB_SUM : VERB_CONCAT;
+    if (rule && rule->verb == VERB_TILE && !target->entry->attribute && form_is_value(target->form))
+        return VERB_SAME;
     if (rule)
         return rule->verb;
+    if (target->extends_stack)
+        return VERB_STACK;
     if (columns_imply_folding(plan, target) || (scale_axes && !(scale_axes & 1)))
         return VERB_SAME;
     if (form_is_value(target->form))
@@ -229,6 +267,28 @@ static bool check_moved_alone(const struct plan *plan, const struct entry *entry
                 plan_input(plan, entry->uses->first_input), entry->label);
 }
 
+/* A merged file no longer says where its parts came from. */
+static bool check_appendable(const struct plan *plan, const struct target *target,
+                             struct error *error)
+{
+    if (!plan->set->inputs.at[target->entry->uses->first_input].is_earlier_output ||
+        target->action != ACTION_PLACE)
+        return true;
+    if (target->verb == VERB_TILE || (target->rule && target->rule->owners))
+        return fail(error,
+                    "%s: %s cannot be appended to, since the rule for it (%s) needs the whole "
+                    "set; merge all the files again without -a",
+                    plan_input(plan, 0), target->entry->label, target->rule->source);
+    if (target->extends_stack != (target->verb == VERB_STACK))
+        return fail(error,
+                    "%s: %s %s, by the manifest, so %s cannot extend it; give -a the rules that "
+                    "made this file",
+                    plan_input(plan, 0), target->entry->label,
+                    target->extends_stack ? "is a stack" : "is not a stack",
+                    verb_text(target->verb));
+    return true;
+}
+
 static bool plan_target(struct plan *plan, struct target *target, uint32_t scale_axes,
                         struct error *error)
 {
@@ -243,8 +303,10 @@ static bool plan_target(struct plan *plan, struct target *target, uint32_t scale
     if (kind != KIND_DATASET && kind != KIND_ATTRIBUTE)
         return reconcile_name(plan, target, error);
 
+    target->extends_stack = use_form(plan->catalog, target->entry->uses)->facts.stack_height > 0;
     target->verb = choose_verb(plan, target, scale_axes);
-    return choose_shape(plan, target, error) && reconcile_values(plan, target, error);
+    return choose_shape(plan, target, error) && check_appendable(plan, target, error) &&
+           reconcile_values(plan, target, error);
 }
 
 /* Without -k, keys that the inputs bring would point at the wrong events. */

@@ -30,7 +30,8 @@ struct target {
     const struct rule *rule; /* NULL by default */
     enum action action;
     enum verb verb;
-    int axis; /* of concat */
+    int axis;           /* of concat */
+    bool extends_stack; /* input 0 is an earlier output, where it is stacked already */
     lane_list lanes;
     uint32_t owners; /* the entry that offset's by= names, or NOT_FOUND */
 
@@ -85,8 +86,17 @@ bool target_counts(const struct target *target, const struct form *form);
 /* Whether it takes all from the first such input, with no look at the others. */
 bool target_takes_first(const struct target *target);
 
+/* Whether it is the attribute that names the axes of a dataset, and that gains an axis. */
+bool target_labels_stack(const struct plan *plan, const struct target *target);
+
 /* "concat", "offset:/hits", ..., for the caller to free. */
 char *target_rule_text(const struct target *target);
+
+/* How many files the output is made from. Under -a, input 0 stands for several. */
+size_t plan_file_count(const struct plan *plan);
+
+/* For a stack of fewer entries than that. */
+void plan_notice_short_stack(struct plan *plan, const struct target *target);
 
 static inline const char *plan_input(const struct plan *plan, uint32_t input)
 {
@@ -101,6 +111,12 @@ static inline uint32_t target_id(const struct plan *plan, const struct target *t
 static inline bool target_is_array(const struct target *target)
 {
     return target->action == ACTION_PLACE || target->action == ACTION_FOLD;
+}
+
+/* How many leading axes the target has that this input's dataset lacks. */
+static inline int target_added_axes(const struct target *target, uint32_t input)
+{
+    return target->verb == VERB_STACK && !(target->extends_stack && input == 0);
 }
 
 static inline uint64_t target_bytes(const struct target *target)

@@ -9,8 +9,18 @@ static int compare_samples(const void *left, const void *right)
     const struct sample *a = left, *b = right;
     if (a->group != b->group)
         return compare_u64(a->group, b->group);
-    return a->fingerprint != b->fingerprint ? compare_u64(a->fingerprint, b->fingerprint)
-                                            : compare_u64(a->target, b->target);
+    if (a->fingerprint != b->fingerprint)
+        return compare_u64(a->fingerprint, b->fingerprint);
+    return a->scale != b->scale ? compare_u64(a->scale, b->scale)
+                                : compare_u64(a->target, b->target);
+}
+
+static uint32_t scale_of_rows(const struct plan *plan, const struct target *target)
+{
+    const char *path = form_scale(target->form, 0);
+    if (path)
+        return catalog_find(plan->catalog, path, NULL);
+    return target->form->facts.is_scale ? target_id(plan, target) : NOT_FOUND;
 }
 
 /* What a sibling indexes is a list for each row, as long as the table only by chance. */
@@ -32,7 +42,8 @@ void ragged_samples(const struct plan *plan, sample_list *samples)
     AUTO_FREE bool *indexed = find_indexed(plan);
     AUTO_VEC sample_list all = {0};
     for_each_target (target, plan) {
-        struct sample sample = {target->entry->parent, target_id(plan, target), 0};
+        struct sample sample = {target->entry->parent, target_id(plan, target),
+                                scale_of_rows(plan, target), 0};
         for_each_use (use, target->entry)
             sample.fingerprint += use->rows_fingerprint;
         if (target->action == ACTION_PLACE && target->verb == VERB_CONCAT && target->axis == 0 &&
@@ -44,7 +55,8 @@ void ragged_samples(const struct plan *plan, sample_list *samples)
     for (size_t first = 0, end = 0; first < all.count; first = end) {
         size_t before = samples->count;
         for (; end < all.count && all.at[end].group == all.at[first].group; end++) {
-            if (end == first || all.at[end].fingerprint != all.at[end - 1].fingerprint)
+            if (end == first || all.at[end].fingerprint != all.at[end - 1].fingerprint ||
+                all.at[end].scale != all.at[end - 1].scale)
                 vec_append(samples, all.at[end]);
         }
         if (samples->count == before + 1)
@@ -91,23 +103,25 @@ bool ragged_check(struct plan *plan, const sample_list *samples, const block_lis
         for (const struct sample *b = a + 1;
              a_blocks.count && b < samples->at + samples->count && b->group == a->group; b++) {
             struct tally tally = compare_rows(a_blocks, blocks_of(blocks, b->target));
-            bool slips = tally.agreements >= 2 && tally.agreements > tally.differences;
+            bool are_tied = a->scale == b->scale && a->scale != NOT_FOUND;
+            bool slips =
+                are_tied || (tally.agreements >= 2 && tally.agreements > tally.differences);
             if (!tally.differences ||
                 (!slips && (tally.agreements != 1 || noticed_group == a->group)))
                 continue;
-            error_set(error,
-                      "%s: %s has %" PRIu64 " rows and %s has %" PRIu64 ", though they match in ",
+            error_set(error, "%s: %s has %" PRIu64 " rows and %s has %" PRIu64 ", though they ",
                       plan_input(plan, tally.input), plan->targets[a->target].entry->path,
                       tally.a_rows, plan->targets[b->target].entry->path, tally.b_rows);
             if (slips)
                 return fail(error,
-                            "%smost inputs, so later rows would slip against each other; mend "
+                            "%s%s, so later rows would slip against each other; mend "
                             "that input, or give --allow-ragged",
-                            error->text);
-            plan_notice(plan,
-                        "%sone input; if they are columns of one table, later rows slip against "
-                        "each other",
-                        error->text);
+                            error->text, are_tied ? "share a dimension" : "match in most inputs");
+            plan_notice(
+                plan,
+                "%smatch in one input; if they are columns of one table, later rows slip against "
+                "each other",
+                error->text);
             noticed_group = a->group;
         }
     }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "model/bounds.h"
+#include "model/columns.h"
 
 const struct form *first_filled_form(const struct plan *plan, const struct target *target)
 {
@@ -25,7 +25,8 @@ static const char *model_input(const struct plan *plan, const struct target *tar
 static bool is_ignored(const struct plan *plan, const struct target *target, const struct use *use)
 {
     bool only_first = target->verb == VERB_FIRST || target->verb == VERB_SET;
-    return only_first && use_form(plan->catalog, use) != target->form;
+    return only_first && use_form(plan->catalog, use) != target->form &&
+           !columns_imply_folding(plan, target);
 }
 
 static bool check_kind(struct plan *plan, const struct target *target, const struct use *use,

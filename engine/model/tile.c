@@ -2,10 +2,8 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 #include "base/files.h"
-#include "base/number.h"
 #include "base/text.h"
 #include "model/bounds.h"
 #include "model/term.h"
@@ -50,7 +48,8 @@ static int position_of(const struct locator *locator, int axis, int length)
     int rank = locator->form->facts.rank;
     if (locator->tiling->dims)
         return named_position(locator, axis);
-    int position = locator->tiling->fortran_order ? rank - 1 - axis : axis - (rank - length);
+    int leading = rank > length ? rank - length : 0;
+    int position = locator->tiling->fortran_order ? rank - 1 - axis : axis - leading;
     return position < length ? position : -1;
 }
 
@@ -87,7 +86,8 @@ static bool read_term(const struct locator *locator, const struct term *term, in
         of_scale || choice->column || (length == 1 && term != &locator->tiling->origin);
     if (!is_single)
         position = position_of(locator, axis, length);
-    if (!is_single && !locator->tiling->dims && length > locator->form->facts.rank)
+    if (!is_single && !locator->tiling->dims && !locator->tiling->ignores_spare &&
+        length > locator->form->facts.rank)
         return fail(locator->error,
                     "the tile has %d axes, but @%s has %d numbers; give it another "
                     "rule",
@@ -156,119 +156,5 @@ bool tile_locate(const struct target *target, const struct view *view, struct bl
     }
     /* A coordinate lacks an axis of the decomposition, so several inputs bring each stretch. */
     block->head.has_digest = tiled_axes < decomposed_axes;
-    return true;
-}
-
-struct tile {
-    struct block *block;
-    hsize_t begin, end; /* along the axis of the sweep */
-};
-
-static int compare_tiles(const void *left, const void *right)
-{
-    const struct tile *a = left, *b = right;
-    return a->begin == b->begin ? compare_u64(a->block->head.input, b->block->head.input)
-                                : compare_u64(a->begin, b->begin);
-}
-
-/* `later` is dropped if it repeats `first`. */
-static bool check_pair(const struct plan *plan, const struct target *target,
-                       const struct block *first, struct block *later, struct error *error)
-{
-    struct box a, b, both;
-    box_set(&a, target->rank, first->origin, first->count);
-    box_set(&b, target->rank, later->origin, later->count);
-    if (!box_intersect(&a, &b, &both))
-        return true;
-    const char *input = plan_input(plan, later->head.input), *label = target->entry->label;
-    if (box_equal(&a, &b) && first->head.has_digest && later->head.has_digest) {
-        later->head.form = NOT_FOUND;
-        return first->head.digest == later->head.digest ||
-               fail(error,
-                    "%s: %s differs from the same stretch of it in %s, so the tiles are not "
-                    "of one set; if they are, give it a rule such as first",
-                    input, label, plan_input(plan, first->head.input));
-    }
-    AUTO_FREE char *place = shape_text(both.rank, both.start);
-    return fail(error,
-                "%s: its tile of %s overlaps that of %s at %s; give each tile once, and check "
-                "the rule's order and halo",
-                input, label, plan_input(plan, first->head.input), place);
-}
-
-/* Sweeps along the axis that has the most tiles, and so the fewest side by side. */
-static bool check_overlap(const struct plan *plan, const struct target *target,
-                          struct blocks blocks, struct error *error)
-{
-    int sweep = 0;
-    for (int axis = 1; axis < target->rank; axis++) {
-        if (target->dims[axis] / max_u64(1, target->tile[axis]) >
-            target->dims[sweep] / max_u64(1, target->tile[sweep]))
-            sweep = axis;
-    }
-    AUTO_VEC VEC(struct tile) tiles = {0};
-    vec_each (block, &blocks) {
-        hsize_t begin = block->origin[sweep];
-        vec_append(&tiles, (struct tile){block, begin, begin + block->count[sweep]});
-    }
-    vec_sort(&tiles, compare_tiles);
-    for (size_t i = 0; i < tiles.count; i++) {
-        const struct tile *tile = &tiles.at[i];
-        for (const struct tile *other = tile + 1;
-             block_has_data(tile->block) && other < tiles.at + tiles.count &&
-             other->begin < tile->end;
-             other++) {
-            if (block_has_data(other->block) &&
-                !check_pair(plan, target, tile->block, other->block, error))
-                return false;
-        }
-    }
-    return true;
-}
-
-static bool find_shape(const struct plan *plan, struct target *target, struct blocks blocks,
-                       struct error *error)
-{
-    for (int axis = 0; axis < target->rank; axis++) {
-        const struct block *claimant = NULL;
-        target->dims[axis] = 0;
-        vec_each (block, &blocks) {
-            claimant = !claimant && block->whole[axis] ? block : claimant;
-            if (block->whole[axis] && block->whole[axis] != claimant->whole[axis])
-                return fail(error,
-                            "%s: its tile of %s belongs to a grid of another size than that "
-                            "of %s; merge each set by itself",
-                            plan_input(plan, block->head.input), target->entry->label,
-                            plan_input(plan, claimant->head.input));
-            hsize_t end = max_u64(block->whole[axis], block->origin[axis] + block->count[axis]);
-            target->dims[axis] = max_u64(target->dims[axis], end);
-        }
-    }
-    return true;
-}
-
-bool tiles_place(struct plan *plan, struct target *target, struct blocks blocks,
-                 struct error *error)
-{
-    if (!find_shape(plan, target, blocks, error) || !check_overlap(plan, target, blocks, error))
-        return false;
-    uint64_t covered = 0, volume = shape_volume(target->rank, target->dims);
-    vec_each (block, &blocks)
-        covered += block_has_data(block) ? shape_volume(target->rank, block->count) : 0;
-    target->has_holes = covered < volume;
-    if (!target->has_holes)
-        return true;
-
-    AUTO_FREE char *shape = shape_text(target->rank, target->dims);
-    if (!target->rule->tiling.holes)
-        return fail(error,
-                    "%s: the tiles of %s in this and the other inputs cover %" PRIu64 " of the "
-                    "%" PRIu64 " cells of %s; find the missing tile, or give the rule holes=allow",
-                    plan_input(plan, blocks.at->head.input), target->entry->label, covered, volume,
-                    shape);
-    plan_notice(plan,
-                "%s: no tile covers %" PRIu64 " of its %" PRIu64 " cells; they hold the fill "
-                "value",
-                target->entry->label, volume - covered, volume);
     return true;
 }

@@ -8,8 +8,4 @@
 bool tile_locate(const struct target *target, const struct view *view, struct block *block,
                  struct error *error);
 
-/* Finds the grid's shape, and checks that the tiles cover it once. */
-bool tiles_place(struct plan *plan, struct target *target, struct blocks blocks,
-                 struct error *error);
-
 #endif

@@ -285,3 +285,36 @@ hid_t type_common(hid_t a, hid_t b)
         return H5I_INVALID_HID;
     }
 }
+
+static hid_t compound_for_reading(hid_t wanted, hid_t own)
+{
+    hid_t compound = H5Tcreate(H5T_COMPOUND, H5Tget_size(wanted));
+    for (unsigned i = 0; i < (unsigned)H5Tget_nmembers(wanted); i++) {
+        AUTO_FREE char *name = type_member_name(wanted, i);
+        AUTO_H5 hid_t in_wanted = H5Tget_member_type(wanted, i);
+        AUTO_H5 hid_t in_own = H5Tget_member_type(own, (unsigned)H5Tget_member_index(own, name));
+        AUTO_H5 hid_t member = type_for_reading(in_wanted, in_own);
+        H5Tinsert(compound, name, H5Tget_member_offset(wanted, i), member);
+    }
+    return compound;
+}
+
+hid_t type_for_reading(hid_t wanted, hid_t own)
+{
+    H5T_class_t class = H5Tget_class(wanted);
+    if (class != H5Tget_class(own) || class == H5T_REFERENCE || !type_is_variable(wanted))
+        return H5Tcopy(wanted);
+    if (class == H5T_COMPOUND)
+        return compound_for_reading(wanted, own);
+    if (class == H5T_STRING) {
+        hid_t string = H5Tcopy(wanted);
+        H5Tset_cset(string, H5Tget_cset(own));
+        return string;
+    }
+    AUTO_H5 hid_t wanted_base = H5Tget_super(wanted), own_base = H5Tget_super(own);
+    AUTO_H5 hid_t base = type_for_reading(wanted_base, own_base);
+    if (class == H5T_VLEN)
+        return H5Tvlen_create(base);
+    hsize_t dims[H5S_MAX_RANK];
+    return H5Tarray_create2(base, (unsigned)H5Tget_array_dims2(wanted, dims), dims);
+}

@@ -25,6 +25,12 @@ char *type_text(hid_t type);
 /* A new type for the values of both, equal to `a` if that will do; negative if there is none. */
 hid_t type_common(hid_t a, hid_t b);
 
+/*
+ * The type in which to ask HDF5 for values of the type `own`, to get them as `wanted`. It refuses
+ * to turn a variable ASCII string into UTF-8, though no byte would change.
+ */
+hid_t type_for_reading(hid_t wanted, hid_t own);
+
 /* A packed compound with the fields of `like`, of these types. A negative one is left out. */
 hid_t type_with_members(hid_t like, const hid_t *members);
 

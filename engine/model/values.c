@@ -6,37 +6,32 @@
 #include "base/text.h"
 #include "model/convert.h"
 #include "model/flat.h"
+#include "model/shares.h"
 
 struct merger {
     struct plan *plan;
     struct target *target;
-    VEC(struct holding) holdings;
+    share_list shares;
     struct buffer result;
     struct error *error;
 };
 
-static const struct form *form_of(const struct merger *merger, const struct holding *holding)
-{
-    return &merger->plan->catalog->forms.at[holding->form];
-}
-
 static const char *first_input(const struct merger *merger)
 {
-    return plan_input(merger->plan, merger->holdings.at->input);
+    return plan_input(merger->plan, merger->shares.at->input);
 }
 
 /* Puts the input and the object before the message. */
-static bool blame(const struct merger *merger, const struct holding *holding)
+static bool blame(const struct merger *merger, const struct share *share)
 {
-    return fail(merger->error, "%s: %s: %s", plan_input(merger->plan, holding->input),
+    return fail(merger->error, "%s: %s: %s", plan_input(merger->plan, share->input),
                 merger->target->entry->label, merger->error->text);
 }
 
 /* Appends the value in the target's type. */
-static bool append_value(const struct merger *merger, const struct holding *holding,
-                         struct buffer *to)
+static bool append_value(const struct merger *merger, const struct share *share, struct buffer *to)
 {
-    const struct form *form = form_of(merger, holding);
+    const struct form *form = share->form;
     if (bytes_equal(form->type, merger->target->type)) {
         buffer_append(to, form->value.data, form->value.size);
         return true;
@@ -47,7 +42,7 @@ static bool append_value(const struct merger *merger, const struct holding *hold
     error_set(merger->error,
               "its value does not convert to the other inputs' type; give it the rule "
               "first or drop");
-    return blame(merger, holding);
+    return blame(merger, share);
 }
 
 /* A scalar and an array of one are the same to all who read them. */
@@ -64,9 +59,9 @@ static bool shaped_alike(const struct form *a, const struct form *b, int from_ax
 
 static bool check_shapes(const struct merger *merger, int from_axis)
 {
-    const struct form *first = form_of(merger, merger->holdings.at);
-    vec_each (holding, &merger->holdings) {
-        const struct form *form = form_of(merger, holding);
+    const struct form *first = merger->shares.at->form;
+    vec_each (share, &merger->shares) {
+        const struct form *form = share->form;
         if (shaped_alike(first, form, from_axis))
             continue;
         AUTO_FREE char *here = shape_text(form->facts.rank, form->dims);
@@ -75,7 +70,7 @@ static bool check_shapes(const struct merger *merger, int from_axis)
                   "it has the shape %s here but %s in %s; give it a rule such as "
                   "concat, first or drop",
                   here, there, first_input(merger));
-        return blame(merger, holding);
+        return blame(merger, share);
     }
     return true;
 }
@@ -85,27 +80,27 @@ static void take_shape(struct merger *merger, const struct form *form, bool stac
     struct target *target = merger->target;
     target->rank = form->facts.rank < 0 ? form->facts.rank : form->facts.rank + stacked;
     target->dims = arena_adopt(&merger->plan->arena, xcalloc(MAX_RANK + 1, sizeof(hsize_t)));
-    target->dims[0] = merger->holdings.count;
+    target->dims[0] = merger->shares.count;
     for (int axis = 0; axis < form->facts.rank; axis++)
         target->dims[axis + stacked] = form->dims[axis];
 }
 
 /* Takes the first value, and finds the first input that has another. */
-static bool take_first(struct merger *merger, const struct holding **other)
+static bool take_first(struct merger *merger, const struct share **other)
 {
-    const struct holding *first = merger->holdings.at;
-    take_shape(merger, form_of(merger, first), false);
+    const struct share *first = merger->shares.at;
+    take_shape(merger, first->form, false);
     if (!append_value(merger, first, &merger->result))
         return false;
-    vec_each (holding, &merger->holdings) {
+    vec_each (share, &merger->shares) {
         AUTO_BUFFER struct buffer value = {0};
-        if (holding->form == first->form || *other)
+        if (share->form == first->form || *other)
             continue;
-        if (!append_value(merger, holding, &value))
+        if (!append_value(merger, share, &value))
             return false;
-        if (!shaped_alike(form_of(merger, first), form_of(merger, holding), 0) ||
+        if (!shaped_alike(first->form, share->form, 0) ||
             !bytes_equal(buffer_bytes(&value), buffer_bytes(&merger->result)))
-            *other = holding;
+            *other = share;
     }
     return true;
 }
@@ -114,14 +109,23 @@ static bool line_up(struct merger *merger, bool stacked)
 {
     if (!check_shapes(merger, !stacked))
         return false;
-    take_shape(merger, form_of(merger, merger->holdings.at), stacked);
+    take_shape(merger, merger->shares.at->form, stacked);
     merger->result.size = 0;
-    vec_each (holding, &merger->holdings) {
-        if (!stacked && holding > merger->holdings.at)
-            merger->target->dims[0] += form_of(merger, holding)->dims[0];
-        if (!append_value(merger, holding, &merger->result))
+    vec_each (share, &merger->shares) {
+        if (!stacked && share > merger->shares.at)
+            merger->target->dims[0] += share->form->dims[0];
+        if (!append_value(merger, share, &merger->result))
             return false;
     }
+    return true;
+}
+
+static bool stack(struct merger *merger)
+{
+    merger->target->verb = VERB_STACK;
+    if (!line_up(merger, true))
+        return false;
+    plan_notice_short_stack(merger->plan, merger->target);
     return true;
 }
 
@@ -129,7 +133,7 @@ static bool keep_or_stack(struct merger *merger)
 {
     struct target *target = merger->target;
     const char *label = target->entry->label;
-    const struct holding *other = NULL;
+    const struct share *other = NULL;
     if (!take_first(merger, &other))
         return false;
     if (!other) {
@@ -142,7 +146,7 @@ static bool keep_or_stack(struct merger *merger)
                     "%s differs between %s and %s, so it is stacked, one entry for each "
                     "of the %zu inputs that have it; --rule '%s=first', or sum, does otherwise",
                     label, first_input(merger), plan_input(merger->plan, other->input),
-                    merger->holdings.count, label);
+                    merger->shares.count, label);
         return line_up(merger, true);
     }
     bool gives_meaning = target->entry->attribute && meaning_bit(target->entry->attribute);
@@ -161,10 +165,10 @@ static bool widen_for_fold(struct merger *merger, const struct box *box)
     struct target *target = merger->target;
     size_t lanes = target->lanes.count;
     AUTO_FREE struct range *ranges = xcalloc(lanes, sizeof *ranges);
-    vec_each (holding, &merger->holdings) {
+    vec_each (share, &merger->shares) {
         AUTO_BUFFER struct buffer value = {0};
         AUTO_FREE struct lane_facts *facts = xcalloc(lanes, sizeof *facts);
-        if (!append_value(merger, holding, &value))
+        if (!append_value(merger, share, &value))
             return false;
         lanes_survey(&target->lanes, box, value.data, target->element_size, facts);
         for (size_t i = 0; i < lanes; i++)
@@ -181,7 +185,7 @@ static bool compute(struct merger *merger)
     struct target *target = merger->target;
     if (!check_shapes(merger, 0))
         return false;
-    take_shape(merger, form_of(merger, merger->holdings.at), false);
+    take_shape(merger, merger->shares.at->form, false);
     struct box box;
     box_set(&box, target->rank, NULL, target->dims);
     if (box_volume(&box) == 0)
@@ -192,17 +196,17 @@ static bool compute(struct merger *merger)
     AUTO_FREE struct lane_facts *no_offsets = xcalloc(target->lanes.count, sizeof *no_offsets);
     struct fold fold = {0};
     bool ok = true;
-    vec_each (holding, &merger->holdings) {
+    vec_each (share, &merger->shares) {
         AUTO_BUFFER struct buffer value = {0};
-        ok = ok && append_value(merger, holding, &value) &&
+        ok = ok && append_value(merger, share, &value) &&
              ((lanes_apply(&target->lanes, &box, value.data, target->element_size, no_offsets,
                            merger->error) &&
                fold_add(&fold, &target->lanes, &box, value.data, target->element_size,
                         merger->error)) ||
-              blame(merger, holding));
+              blame(merger, share));
     }
     ok = ok && (fold_finish(&fold, &target->lanes, &box, target->element_size, merger->error) ||
-                blame(merger, vec_last(&merger->holdings)));
+                blame(merger, vec_last(&merger->shares)));
     buffer_append(&merger->result, fold.result.data, fold.result.size);
     fold_free(&fold);
     return ok;
@@ -273,7 +277,7 @@ static bool set(struct merger *merger)
     target->rank = target->rank < 0 ? 0 : target->rank;
     return (H5Tget_class(type) == H5T_STRING ? set_text(merger, type, target->rule->argument)
                                              : set_numbers(merger, type, target->rule->argument)) ||
-           blame(merger, merger->holdings.at);
+           blame(merger, merger->shares.at);
 }
 
 static bool merge(struct merger *merger)
@@ -284,15 +288,15 @@ static bool merge(struct merger *merger)
     if (target->lanes.count) {
         error_set(merger->error, "columns of an attribute or a scalar can only be folded; give the "
                                  "whole a rule such as same or first");
-        return blame(merger, merger->holdings.at);
+        return blame(merger, merger->shares.at);
     }
     switch (target->verb) {
     case VERB_SET:
         return set(merger);
     case VERB_STACK:
-        return line_up(merger, true);
+        return stack(merger);
     case VERB_CONCAT:
-        return line_up(merger, form_of(merger, merger->holdings.at)->facts.rank <= 0);
+        return merger->shares.at->form->facts.rank <= 0 ? stack(merger) : line_up(merger, false);
     case VERB_FIRST:
         if (target->entry->use_count > 1 && target->rule &&
             target->rule->authority == FROM_PRESET && target->rule->selector.attribute &&
@@ -313,23 +317,33 @@ bool value_needs_holdings(const struct target *target)
            target->verb == VERB_CONCAT;
 }
 
+/* An axis that stacking adds has no name. */
+static void label_new_axis(struct merger *merger)
+{
+    struct target *target = merger->target;
+    AUTO_H5 hid_t type = type_decode(target->type);
+    if (target->rank != 1 || H5Tget_class(type) != H5T_STRING ||
+        target->dims[0] + 1 != (hsize_t)merger->plan->targets[target->entry->parent].rank)
+        return;
+    AUTO_BUFFER struct buffer labels = merger->result;
+    AUTO_FREE void *blank = xcalloc(1, target->element_size);
+    merger->result = (struct buffer){0};
+    flat_pack(type, 1, blank, NULL, &merger->result, merger->error);
+    buffer_append(&merger->result, labels.data, labels.size);
+    target->dims[0]++;
+}
+
 bool value_merge(struct plan *plan, struct target *target, const struct holding *holdings,
                  size_t count, struct error *error)
 {
     struct merger merger = {plan, target, .error = error};
-    for (size_t i = 0; i < count; i++) {
-        if (target_counts(target, &plan->catalog->forms.at[holdings[i].form]))
-            vec_append(&merger.holdings, holdings[i]);
-    }
-    const struct use *first = target->entry->uses;
-    if (!merger.holdings.count)
-        vec_append(&merger.holdings,
-                   (struct holding){first->entry, first->first_input, first->form, 0});
-
+    shares_list(plan, target, holdings, count, &merger.shares);
     bool ok = merge(&merger);
+    if (ok && target_labels_stack(plan, target))
+        label_new_axis(&merger);
     target->value =
         (struct bytes){arena_adopt(&plan->arena, merger.result.data), merger.result.size};
-    free(merger.holdings.at);
+    free(merger.shares.at);
     if (ok && target->rank > MAX_RANK)
         return fail(error, "%s has too many axes to be stacked; give it the rule first",
                     target->entry->label);

@@ -22,9 +22,11 @@ static bool scan_one(struct merge *merge, uint32_t number, struct catalog *own, 
     const struct options *options = merge->options;
     struct source source = {&merge->set->inputs.at[number], number,
                             .rules = merge->moves_objects ? &merge->rules : NULL};
+    const strings none = {0};
+    const strings *stacks = source.input->is_earlier_output ? &merge->set->earlier_stacks : &none;
     bool ok = source_open(&source, options->allow_unclosed, error) &&
-              inventory_take(&source, options->key.table ? &options->key : NULL, own,
-                             &merge->holdings, error);
+              inventory_take_stacked(&source, options->key.table ? &options->key : NULL, stacks,
+                                     own, &merge->holdings, error);
     source_close(&source);
     return ok;
 }
