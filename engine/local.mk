@@ -55,6 +55,7 @@ io_sources = \
 	engine/io/driver.c engine/io/driver.h \
 	engine/io/fetch.c engine/io/fetch.h \
 	engine/io/h5.c engine/io/h5.h \
+	engine/io/heaps.c engine/io/heaps.h \
 	engine/io/interrupt.c engine/io/interrupt.h \
 	engine/io/inventory.c engine/io/inventory.h \
 	engine/io/joiner.c engine/io/joiner.h \

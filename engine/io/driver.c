@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "base/number.h"
+#include "io/heaps.h"
 
 /* Metadata comes in many small reads of nearby bytes. */
 #define PAGE_BYTES (16 * KIB)
@@ -116,8 +117,9 @@ static bool read_padded(const struct file *file, unsigned char *data, size_t siz
     return read_at(file->fd, data, present, address) || note_failure(&read_failure);
 }
 
-static bool read_through_pages(struct file *file, unsigned char *data, size_t size, haddr_t address)
+static bool read_through_pages(void *context, unsigned char *data, size_t size, haddr_t address)
 {
+    struct file *file = context;
     while (size) {
         struct page *page = &file->pages[address / PAGE_BYTES % PAGE_COUNT];
         size_t skip = address % PAGE_BYTES, length = min_u64(size, PAGE_BYTES - skip);
@@ -146,6 +148,12 @@ static herr_t read_file(H5FD_t *public, H5FD_mem_t kind, hid_t transfer, haddr_t
     }
     bool ok = file->pages && size <= PAGE_BYTES ? read_through_pages(file, data, size, address)
                                                 : read_padded(file, data, size, address);
+    struct heap_file heaps = {read_through_pages, file, public->base_addr, file->end_of_file};
+    if (ok && file->pages && heap_is_trap(&heaps, kind, address, (struct bytes){data, size})) {
+        H5Epush2(H5E_DEFAULT, __FILE__, __func__, __LINE__, H5E_ERR_CLS, H5E_HEAP, H5E_BADVALUE,
+                 "the links within a heap lead astray");
+        return -1;
+    }
     return ok ? 0 : -1;
 }
 
