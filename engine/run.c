@@ -54,6 +54,7 @@ static bool run_stages(struct merge *merge, struct claim *claim, struct manifest
     manifest->timings.count = 0;
     timed(manifest, NULL, true);
     if (!timed(manifest, "scan", scan_inputs(merge, error)) ||
+        !amend_check_same_rules(merge, manifest, error) ||
         !timed(manifest, "layout", layout_output(merge, error)) ||
         !timed(manifest, "move",
                move_values(merge, options->dry_run ? NULL : claim->draft,

@@ -185,6 +185,11 @@ bool manifest_decode(struct bytes json, const char *path, struct manifest *manif
                  *datasets = json_object_get(root, "datasets");
     bool ok = version > 0 && json_is_array(inputs) && json_is_array(datasets) &&
               number_from_json(root, "structure_checksum", 16, &manifest->structure_checksum);
+    const json_t *rules = json_object_get(root, "rules");
+    for (size_t i = 0; ok && i < json_array_size(rules); i++) {
+        vec_append(&manifest->rules, text_from_json(manifest, json_array_get(rules, i)));
+        ok = *vec_last(&manifest->rules) != NULL;
+    }
     for (size_t i = 0; ok && i < json_array_size(inputs); i++)
         ok = input_from_json(manifest, json_array_get(inputs, i));
     for (size_t i = 0; ok && i < json_array_size(datasets); i++)

@@ -133,6 +133,7 @@ void manifest_describe(struct manifest *manifest, const struct plan *plan,
 {
     manifest->preset = manifest_keep(manifest, plan->rules->preset);
     manifest->key = manifest_keep(manifest, plan->options->key_text);
+    manifest->rules.count = 0;
     vec_each (rule, &plan->rules->rules)
         vec_append(&manifest->rules, manifest_keep(manifest, rule->text));
     vec_each (input, &plan->set->inputs)

@@ -116,6 +116,33 @@ bool amend_with_earlier_output(struct input_set *set, struct manifest *manifest,
     return true;
 }
 
+static bool equal_but_for_blanks(const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        a += strspn(a, " \t");
+        b += strspn(b, " \t");
+        if (*a != *b || !*a)
+            return *a == *b;
+    }
+}
+
+bool amend_check_same_rules(const struct merge *merge, const struct manifest *manifest,
+                            struct error *error)
+{
+    vec_each (earlier, &manifest->rules) {
+        /* What was dropped may be absent now, and a --rule must match something. */
+        bool is_kept = text_ends_with(*earlier, verb_text(VERB_DROP));
+        vec_each (rule, &merge->rules.rules)
+            is_kept |= equal_but_for_blanks(rule->text, *earlier);
+        if (!is_kept)
+            return fail(error,
+                        "%s was merged by the rule %s, which the new rows need too; give the same "
+                        "rules again, or delete its manifest to change them",
+                        merge->set->output, *earlier);
+    }
+    return true;
+}
+
 bool amend_without_damaged(struct merge *merge, struct error *error)
 {
     struct input_set *set = merge->set;

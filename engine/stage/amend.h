@@ -11,6 +11,10 @@
 bool amend_with_earlier_output(struct input_set *set, struct manifest *manifest,
                                struct error *error);
 
+/* For -a, once the rules are known: they must include those in the earlier manifest. */
+bool amend_check_same_rules(const struct merge *merge, const struct manifest *manifest,
+                            struct error *error);
+
 /* For the rerun of a merge that was published but not finished: it must bring no other inputs. */
 bool amend_check_none_new(const struct input_set *set, const struct manifest *manifest,
                           struct error *error);

@@ -162,6 +162,15 @@ def append_refuses_an_input_that_is_in_already(t):
 
 
 @case
+def append_needs_the_rules_that_made_the_output(t):
+    paths = t.files({"n": 2, "x": [1], "y": [1]}, {"n": 3, "x": [2]})
+    t.merge("--rule=/n=sum", "--rule=/y=drop", paths[0]).close()
+    t.refuse("-a", paths[1], naming=["out.h5", "/n=sum"], ranks=2)
+    assert t.run("-a", "--rule", "/n = sum", "-o", t.out, paths[1]) == 0, t.said
+    equal(h5py.File(t.out)["n"], 5)
+
+
+@case
 def append_to_a_file_without_a_manifest(t):
     paths = pair(t)
     paths[0].rename(t.out)
