@@ -1,0 +1,27 @@
+/* The input is a rules file. What one rank accepts, the others must decode to the same. */
+#include "base/rules_file.h"
+#include "fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    AUTO_STRINGS strings lines = fuzz_lines(data, size);
+    AUTO_BUFFER struct buffer encoded = {0};
+    struct rule_book book = {0}, copy = {0};
+    struct error error = {.text = ""};
+    if (rules_file_parse(&book, &lines, "fuzz.rules", FROM_FILE, &error)) {
+        rule_book_encode(&book, &encoded);
+        rule_book_decode(&copy, buffer_bytes(&encoded));
+        assert(copy.rules.count == book.rules.count);
+    } else {
+        fuzz_check_refusal(&error);
+    }
+    for (size_t i = 0; i < copy.rules.count; i++) {
+        const struct rule *rule = &book.rules.at[i], *twin = &copy.rules.at[i];
+        assert(twin->verb == rule->verb && text_equal(twin->argument, rule->argument));
+        assert(selector_matches(&twin->selector, "/a/bc", "d") ==
+               selector_matches(&rule->selector, "/a/bc", "d"));
+    }
+    rule_book_free(&book);
+    rule_book_free(&copy);
+    return 0;
+}
