@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "doctor.h"
 #include "io/h5.h"
 #include "io/interrupt.h"
 #include "io/team.h"
@@ -34,6 +35,8 @@ static int run(const struct options *options)
         log_result("%s", PACKAGE_STRING);
     if (options->help || options->version)
         return EXIT_SUCCESS;
+    if (options->command == COMMAND_DOCTOR)
+        return doctor_run() ? EXIT_SUCCESS : EXIT_FAILURE;
     bool ok = options->command == COMMAND_VERIFY ? run_verifications(options) : run_merges(options);
     log_progress_end();
     return ok ? EXIT_SUCCESS : EXIT_FAILURE;

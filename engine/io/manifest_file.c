@@ -24,9 +24,7 @@ static json_t *text_to_json(const char *text)
     json_t *string = text ? json_string(text) : json_null();
     if (string)
         return string;
-    AUTO_FREE char *hex = xmalloc(2 * strlen(text) + 1);
-    for (size_t i = 0; text[i]; i++)
-        snprintf(hex + 2 * i, 3, "%02x", (unsigned char)text[i]);
+    AUTO_FREE char *hex = bytes_to_hex((struct bytes){(const unsigned char *)text, strlen(text)});
     return json_pack("{ss}", "hex", hex);
 }
 
@@ -35,10 +33,9 @@ static const char *text_from_json(struct manifest *manifest, const json_t *json)
     const char *hex = json_string_value(json_object_get(json, "hex"));
     if (!hex)
         return manifest_keep(manifest, json_string_value(json));
-    char *text = arena_adopt(&manifest->arena, xcalloc(strlen(hex) / 2 + 1, 1));
-    for (size_t i = 0; hex[2 * i] && hex[2 * i + 1]; i++)
-        text[i] = (char)strtoul((char[]){hex[2 * i], hex[2 * i + 1], '\0'}, NULL, 16);
-    return text;
+    struct buffer text = {0};
+    bytes_from_hex(hex, &text);
+    return arena_adopt(&manifest->arena, buffer_take_text(&text));
 }
 
 /* As text, since many readers of JSON round large numbers. */
