@@ -367,7 +367,9 @@ bool reader_read_flat(struct reader *reader, const struct box *box, struct bytes
 {
     AUTO_H5 hid_t wanted = type_decode(type);
     AUTO_FREE void *values = xcalloc(box_volume(box), H5Tget_size(wanted));
-    if (!read_with_library(reader, box, wanted, values, error))
+    AUTO_H5 hid_t own = type_decode(reader->description.form.type);
+    AUTO_H5 hid_t asked = type_for_reading(wanted, own);
+    if (!read_with_library(reader, box, asked, values, error))
         return false;
     struct references references =
         references_in(&(struct reference_reader){reader->source, reader->dataset});

@@ -65,7 +65,7 @@ void get_task(struct bytes *rest, struct task *task)
 
 void part_source(const struct target *target, const struct part *part, struct box *source)
 {
-    int skip = target->verb == VERB_STACK;
+    int skip = target_added_axes(target, part->head.input);
     box_set(source, target->rank - skip, part->source + skip, part->box.count + skip);
 }
 
