@@ -23,8 +23,9 @@ tests_unit_base_LDADD = libbase.la
 FUZZ_CC = clang
 FUZZ_SECONDS = 5
 FUZZ_FLAGS = -std=c11 -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
-fuzzers = tests/fuzz/options.fuzzer tests/fuzz/pattern.fuzzer tests/fuzz/rules.fuzzer
-fuzzed_sources = $(base_sources)
+fuzzers = tests/fuzz/config.fuzzer tests/fuzz/options.fuzzer tests/fuzz/pattern.fuzzer \
+	tests/fuzz/request.fuzzer tests/fuzz/rules.fuzzer
+fuzzed_sources = $(base_sources) spank/request.c spank/request.h spank/site.c spank/site.h
 EXTRA_DIST += $(fuzzers:.fuzzer=.c) tests/fuzz/fuzz.h tests/fuzz/seeds
 CLEANFILES += $(fuzzers)
 

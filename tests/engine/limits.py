@@ -112,7 +112,7 @@ def too_little_memory_on_one_rank(t):
         with paused(t, *arguments, at="open", name=".tmp", rank=rank, ranks=ranks) as merge:
             limit = f"--as={size_of(merge.rank_pid) + 8_000_000}"
             subprocess.run(["prlimit", f"--pid={merge.rank_pid}", limit], check=True)
-        assert merge.returncode == 1 and t.said.count("h5concat: error:") == 1, t.said
+        assert merge.returncode == 1 and len(t.said.splitlines()) == 1, t.said
         assert "out of memory" in t.said and names(t) == ["rank0.h5", "rank1.h5"], t.said
 
 
