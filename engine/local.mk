@@ -77,6 +77,7 @@ io_sources = \
 
 stage_sources = \
 	engine/stage/amend.c engine/stage/amend.h \
+	engine/stage/claim.c engine/stage/claim.h \
 	engine/stage/find.c engine/stage/find.h \
 	engine/stage/layout.c engine/stage/layout.h \
 	engine/stage/merge.h \

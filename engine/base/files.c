@@ -93,6 +93,17 @@ bool write_at(int fd, const void *data, size_t size, uint64_t offset)
     return transfer(fd, (char *)data, size, offset, true);
 }
 
+bool write_durably(int fd, struct bytes contents)
+{
+    return ftruncate(fd, 0) == 0 && write_at(fd, contents.data, contents.size, 0) && fsync(fd) == 0;
+}
+
+bool file_look(const char *path, struct stat *status)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    return fd >= 0 ? fstat(fd, status) == 0 : stat(path, status) == 0;
+}
+
 static bool read_whole(const char *path, struct buffer *contents, bool is_text)
 {
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);

@@ -24,6 +24,12 @@ char *path_temporary(const char *path);
 bool read_at(int fd, void *data, size_t size, uint64_t offset);
 bool write_at(int fd, const void *data, size_t size, uint64_t offset);
 
+/* Replaces all that the file holds, and waits for the storage. */
+bool write_durably(int fd, struct bytes contents);
+
+/* As stat, but it opens the file, which makes a network file system report the present. */
+bool file_look(const char *path, struct stat *status);
+
 bool file_read(const char *path, struct buffer *contents);
 
 /* Gives up with EILSEQ at a zero byte, so that a data file named by mistake is not read whole. */

@@ -10,6 +10,7 @@
 #include <xxhash.h>
 
 #include "base/files.h"
+#include "base/log.h"
 #include "base/number.h"
 #include "base/pattern.h"
 #include "base/text.h"
@@ -105,6 +106,14 @@ static void sight(sighting_list *list, const struct search *search, enum finder 
                                        family ? xstrdup(family) : NULL});
 }
 
+/* No error, since a pattern may well reach folders that are not the user's, such as lost+found. */
+static int notice_unlisted(const char *folder, int cause)
+{
+    if (cause != ENOENT && cause != ENOTDIR)
+        log_notice("%s cannot be listed (%s), so no file in it is merged", folder, strerror(cause));
+    return 0;
+}
+
 void sightings_of_name(sighting_list *list, const struct search *search, const char *name,
                        uint64_t index)
 {
@@ -122,7 +131,7 @@ void sightings_of_name(sighting_list *list, const struct search *search, const c
     AUTO_FREE char *pattern = folder ? path_join(folder, name) : xstrdup(name);
     AUTO_FREE char *wildcards = pattern_to_glob(pattern);
     glob_t found = {0};
-    if (glob(wildcards, GLOB_NOSORT, NULL, &found) == GLOB_NOSPACE)
+    if (glob(wildcards, GLOB_NOSORT, notice_unlisted, &found) == GLOB_NOSPACE)
         memory_exhausted();
     for (size_t i = 0; i < found.gl_pathc; i++) {
         struct match match;

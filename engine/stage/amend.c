@@ -97,7 +97,7 @@ bool amend_with_earlier_output(struct input_set *set, struct manifest *manifest,
 {
     AUTO_BUFFER struct buffer message = {0};
     struct stat *status = (struct stat *)buffer_resize(&message, sizeof *status);
-    if (!team_agree(!team_leads() || stat(set->output, status) == 0 ||
+    if (!team_agree(!team_leads() || file_look(set->output, status) ||
                         fail(error, "%s: %s; leave out -a", set->output, strerror(errno)),
                     error) ||
         !take_earlier_manifest(set, manifest, error))

@@ -158,6 +158,12 @@ def unreadable_input(t):
         raise Skip("root cannot give up its right to read every file here")
     t.refuse(*paths, naming=["rank1.h5", "Permission denied"], prefix=prefix, ranks=2)
     equal(t.merge("--skip-damaged", *paths, prefix=prefix)["x"], [0])
+    for name, mode in (("open", 0o700), ("shut", 0)):
+        (t.folder / name).mkdir()
+        os.link(paths[0], t.folder / name / "a.h5")
+        (t.folder / name).chmod(mode)
+    t.merge("*/*.h5", prefix=prefix)
+    t.says("shut cannot be listed")
 
 
 @case
