@@ -54,7 +54,7 @@ int slurm_spank_task_init(spank_t spank, int count, char **arguments)
 {
     (void)count, (void)arguments;
     struct error error;
-    return logged(step_record(spank, &error), &error);
+    return logged(step_start_task(spank, &error), &error);
 }
 
 int slurm_spank_task_exit(spank_t spank, int count, char **arguments)

@@ -30,8 +30,8 @@ static uint32_t number_in(const char *variable)
 
 static bool identify(struct job_identity *job, struct error *error)
 {
-    *job = (struct job_identity){number_in("SLURM_JOB_ID"), number_in("SLURM_JOB_RESTART_COUNT"),
-                                 number_in("SLURM_JOB_UID"), number_in("SLURM_JOB_GID")};
+    *job = (struct job_identity){number_in("SLURM_JOB_ID"), number_in("SLURM_JOB_UID"),
+                                 number_in("SLURM_JOB_GID")};
     return (job->id && getenv("SLURM_JOB_UID") && getenv("SLURM_JOB_GID")) ||
            fail(error, "this is for Slurm to run, as a job's prolog or epilog");
 }

@@ -37,10 +37,6 @@ static bool is_batch_script(spank_t spank)
 
 static bool identify(spank_t spank, struct job_identity *job, struct error *error)
 {
-    int64_t restarts = 0;
-    const char *text = job_variable(spank, "SLURM_RESTART_COUNT");
-    job->restarts =
-        text && text_to_integer(text, 0, UINT16_MAX, &restarts) ? (uint32_t)restarts : 0;
     return (spank_get_item(spank, S_JOB_ID, &job->id) == ESPANK_SUCCESS &&
             spank_get_item(spank, S_JOB_UID, &job->uid) == ESPANK_SUCCESS &&
             spank_get_item(spank, S_JOB_GID, &job->gid) == ESPANK_SUCCESS) ||
@@ -59,13 +55,11 @@ bool step_prepare(spank_t spank, int count, char *const *arguments, struct error
     /* The prolog has mostly made it, but does not run under PrologFlags=RunInJob. */
     struct settings settings = config_settings(&config, partition);
     folder = folder_find(&config, &job);
-    if (!folder &&
-        job_is_wanted(&settings, request, partition, job_variable(spank, "SLURM_JOB_ACCOUNT")) &&
-        !(folder = folder_create(settings.buffer, &job, error)))
-        return false;
-    AUTO_FREE char *files = folder ? path_join(folder, FOLDER_FILES) : NULL;
-    return !files || spank_setenv(spank, "H5CONCAT_DIR", files, true) == ESPANK_SUCCESS ||
-           fail(error, "Slurm does not take H5CONCAT_DIR into the job");
+    if (folder ||
+        !job_is_wanted(&settings, request, partition, job_variable(spank, "SLURM_JOB_ACCOUNT")))
+        return true;
+    folder = folder_create(settings.buffer, &job, error);
+    return folder != NULL;
 }
 
 static void add_entry(struct buffer *record, const char *name, const char *value)
@@ -76,12 +70,12 @@ static void add_entry(struct buffer *record, const char *name, const char *value
 }
 
 /* The epilog sees neither the job's variables nor the true name of its output file. */
-bool step_record(spank_t spank, struct error *error)
+static bool write_record(spank_t spank, const char *run, struct error *error)
 {
-    AUTO_FREE char *path = folder ? path_join(folder, FOLDER_RECORD) : NULL;
+    AUTO_FREE char *path = path_join(run, FOLDER_RECORD);
     int task = -1;
     spank_get_item(spank, S_TASK_ID, &task);
-    if (!path || task != 0 || access(path, F_OK) == 0)
+    if (task != 0 || access(path, F_OK) == 0)
         return true;
 
     AUTO_BUFFER struct buffer record = {0};
@@ -89,7 +83,7 @@ bool step_record(spank_t spank, struct error *error)
     AUTO_FREE char *work_dir = getcwd(NULL, 0);
     char log[PATH_MAX] = "";
     add_entry(&record, RECORD_START, start);
-    add_entry(&record, RECORD_FOLDER, folder);
+    add_entry(&record, RECORD_FOLDER, run);
     add_entry(&record, RECORD_WORK_DIR, work_dir ? work_dir : "/");
     if (is_batch_script(spank) && readlink("/proc/self/fd/1", log, sizeof log - 1) > 0)
         add_entry(&record, RECORD_LOG, log);
@@ -98,6 +92,24 @@ bool step_record(spank_t spank, struct error *error)
     for (; variables && *variables; variables++)
         buffer_append(&record, *variables, strlen(*variables) + 1);
     return file_post(path, buffer_bytes(&record)) || fail(error, "%s: %s", path, strerror(errno));
+}
+
+/* No earlier hook knows the restart count on Slurm 22.05. */
+bool step_start_task(spank_t spank, struct error *error)
+{
+    if (!folder)
+        return true;
+    int64_t restarts = 0;
+    const char *count = job_variable(spank, "SLURM_RESTART_COUNT");
+    AUTO_FREE char *run = count && text_to_integer(count, 1, UINT16_MAX, &restarts)
+                              ? text_format("%s/" FOLDER_RESTART "%d", folder, (int)restarts)
+                              : xstrdup(folder);
+    AUTO_FREE char *files = path_join(run, FOLDER_FILES);
+    if ((mkdir(run, 0700) != 0 && errno != EEXIST) || (mkdir(files, 0700) != 0 && errno != EEXIST))
+        return fail(error, "%s cannot be created: %s", files, strerror(errno));
+    if (spank_setenv(spank, "H5CONCAT_DIR", files, true) != ESPANK_SUCCESS)
+        return fail(error, "Slurm does not take H5CONCAT_DIR into the job");
+    return write_record(spank, run, error);
 }
 
 /* The merge's own step comes by here too, and is no batch script. */

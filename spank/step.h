@@ -10,7 +10,7 @@
 bool step_prepare(spank_t spank, int count, char *const *arguments, struct error *error);
 
 /* As the user, in a task that is about to start. */
-bool step_record(spank_t spank, struct error *error);
+bool step_start_task(spank_t spank, struct error *error);
 
 /* As root, when a task has ended. */
 bool step_finish(spank_t spank, int count, char *const *arguments, struct error *error);

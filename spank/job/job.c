@@ -1,5 +1,6 @@
 #include "spank/job/job.h"
 
+#include <dirent.h>
 #include <limits.h>
 #include <pthread.h>
 #include <slurm/slurm.h>
@@ -31,6 +32,25 @@ static void list_nodes(const char *ranges, strings *nodes)
         slurm_hostlist_destroy(list);
 }
 
+static char *latest_run(const char *folder)
+{
+    if (!folder)
+        return NULL;
+    char *latest = xstrdup(folder);
+    DIR *listing = opendir(folder);
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        AUTO_FREE char *run = path_join(folder, entry->d_name);
+        if (text_starts_with(entry->d_name, FOLDER_RESTART) &&
+            text_compare_numeric(run, latest) > 0) {
+            free(latest);
+            latest = xstrdup(run);
+        }
+    }
+    if (listing)
+        closedir(listing);
+    return latest;
+}
+
 bool job_load(struct job *job, int count, char *const *arguments, struct error *error)
 {
     const char *nodes = either(getenv("SLURM_JOB_NODELIST"), getenv("SLURM_NODELIST"));
@@ -40,7 +60,7 @@ bool job_load(struct job *job, int count, char *const *arguments, struct error *
         .node = getenv("SLURMD_NODENAME"),
         .request = {getenv(REQUEST_PATTERN), getenv(REQUEST_OUTPUT), getenv(REQUEST_OPTIONS)},
         .started = clock_seconds(),
-        .folder = getenv(LAUNCH_FOLDER)};
+        .folder = latest_run(getenv(LAUNCH_FOLDER))};
     if (!job->id || !job->node || !nodes || !seconds)
         return fail(error, "this program is for the Slurm plugin to run; see spank_h5concat(8)");
     job->deadline = job->started + strtod(seconds, NULL);
@@ -59,6 +79,7 @@ bool job_load(struct job *job, int count, char *const *arguments, struct error *
 
 void job_free(struct job *job)
 {
+    free(job->folder);
     strings_free(&job->nodes);
     config_free(&job->config);
     buffer_free(&job->record);
@@ -205,13 +226,11 @@ char *job_fixed_folder(const struct job *job, const char *path, const char *vari
 }
 
 /* Slurm writes "4(x2),8". */
-unsigned job_cpus_per_node(const struct job *job)
+unsigned job_fewest_per_node(const struct job *job, const char *variable_name)
 {
     AUTO_STRINGS strings runs = {0};
-    text_split(either(either(getenv("SLURM_JOB_CPUS_PER_NODE"),
-                             job_variable(job, "SLURM_JOB_CPUS_PER_NODE")),
-                      "1"),
-               ',', &runs);
+    text_split(either(either(getenv(variable_name), job_variable(job, variable_name)), "1"), ',',
+               &runs);
     uint64_t fewest = UINT_MAX;
     vec_each (run, &runs)
         fewest = min_u64(fewest, strtoul(*run, NULL, 10));

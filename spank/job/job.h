@@ -23,7 +23,7 @@ struct job {
     struct request request;
     double started, deadline; /* of this helper, by clock_seconds */
 
-    const char *folder;   /* on this node, or NULL */
+    char *folder;         /* of the latest run on this node, or NULL */
     struct buffer record; /* this node's, or a better one from another; may be empty */
     struct standing standing;
 };
@@ -51,8 +51,8 @@ bool job_expand(const struct job *job, char **pattern, char **output, struct err
  */
 char *job_fixed_folder(const struct job *job, const char *path, const char *variable_parts);
 
-/* The fewest that the job has on any node. */
-unsigned job_cpus_per_node(const struct job *job);
+/* The least of the counts, one for each node, in a variable such as SLURM_JOB_CPUS_PER_NODE. */
+unsigned job_fewest_per_node(const struct job *job, const char *variable_name);
 
 double job_seconds_left(const struct job *job);
 

@@ -21,6 +21,7 @@
 #define ERROR_PREFIX "h5concat: error: "
 
 enum {
+    MAX_LAUNCHES = 2, /* on a busy node, Open MPI 4.1 now and then crashes as it starts */
     MIN_RANK_MIB = 256,
     MAX_LAUNCHER_LINES = 12
 };
@@ -48,8 +49,11 @@ static void add_words(strings *list, const char *text)
 /* HDF5 uses one thread in each rank, so ranks come before threads. */
 static struct shape choose_shape(const struct job *job)
 {
-    uint64_t cpus = job_cpus_per_node(job), memory = (uint64_t)job->settings.max_memory_mib;
+    uint64_t cpus = job_fewest_per_node(job, "SLURM_JOB_CPUS_PER_NODE");
+    uint64_t memory = (uint64_t)job->settings.max_memory_mib;
     uint64_t ranks = min_u64(cpus, (uint64_t)job->settings.max_ranks);
+    if (job_variable(job, "SLURM_GPUS_PER_TASK")) /* a step inherits that, so it can have no more */
+        ranks = min_u64(ranks, job_fewest_per_node(job, "SLURM_TASKS_PER_NODE"));
     if (memory)
         ranks = max_u64(1, min_u64(ranks, memory / MIN_RANK_MIB));
     return (struct shape){(unsigned)ranks, (unsigned)(cpus / ranks), memory / ranks};
@@ -169,6 +173,7 @@ static void srun_words(const struct job *job, struct shape shape, strings *words
     add_words(words, job->settings.srun_options);
     inherit(environment, "SLURM_CONF", getenv("SLURM_CONF"));
     inherit(environment, "SLURM_JOB_ID", job->id);
+    inherit(environment, "SLURM_RESTART_COUNT", job_variable(job, "SLURM_RESTART_COUNT"));
 }
 
 /* Slurm starts no step in a job that has ended, so each node's epilog starts its own daemon. */
@@ -221,6 +226,8 @@ static void read_transcript(const struct job *job, char *transcript, struct outc
             take_receipt(job, line + strlen(JOB_RECEIPT), outcome);
         } else if (text_starts_with(line, ERROR_PREFIX "interrupted")) {
             continue;
+        } else if (text_starts_with(line, ERROR_PREFIX "internal fault")) {
+            vec_append(others, xstrdup(line + strlen(ERROR_PREFIX)));
         } else if (text_starts_with(line, ERROR_PREFIX)) {
             outcome_fail(outcome, "%s", line + strlen(ERROR_PREFIX));
         } else if (text_starts_with(line, "h5concat: ")) {
@@ -253,13 +260,21 @@ bool merge_attempt(const struct job *job, const struct attempt *attempt, struct 
     add(&words, "%s", job->settings.helper);
     add(&words, "rank");
 
-    AUTO_BUFFER struct buffer said = {0};
     double start = clock_seconds();
-    int status = process_run(&words, &environment, job_work_dir(job), attempt->deadline, &said);
-    outcome->facts.milliseconds += (uint64_t)(1000 * (clock_seconds() - start));
+    size_t said_before = outcome->lines.count;
+    int status = 0;
     outcome->facts.result = RESULT_PENDING;
-    AUTO_FREE char *transcript = buffer_take_text(&said);
-    read_transcript(job, transcript, outcome, &others);
+    for (int launches = 0; launches < MAX_LAUNCHES; launches++) {
+        AUTO_BUFFER struct buffer said = {0};
+        strings_free(&others);
+        status = process_run(&words, &environment, job_work_dir(job), attempt->deadline, &said);
+        AUTO_FREE char *transcript = buffer_take_text(&said);
+        read_transcript(job, transcript, outcome, &others);
+        if (status == 0 || outcome->lines.count > said_before ||
+            !process_may_go_on(attempt->deadline))
+            break;
+    }
+    outcome->facts.milliseconds += (uint64_t)(1000 * (clock_seconds() - start));
     if (outcome->facts.result == RESULT_FAILED)
         return true;
     if (status == 0) {

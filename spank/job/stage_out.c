@@ -136,6 +136,8 @@ static void remove_bookkeeping(const struct job *job)
         AUTO_FREE char *path = path_join(job->folder, names[i]);
         remove(path);
     }
+    if (text_starts_with(path_name(job->folder), FOLDER_RESTART))
+        rmdir(job->folder);
 }
 
 struct tally stage_out(const struct job *job, enum disposal disposal, const char *destination)

@@ -187,7 +187,7 @@ def holds_raw_files(folder, ranks=range(3)):
 def why_not():
     if os.geteuid() != 0:
         return "the cluster's namespaces need root"
-    if not shutil.which("slurmctld", path="/usr/sbin") and not os.environ.get("ROOTFS"):
+    if not shutil.which("slurmctld", path="/usr/sbin"):
         return "Slurm's daemons are not installed"
     return None
 

@@ -67,17 +67,32 @@ def time_limit(c):
     assert job.state() == "TIMEOUT"
 
 
-@case
-def requeue(c):
-    script = f"{WRITE}; [[ $SLURM_RESTART_COUNT ]] || {{ touch written; sleep 600; }}"
-    job = c.submit("--h5-concat", "--requeue", "--open-mode=append", script=script)
+def requeued(c, job):
     c.wait_for_file("written")
     c.run("root", "scontrol", "requeue", job.id)
     wait_for(lambda: job.state() == "PENDING", "the requeue")
     c.run("root", "scontrol", "update", f"job={job.id}", "StartTime=now")
-    job.ended("merged")
+    return job
+
+
+@case
+def requeue(c):
+    script = f"{WRITE}; [[ $SLURM_RESTART_COUNT ]] || {{ touch written; sleep 600; }}"
+    job = c.submit("--h5-concat", "--requeue", "--open-mode=append", script=script)
+    requeued(c, job).ended("merged")
     holds_ranks(job.folder / "rank.partial.h5")
     holds_ranks(job.folder / "rank.h5")
+
+
+@case
+def requeue_does_not_mix_in_what_an_earlier_run_left(c):
+    c.configure("after_failure=leave")
+    first = "cp /srv/in/rank3.h5 $H5CONCAT_DIR; touch written; sleep 600"
+    script = f"[[ $SLURM_RESTART_COUNT ]] || {{ {first}; }}; {WRITE}"
+    job = requeued(c, c.submit("--h5-concat=rank{rank}.h5", "--requeue", script=script))
+    holds_ranks(job.ended("merged").folder / "rank.h5")
+    assert f"/mnt/bb/h5concat-{job.id}/files/rank3.h5" in c.buffered(1)
+    c.empty_buffers()
 
 
 @case

@@ -143,7 +143,7 @@ def ranks_use_the_gpus_of_the_job_and_no_others(c):
             options = ["-n3", "-c2", request, "--h5-concat-options=-k evt --device=gpu"]
             c.submit(*options, script=script).ended("merged", "keys on GPUs")
             seen = (c.home / "gpus").read_text().splitlines()
-            assert sorted(seen) == [f"n{n}:{visible}" for n in (1, 1, 2, 2, 3, 3)], (request, seen)
+            assert set(seen) == {f"n{node}:{visible}" for node in (1, 2, 3)}, (request, seen)
             (c.home / "gpus").unlink()
 
 

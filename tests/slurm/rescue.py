@@ -2,7 +2,7 @@
 
 import h5py
 
-from cluster import UNTIL_GO, WRITE, holds_ranks, holds_raw_files, main
+from cluster import UNTIL_GO, USER_ID, WRITE, holds_ranks, holds_raw_files, main
 from harness import equal
 from tap import case
 
@@ -52,6 +52,15 @@ def engine_that_is_missing_or_crashes(c):
         c.configure(f"engine={engine}")
         job = c.submit("--h5-concat").ended("failed", "could not run the merge", stage="epilog")
         holds_raw_files(c.home / f"h5concat-{job.id}.parts")
+
+
+@case
+def engine_that_crashes_as_it_starts_is_launched_again(c):
+    once = c.script("once", 'mkdir ~/crashed 2>&- && kill -SEGV $$; exec /srv/opt/h5concat "$@"')
+    for stage in ("step", "epilog"):
+        c.configure(f"stage={stage}", f"engine={once}")
+        holds_ranks(c.submit("--h5-concat").ended("merged").folder / "rank.h5")
+        (c.home / "crashed").rmdir()
 
 
 @case
@@ -113,7 +122,7 @@ def file_that_is_still_open_for_writing_is_copied_and_kept(c):
     c.wait_for_file("started")
     log = f"/mnt/bb/h5concat-{job.id}/files/log.txt"
     hold = f"exec 3>{log}; echo one >&3; touch /srv/home/go; read -r _; echo two >&3"
-    with c.background("node", 1, "sh", "-c", hold):
+    with c.background("node", 1, "setpriv", f"--reuid={USER_ID}", "sh", "-c", hold):
         job.ended("merged", "still being written")
     assert (job.folder / "log.txt").read_text() == "one\n"
     assert c.run("node", 1, "cat", log).stdout == "one\ntwo\n"
