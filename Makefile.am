@@ -16,10 +16,25 @@ AM_CFLAGS = $(COMMON_CFLAGS) $(SANITIZE)
 
 noinst_LTLIBRARIES =
 CLEANFILES =
-EXTRA_DIST = README.md
+EXTRA_DIST = README.md docs packaging scripts .clang-format .clang-tidy ruff.toml
 
 include cuda/local.mk
 include engine/local.mk
 include spank/local.mk
 include etc/local.mk
+include man/local.mk
 include tests/local.mk
+
+# Each of these is described at the top of its script.
+.PHONY: check-packages check-stacks deb
+check-packages: dist
+	$(srcdir)/scripts/check-packages $(distdir).tar.gz
+check-stacks: dist
+	$(srcdir)/scripts/check-stacks $(distdir).tar.gz
+deb: dist
+	$(srcdir)/packaging/make-deb $(distdir).tar.gz .
+
+# For clang-tidy, which reads every C file with the flags of all parts at once.
+.PHONY: print-flags
+print-flags:
+	@printf '%s\n' -std=c11 -I$(abs_builddir) -I$(abs_srcdir) $(TEST_CPPFLAGS) $(SLURM_CFLAGS)
