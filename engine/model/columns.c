@@ -111,23 +111,34 @@ static void set_all_members(struct target *target, hid_t type, struct lane lane)
         lanes_set(&target->lanes, lane);
 }
 
-static bool drop_field(struct plan *plan, struct target *target, const char *field,
-                       struct error *error)
+/* The last rule of the highest authority decides. */
+static bool drops_field(const struct plan *plan, const struct target *target, const char *field)
 {
-    AUTO_H5 hid_t type = type_decode(target->type);
-    int count = H5Tget_nmembers(type), dropped = H5Tget_member_index(type, field);
-    if (H5Tget_class(type) != H5T_COMPOUND || dropped < 0)
-        return true;
-    if (count == 1)
-        return fail(error, "no field would be left; drop the whole of it");
-    AUTO_FREE hid_t *members = xcalloc((size_t)count, sizeof *members);
-    for (int i = 0; i < count; i++)
-        members[i] = i == dropped ? H5I_INVALID_HID : H5Tget_member_type(type, (unsigned)i);
-    AUTO_H5 hid_t narrower = type_with_members(type, members);
-    for (int i = 0; i < count; i++)
+    const struct rule *best = NULL;
+    vec_each (rule, &plan->rules->rules) {
+        if (text_equal(rule->selector.column, field) && is_column_rule(plan, target, rule) &&
+            (!best || rule->authority >= best->authority))
+            best = rule;
+    }
+    return best && best->verb == VERB_DROP;
+}
+
+hid_t columns_kept_type(const struct plan *plan, const struct target *target, struct bytes encoded)
+{
+    AUTO_H5 hid_t type = type_decode(encoded);
+    unsigned count = H5Tget_class(type) == H5T_COMPOUND ? (unsigned)H5Tget_nmembers(type) : 0,
+             kept = 0;
+    AUTO_FREE hid_t *members = xcalloc(count, sizeof *members);
+    for (unsigned i = 0; i < count; i++) {
+        AUTO_FREE char *field = type_member_name(type, i);
+        members[i] =
+            drops_field(plan, target, field) ? H5I_INVALID_HID : H5Tget_member_type(type, i);
+        kept += members[i] >= 0;
+    }
+    hid_t result = kept == count ? H5Tcopy(type) : type_with_members(type, members);
+    for (unsigned i = 0; i < count; i++)
         h5_release(&members[i]);
-    target_set_type(plan, target, narrower);
-    return true;
+    return result;
 }
 
 static bool has_field(struct bytes encoded_type, const char *field, int *member)
@@ -150,8 +161,10 @@ static bool add_column(const struct plan *plan, struct target *target, hid_t typ
         lanes_set(&target->lanes, lane);
         return true;
     }
-    if (has_field(target->form->type, column, &member))
-        return true; /* dropped */
+    for_each_use (use, target->entry) {
+        if (has_field(use_form(plan->catalog, use)->type, column, &member))
+            return true; /* dropped */
+    }
 
     /* The one axis of a dataset is its rows, which differ; they are columns only when folded. */
     const struct form *form = target->form;
@@ -211,13 +224,11 @@ static bool plan_lanes(struct plan *plan, struct target *target, const struct ru
     if (!computes && !columns.count)
         return true;
 
-    vec_each (column, &columns) {
-        *culprit = *column;
-        if ((*column)->verb == VERB_DROP &&
-            !drop_field(plan, target, (*column)->selector.column, error))
-            return false;
-    }
-    AUTO_H5 hid_t type = type_decode(target->type);
+    AUTO_H5 hid_t type = columns_kept_type(plan, target, target->type);
+    *culprit = columns.count ? *vec_last(&columns) : rule;
+    if (type < 0)
+        return fail(error, "no field would be left; drop the whole of it");
+    target_set_type(plan, target, type);
     struct lane rest = {WHOLE_ELEMENT, EVERY_COLUMN, target->verb, .base = NOT_FOUND};
     *culprit = rule;
     if (computes && !lane_from_rule(plan, target, rule, &rest, error))

@@ -9,4 +9,7 @@ bool columns_imply_folding(const struct plan *plan, const struct target *target)
 
 bool columns_plan(struct plan *plan, struct target *target, struct error *error);
 
+/* One of the target's types without the fields that rules drop; negative if none is left. */
+hid_t columns_kept_type(const struct plan *plan, const struct target *target, struct bytes encoded);
+
 #endif

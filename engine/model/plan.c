@@ -197,7 +197,7 @@ static enum verb choose_verb(const struct plan *plan, const struct target *targe
         target_labels_stack(plan, target))
         return VERB_FIRST;
     if (target->entry->attribute && meaning_bit(target->entry->attribute) &&
-        !rule_waives_meaning(rule))
+        !meaning_is_waived(target) && plan->targets[target->entry->parent].verb != VERB_FIRST)
         return VERB_SAME;
     if (rule && rule->verb == VERB_OFFSET)
         return rule->owners ? VERB_SUM : VERB_CONCAT;

@@ -60,9 +60,13 @@ static bool take_type(struct plan *plan, struct target *target, const struct use
     const struct form *form = use_form(plan->catalog, use);
     if (bytes_equal(form->type, target->type))
         return true;
-    AUTO_H5 hid_t so_far = type_decode(target->type), type = type_decode(form->type);
+    AUTO_H5 hid_t so_far = columns_kept_type(plan, target, target->type);
+    AUTO_H5 hid_t type = columns_kept_type(plan, target, form->type);
     AUTO_H5 hid_t common = type_common(so_far, type);
-    if (common >= 0) {
+
+    /* netCDF's _Unsigned has readers take a negative number for a large one of the same width. */
+    bool has_fixed_width = form->facts.meanings & meaning_bit("_Unsigned");
+    if (common >= 0 && !(has_fixed_width && H5Tget_size(so_far) != H5Tget_size(type))) {
         target_set_type(plan, target, common);
         return true;
     }
@@ -148,23 +152,27 @@ bool reconcile_values(struct plan *plan, struct target *target, struct error *er
     return true;
 }
 
-bool rule_waives_meaning(const struct rule *rule)
+bool meaning_is_waived(const struct target *attribute)
 {
-    return rule && (rule->authority != FROM_PRESET || !rule->selector.attribute ||
-                    !strchr(rule->selector.attribute, '*'));
+    const struct rule *rule = attribute->rule;
+    if (attribute->action == ACTION_DROP || attribute->form->facts.is_moved)
+        return true;
+    return rule && rule->selector.attribute && rule->verb != VERB_SAME &&
+           (rule->authority != FROM_PRESET || !strchr(rule->selector.attribute, '*'));
 }
 
 bool reconcile_meanings(const struct plan *plan, const struct target *target, struct error *error)
 {
     for_each_use (use, target->entry) {
         const struct form *form = use_form(plan->catalog, use);
+        uint32_t odd = form->facts.meanings ^ target->form->facts.meanings;
+        /* An input that brings no values may lack one, but must not lend one to the others. */
         if (is_ignored(plan, target, use) || form->facts.is_empty)
-            continue;
-        for (uint32_t odd = form->facts.meanings ^ target->form->facts.meanings; odd;
-             odd &= odd - 1) {
+            odd &= form->facts.meanings;
+        for (; odd; odd &= odd - 1) {
             const char *name = meaning_attributes[__builtin_ctz(odd)];
             uint32_t id = catalog_find(plan->catalog, target->entry->path, name);
-            if (id == NOT_FOUND || plan->targets[id].verb != VERB_SAME)
+            if (id == NOT_FOUND || meaning_is_waived(&plan->targets[id]))
                 continue;
             return fail(error,
                         "%s: %s@%s gives the values their meaning, and only one of this file "

@@ -16,7 +16,8 @@ bool reconcile_values(struct plan *plan, struct target *target, struct error *er
 /* Refuses a dataset that has an attribute such as scale_factor in only some inputs. */
 bool reconcile_meanings(const struct plan *plan, const struct target *target, struct error *error);
 
-/* Whether a rule was meant for such an attribute. A preset's wildcard was not. */
-bool rule_waives_meaning(const struct rule *rule);
+/* Whether such an attribute has a rule that was meant for it. A group's, or a preset's *, was not.
+ */
+bool meaning_is_waived(const struct target *attribute);
 
 #endif
