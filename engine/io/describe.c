@@ -25,10 +25,11 @@ void description_reset(struct description *description, const struct form *form)
 
 void description_free(struct description *description)
 {
-    struct buffer *const buffers[] = {&description->type, &description->filters, &description->fill,
-                                      &description->scales, &description->value};
-    for (size_t i = 0; i < COUNT_OF(buffers); i++)
-        buffer_free(buffers[i]);
+    buffer_free(&description->type);
+    buffer_free(&description->filters);
+    buffer_free(&description->fill);
+    buffer_free(&description->scales);
+    buffer_free(&description->value);
     arena_free(&description->texts);
 }
 
@@ -54,6 +55,8 @@ static bool describe_type(struct description *description, struct source *source
         return note_problem(description,
                             text_format("one value takes more than the limit of %s; split it",
                                         label_bytes(MAX_ELEMENT_BYTES).text));
+    if (type_is_damaged(type))
+        return note_problem(description, xstrdup("its type is damaged; write it again"));
     form->facts.element_size = (uint32_t)size;
     form->facts.is_variable = type_is_variable(type);
 #if H5_VERSION_GE(1, 12, 0)

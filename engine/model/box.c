@@ -77,10 +77,10 @@ uint64_t box_index(const struct box *outer, const hsize_t *at)
 /* The last axis along which `inner` is shorter than `outer`, or 0. */
 static int last_cut_axis(const struct box *inner, const struct box *outer)
 {
-    int axis = inner->rank - 1;
-    while (axis > 0 && inner->count[axis] == outer->count[axis])
-        axis--;
-    return axis < 0 ? 0 : axis;
+    int last = 0;
+    for (int axis = 1; axis < inner->rank; axis++)
+        last = inner->count[axis] == outer->count[axis] ? last : axis;
+    return last;
 }
 
 uint64_t box_run_length(const struct box *inner, const struct box *outer)

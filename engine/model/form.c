@@ -57,12 +57,13 @@ void form_decode(struct bytes encoded, struct form *form)
                                   &form->link_file, &form->borrowed_from, &form->type_path};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         *texts[i] = get_string(&encoded);
-    struct bytes dims, chunk;
-    struct bytes *const blobs[] = {&form->type,  &form->filters, &form->fill, &form->scales,
-                                   &form->value, &dims,          &chunk};
-    for (size_t i = 0; i < COUNT_OF(blobs); i++)
-        *blobs[i] = get_bytes(&encoded);
-    form->dims = (const hsize_t *)dims.data;
+    form->type = get_bytes(&encoded);
+    form->filters = get_bytes(&encoded);
+    form->fill = get_bytes(&encoded);
+    form->scales = get_bytes(&encoded);
+    form->value = get_bytes(&encoded);
+    form->dims = (const hsize_t *)get_bytes(&encoded).data;
+    struct bytes chunk = get_bytes(&encoded);
     form->chunk = chunk.size ? (const hsize_t *)chunk.data : NULL;
 }
 

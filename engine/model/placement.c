@@ -70,6 +70,21 @@ static bool place_on_top(struct plan *plan, struct target *target, struct blocks
     return true;
 }
 
+static bool place(struct plan *plan, struct target *target, struct blocks blocks,
+                  struct error *error)
+{
+    if (target->verb == VERB_TILE)
+        return mosaic_place(plan, target, blocks, error);
+    if (!check_shapes(plan, target, blocks, error))
+        return false;
+    if (!verb_places(target->verb))
+        return place_on_top(plan, target, blocks, error);
+    place_in_a_row(target, blocks);
+    if (target->verb == VERB_STACK)
+        plan_notice_short_stack(plan, target);
+    return true;
+}
+
 static void settle_lanes(struct plan *plan, struct target *target, struct blocks blocks)
 {
     AUTO_FREE struct range *ranges = xcalloc(target->lanes.count, sizeof *ranges);
@@ -169,7 +184,9 @@ static const struct form *find_donor(const struct plan *plan, const struct targe
     bool is_plain =
         target->action == ACTION_PLACE && !target->is_variable && !plan->options->contiguous;
     const struct form *donor = NULL;
-    hsize_t chunk[MAX_RANK] = {1};
+    hsize_t chunk[MAX_RANK];
+    for (int axis = 0; axis < MAX_RANK; axis++)
+        chunk[axis] = 1;
     int skip = target->verb == VERB_STACK;
     vec_each (block, &blocks) {
         if (!block_has_data(block) || !is_plain)
@@ -228,18 +245,8 @@ bool placement_make(struct plan *plan, struct target *target, struct blocks bloc
                     struct error *error)
 {
     target->tile = largest_block(plan, target, blocks);
-    if (target->verb == VERB_TILE) {
-        if (!mosaic_place(plan, target, blocks, error))
-            return false;
-    } else if (!check_shapes(plan, target, blocks, error)) {
+    if (!place(plan, target, blocks, error))
         return false;
-    } else if (verb_places(target->verb)) {
-        place_in_a_row(target, blocks);
-        if (target->verb == VERB_STACK)
-            plan_notice_short_stack(plan, target);
-    } else if (!place_on_top(plan, target, blocks, error)) {
-        return false;
-    }
 
     if (target->lanes.count) {
         settle_lanes(plan, target, blocks);

@@ -61,6 +61,26 @@ static bool equals(hid_t a, hid_t b)
     return H5Tequal(a, b) > 0;
 }
 
+static bool exceeds_its_bytes(hid_t type, hid_t unused)
+{
+    (void)unused;
+    H5T_class_t class = H5Tget_class(type);
+    if (class != H5T_INTEGER && class != H5T_FLOAT && class != H5T_BITFIELD && class != H5T_ENUM)
+        return false;
+    size_t bits = 8 * H5Tget_size(type), precision = H5Tget_precision(type);
+    if (precision == 0 || (size_t)H5Tget_offset(type) + precision > bits)
+        return true;
+    size_t sign, exponent, exponent_bits, mantissa, mantissa_bits;
+    return class == H5T_FLOAT &&
+           (H5Tget_fields(type, &sign, &exponent, &exponent_bits, &mantissa, &mantissa_bits) < 0 ||
+            sign >= bits || exponent + exponent_bits > bits || mantissa + mantissa_bits > bits);
+}
+
+bool type_is_damaged(hid_t type)
+{
+    return any_part(type, exceeds_its_bytes, H5I_INVALID_HID);
+}
+
 bool type_is_variable(hid_t type)
 {
     return any_part(type, points_elsewhere, H5I_INVALID_HID);

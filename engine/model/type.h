@@ -15,6 +15,9 @@ void h5_release(const hid_t *id);
 void type_encode(hid_t type, struct buffer *encoded);
 hid_t type_decode(struct bytes encoded);
 
+/* Whether a number in it claims bits beyond its size. HDF5 opens such a type, and crashes on it. */
+bool type_is_damaged(hid_t type);
+
 /* Whether a value holds pointers or addresses: variable-length data or references. */
 bool type_is_variable(hid_t type);
 bool type_contains(hid_t type, hid_t part);
