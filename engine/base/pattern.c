@@ -253,7 +253,7 @@ char *pattern_output_in_tree(const char *pattern, const struct match *match, con
     append_filled(&name, output, match, false);
     if (text_ends_with(output, "/")) {
         append_filled(&name, pattern, match, true);
-        if (name.data[name.size - 1] == '/')
+        if (name.size && name.data[name.size - 1] == '/')
             buffer_append_text(&name, "merged.h5");
     }
     return buffer_take_text(&name);

@@ -21,7 +21,9 @@ char *manifest_path(const char *output)
 /* A JSON string must be UTF-8, and a name need not be. */
 static json_t *text_to_json(const char *text)
 {
-    json_t *string = text ? json_string(text) : json_null();
+    if (!text)
+        return json_null();
+    json_t *string = json_string(text);
     if (string)
         return string;
     AUTO_FREE char *hex = bytes_to_hex((struct bytes){(const unsigned char *)text, strlen(text)});

@@ -53,6 +53,8 @@ __attribute__((constructor)) static void start(void)
 static void log_call(const char *call, const char *effect, const char *name)
 {
     int fd = REAL(open)(fault.log, O_WRONLY | O_APPEND | O_CLOEXEC);
+    if (fd < 0)
+        return;
     dprintf(fd, "%ld %d %s %s .%s\n", fault.own_rank, (int)getpid(), call, effect, name);
     close(fd);
 }
@@ -83,12 +85,11 @@ static enum effect strike(void)
 static enum effect on_path(const char *call, const char *path)
 {
     static atomic_long count;
-    char whole[2 * PATH_MAX] = "";
+    char here[PATH_MAX] = "", whole[2 * PATH_MAX];
     if (!fault.folder)
         return NONE;
-    if (path[0] != '/' && getcwd(whole, PATH_MAX))
-        strcat(whole, "/");
-    strncat(whole, path, PATH_MAX - 1);
+    bool is_relative = path[0] != '/' && getcwd(here, sizeof here);
+    snprintf(whole, sizeof whole, "%s%s%s", here, is_relative ? "/" : "", path);
     const char *name = whole + strlen(fault.folder);
     if (strncmp(whole, fault.folder, strlen(fault.folder)) != 0 || (*name && *name != '/') ||
         (fault.name && !strstr(name, fault.name)))

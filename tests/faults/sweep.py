@@ -81,6 +81,8 @@ class Sweep:
     def faults(self):
         clean = Fault()
         assert self.run(clean) == 0, self.t.said
+        writers = {call.rank for call in clean.calls if call.kind == "write"}
+        assert len(writers) == max(1, self.ranks), "a rank has no work"
         seen, draft_writes = collections.Counter(), collections.Counter()
         for call in sorted(clean.calls, key=lambda call: call.rank):
             seen[call.rank, call.kind] += 1
