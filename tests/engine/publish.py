@@ -241,7 +241,7 @@ def rerun_does_not_take_new_inputs_for_merged_ones(t):
 @case
 def request_to_stop_leaves_nothing(t):
     pair(t)
-    for request in (signal.SIGTERM, signal.SIGINT):
+    for request in (signal.SIGTERM, signal.SIGINT, signal.SIGXCPU):
         for step in ("write", "fsync"):
             with paused(t, "--remove-inputs", *MERGE, at=step) as merge:
                 merge.send_signal(request)
