@@ -43,3 +43,9 @@ endif
 EXTRA_DIST += $(python_tests) $(slurm_tests) \
 	tests/lib/harness.py tests/lib/cluster.py tests/lib/tap.h \
 	tests/lib/tap.py
+
+EXTRA_DIST += tests/bench/bench.py tests/bench/workloads.py
+BENCH_FLAGS = workloads
+.PHONY: bench
+bench: all tests/env
+	. ./tests/env && $(PYTHON) $(srcdir)/tests/bench/bench.py $(BENCH_FLAGS)

@@ -1,0 +1,102 @@
+"""The benchmark's inputs: folders of per-rank files.
+
+events     detector tables as NOvA writes them: (N, 1) columns, 128-row chunks, deflate 6
+particles  simulation dumps: contiguous, uncompressed, ragged row counts
+frames     images, one deflate chunk a row: every chunk can be copied as it is
+wide       NOvA's schema size: 1,000 groups and 16,000 datasets, nine in ten empty
+
+All datasets are 2-D and one group deep, so that ph5concat can read them too.
+"""
+
+import h5py
+import numpy as np
+
+
+def column(group, name, values):
+    values = values.reshape(-1, 1)
+    group.create_dataset(
+        name,
+        data=values,
+        chunks=(128, 1),
+        maxshape=(None, 1),
+        compression="gzip",
+        compression_opts=6,
+    )
+
+
+def table(file, name, rng, rank, evt, measurements):
+    """A group of columns: the event's identity, then counts and float measurements."""
+    group, rows = file.create_group(name), len(evt)
+    column(group, "run", np.full(rows, 11981 + rank // 64, "u4"))
+    column(group, "subrun", np.full(rows, rank % 64, "u4"))
+    column(group, "evt", evt)
+    for i in range(measurements):
+        if i % 3 == 0:
+            values = rng.poisson(5 + 10 * i, rows).astype("u2" if i % 2 else "u4")
+        elif i % 3 == 1:
+            values = rng.normal(0, 100, rows).astype("f4")
+        else:  # mostly the "not reconstructed" marker
+            values = np.where(rng.random(rows) < 0.7, -5, rng.random(rows)).astype("f4")
+        column(group, f"v{i:02}", values)
+
+
+def event_ids(rng, count):
+    return np.cumsum(rng.integers(1, 60, count)).astype("u4")
+
+
+def events(file, rng, rank):
+    evt = event_ids(rng, int(rng.integers(2400, 3000)))
+    table(file, "spill", rng, rank, evt, 0)
+    for i, rows_per_event in enumerate((0.4, 1, 3, 3, 10, 30, 100)):
+        rows = np.repeat(evt, rng.poisson(rows_per_event, len(evt)))
+        table(file, f"rec.t{i}", rng, rank, rows, 9)
+
+
+def particles(file, rng, rank):
+    rows = int(rng.integers(600_000, 800_000))
+    group = file.create_group("PartType1")
+    walk = np.cumsum(rng.normal(0, 0.01, (rows, 3)), axis=0)
+    group["Coordinates"] = (walk + 10 * rank + 100).astype("f4")
+    group["Velocities"] = rng.normal(0, 300, (rows, 3)).astype("f4")
+    group["Density"] = rng.lognormal(0, 2, (rows, 1))
+    group["Masses"] = np.full((rows, 1), 0.0123, "f4")
+    group["ParticleIDs"] = ((rank << 32) + rng.permutation(rows)).astype("u8").reshape(-1, 1)
+
+
+def frames(file, rng, rank):
+    rows, pixels = int(rng.integers(56, 72)), 512 * 512
+    data = file.create_group("entry").create_dataset(
+        "data", (rows, pixels), "u2", chunks=(1, pixels), compression="gzip", compression_opts=1
+    )
+    for row in range(rows):
+        data[row] = rng.poisson(3, pixels)
+
+
+def wide(file, rng, rank):
+    evt = event_ids(rng, int(rng.integers(200, 300)))
+    table(file, "spill", rng, rank, evt, 0)
+    for i in range(999):
+        rows = np.repeat(evt, rng.poisson(2 if i % 10 == 0 else 0, len(evt)))
+        table(file, f"rec.t{i:03}", rng, rank, rows, 13)
+
+
+WORKLOADS = {
+    "events": (events, 16),
+    "particles": (particles, 16),
+    "frames": (frames, 16),
+    "wide": (wide, 8),
+}
+
+
+def prepare(name, folder):
+    """Returns the path of the list of inputs, which are written unless they are there."""
+    write, count = WORKLOADS[name]
+    listing = folder / "list.txt"
+    if not listing.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        paths = [folder.resolve() / f"rank{rank}.h5" for rank in range(count)]
+        for rank, path in enumerate(paths):
+            with h5py.File(path, "w") as file:
+                write(file, np.random.default_rng([0, rank]), rank)
+        listing.write_text("".join(f"{path}\n" for path in paths))
+    return listing
