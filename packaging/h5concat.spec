@@ -44,7 +44,7 @@ install -D -m 644 etc/h5concat.conf %{buildroot}%{_sysconfdir}/h5concat.conf
 mkdir -p %{buildroot}%{_libdir}/h5concat
 
 %files
-%doc README.md docs
+%{_docdir}/h5concat
 %{_bindir}/h5concat
 %{_libdir}/h5concat
 %dir %{_datadir}/h5concat

@@ -62,8 +62,10 @@ static json_t *text_to_json(const char *text)
     if (string)
         return string;
     AUTO_FREE char *ascii = xstrdup(text);
-    for (char *c = ascii; *c; c++)
-        *c = (unsigned char)*c < 0x80 ? *c : '?';
+    for (char *c = ascii; *c; c++) {
+        if ((unsigned char)*c >= 0x80)
+            *c = '?';
+    }
     return json_string(ascii);
 }
 
