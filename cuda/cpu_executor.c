@@ -12,13 +12,13 @@ enum {
 };
 
 struct stretch {
-    enum join_kernel kernel;
     const struct join_work *work;
+    enum join_kernel kernel;
+    bool on_own_thread;
     uint64_t *to; /* with the next, of a copy */
     const uint64_t *from;
     uint64_t begin, end;
     pthread_t thread;
-    bool on_own_thread;
 };
 
 static void share_out(unsigned most_threads, void *(*run)(void *), struct stretch whole,
@@ -61,6 +61,17 @@ PORTABLE void probe(struct join_work work, enum join_table table, uint64_t width
     }
 }
 
+PORTABLE void probe_windows(const struct join_work *work, uint64_t begin, uint64_t end)
+{
+    for (uint64_t row = begin; row < end;) {
+        const struct join_window *found = join_find_window(work, work->probe_keys[row]);
+        const struct join_window window = found ? *found : (struct join_window){.row = JOIN_NO_ROW};
+        do
+            work->matches[row++] = window.row;
+        while (row < end && join_window_holds(&window, work->probe_keys[row]));
+    }
+}
+
 static void *run_kernel(void *argument)
 {
     const struct stretch *stretch = argument;
@@ -71,7 +82,7 @@ static void *run_kernel(void *argument)
         for (uint64_t index = begin; index < end; index++)
             join_run_kernel(kernel, &work, index);
     } else if (work.table == JOIN_WINDOWS) {
-        probe(work, JOIN_WINDOWS, 1, begin, end);
+        probe_windows(&work, begin, end);
     } else if (work.table == JOIN_PERFECT && work.width == 1) {
         probe(work, JOIN_PERFECT, 1, begin, end);
     } else if (work.width == 1) {
@@ -86,7 +97,7 @@ static bool launch(struct join_executor *self, unsigned stream, enum join_kernel
                    const struct join_work *work, uint64_t count)
 {
     (void)stream;
-    share_out(self->threads, run_kernel, (struct stretch){kernel, work, .end = count},
+    share_out(self->threads, run_kernel, (struct stretch){work, kernel, .end = count},
               kernel == JOIN_SUM || kernel == JOIN_FILL ? JOIN_TILE_ROWS : 1);
     return true;
 }

@@ -7,6 +7,8 @@
 #ifndef H5CONCAT_CUDA_KERNELS_H
 #define H5CONCAT_CUDA_KERNELS_H
 
+#include <stddef.h>
+
 #include "portable.h"
 #include "work.h"
 
@@ -102,21 +104,28 @@ PORTABLE void join_fill_bucket(const struct join_work *work, uint64_t bucket)
                                 work->first_time + (bucket << work->bucket_shift));
 }
 
+PORTABLE bool join_window_holds(const struct join_window *window, uint64_t time)
+{
+    return time - window->start < window->end - window->start;
+}
+
 /* A bucket is searched by halves, so windows that crowd into one cost little. */
-PORTABLE uint64_t join_find_window(const struct join_work *work, uint64_t time)
+PORTABLE const struct join_window *join_find_window(const struct join_work *work, uint64_t time)
 {
     uint64_t bucket = (time - work->first_time) >> work->bucket_shift;
     if (bucket >= work->slot_count)
-        return JOIN_NO_ROW;
+        return NULL;
     const struct join_window *window =
         &work->windows[join_window_after(work, work->slots[bucket], work->slots[bucket + 1], time)];
-    return window->start <= time && time < window->end ? window->row : JOIN_NO_ROW;
+    return join_window_holds(window, time) ? window : NULL;
 }
 
 PORTABLE uint64_t join_find(const struct join_work *work, const uint64_t *key)
 {
-    if (work->table == JOIN_WINDOWS)
-        return join_find_window(work, *key);
+    if (work->table == JOIN_WINDOWS) {
+        const struct join_window *window = join_find_window(work, *key);
+        return window ? window->row : JOIN_NO_ROW;
+    }
     if (work->table == JOIN_PERFECT) {
         uint64_t slot = join_perfect_slot(work, key);
         return slot == JOIN_NO_ROW ? JOIN_NO_ROW : work->slots[slot];

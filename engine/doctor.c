@@ -55,17 +55,17 @@ static bool check_mpi(void)
 static bool check_gpu(void)
 {
     const uint64_t keys[] = {7, 3};
-    uint64_t repeat, match = 0;
+    uint64_t match = 0;
     struct joiner joiner;
-    joiner_open(&joiner, DEVICE_GPU, 0, 1);
-    joiner_build(&joiner, keys, COUNT_OF(keys), 1, &repeat);
-    joiner_probe(&joiner, &keys[1], 1, &match);
+    joiner_open(&joiner, DEVICE_GPU, 1, 0, 1);
+    joiner_build(&joiner, &joiner.keys, keys, COUNT_OF(keys), 1);
+    joiner_probe(&joiner, &joiner.keys, &keys[1], 1, &match);
     bool ok;
     if (joiner.is_on_gpu)
         ok = finding(match == 1, "GPU", "%s %s", joiner.executor.name,
                      match == 1 ? "joins keys"
                                 : "gives wrong results; use --device cpu, and report this");
-    else if (strchr(joiner.notice, '(')) /* CUDA gave a reason */
+    else if (joiner.gpu_is_broken)
         ok = finding(false, "GPU", "%s; mend the driver, or build with a CUDA that it supports",
                      joiner.notice);
     else

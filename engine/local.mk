@@ -25,9 +25,11 @@ model_sources = \
 	engine/model/checksum.c engine/model/checksum.h \
 	engine/model/columns.c engine/model/columns.h \
 	engine/model/convert.c engine/model/convert.h \
+	engine/model/derived.c engine/model/derived.h \
 	engine/model/flat.c engine/model/flat.h \
 	engine/model/form.c engine/model/form.h \
 	engine/model/inputs.c engine/model/inputs.h \
+	engine/model/instant.c engine/model/instant.h \
 	engine/model/lane.c engine/model/lane.h \
 	engine/model/manifest.c engine/model/manifest.h \
 	engine/model/match.c engine/model/match.h \
@@ -50,22 +52,28 @@ io_sources = \
 	engine/io/chunks.c engine/io/chunks.h \
 	engine/io/codec.c engine/io/codec.h \
 	engine/io/contiguous.c engine/io/contiguous.h \
+	engine/io/counts.c engine/io/counts.h \
 	engine/io/dependence.c engine/io/dependence.h \
 	engine/io/describe.c engine/io/describe.h \
 	engine/io/driver.c engine/io/driver.h \
+	engine/io/events.c engine/io/events.h \
 	engine/io/fetch.c engine/io/fetch.h \
 	engine/io/h5.c engine/io/h5.h \
 	engine/io/heaps.c engine/io/heaps.h \
 	engine/io/interrupt.c engine/io/interrupt.h \
 	engine/io/inventory.c engine/io/inventory.h \
 	engine/io/joiner.c engine/io/joiner.h \
+	engine/io/key_rows.c engine/io/key_rows.h \
 	engine/io/keys.c engine/io/keys.h \
+	engine/io/lender.c engine/io/lender.h \
 	engine/io/manifest_file.c engine/io/manifest_file.h \
 	engine/io/output.c engine/io/output.h \
 	engine/io/reader.c engine/io/reader.h \
 	engine/io/references.c engine/io/references.h \
 	engine/io/relay.c engine/io/relay.h \
 	engine/io/round.c engine/io/round.h \
+	engine/io/sequence.c engine/io/sequence.h \
+	engine/io/shards.c engine/io/shards.h \
 	engine/io/shuffle.c engine/io/shuffle.h \
 	engine/io/sightings.c engine/io/sightings.h \
 	engine/io/signature.c engine/io/signature.h \
@@ -79,11 +87,13 @@ stage_sources = \
 	engine/stage/amend.c engine/stage/amend.h \
 	engine/stage/claim.c engine/stage/claim.h \
 	engine/stage/find.c engine/stage/find.h \
+	engine/stage/info.c engine/stage/info.h \
 	engine/stage/layout.c engine/stage/layout.h \
 	engine/stage/merge.h \
 	engine/stage/move.c engine/stage/move.h \
 	engine/stage/publish.c engine/stage/publish.h \
 	engine/stage/scan.c engine/stage/scan.h \
+	engine/stage/sort.c engine/stage/sort.h \
 	engine/stage/verify.c engine/stage/verify.h
 
 ENGINE_CPPFLAGS = $(AM_CPPFLAGS) $(HDF5_CFLAGS) $(MPI_CFLAGS) $(DEFLATE_CFLAGS) $(ISAL_CFLAGS) \

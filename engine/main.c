@@ -37,7 +37,7 @@ static int run(const struct options *options)
         return EXIT_SUCCESS;
     if (options->command == COMMAND_DOCTOR)
         return doctor_run() ? EXIT_SUCCESS : EXIT_FAILURE;
-    bool ok = options->command == COMMAND_VERIFY ? run_verifications(options) : run_merges(options);
+    bool ok = options->command == COMMAND_MERGE ? run_merges(options) : run_on_files(options);
     log_progress_end();
     return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -8,10 +8,12 @@
 #include "report.h"
 #include "stage/amend.h"
 #include "stage/find.h"
+#include "stage/info.h"
 #include "stage/layout.h"
 #include "stage/move.h"
 #include "stage/publish.h"
 #include "stage/scan.h"
+#include "stage/sort.h"
 #include "stage/verify.h"
 
 enum {
@@ -53,7 +55,8 @@ static bool run_stages(struct merge *merge, struct claim *claim, struct manifest
     const struct options *options = merge->options;
     manifest->timings.count = 0;
     timed(manifest, NULL, true);
-    if (!timed(manifest, "scan", scan_inputs(merge, error)) ||
+    if (!timed(manifest, "scan",
+               sort_inputs(options, merge->set, error) && scan_inputs(merge, error)) ||
         !amend_check_same_rules(merge, manifest, error) ||
         !timed(manifest, "layout", layout_output(merge, error)) ||
         !timed(manifest, "move",
@@ -68,6 +71,8 @@ static bool run_stages(struct merge *merge, struct claim *claim, struct manifest
 
     if (team_leads())
         manifest_describe(manifest, &merge->plan, team_topology());
+    if (options->command == COMMAND_KEYS && !amend_keep_rules(claim->output, manifest, error))
+        return false;
     manifest->is_verified = verifies(options);
     if (manifest->is_verified || options->job_folder)
         manifest_share(manifest);
@@ -80,6 +85,7 @@ static bool run_stages(struct merge *merge, struct claim *claim, struct manifest
 
 static void merge_free(struct merge *merge)
 {
+    keys_free(&merge->keys);
     plan_free(&merge->plan);
     catalog_free(&merge->catalog);
     rule_book_free(&merge->rules);
@@ -113,6 +119,8 @@ static bool merge_set(const struct options *options, struct input_set *set, stru
     if (options->append && !(check_earlier_output(options, set->output, error) &&
                              amend_with_earlier_output(set, manifest, error)))
         return false;
+    if (options->command == COMMAND_KEYS) /* stacks stay as they are, like all else */
+        strings_free(&set->earlier_stacks);
     for (;;) {
         struct merge merge = {options, resources_of(options), .set = set};
         bool ok = run_stages(&merge, claim, manifest, error);
@@ -182,17 +190,37 @@ bool run_merges(const struct options *options)
     return all_ok;
 }
 
-bool run_verifications(const struct options *options)
+static bool run_on_file(const struct options *options, const char *path, struct error *error)
+{
+    unsigned threads = resources_of(options).threads;
+    if (options->command == COMMAND_INFO)
+        return info_describe(path, threads, error);
+    struct manifest manifest = {0};
+    set_list sets = {0};
+    bool ok;
+    if (options->command == COMMAND_KEYS) {
+        struct input file;
+        vec_append(&sets, (struct input_set){.output = xstrdup(path)});
+        ok = team_agree(source_look_at(&file, path, path, error), error) &&
+             run_set(options, sets.at, error);
+    } else {
+        ok = verify_output(options, path, &manifest, error) &&
+             info_check_order(path, &manifest, threads, options->quiet, error);
+    }
+    sets_free(&sets);
+    manifest_free(&manifest);
+    return ok;
+}
+
+bool run_on_files(const struct options *options)
 {
     bool all_ok = true;
-    vec_each (output, &options->inputs) {
+    vec_each (path, &options->inputs) {
         struct error error;
-        struct manifest manifest = {0};
-        if (!verify_output(options, *output, &manifest, &error)) {
+        if (!run_on_file(options, *path, &error)) {
             log_error("%s", error.text);
             all_ok = false;
         }
-        manifest_free(&manifest);
     }
     return all_ok;
 }

@@ -5,6 +5,8 @@
 #include "base/options.h"
 
 bool run_merges(const struct options *options);
-bool run_verifications(const struct options *options);
+
+/* The commands that work on each of some merged files: verify, keys and info. */
+bool run_on_files(const struct options *options);
 
 #endif

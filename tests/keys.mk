@@ -1,5 +1,6 @@
 # The hash join, and keys.
-python_tests += tests/engine/gpu.py tests/engine/keys.py
+python_tests += tests/engine/gpu.py tests/engine/keys.py tests/engine/windows.py
+python_tests += tests/engine/utilities.py
 
 mock_sources = cuda/tests/mock_executor.c cuda/tests/mock_executor.h
 join_test_sources = cuda/tests/join_test.c cuda/tests/random.h $(mock_sources)

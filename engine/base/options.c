@@ -33,6 +33,7 @@ struct option {
 static const struct option table[] = {
     {'o', "output", "FILE", TEXT, AT(output), "the merged file, or a folder/ for it (out.h5)", 0, 0},
     {'i', "input-list", "FILE", TEXT, AT(list), "read the inputs' names, one a line (list.txt)", 0, 0},
+    {0, "sort-by", "PATH,...", TEXT, AT(sort_by), "order the inputs by these datasets' first values", 0, 0},
     {0, "expect", "N", NUMBER, AT(expect), "refuse a set that has not N inputs", 1, INT32_MAX},
     {0, "allow-gaps", NULL, FLAG, AT(allow_gaps), "accept missing ranks", 0, 0},
     {0, "allow-ragged", NULL, FLAG, AT(allow_ragged), "accept a column out of step with its table", 0, 0},
@@ -48,6 +49,11 @@ static const struct option table[] = {
     {0, "rules", "NAME|FILE", LIST, AT(rule_files), "a preset, a file of rules, or none", 0, 0},
     {'k', "key", "NAME", TEXT, AT(key_text), "add NAME.seq: each row's event in /spill/NAME", 0, 0},
     {0, "key-missing", "N", NUMBER, AT(key_missing), "the .seq of a row that has no event", UNSET + 1, INT64_MAX},
+    {0, "key-counts", NULL, FLAG, AT(key_counts), "add NAME.seq_cnt: each event's number of rows", 0, 0},
+    {0, "key-scope", "file|global", CHOICE, AT(key_scope), "look for a row's event in its file, or in all", 0, 0},
+    {0, "key-window", "FROM,TO,T", TEXT, AT(key_window), "key rows by the event whose [FROM, TO) holds T", 0, 0},
+    {0, "key-from", "PATH", LIST, AT(key_lenders), "a key column that the event table lacks", 0, 0},
+    {0, "key-skip", "GLOB", LIST, AT(key_skips), "add no keys to these groups", 0, 0},
     {'z', "deflate", "LEVEL", NUMBER, AT(deflate_level), "plain deflate at this level; 0 for none", 0, 9},
     {'m', "compress-from", "MIB", NUMBER, AT(compress_from_mib), "leave smaller datasets uncompressed", 0, MAX_MIB},
     {'c', "contiguous", NULL, FLAG, AT(contiguous), "write contiguous datasets, through parallel HDF5", 0, 0},
@@ -67,9 +73,6 @@ static const struct option table[] = {
     {.letter = 's', .kind = IGNORED},
     {.letter = 'p', .kind = IGNORED},
     {.letter = 't', .argument = "N", .kind = IGNORED},
-    {.name = "key-counts", .kind = NOT_YET},
-    {.name = "key-scope", .kind = NOT_YET},
-    {.name = "sort-by", .kind = NOT_YET},
     {.name = "include", .kind = NOT_YET},
     {.name = "exclude", .kind = NOT_YET},
     {.name = "rows", .kind = NOT_YET},
@@ -79,7 +82,10 @@ static const struct option table[] = {
 };
 // clang-format on
 
-static const char *const commands_to_come[] = {"keys", "info"};
+static const char *const commands[] = {[COMMAND_VERIFY] = "verify",
+                                       [COMMAND_KEYS] = "keys",
+                                       [COMMAND_INFO] = "info",
+                                       [COMMAND_DOCTOR] = "doctor"};
 
 struct parser {
     struct options *options;
@@ -173,14 +179,16 @@ static bool check_combinations(const struct options *options, struct error *erro
     if (options->list && options->inputs.count)
         return fail(error, "both a list, %s, and an input, %s, are given; use one or the other",
                     options->list, options->inputs.at[0]);
-    if (options->key_missing != UNSET && !options->key_text)
-        return fail(error, "--key-missing needs -k");
     if (options->contiguous && options->chunk_rows != UNSET)
         return fail(error, "-c writes no chunks; leave out -c or --chunk-rows");
     if (options->no_verify && (options->verify || options->remove_inputs))
         return fail(error, "--no-verify goes with neither --verify nor --remove-inputs");
-    if (options->command == COMMAND_VERIFY && !options->inputs.count && !options->help)
-        return fail(error, "verify needs the name of a merged file");
+    if (options->command != COMMAND_MERGE && options->command != COMMAND_DOCTOR &&
+        !options->inputs.count && !options->help)
+        return fail(error, "%s needs the name of a merged file", commands[options->command]);
+    if (options->command == COMMAND_KEYS && (options->output || options->remove_inputs))
+        return fail(error,
+                    "keys changes the files that it is given; leave out -o and --remove-inputs");
 
     struct rule_book book = {0};
     bool ok = true;
@@ -190,29 +198,51 @@ static bool check_combinations(const struct options *options, struct error *erro
     return ok;
 }
 
+/* Adding keys is appending nothing. No preset applies, since its work has been done. */
+static void imply_keys_options(struct options *options)
+{
+    options->append = true;
+    options->verify |= !options->no_verify; /* the file may be the only copy */
+    options->key_text =
+        options->key_text ? options->key_text : "/spill/run,/spill/subrun,/spill/evt";
+    vec_append(&options->rule_files, "none");
+}
+
+static bool parse_key(struct options *options, struct error *error)
+{
+    const struct {
+        const char *name;
+        bool is_given;
+    } companions[] = {
+        {"missing", options->key_missing != UNSET},  {"counts", options->key_counts},
+        {"scope", options->key_scope != SCOPE_FILE}, {"window", options->key_window != NULL},
+        {"from", options->key_lenders.count > 0},    {"skip", options->key_skips.count > 0},
+    };
+    for (size_t i = 0; !options->key_text && i < COUNT_OF(companions); i++) {
+        if (companions[i].is_given)
+            return fail(error, "--key-%s needs -k", companions[i].name);
+    }
+    bool ok = (!options->key_text || key_parse(options->key_text, &options->key, error)) &&
+              (!options->key_window || key_parse_window(options->key_window, &options->key, error));
+    vec_each (lender, &options->key_lenders)
+        ok = ok && key_parse_lender(*lender, &options->key, error);
+    return ok;
+}
+
 bool options_parse(struct options *options, size_t count, char *const *words, struct error *error)
 {
     *options = (struct options){
         .expect = UNSET, .deflate_level = UNSET, .chunk_rows = UNSET, .key_missing = UNSET};
-    for (size_t i = 0; count && i < COUNT_OF(commands_to_come); i++) {
-        if (text_equal(words[0], commands_to_come[i]))
-            return fail(error,
-                        "the command '%s' is not supported yet; write ./%s for an input of "
-                        "that name",
-                        words[0], words[0]);
-    }
-
     for (size_t i = 0; i < count; i++)
         options->fingerprint =
             XXH3_64bits_withSeed(words[i], strlen(words[i]), options->fingerprint);
 
     struct parser parser = {options, words, count, 0, error};
-    if (count && text_equal(words[0], "verify")) {
-        options->command = COMMAND_VERIFY;
-        parser.next++;
-    } else if (count && text_equal(words[0], "doctor")) {
-        options->command = COMMAND_DOCTOR;
-        parser.next++;
+    for (size_t i = 0; count && i < COUNT_OF(commands); i++) {
+        if (text_equal(words[0], commands[i])) {
+            options->command = i;
+            parser.next++;
+        }
     }
     for (bool only_inputs = false; parser.next < count;) {
         const char *word = words[parser.next++];
@@ -224,14 +254,17 @@ bool options_parse(struct options *options, size_t count, char *const *words, st
             return false;
     }
     options->quiet &= !options->job_folder; /* the outcome belongs in the job's output */
-    return check_combinations(options, error) &&
-           (!options->key_text || key_parse(options->key_text, &options->key, error));
+    if (options->command == COMMAND_KEYS)
+        imply_keys_options(options);
+    return check_combinations(options, error) && parse_key(options, error);
 }
 
 void options_free(struct options *options)
 {
     key_free(&options->key);
     free(options->inputs.at);
+    free(options->key_lenders.at);
+    free(options->key_skips.at);
     free(options->rules.at);
     free(options->rule_files.at);
 }
@@ -239,7 +272,9 @@ void options_free(struct options *options)
 void options_print_help(FILE *stream)
 {
     fputs("usage: h5concat [OPTION...] -o OUTPUT INPUT...\n"
+          "       h5concat keys [-k NAME] [OPTION...] FILE...\n"
           "       h5concat verify OUTPUT...\n"
+          "       h5concat info FILE...\n"
           "       h5concat doctor\n"
           "Merge HDF5 files into one, alone or under mpiexec or srun. An INPUT is a file or a\n"
           "quoted pattern such as 'snap_{step}.{rank}.h5'. See h5concat(1).\n\n",

@@ -22,6 +22,11 @@ enum device {
 /* For the plugin, a line for each output: bytes in and out, inputs skipped, and the name in hex. */
 #define JOB_RECEIPT "h5concat-receipt "
 
+enum key_scope {
+    SCOPE_FILE,
+    SCOPE_GLOBAL
+};
+
 /* A number that was not given. */
 #define UNSET INT64_MIN
 
@@ -32,6 +37,8 @@ struct options {
     enum {
         COMMAND_MERGE,
         COMMAND_VERIFY,
+        COMMAND_KEYS,
+        COMMAND_INFO,
         COMMAND_DOCTOR
     } command;
     word_list inputs;
@@ -45,9 +52,11 @@ struct options {
 
     word_list rules, rule_files;
 
-    const char *key_text;
+    const char *key_text, *key_window, *sort_by;
+    word_list key_lenders, key_skips;
     struct key key;
-    int64_t key_missing;
+    int64_t key_missing, key_scope;
+    bool key_counts;
 
     int64_t buffer_mib, threads, device;
 

@@ -121,19 +121,14 @@ static bool keep_own_elements(const struct plan *plan, struct reader *reader, st
 }
 
 bool fetch_parcels(struct plan *plan, struct reader *reader, struct keys *keys,
-                   parcel_list *parcels, unsigned threads, struct error *error)
+                   parcel_list *parcels, unsigned threads, bool ok, struct error *error)
 {
     if (parcels->count > 1)
         qsort(parcels->at, parcels->count, sizeof(struct parcel *), compare_parcels);
-    bool ok = true;
-    for (size_t first = 0, end; ok && first < parcels->count; first = end) {
-        const struct part_head *head = &parcels->at[first]->part.head;
-        for (end = first + 1; head->is_derived && end < parcels->count &&
-                              parcels->at[end]->part.head.input == head->input;)
-            end++;
-        ok = head->is_derived ? keys_derive(keys, reader, parcels->at + first, end - first, error)
-                              : read_parcel(plan, reader, parcels->at[first], error);
-    }
+    vec_each (parcel, parcels)
+        ok = ok && ((*parcel)->part.head.is_derived ? keys_derive(keys, reader, *parcel, error)
+                                                    : read_parcel(plan, reader, *parcel, error));
+    ok = keys_finish(keys, reader, ok, error);
     ok =
         reader_finish(reader, ok, error) && parallel_for(threads, parcels->count, finish_fixed,
                                                          &(struct fetch){plan, parcels->at}, error);

@@ -6,8 +6,11 @@
 #include "io/keys.h"
 #include "io/reader.h"
 
-/* Reads the parcels, in any order, and adds them to their targets' checksums. */
+/*
+ * Reads the parcels, in any order, and adds them to their targets' checksums. Keys can make it
+ * collective, so call it after a failure too.
+ */
 bool fetch_parcels(struct plan *plan, struct reader *reader, struct keys *keys,
-                   parcel_list *parcels, unsigned threads, struct error *error);
+                   parcel_list *parcels, unsigned threads, bool ok, struct error *error);
 
 #endif

@@ -1,7 +1,6 @@
 #include "io/inventory.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/files.h"
@@ -19,13 +18,11 @@ typedef VEC(struct attribute) attribute_list;
 
 struct inventory {
     struct source *source;
-    const struct key *key;
     struct intern stacks; /* paths */
     struct catalog *catalog;
     holding_list *holdings;
     size_t first_holding;
     VEC(size_t) holding_of; /* by entry: 1 + its place in `holdings`, or 0 */
-    strings keyed_groups;   /* those that have the key's last column */
     struct description description;
 };
 
@@ -170,8 +167,6 @@ static bool describe_dataset(struct inventory *inventory, const char *path, hid_
                     catalog_find(inventory->catalog, path, NULL) != NOT_FOUND;
     if (!is_known && !describe_storage(description, inventory->source, dataset))
         return false;
-    if (inventory->key && text_equal(path_name(path), *vec_last(&inventory->key->columns)))
-        vec_append(&inventory->keyed_groups, path_folder(path));
     if (intern_find(&inventory->stacks, path, strlen(path)) != NOT_FOUND &&
         description->form.facts.rank > 0 && description->rows > 0 &&
         description->rows <= UINT32_MAX)
@@ -232,55 +227,24 @@ static bool visit(void *context, const char *path, hid_t object, struct form *fo
            fail(error, "it holds more than the limit of %d objects; split it", MAX_OBJECTS);
 }
 
-static bool add_key(struct inventory *inventory, const char *group, struct error *error)
+bool inventory_take(struct source *source, struct catalog *catalog, holding_list *holdings,
+                    struct error *error)
 {
-    AUTO_FREE char *seq = path_join(group, inventory->key->seq);
-    uint64_t rows = UINT64_MAX;
-    vec_each (column, &inventory->key->columns) {
-        AUTO_FREE char *path = path_join(group, *column);
-        const struct holding *holding = find(inventory, path);
-        const struct form *form = holding ? &inventory->catalog->forms.at[holding->form] : NULL;
-        if (!form || form->facts.rank <= 0 || find(inventory, seq))
-            return true;
-        if (rows != UINT64_MAX && rows != holding->rows)
-            return fail(error,
-                        "%s: %s has %" PRIu64 " rows, but the key's other columns have %" PRIu64
-                        "; mend the file, or choose another -k",
-                        inventory->source->input->label, path, holding->rows, rows);
-        rows = holding->rows;
-    }
-    AUTO_BUFFER struct buffer type = {0};
-    type_encode(H5T_NATIVE_INT64, &type);
-    struct form form = {.facts = {KIND_DATASET, .rank = 2, .unlimited = 1,
-                                  .element_size = sizeof(int64_t), .is_empty = rows == 0,
-                                  .is_derived = true},
-                        .type = buffer_bytes(&type),
-                        .dims = (const hsize_t[]){0, 1}};
-    add(inventory, seq, NULL, &form, rows);
-    return true;
+    return inventory_take_stacked(source, &(strings){0}, catalog, holdings, error);
 }
 
-bool inventory_take(struct source *source, const struct key *key, struct catalog *catalog,
-                    holding_list *holdings, struct error *error)
+bool inventory_take_stacked(struct source *source, const strings *stacks, struct catalog *catalog,
+                            holding_list *holdings, struct error *error)
 {
-    return inventory_take_stacked(source, key, &(strings){0}, catalog, holdings, error);
-}
-
-bool inventory_take_stacked(struct source *source, const struct key *key, const strings *stacks,
-                            struct catalog *catalog, holding_list *holdings, struct error *error)
-{
-    struct inventory inventory = {source, key, .catalog = catalog, holdings,
+    struct inventory inventory = {source, .catalog = catalog, holdings,
                                   .first_holding = holdings->count};
     vec_each (path, stacks)
         intern_add(&inventory.stacks, *path, strlen(*path));
     struct object_names names = {0};
     bool ok = walk_file(source->file, &names, visit, &inventory, error) ||
               source_is_damaged(source, error);
-    vec_each (group, &inventory.keyed_groups)
-        ok = ok && add_key(&inventory, *group, error);
     object_names_free(&names);
     description_free(&inventory.description);
-    strings_free(&inventory.keyed_groups);
     intern_free(&inventory.stacks);
     free(inventory.holding_of.at);
     return ok;

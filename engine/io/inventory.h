@@ -2,16 +2,14 @@
 #ifndef H5CONCAT_IO_INVENTORY_H
 #define H5CONCAT_IO_INVENTORY_H
 
-#include "base/key.h"
 #include "io/source.h"
 #include "model/catalog.h"
 
-/* With a key, which may be NULL, each group that has its columns also gets a derived dataset. */
-bool inventory_take(struct source *source, const struct key *key, struct catalog *catalog,
-                    holding_list *holdings, struct error *error);
+bool inventory_take(struct source *source, struct catalog *catalog, holding_list *holdings,
+                    struct error *error);
 
 /* The same for an earlier output, in which the datasets `stacks` have an entry for each input. */
-bool inventory_take_stacked(struct source *source, const struct key *key, const strings *stacks,
-                            struct catalog *catalog, holding_list *holdings, struct error *error);
+bool inventory_take_stacked(struct source *source, const strings *stacks, struct catalog *catalog,
+                            holding_list *holdings, struct error *error);
 
 #endif

@@ -1,122 +1,81 @@
 #include "io/keys.h"
 
 #include <inttypes.h>
-#include <string.h>
 
-#include "base/files.h"
 #include "base/text.h"
+#include "io/lender.h"
+#include "io/shards.h"
+#include "io/team.h"
 
-#define ALL_ROWS UINT64_MAX
+static const enum derivation ways[] = {DERIVED_BY_KEY, DERIVED_BY_WINDOW};
 
-static uint64_t *words_of(const struct key_rows *keys)
+static bool is_global(const struct keys *keys)
 {
-    return (uint64_t *)keys->words.data;
+    return keys->events.plan && keys->events.plan->options->key_scope == SCOPE_GLOBAL;
 }
 
-/* Reads rows of one column as 64-bit words. It may have several to a row. */
-static bool read_column(struct keys *keys, struct reader *reader, const char *path, uint64_t first,
-                        uint64_t rows, struct key_rows *column, struct error *error)
+/* What is derived cannot be read, so no rule can work on it. */
+static bool check_rules(const struct plan *plan, struct error *error)
 {
-    const struct description *description = reader_open(reader, keys->input, path, error);
-    if (!description)
-        return false;
-    const struct form *form = &description->form;
-    AUTO_H5 hid_t type = type_decode(form->type);
-    column->rows = rows == ALL_ROWS ? description->rows : rows;
-    column->width = shape_volume(form->facts.rank - 1, form->dims + 1);
-    if (H5Tget_class(type) != H5T_INTEGER || form->facts.element_size > sizeof(uint64_t) ||
-        column->width == 0 || column->width > MAX_KEY_WIDTH) {
-        AUTO_FREE char *name = type_text(type);
-        return fail(error, "%s: %s is %s, but a key is 1 to %d integers a row; choose another -k",
-                    plan_input(keys->plan, keys->input), path, name, MAX_KEY_WIDTH);
+    for_each_target (target, plan) {
+        for_each_use (use, target->entry) {
+            enum derivation how = use_form(plan->catalog, use)->facts.is_derived;
+            if ((how != DERIVED_COLUMN && how != DERIVED_COUNTS) || target->action == ACTION_DROP)
+                continue;
+            if (target->verb != VERB_CONCAT || target->axis != 0 || target->lanes.count)
+                return fail(error,
+                            "%s: %s is made for the keys, so it can only be concatenated or "
+                            "dropped; leave out the rule for it",
+                            plan_input(plan, use->first_input), target->entry->path);
+        }
     }
-    column->signed_words =
-        H5Tget_sign(type) == H5T_SGN_NONE ? 0 : UINT64_MAX >> (64 - column->width);
-
-    struct box box;
-    box_set(&box, form->facts.rank, NULL, form->dims);
-    box.start[0] = first;
-    box.count[0] = column->rows;
-    void *values = buffer_resize(&column->words, box_volume(&box) * sizeof(uint64_t));
-    if (!reader_finish(reader, reader_read(reader, &box, form->type, values, error), error))
-        return false;
-    H5Tconvert(type, column->signed_words ? H5T_NATIVE_INT64 : H5T_NATIVE_UINT64, box_volume(&box),
-               values, NULL, H5P_DEFAULT);
     return true;
 }
 
-/* Appends the keys of some rows of a group, whose columns it lays side by side. */
-static bool read_keys(struct keys *keys, struct reader *reader, const char *group, uint64_t first,
-                      uint64_t rows, struct key_rows *to, struct error *error)
+bool keys_open(struct keys *keys, const struct plan *plan, const holding_list *holdings,
+               struct reader *reader, unsigned threads, uint64_t most_bytes, struct error *error)
 {
-    const strings *names = &keys->plan->options->key.columns;
-    AUTO_FREE struct key_rows *columns = xcalloc(names->count, sizeof *columns);
-    uint64_t width = 0;
-    bool ok = true;
-    for (size_t i = 0; ok && i < names->count; i++) {
-        AUTO_FREE char *path = path_join(group, names->at[i]);
-        ok = read_column(keys, reader, path, first, rows, &columns[i], error);
-        width += columns[i].width;
-    }
-    if (ok && (width > MAX_KEY_WIDTH || (to->width && width != to->width)))
-        ok = fail(error,
-                  "%s: the key in %s has %" PRIu64 " numbers a row, unlike the event table's; "
-                  "choose another -k",
-                  plan_input(keys->plan, keys->input), group, width);
-
-    rows = ok ? columns[0].rows : 0;
-    uint64_t *words = (uint64_t *)buffer_extend(&to->words, rows * width * sizeof *words);
-    to->signed_words = 0;
-    for (uint64_t i = 0, at = 0; i < names->count; at += columns[i++].width) {
-        const uint64_t *from = words_of(&columns[i]);
-        for (uint64_t row = 0; row < rows; row++) {
-            for (uint64_t k = 0; k < columns[i].width; k++)
-                words[row * width + at + k] = *from++;
-        }
-        to->signed_words |= ok ? columns[i].signed_words << at : 0;
-        buffer_free(&columns[i].words);
-    }
-    to->rows += rows;
-    to->width = width;
+    bool ok = events_open(&keys->events, plan, holdings, threads, most_bytes, error) &&
+              check_rules(plan, error);
+    for (size_t i = 0; ok && is_global(keys) && i < COUNT_OF(ways); i++)
+        ok = !events_demand(&keys->events, ways[i]) ||
+             shards_load(&keys->events, reader, ways[i], error);
     return ok;
 }
 
-static char *key_text(const uint64_t *key, uint64_t width, uint64_t signed_words)
+void keys_free(struct keys *keys)
 {
-    struct buffer text = {0};
-    for (uint64_t i = 0; i < width; i++) {
-        AUTO_FREE char *word = signed_words >> i & 1 ? text_format("%" PRId64, (int64_t)key[i])
-                                                     : text_format("%" PRIu64, key[i]);
-        buffer_append_text(&text, i ? "," : "");
-        buffer_append_text(&text, word);
-    }
-    return buffer_take_text(&text);
+    events_close(&keys->events);
+    free(keys->requests.at);
+    buffer_free(&keys->probes.words);
+    buffer_free(&keys->matches);
+    free(keys->counts.at);
+    *keys = (struct keys){0};
 }
 
-static bool build_table(struct keys *keys, struct reader *reader, const struct part *part,
+static bool read_probes(struct keys *keys, struct reader *reader, struct seq_request *request,
                         struct error *error)
 {
-    if (keys->has_table && keys->input == part->head.input)
-        return true;
-    const char *table = keys->plan->options->key.table;
-    struct key_rows *events = &keys->events;
-    keys->input = part->head.input;
-    events->rows = events->width = events->words.size = 0;
-    keys->has_table =
-        part->facts->rows == 0 || read_keys(keys, reader, table, 0, ALL_ROWS, events, error);
-    if (!keys->has_table || !events->rows)
-        return keys->has_table;
-
-    uint64_t repeat;
-    joiner_build(keys->joiner, words_of(events), events->rows, events->width, &repeat);
-    if (repeat == JOIN_NO_ROW)
-        return true;
-    AUTO_FREE char *key =
-        key_text(words_of(events) + repeat * events->width, events->width, events->signed_words);
-    return fail(error,
-                "%s: %s lists the event %s twice, the second time in row %" PRIu64 "; add the "
-                "columns that tell them apart, as in -k %s/run,%s/subrun,%s/evt",
-                plan_input(keys->plan, keys->input), table, key, repeat, table, table, table);
+    const struct events *events = &keys->events;
+    const struct row_range *range = &request->range;
+    const struct key *key = &events->plan->options->key;
+    struct key_rows *probes = &keys->probes;
+    if (request->how == DERIVED_BY_KEY) {
+        bool ok = text_equal(range->group, key->table)
+                      ? events_read_keys(events, reader, range, probes, error)
+                      : key_rows_read(probes, events->plan, reader, range, 0, error);
+        request->signed_words = probes->signed_words;
+        return ok;
+    }
+    enum number_kind kind;
+    uint64_t *times = (uint64_t *)buffer_extend(&probes->words, range->rows * sizeof *times);
+    if (!numbers_read(times, &kind, events->plan, reader, range, key->window.at[WINDOW_TIME],
+                      error))
+        return false;
+    for (uint64_t row = 0; row < range->rows; row++)
+        times[row] = instant_of(times[row], kind, events->clock);
+    probes->rows += range->rows;
+    return true;
 }
 
 /* -1 and 2^64 - 1 have the same bits, but are different events. */
@@ -129,64 +88,167 @@ static bool differs_in_sign(const uint64_t *key, uint64_t mixed_words)
     return false;
 }
 
-static bool store_matches(const struct keys *keys, struct parcel *parcel, uint64_t first,
-                          uint64_t signed_words, struct error *error)
+static bool refuse_row(const struct keys *keys, struct reader *reader,
+                       const struct seq_request *request, uint64_t row, const uint64_t *probe,
+                       bool is_ambiguous, struct error *error)
 {
-    const struct plan *plan = keys->plan;
-    const struct part *part = &parcel->part;
+    const struct plan *plan = keys->events.plan;
+    const struct key *key = &plan->options->key;
+    struct row_range place = {request->range.input, request->range.group,
+                              request->range.first + row, 1};
+    bool by_key = request->how == DERIVED_BY_KEY;
+    uint64_t time;
+    enum number_kind kind;
+    if (!by_key &&
+        !numbers_read(&time, &kind, plan, reader, &place, key->window.at[WINDOW_TIME], error))
+        return false;
+    AUTO_FREE char *value = by_key ? key_text(probe, keys->probes.width, request->signed_words)
+                                   : number_text(time, kind);
+    error_set(error, "%s: row %" PRIu64 " of %s has the %s %s", plan_input(plan, place.input),
+              place.first, place.group, by_key ? "key" : "time", value);
+    if (is_ambiguous)
+        return fail(error, "%s, which %s lists twice; add the columns that tell them apart to -k",
+                    error->text, key->table);
+    return fail(error,
+                "%s, which no event in %s has; give such rows a value with --key-missing=-1%s",
+                error->text, key->table,
+                is_global(keys) || plan->set->inputs.count == 1
+                    ? ""
+                    : ", or look in all inputs with --key-scope=global");
+}
+
+static bool store_matches(const struct keys *keys, struct reader *reader,
+                          const struct seq_request *request, uint64_t first, struct error *error)
+{
     const uint64_t *matches = (const uint64_t *)keys->matches.data + first;
-    uint64_t width = keys->probes.width, mixed_words = signed_words ^ keys->events.signed_words;
-    int64_t *seq = (int64_t *)parcel->values;
-    for (uint64_t row = 0; row < part->box.count[0]; row++) {
-        const uint64_t *key = words_of(&keys->probes) + (first + row) * width;
-        if (matches[row] != JOIN_NO_ROW && !differs_in_sign(key, mixed_words)) {
-            seq[row] = (int64_t)(matches[row] + part->facts->rows_before);
-        } else if ((seq[row] = plan->options->key_missing) == UNSET) {
-            AUTO_FREE char *text = key_text(key, width, signed_words);
-            AUTO_FREE char *group = path_folder(plan->targets[part->head.target].entry->path);
-            return fail(error,
-                        "%s: row %" PRIu64
-                        " of %s has the key %s, which %s does not list; give such "
-                        "rows a value with --key-missing=-1",
-                        plan_input(plan, keys->input), (uint64_t)part->source[0] + row, group, text,
-                        plan->options->key.table);
-        }
+    uint64_t width = keys->probes.width, mixed_words = 0;
+    int64_t missing = keys->events.plan->options->key_missing;
+    if (request->how == DERIVED_BY_KEY && keys->events.keys.width)
+        mixed_words = request->signed_words ^ keys->events.keys.signed_words;
+    for (uint64_t row = 0; row < request->range.rows; row++) {
+        const uint64_t *probe = key_words(&keys->probes) + (first + row) * width;
+        uint64_t match = differs_in_sign(probe, mixed_words) ? JOIN_NO_ROW : matches[row];
+        request->seq[row] = match == JOIN_NO_ROW ? missing : (int64_t)match;
+        if (match == SEVERAL_ROWS || request->seq[row] == UNSET)
+            return refuse_row(keys, reader, request, row, probe, match == SEVERAL_ROWS, error);
     }
     return true;
 }
 
-bool keys_derive(struct keys *keys, struct reader *reader, struct parcel **parcels, size_t count,
+/* Requests that share a launch of the join. */
+struct batch {
+    struct seq_request *at;
+    size_t count;
+};
+
+static bool match(struct keys *keys, struct reader *reader, struct batch batch, enum derivation how,
+                  bool ok, struct error *error)
+{
+    struct events *events = &keys->events;
+    struct key_rows *probes = &keys->probes;
+    probes->rows = probes->words.size = 0;
+    vec_each (request, &batch) {
+        if (request->how != how)
+            continue;
+        ok = ok &&
+             (is_global(keys) || events_load(events, reader, request->range.input, how, error));
+        if (!probes->rows)
+            probes->width = how == DERIVED_BY_KEY ? events->keys.width : 1;
+        ok = ok && read_probes(keys, reader, request, error);
+    }
+
+    uint64_t *matches = (uint64_t *)buffer_resize(&keys->matches, probes->rows * sizeof *matches);
+    if (is_global(keys))
+        ok = team_agree(ok, error);
+    if (ok && (is_global(keys) || probes->rows))
+        (is_global(keys) ? shards_search : events_search)(events, how, key_words(probes),
+                                                          probes->rows, matches);
+
+    uint64_t first = 0;
+    vec_each (request, &batch) {
+        if (request->how != how)
+            continue;
+        ok = ok && store_matches(keys, reader, request, first, error);
+        first += request->range.rows;
+    }
+    return ok;
+}
+
+/* As many requests from `first` on as there is room for, and at least one if any is left. */
+static struct batch next_batch(const struct keys *keys, size_t first)
+{
+    struct batch batch = {first < keys->requests.count ? &keys->requests.at[first] : NULL, 0};
+    uint64_t room = keys->events.most_bytes / ((keys->events.keys.width + 2) * sizeof(uint64_t));
+    for (uint64_t rows = 0; first + batch.count < keys->requests.count; batch.count++) {
+        rows += batch.at[batch.count].range.rows;
+        if (rows > room && batch.count)
+            break;
+    }
+    return batch;
+}
+
+bool keys_finish(struct keys *keys, struct reader *reader, bool ok, struct error *error)
+{
+    for (size_t done = 0;;) {
+        struct batch batch = next_batch(keys, done);
+        if (is_global(keys) ? !team_any(batch.count > 0) : batch.count == 0)
+            break;
+        for (size_t i = 0; i < COUNT_OF(ways); i++)
+            ok = match(keys, reader, batch, ways[i], ok, error);
+        done += batch.count;
+    }
+    keys->requests.count = 0;
+    return ok;
+}
+
+bool keys_request(struct keys *keys, struct reader *reader, struct seq_request request,
+                  struct error *error)
+{
+    if (keys->requests.count && !is_global(keys) &&
+        keys->requests.at->range.input != request.range.input &&
+        !keys_finish(keys, reader, true, error))
+        return false;
+    vec_append(&keys->requests, request);
+    return true;
+}
+
+static void fill_counts(const struct keys *keys, struct parcel *parcel)
+{
+    const struct part *part = &parcel->part;
+    size_t low = 0;
+    for (size_t high = keys->counts.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        const struct seq_count *count = &keys->counts.at[middle];
+        if (count->target == part->head.target
+                ? events_input_of(&keys->events, count->value) < part->head.input
+                : count->target < part->head.target)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    const struct seq_count *counts = keys->counts.at + low + part->source[0];
+    int64_t *values = (int64_t *)parcel->values;
+    for (uint64_t row = 0; row < part->box.count[0]; row++) {
+        for (uint64_t column = part->source[1]; column < part->source[1] + part->box.count[1];
+             column++)
+            *values++ = column ? (int64_t)counts[row].count : counts[row].value;
+    }
+}
+
+bool keys_derive(struct keys *keys, struct reader *reader, struct parcel *parcel,
                  struct error *error)
 {
-    if (!build_table(keys, reader, &parcels[0]->part, error))
-        return false;
-    struct key_rows *probes = &keys->probes;
-    AUTO_FREE uint64_t *signs = xcalloc(count, sizeof *signs);
-    probes->rows = probes->words.size = 0;
-    probes->width = keys->events.width;
-    for (size_t i = 0; i < count; i++) {
-        const struct part *part = &parcels[i]->part;
-        AUTO_FREE char *group = path_folder(keys->plan->targets[part->head.target].entry->path);
-        if (!read_keys(keys, reader, group, part->source[0], part->box.count[0], probes, error))
-            return false;
-        signs[i] = probes->signed_words;
+    const struct plan *plan = keys->events.plan;
+    const struct part *part = &parcel->part;
+    enum derivation how = part->head.is_derived;
+    if (how == DERIVED_COLUMN)
+        return lender_fill(plan, reader, parcel, error);
+    if (how == DERIVED_COUNTS) {
+        fill_counts(keys, parcel);
+        return true;
     }
-
-    void *matches = buffer_resize(&keys->matches, probes->rows * sizeof(uint64_t));
-    if (keys->events.rows)
-        joiner_probe(keys->joiner, words_of(probes), probes->rows, matches);
-    else
-        memset(matches, 0xff, keys->matches.size);
-    for (uint64_t i = 0, first = 0; i < count; first += parcels[i++]->part.box.count[0]) {
-        if (!store_matches(keys, parcels[i], first, signs[i], error))
-            return false;
-    }
-    return true;
-}
-
-void keys_free(struct keys *keys)
-{
-    buffer_free(&keys->events.words);
-    buffer_free(&keys->probes.words);
-    buffer_free(&keys->matches);
+    const char *group = plan->targets[plan->targets[part->head.target].entry->parent].entry->path;
+    struct row_range range = {part->head.input, group, part->source[0], part->box.count[0]};
+    return keys_request(keys, reader,
+                        (struct seq_request){range, how, .seq = (int64_t *)parcel->values}, error);
 }

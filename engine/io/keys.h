@@ -1,34 +1,49 @@
-/* Works out .seq: for each row of a group, the row of the merged event table with the same key. */
+/* Works out .seq: for each row of a group, the row of the merged event table that it belongs to. */
 #ifndef H5CONCAT_IO_KEYS_H
 #define H5CONCAT_IO_KEYS_H
 
-#include "io/joiner.h"
-#include "io/reader.h"
+#include "io/events.h"
 #include "model/parcel.h"
 
-enum {
-    MAX_KEY_WIDTH = 64
+struct seq_request {
+    struct row_range range;
+    enum derivation how;
+    int64_t *seq;
+    uint64_t signed_words; /* of its keys, once they are read */
 };
 
-/* Keys of one kind: `width` 64-bit words a row, of which those in `signed_words` carry a sign. */
-struct key_rows {
-    struct buffer words;
-    uint64_t rows, width, signed_words;
+/* How often a value occurs in the .seq that a .seq_cnt counts. */
+struct seq_count {
+    uint64_t target;
+    int64_t value;
+    uint64_t count;
 };
+typedef VEC(struct seq_count) seq_count_list;
 
-/* Starts as {plan, joiner}. */
+/* All zeros without -k. */
 struct keys {
-    const struct plan *plan;
-    struct joiner *joiner;
-    bool has_table;
-    uint32_t input; /* whose event table the joiner holds */
-    struct key_rows events, probes;
+    struct events events;
+    VEC(struct seq_request) requests;
+    struct key_rows probes;
     struct buffer matches;
+    seq_count_list counts; /* in order, for the events of the inputs that this rank scanned */
 };
 
-/* Fills parcels of one input, with one launch of the join. */
-bool keys_derive(struct keys *keys, struct reader *reader, struct parcel **parcels, size_t count,
-                 struct error *error);
+/* Collective. `holdings` are those of the inputs that this rank scanned. Free it in any case. */
+bool keys_open(struct keys *keys, const struct plan *plan, const holding_list *holdings,
+               struct reader *reader, unsigned threads, uint64_t most_bytes, struct error *error);
 void keys_free(struct keys *keys);
+
+/*
+ * These fill `seq`, or a derived parcel, by the time that keys_finish returns. Requests that follow
+ * each other in one input share a launch of the join.
+ */
+bool keys_request(struct keys *keys, struct reader *reader, struct seq_request request,
+                  struct error *error);
+bool keys_derive(struct keys *keys, struct reader *reader, struct parcel *parcel,
+                 struct error *error);
+
+/* Collective under --key-scope=global, so call it after a failure too. */
+bool keys_finish(struct keys *keys, struct reader *reader, bool ok, struct error *error);
 
 #endif

@@ -179,6 +179,8 @@ bool manifest_decode(struct bytes json, const char *path, struct manifest *manif
                     version, MANIFEST_VERSION);
 
     manifest->output_size = (uint64_t)json_integer_value(json_object_get(root, "bytes"));
+    manifest->key = text_from_json(manifest, json_object_get(root, "key"));
+    manifest->preset = text_from_json(manifest, json_object_get(root, "preset"));
     manifest->is_verified = json_is_true(json_object_get(root, "verified"));
     const json_t *inputs = json_object_get(root, "inputs"),
                  *datasets = json_object_get(root, "datasets");

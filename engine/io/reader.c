@@ -268,19 +268,24 @@ static struct request *new_request(struct reader *reader)
     return request;
 }
 
+static bool extend_job(struct job *job, const struct request *request,
+                       const struct stored_chunk *chunk)
+{
+    uint64_t end = chunk->address + chunk->size;
+    size_t decoded_size = shape_volume(request->box.rank, request->chunk) * request->element_size;
+    if (job->request != request || chunk->address - (job->address + job->size) > MAX_GAP_BYTES ||
+        end - job->address > MAX_RUN_BYTES || job->chunk_count * decoded_size >= MAX_RUN_BYTES)
+        return false;
+    job->size = end - job->address;
+    job->chunk_count++;
+    return true;
+}
+
 static void add_chunk(struct reader *reader, const struct request *request, struct located chunk)
 {
-    struct job *job = reader->jobs.count ? vec_last(&reader->jobs) : NULL;
-    uint64_t address = chunk.stored.address, end = address + chunk.stored.size;
-    size_t decoded_size = shape_volume(request->box.rank, request->chunk) * request->element_size;
-    if (job && job->request == request && address - (job->address + job->size) <= MAX_GAP_BYTES &&
-        end - job->address <= MAX_RUN_BYTES && job->chunk_count * decoded_size < MAX_RUN_BYTES) {
-        job->size = end - job->address;
-        job->chunk_count++;
-    } else {
-        vec_append(&reader->jobs, (struct job){request, address, chunk.stored.size,
+    if (!reader->jobs.count || !extend_job(vec_last(&reader->jobs), request, &chunk.stored))
+        vec_append(&reader->jobs, (struct job){request, chunk.stored.address, chunk.stored.size,
                                                reader->chunks.count, 1, NULL});
-    }
     vec_append(&reader->chunks, chunk);
 }
 

@@ -137,13 +137,14 @@ static void prepare(struct round *round, struct round_task *task, parcel_list *o
     }
 }
 
-static bool fetch(struct round *round, parcel_list *parcels, struct error *error)
+static bool fetch(struct round *round, parcel_list *parcels, bool ok, struct error *error)
 {
-    return fetch_parcels(round->plan, round->reader, round->keys, parcels, round->threads, error);
+    return fetch_parcels(round->plan, round->reader, round->keys, parcels, round->threads, ok,
+                         error);
 }
 
 /* Answers requests until a buffer's worth has been read. */
-static bool serve(struct round *round, struct bytes *requests, struct mail *replies,
+static bool serve(struct round *round, struct bytes *requests, struct mail *replies, bool ok,
                   struct error *error)
 {
     struct order {
@@ -161,7 +162,7 @@ static bool serve(struct round *round, struct bytes *requests, struct mail *repl
         weight += sizeof *order + weight_of(target, &order->parcel.part.box);
         vec_append(&parcels, &order->parcel);
     }
-    bool ok = fetch(round, &parcels, error);
+    ok = fetch(round, &parcels, ok, error);
     vec_each (parcel, &parcels) {
         const struct ticket *ticket = &((struct order *)*parcel)->ticket;
         if (ok) {
@@ -210,11 +211,11 @@ bool round_assemble(struct round *round, struct error *error)
         prepare(round, task, &own, &requests);
     }
     mail_exchange(&requests);
-    ok = ok ? fetch(round, &own, error) : reader_finish(round->reader, false, error);
+    ok = fetch(round, &own, ok, error);
 
     struct bytes unanswered = buffer_bytes(&requests.inbox);
     do {
-        if (!team_agree(ok && serve(round, &unanswered, &replies, error), error))
+        if (!team_agree(serve(round, &unanswered, &replies, ok, error), error))
             return false;
         mail_exchange(&replies);
         receive(round, buffer_bytes(&replies.inbox));

@@ -81,6 +81,22 @@ static bool check_start(struct source *source, bool allow_unclosed, struct error
     return source_is_damaged(source, error);
 }
 
+bool source_look_at(struct input *file, const char *path, const char *label, struct error *error)
+{
+    struct stat status;
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0 || fstat(fd, &status) != 0)
+        return fail(error, "%s: %s; give a merged file that all ranks can read", label,
+                    strerror(errno));
+    /* Marked as an output, so that its damage is not taken for an input's. */
+    *file = (struct input){.path = (char *)path,
+                           .label = (char *)label,
+                           .size = (uint64_t)status.st_size,
+                           .modified_ns = modified_ns(&status),
+                           .is_earlier_output = true};
+    return true;
+}
+
 bool source_open(struct source *source, bool allow_unclosed, struct error *error)
 {
     source->file = H5I_INVALID_HID;

@@ -17,6 +17,9 @@ struct source {
     struct object_names names; /* filled on first need */
 };
 
+/* Makes an input of a merged file, so that a source can open it. The texts are not copied. */
+bool source_look_at(struct input *file, const char *path, const char *label, struct error *error);
+
 /* Set `input`, `number` and `rules` first. Fails if the file is not as it was when found. */
 bool source_open(struct source *source, bool allow_unclosed, struct error *error);
 void source_close(struct source *source);

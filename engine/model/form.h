@@ -34,7 +34,7 @@ struct form {
         uint32_t element_size, is_variable;
         uint32_t is_empty;      /* an array of no rows */
         uint32_t is_scale;      /* a dimension scale */
-        uint32_t is_derived;    /* keys that the merge works out */
+        uint32_t is_derived;    /* how the merge works it out; see derived.h */
         uint32_t is_moved;      /* by the per-rank rule */
         uint32_t chunks_direct; /* its stored chunks mean the same in another file */
         uint32_t stack_height;  /* under -a: an earlier merge stacked this many of the form */

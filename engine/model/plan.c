@@ -324,12 +324,6 @@ static bool check_keys(struct plan *plan, struct error *error)
             continue;
         const char *path = target->entry->path;
         const char *input = plan_input(plan, target->entry->uses->first_input);
-        if (key->seq && text_ends_with(path, ".seq_cnt") &&
-            text_starts_with(path_name(path), key->seq))
-            return fail(error,
-                        "%s: %s counts keys, and making it again is not supported yet; leave "
-                        "it out with --rule '/**/%s=drop'",
-                        input, path, path_name(path));
         if (text_ends_with(path, ".seq") && plan->set->inputs.count > 1) {
             plan_notice(plan,
                         "%s: the keys in %s will be wrong in the merged file; give the -k that "

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/number.h"
+#include "base/text.h"
 
 static int compare_samples(const void *left, const void *right)
 {
@@ -46,6 +47,8 @@ void ragged_samples(const struct plan *plan, sample_list *samples)
                                 scale_of_rows(plan, target), 0};
         for_each_use (use, target->entry)
             sample.fingerprint += use->rows_fingerprint;
+        if (text_ends_with(target->entry->path, ".seq_cnt")) /* a summary, and no column */
+            continue;
         if (target->action == ACTION_PLACE && target->verb == VERB_CONCAT && target->axis == 0 &&
             sample.fingerprint && !indexed[sample.target] && !plan->options->allow_ragged)
             vec_append(&all, sample);

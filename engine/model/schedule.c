@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "model/derived.h"
 #include "model/placement.h"
 
 enum {
@@ -166,11 +167,13 @@ static void make_part(const struct cutter *cutter, const struct piece *piece,
 
     /* Each dataset starts at another of the input's readers, so small ones spread out too. */
     double along = (double)box_index(&box, part->box.start) / (double)box_volume(&box);
-    uint32_t reader = input_reader(&cutter->plan->set->inputs.at[block->head.input],
-                                   cutter->topology, fmod(along + scatter(block->head.target), 1));
-    part->head =
-        (struct part_head){block->head.target, block->head.input, reader,
-                           cutter->plan->catalog->forms.at[block->head.form].facts.is_derived};
+    const struct input *input = &cutter->plan->set->inputs.at[block->head.input];
+    uint32_t how = cutter->plan->catalog->forms.at[block->head.form].facts.is_derived;
+    uint32_t reader =
+        how == DERIVED_COUNTS /* they are in its memory */
+            ? input_keeper(input, cutter->topology)
+            : input_reader(input, cutter->topology, fmod(along + scatter(block->head.target), 1));
+    part->head = (struct part_head){block->head.target, block->head.input, reader, how};
 }
 
 static bool can_copy(const struct cutter *cutter, const struct piece *piece,

@@ -129,6 +129,8 @@ static bool equal_but_for_blanks(const char *a, const char *b)
 bool amend_check_same_rules(const struct merge *merge, const struct manifest *manifest,
                             struct error *error)
 {
+    if (merge->options->command == COMMAND_KEYS) /* there are no new rows */
+        return true;
     vec_each (earlier, &manifest->rules) {
         /* What was dropped may be absent now, and a --rule must match something. */
         bool is_kept = text_ends_with(*earlier, verb_text(VERB_DROP));
@@ -141,6 +143,30 @@ bool amend_check_same_rules(const struct merge *merge, const struct manifest *ma
                         merge->set->output, *earlier);
     }
     return true;
+}
+
+bool amend_keep_rules(const char *output, struct manifest *manifest, struct error *error)
+{
+    if (!manifest_exists(output))
+        return true;
+    struct manifest earlier = {0};
+    struct intern paths = {0};
+    bool ok = manifest_load(output, &earlier, error);
+    manifest->preset = manifest_keep(manifest, earlier.preset);
+    manifest->rules.count = 0;
+    vec_each (rule, &earlier.rules)
+        vec_append(&manifest->rules, manifest_keep(manifest, *rule));
+    vec_each (dataset, &manifest->datasets)
+        intern_add(&paths, dataset->path, strlen(dataset->path));
+    for (size_t i = 0; ok && i < earlier.datasets.count; i++) {
+        const struct manifest_dataset *old = &earlier.datasets.at[i];
+        uint32_t place = intern_find(&paths, old->path, strlen(old->path));
+        if (place != NOT_FOUND)
+            manifest->datasets.at[place].rule = manifest_keep(manifest, old->rule);
+    }
+    intern_free(&paths);
+    manifest_free(&earlier);
+    return ok;
 }
 
 bool amend_without_damaged(struct merge *merge, struct error *error)

@@ -15,6 +15,9 @@ bool amend_with_earlier_output(struct input_set *set, struct manifest *manifest,
 bool amend_check_same_rules(const struct merge *merge, const struct manifest *manifest,
                             struct error *error);
 
+/* Collective, for `h5concat keys`. It applies no rules, but a later -a must know the old ones. */
+bool amend_keep_rules(const char *output, struct manifest *manifest, struct error *error);
+
 /* For the rerun of a merge that was published but not finished: it must bring no other inputs. */
 bool amend_check_none_new(const struct input_set *set, const struct manifest *manifest,
                           struct error *error);

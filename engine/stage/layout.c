@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
+#include "io/counts.h"
 #include "io/survey.h"
 #include "io/team.h"
 #include "model/placement.h"
@@ -177,12 +178,25 @@ static bool check_removal(const struct merge *merge, struct error *error)
     return true;
 }
 
+static bool prepare_keys(struct merge *merge, struct error *error)
+{
+    if (!merge->options->key.table)
+        return true;
+    unsigned threads = merge->resources.threads;
+    struct reader *reader = reader_new(merge->set, NULL, threads);
+    bool ok = keys_open(&merge->keys, &merge->plan, &merge->holdings, reader, threads,
+                        merge->resources.round_bytes, error) &&
+              counts_take(&merge->keys, &merge->plan, &merge->holdings, reader, error);
+    reader_free(reader);
+    return ok;
+}
+
 bool layout_output(struct merge *merge, struct error *error)
 {
     merge->plan =
         (struct plan){merge->options, merge->set, &merge->catalog, .rules = &merge->rules};
     if (!team_agree(plan_make(&merge->plan, error) && check_removal(merge, error), error) ||
-        !place_arrays(merge, error) || !merge_values(merge, error))
+        !prepare_keys(merge, error) || !place_arrays(merge, error) || !merge_values(merge, error))
         return false;
     storage_choose(&merge->plan);
     hand_out_tasks(merge);

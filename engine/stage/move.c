@@ -121,18 +121,13 @@ static void report_devices(struct merge *merge, const struct joiner *joiner)
 
 bool move_values(struct merge *merge, const char *path, bool verifies, struct error *error)
 {
-    const struct options *options = merge->options;
     unsigned threads = merge->resources.threads;
-    struct joiner joiner;
-    joiner_open(&joiner, options->key.table ? (enum device)options->device : DEVICE_CPU,
-                team_rank_on_node(), threads);
-    struct keys keys = {&merge->plan, .joiner = &joiner};
     struct mover mover = {merge, .output = {&merge->plan, path, .blocks = &merge->blocks}};
     mover.relay.output = &mover.output;
     mover.round =
         (struct round){&merge->plan,
                        reader_new(merge->set, merge->moves_objects ? &merge->rules : NULL, threads),
-                       &keys,
+                       &merge->keys,
                        chunks_new(&mover.output, threads),
                        threads,
                        merge->resources.round_bytes,
@@ -142,11 +137,9 @@ bool move_values(struct merge *merge, const char *path, bool verifies, struct er
               check_inputs_unchanged(merge->set, error);
     if (ok) {
         sum_checksums(&merge->plan);
-        report_devices(merge, &joiner);
+        report_devices(merge, &merge->keys.events.joiner);
     }
     chunks_free(mover.round.chunks);
     reader_free(mover.round.reader);
-    keys_free(&keys);
-    joiner_close(&joiner);
     return ok;
 }

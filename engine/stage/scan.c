@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "io/inventory.h"
 #include "io/team.h"
+#include "model/derived.h"
 #include "model/match.h"
 
 static void encode_catalog(const void *catalog, struct buffer *encoded)
@@ -24,9 +25,10 @@ static bool scan_one(struct merge *merge, uint32_t number, struct catalog *own, 
                             .rules = merge->moves_objects ? &merge->rules : NULL};
     const strings none = {0};
     const strings *stacks = source.input->is_earlier_output ? &merge->set->earlier_stacks : &none;
+    size_t first = merge->holdings.count;
     bool ok = source_open(&source, options->allow_unclosed, error) &&
-              inventory_take_stacked(&source, options->key.table ? &options->key : NULL, stacks,
-                                     own, &merge->holdings, error);
+              inventory_take_stacked(&source, stacks, own, &merge->holdings, error) &&
+              derived_add(options, source.input->label, own, &merge->holdings, first, error);
     source_close(&source);
     return ok;
 }

@@ -1,7 +1,5 @@
 #include "stage/verify.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 
 #include "base/files.h"
@@ -76,8 +74,8 @@ static bool check_structure(struct verifier *verifier, const struct input *file,
     struct source source = {.input = file};
     struct catalog catalog = {0};
     AUTO_VEC holding_list holdings = {0};
-    bool ok = source_open(&source, false, error) &&
-              inventory_take(&source, NULL, &catalog, &holdings, error);
+    bool ok =
+        source_open(&source, false, error) && inventory_take(&source, &catalog, &holdings, error);
     source_close(&source);
     catalog_settle(&catalog);
     vec_each (dataset, &verifier->manifest->datasets)
@@ -194,28 +192,15 @@ static bool check_values(struct verifier *verifier, bool quiet, struct error *er
     return true;
 }
 
-static bool look_at(struct input *file, struct error *error)
-{
-    struct stat status;
-    AUTO_CLOSE int fd = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0 || fstat(fd, &status) != 0)
-        return fail(error, "%s: %s; give a merged file that all ranks can read", file->label,
-                    strerror(errno));
-    file->size = (uint64_t)status.st_size;
-    file->modified_ns = modified_ns(&status);
-    return true;
-}
-
 bool verify_file(const char *path, const char *name, const struct manifest *manifest,
                  struct resources resources, bool quiet, struct error *error)
 {
-    /* Marked as an output, so that its damage is not taken for an input's. */
-    struct input file = {.path = (char *)path, .label = (char *)name, .is_earlier_output = true};
+    struct input file;
     struct input_set set = {.inputs = {&file, 1, 1}};
     struct verifier verifier = {manifest, name, resources,
                                 reader_new(&set, NULL, resources.threads),
                                 .sums = xcalloc(manifest->datasets.count, sizeof(uint64_t))};
-    bool ok = team_agree(look_at(&file, error) &&
+    bool ok = team_agree(source_look_at(&file, path, name, error) &&
                              (!team_leads() || check_structure(&verifier, &file, error)),
                          error) &&
               check_values(&verifier, quiet, error);

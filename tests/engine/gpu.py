@@ -1,8 +1,9 @@
 """How the engine uses a GPU and does without one, seen through a mock module."""
 
+import itertools
 import re
 
-from harness import BUILD, is_keyed_concatenation, main, write_subrun
+from harness import BUILD, equal, is_keyed_concatenation, main, write_subrun
 from tap import case
 
 MOCK = BUILD / "tests/.libs/mock-gpu.so"
@@ -28,14 +29,19 @@ def merge(t, paths, *options, fail_at=0, module=MOCK, **how):
 
 @case
 def a_gpu_is_used_without_being_asked_for(t):
-    assert merge(t, subruns(t, events=8000))[0] > 0
+    assert merge(t, subruns(t, events=16000))[0] > 0
     t.says("keys on GPUs in 1 rank")
     assert "notice" not in t.said, t.said
 
 
 @case
+def a_small_join_does_not_open_the_gpu(t):
+    assert merge(t, subruns(t)) == {}
+
+
+@case
 def the_cpu_can_be_asked_for(t):
-    assert merge(t, subruns(t, events=8000), "--device=cpu") == {}
+    assert merge(t, subruns(t, events=16000), "--device=cpu") == {}
     assert "GPU" not in t.said, t.said
 
 
@@ -57,6 +63,21 @@ def a_failure_at_any_call_leaves_the_work_to_the_cpu(t):
 
 
 @case
+def counts_and_windows_survive_a_failure_too(t):
+    spill = {"spill/evt": [4, 9], "spill/from": [0, 10], "spill/to": [10, 20]}
+    paths = t.files(spill | {"hits/evt": [9, 4, 9], "light/time": [15, 3]})
+    options = ["-k", "evt", "--key-counts", "--key-window=from,to,time", "--device=gpu"]
+    for call in itertools.count(1):
+        env = {"H5CONCAT_GPU_MODULE": MOCK, "MOCK_GPU_FAIL_AT": str(call)}
+        with t.merge(*options, *paths, env=env) as merged:
+            equal(merged["hits/evt.seq_cnt"], [[0, 1], [1, 2]])
+            equal(merged["light/evt.seq"], [[1], [0]])
+        if "a planted failure" not in t.said:
+            break
+    t.says("keys on GPUs")
+
+
+@case
 def failures_on_many_ranks_make_one_notice(t):
     merge(t, subruns(t, 6), "--device=gpu", fail_at=5, ranks=3)
     assert t.said.count("a planted failure") == 1, t.said
@@ -64,7 +85,7 @@ def failures_on_many_ranks_make_one_notice(t):
 
 @case
 def a_gpu_that_cannot_be_opened_is_a_notice(t):
-    paths = subruns(t, events=8000)
+    paths = subruns(t, events=16000)
     merge(t, paths, fail_at="open")
     t.says("the GPU cannot be used (a planted failure)")
     merge(t, paths, module=paths[0])
@@ -73,7 +94,7 @@ def a_gpu_that_cannot_be_opened_is_a_notice(t):
 
 @case
 def no_gpu_is_a_notice_only_if_one_was_asked_for(t):
-    paths = subruns(t, events=8000)
+    paths = subruns(t, events=16000)
     for how, notice in (({"fail_at": "absent"}, "no GPU"), ({"module": "none"}, "no GPU module")):
         merge(t, paths, **how)
         assert "GPU" not in t.said, t.said

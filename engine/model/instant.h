@@ -1,0 +1,26 @@
+/* Times of any numeric type as words in the same order, so that the join compares only those. */
+#ifndef H5CONCAT_MODEL_INSTANT_H
+#define H5CONCAT_MODEL_INSTANT_H
+
+#include <stdint.h>
+
+/* What a word holds: a uint64_t, an int64_t or a double. */
+enum number_kind {
+    NUMBER_UNSIGNED,
+    NUMBER_SIGNED,
+    NUMBER_REAL
+};
+
+/* No window holds it, since none holds its end. */
+#define NEVER UINT64_MAX
+
+/*
+ * The latest instant on `clock` that is not after the time in `word`. Windows begin and end on that
+ * clock, so this lies in a window exactly if the time does.
+ */
+uint64_t instant_of(uint64_t word, enum number_kind kind, enum number_kind clock);
+
+/* To be freed. */
+char *number_text(uint64_t word, enum number_kind kind);
+
+#endif
