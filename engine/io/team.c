@@ -110,8 +110,10 @@ static void tune_open_mpi(bool is_launched)
     setenv("OMPI_MCA_sharedfp", "^lockedfile,sm", false);
     /* Probing for networks takes a third of a second, and one node needs none. */
     const char *size = getenv("OMPI_COMM_WORLD_SIZE");
-    if (!is_launched || (size && text_equal(size, getenv("OMPI_COMM_WORLD_LOCAL_SIZE"))))
+    if (!is_launched || (size && text_equal(size, getenv("OMPI_COMM_WORLD_LOCAL_SIZE")))) {
         setenv("OMPI_MCA_pml", "ob1", false);
+        setenv("OMPI_MCA_btl", "self,vader", false);
+    }
     if (!is_launched)
         setenv("OMPI_MCA_ess_singleton_isolated", "1", false);
 }

@@ -11,8 +11,46 @@ void h5_release(const hid_t *id)
         H5Idec_ref(*id);
 }
 
+/*
+ * A composite type remembers the format of the file that it came from, and HDF5 will not write one
+ * of a newer format into ours. One that is put together again has the oldest that can hold it.
+ */
+static hid_t rebuilt(hid_t type)
+{
+    H5T_class_t class = H5Tget_class(type);
+    if (class == H5T_COMPOUND) {
+        hid_t compound = H5Tcreate(H5T_COMPOUND, H5Tget_size(type));
+        for (int i = 0; i < H5Tget_nmembers(type); i++) {
+            AUTO_FREE char *name = type_member_name(type, (unsigned)i);
+            AUTO_H5 hid_t member = H5Tget_member_type(type, (unsigned)i), fresh = rebuilt(member);
+            H5Tinsert(compound, name, H5Tget_member_offset(type, (unsigned)i), fresh);
+        }
+        return compound;
+    }
+    if (class != H5T_ENUM && class != H5T_ARRAY && class != H5T_VLEN)
+        return H5Tcopy(type);
+
+    AUTO_H5 hid_t old_base = H5Tget_super(type), base = rebuilt(old_base);
+    hsize_t dims[H5S_MAX_RANK];
+    if (class == H5T_VLEN)
+        return H5Tvlen_create(base);
+    if (class == H5T_ARRAY)
+        return H5Tarray_create2(base, (unsigned)H5Tget_array_dims2(type, dims), dims);
+    hid_t labels = H5Tenum_create(base);
+    AUTO_FREE void *value = xcalloc(1, H5Tget_size(type));
+    for (int i = 0; i < H5Tget_nmembers(type); i++) {
+        AUTO_FREE char *name = type_member_name(type, (unsigned)i);
+        H5Tget_member_value(type, (unsigned)i, value);
+        H5Tenum_insert(labels, name, value);
+    }
+    return labels;
+}
+
 void type_encode(hid_t type, struct buffer *encoded)
 {
+    AUTO_H5 hid_t fresh = H5_VERSION_GE(1, 12, 0) ? rebuilt(type) : H5I_INVALID_HID;
+    if (fresh >= 0 && H5Tequal(fresh, type) > 0)
+        type = fresh;
     size_t size = 0;
     H5Tencode(type, NULL, &size);
     H5Tencode(type, memset(buffer_resize(encoded, size), 0, size), &size);
