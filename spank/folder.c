@@ -7,7 +7,12 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/parallel.h"
 #include "base/text.h"
+
+enum {
+    SEARCH_SECONDS = 5
+};
 
 static char *folder_path(const char *buffer, const struct job_identity *job)
 {
@@ -19,16 +24,15 @@ static char *folder_path(const char *buffer, const struct job_identity *job)
 static bool make(const char *path, const struct job_identity *job)
 {
     struct stat status;
-    bool is_new = mkdir(path, 0700) == 0;
-    if (!is_new && errno != EEXIST)
+    if (mkdir(path, 0700) != 0 && errno != EEXIST)
         return false;
     AUTO_CLOSE int folder = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (folder >= 0 && fstat(folder, &status) == 0 && (status.st_mode & 077) == 0) {
-        if (status.st_uid == job->uid && !is_new)
-            return true;
-        if (status.st_uid == geteuid())
-            return fchown(folder, job->uid, job->gid) == 0;
-    }
+    if (folder < 0 ? errno != ELOOP && errno != ENOTDIR : fstat(folder, &status) != 0)
+        return false;
+    if (folder >= 0 && status.st_uid == job->uid)
+        return true;
+    if (folder >= 0 && status.st_uid == geteuid() && (status.st_mode & 077) == 0)
+        return fchown(folder, job->uid, job->gid) == 0;
     errno = EEXIST;
     return false;
 }
@@ -49,16 +53,37 @@ char *folder_create(const char *buffer, const struct job_identity *job, struct e
     return NULL;
 }
 
+struct search {
+    strings paths;
+    uid_t uid;
+    char *found;
+};
+
+static void *look(void *context)
+{
+    struct search *search = context;
+    vec_each (path, &search->paths) {
+        struct stat status;
+        if (!search->found && lstat(*path, &status) == 0 && S_ISDIR(status.st_mode) &&
+            status.st_uid == search->uid)
+            search->found = xstrdup(*path);
+    }
+    return NULL;
+}
+
+/* Every job comes by here, so a buffer that hangs must not hold it up or drain its node. */
 char *folder_find(struct config *config, const struct job_identity *job)
 {
     AUTO_VEC word_list buffers = {0};
     config_buffers(config, &buffers);
-    vec_each (buffer, &buffers) {
-        struct stat status;
-        char *path = folder_path(*buffer, job);
-        if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == job->uid)
-            return path;
-        free(path);
-    }
-    return NULL;
+    struct search *search = xcalloc(1, sizeof *search);
+    search->uid = job->uid;
+    vec_each (buffer, &buffers)
+        vec_append(&search->paths, folder_path(*buffer, job));
+    if (!run_within(SEARCH_SECONDS, look, search))
+        return NULL;
+    char *found = search->found;
+    strings_free(&search->paths);
+    free(search);
+    return found;
 }

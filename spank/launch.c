@@ -109,8 +109,10 @@ static _Noreturn void start(const struct launch *launch, const struct credential
 static bool wait_until(pid_t child, double deadline, int *status)
 {
     for (long pause_ms = 1;; pause_ms += pause_ms < 50) {
-        pid_t ended = waitpid(child, status, WNOHANG);
-        if (ended == child || (ended < 0 && errno != EINTR))
+        pid_t ended = waitpid(child, status, WNOHANG | WUNTRACED);
+        if (ended == child && WIFSTOPPED(*status)) /* then nothing would end the step in time */
+            kill(child, SIGKILL);
+        else if (ended == child || (ended < 0 && errno != EINTR))
             return true;
         if (clock_seconds() >= deadline)
             return false;

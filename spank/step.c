@@ -15,6 +15,7 @@
 
 /* One slurmstepd serves one step. NULL if the job does not use h5concat. */
 static char *folder;
+static bool lacks_folder; /* though it should have one */
 
 static const char *job_variable(void *spank, const char *name)
 {
@@ -59,6 +60,7 @@ bool step_prepare(spank_t spank, int count, char *const *arguments, struct error
         !job_is_wanted(&settings, request, partition, job_variable(spank, "SLURM_JOB_ACCOUNT")))
         return true;
     folder = folder_create(settings.buffer, &job, error);
+    lacks_folder = !folder;
     return folder != NULL;
 }
 
@@ -94,16 +96,33 @@ static bool write_record(spank_t spank, const char *run, struct error *error)
     return file_post(path, buffer_bytes(&record)) || fail(error, "%s: %s", path, strerror(errno));
 }
 
+/* Left unset, $H5CONCAT_DIR/x would be /x. */
+static bool use_working_directory(spank_t spank, struct error *error)
+{
+    AUTO_FREE char *work_dir = getcwd(NULL, 0);
+    AUTO_FREE char *files = text_format("%s/h5concat-%s.parts", work_dir ? work_dir : ".",
+                                        job_variable(spank, "SLURM_JOB_ID"));
+    make_folders(files);
+    spank_setenv(spank, "H5CONCAT_DIR", files, true);
+    return fail(error,
+                "this node's buffer is out of order, so $H5CONCAT_DIR is %s, and its files will "
+                "not be merged; "
+                "tell the site's administrators",
+                files);
+}
+
 /* No earlier hook knows the restart count on Slurm 22.05. */
 bool step_start_task(spank_t spank, struct error *error)
 {
     if (!folder)
-        return true;
+        return !lacks_folder || use_working_directory(spank, error);
+    AUTO_FREE char *real = realpath(folder, NULL); /* as the engine will know its inputs */
+    const char *top = real ? real : folder;
     int64_t restarts = 0;
     const char *count = job_variable(spank, "SLURM_RESTART_COUNT");
     AUTO_FREE char *run = count && text_to_integer(count, 1, UINT16_MAX, &restarts)
-                              ? text_format("%s/" FOLDER_RESTART "%d", folder, (int)restarts)
-                              : xstrdup(folder);
+                              ? text_format("%s/" FOLDER_RESTART "%d", top, (int)restarts)
+                              : xstrdup(top);
     AUTO_FREE char *files = path_join(run, FOLDER_FILES);
     if ((mkdir(run, 0700) != 0 && errno != EEXIST) || (mkdir(files, 0700) != 0 && errno != EEXIST))
         return fail(error, "%s cannot be created: %s", files, strerror(errno));

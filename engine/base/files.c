@@ -5,6 +5,7 @@
 #include <fts.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
@@ -252,6 +253,19 @@ const char *way_out_of(int cause)
     default:
         return "check its folder";
     }
+}
+
+bool is_local_file_system(long type)
+{
+    static const uint32_t zfs = 0x2fc12fc1;
+    const uint32_t local[] = {
+        EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,    F2FS_SUPER_MAGIC, zfs,
+        TMPFS_MAGIC,      RAMFS_MAGIC,     OVERLAYFS_SUPER_MAGIC};
+    for (size_t i = 0; i < COUNT_OF(local); i++) {
+        if ((uint32_t)type == local[i])
+            return true;
+    }
+    return false;
 }
 
 uint64_t modified_ns(const struct stat *status)

@@ -59,6 +59,9 @@ bool list_files(const char *folder, strings *paths);
 /* What a user can do about a file that cannot be written, for this errno. */
 const char *way_out_of(int cause);
 
+/* By the f_type of statfs: whether it belongs to one machine. */
+bool is_local_file_system(long type);
+
 uint64_t modified_ns(const struct stat *status);
 
 #endif

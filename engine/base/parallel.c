@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <time.h>
 
 #include "base/memory.h"
 #include "base/number.h"
@@ -44,4 +45,17 @@ bool parallel_for(unsigned threads, size_t count, parallel_body *body, void *con
     while (started)
         pthread_join(helpers[--started], NULL);
     return !loop.failed;
+}
+
+bool run_within(unsigned seconds, void *(*call)(void *context), void *context)
+{
+    pthread_t thread;
+    struct timespec limit;
+    clock_gettime(CLOCK_REALTIME, &limit);
+    limit.tv_sec += seconds;
+    if (pthread_create(&thread, NULL, call, context) != 0) {
+        call(context);
+        return true;
+    }
+    return pthread_timedjoin_np(thread, NULL, &limit) == 0;
 }

@@ -13,4 +13,8 @@ typedef bool parallel_body(void *context, size_t index, unsigned thread, struct 
 bool parallel_for(unsigned threads, size_t count, parallel_body *body, void *context,
                   struct error *error);
 
+/* For a call that may block. If this returns false it may still be running, and `context` is its
+ * own. */
+bool run_within(unsigned seconds, void *(*call)(void *context), void *context);
+
 #endif

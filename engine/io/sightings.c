@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
-#include <linux/magic.h>
 #include <string.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -18,14 +17,9 @@
 #include "io/signature.h"
 #include "io/team.h"
 
-#define ZFS_SUPER_MAGIC 0x2fc12fc1
-
 /* Containers on one kernel can be different nodes, and yet share a disk. */
 static uint64_t disk_of(int fd, dev_t device)
 {
-    static const uint32_t local[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC,      BTRFS_SUPER_MAGIC,
-                                     F2FS_SUPER_MAGIC, ZFS_SUPER_MAGIC,      TMPFS_MAGIC,
-                                     RAMFS_MAGIC,      OVERLAYFS_SUPER_MAGIC};
     static uint64_t kernel;
     if (!kernel) {
         AUTO_BUFFER struct buffer boot = {0};
@@ -34,12 +28,9 @@ static uint64_t disk_of(int fd, dev_t device)
         kernel = XXH3_64bits(boot.data, boot.size);
     }
     struct statfs system = {0};
-    fstatfs(fd, &system);
-    for (size_t i = 0; i < COUNT_OF(local); i++) {
-        if ((uint32_t)system.f_type == local[i])
-            return XXH3_64bits_withSeed(&device, sizeof device, kernel) | 1;
-    }
-    return 0;
+    if (fstatfs(fd, &system) != 0 || !is_local_file_system(system.f_type))
+        return 0;
+    return XXH3_64bits_withSeed(&device, sizeof device, kernel) | 1;
 }
 
 static bool is_file(const char *path, const struct stat *file)

@@ -37,7 +37,8 @@ static bool is_present(const struct member *member)
 static struct member *gather(struct epilog *epilog)
 {
     struct rendezvous *rendezvous = &epilog->rendezvous;
-    double deadline = clock_seconds() + (rendezvous->folder ? rendezvous_patience(rendezvous) : 0);
+    double deadline =
+        clock_seconds() + (rendezvous->folder ? rendezvous_arrival_time(rendezvous) : 0);
     struct member *first = epilog->members.at;
     for (bool is_last_look = false; rendezvous->folder;) {
         bool all_came = true;
@@ -95,7 +96,12 @@ static void merge_now(struct epilog *epilog, struct outcome *outcome)
     struct job *job = epilog->job;
     AUTO_FREE char *files = job_files_folder(job);
     bool has_failed = !job->standing.has_succeeded;
-    if (!files || (!job->request.pattern && !members_have_files(&epilog->members))) {
+    bool is_done = outcome->outputs.count > 0; /* by a last step whose launcher then failed */
+    if (!files && getenv(REQUEST_SWITCH)) {
+        outcome_fail(outcome, "the job had no folder in the buffer, since it ran no step or the "
+                              "buffer is out of order");
+    } else if (!files ||
+               ((is_done || !job->request.pattern) && !members_have_files(&epilog->members))) {
         outcome->facts.result = outcome->outputs.count ? RESULT_MERGED : RESULT_NOTHING;
     } else if (has_failed && job->settings.after_failure != AFTER_FAILURE_MERGE) {
         outcome->facts.result = RESULT_SKIPPED;
@@ -129,6 +135,8 @@ static void merge_now(struct epilog *epilog, struct outcome *outcome)
 static void add_tally(struct outcome *outcome, const char *node, const struct tally *tally)
 {
     outcome->facts.files_copied += tally->copied;
+    outcome->facts.hdf5_files_copied += tally->copied_hdf5;
+    outcome->facts.files_deleted += tally->deleted;
     if (tally->left && outcome->facts.files_left < MAX_NODE_LINES)
         outcome_say(outcome, "h5concat: notice: %s still has %s in its buffer (%s)", node,
                     label_count(tally->left, "file").text, tally->trouble);
@@ -155,12 +163,19 @@ static void collect_report(struct epilog *epilog, const struct member *member,
 static void clear_buffers(struct epilog *epilog, struct outcome *outcome)
 {
     bool has_folder_per_node = members_have_namesakes(&epilog->members);
-    enum disposal disposal = rescue_plan(epilog->job, has_folder_per_node, outcome);
+    enum disposal disposal =
+        rescue_plan(epilog->job, epilog->rendezvous.folder, has_folder_per_node, outcome);
     size_t present = 0;
     vec_each (member, &epilog->members)
         present += is_present(member);
-    if (disposal == DISPOSAL_MOVE && present == 1 && epilog->members.count > 1)
+    bool is_alone = present == 1 && epilog->members.count > 1;
+    outcome->is_aside = is_alone && epilog->self != epilog->members.at;
+    if (is_alone && disposal == DISPOSAL_MOVE)
         disposal = DISPOSAL_COPY;
+    if (present < epilog->members.count) { /* it would merge a part of the set */
+        free(outcome->retry);
+        outcome->retry = NULL;
+    }
 
     AUTO_FREE char *own_destination = NULL;
     vec_each (member, &epilog->members) {
@@ -191,6 +206,9 @@ static void clear_buffers(struct epilog *epilog, struct outcome *outcome)
 static void sum_up(struct outcome *outcome)
 {
     struct label files = label_count(outcome->facts.files_copied, "file");
+    if (outcome->facts.files_deleted)
+        outcome_say(outcome, "h5concat: deleted %s that no merge took, as this site does",
+                    label_count(outcome->facts.files_deleted, "file").text);
     if (!outcome->facts.files_copied) {
         free(outcome->copied_to);
         free(outcome->retry);
@@ -198,6 +216,11 @@ static void sum_up(struct outcome *outcome)
     } else if (!outcome_needs_rescue(outcome)) {
         outcome_say(outcome, "h5concat: moved %s, unchanged, to %s", files.text,
                     outcome->copied_to);
+        if (outcome->outputs.count && outcome->facts.hdf5_files_copied > outcome->outputs_in_buffer)
+            outcome_say(outcome,
+                        "h5concat: notice: if one of those refers to the merged inputs, by a "
+                        "virtual dataset "
+                        "or an external link, it no longer finds them; read the merged file");
     } else {
         outcome_say(outcome, "h5concat: saved %s, unmerged, in %s", files.text, outcome->copied_to);
         if (outcome->retry)

@@ -1,21 +1,25 @@
 #include "spank/job/job.h"
 
 #include <dirent.h>
+#include <dlfcn.h>
 #include <limits.h>
 #include <pthread.h>
+#include <signal.h>
 #include <slurm/slurm.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
+#include <unistd.h>
 
 #include "base/files.h"
 #include "base/log.h"
 #include "base/number.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "spank/launch.h"
 
 enum {
-    CONTROLLER_SECONDS = 10
+    CONTROLLER_SECONDS = 10,
+    WATCH_SECONDS = 5
 };
 
 static const char *either(const char *first, const char *second)
@@ -100,10 +104,10 @@ static bool has_other_steps(uint32_t id)
 }
 
 /* Asking for an array's first job returns all of its tasks. */
-static void *ask(void *id_text)
+static void *ask(void *context)
 {
-    uint32_t id = (uint32_t)strtoul(id_text, NULL, 10);
-    struct standing *standing = xcalloc(1, sizeof *standing);
+    struct standing *standing = context;
+    uint32_t id = standing->id;
     job_info_msg_t *answer = NULL;
     if (slurm_load_job(&answer, id, SHOW_ALL) != SLURM_SUCCESS)
         return standing;
@@ -113,6 +117,7 @@ static void *ask(void *id_text)
             continue;
         uint32_t state = info->job_state & JOB_STATE_BASE;
         *standing = (struct standing){
+            .id = id,
             .is_known = true,
             .is_running = state == JOB_RUNNING && !(info->job_state & JOB_COMPLETING),
             .has_succeeded = state == JOB_COMPLETE && info->exit_code == 0,
@@ -128,19 +133,43 @@ static void *ask(void *id_text)
     return standing;
 }
 
-/* With the controller down the call blocks, so it has a thread that can be left behind. */
+/* With the controller down the call blocks. */
 void job_ask_controller(struct job *job)
 {
-    pthread_t thread;
-    struct timespec limit;
-    void *answer = NULL;
-    clock_gettime(CLOCK_REALTIME, &limit);
-    limit.tv_sec += (time_t)min_u64(CONTROLLER_SECONDS, 1 + (uint64_t)(job_seconds_left(job) / 4));
+    struct standing *answer = xcalloc(1, sizeof *answer);
+    answer->id = (uint32_t)strtoul(job->id, NULL, 10);
     job->standing = (struct standing){0};
-    if (pthread_create(&thread, NULL, ask, (void *)job->id) == 0 &&
-        pthread_timedjoin_np(thread, &answer, &limit) == 0)
-        job->standing = *(struct standing *)answer;
-    free(answer);
+    if (run_within((unsigned)min_u64(CONTROLLER_SECONDS, 1 + (uint64_t)(job_seconds_left(job) / 4)),
+                   ask, answer)) {
+        job->standing = *answer;
+        free(answer);
+    }
+}
+
+static void *watch(void *context)
+{
+    struct standing *standing = context;
+    do {
+        sleep(WATCH_SECONDS);
+        ask(standing);
+    } while (standing->is_running);
+    kill(getpid(), SIGTERM);
+    return NULL;
+}
+
+void job_watch(const struct job *job)
+{
+    static struct standing standing;
+    pthread_t thread;
+    standing = job->standing;
+    if (pthread_create(&thread, NULL, watch, &standing) == 0)
+        pthread_detach(thread);
+}
+
+double job_kill_wait(void)
+{
+    const slurm_conf_t *slurm = dlsym(RTLD_DEFAULT, "slurm_conf");
+    return slurm ? slurm->kill_wait : 0;
 }
 
 const char *record_variable(struct bytes record, const char *name)

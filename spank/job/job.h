@@ -9,6 +9,7 @@
 
 /* What the controller says. */
 struct standing {
+    uint32_t id;
     bool is_known, is_running, has_succeeded, has_other_steps;
     int64_t end_time; /* by its limit */
     uint32_t tasks;
@@ -33,6 +34,15 @@ void job_free(struct job *job);
 
 /* Fills in `standing`, unless the controller takes too long. */
 void job_ask_controller(struct job *job);
+
+/*
+ * Has SIGTERM sent to this process once the job no longer runs. Slurm's own signals may miss it,
+ * and a last step that outlasts them drains the node.
+ */
+void job_watch(const struct job *job);
+
+/* How much later than another a node may start its epilog, because its tasks ignore SIGTERM. */
+double job_kill_wait(void);
 
 /* NULL if it is not there. */
 const char *record_variable(struct bytes record, const char *name);

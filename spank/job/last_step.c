@@ -48,6 +48,7 @@ void last_step_run(struct job *job)
         return;
 
     struct outcome outcome = {0};
+    job_watch(job);
     if (!merge_attempt(job, &attempt, &outcome) && settings->stage == STAGE_AUTO) {
         /* Only the outputs that it finished are kept; the epilog goes on from there. */
         outcome.facts.result = RESULT_PENDING;

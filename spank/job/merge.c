@@ -52,7 +52,9 @@ static struct shape choose_shape(const struct job *job)
     uint64_t cpus = job_fewest_per_node(job, "SLURM_JOB_CPUS_PER_NODE");
     uint64_t memory = (uint64_t)job->settings.max_memory_mib;
     uint64_t ranks = min_u64(cpus, (uint64_t)job->settings.max_ranks);
-    if (job_variable(job, "SLURM_GPUS_PER_TASK")) /* a step inherits that, so it can have no more */
+    /* A step inherits the job's GPUs for each task, so it can have no more tasks. */
+    const char *per_task = job_variable(job, "SLURM_TRES_PER_TASK");
+    if (job_variable(job, "SLURM_GPUS_PER_TASK") || (per_task && strstr(per_task, "gpu")))
         ranks = min_u64(ranks, job_fewest_per_node(job, "SLURM_TASKS_PER_NODE"));
     if (memory)
         ranks = max_u64(1, min_u64(ranks, memory / MIN_RANK_MIB));
@@ -173,6 +175,7 @@ static void srun_words(const struct job *job, struct shape shape, strings *words
     add_words(words, job->settings.srun_options);
     inherit(environment, "SLURM_CONF", getenv("SLURM_CONF"));
     inherit(environment, "SLURM_JOB_ID", job->id);
+    override(environment, "PMIX_MCA_gds=hash"); /* its shared memory fails in job_container/tmpfs */
     inherit(environment, "SLURM_RESTART_COUNT", job_variable(job, "SLURM_RESTART_COUNT"));
 }
 

@@ -88,7 +88,7 @@ static void write_status(const struct outcome *outcome, const struct job *job)
     AUTO_FREE char *path = text_format("%s/h5concat-%s.json", job_work_dir(job), job->id);
     AUTO_FREE char *draft = path_temporary(path);
     if (json_dump_file(status, draft, JSON_INDENT(1) | JSON_REAL_PRECISION(8)) != 0 ||
-        rename(draft, path) != 0)
+        (outcome->is_aside ? !rename_no_replace(draft, path) : rename(draft, path) != 0))
         unlink(draft);
     json_decref(status);
 }

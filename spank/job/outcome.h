@@ -18,9 +18,11 @@ struct outcome {
     struct outcome_facts {
         uint64_t result, is_from_step;
         uint64_t bytes_in, bytes_out, milliseconds, skipped_inputs;
-        uint64_t files_copied, files_left;
+        uint64_t files_copied, hdf5_files_copied, files_deleted, files_left;
     } facts;
+    bool is_aside; /* of a node on its own, so it does not replace the leader's status file */
     strings outputs;
+    size_t outputs_in_buffer;
     char *copied_to, *retry, *error;
     strings lines; /* for the job's output */
 };

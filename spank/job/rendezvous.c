@@ -60,14 +60,24 @@ void letter_discard(const char *folder, const char *name, const char *kind)
     unlink(path);
 }
 
+static double at_most_a_third(const struct job *job, double seconds)
+{
+    return fmin(seconds, (job->deadline - job->started) / 3);
+}
+
+static double patience(const struct job *job)
+{
+    return at_most_a_third(job, (double)job->settings.wait_seconds);
+}
+
 /* A tmpfs is one node's own, so nobody else will come. */
-double rendezvous_patience(const struct rendezvous *rendezvous)
+double rendezvous_arrival_time(const struct rendezvous *rendezvous)
 {
     struct statfs system;
     const struct job *job = rendezvous->job;
     bool is_private = statfs(rendezvous->folder, &system) == 0 && system.f_type == TMPFS_MAGIC;
-    double patience = fmin((double)job->settings.wait_seconds, (job->deadline - job->started) / 3);
-    return is_private ? fmin(patience, PRIVATE_FOLDER_PATIENCE) : patience;
+    return at_most_a_third(job,
+                           is_private ? PRIVATE_FOLDER_PATIENCE : job_kill_wait() + patience(job));
 }
 
 /* Both times are the file server's, so the nodes' clocks do not matter. */
@@ -78,7 +88,7 @@ bool rendezvous_is_alive(const struct rendezvous *rendezvous, const char *node)
     AUTO_CLOSE int our_fd =
         open_letter(rendezvous->folder, rendezvous->job->node, LETTER_HERE, &ours);
     return their_fd >= 0 && our_fd >= 0 &&
-           difftime(ours.st_mtime, theirs.st_mtime) <= rendezvous_patience(rendezvous);
+           difftime(ours.st_mtime, theirs.st_mtime) <= patience(rendezvous->job);
 }
 
 static void *beat(void *context)

@@ -31,8 +31,8 @@ void rendezvous_prepare(struct rendezvous *rendezvous, const struct job *job);
 bool rendezvous_open(struct rendezvous *rendezvous, struct bytes here, struct error *error);
 void rendezvous_close(struct rendezvous *rendezvous);
 
-/* How long to wait for a node that gives no sign of life. */
-double rendezvous_patience(const struct rendezvous *rendezvous);
+/* How long to wait for the other nodes to come. */
+double rendezvous_arrival_time(const struct rendezvous *rendezvous);
 
 /* Whether a node has touched its HERE of late. One from an earlier run of the job has not. */
 bool rendezvous_is_alive(const struct rendezvous *rendezvous, const char *node);

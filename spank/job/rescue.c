@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -60,7 +61,8 @@ static char *retry_pattern(const struct job *job, const char *pattern, const cha
     if (job->folder)
         stage_out_list(job, &names);
     vec_each (name, &names) {
-        char *guess = strstr(*name, ".h") || strstr(*name, ".nc") ? pattern_guess(*name) : NULL;
+        AUTO_FREE char *path = path_join(files, *name);
+        char *guess = is_hdf5_file(path) ? pattern_guess(*name) : NULL;
         if (guess)
             return guess;
     }
@@ -79,6 +81,7 @@ static char *retry_command(const struct job *job, const char *pattern, const cha
     AUTO_STRINGS strings options = {0};
     merge_options(job, &options);
 
+    bool has_job_failed = !job->standing.has_succeeded; /* which keeps .partial in the name */
     struct buffer command = {0};
     buffer_append_text(&command, "cd ");
     buffer_append_text(&command, work_dir);
@@ -86,7 +89,7 @@ static char *retry_command(const struct job *job, const char *pattern, const cha
     add_quoted(&command, job->settings.engine);
     vec_each (option, &options)
         add_quoted(&command, *option);
-    buffer_append_text(&command, " -o");
+    buffer_append_text(&command, has_job_failed ? " --job-failed -o" : " -o");
     add_quoted(&command, output);
     add_quoted(&command, relative[0] == '/' ? relative : inputs);
     return buffer_take_text(&command);
@@ -98,10 +101,17 @@ static bool is_inside(const char *path, const char *folder)
            (!path[strlen(folder)] || path[strlen(folder)] == '/');
 }
 
-static bool can_write_beside(const char *path)
+/* A local disk, such as that of $TMPDIR, is no safer than the buffer unless the nodes met on it. */
+static bool can_save_beside(const char *path, const char *rendezvous)
 {
     AUTO_FREE char *folder = path_folder(path);
-    return access(folder, W_OK | X_OK) == 0 || (errno == ENOENT && can_write_beside(folder));
+    struct stat status, shared;
+    struct statfs system;
+    if (stat(folder, &status) != 0 || statfs(folder, &system) != 0)
+        return errno == ENOENT && can_save_beside(folder, rendezvous);
+    bool is_private = rendezvous && is_local_file_system(system.f_type) &&
+                      stat(rendezvous, &shared) == 0 && shared.st_dev != status.st_dev;
+    return access(folder, W_OK | X_OK) == 0 && !is_private;
 }
 
 /* Outputs that were written to a shared buffer leave it with the other files. */
@@ -113,10 +123,12 @@ static void follow_outputs(struct outcome *outcome, const char *files)
         char *moved = text_format("%s%s", outcome->copied_to, *output + strlen(files));
         free(*output);
         *output = moved;
+        outcome->outputs_in_buffer++;
     }
 }
 
-enum disposal rescue_plan(const struct job *job, bool has_folder_per_node, struct outcome *outcome)
+enum disposal rescue_plan(const struct job *job, const char *rendezvous, bool has_folder_per_node,
+                          struct outcome *outcome)
 {
     struct error unused;
     AUTO_FREE char *pattern = NULL;
@@ -127,7 +139,7 @@ enum disposal rescue_plan(const struct job *job, bool has_folder_per_node, struc
 
     /* On a shared buffer the output itself may be among the files to take out. */
     bool holds_output = stem && is_inside(stem, files);
-    if (!stem || holds_output || !can_write_beside(stem)) {
+    if (!stem || holds_output || !can_save_beside(stem, rendezvous)) {
         free(stem);
         stem = default_folder(job);
     }
@@ -148,5 +160,7 @@ enum disposal rescue_plan(const struct job *job, bool has_folder_per_node, struc
     follow_outputs(outcome, files);
     if (holds_output || outcome->facts.skipped_inputs || job->settings.unclaimed == UNCLAIMED_COPY)
         return DISPOSAL_MOVE;
-    return job->settings.unclaimed == UNCLAIMED_LEAVE ? DISPOSAL_LEAVE : DISPOSAL_DELETE;
+    if (job->settings.unclaimed == UNCLAIMED_LEAVE)
+        return DISPOSAL_LEAVE;
+    return outcome->facts.result == RESULT_MERGED ? DISPOSAL_DELETE : DISPOSAL_MOVE;
 }

@@ -7,9 +7,10 @@
 
 /*
  * After a merge, that is beside the output. After a failure it is OUTPUT.parts, and there is a
- * command to retry. Sets the outcome's copied_to and retry.
+ * command to retry. Sets the outcome's copied_to and retry. `rendezvous` may be NULL.
  */
-enum disposal rescue_plan(const struct job *job, bool has_folder_per_node, struct outcome *outcome);
+enum disposal rescue_plan(const struct job *job, const char *rendezvous, bool has_folder_per_node,
+                          struct outcome *outcome);
 
 static inline bool outcome_needs_rescue(const struct outcome *outcome)
 {

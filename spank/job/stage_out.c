@@ -33,6 +33,19 @@ void stage_out_list(const struct job *job, strings *names)
     list_files(files, names);
 }
 
+/* The signature follows a user block of 0, 512, 1024, ... bytes. */
+bool is_hdf5_file(const char *path)
+{
+    static const char signature[] = "\211HDF\r\n\032\n";
+    char found[sizeof signature - 1];
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    for (uint64_t at = 0; fd >= 0 && read_at(fd, found, sizeof found, at); at = at ? 2 * at : 512) {
+        if (memcmp(found, signature, sizeof found) == 0)
+            return true;
+    }
+    return false;
+}
+
 static bool copy_contents(int from, int to, uint64_t size, double deadline)
 {
     AUTO_FREE void *block = xmalloc(BLOCK_BYTES);
@@ -99,8 +112,10 @@ static const char *dispose(const char *source, const char *copy, enum disposal d
     if (disposal == DISPOSAL_LEAVE)
         return "the site's policy";
 
-    /* A pipe or a socket holds nothing. */
-    if (disposal != DISPOSAL_DELETE && (S_ISREG(status.st_mode) || S_ISLNK(status.st_mode))) {
+    bool is_hdf5 = S_ISREG(status.st_mode) && is_hdf5_file(source);
+    if (disposal == DISPOSAL_DELETE && !is_hdf5) {
+        tally->deleted++;
+    } else if (S_ISREG(status.st_mode) || S_ISLNK(status.st_mode)) { /* a pipe holds nothing */
         AUTO_FREE char *folder = path_folder(copy);
         AUTO_FREE char *draft = path_temporary(copy);
         bool is_whole = true;
@@ -113,6 +128,7 @@ static const char *dispose(const char *source, const char *copy, enum disposal d
             return cause == ETIME ? "the time was up" : strerror(cause);
         }
         tally->copied++;
+        tally->copied_hdf5 += is_hdf5;
         if (!is_whole)
             return "it is still being written";
         if (disposal == DISPOSAL_COPY)

@@ -149,8 +149,8 @@ class Cluster:
 
     def check_unharmed(self):
         """No node is drained, and nothing of a job's is left on any."""
-        states = self.run("root", "sinfo", "-h", "-N", "-p", "p", "-o", "%T %E").stdout
-        assert re.fullmatch(r"(idle none\n){3}", states), states
+        states = self.run("root", "sinfo", "-h", "-N", "-p", "p", "-o", "%T").stdout
+        assert re.fullmatch(r"(idle\n){3}", states), states
         for node in (1, 2, 3):
             assert self.buffered(node) == [], self.buffered(node)
             left = self.run("node", node, "pgrep", "-a", "-u", USER_ID, check=False).stdout

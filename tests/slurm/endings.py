@@ -59,6 +59,26 @@ def scancel_during_the_merge(c):
 
 
 @case
+def scancel_while_the_last_step_stalls_beyond_slurms_signals(c):
+    deaf = "trap '' TERM; touch ~/merging; exec sleep 600"
+    c.configure("srun=" + c.script("stalled", deaf))
+    job = c.submit("--h5-concat")
+    c.wait_for_file("merging")
+    c.run("user", "scancel", job.id)
+    merged_once(job, "partial", "rank.partial.h5", stage="epilog")
+
+
+@case
+def node_whose_task_ignores_sigterm_is_waited_for(c):
+    c.configure("wait_seconds=3")
+    deaf = c.script("deaf", "trap '' TERM; touch written; exec sleep 600")
+    job = c.submit("--h5-concat", script=f"{WRITE}; srun -N1 -n1 -w n3 {deaf}")
+    c.wait_for_file("written")
+    c.run("user", "scancel", job.id)
+    merged_once(job, "partial", "rank.partial.h5")
+
+
+@case
 def time_limit(c):
     job = c.submit("--h5-concat", "--time=5", script=THEN_HANG)
     c.wait_for_file("written")
@@ -223,4 +243,5 @@ def dead_first_node(c):
 
 
 # Slurm holds a requeued job back for as long as its credential lasts.
-main("AuthInfo=socket=/srv/munge/socket,cred_expire=5")
+# Tracking by process group misses the helper, as tracking by cgroup may.
+main("AuthInfo=socket=/srv/munge/socket,cred_expire=5\nProctrackType=proctrack/pgid")

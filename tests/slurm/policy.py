@@ -95,7 +95,7 @@ def after_a_failed_job(c):
     job = c.submit("--h5-concat", script=f"{WRITE}; exit 1").ended("skipped", "to try again")
     holds_raw_files(c.home / f"h5concat-{job.id}.parts")
     c.run("user", "sh", "-c", job.status["retry"])
-    holds_ranks(job.folder / "rank.h5")
+    holds_ranks(job.folder / "rank.partial.h5")
 
     c.configure("after_failure=leave")
     job = c.submit("--h5-concat", script=f"{WRITE}; exit 1").ended("skipped", "n3 still has")
@@ -107,12 +107,30 @@ def after_a_failed_job(c):
 def unclaimed_files(c):
     c.configure("unclaimed=delete")
     job = c.submit("--h5-concat", script=WITH_NOTES).ended("merged")
-    assert not (job.folder / "notes.txt").exists()
+    assert not (job.folder / "notes.txt").exists() and "deleted 1 file" in job.said
+
+    # Neither HDF5 files nor the files of a job that was not merged are ever deleted.
+    job = c.submit("--h5-concat", script=f"{WRITE}; cp /srv/in/rank0.h5 $H5CONCAT_DIR/index.h5")
+    assert (job.ended("merged", "no longer finds them").folder / "index.h5").exists()
+    job = c.submit("--h5-concat", script="echo notes >$H5CONCAT_DIR/notes.txt").ended("nothing")
+    assert (job.folder / "notes.txt").exists()
 
     c.configure("unclaimed=leave")
     job = c.submit("--h5-concat", script=WITH_NOTES).ended("merged", "n1 still has 1 file")
     assert f"/mnt/bb/h5concat-{job.id}/files/notes.txt" in c.buffered(1)
     c.empty_buffers()
+
+
+@case
+def buffer_that_is_a_link_or_is_missing(c):
+    (c.root / "link").symlink_to("/mnt/bb")
+    c.configure("buffer=/srv/link")
+    job = c.submit("--h5-concat").ended("merged")
+    assert sorted(path.name for path in job.folder.iterdir()) == ["rank.h5", "rank.h5.json"]
+
+    c.configure("buffer=/nowhere")
+    job = c.submit("--h5-concat").ended("failed", "out of order")
+    holds_raw_files(c.home / f"h5concat-{job.id}.parts")
 
 
 @case
@@ -131,7 +149,11 @@ def shared_buffer(c):
 
 
 def doctor(c):
-    variables = ["H5CONCAT_HELPER=/srv/opt/h5concat-job", "H5CONCAT_PRESETS=/srv/opt/rules"]
+    variables = [
+        "HOME=/tmp",
+        "H5CONCAT_HELPER=/srv/opt/h5concat-job",
+        "H5CONCAT_PRESETS=/srv/opt/rules",
+    ]
     return c.run("node", 1, "env", *variables, "h5concat", "doctor", check=False)
 
 

@@ -107,6 +107,13 @@ def files_stay_in_the_buffer_when_there_is_nowhere_to_put_them(c):
 
 
 @case
+def files_are_not_rescued_to_a_nodes_own_disk(c):
+    job = c.submit("--export=ALL,PLACE=/tmp", "--h5-concat-output=$PLACE/all.h5")
+    job.ended("failed", "all nodes share")
+    holds_raw_files(c.home / f"h5concat-{job.id}.parts")
+
+
+@case
 def output_folder_that_the_nodes_do_not_share(c):
     c.configure("stage=epilog")
     job = c.submit("--h5-concat-output=/tmp/private/all.h5").ended("failed", "does not share")
