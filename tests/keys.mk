@@ -2,6 +2,11 @@
 python_tests += tests/engine/gpu.py tests/engine/keys.py tests/engine/windows.py
 python_tests += tests/engine/utilities.py
 
+EXTRA_DIST += tests/slurm/keys.py
+if HAVE_SLURM
+python_tests += tests/slurm/keys.py
+endif
+
 mock_sources = cuda/tests/mock_executor.c cuda/tests/mock_executor.h
 join_test_sources = cuda/tests/join_test.c cuda/tests/random.h $(mock_sources)
 
