@@ -17,6 +17,7 @@ enum kind {
     NOT_YET,
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that the table reads */
 struct option {
     char letter;
     const char *name, *argument;
