@@ -61,11 +61,16 @@ def compare(listing, runs):
     with h5py.File(out) as merged:
         is_concatenation(merged, paths)
 
-    rounds = [{name: measure(act, out) for name, act in actions.items()} for _ in range(runs)]
+    # The peers take long enough for one run to be steady.
+    peers, results = actions.keys() & {"h5py", "ph5concat"}, {name: [] for name in actions}
+    for run in range(runs):
+        for name, action in actions.items():
+            if name not in peers or run == runs // 2:
+                results[name].append(measure(action, out))
     out.unlink()
-    seconds = {name: statistics.median(each[name][0] for each in rounds) for name in actions}
-    cells = {name: f"{seconds[name]:.2f} s, {rounds[0][name][1] / 1e6:.0f} MB" for name in actions}
-    faster_peer = min(seconds[name] for name in actions.keys() & {"h5py", "ph5concat"})
+    seconds = {name: statistics.median(s for s, _ in results[name]) for name in actions}
+    cells = {name: f"{seconds[name]:.2f} s, {results[name][0][1] / 1e6:.0f} MB" for name in actions}
+    faster_peer = min(seconds[name] for name in peers)
     return cells | {"multiple": f"{faster_peer / seconds['h5concat']:.1f}x"}
 
 

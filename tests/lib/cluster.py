@@ -60,7 +60,7 @@ class Job:
 
     def ended(self, result, *words, stage=None):
         self.wait()
-        assert self.status["result"] == result, self.said
+        assert self.status["result"] == result, f"{self.state()}: {self.said}"
         assert stage in (None, self.status["stage"]), self.status
         for word in words:
             assert word in self.said, f"{word!r} is not in the job's output: {self.said}"

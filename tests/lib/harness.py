@@ -16,7 +16,7 @@ BUILD = pathlib.Path(PROGRAM).parent
 SOURCE = pathlib.Path(__file__).resolve().parents[2]
 MPIEXEC = [os.environ.get("MPIEXEC", "mpiexec"), "--oversubscribe"]
 os.environ.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
-os.environ["OMPI_MCA_orte_execute_quiet"] = "1"
+os.environ.update(OMPI_MCA_orte_execute_quiet="1")
 os.environ.pop("SLURM_JOB_ID", None)  # it turns --verify on
 
 
