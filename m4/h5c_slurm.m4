@@ -6,7 +6,7 @@ AC_DEFUN([H5C_WITH_SLURM], [
   AS_IF([test "$with_slurm" != no],
         [H5C_TRY_LINK([Slurm], [$SLURM_CFLAGS], [$SLURM_LIBS],
                       [#include <slurm/slurm.h>
-                       #include <slurm/spank.h>], [slurm_load_job(0, 0, 0);], [have_slurm])])
+                       #include <slurm/spank.h>], [slurm_init(0);], [have_slurm])])
   AS_IF([test "$have_slurm$with_slurm" = noyes],
         [AC_MSG_ERROR([Slurm's headers were not found; install libslurm-dev, or give --with-slurm=PREFIX])])
   h5c_saved_CPPFLAGS=$CPPFLAGS CPPFLAGS="$SLURM_CFLAGS $CPPFLAGS"

@@ -1,5 +1,4 @@
 /* For Epilog= in slurm.conf, where PrologFlags=RunInJob keeps the plugin's epilog from running. */
-#include <slurm/slurm.h>
 #include <syslog.h>
 
 #include "base/log.h"
@@ -8,8 +7,6 @@
 int main(int argc, char **argv)
 {
     struct error error;
-    if (getenv("SLURM_JOB_ID"))
-        slurm_init(NULL); /* for its timeout */
     if (!script_epilog(EPILOG_SCRIPT, argc - 1, argv + 1, &error)) {
         log_error("%s", error.text);
         openlog("h5concat", 0, LOG_DAEMON);

@@ -64,7 +64,8 @@ static unsigned char *pair_labels(hid_t from, hid_t to)
     for (int i = 0; pairs && i < H5Tget_nmembers(from); i++) {
         AUTO_FREE char *label = type_member_name(from, (unsigned)i);
         unsigned char *pair = pairs + (size_t)i * pair_size;
-        if (H5Tget_member_value(from, (unsigned)i, pair) < 0 || H5Tenum_valueof(to, label, pair + from_size) < 0) {
+        if (H5Tget_member_value(from, (unsigned)i, pair) < 0 ||
+            H5Tenum_valueof(to, label, pair + from_size) < 0) {
             free(pairs);
             pairs = NULL;
         }

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <slurm/slurm.h>
+#include <slurm/slurm_version.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -89,11 +90,26 @@ void job_free(struct job *job)
     buffer_free(&job->record);
 }
 
+#define WHOLE_JOB(id)                                                                              \
+    ((slurm_step_id_t){.job_id = (id), .step_id = NO_VAL, .step_het_comp = NO_VAL})
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(25, 11, 0)
+#define LOAD_STEPS(answer, id) slurm_get_job_steps(&WHOLE_JOB(id), answer, SHOW_ALL)
+#else
+#define LOAD_STEPS(answer, id) slurm_get_job_steps(0, id, NO_VAL, answer, SHOW_ALL)
+#endif
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
+#define LOAD_JOB(answer, id) slurm_load_job(answer, WHOLE_JOB(id), SHOW_ALL)
+#define JOB_ID(info) ((info)->step_id.job_id)
+#else
+#define LOAD_JOB(answer, id) slurm_load_job(answer, id, SHOW_ALL)
+#define JOB_ID(info) ((info)->job_id)
+#endif
+
 static bool has_other_steps(uint32_t id)
 {
     job_step_info_response_msg_t *steps = NULL;
     bool found = false;
-    if (slurm_get_job_steps(0, id, NO_VAL, &steps, SHOW_ALL) != SLURM_SUCCESS)
+    if (LOAD_STEPS(&steps, id) != SLURM_SUCCESS)
         return false;
     for (uint32_t i = 0; i < steps->job_step_count; i++) {
         const job_step_info_t *step = &steps->job_steps[i];
@@ -109,11 +125,11 @@ static void *ask(void *context)
     struct standing *standing = context;
     uint32_t id = standing->id;
     job_info_msg_t *answer = NULL;
-    if (slurm_load_job(&answer, id, SHOW_ALL) != SLURM_SUCCESS)
+    if (LOAD_JOB(&answer, id) != SLURM_SUCCESS)
         return standing;
     for (uint32_t i = 0; i < answer->record_count; i++) {
         const slurm_job_info_t *info = &answer->job_array[i];
-        if (info->job_id != id)
+        if (JOB_ID(info) != id)
             continue;
         uint32_t state = info->job_state & JOB_STATE_BASE;
         *standing = (struct standing){
