@@ -249,3 +249,14 @@ bool inventory_take_stacked(struct source *source, const strings *stacks, struct
     free(inventory.holding_of.at);
     return ok;
 }
+
+bool inventory_of_file(const struct input *file, struct catalog *catalog, struct error *error)
+{
+    struct source source = {.input = file};
+    AUTO_VEC holding_list holdings = {0};
+    bool ok =
+        source_open(&source, false, error) && inventory_take(&source, catalog, &holdings, error);
+    source_close(&source);
+    catalog_settle(catalog);
+    return ok;
+}

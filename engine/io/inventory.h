@@ -12,4 +12,7 @@ bool inventory_take(struct source *source, struct catalog *catalog, holding_list
 bool inventory_take_stacked(struct source *source, const strings *stacks, struct catalog *catalog,
                             holding_list *holdings, struct error *error);
 
+/* Makes the settled catalog of one file alone. */
+bool inventory_of_file(const struct input *file, struct catalog *catalog, struct error *error);
+
 #endif

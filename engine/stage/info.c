@@ -147,13 +147,8 @@ static bool print_keys(struct input *file, const struct catalog *catalog,
 
 static bool describe(struct input *file, unsigned threads, struct error *error)
 {
-    struct source source = {.input = file};
     struct catalog catalog = {0};
-    AUTO_VEC holding_list holdings = {0};
-    bool ok =
-        source_open(&source, false, error) && inventory_take(&source, &catalog, &holdings, error);
-    source_close(&source);
-    catalog_settle(&catalog);
+    bool ok = inventory_of_file(file, &catalog, error);
     AUTO_FREE struct totals *totals = xcalloc(catalog.entries.count, sizeof *totals);
     if (ok)
         print_groups(file, &catalog, totals);

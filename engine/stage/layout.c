@@ -163,17 +163,24 @@ static void hand_out_tasks(struct merge *merge)
 }
 
 /* What a user's rule leaves out would be gone for good. */
-static bool check_removal(const struct merge *merge, struct error *error)
+static bool check_removal(struct merge *merge, struct error *error)
 {
+    const struct options *options = merge->options;
     for_each_target (target, &merge->plan) {
-        if (merge->options->remove_inputs && !merge->options->force &&
-            target->action == ACTION_DROP && target->form->facts.kind == KIND_DATASET &&
-            target->rule->authority != FROM_PRESET)
+        if (target->action != ACTION_DROP || target->form->facts.kind != KIND_DATASET ||
+            !target->rule || target->rule->authority == FROM_PRESET ||
+            target->form->facts.is_derived)
+            continue;
+        if (options->remove_inputs && !options->force)
             return fail(
                 error,
-                "%s: %s is dropped, so --remove-inputs would delete its only copy; add --force "
-                "if that is meant",
+                "%s: %s is dropped, so --remove-inputs would delete its only copy; add --force if "
+                "that is meant",
                 plan_input(&merge->plan, target->entry->uses->first_input), target->entry->path);
+        if (options->job_folder)
+            plan_notice(&merge->plan,
+                        "%s is left out by the rule '%s', and does not leave the buffer",
+                        target->entry->path, target->rule->text);
     }
     return true;
 }

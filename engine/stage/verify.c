@@ -71,13 +71,8 @@ static bool check_dataset(struct verifier *verifier, const struct manifest_datas
 static bool check_structure(struct verifier *verifier, const struct input *file,
                             struct error *error)
 {
-    struct source source = {.input = file};
     struct catalog catalog = {0};
-    AUTO_VEC holding_list holdings = {0};
-    bool ok =
-        source_open(&source, false, error) && inventory_take(&source, &catalog, &holdings, error);
-    source_close(&source);
-    catalog_settle(&catalog);
+    bool ok = inventory_of_file(file, &catalog, error);
     vec_each (dataset, &verifier->manifest->datasets)
         ok = ok && check_dataset(verifier, dataset, &catalog, error);
     if (ok && structure_checksum(&catalog) != verifier->manifest->structure_checksum)

@@ -9,12 +9,14 @@ import h5py
 import numpy as np
 
 from harness import (
+    PROGRAM,
+    SOURCE,
     equal,
     is_concatenation,
     is_keyed_concatenation,
     main,
     real_data,
-    write_subrun,
+    subruns,
 )
 from tap import case
 
@@ -24,13 +26,6 @@ def keyed_at_any_rank_count(t, paths):
         with t.merge("-k", "evt", *paths, ranks=ranks) as merged:
             is_keyed_concatenation(merged, paths)
         assert t.out.stat().st_size <= sum(path.stat().st_size for path in paths)
-
-
-def subruns(t, count=4):
-    paths = [t.folder / f"subrun{number}.h5" for number in range(count)]
-    for number, path in enumerate(paths):
-        write_subrun(path, number)
-    return paths
 
 
 def chunked(t, arrays, **options):
@@ -262,6 +257,22 @@ def dry_run_prints_the_plan(t):
     assert t.run("--dry-run", *paths, ranks=2) == 0
     assert re.search(r"/g/x +concat +\(7, 3\) float32", t.said), t.said
     assert sorted(t.folder.iterdir()) == paths
+
+
+@case
+def bash_completes_options_choices_and_presets(t):
+    def completions(*words):
+        script = (
+            f'. {SOURCE}/etc/h5concat.bash; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1));'
+            '_h5concat "$1" "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[@]}"'
+        )
+        command = ["bash", "-c", script, "bash", PROGRAM, *words]
+        return subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()
+
+    assert completions("--dry") == ["--dry-run"]
+    assert completions("--device", "=", "") == completions("--device", "") == ["auto", "cpu", "gpu"]
+    assert completions("--rules", "ne") == ["nemo", "netcdf"]
+    assert completions("do") == ["doctor"]
 
 
 @case

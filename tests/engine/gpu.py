@@ -3,17 +3,10 @@
 import itertools
 import re
 
-from harness import BUILD, equal, is_keyed_concatenation, main, write_subrun
+from harness import BUILD, equal, is_keyed_concatenation, main, subruns
 from tap import case
 
 MOCK = BUILD / "tests/.libs/mock-gpu.so"
-
-
-def subruns(t, count=2, events=20):
-    paths = [t.folder / f"subrun{number}.h5" for number in range(count)]
-    for number, path in enumerate(paths):
-        write_subrun(path, number, events)
-    return paths
 
 
 def merge(t, paths, *options, fail_at=0, module=MOCK, **how):
@@ -29,32 +22,32 @@ def merge(t, paths, *options, fail_at=0, module=MOCK, **how):
 
 @case
 def a_gpu_is_used_without_being_asked_for(t):
-    assert merge(t, subruns(t, events=16000))[0] > 0
+    assert merge(t, subruns(t, 2, events=16000))[0] > 0
     t.says("keys on GPUs in 1 rank")
     assert "notice" not in t.said, t.said
 
 
 @case
 def a_small_join_does_not_open_the_gpu(t):
-    assert merge(t, subruns(t)) == {}
+    assert merge(t, subruns(t, 2, 20)) == {}
 
 
 @case
 def the_cpu_can_be_asked_for(t):
-    assert merge(t, subruns(t, events=16000), "--device=cpu") == {}
+    assert merge(t, subruns(t, 2, events=16000), "--device=cpu") == {}
     assert "GPU" not in t.said, t.said
 
 
 @case
 def the_ranks_of_a_node_take_turns(t):
-    calls = merge(t, subruns(t, 6), "--device=gpu", ranks=3)
+    calls = merge(t, subruns(t, 6, 20), "--device=gpu", ranks=3)
     assert sorted(calls) == [0, 1, 2] and all(calls.values()), calls
     t.says("keys on GPUs in 3 ranks")
 
 
 @case
 def a_failure_at_any_call_leaves_the_work_to_the_cpu(t):
-    paths = subruns(t)
+    paths = subruns(t, 2, 20)
     calls = merge(t, paths, "--device=gpu")[0]
     assert calls > 10
     for call in range(1, calls + 1):
@@ -79,13 +72,13 @@ def counts_and_windows_survive_a_failure_too(t):
 
 @case
 def failures_on_many_ranks_make_one_notice(t):
-    merge(t, subruns(t, 6), "--device=gpu", fail_at=5, ranks=3)
+    merge(t, subruns(t, 6, 20), "--device=gpu", fail_at=5, ranks=3)
     assert t.said.count("a planted failure") == 1, t.said
 
 
 @case
 def a_gpu_that_cannot_be_opened_is_a_notice(t):
-    paths = subruns(t, events=16000)
+    paths = subruns(t, 2, events=16000)
     merge(t, paths, fail_at="open")
     t.says("the GPU cannot be used (a planted failure)")
     merge(t, paths, module=paths[0])
@@ -94,7 +87,7 @@ def a_gpu_that_cannot_be_opened_is_a_notice(t):
 
 @case
 def no_gpu_is_a_notice_only_if_one_was_asked_for(t):
-    paths = subruns(t, events=16000)
+    paths = subruns(t, 2, events=16000)
     for how, notice in (({"fail_at": "absent"}, "no GPU"), ({"module": "none"}, "no GPU module")):
         merge(t, paths, **how)
         assert "GPU" not in t.said, t.said

@@ -5,19 +5,12 @@ import re
 import h5py
 import numpy as np
 
-from harness import column, equal, is_keyed_concatenation, main, real_data, write_subrun
+from harness import column, equal, is_keyed_concatenation, main, real_data, subruns
 from tap import case
 
 
 def events(spill, hits, dtype="u4"):
     return {"spill/evt": column(spill, dtype), "hits/evt": column(hits, dtype)}
-
-
-def subruns(t, count=4):
-    paths = [t.folder / f"subrun{number}.h5" for number in range(count)]
-    for number, path in enumerate(paths):
-        write_subrun(path, number)
-    return paths
 
 
 def nova():

@@ -16,16 +16,9 @@ from harness import (
     is_keyed_concatenation,
     main,
     real_data,
-    write_subrun,
+    subruns,
 )
 from tap import case
-
-
-def subruns(t, count=4):
-    paths = [t.folder / f"subrun{number}.h5" for number in range(count)]
-    for number, path in enumerate(paths):
-        write_subrun(path, number)
-    return paths
 
 
 def nova():

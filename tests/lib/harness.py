@@ -148,6 +148,13 @@ def write_subrun(path, subrun, events=300):
                 )
 
 
+def subruns(t, count=4, events=300):
+    paths = [t.folder / f"subrun{number}.h5" for number in range(count)]
+    for number, path in enumerate(paths):
+        write_subrun(path, number, events)
+    return paths
+
+
 def expected_keys(paths, group):
     """For each row of `group`, the row of the merged /spill with the same file and evt."""
     keys, start = [], 0

@@ -154,6 +154,23 @@ def contiguous_output_from_private_buffers(c):
 
 
 @case
+def what_a_rule_drops_is_named(c):
+    job = c.submit("--h5-concat-options=--rule /x=drop").ended("merged", "/x is left out")
+    assert list(h5py.File(job.folder / "rank.h5")) == []
+
+
+@case
+def engine_by_hand_under_srun(c):
+    spread = "srun sh -c 'cp /srv/in/rank$SLURM_PROCID.h5 /tmp'"
+    merge = "h5concat --remove-inputs -o all.h5 '/tmp/rank{rank}.h5'"
+    # The second try is for Open MPI's rare crash at start.
+    script = f"{spread}; srun {merge}; srun --mpi=pmix {merge} || srun --mpi=pmix {merge}"
+    job = c.submit("--export=ALL,PMIX_MCA_gds=hash,ASAN_OPTIONS=detect_leaks=0", script=script)
+    assert job.wait().said.count("use srun --mpi=pmix") == 1, job.said
+    holds_ranks(c.home / "all.h5")
+
+
+@case
 def user_and_admin_learn_the_outcome_once(c):
     job = c.submit("--h5-concat-output=all.h5", "--h5-concat-options=-q").ended("merged")
     assert job.said.count("h5concat: wrote all.h5: 3 files, 3 rows") == 1, job.said
