@@ -36,7 +36,7 @@ void memory_release(void *variable);
 
 #define vec_append(vec, ...)                                                                       \
     do {                                                                                           \
-        if ((vec)->count == (vec)->capacity) {                                                     \
+        if (!(vec)->at || (vec)->count == (vec)->capacity) {                                       \
             (vec)->capacity = 2 * (vec)->capacity + 4;                                             \
             (vec)->at = xrealloc((vec)->at, (vec)->capacity, sizeof(__typeof__(*(vec)->at)));      \
         }                                                                                          \

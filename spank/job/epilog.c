@@ -160,19 +160,28 @@ static void collect_report(struct epilog *epilog, const struct member *member,
     add_tally(outcome, member->node, &tally);
 }
 
+static size_t count_present(const struct epilog *epilog)
+{
+    size_t present = 0;
+    vec_each (member, &epilog->members)
+        present += is_present(member);
+    return present;
+}
+
+static bool is_alone(const struct epilog *epilog)
+{
+    return count_present(epilog) == 1 && epilog->members.count > 1;
+}
+
 static void clear_buffers(struct epilog *epilog, struct outcome *outcome)
 {
     bool has_folder_per_node = members_have_namesakes(&epilog->members);
     enum disposal disposal =
         rescue_plan(epilog->job, epilog->rendezvous.folder, has_folder_per_node, outcome);
-    size_t present = 0;
-    vec_each (member, &epilog->members)
-        present += is_present(member);
-    bool is_alone = present == 1 && epilog->members.count > 1;
-    outcome->is_aside = is_alone && epilog->self != epilog->members.at;
-    if (is_alone && disposal == DISPOSAL_MOVE)
+    outcome->is_aside = is_alone(epilog) && !epilog->self->outcome.size;
+    if (is_alone(epilog) && disposal == DISPOSAL_MOVE)
         disposal = DISPOSAL_COPY;
-    if (present < epilog->members.count) { /* it would merge a part of the set */
+    if (count_present(epilog) < epilog->members.count) { /* it would merge a part of the set */
         free(outcome->retry);
         outcome->retry = NULL;
     }
@@ -321,7 +330,9 @@ void epilog_run(struct job *job)
         go_it_alone(&epilog, leader->node);
         leader = epilog.self;
     }
-    if (leader == epilog.self)
+    /* A failed node runs its epilog when it comes back. With nothing left, it has nothing to say.
+     */
+    if (leader == epilog.self && (job->folder || !is_alone(&epilog)))
         lead(&epilog);
 
     rendezvous_close(&epilog.rendezvous);

@@ -143,6 +143,10 @@ class Cluster:
         """The paths in a node's buffer."""
         return self.run("node", node, "find", "/mnt/bb", "-mindepth", "1").stdout.splitlines()
 
+    def running(self, node):
+        """The user's processes on a node."""
+        return self.run("node", node, "pgrep", "-a", "-u", USER_ID, check=False).stdout
+
     def empty_buffers(self):
         for node in (1, 2, 3):
             self.run("node", node, "find", "/mnt/bb", "-mindepth", "1", "-delete")
@@ -153,8 +157,7 @@ class Cluster:
         assert re.fullmatch(r"(idle\n){3}", states), states
         for node in (1, 2, 3):
             assert self.buffered(node) == [], self.buffered(node)
-            left = self.run("node", node, "pgrep", "-a", "-u", USER_ID, check=False).stdout
-            assert not left, f"left running on n{node}: {left}"
+            assert not self.running(node), f"left running on n{node}: {self.running(node)}"
         hidden = list(self.home.rglob(".*h5concat*"))
         assert not hidden, hidden
 

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pathlib
+import re
 import subprocess
 import tempfile
 
@@ -48,6 +49,15 @@ class Trial:
         self.out = folder / "out.h5"
         self.said = ""
 
+    @property
+    def said(self):
+        """The last run's output, without the boxes in which mpiexec remarks on a failure."""
+        return re.sub(r"(?s)-{74}\n.*?-{74}\n", "", self.transcript)
+
+    @said.setter
+    def said(self, text):
+        self.transcript = text
+
     def files(self, *contents, name="rank{}.h5", **file_options):
         paths = [self.folder / name.format(rank) for rank in range(len(contents))]
         for path, content in zip(paths, contents):
@@ -73,7 +83,7 @@ class Trial:
             check=False,
         )
         self.said = done.stdout + done.stderr
-        assert done.returncode in (0, 1, 2), f"crash or hang ({done.returncode}): {self.said}"
+        assert done.returncode in (0, 1, 2), f"crash or hang ({done.returncode}): {self.transcript}"
         for sign in ("HDF5-DIAG", "Sanitizer", "runtime error:", "internal fault"):
             assert sign not in self.said, self.said
         return done.returncode

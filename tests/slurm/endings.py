@@ -1,5 +1,7 @@
 """However a job ends, it is merged once, and no node comes to harm."""
 
+import re
+
 import h5py
 
 from cluster import WRITE, Job, holds_ranks, holds_raw_files, main, wait_for
@@ -226,10 +228,14 @@ def loses_node(c, node, survivors):
         job.ended("failed", f"n{node} did not come")
         holds_raw_files(c.home / f"h5concat-{job.id}.parts", survivors)
     finally:
+        # Back too soon, it would get the request to end the job, and run an epilog of its own.
+        no_requests = r"Agent queue size: +0\nAgent count: +0\n"
+        wait_for(lambda: re.search(no_requests, c.run("root", "sdiag").stdout), "the controller")
         c.run("start", node)
         c.run("root", "scontrol", "update", f"node=n{node}", "state=resume", check=False)
         idle = ["root", "sinfo", "-h", "-n", f"n{node}", "-o", "%T"]
         wait_for(lambda: c.run(*idle).stdout == "idle\n", "the node's return")
+    assert f"n{node} did not come" in job.status["error"]
 
 
 @case
