@@ -53,8 +53,9 @@ if ... == "library" then
     return h5concat
 end
 
+-- With no text, which Slurm would try to parse as pools or a size.
 local function nothing_to_do()
-    return slurm.SUCCESS, ""
+    return slurm.SUCCESS
 end
 
 slurm_bb_job_process = nothing_to_do
