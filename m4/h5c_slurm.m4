@@ -9,9 +9,6 @@ AC_DEFUN([H5C_WITH_SLURM], [
                        #include <slurm/spank.h>], [slurm_init(0);], [have_slurm])])
   AS_IF([test "$have_slurm$with_slurm" = noyes],
         [AC_MSG_ERROR([Slurm's headers were not found; install libslurm-dev, or give --with-slurm=PREFIX])])
-  h5c_saved_CPPFLAGS=$CPPFLAGS CPPFLAGS="$SLURM_CFLAGS $CPPFLAGS"
-  AC_CHECK_MEMBERS([slurm_conf_t.epilog_timeout], [], [], [[#include <slurm/slurm.h>]])
-  CPPFLAGS=$h5c_saved_CPPFLAGS
   AC_PATH_PROG([SRUN], [srun], [/usr/bin/srun], [${slurm_prefix:+$slurm_prefix/bin:}$PATH])
   AC_SUBST([SLURM_CFLAGS])
   AC_SUBST([SLURM_LIBS])

@@ -7,7 +7,8 @@ site_sources = spank/request.c spank/request.h spank/site.c spank/site.h
 root_sources = \
 	spank/folder.c spank/folder.h \
 	spank/launch.c spank/launch.h \
-	spank/script.c spank/script.h
+	spank/script.c spank/script.h \
+	spank/timeout.c spank/timeout.h
 
 # Slurm's daemons load this, so it has its own copy of the base, never built with a sanitizer.
 plugin_LTLIBRARIES = h5concat.la
@@ -17,7 +18,7 @@ h5concat_la_SOURCES = $(base_sources) $(site_sources) $(root_sources) spank/plug
 h5concat_la_CPPFLAGS = $(SPANK_CPPFLAGS)
 h5concat_la_CFLAGS = $(COMMON_CFLAGS)
 h5concat_la_LDFLAGS = -module -avoid-version -export-symbols-regex '^(slurm_spank_|plugin_|spank_plugin_)'
-h5concat_la_LIBADD = $(XXHASH_LIBS) -ldl
+h5concat_la_LIBADD = $(XXHASH_LIBS)
 
 pkglibexec_PROGRAMS = h5concat-job h5concat-epilog
 
@@ -39,7 +40,7 @@ h5concat_job_LDADD = libbase.la $(SLURM_LIBS) $(JANSSON_LIBS) -ldl -lm
 
 h5concat_epilog_SOURCES = $(site_sources) $(root_sources) spank/epilog_main.c
 h5concat_epilog_CPPFLAGS = $(SPANK_CPPFLAGS)
-h5concat_epilog_LDADD = libbase.la $(SLURM_LIBS) -ldl
+h5concat_epilog_LDADD = libbase.la
 
 # Nothing links against a plugin.
 install-data-hook:

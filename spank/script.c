@@ -1,22 +1,15 @@
 #include "spank/script.h"
 
-#include <dlfcn.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <slurm/slurm.h>
-#include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/log.h"
 #include "base/text.h"
 #include "spank/launch.h"
 #include "spank/request.h"
+#include "spank/timeout.h"
 
 enum {
-    TIMEOUT_MARGIN_SECONDS = 2,
-    LOADING_SECONDS = 5,
-    UNKNOWN_TIMEOUT_SECONDS = 30,
+    TIMEOUT_MARGIN_SECONDS = 2
 };
 
 bool job_is_wanted(const struct settings *settings, const char *request, const char *partition,
@@ -61,51 +54,12 @@ bool script_prolog(int count, char *const *arguments, struct error *error)
     return folder != NULL;
 }
 
-/* 0 where Slurm's settings have not been loaded. */
-static uint16_t loaded_timeout(void)
-{
-    const slurm_conf_t *slurm = dlsym(RTLD_DEFAULT, "slurm_conf");
-#ifdef HAVE_SLURM_CONF_T_EPILOG_TIMEOUT
-    return slurm ? slurm->epilog_timeout : 0;
-#else
-    return slurm ? slurm->prolog_epilog_timeout : 0;
-#endif
-}
-
-/*
- * Newer releases run the epilog without their settings. Loading them can end the process, which
- * would drain the node, so a child does it. Asking the controller instead could block.
- */
-static uint16_t slurms_timeout(void)
-{
-    uint16_t timeout = loaded_timeout();
-    int ends[2];
-    if (timeout || pipe2(ends, O_CLOEXEC) != 0)
-        return timeout ? timeout : UNKNOWN_TIMEOUT_SECONDS;
-    pid_t child = fork();
-    if (child == 0) {
-        alarm(LOADING_SECONDS);
-        slurm_init(NULL);
-        timeout = loaded_timeout();
-        _exit(write(ends[1], &timeout, sizeof timeout) < 0);
-    }
-    close(ends[1]);
-    if (read(ends[0], &timeout, sizeof timeout) != sizeof timeout)
-        timeout = UNKNOWN_TIMEOUT_SECONDS;
-    close(ends[0]);
-    if (child > 0)
-        waitpid(child, NULL, 0);
-    return timeout;
-}
-
 /* An epilog that overruns Slurm's timeout drains the node. */
 static int64_t seconds_allowed(const struct settings *settings, double started)
 {
-    int64_t timeout = slurms_timeout();
+    int64_t timeout = epilog_timeout();
     int64_t left = timeout - TIMEOUT_MARGIN_SECONDS - (int64_t)(clock_seconds() - started);
-    return timeout == 0 || timeout >= NO_VAL16 || left > settings->max_seconds
-               ? settings->max_seconds
-               : left;
+    return timeout == 0 || left > settings->max_seconds ? settings->max_seconds : left;
 }
 
 static const char *from_environment(void *context, const char *name)

@@ -136,4 +136,4 @@ def file_that_is_still_open_for_writing_is_copied_and_kept(c):
     c.empty_buffers()
 
 
-main(f"PrologEpilogTimeout={EPILOG_TIMEOUT}")
+main("include more.conf", {"more.conf": f"prologepilogtimeout = {EPILOG_TIMEOUT} # seconds\n"})
