@@ -40,6 +40,7 @@ model_sources = \
 	engine/model/plan.c engine/model/plan.h \
 	engine/model/ragged.c engine/model/ragged.h \
 	engine/model/reconcile.c engine/model/reconcile.h \
+	engine/model/scales.c engine/model/scales.h \
 	engine/model/schedule.c engine/model/schedule.h \
 	engine/model/shares.c engine/model/shares.h \
 	engine/model/storage.c engine/model/storage.h \

@@ -59,6 +59,7 @@ static bool run_stages(struct merge *merge, struct claim *claim, struct manifest
                sort_inputs(options, merge->set, error) && scan_inputs(merge, error)) ||
         !amend_check_same_rules(merge, manifest, error) ||
         !timed(manifest, "layout", layout_output(merge, error)) ||
+        !amend_check_new_rules(&merge->plan, manifest, error) ||
         !timed(manifest, "move",
                move_values(merge, options->dry_run ? NULL : claim->draft,
                            verifies(options) || options->skip_damaged, error)))
@@ -119,8 +120,11 @@ static bool merge_set(const struct options *options, struct input_set *set, stru
     if (options->append && !(check_earlier_output(options, set->output, error) &&
                              amend_with_earlier_output(set, manifest, error)))
         return false;
-    if (options->command == COMMAND_KEYS) /* stacks stay as they are, like all else */
+    if (options->command == COMMAND_KEYS) { /* all is copied as it is */
         strings_free(&set->earlier_stacks);
+        intern_free(&set->earlier_singles);
+        set->earlier_singles = (struct intern){0};
+    }
     for (;;) {
         struct merge merge = {options, resources_of(options), .set = set};
         bool ok = run_stages(&merge, claim, manifest, error);

@@ -1,7 +1,9 @@
 #include "base/selector.h"
 
+#include <ctype.h>
 #include <string.h>
 
+#include "base/buffer.h"
 #include "base/text.h"
 
 const char *find_unescaped(const char *text, const char *characters)
@@ -83,4 +85,27 @@ bool selector_matches(const struct selector *selector, const char *path, const c
         return glob_matches(selector->path, path);
     AUTO_FREE char *absolute = text_format("/%s", selector->path);
     return glob_matches(absolute, path);
+}
+
+/* A rule is trimmed before it is read, so only ? can stand for a last blank. */
+static void append_escaped(struct buffer *rule, const char *name)
+{
+    for (; *name; name++) {
+        if (strchr("\\*?@[=", *name))
+            buffer_append_text(rule, "\\");
+        buffer_append(rule, isspace((unsigned char)*name) && !name[1] ? "?" : name, 1);
+    }
+}
+
+char *selector_suggest(const char *path, const char *attribute, const char *action)
+{
+    struct buffer selector = {0};
+    append_escaped(&selector, path);
+    if (attribute) {
+        buffer_append_text(&selector, "@");
+        append_escaped(&selector, attribute);
+    }
+    AUTO_FREE char *escaped = buffer_take_text(&selector);
+    AUTO_FREE char *rule = text_format("%s=%s", escaped, action);
+    return text_quote(rule);
 }

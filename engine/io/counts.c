@@ -60,12 +60,14 @@ static bool check_all_countable(const struct plan *plan, const struct role *role
         for (; first < end; first++) {
             const struct holding *holding = &holdings->at[first];
             const char *path = plan->targets[holding->entry].entry->path;
-            if (roles[holding->entry].new_form && holding->rows &&
-                seq_input[holding->entry] != 1 + input)
-                return fail(error,
-                            "%s: %s must be made again, but its group has no keys to count; leave "
-                            "it out with --rule '%s=drop'",
-                            plan_input(plan, input), path, path);
+            if (!roles[holding->entry].new_form || !holding->rows ||
+                seq_input[holding->entry] == 1 + input)
+                continue;
+            AUTO_FREE char *drop = target_suggest(&plan->targets[holding->entry], VERB_DROP);
+            return fail(error,
+                        "%s: %s must be made again, but its group has no keys to count; leave "
+                        "it out with --rule %s",
+                        plan_input(plan, input), path, drop);
         }
     }
     return true;

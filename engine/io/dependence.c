@@ -117,7 +117,22 @@ static bool make_plain(char *name)
     return true;
 }
 
-static bool check(hid_t dataset, hid_t creation, int depth, struct error *error)
+static const struct input *other_input(const struct source *owner, hid_t file)
+{
+    char name[PATH_MAX] = "";
+    struct stat status;
+    if (!owner->set || H5Fget_name(file, name, sizeof name) < 0 || stat(name, &status) != 0)
+        return NULL;
+    vec_each (input, &owner->set->inputs) {
+        if (input != owner->input && input->inode == status.st_ino &&
+            input->size == (uint64_t)status.st_size && input->modified_ns == modified_ns(&status))
+            return input;
+    }
+    return NULL;
+}
+
+static bool check(const struct source *owner, hid_t dataset, hid_t creation, int depth,
+                  struct error *error)
 {
     size_t count = 0;
     if (H5Pget_layout(creation) != H5D_VIRTUAL)
@@ -138,14 +153,21 @@ static bool check(hid_t dataset, hid_t creation, int depth, struct error *error)
                         "it is a virtual dataset whose source %s in %s is missing or too short; "
                         "restore that file",
                         path, file_name);
+        const struct input *twice = other_input(owner, file);
+        if (twice)
+            return fail(error,
+                        "it is a virtual dataset over %s, which is an input too, so those values "
+                        "would come twice; merge either this file or its sources",
+                        twice->label);
         AUTO_H5 hid_t source_creation = H5Dget_create_plist(source);
-        if (!check(source, source_creation, depth + 1, error))
+        if (!check(owner, source, source_creation, depth + 1, error))
             return false;
     }
     return true;
 }
 
-bool dependence_check(hid_t dataset, hid_t creation, struct error *error)
+bool dependence_check(const struct source *owner, hid_t dataset, hid_t creation,
+                      struct error *error)
 {
-    return check(dataset, creation, 0, error);
+    return check(owner, dataset, creation, 0, error);
 }

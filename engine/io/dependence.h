@@ -4,9 +4,10 @@
 
 #include <hdf5.h>
 
-#include "base/error.h"
+#include "io/source.h"
 
-/* Checks that all the files that hold a dataset's values have them. */
-bool dependence_check(hid_t dataset, hid_t creation, struct error *error);
+/* Checks that all the files that hold a dataset's values have them, and are no other inputs. */
+bool dependence_check(const struct source *owner, hid_t dataset, hid_t creation,
+                      struct error *error);
 
 #endif

@@ -188,7 +188,7 @@ bool describe_storage(struct description *description, struct source *source, hi
     struct error error;
     if (layout == H5D_CHUNKED && !describe_chunks(description, creation))
         return false;
-    if (layout != H5D_CHUNKED && !dependence_check(dataset, creation, &error))
+    if (layout != H5D_CHUNKED && !dependence_check(source, dataset, creation, &error))
         return note_problem(description, xstrdup(error.text));
     description->is_contiguous = layout == H5D_CONTIGUOUS && H5Pget_external_count(creation) == 0 &&
                                  !description->form.borrowed_from;

@@ -252,11 +252,12 @@ static bool read_with_library(struct reader *reader, const struct box *box, hid_
                     "%s: %s is stored under %s, whose plugin is missing; install it and name its "
                     "folder in HDF5_PLUGIN_PATH",
                     reader->source->input->label, reader->path, missing);
+    AUTO_FREE char *apart = selector_suggest(reader->path, NULL, verb_text(VERB_PER_RANK));
     if (strstr(reason, "conversion"))
         return fail(error,
                     "%s: %s holds a value that the other inputs' type cannot; keep them apart with "
-                    "--rule '%s=per-rank'",
-                    reader->source->input->label, reader->path, reader->path);
+                    "--rule %s",
+                    reader->source->input->label, reader->path, apart);
     return unreadable(reader->source, reader->path, reason, error);
 }
 

@@ -11,6 +11,7 @@ struct source {
     const struct input *input;
     uint32_t number;               /* of the input */
     const struct rule_book *rules; /* for per-rank; may be NULL */
+    const struct input_set *set;   /* that it is merged with; may be NULL */
     hid_t file;
     int fd;
     struct signature signature;

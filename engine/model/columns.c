@@ -75,6 +75,11 @@ static bool set_offset(const struct plan *plan, struct target *target, struct la
         return rule->authority == FROM_PRESET ||
                fail(error, "no input has the dataset %s", rule->argument);
     const struct target *base = &plan->targets[lane->base];
+    if (base->action == ACTION_DROP && plan->set->inputs.at->is_earlier_output)
+        return fail(error,
+                    "%s is dropped, so -a cannot count its earlier rows, which only one merge of "
+                    "all the files can",
+                    base->entry->path);
     if (base->action != ACTION_DROP && (base->verb != VERB_CONCAT || base->axis != 0))
         return fail(error, "%s is not concatenated, so it has no rows to count", base->entry->path);
     return true;
@@ -111,16 +116,27 @@ static void set_all_members(struct target *target, hid_t type, struct lane lane)
         lanes_set(&target->lanes, lane);
 }
 
-/* The last rule of the highest authority decides. */
-static bool drops_field(const struct plan *plan, const struct target *target, const char *field)
+/* The rule that drops a column, or NULL. The last rule of the highest authority decides. */
+static const struct rule *column_drop(const struct plan *plan, const struct target *target,
+                                      const char *column)
 {
     const struct rule *best = NULL;
     vec_each (rule, &plan->rules->rules) {
-        if (text_equal(rule->selector.column, field) && is_column_rule(plan, target, rule) &&
+        if (text_equal(rule->selector.column, column) && is_column_rule(plan, target, rule) &&
             (!best || rule->authority >= best->authority))
             best = rule;
     }
-    return best && best->verb == VERB_DROP;
+    return best && best->verb == VERB_DROP ? best : NULL;
+}
+
+const struct rule *columns_dropped_by_user(const struct plan *plan, const struct target *target)
+{
+    vec_each (rule, &plan->rules->rules) {
+        if (rule->verb == VERB_DROP && rule->authority != FROM_PRESET && rule->selector.column &&
+            column_drop(plan, target, rule->selector.column) == rule)
+            return rule;
+    }
+    return NULL;
 }
 
 hid_t columns_kept_type(const struct plan *plan, const struct target *target, struct bytes encoded)
@@ -132,7 +148,7 @@ hid_t columns_kept_type(const struct plan *plan, const struct target *target, st
     for (unsigned i = 0; i < count; i++) {
         AUTO_FREE char *field = type_member_name(type, i);
         members[i] =
-            drops_field(plan, target, field) ? H5I_INVALID_HID : H5Tget_member_type(type, i);
+            column_drop(plan, target, field) ? H5I_INVALID_HID : H5Tget_member_type(type, i);
         kept += members[i] >= 0;
     }
     hid_t result = kept == count ? H5Tcopy(type) : type_with_members(type, members);

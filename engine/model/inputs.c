@@ -77,6 +77,7 @@ void sets_free(set_list *sets)
         free(set->inputs.at);
         free(set->skipped.at);
         strings_free(&set->earlier_stacks);
+        intern_free(&set->earlier_singles);
         free(set->output);
         free(set->refusal);
     }

@@ -2,6 +2,7 @@
 #ifndef H5CONCAT_MODEL_INPUTS_H
 #define H5CONCAT_MODEL_INPUTS_H
 
+#include "base/intern.h"
 #include "base/memory.h"
 
 #define EVERY_NODE UINT32_MAX
@@ -37,7 +38,8 @@ struct input_set {
     /* Under -a: how many files the output was made from, and which datasets were stacked. */
     size_t earlier_inputs;
     strings earlier_stacks;
-    char *refusal; /* why this set, alone of several, cannot be merged */
+    struct intern earlier_singles; /* the paths of those that were kept once */
+    char *refusal;                 /* why this set, alone of several, cannot be merged */
 };
 typedef VEC(struct input_set) set_list;
 

@@ -10,6 +10,21 @@
 /* Smaller chunks cost more in index and in readers' time than decoding them costs now. */
 #define MIN_COPIED_CHUNK_BYTES (64 * KIB)
 
+/* A preset's format has readers, which a stack or one input's part would break or mislead. */
+static char *advice(const struct plan *plan, const struct target *target, enum verb verb)
+{
+    if (target->verb == VERB_SAME && target->rule && target->rule->authority == FROM_PRESET)
+        return text_equal(plan->rules->preset, "netcdf")
+                   ? xstrdup("if the files are pieces along a fixed dimension, join them with "
+                             "--rule '/*=concat'")
+                   : text_format(
+                         "the preset %s needs it to agree, so check that the files are of one set",
+                         plan->rules->preset);
+    AUTO_FREE char *rule = target_suggest(target, verb);
+    return text_format("give it another rule, such as --rule %s%s", rule,
+                       verb == VERB_FIRST ? ", or stack" : "");
+}
+
 static bool check_shapes(const struct plan *plan, const struct target *target, struct blocks blocks,
                          struct error *error)
 {
@@ -23,12 +38,11 @@ static bool check_shapes(const struct plan *plan, const struct target *target, s
                 continue;
             AUTO_FREE char *here = shape_text(target->rank - skip, block->count + skip);
             AUTO_FREE char *there = shape_text(target->rank - skip, first->count + skip);
-            const char *label = target->entry->label;
+            AUTO_FREE char *way_out = advice(plan, target, VERB_PER_RANK);
             return fail(error,
-                        "%s: %s has the shape %s here but %s in %s, which %s cannot merge; "
-                        "give it another rule, such as --rule '%s=per-rank'",
-                        plan_input(plan, block->head.input), label, here, there,
-                        plan_input(plan, first->head.input), verb_text(target->verb), label);
+                        "%s: %s has the shape %s here but %s in %s, which %s cannot merge; %s",
+                        plan_input(plan, block->head.input), target->entry->label, here, there,
+                        plan_input(plan, first->head.input), verb_text(target->verb), way_out);
         }
     }
     return true;
@@ -57,12 +71,11 @@ static bool place_on_top(struct plan *plan, struct target *target, struct blocks
             first = block;
             memcpy(target->dims, block->count, (size_t)target->rank * sizeof(hsize_t));
         } else if (block->head.has_digest && block->head.digest != first->head.digest) {
+            AUTO_FREE char *way_out = advice(plan, target, VERB_FIRST);
             return fail(error,
-                        "%s: %s must be the same in all inputs, but differs from that in %s; "
-                        "give it another rule, such as --rule '%s=first' or '%s=stack'",
+                        "%s: %s must be the same in all inputs, but differs from that in %s; %s",
                         plan_input(plan, block->head.input), target->entry->label,
-                        plan_input(plan, first->head.input), target->entry->label,
-                        target->entry->label);
+                        plan_input(plan, first->head.input), way_out);
         } else if (target->action == ACTION_PLACE) {
             block->head.form = NOT_FOUND;
         }

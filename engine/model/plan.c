@@ -69,6 +69,11 @@ bool target_labels_stack(const struct plan *plan, const struct target *target)
     return owner->action == ACTION_PLACE && owner->verb == VERB_STACK;
 }
 
+char *target_suggest(const struct target *target, enum verb verb)
+{
+    return selector_suggest(target->entry->path, target->entry->attribute, verb_text(verb));
+}
+
 char *target_rule_text(const struct target *target)
 {
     const struct rule *rule = target->rule;
@@ -120,22 +125,23 @@ static bool check_file_count(const struct plan *plan, struct error *error)
     const struct selector *expect = &plan->rules->expect;
     uint32_t id = expect->attribute ? catalog_find(plan->catalog, expect->path, expect->attribute)
                                     : NOT_FOUND;
-    if (id == NOT_FOUND || plan->options->expect != UNSET || plan->options->skip_damaged)
+    if (id == NOT_FOUND || plan->options->expect != UNSET)
         return true;
+    size_t skipped = plan->set->skipped.count, files = plan_file_count(plan) + skipped;
     const struct entry *entry = &plan->catalog->entries.at[id];
     for_each_use (use, entry) {
         long double count;
         bool is_merged =
             plan->set->inputs.at[use->first_input].is_earlier_output && use->inputs == 1;
         if (!is_merged && form_numbers(use_form(plan->catalog, use), &count, 1) && count >= 1 &&
-            count != plan_file_count(plan))
+            count != files)
             return fail(error,
                         "%s: %s says that the set has %s, but the merge has %zu, so rows or tiles "
                         "would be missing or mixed; give that set, or --expect %zu to go ahead",
                         plan_input(plan, use->first_input), entry->label,
-                        label_count((uint64_t)fminl(count, UINT32_MAX), "file").text,
-                        plan_file_count(plan),
-                        plan->set->inputs.count - plan->set->inputs.at->is_earlier_output);
+                        label_count((uint64_t)fminl(count, UINT32_MAX), "file").text, files,
+                        plan->set->inputs.count + skipped -
+                            plan->set->inputs.at->is_earlier_output);
     }
     return true;
 }
@@ -164,30 +170,50 @@ static void choose_what_stays(struct plan *plan)
     }
 }
 
-/* Links in all inputs may lead to one outside object, such as a shared geometry. */
-static bool is_borrowed_by_all(const struct plan *plan, const struct target *target)
+/* Whether this use is the very object that another input's link leads to. */
+static bool is_origin(const struct plan *plan, const struct entry *entry, const struct use *use,
+                      const char *origin)
 {
-    for_each_use (use, target->entry) {
-        if (!text_equal(use_form(plan->catalog, use)->borrowed_from, target->form->borrowed_from))
-            return false;
-    }
-    return target->form->borrowed_from != NULL;
+    const char *file = plan->set->inputs.at[use->first_input].absolute_path;
+    if (use->inputs > 1 || !file || !text_starts_with(origin, file) || origin[strlen(file)] != ':')
+        return false;
+    AUTO_FREE char *path = path_beside("/", origin + strlen(file) + 1);
+    return text_equal(path, entry->path);
 }
 
-/* Marks each dimension scale with the axes that it labels. */
-static uint32_t *find_scale_axes(const struct plan *plan)
+/* Links in all inputs may lead to one object, such as a shared geometry. */
+static bool is_borrowed_by_all(const struct plan *plan, const struct target *target)
 {
-    uint32_t *axes = xcalloc(plan->target_count, sizeof *axes);
-    vec_each (form, &plan->catalog->forms) {
-        for (struct bytes rest = form->scales; rest.size;) {
-            uint64_t axis = get_u64(&rest);
-            uint32_t scale = catalog_find(plan->catalog, get_string(&rest), NULL);
-            if (scale != NOT_FOUND)
-                axes[scale] |= UINT32_C(1) << axis;
-        }
+    const char *origin = NULL;
+    for_each_use (use, target->entry)
+        origin = origin ? origin : use_form(plan->catalog, use)->borrowed_from;
+    for_each_use (use, target->entry) {
+        const char *own = use_form(plan->catalog, use)->borrowed_from;
+        if (!origin ||
+            !(own ? text_equal(own, origin) : is_origin(plan, target->entry, use, origin)))
+            return false;
     }
-    return axes;
+    return true;
 }
+
+static bool was_kept_once(const struct plan *plan, const struct target *target)
+{
+    const char *path = target->entry->path;
+    return intern_find(&plan->set->earlier_singles, path, strlen(path)) != NOT_FOUND;
+}
+
+/* Readers take a dimension scale's name for one string. */
+static bool names_scale(const struct plan *plan, const struct entry *entry)
+{
+    return text_equal(entry->attribute, "NAME") &&
+           plan->targets[entry->parent].form->facts.is_scale;
+}
+
+/* What the datasets that a dimension scale labels do along that axis. */
+enum {
+    AXIS_STAYS = 1,
+    AXIS_GROWS = 2
+};
 
 static enum verb choose_verb(const struct plan *plan, const struct target *target,
                              uint32_t scale_axes)
@@ -207,10 +233,12 @@ static enum verb choose_verb(const struct plan *plan, const struct target *targe
         return rule->verb;
     if (target->extends_stack)
         return VERB_STACK;
-    if (columns_imply_folding(plan, target) || (scale_axes && !(scale_axes & 1)))
+    if (columns_imply_folding(plan, target) || scale_axes == AXIS_STAYS)
         return VERB_SAME;
     if (form_is_value(target->form))
-        return VERB_NONE;
+        return names_scale(plan, target->entry) ? VERB_FIRST : VERB_NONE;
+    if (was_kept_once(plan, target))
+        return VERB_SAME;
     return is_borrowed_by_all(plan, target) ? VERB_FIRST : VERB_CONCAT;
 }
 
@@ -232,6 +260,37 @@ static bool choose_axis(const struct plan *plan, struct target *target, struct e
                     rule->argument, rule->source);
     target->axis = (int)axis;
     return true;
+}
+
+/* The axis that a dataset is going to be concatenated along, or -1. Works on a copy. */
+static int growing_axis(const struct plan *plan, struct target target)
+{
+    struct error unused;
+    target.rule = target.action == ACTION_DROP ? NULL : target.rule;
+    target.extends_stack = target.form->facts.stack_height > 0;
+    target.form = first_filled_form(plan, &target);
+    target.rank = target.form->facts.rank;
+    target.unlimited = target.form->facts.unlimited;
+    return choose_verb(plan, &target, 0) == VERB_CONCAT && choose_axis(plan, &target, &unused)
+               ? target.axis
+               : -1;
+}
+
+/* Marks each dimension scale with AXIS_STAYS, AXIS_GROWS or both. */
+static uint32_t *find_scale_axes(const struct plan *plan)
+{
+    uint32_t *axes = xcalloc(plan->target_count, sizeof *axes);
+    for_each_target (target, plan) {
+        for_each_use (use, target->entry) {
+            for (struct bytes rest = use_form(plan->catalog, use)->scales; rest.size;) {
+                int axis = (int)get_u64(&rest);
+                uint32_t scale = catalog_find(plan->catalog, get_string(&rest), NULL);
+                if (scale != NOT_FOUND)
+                    axes[scale] |= axis == growing_axis(plan, *target) ? AXIS_GROWS : AXIS_STAYS;
+            }
+        }
+    }
+    return axes;
 }
 
 static bool choose_shape(struct plan *plan, struct target *target, struct error *error)
@@ -319,18 +378,26 @@ static bool check_keys(struct plan *plan, struct error *error)
                     "%s: neither this nor any other input has the key %s in the group %s; "
                     "name the event table's column, as in -k /GROUP/NAME",
                     plan_input(plan, 0), plan->options->key_text, key->table);
+    bool is_noticed = false;
     for_each_target (target, plan) {
         if (target->action != ACTION_PLACE || target->rule || target->lanes.count)
             continue;
         const char *path = target->entry->path;
         const char *input = plan_input(plan, target->entry->uses->first_input);
-        if (text_ends_with(path, ".seq") && plan->set->inputs.count > 1) {
+        if (!text_ends_with(path, ".seq") || plan->set->inputs.count == 1)
+            continue;
+        const struct use *use = target->entry->uses;
+        if (plan->set->inputs.at[use->first_input].is_earlier_output &&
+            target->entry->use_count == 1 && use->inputs == 1)
+            return fail(error,
+                        "%s: %s would have no keys for the new rows; give the -k that made it",
+                        input, path);
+        if (!is_noticed)
             plan_notice(plan,
                         "%s: the keys in %s will be wrong in the merged file; give the -k that "
                         "made them, and they are renumbered",
                         input, path);
-            break;
-        }
+        is_noticed = true;
     }
     return true;
 }

@@ -89,6 +89,9 @@ bool target_takes_first(const struct target *target);
 /* Whether it is the attribute that names the axes of a dataset, and that gains an axis. */
 bool target_labels_stack(const struct plan *plan, const struct target *target);
 
+/* A rule for it, as a shell word for a message. The caller frees it. */
+char *target_suggest(const struct target *target, enum verb verb);
+
 /* "concat", "offset:/hits", ..., for the caller to free. */
 char *target_rule_text(const struct target *target);
 

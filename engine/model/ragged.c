@@ -82,7 +82,13 @@ static uint64_t take_rows(struct blocks *blocks, uint32_t input)
     return blocks->at++->count[0];
 }
 
-static struct tally compare_rows(struct blocks a, struct blocks b)
+/* Under -a, the earlier output speaks for all the files that it was made from. */
+static uint64_t weight(const struct input_set *set, uint32_t input)
+{
+    return set->inputs.at[input].is_earlier_output ? max_u64(1, set->earlier_inputs) : 1;
+}
+
+static struct tally compare_rows(const struct input_set *set, struct blocks a, struct blocks b)
 {
     struct tally tally = {0};
     while (a.count || b.count) {
@@ -90,7 +96,7 @@ static struct tally compare_rows(struct blocks a, struct blocks b)
                                            b.count ? b.at->head.input : UINT32_MAX);
         uint64_t a_rows = take_rows(&a, input), b_rows = take_rows(&b, input);
         if (a_rows == b_rows)
-            tally.agreements += a_rows > 0;
+            tally.agreements += a_rows ? weight(set, input) : 0;
         else if (tally.differences++ == 0)
             tally = (struct tally){tally.agreements, 1, input, a_rows, b_rows};
     }
@@ -105,7 +111,7 @@ bool ragged_check(struct plan *plan, const sample_list *samples, const block_lis
         struct blocks a_blocks = blocks_of(blocks, a->target);
         for (const struct sample *b = a + 1;
              a_blocks.count && b < samples->at + samples->count && b->group == a->group; b++) {
-            struct tally tally = compare_rows(a_blocks, blocks_of(blocks, b->target));
+            struct tally tally = compare_rows(plan->set, a_blocks, blocks_of(blocks, b->target));
             bool are_tied = a->scale == b->scale && a->scale != NOT_FOUND;
             bool slips =
                 are_tied || (tally.agreements >= 2 && tally.agreements > tally.differences);

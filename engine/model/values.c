@@ -129,6 +129,16 @@ static bool stack(struct merger *merger)
     return true;
 }
 
+/* Beside an array of its own shape, an earlier stack cannot be told from an agreed array. */
+static bool may_be_earlier_stack(const struct merger *merger)
+{
+    const struct input_set *set = merger->plan->set;
+    const struct share *first = merger->shares.at;
+    return set->earlier_inputs > 1 && set->inputs.at[first->input].is_earlier_output &&
+           first->form == use_form(merger->plan->catalog, merger->target->entry->uses) &&
+           first->form->facts.rank > 0 && first->form->dims[0] == set->earlier_inputs;
+}
+
 static bool keep_or_stack(struct merger *merger)
 {
     struct target *target = merger->target;
@@ -140,23 +150,32 @@ static bool keep_or_stack(struct merger *merger)
         target->verb = target->verb == VERB_NONE ? VERB_SAME : target->verb;
         return true;
     }
+    AUTO_FREE char *first = target_suggest(target, VERB_FIRST);
+    if (target->verb == VERB_NONE && may_be_earlier_stack(merger)) {
+        AUTO_FREE char *concat = target_suggest(target, VERB_CONCAT);
+        error_set(merger->error,
+                  "it differs from that in %s, which may be a stack with an entry for each of its "
+                  "files; if this is a merged file too, use --rule %s, and otherwise stack",
+                  first_input(merger), concat);
+        return blame(merger, other);
+    }
     if (target->verb == VERB_NONE) {
         target->verb = VERB_STACK;
         plan_notice(merger->plan,
                     "%s differs between %s and %s, so it is stacked, one entry for each "
-                    "of the %zu inputs that have it; --rule '%s=first', or sum, does otherwise",
+                    "of the %zu inputs that have it; --rule %s, or sum, does otherwise",
                     label, first_input(merger), plan_input(merger->plan, other->input),
-                    merger->shares.count, label);
+                    merger->shares.count, first);
         return line_up(merger, true);
     }
     bool gives_meaning = target->entry->attribute && meaning_bit(target->entry->attribute);
     error_set(merger->error,
               "it differs from that in %s, %s; if that does not matter, use --rule "
-              "'%s=first'",
+              "%s",
               first_input(merger),
               gives_meaning ? "so the inputs' values mean different things"
                             : "but must be the same",
-              label);
+              first);
     return blame(merger, other);
 }
 

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "io/manifest_file.h"
 #include "io/team.h"
+#include "model/match.h"
 
 /* A file is known by its path or, since it may have been moved or linked, by its inode. */
 static struct bytes identity(struct buffer *key, const struct manifest_input *file, bool by_inode)
@@ -87,6 +88,9 @@ static bool take_earlier_manifest(struct input_set *set, struct manifest *manife
     vec_each (dataset, &manifest->datasets) {
         if (text_equal(dataset->rule, verb_text(VERB_STACK)))
             vec_append(&set->earlier_stacks, xstrdup(dataset->path));
+        if (text_equal(dataset->rule, verb_text(VERB_FIRST)) ||
+            text_equal(dataset->rule, verb_text(VERB_SAME)))
+            intern_add(&set->earlier_singles, dataset->path, strlen(dataset->path));
     }
     manifest->datasets.count = manifest->structure_checksum = 0;
     return true;
@@ -126,21 +130,76 @@ static bool equal_but_for_blanks(const char *a, const char *b)
     }
 }
 
-bool amend_check_same_rules(const struct merge *merge, const struct manifest *manifest,
+/* What was dropped may be absent now, and a --rule must match something. */
+static bool is_idle_drop(const char *text, const struct catalog *catalog)
+{
+    struct rule_book book = {0};
+    struct error unused;
+    bool is_idle =
+        rule_book_add(&book, text, FROM_FILE, "", &unused) && book.rules.at->verb == VERB_DROP;
+    vec_each (entry, &catalog->entries)
+        is_idle = is_idle && !rule_names(book.rules.at, catalog, entry);
+    rule_book_free(&book);
+    return is_idle;
+}
+
+bool amend_check_same_rules(struct merge *merge, const struct manifest *manifest,
                             struct error *error)
 {
     if (merge->options->command == COMMAND_KEYS) /* there are no new rows */
         return true;
+    if (manifest->key && !merge->options->key_text)
+        return fail(error, "%s was merged with -k %s, which the new rows need too; give it again",
+                    merge->set->output, manifest->key);
     vec_each (earlier, &manifest->rules) {
-        /* What was dropped may be absent now, and a --rule must match something. */
-        bool is_kept = text_ends_with(*earlier, verb_text(VERB_DROP));
+        bool is_kept = false;
         vec_each (rule, &merge->rules.rules)
             is_kept |= equal_but_for_blanks(rule->text, *earlier);
-        if (!is_kept)
+        /* An idle one goes on into the manifest, for the next -a. */
+        if (!is_kept && !(is_idle_drop(*earlier, &merge->catalog) &&
+                          rule_book_add(&merge->rules, *earlier, FROM_FILE, "the manifest", error)))
             return fail(error,
                         "%s was merged by the rule %s, which the new rows need too; give the same "
                         "rules again, or delete its manifest to change them",
                         merge->set->output, *earlier);
+    }
+    return true;
+}
+
+/* Whether a rule needs each earlier file's own values, which only the same rule would have kept. */
+static bool comes_too_late(const struct rule *rule, const struct target *target,
+                           const struct manifest *manifest)
+{
+    if (!rule ||
+        !(rule->verb == VERB_SUM || rule->verb == VERB_MIN || rule->verb == VERB_MAX ||
+          rule->verb == VERB_OFFSET ||
+          (rule->verb == VERB_CONCAT && target->form->facts.rank == 0 && !target->extends_stack)))
+        return false;
+    vec_each (earlier, &manifest->rules) {
+        if (equal_but_for_blanks(rule->text, *earlier))
+            return false;
+    }
+    return true;
+}
+
+bool amend_check_new_rules(const struct plan *plan, const struct manifest *manifest,
+                           struct error *error)
+{
+    if (plan->set->earlier_inputs < 2)
+        return true;
+    for_each_target (target, plan) {
+        if (target->action < ACTION_VALUE ||
+            !plan->set->inputs.at[target->entry->uses->first_input].is_earlier_output)
+            continue;
+        const struct rule *late =
+            comes_too_late(target->rule, target, manifest) ? target->rule : NULL;
+        vec_each (lane, &target->lanes)
+            late = comes_too_late(lane->rule, target, manifest) ? lane->rule : late;
+        if (late)
+            return fail(error,
+                        "%s: %s was merged without the rule '%s', which cannot be applied to the "
+                        "earlier files now; merge all the files again without -a",
+                        plan->set->output, target->entry->label, late->text);
     }
     return true;
 }

@@ -12,8 +12,12 @@ bool amend_with_earlier_output(struct input_set *set, struct manifest *manifest,
                                struct error *error);
 
 /* For -a, once the rules are known: they must include those in the earlier manifest. */
-bool amend_check_same_rules(const struct merge *merge, const struct manifest *manifest,
+bool amend_check_same_rules(struct merge *merge, const struct manifest *manifest,
                             struct error *error);
+
+/* Refuses a rule that is new, and would compute from values that were merged without it. */
+bool amend_check_new_rules(const struct plan *plan, const struct manifest *manifest,
+                           struct error *error);
 
 /* Collective, for `h5concat keys`. It applies no rules, but a later -a must know the old ones. */
 bool amend_keep_rules(const char *output, struct manifest *manifest, struct error *error);

@@ -5,8 +5,10 @@
 #include "io/counts.h"
 #include "io/survey.h"
 #include "io/team.h"
+#include "model/columns.h"
 #include "model/placement.h"
 #include "model/ragged.h"
+#include "model/scales.h"
 #include "model/schedule.h"
 #include "model/storage.h"
 #include "model/values.h"
@@ -116,7 +118,7 @@ static bool place_arrays(struct merge *merge, struct error *error)
     team_share(&verdicts);
     for (struct bytes rest = buffer_bytes(&verdicts); rest.size;)
         placement_decode(plan, &rest);
-    return true;
+    return team_agree(scales_check(plan, &merge->holdings, error), error);
 }
 
 static int compare_holdings(const void *left, const void *right)
@@ -167,20 +169,24 @@ static bool check_removal(struct merge *merge, struct error *error)
 {
     const struct options *options = merge->options;
     for_each_target (target, &merge->plan) {
-        if (target->action != ACTION_DROP || target->form->facts.kind != KIND_DATASET ||
-            !target->rule || target->rule->authority == FROM_PRESET ||
+        bool is_whole = target->action == ACTION_DROP;
+        const struct rule *rule =
+            is_whole ? target->rule : columns_dropped_by_user(&merge->plan, target);
+        if (!rule || rule->authority == FROM_PRESET || target->form->facts.kind != KIND_DATASET ||
             target->form->facts.is_derived)
             continue;
+        const char *part = is_whole ? "" : "a column of ";
         if (options->remove_inputs && !options->force)
-            return fail(
-                error,
-                "%s: %s is dropped, so --remove-inputs would delete its only copy; add --force if "
-                "that is meant",
-                plan_input(&merge->plan, target->entry->uses->first_input), target->entry->path);
+            return fail(error,
+                        "%s: %s%s is dropped, so --remove-inputs would delete its only copy; add "
+                        "--force if "
+                        "that is meant",
+                        plan_input(&merge->plan, target->entry->uses->first_input), part,
+                        target->entry->path);
         if (options->job_folder)
             plan_notice(&merge->plan,
-                        "%s is left out by the rule '%s', and does not leave the buffer",
-                        target->entry->path, target->rule->text);
+                        "%s%s is left out by the rule '%s', and does not leave the buffer", part,
+                        target->entry->path, rule->text);
     }
     return true;
 }

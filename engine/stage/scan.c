@@ -22,7 +22,8 @@ static bool scan_one(struct merge *merge, uint32_t number, struct catalog *own, 
 {
     const struct options *options = merge->options;
     struct source source = {&merge->set->inputs.at[number], number,
-                            .rules = merge->moves_objects ? &merge->rules : NULL};
+                            .rules = merge->moves_objects ? &merge->rules : NULL,
+                            .set = merge->set};
     const strings none = {0};
     const strings *stacks = source.input->is_earlier_output ? &merge->set->earlier_stacks : &none;
     size_t first = merge->holdings.count;

@@ -554,4 +554,29 @@ def real_netcdf3_is_named_as_such(t):
     t.refuse(*paths, naming=["mesh_mask_000", "netCDF"])
 
 
+@case
+def what_one_input_borrows_from_another_does_not_come_twice(t):
+    link = h5py.ExternalLink("rank0.h5", "/geo")
+    paths = t.files({"geo/x": [1, 2]}, {"geo": link}, {"geo": link})
+    with t.merge(*paths) as merged:
+        equal(merged["geo/x"], [1, 2])
+    t.out.unlink()
+
+    paths = t.files({"x": [1]}, {"x": [2]})
+    layout = h5py.VirtualLayout((2,), "i8")
+    for row, path in enumerate(paths):
+        layout[row : row + 1] = h5py.VirtualSource(path.name, "x", (1,))
+    with h5py.File(t.folder / "all.h5", "w") as file:
+        file.create_virtual_dataset("x", layout)
+    t.refuse(*paths, "all.h5", naming=["all.h5", "rank0.h5", "twice"])
+    equal(t.merge("all.h5")["x"], [1, 2])
+
+
+@case
+def dangling_links_that_differ_are_named(t):
+    links = [{"x": h5py.ExternalLink(name, "/x")} for name in ("a.h5", "b.h5")]
+    t.refuse(*t.files(*links), naming=["a.h5:/x", "b.h5:/x"])
+    t.refuse(*t.files(links[0], {"x": [1]}), naming=["an external link"])
+
+
 main()

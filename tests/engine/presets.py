@@ -518,4 +518,60 @@ def real_pytables_files_keep_their_values(t):
             assert repr(list(both.get_node(leaf)[:])) == repr(list(one.get_node(leaf)[:]) * 2)
 
 
+@case
+def skipping_damaged_files_still_counts_the_set(t):
+    paths = gadget_files(t, [(2, 0), (3, 1), (1, 0)])
+    t.refuse("--skip-damaged", *paths[:2], naming=["3 files", "--expect 2"])
+    paths[2].write_bytes(paths[2].read_bytes()[:900])
+    assert len(t.merge("--skip-damaged", *paths)["PartType0/Coordinates"]) == 5
+
+
+@case
+def netcdf_variables_keep_the_length_of_their_dimensions(t):
+    def short(file, rank):
+        file.createDimension("t", None)
+        file.createVariable("t", "f8", "t")[:] = [1, 2]
+        file.createGroup("g").createVariable("u", "f8", "t")[: 1 + rank] = [1, 2][: 1 + rank]
+
+    def unwritten(file, rank):
+        file.createDimension("x", 3)
+        file.createDimension("t", None)
+        file.createVariable("t", "f8", "t")[:] = [1, 2]
+        u = file.createVariable("u", "f8", ("x", "t"))
+        if rank:
+            u[:] = np.ones((3, 2))
+
+    def two_unlimited(file, _):
+        for name in "ts":
+            file.createDimension(name, None)
+            file.createVariable(name, "f8", name)[:] = [1, 2]
+        file.createVariable("u", "f8", ("t", "s"))[:] = np.ones((2, 2))
+
+    for build, scale in ((short, "/t"), (unwritten, "/t"), (two_unlimited, "/s")):
+        t.refuse(*netcdf_files(t, 2, build), naming=["/u", f"scale {scale}"])
+
+
+@case
+def netcdf_pieces_along_a_fixed_dimension(t):
+    def build(file, rank):
+        file.createDimension("p", 2)
+        file.createVariable("u", "i4", "p")[:] = [rank, rank]
+
+    paths = netcdf_files(t, 2, build)
+    t.refuse(*paths, naming=["/u", "--rule '/*=concat'"])
+    t.refuse("--rule", "/u=concat", *paths, naming=["/u", "scale /p"])
+    t.merge("--rule", "/*=concat", *paths).close()
+    assert variables(t.out) == {"u": (("p",), [0, 0, 1, 1])}
+
+
+@case
+def netcdf_dimensions_of_unlike_lengths_without_the_preset(t):
+    def build(file, rank):
+        file.createDimension("p", 1 + rank)
+        file.createVariable("u", "i4", "p")[:] = rank
+
+    t.merge("--rules", "none", *netcdf_files(t, 2, build)).close()
+    assert variables(t.out) == {"u": (("p",), [0, 1, 1])}
+
+
 main()

@@ -417,4 +417,113 @@ def appending_equals_one_merge_for_arrays(t):
         t.refuse("-a", *rules("/tally=stack", rule), paths[2], naming=["out.h5", cause])
 
 
+@case
+def dropped_columns_are_not_removed_unasked(t):
+    paths = t.files(*[{"t": np.zeros(2, [("a", "i4"), ("b", "i4")]), "x": [[1, 2]]}] * 2)
+    for rule in ("/t[b]=drop", "/x[1]=drop"):
+        t.refuse("--remove-inputs", *rules(rule), *paths, naming=["a column of", "--force"])
+    t.merge("--remove-inputs", "--force", *rules("/t[b]=drop"), *paths)
+    assert not paths[0].exists()
+
+
+@case
+def a_scale_grows_only_with_its_datasets(t):
+    def build(file, rank):
+        file.update({"z": [1, 2, 3], "w": [rank], "T": [[rank]] * 3})
+        for axis, name in enumerate("zw"):
+            file[name].make_scale(f"{name}{rank}")
+            file["T"].dims[axis].attach_scale(file[name])
+
+    paths = built(t, 2, build)
+    for rule in ("/T=sum", "/T=stack"):
+        with t.merge(*rules(rule, "/w=first"), *paths) as merged:
+            equal(merged["z"], [1, 2, 3])
+            assert merged["z"].attrs["NAME"] == b"z0"
+    with t.merge(*rules("/T=concat:1"), *paths) as merged:
+        equal(merged["z"], [1, 2, 3])
+        equal(merged["w"], [0, 1])
+    t.out.unlink()
+    given = rules("/z=first", "/w=first")
+    t.refuse(*given, *paths, naming=["/T", "/z", "--allow-ragged"], ranks=2)
+    equal(t.merge("--allow-ragged", *given, *paths)["z"], [1, 2, 3])
+
+
+@case
+def appending_refuses_a_slipping_column(t):
+    paths = t.files(*({"x": [1, 2, 3], "y": [1, 2, 3][:rows]} for rows in (3, 3, 3, 2)))
+    t.merge(*paths[:3]).close()
+    t.refuse("-a", paths[3], naming=["rank3.h5", "slip"])
+
+
+@case
+def appending_needs_the_key(t):
+    paths = t.files(*({"spill/evt": [rank]} for rank in range(3)))
+    t.merge("-k", "evt", *paths[:2]).close()
+    t.refuse("-a", paths[2], naming=["out.h5", "-k"])
+    (t.folder / "out.h5.json").unlink()
+    t.refuse("-a", paths[2], naming=["/spill/evt.seq", "-k"])
+
+
+@case
+def appending_refuses_what_one_merge_would_do_otherwise(t):
+    paths = t.files(*[{"/@n": 5, "hits": [1, 2], "idx": [0]}] * 3, {"idx": [0]})
+    t.merge(*paths[:2]).close()
+    for rule in ("/@n=sum", "/@n=concat", "/idx=offset:hits"):
+        t.refuse("-a", *rules(rule), paths[2], naming=[rule, "without -a"])
+    given = rules("/hits=drop", "/idx=offset:hits")
+    t.merge(*given, *paths[:2]).close()
+    t.refuse("-a", *given, paths[2], naming=["/hits is dropped"])
+    t.merge(*rules("/hits=drop"), *paths[:2]).close()
+    assert t.run("-a", "-o", t.out, paths[3]) == 0, t.said
+    t.refuse("-a", paths[2], naming=["/hits=drop"], ranks=2)
+
+
+@case
+def appending_a_merged_file_needs_a_rule_for_its_stacks(t):
+    paths = t.files(*({"/@rank": rank} for rank in range(4)))
+    assert t.run("-o", "half.h5", *paths[2:]) == 0, t.said
+    t.merge(*paths[:2]).close()
+    t.refuse("-a", "half.h5", naming=["half.h5", "'/@rank=concat'"])
+    assert t.run("-a", *rules("/@rank=concat"), "-o", t.out, "half.h5") == 0, t.said
+    equal(h5py.File(t.out).attrs["rank"], range(4))
+
+
+@case
+def appending_keeps_a_shared_dataset_once(t):
+    t.files({"g": [7, 8]}, name="geo.h5")
+    paths = t.files(*[{"g": h5py.ExternalLink("geo.h5", "/g"), "x": [1]}] * 5)
+    append_equals_one_merge(t, paths)
+    equal(h5py.File(t.out)["g"], [7, 8])
+
+
+@case
+def a_rule_for_a_soft_link_is_not_ignored(t):
+    paths = t.files(*[{"raw/edges": [[1, 2]], "data/edges": h5py.SoftLink("/raw/edges")}] * 2)
+    for rule in ("/data/edges=same", "/data/*=sum", "/data/edges[0]=drop"):
+        t.refuse(*rules(rule), *paths, naming=["soft link", "/raw/edges"])
+    equal(t.merge(*rules("/*/edges=same"), *paths)["data/edges"], [[1, 2]])
+
+
+@case
+def suggested_rules_can_be_pasted(t):
+    for name in ("E [MeV]", "a=b@c", "it's *", "back\\slash "):
+        paths = built(t, 2, lambda file, rank, name=name: file.update({name: [[1] * (rank + 1)]}))
+        t.out.unlink(missing_ok=True)
+        t.refuse(*paths, naming=["--rule"])
+        suggestion = shlex.split(t.said[t.said.index("--rule") :])
+        with t.merge(*suggestion, *paths) as merged:
+            equal(merged["rank1"][name], [[1, 1]])
+
+
+@case
+def values_of_unlike_types_merge_if_they_convert_exactly(t):
+    paths = t.files(*({"/@sumw": value, "sumw": value} for value in (0, 1.5, 2)))
+    with t.merge(*rules("/@sumw=sum"), *paths) as merged:
+        assert merged.attrs["sumw"] == 3.5
+        equal(merged["sumw"], [0, 1.5, 2])
+    t.out.unlink()
+    for large in (2**53 + 1, 2**63 - 1):
+        t.refuse(*t.files({"/@n": large}, {"/@n": 0.5}), naming=["/@n", "without loss"])
+
+
 main()
