@@ -113,4 +113,5 @@ bin_PROGRAMS = h5concat
 h5concat_SOURCES = engine/doctor.c engine/doctor.h engine/main.c \
 	engine/report.c engine/report.h engine/run.c engine/run.h
 h5concat_CPPFLAGS = $(ENGINE_CPPFLAGS)
-h5concat_LDADD = libengine.la
+# libtool does not pass a library's run-time paths on to its users.
+h5concat_LDADD = libengine.la $(HDF5_LIBS) $(MPI_LIBS) $(ISAL_LIBS)

@@ -51,8 +51,8 @@ class Trial:
 
     @property
     def said(self):
-        """The last run's output, without the boxes in which mpiexec remarks on a failure."""
-        return re.sub(r"(?s)-{74}\n.*?-{74}\n", "", self.transcript)
+        """The last run's output, without mpiexec's own remarks on a failure."""
+        return re.sub(r"(?s)-{74}\n.*?-{74}\n|\[\S+\] PMIX ERROR[^\n]*\n", "", self.transcript)
 
     @said.setter
     def said(self, text):
