@@ -18,6 +18,8 @@ import tap
 from harness import BUILD, SOURCE, equal, write_file
 
 USER_ID = 4242
+FINAL_STATES = {"COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "NODE_FAIL", "BOOT_FAIL"}
+DAEMONS = ("slurmctld", "n1", "n2", "n3")
 # Each task puts one file in its node's buffer.
 WRITE = "srun sh -c 'cp /srv/in/rank$SLURM_PROCID.h5 \"$H5CONCAT_DIR\"'"
 UNTIL_GO = "until [[ -e ~/go ]]; do sleep 0.05; done"
@@ -41,8 +43,7 @@ class Job:
 
     def wait(self):
         """Until all its epilogs have ended."""
-        busy = {"PENDING", "CONFIGURING", "RUNNING", "COMPLETING", "STAGE_OUT"}
-        wait_for(lambda: self.state() not in busy, f"the end of job {self.id}")
+        wait_for(lambda: self.state() in FINAL_STATES, f"the end of job {self.id}")
         return self
 
     @property
@@ -151,26 +152,56 @@ class Cluster:
         for node in (1, 2, 3):
             self.run("node", node, "find", "/mnt/bb", "-mindepth", "1", "-delete")
 
+    def wait_for_empty_queue(self):
+        wait_for(lambda: not self.run("root", "squeue", "-h").stdout, "an empty queue")
+
     def check_unharmed(self):
         """No node is drained, and nothing of a job's is left on any."""
+        self.wait_for_empty_queue()
         states = self.run("root", "sinfo", "-h", "-N", "-p", "p", "-o", "%T").stdout
         assert re.fullmatch(r"(idle\n){3}", states), states
         for node in (1, 2, 3):
             assert self.buffered(node) == [], self.buffered(node)
-            assert not self.running(node), f"left running on n{node}: {self.running(node)}"
+            if left := self.running(node):  # a process that was killed takes a moment to go
+                wait_for(lambda n=node: not self.running(n), f"the end of {left}", seconds=10)
         hidden = list(self.home.rglob(".*h5concat*"))
         assert not hidden, hidden
+
+    def daemon_log(self, name):
+        return (self.root / f"log/{name}.log").read_text(errors="replace")
+
+    def diagnosis(self, log_starts):
+        """What Slurm and the jobs have to say of the present case."""
+        fields = "job %A: %T, reason %r, on %N"
+        jobs = self.run("root", "squeue", "-h", "-t", "all", "-S", "i", "-o", fields, check=False)
+        nodes = self.run("root", "sinfo", "-h", "-p", "p", "-o", "%N: %T, reason %E", check=False)
+        sections = [("latest jobs", jobs.stdout + jobs.stderr, 3), ("nodes", nodes.stdout, 3)]
+        outputs = sorted(self.home.glob("*.out"), key=lambda path: path.stat().st_mtime)
+        sections += [(path.name, path.read_text(errors="replace"), 10) for path in outputs[-2:]]
+        sections += [(f"{d}.log", self.daemon_log(d)[log_starts[d] :], 6) for d in DAEMONS]
+        return "\n".join(
+            f"{title}| {line}"
+            for title, text, most in sections
+            for line in text.splitlines()[-most:]
+        )
 
     @contextlib.contextmanager
     def fresh(self):
         self.configure()
         self.logged()
+        log_starts = {name: len(self.daemon_log(name)) for name in DAEMONS}
         try:
             yield self
             self.check_unharmed()
+        except tap.Skip:
+            raise
+        except Exception as failure:
+            failure.add_note(self.diagnosis(log_starts))
+            raise
         finally:
-            self.run("root", "scancel", "--partition=p")
-            wait_for(lambda: not self.run("root", "squeue", "-h").stdout, "an empty queue")
+            for partition in ("p", "q"):
+                self.run("root", "scancel", f"--partition={partition}")
+            self.wait_for_empty_queue()
             self.empty_buffers()
             for path in self.home.iterdir():
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
@@ -199,7 +230,8 @@ def main(slurm_conf="", files=None):
     if why_not():
         print("1..0 # SKIP", why_not())
         sys.exit(0)
-    with tempfile.TemporaryDirectory() as folder:
+    # Not in /tmp, which may be a tmpfs: the plugin takes that for a folder that no nodes share.
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
         cluster = Cluster(pathlib.Path(folder) / "cluster")
         try:
             cluster.start(slurm_conf, files or {})

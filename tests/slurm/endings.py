@@ -72,7 +72,7 @@ def scancel_while_the_last_step_stalls_beyond_slurms_signals(c):
 
 @case
 def node_whose_task_ignores_sigterm_is_waited_for(c):
-    c.configure("wait_seconds=3")
+    c.configure("wait_seconds=4")  # less than KillWait
     deaf = c.script("deaf", "trap '' TERM; touch written; exec sleep 600")
     job = c.submit("--h5-concat", script=f"{WRITE}; srun -N1 -n1 -w n3 {deaf}")
     c.wait_for_file("written")
@@ -84,16 +84,15 @@ def node_whose_task_ignores_sigterm_is_waited_for(c):
 def time_limit(c):
     job = c.submit("--h5-concat", "--time=5", script=THEN_HANG)
     c.wait_for_file("written")
-    c.run("root", "scontrol", "update", f"job={job.id}", "EndTime=now+1")
+    c.run("root", "scontrol", "update", f"job={job.id}", "EndTime=now+5")
     merged_once(job, "partial", "rank.partial.h5", stage="epilog")
     assert job.state() == "TIMEOUT"
 
 
 def requeued(c, job):
+    """Slurm's delay is left as it is: a node refuses a job in the second in which it was killed."""
     c.wait_for_file("written")
     c.run("root", "scontrol", "requeue", job.id)
-    wait_for(lambda: job.state() == "PENDING", "the requeue")
-    c.run("root", "scontrol", "update", f"job={job.id}", "StartTime=now")
     return job
 
 
@@ -123,7 +122,7 @@ def job_array_with_several_tasks_on_each_node(c):
     for stage in ("step", "epilog"):
         c.configure(f"stage={stage}")
         array = c.submit("--array=4-6", "--h5-concat-output=%A_%a.h5", script=script)
-        wait_for(lambda: not c.run("root", "squeue", "-h").stdout, "the array")
+        c.wait_for_empty_queue()
         for task in (4, 5, 6):
             equal(h5py.File(c.home / f"{array.id}_{task}.h5")["x"], [task] * 3)
 
@@ -222,6 +221,8 @@ def loses_node(c, node, survivors):
     c.configure("wait_seconds=3")
     job = c.submit("--h5-concat=rank{rank}.h5", "--no-requeue", script=THEN_HANG)
     c.wait_for_file("written")
+    # The other nodes would wait a minute for this one's part of a step that is just ending.
+    wait_for(lambda: f"{job.id}.0" not in c.run("root", "squeue", "-s").stdout, "the step's end")
     c.run("kill", node)
     try:
         c.run("root", "scontrol", "update", f"node=n{node}", "state=down", "reason=test")

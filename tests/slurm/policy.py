@@ -75,18 +75,18 @@ def plugstack_arguments_override_the_file(c):
 
 @case
 def caps_and_environment_reach_each_rank(c):
-    report = (
-        'echo "$(ulimit -d) $FROM_SITE $FROM_JOB ${*: -9}" >>~/ranks; exec /srv/opt/h5concat "$@"'
-    )
+    # A file for each rank, so that a second launch does not count.
+    report = """echo "$(ulimit -d) $FROM_SITE $FROM_JOB ${*: -9}" >~/$PMIX_RANK.rank
+        exec /srv/opt/h5concat "$@" """
     limits = ["max_ranks=2", "max_memory_mib=134217728", "env=FROM_SITE=a b"]
     for stage in ("step", "epilog"):
         c.configure(f"stage={stage}", "engine=" + c.script("spy", report), *limits)
         options = ["-c4", "--export=ALL,FROM_JOB=x", "--h5-concat-options=--threads 9 -b 99999999"]
         c.submit(*options).ended("merged")
-        ranks = (c.home / "ranks").read_text().splitlines()
+        ranks = [path.read_text() for path in c.home.glob("*.rank")]
         assert len(ranks) == 6 and all(r.startswith(f"{1 << 36} a b  ") for r in ranks), ranks
         assert all(f"--threads=2 --buffer={1 << 24} " in rank for rank in ranks), ranks
-        (c.home / "ranks").unlink()
+        c.run("user", "sh", "-c", "rm *.rank")
 
 
 @case

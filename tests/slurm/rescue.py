@@ -85,7 +85,7 @@ def helper_that_hangs_or_is_missing_leaves_the_files_in_the_buffer(c):
         job = c.submit("--h5-concat").wait()
         for node in (1, 2, 3):
             assert f"/mnt/bb/h5concat-{job.id}/files/rank{node - 1}.h5" in c.buffered(node)
-        assert f"still in /mnt/bb/h5concat-{job.id}" in (c.root / "log/n2.log").read_text()
+        assert f"still in /mnt/bb/h5concat-{job.id}" in c.daemon_log("n2")
         c.empty_buffers()
 
 
