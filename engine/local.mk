@@ -14,6 +14,7 @@ base_sources = \
 	engine/base/pattern.c engine/base/pattern.h \
 	engine/base/rule.c engine/base/rule.h \
 	engine/base/rules_file.c engine/base/rules_file.h \
+	engine/base/selection.c engine/base/selection.h \
 	engine/base/selector.c engine/base/selector.h \
 	engine/base/text.c engine/base/text.h
 

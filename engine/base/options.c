@@ -14,7 +14,6 @@ enum kind {
     NUMBER,
     CHOICE,  /* the index of the word among those of `argument`, which | separates */
     IGNORED, /* tunes the internals of ph5concat */
-    NOT_YET,
 };
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that the table reads */
@@ -29,6 +28,7 @@ struct option {
 
 #define AT(field) offsetof(struct options, field)
 #define MAX_MIB (INT64_C(1) << 30)
+#define MAX_PARTS 100000
 
 // clang-format off
 static const struct option table[] = {
@@ -55,11 +55,20 @@ static const struct option table[] = {
     {0, "key-window", "FROM,TO,T", TEXT, AT(key_window), "key rows by the event whose [FROM, TO) holds T", 0, 0},
     {0, "key-from", "PATH", LIST, AT(key_lenders), "a key column that the event table lacks", 0, 0},
     {0, "key-skip", "GLOB", LIST, AT(key_skips), "add no keys to these groups", 0, 0},
+    {0, "key-sort", NULL, FLAG, AT(key_sort), "bring each event's rows together", 0, 0},
+    {0, "include", "GLOB", LIST, AT(includes), "keep only these datasets", 0, 0},
+    {0, "exclude", "GLOB", LIST, AT(excludes), "leave out these datasets", 0, 0},
+    {0, "rows", "GROUP=A:B,...", LIST, AT(row_ranges), "keep these merged rows; after ^, the others", 0, 0},
+    {0, "where", "CONDITION", LIST, AT(wheres), "keep the rows where, say, '/hits/e>=2' holds", 0, 0},
+    {0, "shuffle", "SEED", NUMBER, AT(shuffle), "permute each group's rows, or the events", 0, INT64_MAX},
+    {0, "parts", "N", NUMBER, AT(parts), "write N balanced outputs, named by {part}", 1, MAX_PARTS},
+    {0, "stats", NULL, FLAG, AT(stats), "put each dataset's range and counts in the manifest", 0, 0},
     {'z', "deflate", "LEVEL", NUMBER, AT(deflate_level), "plain deflate at this level; 0 for none", 0, 9},
     {'m', "compress-from", "MIB", NUMBER, AT(compress_from_mib), "leave smaller datasets uncompressed", 0, MAX_MIB},
     {'c', "contiguous", NULL, FLAG, AT(contiguous), "write contiguous datasets, through parallel HDF5", 0, 0},
     {0, "chunk-rows", "N", NUMBER, AT(chunk_rows), "the length of the output's chunks", 1, INT32_MAX},
     {'b', "buffer", "MIB", NUMBER, AT(buffer_mib), "memory for data, per rank (128)", 0, MAX_MIB},
+    {0, "scratch", "DIR", TEXT, AT(scratch), "where rows wait that outgrow that memory", 0, 0},
     {0, "threads", "N", NUMBER, AT(threads), "threads per rank (its share of the cores)", 1, 4096},
     {0, "device", "auto|cpu|gpu", CHOICE, AT(device), "where keys are joined (auto)", 0, 0},
     {'q', "quiet", NULL, FLAG, AT(quiet), "no progress bar and no closing line", 0, 0},
@@ -74,12 +83,6 @@ static const struct option table[] = {
     {.letter = 's', .kind = IGNORED},
     {.letter = 'p', .kind = IGNORED},
     {.letter = 't', .argument = "N", .kind = IGNORED},
-    {.name = "include", .kind = NOT_YET},
-    {.name = "exclude", .kind = NOT_YET},
-    {.name = "rows", .kind = NOT_YET},
-    {.name = "where", .kind = NOT_YET},
-    {.name = "shuffle", .kind = NOT_YET},
-    {.name = "parts", .kind = NOT_YET},
 };
 // clang-format on
 
@@ -123,8 +126,6 @@ static bool apply(struct parser *parser, const char *spelling, const char *value
     const struct option *option = find_option(spelling);
     if (!option)
         return fail(error, "unknown option %s; h5concat --help lists the options", spelling);
-    if (option->kind == NOT_YET)
-        return fail(error, "%s is not supported yet; leave it out", spelling);
     if (!option->argument && value)
         return fail(error, "%s takes no value", spelling);
     if (option->argument && !value && parser->next < parser->count)
@@ -182,8 +183,8 @@ static bool check_combinations(const struct options *options, struct error *erro
                     options->list, options->inputs.at[0]);
     if (options->contiguous && options->chunk_rows != UNSET)
         return fail(error, "-c writes no chunks; leave out -c or --chunk-rows");
-    if (options->no_verify && (options->verify || options->remove_inputs))
-        return fail(error, "--no-verify goes with neither --verify nor --remove-inputs");
+    if (options->no_verify && (options->verify || options->remove_inputs || options->stats))
+        return fail(error, "--no-verify goes with none of --verify, --remove-inputs and --stats");
     if (options->command != COMMAND_MERGE && options->command != COMMAND_DOCTOR &&
         !options->inputs.count && !options->help)
         return fail(error, "%s needs the name of a merged file", commands[options->command]);
@@ -215,9 +216,13 @@ static bool parse_key(struct options *options, struct error *error)
         const char *name;
         bool is_given;
     } companions[] = {
-        {"missing", options->key_missing != UNSET},  {"counts", options->key_counts},
-        {"scope", options->key_scope != SCOPE_FILE}, {"window", options->key_window != NULL},
-        {"from", options->key_lenders.count > 0},    {"skip", options->key_skips.count > 0},
+        {"missing", options->key_missing != UNSET},
+        {"counts", options->key_counts},
+        {"scope", options->key_scope != SCOPE_FILE},
+        {"window", options->key_window != NULL},
+        {"from", options->key_lenders.count > 0},
+        {"skip", options->key_skips.count > 0},
+        {"sort", options->key_sort},
     };
     for (size_t i = 0; !options->key_text && i < COUNT_OF(companions); i++) {
         if (companions[i].is_given)
@@ -230,10 +235,29 @@ static bool parse_key(struct options *options, struct error *error)
     return ok;
 }
 
+static bool parse_reshaping(struct options *options, struct error *error)
+{
+    if (options->append && (options_move_rows(options) || options->parts ||
+                            options->includes.count || options->excludes.count))
+        return fail(error,
+                    "%s changes a file in its place, so it cannot select, reorder or split; merge "
+                    "into a new output, with that file as the first input",
+                    options->command == COMMAND_KEYS ? "keys" : "-a");
+    bool ok = true;
+    vec_each (text, &options->row_ranges)
+        ok = ok && selection_add_rows(&options->selection, *text, error);
+    vec_each (text, &options->wheres)
+        ok = ok && selection_add_condition(&options->selection, *text, error);
+    return ok;
+}
+
 bool options_parse(struct options *options, size_t count, char *const *words, struct error *error)
 {
-    *options = (struct options){
-        .expect = UNSET, .deflate_level = UNSET, .chunk_rows = UNSET, .key_missing = UNSET};
+    *options = (struct options){.expect = UNSET,
+                                .deflate_level = UNSET,
+                                .chunk_rows = UNSET,
+                                .key_missing = UNSET,
+                                .shuffle = UNSET};
     for (size_t i = 0; i < count; i++)
         options->fingerprint =
             XXH3_64bits_withSeed(words[i], strlen(words[i]), options->fingerprint);
@@ -257,7 +281,8 @@ bool options_parse(struct options *options, size_t count, char *const *words, st
     options->quiet &= !options->job_folder; /* the outcome belongs in the job's output */
     if (options->command == COMMAND_KEYS)
         imply_keys_options(options);
-    return check_combinations(options, error) && parse_key(options, error);
+    return check_combinations(options, error) && parse_key(options, error) &&
+           parse_reshaping(options, error);
 }
 
 void options_free(struct options *options)
@@ -268,6 +293,11 @@ void options_free(struct options *options)
     free(options->key_skips.at);
     free(options->rules.at);
     free(options->rule_files.at);
+    free(options->includes.at);
+    free(options->excludes.at);
+    free(options->row_ranges.at);
+    free(options->wheres.at);
+    selection_free(&options->selection);
 }
 
 void options_print_help(FILE *stream)

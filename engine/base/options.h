@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/key.h"
+#include "base/selection.h"
 
 enum {
     EXIT_USAGE = 2
@@ -56,8 +57,14 @@ struct options {
     word_list key_lenders, key_skips;
     struct key key;
     int64_t key_missing, key_scope;
-    bool key_counts;
+    bool key_counts, key_sort;
 
+    word_list includes, excludes, row_ranges, wheres;
+    struct selection selection; /* of the last two */
+    int64_t shuffle, parts;     /* parts is 0 if not given */
+    bool stats;
+
+    const char *scratch;
     int64_t buffer_mib, threads, device;
 
     uint64_t fingerprint; /* the same for the same words */
@@ -71,5 +78,17 @@ struct options {
 bool options_parse(struct options *options, size_t count, char *const *words, struct error *error);
 void options_free(struct options *options);
 void options_print_help(FILE *stream);
+
+static inline uint32_t options_part_count(const struct options *options)
+{
+    return options->parts ? (uint32_t)options->parts : 1;
+}
+
+/* Whether a row may end up elsewhere than in a plain merge, or nowhere. */
+static inline bool options_move_rows(const struct options *options)
+{
+    return options->row_ranges.count || options->wheres.count || options->shuffle != UNSET ||
+           options->parts > 1 || options->key_sort;
+}
 
 #endif

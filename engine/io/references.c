@@ -4,7 +4,7 @@
 
 #include "io/h5.h"
 
-enum selection {
+enum region_shape {
     SELECT_POINTS,
     SELECT_BOXES /* each as its first and its last corner */
 };

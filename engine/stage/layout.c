@@ -215,3 +215,12 @@ bool layout_output(struct merge *merge, struct error *error)
     hand_out_tasks(merge);
     return true;
 }
+
+void layout_part(struct merge *merge, uint32_t part)
+{
+    merge->part = part;
+    for_each_target (target, &merge->plan) {
+        target->checksum = 0;
+        target->checksum_is_partial = false;
+    }
+}

@@ -10,4 +10,10 @@
 /* Collective. The plan's notices end up on the metadata rank. */
 bool layout_output(struct merge *merge, struct error *error);
 
+/*
+ * Makes the plan that of one part: its shapes, and no checksums yet. Parts take their turn in
+ * order, from 0, and each is moved before the next. A merge without --parts has one.
+ */
+void layout_part(struct merge *merge, uint32_t part);
+
 #endif

@@ -31,6 +31,7 @@ struct merge {
     struct buffer block_store;
     block_list blocks;   /* of the arrays that this rank laid out */
     struct buffer queue; /* the tasks that this rank owns */
+    uint32_t part;       /* the one whose shapes the plan has */
 
     /* From move. */
     uint64_t gpu_ranks;

@@ -282,7 +282,7 @@ def wrong_usage(t):
         ("-z 10", "0 to 9"),
         ("--device tpu", "auto|cpu|gpu"),
         ("-k", "needs a value"),
-        ("--shuffle 1", "--shuffle is not supported yet"),
+        ("--shuffle x", "--shuffle takes a whole number"),
     ):
         t.refuse(*words.split(), naming=[named], status=2, ranks=2)
     t.refuse("nothing{rank}.h5", naming=["nothing{rank}.h5"])

@@ -1,0 +1,45 @@
+/* The syntax of --rows and --where. docs/recipes.md is the reference. */
+#ifndef H5CONCAT_BASE_SELECTION_H
+#define H5CONCAT_BASE_SELECTION_H
+
+#include "base/error.h"
+#include "base/memory.h"
+
+struct span {
+    uint64_t start, end;
+};
+
+/* One --rows. */
+struct row_choice {
+    const char *text, *group;
+    VEC(struct span) spans; /* those to keep: ascending, apart, and maybe beyond the last row */
+};
+
+/* A bit for each way that a value can lie to a bound. */
+enum relation {
+    BELOW = 1,
+    EQUAL = 2,
+    ABOVE = 4,
+    UNORDERED = 8, /* NaN */
+};
+
+/* One --where. */
+struct condition {
+    const char *text, *path;
+    const char *column; /* a field, an index, or NULL */
+    unsigned relations; /* under which it holds */
+    long double bound;
+};
+
+/* Starts as zeros. The texts that are added must outlive it. */
+struct selection {
+    VEC(struct row_choice) choices;
+    VEC(struct condition) conditions;
+    struct arena arena;
+};
+
+bool selection_add_rows(struct selection *selection, const char *text, struct error *error);
+bool selection_add_condition(struct selection *selection, const char *text, struct error *error);
+void selection_free(struct selection *selection);
+
+#endif
