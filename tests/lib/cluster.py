@@ -5,11 +5,13 @@ import json
 import os
 import pathlib
 import re
+import select
 import shutil
 import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 
 import h5py
@@ -21,8 +23,16 @@ USER_ID = 4242
 FINAL_STATES = {"COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "NODE_FAIL", "BOOT_FAIL"}
 DAEMONS = ("slurmctld", "n1", "n2", "n3")
 # Each task puts one file in its node's buffer.
-WRITE = "srun sh -c 'cp /srv/in/rank$SLURM_PROCID.h5 \"$H5CONCAT_DIR\"'"
-UNTIL_GO = "until [[ -e ~/go ]]; do sleep 0.05; done"
+WRITE_OWN = 'cp /srv/in/rank$SLURM_PROCID.h5 "$H5CONCAT_DIR"'
+WRITE = f"srun sh -c '{WRITE_OWN}'"
+WRITE_NAMESAKES = "srun sh -c 'cp -p /srv/in/rank$SLURM_PROCID.h5 $H5CONCAT_DIR/data.h5'"
+
+
+def until_exists(*paths):
+    return f"until [[ {' && '.join(f'-e {path}' for path in paths)} ]]; do sleep 0.05; done"
+
+
+UNTIL_GO = until_exists("~/go")
 
 
 def wait_for(condition, what, seconds=180):
@@ -59,6 +69,14 @@ class Job:
     def folder(self):
         return self.cluster.home / f"h5concat-{self.id}"
 
+    @property
+    def parts(self):
+        """Where its raw files are rescued to."""
+        return self.folder.with_suffix(".parts")
+
+    def left_in_buffer(self, node, name):
+        return f"/mnt/bb/h5concat-{self.id}/files/{name}" in self.cluster.buffered(node)
+
     def ended(self, result, *words, stage=None):
         self.wait()
         assert self.status["result"] == result, f"{self.state()}: {self.said}"
@@ -68,10 +86,38 @@ class Job:
         return self
 
 
+class Syslog:
+    """The cluster's /dev/log. It is read all the time, since a sender blocks once it is full."""
+
+    def __init__(self, path):
+        self.lines, self.lock = [], threading.Lock()
+        self.socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+        self.socket.bind(str(path))
+        self.socket.setblocking(False)
+        path.chmod(0o666)
+        threading.Thread(target=self.listen, daemon=True).start()
+
+    def listen(self):
+        while select.select([self.socket], [], []):
+            self.receive()
+
+    def receive(self):
+        with self.lock, contextlib.suppress(BlockingIOError):
+            while True:
+                self.lines.append(self.socket.recv(4096).decode(errors="replace"))
+
+    def take(self):
+        """The plugin's lines since the last call."""
+        self.receive()
+        with self.lock:
+            lines, self.lines = self.lines, []
+        return [line for line in lines if " h5concat: " in line]
+
+
 class Cluster:
     def __init__(self, root):
         self.root, self.home = root, root / "home"
-        self.syslog = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+        self.syslog = None
         self.base_settings = ""
 
     def command(self, *words):
@@ -108,9 +154,7 @@ class Cluster:
         (self.root / "in").mkdir()
         for rank in range(12):
             write_file(self.root / f"in/rank{rank}.h5", {"x": [rank]})
-        self.syslog.bind(str(self.root / "log/syslog"))
-        self.syslog.setblocking(False)
-        (self.root / "log/syslog").chmod(0o666)
+        self.syslog = Syslog(self.root / "log/syslog")
 
     def configure(self, *lines):
         (self.root / "etc/h5concat.conf").write_text(self.base_settings + "\n".join(lines) + "\n")
@@ -131,14 +175,6 @@ class Cluster:
 
     def wait_for_file(self, name):
         wait_for((self.home / name).exists, name)
-
-    def logged(self):
-        """The plugin's syslog lines since the last call."""
-        lines = []
-        with contextlib.suppress(BlockingIOError):
-            while True:
-                lines.append(self.syslog.recv(4096).decode())
-        return [line for line in lines if " h5concat: " in line]
 
     def buffered(self, node):
         """The paths in a node's buffer."""
@@ -188,7 +224,7 @@ class Cluster:
     @contextlib.contextmanager
     def fresh(self):
         self.configure()
-        self.logged()
+        self.syslog.take()
         log_starts = {name: len(self.daemon_log(name)) for name in DAEMONS}
         try:
             yield self

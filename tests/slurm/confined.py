@@ -17,7 +17,7 @@ def buffer_outside_the_private_tmp(c):
             c.configure(f"stage={stage}", f"epilog={entry}")
             job = c.submit("--h5-concat").ended("merged", stage=stage)
             holds_ranks(job.folder / "rank.h5")
-            assert job.said.count("h5concat:") == 1 and len(c.logged()) == 1, job.said
+            assert job.said.count("h5concat:") == 1 and len(c.syslog.take()) == 1, job.said
 
 
 @case

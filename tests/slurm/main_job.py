@@ -5,7 +5,7 @@ import shutil
 
 import h5py
 
-from cluster import WRITE, holds_ranks, holds_raw_files, main
+from cluster import WRITE, WRITE_NAMESAKES, holds_ranks, holds_raw_files, main
 from harness import BUILD, equal, is_keyed_concatenation, real_data, write_subrun
 from tap import case
 
@@ -95,8 +95,8 @@ def bare_option_merges_ranks_but_not_time_steps(c):
 
 @case
 def files_of_one_name_on_private_buffers_are_different_files(c):
-    script = "srun sh -c 'cp -p /srv/in/rank$SLURM_PROCID.h5 $H5CONCAT_DIR/data.h5'"
-    holds_ranks(c.submit("--h5-concat=data.h5", script=script).ended("merged").folder / "data.h5")
+    job = c.submit("--h5-concat=data.h5", script=WRITE_NAMESAKES).ended("merged")
+    holds_ranks(job.folder / "data.h5")
 
 
 @case
@@ -114,7 +114,7 @@ def variables_of_the_job_are_expanded(c):
     options = ["--export=ALL,PLACE=/tmp/a[1]", "--h5-concat=${PLACE}/rank{rank}.h5"]
     holds_ranks(c.submit(*options, script=script).ended("merged").folder / "rank.h5")
     job = c.submit("--h5-concat=$NOT_SET/rank{rank}.h5").ended("failed", "$NOT_SET")
-    holds_raw_files(c.home / f"h5concat-{job.id}.parts")
+    holds_raw_files(job.parts)
 
 
 @case
@@ -176,7 +176,7 @@ def user_and_admin_learn_the_outcome_once(c):
     assert job.said.count("h5concat: wrote all.h5: 3 files, 3 rows") == 1, job.said
     size = (c.home / "all.h5").stat().st_size
     assert (job.status["outputs"], job.status["bytes_out"]) == (["/srv/home/all.h5"], size)
-    (line,) = c.logged()
+    (line,) = c.syslog.take()
     assert re.search(rf"job={job.id} uid=4242 result=merged .*bytes_out={size} seconds=\d", line)
     equal(h5py.File(c.home / "all.h5")["x"], range(3))
 

@@ -2,7 +2,7 @@
 
 import h5py
 
-from cluster import WRITE, holds_ranks, holds_raw_files, main
+from cluster import WRITE, WRITE_OWN, holds_ranks, holds_raw_files, main
 from tap import case
 
 SHOW_FOLDER = 'echo "[$H5CONCAT_DIR]"'
@@ -14,7 +14,7 @@ def jobs_that_do_not_ask_are_left_alone(c):
     c.configure("helper=" + c.script("spy", "touch ~/launched"))
     job = c.submit(script=SHOW_FOLDER).wait()
     assert job.said == "[]\n" and [p.name for p in c.home.iterdir()] == [f"slurm-{job.id}.out"]
-    assert c.logged() == []
+    assert c.syslog.take() == []
 
 
 @case
@@ -36,9 +36,8 @@ def automatic_by_partition_or_account(c):
     assert c.submit(script=SHOW_FOLDER).wait().said == "[]\n"
     assert c.submit("-pq", "--no-h5-concat", script=SHOW_FOLDER).wait().said == "[]\n"
 
-    write = "cp /srv/in/rank$SLURM_PROCID.h5 $H5CONCAT_DIR"
     c.configure("auto=p,q")
-    c.run("user", "srun", "-N3", "-p", "q,p", "sh", "-c", write)
+    c.run("user", "srun", "-N3", "-p", "q,p", "sh", "-c", WRITE_OWN)
     holds_ranks(c.last_job().ended("merged").folder / "rank.h5")
 
 
@@ -93,7 +92,7 @@ def caps_and_environment_reach_each_rank(c):
 def after_a_failed_job(c):
     c.configure("after_failure=rescue")
     job = c.submit("--h5-concat", script=f"{WRITE}; exit 1").ended("skipped", "to try again")
-    holds_raw_files(c.home / f"h5concat-{job.id}.parts")
+    holds_raw_files(job.parts)
     c.run("user", "sh", "-c", job.status["retry"])
     holds_ranks(job.folder / "rank.partial.h5")
 
@@ -117,7 +116,7 @@ def unclaimed_files(c):
 
     c.configure("unclaimed=leave")
     job = c.submit("--h5-concat", script=WITH_NOTES).ended("merged", "n1 still has 1 file")
-    assert f"/mnt/bb/h5concat-{job.id}/files/notes.txt" in c.buffered(1)
+    assert job.left_in_buffer(1, "notes.txt")
     c.empty_buffers()
 
 
@@ -130,7 +129,7 @@ def buffer_that_is_a_link_or_is_missing(c):
 
     c.configure("buffer=/nowhere")
     job = c.submit("--h5-concat").ended("failed", "out of order")
-    holds_raw_files(c.home / f"h5concat-{job.id}.parts")
+    holds_raw_files(job.parts)
 
 
 @case

@@ -30,7 +30,7 @@ def shell_characters_stay_text(c):
 def request_that_skipped_submission_is_checked_on_the_node(c):
     forged = ["env", "SLURM_SPANK_H5CONCAT=on", "SLURM_SPANK_H5CONCAT_OPTIONS=--job-folder=/"]
     job = c.submit(prefix=forged).ended("failed", "the plugin's own")
-    holds_raw_files(c.home / f"h5concat-{job.id}.parts")
+    holds_raw_files(job.parts)
 
 
 @case

@@ -2,11 +2,16 @@
 
 import h5py
 
-from cluster import UNTIL_GO, USER_ID, WRITE, holds_ranks, holds_raw_files, main
+from cluster import UNTIL_GO, USER_ID, WRITE, WRITE_NAMESAKES, holds_ranks, holds_raw_files, main
 from harness import equal
 from tap import case
 
 EPILOG_TIMEOUT = 20
+
+
+def each_node_kept_its_file(c, job):
+    assert all(job.left_in_buffer(rank + 1, f"rank{rank}.h5") for rank in range(3))
+    c.empty_buffers()
 
 
 @case
@@ -27,11 +32,10 @@ def refused_merge_is_rescued_with_a_command_that_works(c):
 
 @case
 def files_of_one_name_are_rescued_apart(c):
-    script = "srun sh -c 'cp /srv/in/rank$SLURM_PROCID.h5 $H5CONCAT_DIR/data.h5'"
-    job = c.submit("--h5-concat=data.h5", "--h5-concat-options=--expect 4", script=script)
+    job = c.submit("--h5-concat=data.h5", "--h5-concat-options=--expect 4", script=WRITE_NAMESAKES)
     job.ended("failed", "--expect")
     for rank in range(3):
-        equal(h5py.File(c.home / f"h5concat-{job.id}.parts/n{rank + 1}/data.h5")["x"], [rank])
+        equal(h5py.File(job.parts / f"n{rank + 1}/data.h5")["x"], [rank])
     c.run("user", "sh", "-c", job.status["retry"].replace("'4'", "'3'"))
     holds_ranks(job.folder / "data.h5")
 
@@ -51,7 +55,7 @@ def engine_that_is_missing_or_crashes(c):
     for engine in ("/srv/opt/missing", c.script("crash", "kill -SEGV $$")):
         c.configure(f"engine={engine}")
         job = c.submit("--h5-concat").ended("failed", "could not run the merge", stage="epilog")
-        holds_raw_files(c.home / f"h5concat-{job.id}.parts")
+        holds_raw_files(job.parts)
 
 
 @case
@@ -75,7 +79,7 @@ def step_that_cannot_start_leaves_the_merge_to_the_epilog(c):
 def merge_that_hangs_is_stopped_within_the_epilogs_timeout(c):
     c.configure("stage=epilog", "engine=" + c.script("hang", "trap '' TERM; setsid sleep 600"))
     job = c.submit("--h5-concat").ended("failed", "its time was up")
-    holds_raw_files(c.home / f"h5concat-{job.id}.parts")
+    holds_raw_files(job.parts)
 
 
 @case
@@ -83,43 +87,37 @@ def helper_that_hangs_or_is_missing_leaves_the_files_in_the_buffer(c):
     for helper in (c.script("stuck", "trap '' TERM; exec sleep 600"), "/srv/opt/missing"):
         c.configure("stage=epilog", "max_seconds=5", f"helper={helper}")
         job = c.submit("--h5-concat").wait()
-        for node in (1, 2, 3):
-            assert f"/mnt/bb/h5concat-{job.id}/files/rank{node - 1}.h5" in c.buffered(node)
         assert f"still in /mnt/bb/h5concat-{job.id}" in c.daemon_log("n2")
-        c.empty_buffers()
+        each_node_kept_its_file(c, job)
 
 
 @case
 def closed_output_folder_sends_the_files_to_the_working_directory(c):
     c.run("user", "mkdir", "-m", "500", "closed")
     job = c.submit("--h5-concat-output=closed/all.h5").ended("failed", "Permission denied")
-    holds_raw_files(c.home / f"h5concat-{job.id}.parts")
+    holds_raw_files(job.parts)
 
 
 @case
 def files_stay_in_the_buffer_when_there_is_nowhere_to_put_them(c):
     c.run("user", "mkdir", "-m", "500", "closed")
     job = c.submit("--h5-concat", "--chdir=closed", "--output=/srv/home/slurm-%j.out").wait()
-    for node in (1, 2, 3):
-        assert f"/mnt/bb/h5concat-{job.id}/files/rank{node - 1}.h5" in c.buffered(node)
-        assert f"n{node} still has 1 file" in job.said, job.said
-    c.empty_buffers()
+    assert all(f"n{node} still has 1 file" in job.said for node in (1, 2, 3)), job.said
+    each_node_kept_its_file(c, job)
 
 
 @case
 def files_are_not_rescued_to_a_nodes_own_disk(c):
     job = c.submit("--export=ALL,PLACE=/tmp", "--h5-concat-output=$PLACE/all.h5")
     job.ended("failed", "all nodes share")
-    holds_raw_files(c.home / f"h5concat-{job.id}.parts")
+    holds_raw_files(job.parts)
 
 
 @case
 def output_folder_that_the_nodes_do_not_share(c):
     c.configure("stage=epilog")
     job = c.submit("--h5-concat-output=/tmp/private/all.h5").ended("failed", "does not share")
-    for node in (1, 2, 3):
-        assert f"/mnt/bb/h5concat-{job.id}/files/rank{node - 1}.h5" in c.buffered(node)
-    c.empty_buffers()
+    each_node_kept_its_file(c, job)
 
 
 @case
