@@ -16,6 +16,7 @@ base_sources = \
 	engine/base/rules_file.c engine/base/rules_file.h \
 	engine/base/selection.c engine/base/selection.h \
 	engine/base/selector.c engine/base/selector.h \
+	engine/base/superblock.c engine/base/superblock.h \
 	engine/base/text.c engine/base/text.h
 
 model_sources = \

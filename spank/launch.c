@@ -16,6 +16,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "spank/handover.h"
 #include "spank/request.h"
 
 enum {

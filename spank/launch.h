@@ -4,10 +4,6 @@
 
 #include "spank/folder.h"
 
-/* What the helper gets beside Slurm's own variables. */
-#define LAUNCH_FOLDER "H5CONCAT_FOLDER"
-#define LAUNCH_SECONDS "H5CONCAT_SECONDS"
-
 struct launch {
     const char *helper, *mode;
     int argument_count; /* of plugstack.conf, so that the helper reads the same settings */

@@ -8,7 +8,6 @@
 #include "base/text.h"
 
 #define FIELD_LETTERS "jxuAa"
-#define VARIABLE_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_" DIGITS
 
 static void append_plain(struct buffer *result, const char *value)
 {
@@ -21,7 +20,7 @@ static size_t expand_variable(struct buffer *result, const char *at,
                               const struct substitutions *with, struct error *error)
 {
     bool is_braced = at[1] == '{';
-    size_t length = strspn(at + 1 + is_braced, VARIABLE_CHARACTERS);
+    size_t length = strspn(at + 1 + is_braced, NAME_CHARACTERS);
     AUTO_FREE char *name = xstrndup(at + 1 + is_braced, length);
     if (!length || (is_braced && at[2 + length] != '}'))
         return fail(error, "write $NAME or ${NAME}, or \\$ for the character itself");

@@ -12,13 +12,6 @@ enum {
     TIMEOUT_MARGIN_SECONDS = 2
 };
 
-bool job_is_wanted(const struct settings *settings, const char *request, const char *partition,
-                   const char *account)
-{
-    return request ? text_equal(request, "on")
-                   : settings_are_automatic(settings, partition, account);
-}
-
 static uint32_t number_in(const char *variable)
 {
     int64_t number = 0;
@@ -36,8 +29,8 @@ static bool identify(struct job_identity *job, struct error *error)
 
 static bool is_wanted(const struct settings *settings)
 {
-    return job_is_wanted(settings, getenv("SPANK_" REQUEST_SWITCH), getenv("SLURM_JOB_PARTITION"),
-                         getenv("SLURM_JOB_ACCOUNT"));
+    return settings_want_job(settings, getenv("SPANK_" REQUEST_SWITCH),
+                             getenv("SLURM_JOB_PARTITION"), getenv("SLURM_JOB_ACCOUNT"));
 }
 
 /* Only here is the partition sure: a step of "srun -p a,b" sees the whole list. */
@@ -77,8 +70,10 @@ bool script_epilog(enum epilog_entry entry, int count, char *const *arguments, s
     if (!identify(&launch.job, error) || !config_load(&config, count, arguments, error))
         return false;
     struct settings settings = config_settings(&config, getenv("SLURM_JOB_PARTITION"));
-    AUTO_FREE char *folder = settings.epilog == entry ? folder_find(&config, &launch.job) : NULL;
-    if (settings.epilog != entry || (!folder && !is_wanted(&settings)))
+    if (settings.epilog != entry)
+        return true;
+    AUTO_FREE char *folder = folder_find(&config, &launch.job);
+    if (!folder && !is_wanted(&settings))
         return true;
 
     launch.helper = settings.helper;

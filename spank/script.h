@@ -8,8 +8,4 @@
 bool script_prolog(int count, char *const *arguments, struct error *error);
 bool script_epilog(enum epilog_entry entry, int count, char *const *arguments, struct error *error);
 
-/* Whether a job is merged, given the value of REQUEST_SWITCH. Any of the strings may be NULL. */
-bool job_is_wanted(const struct settings *settings, const char *request, const char *partition,
-                   const char *account);
-
 #endif

@@ -82,18 +82,6 @@ static const struct key_spec *find_key(const char *name)
     return NULL;
 }
 
-/* The index of `word` among those that `separator` divides, or -1. */
-static int64_t index_in(const char *list, char separator, const char *word)
-{
-    AUTO_STRINGS strings words = {0};
-    text_split(list, separator, &words);
-    vec_each (candidate, &words) {
-        if (*word && text_equal(text_trim(*candidate), word))
-            return candidate - words.at;
-    }
-    return -1;
-}
-
 static bool check_value(const struct key_spec *key, const char *value, struct error *error)
 {
     AUTO_STRINGS strings words = {0};
@@ -113,7 +101,7 @@ static bool check_value(const struct key_spec *key, const char *value, struct er
                fail(error, "%s takes a whole number of at least %" PRId64 ", not '%s'", key->name,
                     key->least, value);
     case CHOICE:
-        return index_in(key->choices, '|', value) >= 0 ||
+        return text_index_in(key->choices, '|', value) >= 0 ||
                fail(error, "%s takes %s, not '%s'", key->name, key->choices, value);
     default:
         return true;
@@ -184,7 +172,7 @@ static void assign(struct settings *settings, const struct assignment *assignmen
     if (key->kind == NUMBER)
         text_to_integer(assignment->value, key->least, INT32_MAX, field);
     else if (key->kind == CHOICE)
-        *(int64_t *)field = index_in(key->choices, '|', assignment->value);
+        *(int64_t *)field = text_index_in(key->choices, '|', assignment->value);
     else if (key->kind == VARIABLE)
         vec_append(&settings->environment, assignment->value);
     else
@@ -199,7 +187,7 @@ struct settings config_settings(struct config *config, const char *partition)
         vec_each (assignment, &config->assignments) {
             if (assignment->overrides == overriding &&
                 (!assignment->partition ||
-                 (partition && index_in(assignment->partition, ',', partition) >= 0)))
+                 (partition && text_index_in(assignment->partition, ',', partition) >= 0)))
                 assign(&settings, assignment);
         }
     }
@@ -219,6 +207,13 @@ void config_buffers(struct config *config, word_list *buffers)
 bool settings_are_automatic(const struct settings *settings, const char *partition,
                             const char *account)
 {
-    return (partition && index_in(settings->auto_partitions, ',', partition) >= 0) ||
-           (account && index_in(settings->auto_accounts, ',', account) >= 0);
+    return (partition && text_index_in(settings->auto_partitions, ',', partition) >= 0) ||
+           (account && text_index_in(settings->auto_accounts, ',', account) >= 0);
+}
+
+bool settings_want_job(const struct settings *settings, const char *request, const char *partition,
+                       const char *account)
+{
+    return request ? text_equal(request, "on")
+                   : settings_are_automatic(settings, partition, account);
 }

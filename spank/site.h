@@ -62,4 +62,8 @@ void config_buffers(struct config *config, word_list *buffers);
 bool settings_are_automatic(const struct settings *settings, const char *partition,
                             const char *account);
 
+/* Whether a job is merged, given the value of REQUEST_SWITCH. That may be null too. */
+bool settings_want_job(const struct settings *settings, const char *request, const char *partition,
+                       const char *account);
+
 #endif

@@ -9,9 +9,9 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "spank/handover.h"
 #include "spank/launch.h"
 #include "spank/request.h"
-#include "spank/script.h"
 
 /* One slurmstepd serves one step. NULL if the job does not use h5concat. */
 static char *folder;
@@ -57,7 +57,7 @@ bool step_prepare(spank_t spank, int count, char *const *arguments, struct error
     struct settings settings = config_settings(&config, partition);
     folder = folder_find(&config, &job);
     if (folder ||
-        !job_is_wanted(&settings, request, partition, job_variable(spank, "SLURM_JOB_ACCOUNT")))
+        !settings_want_job(&settings, request, partition, job_variable(spank, "SLURM_JOB_ACCOUNT")))
         return true;
     folder = folder_create(settings.buffer, &job, error);
     lacks_folder = !folder;
@@ -106,9 +106,15 @@ static bool use_working_directory(spank_t spank, struct error *error)
     spank_setenv(spank, "H5CONCAT_DIR", files, true);
     return fail(error,
                 "this node's buffer is out of order, so $H5CONCAT_DIR is %s, and its files will "
-                "not be merged; "
-                "tell the site's administrators",
+                "not be merged; tell the site's administrators",
                 files);
+}
+
+static int64_t restart_count(spank_t spank)
+{
+    int64_t count = 0;
+    const char *text = job_variable(spank, "SLURM_RESTART_COUNT");
+    return text && text_to_integer(text, 1, UINT16_MAX, &count) ? count : 0;
 }
 
 /* No earlier hook knows the restart count on Slurm 22.05. */
@@ -117,12 +123,7 @@ bool step_start_task(spank_t spank, struct error *error)
     if (!folder)
         return !lacks_folder || use_working_directory(spank, error);
     AUTO_FREE char *real = realpath(folder, NULL); /* as the engine will know its inputs */
-    const char *top = real ? real : folder;
-    int64_t restarts = 0;
-    const char *count = job_variable(spank, "SLURM_RESTART_COUNT");
-    AUTO_FREE char *run = count && text_to_integer(count, 1, UINT16_MAX, &restarts)
-                              ? text_format("%s/" FOLDER_RESTART "%d", top, (int)restarts)
-                              : xstrdup(top);
+    AUTO_FREE char *run = folder_of_run(real ? real : folder, restart_count(spank));
     AUTO_FREE char *files = path_join(run, FOLDER_FILES);
     if ((mkdir(run, 0700) != 0 && errno != EEXIST) || (mkdir(files, 0700) != 0 && errno != EEXIST))
         return fail(error, "%s cannot be created: %s", files, strerror(errno));

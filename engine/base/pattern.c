@@ -7,7 +7,6 @@
 #include "base/files.h"
 #include "base/text.h"
 
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_" DIGITS
 #define SPECIAL_CHARACTERS "*?[]{}\\"
 #define SEPARATORS "._-"
 #define RANK_TOKEN "{rank}"

@@ -147,6 +147,17 @@ void text_split(const char *text, char separator, strings *pieces)
     }
 }
 
+int64_t text_index_in(const char *list, char separator, const char *word)
+{
+    AUTO_STRINGS strings words = {0};
+    text_split(list, separator, &words);
+    vec_each (candidate, &words) {
+        if (*word && text_equal(text_trim(*candidate), word))
+            return candidate - words.at;
+    }
+    return -1;
+}
+
 bool text_split_words(const char *text, strings *words, struct error *error)
 {
     for (const char *c = text; *(c += strspn(c, BLANKS));) {

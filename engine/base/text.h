@@ -8,6 +8,7 @@
 #include "base/memory.h"
 
 #define DIGITS "0123456789"
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_" DIGITS
 
 char *text_format(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
 char *text_vformat(const char *format, va_list arguments) __attribute__((returns_nonnull));
@@ -39,6 +40,9 @@ char *text_cut_comment(char *line);
 
 /* Appends the pieces between separators, empty ones too. */
 void text_split(const char *text, char separator, strings *pieces);
+
+/* The index of `word` among the pieces, which may have blanks around them; or -1. */
+int64_t text_index_in(const char *list, char separator, const char *word);
 
 /* Splits at blanks, honouring quotes and backslashes as a shell does, and expands nothing. */
 bool text_split_words(const char *text, strings *words, struct error *error);

@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "base/number.h"
+#include "base/superblock.h"
 
 enum {
     HEAD_BYTES = 512,
@@ -49,22 +50,16 @@ static const char *describe_stranger(const unsigned char *head, size_t size)
 
 bool signature_read(int fd, uint64_t file_size, struct signature *signature, struct error *error)
 {
-    static const char magic[] = "\211HDF\r\n\032\n";
-    unsigned char head[HEAD_BYTES];
-
-    /* The superblock follows a user block of 0, 512, 1024, ... bytes. */
-    for (uint64_t start = 0; start + 24 <= file_size; start = max_u64(HEAD_BYTES, 2 * start)) {
-        if (!read_at(fd, head, 24, start))
-            return fail(error, "it cannot be read: %s; check its storage", strerror(errno));
-        if (memcmp(head, magic, sizeof magic - 1) == 0) {
-            unsigned version = head[8], flags = head[version < 2 ? 20 : 11];
-            *signature =
-                (struct signature){start, (flags & (FLAG_WRITING | FLAG_FILE_OK)) == FLAG_WRITING};
-            return true;
-        }
+    struct superblock superblock;
+    if (superblock_find(fd, &superblock)) {
+        unsigned version = superblock.start[8], flags = superblock.start[version < 2 ? 20 : 11];
+        *signature = (struct signature){superblock.offset,
+                                        (flags & (FLAG_WRITING | FLAG_FILE_OK)) == FLAG_WRITING};
+        return true;
     }
+    unsigned char head[HEAD_BYTES];
     size_t size = min_u64(file_size, sizeof head);
-    if (!read_at(fd, head, size, 0))
+    if (errno != ENODATA || !read_at(fd, head, size, 0))
         return fail(error, "it cannot be read: %s; check its storage", strerror(errno));
     return fail(error, "this file is %s", describe_stranger(head, size));
 }

@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <glob.h>
-#include <slurm/slurm.h>
 #include <slurm/slurm_version.h>
 #include <string.h>
 #include <sys/statvfs.h>
@@ -13,8 +12,9 @@
 #include "base/finding.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "spank/job/merge.h"
+#include "spank/job/launcher.h"
 #include "spank/job/process.h"
+#include "spank/job/words.h"
 
 #define PLUGIN_NAME "h5concat.so"
 
@@ -57,12 +57,10 @@ static char *output_of(const struct job *site, const char *program, const char *
     AUTO_STRINGS strings words = {0};
     AUTO_STRINGS strings environment = {0};
     AUTO_BUFFER struct buffer output = {0};
-    struct error unused;
-    vec_append(&words, xstrdup(program));
-    text_split_words(arguments, &words, &unused);
-    merge_environment(site, &environment);
-    if (getenv("SLURM_CONF"))
-        vec_append(&environment, text_format("SLURM_CONF=%s", getenv("SLURM_CONF")));
+    words_add(&words, "%s", program);
+    words_add_all(&words, arguments);
+    launcher_environment(site, &environment);
+    environment_add(&environment, "SLURM_CONF", getenv("SLURM_CONF"));
     return process_run(&words, &environment, "/", clock_seconds() + COMMAND_SECONDS, &output) == 0
                ? buffer_take_text(&output)
                : NULL;
@@ -157,8 +155,8 @@ static bool check_slurm(const slurm_conf_t *slurm, const struct job *site)
 
 bool checkup_site(void)
 {
-    slurm_init(NULL);
-    const slurm_conf_t *slurm = dlsym(RTLD_DEFAULT, "slurm_conf");
+    controller_start();
+    const slurm_conf_t *slurm = controller_settings();
     AUTO_FREE char *folder =
         path_folder(slurm && slurm->slurm_conf ? slurm->slurm_conf : "/etc/slurm/");
     AUTO_FREE char *plugstack =

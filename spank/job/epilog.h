@@ -10,7 +10,4 @@
 
 void epilog_run(struct job *job);
 
-/* What mpiexec runs in place of ssh: leaves the daemon's command for that host's epilog. */
-int epilog_act_as_agent(int count, char *const *words);
-
 #endif

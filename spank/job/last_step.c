@@ -1,12 +1,13 @@
 #include "spank/job/last_step.h"
 
 #include <math.h>
+#include <poll.h>
 #include <time.h>
 
 #include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "spank/folder.h"
+#include "spank/handover.h"
 #include "spank/job/merge.h"
 #include "spank/job/process.h"
 #include "spank/job/stage_out.h"
@@ -14,6 +15,8 @@
 enum {
     LIMIT_MARGIN_SECONDS = 5, /* running into the time limit would make the job a TIMEOUT */
     MIN_USEFUL_SECONDS = 15,
+    SETTLE_SECONDS = 3,
+    SETTLE_PAUSE_MS = 250,
 };
 
 /* Slurm ends what the script left running only after this step, but before the epilog. */
@@ -22,6 +25,19 @@ static bool has_stragglers(const struct job *job)
     AUTO_FREE char *files = job_files_folder(job);
     AUTO_FREE char *variable = text_format("H5CONCAT_DIR=%s", files);
     return job->standing.has_other_steps || process_exists_with(variable);
+}
+
+/* Slurm still lists a step for a moment after its srun has returned. */
+static bool stragglers_end_soon(struct job *job)
+{
+    double deadline = clock_seconds() + SETTLE_SECONDS;
+    while (has_stragglers(job)) {
+        if (!process_may_go_on(deadline))
+            return false;
+        poll(NULL, 0, SETTLE_PAUSE_MS);
+        job_ask_controller(job);
+    }
+    return job->standing.is_running;
 }
 
 /* A job that did not ask may well have no files, and the epilog sees that without a launch. */
@@ -44,11 +60,11 @@ void last_step_run(struct job *job)
         (attempt.has_job_failed && settings->after_failure != AFTER_FAILURE_MERGE))
         return;
     if (settings->stage == STAGE_AUTO &&
-        (to_limit < MIN_USEFUL_SECONDS || has_stragglers(job) || is_likely_empty(job)))
+        (to_limit < MIN_USEFUL_SECONDS || is_likely_empty(job) || !stragglers_end_soon(job)))
         return;
 
     struct outcome outcome = {0};
-    job_watch(job);
+    controller_watch(&job->standing);
     if (!merge_attempt(job, &attempt, &outcome) && settings->stage == STAGE_AUTO) {
         /* Only the outputs that it finished are kept; the epilog goes on from there. */
         outcome.facts.result = RESULT_PENDING;

@@ -6,8 +6,9 @@
 #include "spank/job/checkup.h"
 #include "spank/job/epilog.h"
 #include "spank/job/last_step.h"
-#include "spank/job/merge.h"
+#include "spank/job/launcher.h"
 #include "spank/job/process.h"
+#include "spank/job/rank.h"
 
 static int run_for_job(void (*run)(struct job *), int count, char **arguments)
 {
@@ -29,9 +30,9 @@ int main(int argc, char **argv)
 {
     const char *mode = argc > 1 ? argv[1] : "";
     if (text_equal(mode, "rank"))
-        return merge_become_rank();
+        return rank_run();
     if (text_equal(mode, "agent"))
-        return epilog_act_as_agent(argc - 2, argv + 2);
+        return launcher_act_as_agent(argc - 2, argv + 2);
 
     process_start();
     if (text_equal(mode, "step"))
@@ -40,6 +41,6 @@ int main(int argc, char **argv)
         return run_for_job(epilog_run, argc - 2, argv + 2);
     if (text_equal(mode, "doctor"))
         return checkup_site() ? EXIT_SUCCESS : EXIT_FAILURE;
-    log_error("this program is for the Slurm plugin to run; see spank_h5concat(8)");
+    log_error(NOT_BY_HAND);
     return EXIT_USAGE;
 }

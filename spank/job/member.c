@@ -4,7 +4,7 @@
 
 #include "base/files.h"
 #include "base/intern.h"
-#include "spank/folder.h"
+#include "spank/handover.h"
 #include "spank/job/stage_out.h"
 
 void member_describe_self(const struct job *job, const char *host, bool is_keeper,
@@ -21,6 +21,7 @@ void member_describe_self(const struct job *job, const char *host, bool is_keepe
     vec_each (name, &names)
         put_string(&encoded_names, *name);
     put_string(letter, host);
+    put_u64(letter, (uint64_t)job->run);
     put_u64(letter, is_keeper);
     put_bytes(letter, buffer_bytes(&job->record));
     put_bytes(letter, buffer_bytes(&outcome));
@@ -31,10 +32,23 @@ void member_open(struct member *member)
 {
     struct bytes rest = buffer_bytes(&member->letter);
     member->host = get_string(&rest);
+    member->run = (int64_t)get_u64(&rest);
     member->is_keeper = get_u64(&rest);
     member->record = get_bytes(&rest);
     member->outcome = get_bytes(&rest);
     member->names = get_bytes(&rest);
+}
+
+void members_mark_those_behind(member_list *members)
+{
+    int64_t latest = 0;
+    vec_each (member, members)
+        latest = member->run > latest ? member->run : latest;
+    vec_each (member, members) {
+        member->is_behind = member->run < latest;
+        if (member->is_behind)
+            member->names.size = 0;
+    }
 }
 
 bool members_have_files(const member_list *members)

@@ -9,7 +9,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "spank/folder.h"
+#include "spank/handover.h"
 
 enum {
     STATUS_VERSION = 1

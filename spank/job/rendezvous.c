@@ -76,8 +76,10 @@ double rendezvous_arrival_time(const struct rendezvous *rendezvous)
     struct statfs system;
     const struct job *job = rendezvous->job;
     bool is_private = statfs(rendezvous->folder, &system) == 0 && system.f_type == TMPFS_MAGIC;
-    return at_most_a_third(job,
-                           is_private ? PRIVATE_FOLDER_PATIENCE : job_kill_wait() + patience(job));
+    /* A node whose tasks ignore SIGTERM starts its epilog this much later. */
+    const slurm_conf_t *slurm = controller_settings();
+    double kill_wait = slurm ? slurm->kill_wait : 0;
+    return at_most_a_third(job, is_private ? PRIVATE_FOLDER_PATIENCE : kill_wait + patience(job));
 }
 
 /* Both times are the file server's, so the nodes' clocks do not matter. */
@@ -146,11 +148,10 @@ bool rendezvous_open(struct rendezvous *rendezvous, struct bytes here, struct er
     const char *const parents[] = {outputs, job_work_dir(job), getenv("HOME")};
     for (size_t i = 0; !rendezvous->folder; i++) {
         if (i == COUNT_OF(parents) || !parents[i])
-            return fail(
-                error,
-                "the nodes cannot meet in %s: %s; choose an output in a folder of yours that they "
-                "share",
-                outputs, strerror(errno));
+            return fail(error,
+                        "the nodes cannot meet in %s: %s; choose an output in a folder of yours "
+                        "that they share",
+                        outputs, strerror(errno));
         rendezvous->folder = path_join(parents[i], name);
         if (!enter(rendezvous, parents[i], here)) {
             free(rendezvous->folder);

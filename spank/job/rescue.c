@@ -8,12 +8,13 @@
 #include "base/files.h"
 #include "base/pattern.h"
 #include "base/selector.h"
+#include "base/superblock.h"
 #include "base/text.h"
-#include "spank/job/merge.h"
+#include "spank/job/command.h"
 
-static char *default_folder(const struct job *job)
+static char *folder_of_job(const struct job *job, const char *parent)
 {
-    return text_format("%s/h5concat-%s", job_work_dir(job), job->id);
+    return text_format("%s/h5concat-%s", parent, job->id);
 }
 
 /* The name that the output has, or that its folder has if there are several outputs. */
@@ -79,7 +80,7 @@ static char *retry_command(const struct job *job, const char *pattern, const cha
         text_format("%s%s/%s", escaped, has_folder_per_node ? "/*" : "", relative);
     AUTO_FREE char *work_dir = text_quote(job_work_dir(job));
     AUTO_STRINGS strings options = {0};
-    merge_options(job, &options);
+    command_options(job, &options);
 
     bool has_job_failed = !job->standing.has_succeeded; /* which keeps .partial in the name */
     struct buffer command = {0};
@@ -141,7 +142,7 @@ enum disposal rescue_plan(const struct job *job, const char *rendezvous, bool ha
     bool holds_output = stem && is_inside(stem, files);
     if (!stem || holds_output || !can_save_beside(stem, rendezvous)) {
         free(stem);
-        stem = default_folder(job);
+        stem = folder_of_job(job, job_work_dir(job));
     }
     if (outcome_needs_rescue(outcome)) {
         outcome->copied_to = unused_parts_folder(stem);
@@ -156,7 +157,7 @@ enum disposal rescue_plan(const struct job *job, const char *rendezvous, bool ha
     bool is_folder =
         !output || holds_output || text_ends_with(output, "/") || *find_unescaped(output, "{");
     AUTO_FREE char *parent = path_folder(stem);
-    outcome->copied_to = is_folder ? xstrdup(stem) : text_format("%s/h5concat-%s", parent, job->id);
+    outcome->copied_to = is_folder ? xstrdup(stem) : folder_of_job(job, parent);
     follow_outputs(outcome, files);
     if (holds_output || outcome->facts.skipped_inputs || job->settings.unclaimed == UNCLAIMED_COPY)
         return DISPOSAL_MOVE;

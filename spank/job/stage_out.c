@@ -9,8 +9,9 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/superblock.h"
 #include "base/text.h"
-#include "spank/folder.h"
+#include "spank/handover.h"
 #include "spank/job/process.h"
 
 #define BLOCK_BYTES (8 * MIB)
@@ -31,19 +32,6 @@ void stage_out_list(const struct job *job, strings *names)
 {
     AUTO_FREE char *files = path_join(job->folder, FOLDER_FILES);
     list_files(files, names);
-}
-
-/* The signature follows a user block of 0, 512, 1024, ... bytes. */
-bool is_hdf5_file(const char *path)
-{
-    static const char signature[] = "\211HDF\r\n\032\n";
-    char found[sizeof signature - 1];
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    for (uint64_t at = 0; fd >= 0 && read_at(fd, found, sizeof found, at); at = at ? 2 * at : 512) {
-        if (memcmp(found, signature, sizeof found) == 0)
-            return true;
-    }
-    return false;
 }
 
 static bool copy_contents(int from, int to, uint64_t size, double deadline)
@@ -111,6 +99,8 @@ static const char *dispose(const char *source, const char *copy, enum disposal d
         return errno == ENOENT ? NULL : strerror(errno);
     if (disposal == DISPOSAL_LEAVE)
         return "the site's policy";
+    if (disposal == DISPOSAL_PASS_OVER)
+        return "an earlier run of the job left it";
 
     bool is_hdf5 = S_ISREG(status.st_mode) && is_hdf5_file(source);
     if (disposal == DISPOSAL_DELETE && !is_hdf5) {
@@ -152,7 +142,7 @@ static void remove_bookkeeping(const struct job *job)
         AUTO_FREE char *path = path_join(job->folder, names[i]);
         remove(path);
     }
-    if (text_starts_with(path_name(job->folder), FOLDER_RESTART))
+    if (job->run)
         rmdir(job->folder);
 }
 

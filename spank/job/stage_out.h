@@ -8,7 +8,8 @@ enum disposal {
     DISPOSAL_MOVE,
     DISPOSAL_COPY, /* and keep, since the destination may be no safer than the buffer */
     DISPOSAL_LEAVE,
-    DISPOSAL_DELETE, /* but move HDF5 files, which may be a set that was not recognised */
+    DISPOSAL_PASS_OVER, /* leave them too, since they are an earlier run's */
+    DISPOSAL_DELETE,    /* but move HDF5 files, which may be a set that was not recognised */
 };
 
 struct tally {
@@ -21,8 +22,6 @@ bool stage_out_claim(const struct job *job);
 
 /* The paths in the folder's $H5CONCAT_DIR. */
 void stage_out_list(const struct job *job, strings *names);
-
-bool is_hdf5_file(const char *path);
 
 struct tally stage_out(const struct job *job, enum disposal disposal, const char *destination);
 

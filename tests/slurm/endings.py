@@ -4,12 +4,21 @@ import re
 
 import h5py
 
-from cluster import WRITE, Job, holds_ranks, holds_raw_files, main, wait_for
+from cluster import (
+    UNTIL_GO,
+    WRITE,
+    WRITE_OWN,
+    Job,
+    holds_ranks,
+    holds_raw_files,
+    main,
+    until_exists,
+    wait_for,
+)
 from harness import equal
 from tap import case
 
 THEN_HANG = f"{WRITE}; touch written; sleep 600"
-ONE_LINE = "cp /srv/in/rank$SLURM_PROCID.h5 $H5CONCAT_DIR"
 
 
 def merged_once(job, result, name, count=3, stage=None):
@@ -112,7 +121,20 @@ def requeue_does_not_mix_in_what_an_earlier_run_left(c):
     script = f"[[ $SLURM_RESTART_COUNT ]] || {{ {first}; }}; {WRITE}"
     job = requeued(c, c.submit("--h5-concat=rank{rank}.h5", "--requeue", script=script))
     holds_ranks(job.ended("merged").folder / "rank.h5")
-    assert f"/mnt/bb/h5concat-{job.id}/files/rank3.h5" in c.buffered(1)
+    assert job.left_in_buffer(1, "rank3.h5")
+    c.empty_buffers()
+
+
+@case
+def node_that_the_later_run_did_not_use_keeps_the_earlier_runs_files_apart(c):
+    c.configure("after_failure=leave", "stage=epilog")
+    script = f"[[ $SLURM_RESTART_COUNT ]] || {{ {THEN_HANG}; }}; cp /srv/in/rank0.h5 $H5CONCAT_DIR"
+    refused = "--h5-concat-options=--expect 3"
+    job = requeued(c, c.submit("--h5-concat=rank{rank}.h5", refused, "--requeue", script=script))
+    job.ended("failed", "--expect")
+    holds_raw_files(job.parts, [0])
+    assert "an earlier run" in job.said
+    assert job.left_in_buffer(2, "rank1.h5")
     c.empty_buffers()
 
 
@@ -129,15 +151,15 @@ def job_array_with_several_tasks_on_each_node(c):
 
 @case
 def salloc(c):
-    c.run("user", "salloc", "-N3", "--h5-concat", "srun", "sh", "-c", ONE_LINE)
+    c.run("user", "salloc", "-N3", "--h5-concat", "srun", "sh", "-c", WRITE_OWN)
     merged_once(c.last_job(), "merged", "rank.h5", stage="epilog")
 
 
 @case
 def bare_srun(c):
-    c.run("user", "srun", "-N3", "--h5-concat=rank{rank}.h5", "sh", "-c", ONE_LINE)
+    c.run("user", "srun", "-N3", "--h5-concat=rank{rank}.h5", "sh", "-c", WRITE_OWN)
     merged_once(c.last_job(), "merged", "rank.h5", stage="epilog")
-    c.run("user", "srun", "-N3", "--h5-concat", "sh", "-c", f"{ONE_LINE}; false", check=False)
+    c.run("user", "srun", "-N3", "--h5-concat", "sh", "-c", f"{WRITE_OWN}; false", check=False)
     merged_once(c.last_job(), "partial", "rank.partial.h5")
 
 
@@ -173,10 +195,18 @@ def heterogeneous_jobs_are_refused(c):
 
 
 @case
+def step_that_is_just_ending_does_not_cost_the_job_its_last_step(c):
+    c.configure("helper=" + c.script("spy", 'touch ~/go; exec /srv/opt/h5concat-job "$@"'))
+    ending = c.script("ending", f"touch ready; {UNTIL_GO}; sleep 0.2")
+    script = f"{WRITE}; srun -N1 -n1 -w n3 {ending} & {until_exists('ready')}"
+    merged_once(c.submit("--h5-concat", script=script), "merged", "rank.h5", stage="step")
+
+
+@case
 def background_step_is_over_before_the_merge(c):
-    late = f"trap '{ONE_LINE}; exit' TERM; touch ready$SLURM_PROCID; sleep 600 & wait"
+    late = f"trap '{WRITE_OWN}; exit' TERM; touch ready$SLURM_PROCID; sleep 600 & wait"
     script = f"""srun {c.script("late", late)} &
-        until [[ -e ready0 && -e ready1 && -e ready2 ]]; do sleep 0.05; done"""
+        {until_exists("ready0", "ready1", "ready2")}"""
     merged_once(c.submit("--h5-concat", script=script), "merged", "rank.h5", stage="epilog")
 
 
@@ -187,10 +217,10 @@ def background_writer_that_is_killed_with_its_file_open(c):
         "exec python3 -c \"import h5py, os, time; f = h5py.File('$H5CONCAT_DIR/rank3.h5', 'w');"
         "f['x'] = [3]; f.flush(); open('written', 'w'); time.sleep(600)\"",
     )
-    script = f"{WRITE}; srun -N1 -n1 {writer} & until [[ -e written ]]; do sleep 0.05; done"
+    script = f"{WRITE}; srun -N1 -n1 {writer} & {until_exists('written')}"
     job = c.submit("--h5-concat=rank{rank}.h5", script=script)
     job.ended("failed", "rank3.h5", "--allow-unclosed", "saved 4 files")
-    holds_raw_files(c.home / f"h5concat-{job.id}.parts", range(4))
+    holds_raw_files(job.parts, range(4))
 
 
 @case
@@ -199,7 +229,7 @@ def nodes_with_no_files_and_no_step(c):
         c.configure(f"stage={stage}")
         job = c.submit("--h5-concat=rank{rank}.h5", script="cp /srv/in/rank[01].h5 $H5CONCAT_DIR")
         merged_once(job, "merged", "rank.h5", count=2, stage=stage)
-    only_last = ["srun", "-N1", "-n2", "-w", "n3", "-O", "sh", "-c", ONE_LINE]
+    only_last = ["srun", "-N1", "-n2", "-w", "n3", "-O", "sh", "-c", WRITE_OWN]
     c.run("user", "salloc", "-N3", "--h5-concat=rank{rank}.h5", *only_last)
     merged_once(c.last_job(), "merged", "rank.h5", count=2)
 
@@ -227,7 +257,7 @@ def loses_node(c, node, survivors):
     try:
         c.run("root", "scontrol", "update", f"node=n{node}", "state=down", "reason=test")
         job.ended("failed", f"n{node} did not come")
-        holds_raw_files(c.home / f"h5concat-{job.id}.parts", survivors)
+        holds_raw_files(job.parts, survivors)
     finally:
         # Back too soon, it would get the request to end the job, and run an epilog of its own.
         no_requests = r"Agent queue size: +0\nAgent count: +0\n"
