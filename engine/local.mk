@@ -45,6 +45,8 @@ model_sources = \
 	engine/model/scales.c engine/model/scales.h \
 	engine/model/schedule.c engine/model/schedule.h \
 	engine/model/shares.c engine/model/shares.h \
+	engine/model/sketch.c engine/model/sketch.h \
+	engine/model/statistics.c engine/model/statistics.h \
 	engine/model/storage.c engine/model/storage.h \
 	engine/model/term.c engine/model/term.h \
 	engine/model/tile.c engine/model/tile.h \
@@ -52,6 +54,7 @@ model_sources = \
 	engine/model/values.c engine/model/values.h
 
 io_sources = \
+	engine/io/census.c engine/io/census.h \
 	engine/io/chunks.c engine/io/chunks.h \
 	engine/io/codec.c engine/io/codec.h \
 	engine/io/contiguous.c engine/io/contiguous.h \
@@ -69,6 +72,7 @@ io_sources = \
 	engine/io/key_rows.c engine/io/key_rows.h \
 	engine/io/keys.c engine/io/keys.h \
 	engine/io/lender.c engine/io/lender.h \
+	engine/io/listing.c engine/io/listing.h \
 	engine/io/manifest_file.c engine/io/manifest_file.h \
 	engine/io/output.c engine/io/output.h \
 	engine/io/reader.c engine/io/reader.h \

@@ -56,6 +56,17 @@ void report_plan(const struct merge *merge)
     }
 }
 
+void report_unsummarised(const struct manifest *manifest)
+{
+    size_t count = 0;
+    vec_each (dataset, &manifest->datasets) {
+        if (dataset->checksum_of == CHECKSUM_STORED && count++ < MAX_NOTICES)
+            log_notice("%s has no statistics, since its chunks cannot be decoded", dataset->path);
+    }
+    if (count > MAX_NOTICES)
+        log_notice("%zu more datasets have none, for the same reason", count - MAX_NOTICES);
+}
+
 void report_merged(const struct merge *merge, const struct manifest *manifest, double seconds)
 {
     uint64_t rows = 0;

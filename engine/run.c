@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "io/listing.h"
 #include "io/manifest_file.h"
 #include "io/team.h"
 #include "report.h"
@@ -34,7 +35,7 @@ static struct resources resources_of(const struct options *options)
 /* In a job, the buffer is wiped afterwards. */
 static bool verifies(const struct options *options)
 {
-    return options->verify || options->remove_inputs ||
+    return options->verify || options->remove_inputs || options->stats ||
            (!options->no_verify && (options->job_folder || getenv("SLURM_JOB_ID")));
 }
 
@@ -49,11 +50,24 @@ static bool timed(struct manifest *manifest, const char *stage, bool ok)
     return ok;
 }
 
+static bool verify_draft(const struct merge *merge, const struct claim *claim,
+                         struct manifest *manifest, struct error *error)
+{
+    bool quiet = merge->options->quiet;
+    if (!manifest->has_statistics)
+        return verify_file(claim->draft, claim->output, manifest, merge->resources, quiet, error);
+    report_unsummarised(manifest);
+    return verify_and_summarise(claim->draft, claim->output, manifest, merge->resources, quiet,
+                                error);
+}
+
 static bool run_stages(struct merge *merge, struct claim *claim, struct manifest *manifest,
                        struct error *error)
 {
     const struct options *options = merge->options;
     manifest->timings.count = 0;
+    manifest->has_statistics |= options->stats;
+    manifest->is_verified = verifies(options) || manifest->has_statistics;
     timed(manifest, NULL, true);
     if (!timed(manifest, "scan",
                sort_inputs(options, merge->set, error) && scan_inputs(merge, error)) ||
@@ -62,7 +76,7 @@ static bool run_stages(struct merge *merge, struct claim *claim, struct manifest
         !amend_check_new_rules(&merge->plan, manifest, error) ||
         !timed(manifest, "move",
                move_values(merge, options->dry_run ? NULL : claim->draft,
-                           verifies(options) || options->skip_damaged, error)))
+                           manifest->is_verified || options->skip_damaged, error)))
         return false;
     report_notices(merge);
     if (options->dry_run) {
@@ -74,13 +88,10 @@ static bool run_stages(struct merge *merge, struct claim *claim, struct manifest
         manifest_describe(manifest, &merge->plan, team_topology());
     if (options->command == COMMAND_KEYS && !amend_keep_rules(claim->output, manifest, error))
         return false;
-    manifest->is_verified = verifies(options);
     if (manifest->is_verified || options->job_folder)
         manifest_share(manifest);
     return (!manifest->is_verified ||
-            timed(manifest, "verify",
-                  verify_file(claim->draft, claim->output, manifest, merge->resources,
-                              options->quiet, error))) &&
+            timed(manifest, "verify", verify_draft(merge, claim, manifest, error))) &&
            publish_output(claim, options, manifest, error);
 }
 
@@ -120,6 +131,11 @@ static bool merge_set(const struct options *options, struct input_set *set, stru
     if (options->append && !(check_earlier_output(options, set->output, error) &&
                              amend_with_earlier_output(set, manifest, error)))
         return false;
+    if (manifest->has_statistics && options->no_verify) {
+        log_notice("%s loses its statistics, since --no-verify keeps them from being taken again",
+                   set->output);
+        manifest->has_statistics = false;
+    }
     if (options->command == COMMAND_KEYS) { /* all is copied as it is */
         strings_free(&set->earlier_stacks);
         intern_free(&set->earlier_singles);
@@ -194,11 +210,28 @@ bool run_merges(const struct options *options)
     return all_ok;
 }
 
+static bool describe_file(const struct options *options, const char *path, struct error *error)
+{
+    struct resources resources = resources_of(options);
+    if (!info_describe(path, resources.threads, error))
+        return false;
+    info_from_manifest(path, !options->stats);
+    if (!options->stats)
+        return true;
+    struct manifest present = {0};
+    bool ok = info_list_datasets(path, &present, error) &&
+              verify_and_summarise(path, path, &present, resources, options->quiet, error);
+    if (ok)
+        listing_of_statistics(&present);
+    manifest_free(&present);
+    return ok;
+}
+
 static bool run_on_file(const struct options *options, const char *path, struct error *error)
 {
     unsigned threads = resources_of(options).threads;
     if (options->command == COMMAND_INFO)
-        return info_describe(path, threads, error);
+        return describe_file(options, path, error);
     struct manifest manifest = {0};
     set_list sets = {0};
     bool ok;

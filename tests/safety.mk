@@ -1,6 +1,6 @@
 # The promise that nothing is lost: safety cases, the fault sweep and the fuzzers.
 python_tests += tests/engine/safety.py tests/engine/publish.py tests/engine/manifest.py \
-	tests/engine/limits.py tests/faults/sweep.py
+	tests/engine/limits.py tests/engine/stats.py tests/faults/sweep.py
 EXTRA_DIST += tests/lib/faults.py tests/engine/manifest-1.json
 
 # It is loaded into mpiexec too, so it has no sanitizer. -rpath makes libtool build it shared.
@@ -18,6 +18,10 @@ fault-sweep: all tests/env tests/faults/inject.la
 c_tests += tests/unit/base
 tests_unit_base_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_unit_base_LDADD = libbase.la
+
+c_tests += tests/unit/statistics
+tests_unit_statistics_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_unit_statistics_LDADD = libengine.la $(HDF5_LIBS) $(MPI_LIBS) $(ISAL_LIBS)
 
 # libFuzzer comes with clang, so these are built apart from the rest, straight from the sources.
 FUZZ_CC = clang

@@ -1,8 +1,10 @@
 #include "io/manifest_file.h"
 
 #include <errno.h>
+#include <float.h>
 #include <inttypes.h>
 #include <jansson.h>
+#include <math.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -11,6 +13,7 @@
 #include "io/team.h"
 
 #define FORMAT_NAME "h5concat manifest"
+#define MAX_SAFE_INTEGER 0x1p53 /* many readers of JSON round larger ones */
 #define AUTO_JSON __attribute__((cleanup(json_decrefp)))
 
 char *manifest_path(const char *output)
@@ -58,17 +61,42 @@ static json_t *input_to_json(const struct manifest_input *input)
                      input->is_to_be_removed ? json_true() : NULL);
 }
 
+static json_t *extreme_to_json(const struct statistics *statistics, long double value)
+{
+    if (!statistics->distinct)
+        return json_null();
+    if (statistics->is_integer)
+        return fabsl(value) <= MAX_SAFE_INTEGER ? json_integer((json_int_t)value)
+                                                : json_sprintf("%.0Lf", value);
+    return isinf(value) ? json_string(value < 0 ? "-Infinity" : "Infinity")
+                        : json_real((double)value);
+}
+
+static json_t *statistics_to_json(const statistics_list *list)
+{
+    json_t *array = list->count ? json_array() : NULL;
+    vec_each (own, list)
+        json_array_append_new(
+            array,
+            json_pack("{so* so so sI sI sI}", "field", own->field ? text_to_json(own->field) : NULL,
+                      "min", extreme_to_json(own, own->least), "max",
+                      extreme_to_json(own, own->most), "nan", (json_int_t)own->nans, "fill",
+                      (json_int_t)own->fills, "distinct", (json_int_t)own->distinct));
+    return array;
+}
+
 static json_t *dataset_to_json(const struct manifest_dataset *dataset)
 {
     json_t *shape = dataset->rank < 0 ? json_null() : json_array();
     for (int axis = 0; axis < dataset->rank; axis++)
         json_array_append_new(shape, json_integer((json_int_t)dataset->dims[axis]));
     return json_pack(
-        "{so so so so so so*}", "path", text_to_json(dataset->path), "shape", shape, "type",
+        "{so so so so so so* so*}", "path", text_to_json(dataset->path), "shape", shape, "type",
         text_to_json(dataset->type), "rule", text_to_json(dataset->rule), "checksum",
         dataset->checksum_of == CHECKSUM_VALUES ? checksum_to_json(dataset->checksum) : json_null(),
         "stored_checksum",
-        dataset->checksum_of == CHECKSUM_STORED ? checksum_to_json(dataset->checksum) : NULL);
+        dataset->checksum_of == CHECKSUM_STORED ? checksum_to_json(dataset->checksum) : NULL,
+        "statistics", statistics_to_json(&dataset->statistics));
 }
 
 static int append(const char *data, size_t size, void *json)
@@ -77,13 +105,17 @@ static int append(const char *data, size_t size, void *json)
     return 0;
 }
 
-/* Takes `value`. Each is on a line of its own, which suits grep and keeps no large tree in memory.
- */
-static void write_json(struct buffer *json, const char *before, json_t *value)
+static void write_rounded(struct buffer *json, const char *before, json_t *value, size_t digits)
 {
     buffer_append_text(json, before);
-    json_dump_callback(value, append, json, JSON_ENCODE_ANY | JSON_REAL_PRECISION(4));
+    json_dump_callback(value, append, json, JSON_ENCODE_ANY | JSON_REAL_PRECISION(digits));
     json_decref(value);
+}
+
+/* Takes `value`. A line for each suits grep, and keeps no large tree in memory. */
+static void write_json(struct buffer *json, const char *before, json_t *value)
+{
+    write_rounded(json, before, value, DBL_DECIMAL_DIG);
 }
 
 void manifest_encode(const struct manifest *manifest, struct buffer *json)
@@ -99,11 +131,14 @@ void manifest_encode(const struct manifest *manifest, struct buffer *json)
     write_json(json, ",\n\"version\": ", json_integer(MANIFEST_VERSION));
     write_json(json, ",\n\"written_by\": ", json_string(PACKAGE_STRING));
     write_json(json, ",\n\"bytes\": ", json_integer((json_int_t)manifest->output_size));
+    write_json(json,
+               ",\n\"modified_ns\": ", json_sprintf("%" PRIu64, manifest->output_modified_ns));
     write_json(json, ",\n\"verified\": ", json_boolean(manifest->is_verified));
+    write_json(json, ",\n\"statistics\": ", json_boolean(manifest->has_statistics));
     write_json(json, ",\n\"preset\": ", text_to_json(manifest->preset));
     write_json(json, ",\n\"rules\": ", rules);
     write_json(json, ",\n\"key\": ", text_to_json(manifest->key));
-    write_json(json, ",\n\"seconds\": ", seconds);
+    write_rounded(json, ",\n\"seconds\": ", seconds, 4);
     write_json(json, ",\n\"structure_checksum\": ", checksum_to_json(manifest->structure_checksum));
     buffer_append_text(json, ",\n\"inputs\": [");
     vec_each (input, &manifest->inputs)
@@ -139,6 +174,30 @@ static bool input_from_json(struct manifest *manifest, const json_t *json)
     return ok;
 }
 
+static bool extreme_from_json(const json_t *json, long double *value)
+{
+    const char *text = json_string_value(json);
+    char *end = NULL;
+    *value = text ? strtold(text, &end) : json_number_value(json);
+    return text ? end > text && !*end : json_is_number(json) || json_is_null(json);
+}
+
+static bool statistics_from_json(struct manifest *manifest, json_t *json, statistics_list *list)
+{
+    json_t *least, *most;
+    json_int_t nans, fills, distinct;
+    if (json_unpack(json, "{so so sI sI sI}", "min", &least, "max", &most, "nan", &nans, "fill",
+                    &fills, "distinct", &distinct) != 0)
+        return false;
+    struct statistics own = {text_from_json(manifest, json_object_get(json, "field")),
+                             .nans = (uint64_t)nans, (uint64_t)fills, (uint64_t)distinct};
+    bool ok = extreme_from_json(least, &own.least) && extreme_from_json(most, &own.most);
+    own.is_integer =
+        !json_is_real(least) && !json_is_real(most) && !isinf(own.least) && !isinf(own.most);
+    vec_append(list, own);
+    return ok;
+}
+
 static bool dataset_from_json(struct manifest *manifest, const json_t *json)
 {
     const json_t *shape = json_object_get(json, "shape");
@@ -156,8 +215,12 @@ static bool dataset_from_json(struct manifest *manifest, const json_t *json)
         dataset.checksum_of = CHECKSUM_STORED;
     else if (!json_is_null(json_object_get(json, "checksum")))
         return false;
+    bool ok = dataset.path && dataset.type && rank <= MAX_RANK;
+    const json_t *statistics = json_object_get(json, "statistics");
+    for (size_t i = 0; ok && i < json_array_size(statistics); i++)
+        ok = statistics_from_json(manifest, json_array_get(statistics, i), &dataset.statistics);
     vec_append(&manifest->datasets, dataset);
-    return dataset.path && dataset.type && rank <= MAX_RANK;
+    return ok;
 }
 
 bool manifest_decode(struct bytes json, const char *path, struct manifest *manifest,
@@ -182,6 +245,8 @@ bool manifest_decode(struct bytes json, const char *path, struct manifest *manif
     manifest->key = text_from_json(manifest, json_object_get(root, "key"));
     manifest->preset = text_from_json(manifest, json_object_get(root, "preset"));
     manifest->is_verified = json_is_true(json_object_get(root, "verified"));
+    manifest->has_statistics = json_is_true(json_object_get(root, "statistics"));
+    number_from_json(root, "modified_ns", 10, &manifest->output_modified_ns);
     const json_t *inputs = json_object_get(root, "inputs"),
                  *datasets = json_object_get(root, "datasets");
     bool ok = version > 0 && json_is_array(inputs) && json_is_array(datasets) &&

@@ -120,7 +120,7 @@ static void describe_dataset(struct manifest *manifest, const struct target *tar
         target->rank,
         arena_copy(&manifest->arena, target->dims, rank * sizeof(hsize_t)),
         target->is_opaque ? CHECKSUM_STORED : CHECKSUM_VALUES,
-        target->checksum};
+        .checksum = target->checksum};
     if (target->checksum_is_partial)
         dataset.checksum_of = CHECKSUM_NONE;
     if (target->action == ACTION_VALUE && target->rank <= 0)
@@ -150,8 +150,35 @@ void manifest_describe(struct manifest *manifest, const struct plan *plan,
     }
 }
 
+void manifest_of_catalog(struct manifest *manifest, const struct catalog *catalog)
+{
+    manifest->structure_checksum = structure_checksum(catalog);
+    vec_each (entry, &catalog->entries) {
+        const struct form *form = use_form(catalog, entry->uses);
+        AUTO_FREE char *missing_filter = pipeline_missing_filter(form->filters);
+        if (form->facts.kind != KIND_DATASET || form->problem || missing_filter)
+            continue;
+        hsize_t *dims = arena_adopt(&manifest->arena, xcalloc(MAX_RANK, sizeof *dims));
+        for (int axis = 0; axis < form->facts.rank; axis++)
+            dims[axis] = axis ? form->dims[axis] : entry->uses->rows;
+        AUTO_H5 hid_t type = type_decode(form->type);
+        vec_append(&manifest->datasets,
+                   (struct manifest_dataset){manifest_keep(manifest, entry->path),
+                                             arena_adopt(&manifest->arena, type_text(type)),
+                                             .rank = form->facts.rank, .dims = dims});
+    }
+}
+
+void manifest_forget_datasets(struct manifest *manifest)
+{
+    vec_each (dataset, &manifest->datasets)
+        free(dataset->statistics.at);
+    manifest->datasets.count = manifest->structure_checksum = 0;
+}
+
 void manifest_free(struct manifest *manifest)
 {
+    manifest_forget_datasets(manifest);
     free(manifest->rules.at);
     free(manifest->inputs.at);
     free(manifest->datasets.at);

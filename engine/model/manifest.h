@@ -3,6 +3,7 @@
 #define H5CONCAT_MODEL_MANIFEST_H
 
 #include "model/plan.h"
+#include "model/statistics.h"
 
 enum {
     MANIFEST_VERSION = 1
@@ -27,6 +28,7 @@ struct manifest_dataset {
         CHECKSUM_STORED
     } checksum_of;
     uint64_t checksum;
+    statistics_list statistics;
 };
 
 struct timing {
@@ -35,8 +37,8 @@ struct timing {
 };
 
 struct manifest {
-    uint64_t output_size;
-    bool is_verified;
+    uint64_t output_size, output_modified_ns;
+    bool is_verified, has_statistics;
     const char *preset, *key;
     VEC(const char *) rules;
     VEC(struct manifest_input) inputs;
@@ -53,11 +55,16 @@ struct manifest_input manifest_input_of(const struct input *input, const struct 
 void manifest_describe(struct manifest *manifest, const struct plan *plan,
                        const struct topology *topology);
 
+/* Lists, without checksums, the datasets of a file that can be decoded. */
+void manifest_of_catalog(struct manifest *manifest, const struct catalog *catalog);
+
 /* The checksum of a file's groups, links and attributes, as read from the file itself. */
 uint64_t structure_checksum(const struct catalog *catalog);
 
 /* The checksum of a scalar dataset. */
 uint64_t scalar_checksum(struct bytes type, struct bytes value);
+
+void manifest_forget_datasets(struct manifest *manifest);
 
 const char *manifest_keep(struct manifest *manifest, const char *text);
 void manifest_free(struct manifest *manifest);

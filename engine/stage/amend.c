@@ -92,7 +92,7 @@ static bool take_earlier_manifest(struct input_set *set, struct manifest *manife
             text_equal(dataset->rule, verb_text(VERB_SAME)))
             intern_add(&set->earlier_singles, dataset->path, strlen(dataset->path));
     }
-    manifest->datasets.count = manifest->structure_checksum = 0;
+    manifest_forget_datasets(manifest);
     return true;
 }
 

@@ -8,6 +8,8 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "io/inventory.h"
+#include "io/listing.h"
+#include "io/manifest_file.h"
 #include "io/sequence.h"
 #include "io/team.h"
 
@@ -152,7 +154,8 @@ static bool describe(struct input *file, unsigned threads, struct error *error)
     AUTO_FREE struct totals *totals = xcalloc(catalog.entries.count, sizeof *totals);
     if (ok)
         print_groups(file, &catalog, totals);
-    ok = ok && print_keys(file, &catalog, totals, threads, error);
+    ok = ok && print_keys(file, &catalog, totals, threads, error) &&
+         listing_of_sizes(file, &catalog, error);
     catalog_free(&catalog);
     return ok;
 }
@@ -163,6 +166,52 @@ bool info_describe(const char *path, unsigned threads, struct error *error)
     return team_agree(!team_leads() || (source_look_at(&file, path, path, error) &&
                                         describe(&file, threads, error)),
                       error);
+}
+
+/* Short of reading every value, only this tells that a file is as it was written. */
+static bool is_untouched(const char *path, const struct manifest *manifest)
+{
+    struct stat status;
+    return file_look(path, &status) && (uint64_t)status.st_size == manifest->output_size &&
+           modified_ns(&status) == manifest->output_modified_ns;
+}
+
+void info_from_manifest(const char *path, bool with_statistics)
+{
+    struct manifest manifest = {0};
+    struct error error;
+    if (!manifest_exists(path))
+        return;
+    if (!manifest_load(path, &manifest, &error))
+        log_notice("%s", error.text);
+    else if (with_statistics && is_untouched(path, &manifest))
+        listing_of_statistics(&manifest);
+    else if (with_statistics && manifest.has_statistics)
+        log_notice("%s was changed or copied after its manifest was written, so the statistics "
+                   "there may be wrong; h5concat info --stats takes them from the file",
+                   path);
+    manifest_free(&manifest);
+}
+
+bool info_list_datasets(const char *path, struct manifest *manifest, struct error *error)
+{
+    struct input file;
+    struct catalog catalog = {0};
+    bool ok = team_agree(!team_leads() || (source_look_at(&file, path, path, error) &&
+                                           inventory_of_file(&file, &catalog, error)),
+                         error);
+    if (ok) {
+        manifest_of_catalog(manifest, &catalog);
+        manifest_share(manifest);
+    }
+    vec_each (entry, &catalog.entries) {
+        AUTO_FREE char *filter = pipeline_missing_filter(use_form(&catalog, entry->uses)->filters);
+        if (ok && filter)
+            log_notice("%s: %s has no statistics, since the plugin for %s is missing", path,
+                       entry->path, filter);
+    }
+    catalog_free(&catalog);
+    return ok;
 }
 
 static char *event_seq_path(const struct manifest *manifest)

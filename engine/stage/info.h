@@ -1,11 +1,17 @@
-/* What can be said of a finished file. Both are collective, and print what they find. */
+/* What can be said of a finished file. Everything here is collective. */
 #ifndef H5CONCAT_STAGE_INFO_H
 #define H5CONCAT_STAGE_INFO_H
 
 #include "stage/merge.h"
 
-/* `h5concat info`: its groups, and its events if it has keys. It needs no manifest. */
+/* `h5concat info`: its groups, its datasets, and its events if it has keys. */
 bool info_describe(const char *path, unsigned threads, struct error *error);
+
+/* What its manifest adds to that, if it has one and has not changed since. */
+void info_from_manifest(const char *path, bool with_statistics);
+
+/* For `h5concat info --stats`: a manifest that lists what the file holds now. */
+bool info_list_datasets(const char *path, struct manifest *manifest, struct error *error);
 
 /* For `h5concat verify`: whether each .seq is in order. Disorder is no failure. */
 bool info_check_order(const char *path, const struct manifest *manifest, unsigned threads,

@@ -26,6 +26,7 @@ static bool publish_alone(struct claim *claim, const struct options *options,
         !file_look(claim->draft, &status))
         return claim_cannot(claim, "finished", error);
     manifest->output_size = (uint64_t)status.st_size;
+    manifest->output_modified_ns = modified_ns(&status);
 
     AUTO_BUFFER struct buffer json = {0};
     manifest_encode(manifest, &json);

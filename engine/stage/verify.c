@@ -7,10 +7,12 @@
 #include "base/number.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "io/census.h"
 #include "io/inventory.h"
 #include "io/reader.h"
 #include "io/team.h"
 #include "model/checksum.h"
+#include "model/flat.h"
 
 #define STRIDE_BYTES MIB
 
@@ -31,10 +33,16 @@ struct verifier {
     const char *name;
     struct resources resources;
     struct reader *reader;
-    uint64_t *sums; /* by dataset */
+    struct census *census; /* NULL without statistics */
+    uint64_t *sums;        /* by dataset */
     VEC(struct pending) pending;
     uint64_t pending_bytes;
 };
+
+static size_t index_of(const struct verifier *verifier, const struct manifest_dataset *dataset)
+{
+    return (size_t)(dataset - verifier->manifest->datasets.at);
+}
 
 static bool differs(const struct verifier *verifier, const char *what, const char *how,
                     struct error *error)
@@ -63,31 +71,32 @@ static bool check_dataset(struct verifier *verifier, const struct manifest_datas
         return differs(verifier, dataset->path, "has not the shape and type in the manifest",
                        error);
     if (dataset->rank <= 0)
-        verifier->sums[dataset - verifier->manifest->datasets.at] =
-            scalar_checksum(form->type, form->value);
+        verifier->sums[index_of(verifier, dataset)] = scalar_checksum(form->type, form->value);
     return true;
 }
 
 static bool check_structure(struct verifier *verifier, const struct input *file,
-                            struct error *error)
+                            struct catalog *catalog, struct error *error)
 {
-    struct catalog catalog = {0};
-    bool ok = inventory_of_file(file, &catalog, error);
+    bool ok = inventory_of_file(file, catalog, error);
     vec_each (dataset, &verifier->manifest->datasets)
-        ok = ok && check_dataset(verifier, dataset, &catalog, error);
-    if (ok && structure_checksum(&catalog) != verifier->manifest->structure_checksum)
+        ok = ok && check_dataset(verifier, dataset, catalog, error);
+    if (ok && structure_checksum(catalog) != verifier->manifest->structure_checksum)
         ok = differs(verifier, "a name, a link, an attribute or the user block",
                      "does not match the manifest", error);
-    catalog_free(&catalog);
     return ok;
 }
 
 static bool sum_pending(void *context, size_t index, unsigned thread, struct error *error)
 {
     (void)thread, (void)error;
-    struct pending *pending = &((struct verifier *)context)->pending.at[index];
+    struct verifier *verifier = context;
+    struct pending *pending = &verifier->pending.at[index];
     pending->checksum = checksum_fixed(pending->dataset->dims, &pending->box, pending->values,
                                        pending->element_size);
+    if (verifier->census)
+        census_add(verifier->census, index_of(verifier, pending->dataset), pending->values,
+                   box_volume(&pending->box));
     return true;
 }
 
@@ -97,17 +106,28 @@ static bool finish_pending(struct verifier *verifier, bool ok, struct error *err
          parallel_for(verifier->resources.threads, verifier->pending.count, sum_pending, verifier,
                       error);
     vec_each (pending, &verifier->pending) {
-        verifier->sums[pending->dataset - verifier->manifest->datasets.at] += pending->checksum;
+        verifier->sums[index_of(verifier, pending->dataset)] += pending->checksum;
         free(pending->values);
     }
     verifier->pending.count = verifier->pending_bytes = 0;
     return ok;
 }
 
+/* A compound may have numbers beside its strings. */
+static void count_variable(struct verifier *verifier, size_t dataset, hid_t type, uint64_t count,
+                           struct buffer *flat)
+{
+    if (!verifier->census || !census_covers(verifier->census, dataset))
+        return;
+    AUTO_FREE unsigned char *elements = xcalloc(count, H5Tget_size(type));
+    flat_copy_own_bytes(type, count, flat, elements, false);
+    census_add(verifier->census, dataset, elements, count);
+}
+
 static bool read_box(struct verifier *verifier, const struct manifest_dataset *dataset,
                      const struct form *form, const struct box *box, struct error *error)
 {
-    uint64_t *sum = &verifier->sums[dataset - verifier->manifest->datasets.at];
+    uint64_t *sum = &verifier->sums[index_of(verifier, dataset)];
     AUTO_BUFFER struct buffer bytes = {0};
     struct stored_chunk chunk;
     if (dataset->checksum_of == CHECKSUM_STORED) {
@@ -124,6 +144,7 @@ static bool read_box(struct verifier *verifier, const struct manifest_dataset *d
         if (!reader_read_flat(verifier->reader, box, form->type, &bytes, error))
             return false;
         *sum += checksum_variable(dataset->dims, box, type, buffer_bytes(&bytes));
+        count_variable(verifier, index_of(verifier, dataset), type, box_volume(box), &bytes);
         return true;
     }
     size_t size = box_volume(box) * form->facts.element_size;
@@ -136,12 +157,16 @@ static bool read_box(struct verifier *verifier, const struct manifest_dataset *d
             finish_pending(verifier, true, error));
 }
 
+static bool is_shared(const struct manifest_dataset *dataset)
+{
+    return team_size() > 1 && shape_volume(dataset->rank, dataset->dims) > MAX_UNSHARED_ELEMENTS;
+}
+
 /* `turn` goes round the ranks, with each small dataset and each stride of a large one. */
 static bool read_dataset(struct verifier *verifier, const struct manifest_dataset *dataset,
                          uint64_t turn, struct error *error)
 {
-    bool is_shared = shape_volume(dataset->rank, dataset->dims) > MAX_UNSHARED_ELEMENTS;
-    if (!is_shared && turn % team_size() != team_rank())
+    if (!is_shared(dataset) && turn % team_size() != team_rank())
         return true;
     const struct description *description = reader_open(verifier->reader, 0, dataset->path, error);
     if (!description)
@@ -153,7 +178,7 @@ static bool read_dataset(struct verifier *verifier, const struct manifest_datase
     reader_stride(verifier->reader, dataset->checksum_of == CHECKSUM_STORED ? 0 : STRIDE_BYTES,
                   stride);
     for (uint64_t i = 0, count = grid_over(&grid, &whole, stride); i < count; i++) {
-        if (is_shared && (turn + i) % team_size() != team_rank())
+        if (is_shared(dataset) && (turn + i) % team_size() != team_rank())
             continue;
         grid_cell(&grid, i, &box);
         box_intersect(&box, &whole, &box);
@@ -163,26 +188,93 @@ static bool read_dataset(struct verifier *verifier, const struct manifest_datase
     return true;
 }
 
-/* A dataset with no checksum is read all the same: deflate has a check of its own. */
-static bool check_values(struct verifier *verifier, bool quiet, struct error *error)
+/*
+ * Reads datasets from `*next` on, to the end or until the ranks must put their statistics together.
+ * One with no checksum is read all the same: deflate has a check of its own.
+ */
+static bool read_batch(struct verifier *verifier, size_t *next, uint64_t *turn, bool quiet,
+                       struct error *error)
 {
     const struct manifest *manifest = verifier->manifest;
+    struct census *census = verifier->census;
     bool ok = true;
-    uint64_t turn = 0;
-    for (size_t i = 0; ok && i < manifest->datasets.count; i++) {
-        const struct manifest_dataset *dataset = &manifest->datasets.at[i];
-        if (!quiet)
-            log_progress("checking", (double)i / (double)manifest->datasets.count);
-        if (dataset->rank > 0 && shape_volume(dataset->rank, dataset->dims) > 0)
-            ok = read_dataset(verifier, dataset, turn++, error);
+    for (bool is_full = false; !is_full && *next < manifest->datasets.count; ++*next) {
+        const struct manifest_dataset *dataset = &manifest->datasets.at[*next];
+        if (ok && !quiet)
+            log_progress("checking", (double)*next / (double)manifest->datasets.count);
+        if (ok && dataset->rank > 0 && shape_volume(dataset->rank, dataset->dims) > 0)
+            ok = read_dataset(verifier, dataset, (*turn)++, error);
+        if (!census)
+            continue;
+        is_full = is_shared(dataset) && census_share(census, *next);
+        census_settle(census, verifier->pending.count
+                                  ? index_of(verifier, verifier->pending.at->dataset)
+                                  : *next + 1);
     }
     if (!team_agree(finish_pending(verifier, ok, error), error))
         return false;
+    if (census) {
+        census_settle(census, *next);
+        census_fold(census);
+    }
+    return true;
+}
+
+static bool check_values(struct verifier *verifier, bool quiet, struct error *error)
+{
+    const struct manifest *manifest = verifier->manifest;
+    uint64_t turn = 0;
+    for (size_t next = 0; next < manifest->datasets.count;) {
+        if (!read_batch(verifier, &next, &turn, quiet, error))
+            return false;
+    }
+    if (verifier->census)
+        census_finish(verifier->census);
     team_sum(verifier->sums, manifest->datasets.count);
     vec_each (dataset, &manifest->datasets) {
         if (dataset->checksum_of != CHECKSUM_NONE &&
-            verifier->sums[dataset - manifest->datasets.at] != dataset->checksum)
+            verifier->sums[index_of(verifier, dataset)] != dataset->checksum)
             return differs(verifier, dataset->path, "does not match its checksum", error);
+    }
+    return true;
+}
+
+/* Leaves the verifier only its census, if the manifest has statistics. */
+static bool read_back(struct verifier *verifier, const char *path, bool quiet, struct error *error)
+{
+    const struct manifest *manifest = verifier->manifest;
+    struct input file;
+    struct input_set set = {.inputs = {&file, 1, 1}};
+    struct catalog catalog = {0};
+    verifier->reader = reader_new(&set, NULL, verifier->resources.threads);
+    verifier->sums = xcalloc(manifest->datasets.count, sizeof(uint64_t));
+    bool ok = team_agree(source_look_at(&file, path, verifier->name, error) &&
+                             (!team_leads() || check_structure(verifier, &file, &catalog, error)),
+                         error);
+    if (ok && manifest->has_statistics)
+        verifier->census = census_new(manifest, &catalog);
+    catalog_free(&catalog);
+    ok = ok && check_values(verifier, quiet, error);
+    reader_free(verifier->reader);
+    free(verifier->sums);
+    free(verifier->pending.at);
+    return ok;
+}
+
+static bool check_statistics(const struct verifier *verifier,
+                             const struct manifest_dataset *dataset, struct error *error)
+{
+    AUTO_VEC statistics_list found = {0};
+    census_result(verifier->census, index_of(verifier, dataset), &found);
+    for (size_t i = 0; i < dataset->statistics.count; i++) {
+        const struct statistics *recorded = &dataset->statistics.at[i];
+        if (i < found.count && statistics_agree(recorded, &found.at[i]))
+            continue;
+        AUTO_FREE char *label = statistics_label(dataset->path, recorded);
+        return fail(error,
+                    "%s: %s has not the statistics in the manifest, so that or its fill value was "
+                    "changed; restore a copy, or see the present ones with h5concat info --stats",
+                    verifier->name, label);
     }
     return true;
 }
@@ -190,17 +282,26 @@ static bool check_values(struct verifier *verifier, bool quiet, struct error *er
 bool verify_file(const char *path, const char *name, const struct manifest *manifest,
                  struct resources resources, bool quiet, struct error *error)
 {
-    struct input file;
-    struct input_set set = {.inputs = {&file, 1, 1}};
-    struct verifier verifier = {manifest, name, resources,
-                                reader_new(&set, NULL, resources.threads),
-                                .sums = xcalloc(manifest->datasets.count, sizeof(uint64_t))};
-    bool ok = team_agree(source_look_at(&file, path, name, error) &&
-                             (!team_leads() || check_structure(&verifier, &file, error)),
-                         error) &&
-              check_values(&verifier, quiet, error);
-    reader_free(verifier.reader);
-    free(verifier.sums);
-    free(verifier.pending.at);
+    struct verifier verifier = {manifest, name, .resources = resources};
+    bool ok = read_back(&verifier, path, quiet, error);
+    vec_each (dataset, &manifest->datasets)
+        ok = ok && (!verifier.census || check_statistics(&verifier, dataset, error));
+    census_free(verifier.census);
+    return ok;
+}
+
+bool verify_and_summarise(const char *path, const char *name, struct manifest *manifest,
+                          struct resources resources, bool quiet, struct error *error)
+{
+    struct verifier verifier = {manifest, name, .resources = resources};
+    manifest->has_statistics = true;
+    bool ok = read_back(&verifier, path, quiet, error);
+    for (size_t i = 0; ok && i < manifest->datasets.count; i++) {
+        statistics_list *list = &manifest->datasets.at[i].statistics;
+        census_result(verifier.census, i, list);
+        vec_each (statistics, list)
+            statistics->field = manifest_keep(manifest, statistics->field);
+    }
+    census_free(verifier.census);
     return ok;
 }
