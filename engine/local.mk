@@ -55,6 +55,7 @@ model_sources = \
 
 io_sources = \
 	engine/io/census.c engine/io/census.h \
+	engine/io/chunk_tree.c engine/io/chunk_tree.h \
 	engine/io/chunks.c engine/io/chunks.h \
 	engine/io/codec.c engine/io/codec.h \
 	engine/io/contiguous.c engine/io/contiguous.h \
@@ -65,6 +66,7 @@ io_sources = \
 	engine/io/events.c engine/io/events.h \
 	engine/io/fetch.c engine/io/fetch.h \
 	engine/io/h5.c engine/io/h5.h \
+	engine/io/header.c engine/io/header.h \
 	engine/io/heaps.c engine/io/heaps.h \
 	engine/io/interrupt.c engine/io/interrupt.h \
 	engine/io/inventory.c engine/io/inventory.h \
@@ -74,6 +76,7 @@ io_sources = \
 	engine/io/lender.c engine/io/lender.h \
 	engine/io/listing.c engine/io/listing.h \
 	engine/io/manifest_file.c engine/io/manifest_file.h \
+	engine/io/memo.c engine/io/memo.h \
 	engine/io/output.c engine/io/output.h \
 	engine/io/reader.c engine/io/reader.h \
 	engine/io/references.c engine/io/references.h \

@@ -2,7 +2,9 @@
 #ifndef H5CONCAT_BASE_NUMBER_H
 #define H5CONCAT_BASE_NUMBER_H
 
+#include <endian.h>
 #include <stdint.h>
+#include <string.h>
 
 static inline uint64_t min_u64(uint64_t a, uint64_t b)
 {
@@ -34,6 +36,14 @@ static inline uint64_t divide_up(uint64_t a, uint64_t b)
 static inline uint64_t round_up(uint64_t a, uint64_t multiple)
 {
     return divide_up(a, multiple) * multiple;
+}
+
+/* A number of up to 8 bytes, as files store it. */
+static inline uint64_t little_endian(const unsigned char *at, size_t size)
+{
+    uint64_t number = 0;
+    memcpy(&number, at, size);
+    return le64toh(number);
 }
 
 /* For qsort: -1, 0 or 1. */

@@ -15,7 +15,7 @@ enum {
     PAGE_COUNT = 16
 };
 
-struct file {
+struct driver_file {
     H5FD_t public; /* first, as HDF5 requires */
     int fd;
     dev_t device;
@@ -48,12 +48,13 @@ static H5FD_t *open_file(const char *name, unsigned flags, hid_t access, haddr_t
         close_descriptor(&fd);
         return NULL;
     }
-    struct file *file = xcalloc(1, sizeof *file);
-    *file = (struct file){.fd = fd,
-                          .device = status.st_dev,
-                          .inode = status.st_ino,
-                          .end_of_file = (haddr_t)status.st_size,
-                          .pages = writing ? NULL : xmalloc(PAGE_COUNT * sizeof *file->pages)};
+    struct driver_file *file = xcalloc(1, sizeof *file);
+    *file =
+        (struct driver_file){.fd = fd,
+                             .device = status.st_dev,
+                             .inode = status.st_ino,
+                             .end_of_file = (haddr_t)status.st_size,
+                             .pages = writing ? NULL : xmalloc(PAGE_COUNT * sizeof *file->pages)};
     for (int i = 0; file->pages && i < PAGE_COUNT; i++)
         file->pages[i].end = 0;
     return &file->public;
@@ -61,7 +62,7 @@ static H5FD_t *open_file(const char *name, unsigned flags, hid_t access, haddr_t
 
 static herr_t close_file(H5FD_t *public)
 {
-    struct file *file = (struct file *)public;
+    struct driver_file *file = (struct driver_file *)public;
     if (close(file->fd) != 0 && !file->pages)
         note_failure(&write_failure);
     free(file->pages);
@@ -71,7 +72,8 @@ static herr_t close_file(H5FD_t *public)
 
 static int compare_files(const H5FD_t *left, const H5FD_t *right)
 {
-    const struct file *a = (const struct file *)left, *b = (const struct file *)right;
+    const struct driver_file *a = (const struct driver_file *)left,
+                             *b = (const struct driver_file *)right;
     return a->device == b->device ? compare_u64(a->inode, b->inode)
                                   : compare_u64(a->device, b->device);
 }
@@ -86,31 +88,32 @@ static herr_t query(const H5FD_t *file, unsigned long *flags)
 static haddr_t get_end_of_space(const H5FD_t *file, H5FD_mem_t kind)
 {
     (void)kind;
-    return ((const struct file *)file)->end_of_space;
+    return ((const struct driver_file *)file)->end_of_space;
 }
 
 static herr_t set_end_of_space(H5FD_t *file, H5FD_mem_t kind, haddr_t end)
 {
     (void)kind;
-    ((struct file *)file)->end_of_space = end;
+    ((struct driver_file *)file)->end_of_space = end;
     return 0;
 }
 
 static haddr_t get_end_of_file(const H5FD_t *file, H5FD_mem_t kind)
 {
     (void)kind;
-    return ((const struct file *)file)->end_of_file;
+    return ((const struct driver_file *)file)->end_of_file;
 }
 
 static herr_t get_handle(H5FD_t *file, hid_t access, void **handle)
 {
     (void)access;
-    *handle = &((struct file *)file)->fd;
+    *handle = file;
     return 0;
 }
 
 /* HDF5 reads ahead, and expects zeros past the end. */
-static bool read_padded(const struct file *file, unsigned char *data, size_t size, haddr_t address)
+static bool read_padded(const struct driver_file *file, unsigned char *data, size_t size,
+                        haddr_t address)
 {
     size_t present = address < file->end_of_file ? min_u64(size, file->end_of_file - address) : 0;
     memset(data + present, 0, size - present);
@@ -119,7 +122,7 @@ static bool read_padded(const struct file *file, unsigned char *data, size_t siz
 
 static bool read_through_pages(void *context, unsigned char *data, size_t size, haddr_t address)
 {
-    struct file *file = context;
+    struct driver_file *file = context;
     while (size) {
         struct page *page = &file->pages[address / PAGE_BYTES % PAGE_COUNT];
         size_t skip = address % PAGE_BYTES, length = min_u64(size, PAGE_BYTES - skip);
@@ -141,7 +144,7 @@ static herr_t read_file(H5FD_t *public, H5FD_mem_t kind, hid_t transfer, haddr_t
                         size_t size, void *data)
 {
     (void)kind, (void)transfer;
-    struct file *file = (struct file *)public;
+    struct driver_file *file = (struct driver_file *)public;
     if (data == &token) {
         noted = (struct stored_chunk){address, (uint32_t)size, 0};
         return size <= UINT32_MAX ? 0 : -1;
@@ -161,7 +164,7 @@ static herr_t write_file(H5FD_t *public, H5FD_mem_t kind, hid_t transfer, haddr_
                          size_t size, const void *data)
 {
     (void)kind, (void)transfer;
-    struct file *file = (struct file *)public;
+    struct driver_file *file = (struct driver_file *)public;
     if (data == &token)
         noted.address = address;
     else if (write_failure || !write_at(file->fd, data, size, address))
@@ -174,7 +177,7 @@ static herr_t write_file(H5FD_t *public, H5FD_mem_t kind, hid_t transfer, haddr_
 static herr_t truncate_file(H5FD_t *public, hid_t transfer, hbool_t closing)
 {
     (void)transfer, (void)closing;
-    struct file *file = (struct file *)public;
+    struct driver_file *file = (struct driver_file *)public;
     if (!file->pages && ftruncate(file->fd, (off_t)file->end_of_space) != 0)
         note_failure(&write_failure);
     file->end_of_file = file->end_of_space;
@@ -214,10 +217,38 @@ hid_t driver_access(void)
     return access;
 }
 
-int driver_descriptor(hid_t file)
+static struct driver_file *handle_of(hid_t file)
 {
     void *handle = NULL;
-    return H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) < 0 ? -1 : *(int *)handle;
+    return H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) < 0 ? NULL : handle;
+}
+
+int driver_descriptor(hid_t file)
+{
+    const struct driver_file *handle = handle_of(file);
+    return handle ? handle->fd : -1;
+}
+
+struct driver_file *driver_file_of(hid_t file)
+{
+    size_t address_size = 0, length_size = 0;
+    hid_t creation = H5Fget_create_plist(file);
+    H5Pget_sizes(creation, &address_size, &length_size);
+    H5Pclose(creation);
+    return address_size == ADDRESS_BYTES && length_size == ADDRESS_BYTES ? handle_of(file) : NULL;
+}
+
+bool driver_place(const struct driver_file *file, haddr_t address, uint64_t size, uint64_t *offset)
+{
+    *offset = saturating_add(file->public.base_addr, address);
+    return saturating_add(*offset, size) <= min_u64(file->end_of_space, file->end_of_file);
+}
+
+bool driver_peek(struct driver_file *file, haddr_t address, void *data, size_t size)
+{
+    uint64_t offset;
+    return file->pages && driver_place(file, address, size, &offset) &&
+           read_through_pages(file, data, size, offset);
 }
 
 bool driver_locate_chunk(hid_t dataset, const hsize_t *start, struct stored_chunk *chunk)

@@ -20,6 +20,19 @@ hid_t driver_access(void);
 
 int driver_descriptor(hid_t file);
 
+/*
+ * For those who read HDF5's structures themselves: the driver's side of a file that is open for
+ * reading. NULL unless its addresses and lengths have the usual size.
+ */
+struct driver_file *driver_file_of(hid_t file);
+enum {
+    ADDRESS_BYTES = 8
+};
+
+/* Where in the file HDF5's `address` is, and what is there. False if not all of `size` is. */
+bool driver_place(const struct driver_file *file, haddr_t address, uint64_t size, uint64_t *offset);
+bool driver_peek(struct driver_file *file, haddr_t address, void *data, size_t size);
+
 /* False if the chunk was never written, or the index cannot be read. */
 bool driver_locate_chunk(hid_t dataset, const hsize_t *start, struct stored_chunk *chunk);
 

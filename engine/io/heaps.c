@@ -1,6 +1,5 @@
 #include "io/heaps.h"
 
-#include <endian.h>
 #include <string.h>
 
 #include "base/number.h"
@@ -14,25 +13,18 @@ enum {
     LOCAL_END_OF_LIST = 1,
 };
 
-static uint64_t number_at(const unsigned char *at, size_t size)
-{
-    uint64_t number = 0;
-    memcpy(&number, at, size);
-    return le64toh(number);
-}
-
 /* Its objects lie end to end. Lengths take 4 or 8 bytes, so only the low 4 are looked at. */
 static bool global_heap_is_trap(const struct heap_file *file, haddr_t address, struct bytes start)
 {
-    uint64_t size = number_at(start.data + 8, 8);
+    uint64_t size = little_endian(start.data + 8, 8);
     if (size > min_u64(UINT32_MAX, file->end - address))
         return false;
     for (uint64_t at = GLOBAL_HEADER_BYTES, step; at + GLOBAL_HEADER_BYTES <= size; at += step) {
         unsigned char object[GLOBAL_HEADER_BYTES];
         if (!file->read(file->file, object, sizeof object, address + at))
             return true;
-        bool is_free_space = number_at(object, 2) == 0;
-        step = number_at(object + 8, 4);
+        bool is_free_space = little_endian(object, 2) == 0;
+        step = little_endian(object + 8, 4);
         step = is_free_space ? step : GLOBAL_HEADER_BYTES + round_up(step, 8);
         if (step == 0 || step > size - at)
             return true;
@@ -43,8 +35,8 @@ static bool global_heap_is_trap(const struct heap_file *file, haddr_t address, s
 /* Its free blocks form a list, which goes round in a circle if it has more than would fit. */
 static bool local_heap_is_trap(const struct heap_file *file, struct bytes start)
 {
-    uint64_t size = number_at(start.data + 8, 8), at = number_at(start.data + 16, 8);
-    haddr_t data = saturating_add(file->base, number_at(start.data + 24, 8));
+    uint64_t size = little_endian(start.data + 8, 8), at = little_endian(start.data + 16, 8);
+    haddr_t data = saturating_add(file->base, little_endian(start.data + 24, 8));
     if (saturating_add(data, size) > file->end)
         return false;
     for (uint64_t left = size / LOCAL_FREE_BLOCK_BYTES;
@@ -52,7 +44,7 @@ static bool local_heap_is_trap(const struct heap_file *file, struct bytes start)
         unsigned char next[8];
         if (left-- == 0 || !file->read(file->file, next, sizeof next, data + at))
             return true;
-        at = number_at(next, sizeof next);
+        at = little_endian(next, sizeof next);
     }
     return false;
 }

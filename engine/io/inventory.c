@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "io/describe.h"
 #include "io/h5.h"
+#include "io/memo.h"
 #include "model/bounds.h"
 
 struct attribute {
@@ -23,6 +24,7 @@ struct inventory {
     holding_list *holdings;
     size_t first_holding;
     VEC(size_t) holding_of; /* by entry: 1 + its place in `holdings`, or 0 */
+    struct header header;   /* with the next, of the object at hand */
     struct description description;
 };
 
@@ -157,18 +159,24 @@ static bool describe_stack(struct inventory *inventory, hid_t dataset)
     return true;
 }
 
+static bool is_stack(const struct inventory *inventory, const char *path)
+{
+    return intern_find(&inventory->stacks, path, strlen(path)) != NOT_FOUND;
+}
+
 static bool describe_dataset(struct inventory *inventory, const char *path, hid_t dataset)
 {
     struct description *description = &inventory->description;
     if (!describe_array(description, inventory->source, dataset))
         return false;
     /* How an empty dataset is stored matters in its first input at most, and asking is slow. */
-    bool is_known = description->form.facts.is_empty && !inventory->source->rules &&
+    bool is_known = description->form.facts.is_empty && !inventory->header.likeness_size &&
+                    !inventory->source->rules &&
                     catalog_find(inventory->catalog, path, NULL) != NOT_FOUND;
     if (!is_known && !describe_storage(description, inventory->source, dataset))
         return false;
-    if (intern_find(&inventory->stacks, path, strlen(path)) != NOT_FOUND &&
-        description->form.facts.rank > 0 && description->rows > 0 &&
+    memo_keep(&inventory->header, description);
+    if (is_stack(inventory, path) && description->form.facts.rank > 0 && description->rows > 0 &&
         description->rows <= UINT32_MAX)
         return describe_stack(inventory, dataset);
     return !form_is_value(&description->form) ||
@@ -196,6 +204,17 @@ static bool read_user_block(struct inventory *inventory)
     bool ok = read_at(inventory->source->fd, buffer_resize(&description->value, size), size, 0);
     description->form.value = buffer_bytes(&description->value);
     return ok;
+}
+
+static bool glance(void *context, const char *path, haddr_t address, const struct form *form)
+{
+    struct inventory *inventory = context;
+    header_read(inventory->source->raw, address, &inventory->header);
+    description_reset(&inventory->description, form);
+    if (is_stack(inventory, path) || !memo_recall(&inventory->header, &inventory->description))
+        return false;
+    add_described(inventory, path, NULL);
+    return true;
 }
 
 static bool visit(void *context, const char *path, hid_t object, struct form *form,
@@ -241,8 +260,9 @@ bool inventory_take_stacked(struct source *source, const strings *stacks, struct
     vec_each (path, stacks)
         intern_add(&inventory.stacks, *path, strlen(*path));
     struct object_names names = {0};
-    bool ok = walk_file(source->file, &names, visit, &inventory, error) ||
-              source_is_damaged(source, error);
+    bool ok =
+        walk_file(source->file, &names, &(struct visitor){glance, visit, &inventory}, error) ||
+        source_is_damaged(source, error);
     object_names_free(&names);
     description_free(&inventory.description);
     intern_free(&inventory.stacks);

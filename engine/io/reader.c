@@ -8,9 +8,11 @@
 #include "base/number.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "io/chunk_tree.h"
 #include "io/codec.h"
 #include "io/h5.h"
 #include "io/interrupt.h"
+#include "io/memo.h"
 #include "io/references.h"
 #include "model/convert.h"
 
@@ -59,10 +61,11 @@ struct reader {
     struct source sources[MAX_OPEN_FILES];
     size_t source_count, source_limit;
 
-    struct source *source; /* with the next three, the open dataset */
+    struct source *source; /* with the next four, the open dataset */
     char *path;
-    hid_t dataset;
+    hid_t dataset; /* only once HDF5 is needed */
     struct description description;
+    struct chunk_tree tree;
 
     struct arena requests;
     VEC(struct located) chunks;
@@ -111,6 +114,7 @@ void reader_free(struct reader *reader)
         buffer_free(&reader->scratch[i].chunk);
     }
     description_free(&reader->description);
+    chunk_tree_free(&reader->tree);
     arena_free(&reader->requests);
     free(reader->chunks.at);
     free(reader->jobs.at);
@@ -203,11 +207,28 @@ static bool open_source(struct reader *reader, uint32_t input, struct error *err
     return true;
 }
 
-/* An external link on the way leads to a file that our descriptor does not. */
-static bool is_elsewhere(const struct reader *reader)
+static hid_t dataset_of(struct reader *reader)
 {
-    AUTO_H5 hid_t file = H5Iget_file_id(reader->dataset);
-    return driver_descriptor(file) != reader->source->fd;
+    if (reader->dataset <= 0)
+        reader->dataset = H5Dopen2(reader->source->file, reader->path, H5P_DEFAULT);
+    return reader->dataset;
+}
+
+static bool describe(struct reader *reader, const struct header *header)
+{
+    struct description *description = &reader->description;
+    description_reset(description, &(struct form){.facts.kind = KIND_DATASET});
+    if (memo_recall(header, description))
+        return true;
+    hid_t dataset = dataset_of(reader);
+    if (dataset < 0)
+        return false;
+    description->form.borrowed_from = source_holds(reader->source, dataset) ? NULL : "";
+    if (!describe_array(description, reader->source, dataset) ||
+        !describe_storage(description, reader->source, dataset))
+        return false;
+    memo_keep(header, description);
+    return true;
 }
 
 const struct description *reader_open(struct reader *reader, uint32_t input, const char *path,
@@ -220,27 +241,27 @@ const struct description *reader_open(struct reader *reader, uint32_t input, con
     close_dataset(reader);
     if (!open_source(reader, input, error))
         return NULL;
-    reader->dataset = H5Dopen2(reader->source->file, path, H5P_DEFAULT);
-    bool ok = reader->dataset >= 0;
-    description_reset(description,
-                      &(struct form){.facts.kind = KIND_DATASET,
-                                     .borrowed_from = ok && is_elsewhere(reader) ? "" : NULL});
-    ok = ok && describe_array(description, reader->source, reader->dataset) &&
-         describe_storage(description, reader->source, reader->dataset);
+    struct header header;
+    header_read(reader->source->raw, source_address_of(reader->source, path), &header);
+    reader->path = xstrdup(path);
+    bool ok = describe(reader, &header);
     if (!ok || description->form.problem) {
         unreadable(reader->source, path, ok ? description->form.problem : h5_reason(), error);
+        close_dataset(reader);
         return NULL;
     }
     driver_take_read_failure();
-    reader->path = xstrdup(path);
+    chunk_tree_open(&reader->tree, reader->source->raw, header.chunk_tree,
+                    description->form.facts.rank);
     return description;
 }
 
 static bool read_with_library(struct reader *reader, const struct box *box, hid_t type,
                               void *values, struct error *error)
 {
-    AUTO_H5 hid_t from = h5_select(reader->dataset, box), to = h5_space(box->rank, box->count, 0);
-    if (from >= 0 && H5Dread(reader->dataset, type, to, from, convert_strictly(), values) >= 0) {
+    AUTO_H5 hid_t from = h5_select(dataset_of(reader), box),
+                  to = h5_space(box->rank, box->count, 0);
+    if (from >= 0 && H5Dread(dataset_of(reader), type, to, from, convert_strictly(), values) >= 0) {
         driver_take_read_failure();
         return true;
     }
@@ -293,7 +314,8 @@ static void add_chunk(struct reader *reader, const struct request *request, stru
 bool reader_locate(struct reader *reader, const hsize_t *start, struct stored_chunk *chunk)
 {
     return reader->description.form.facts.chunks_direct &&
-           driver_locate_chunk(reader->dataset, start, chunk) &&
+           (chunk_tree_find(&reader->tree, start, chunk) ||
+            driver_locate_chunk(dataset_of(reader), start, chunk)) &&
            chunk->size <= reader->source->input->size;
 }
 
@@ -332,9 +354,9 @@ static bool locate_stretch(struct reader *reader, const struct request *request)
 {
     struct box whole;
     box_set(&whole, request->box.rank, NULL, reader->description.dims);
-    haddr_t address = H5Dget_offset(reader->dataset);
+    haddr_t address = H5Dget_offset(dataset_of(reader));
     if (!box_is_stretch(&request->box, &whole) || address == HADDR_UNDEF ||
-        H5Dget_storage_size(reader->dataset) != box_volume(&whole) * request->element_size)
+        H5Dget_storage_size(dataset_of(reader)) != box_volume(&whole) * request->element_size)
         return false;
     vec_append(&reader->jobs,
                (struct job){
@@ -378,7 +400,7 @@ bool reader_read_flat(struct reader *reader, const struct box *box, struct bytes
     if (!read_with_library(reader, box, asked, values, error))
         return false;
     struct references references =
-        references_in(&(struct reference_reader){reader->source, reader->dataset});
+        references_in(&(struct reference_reader){reader->source, dataset_of(reader)});
     bool ok = flat_pack(wanted, box_volume(box), values, &references, flat, error);
     flat_reclaim(wanted, box_volume(box), values, NULL);
     return ok || fail(error, "%s: %s: %s", reader->source->input->label, reader->path, error->text);

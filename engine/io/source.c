@@ -7,7 +7,6 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "io/driver.h"
 #include "io/h5.h"
 #include "io/interrupt.h"
 #include "model/match.h"
@@ -111,6 +110,7 @@ bool source_open(struct source *source, bool allow_unclosed, struct error *error
     source->file = H5Fopen(source->input->path, H5F_ACC_RDONLY, access);
     if (source->file >= 0) {
         source->fd = driver_descriptor(source->file);
+        source->raw = driver_file_of(source->file);
         return true;
     }
     interrupt_suspect(NULL);
@@ -125,12 +125,46 @@ bool source_open(struct source *source, bool allow_unclosed, struct error *error
     return source_is_damaged(source, error);
 }
 
+static void leave_group(struct source *source)
+{
+    h5_release(&source->group);
+    free(source->group_path);
+    source->group = H5I_INVALID_HID;
+    source->group_path = NULL;
+}
+
 void source_close(struct source *source)
 {
+    leave_group(source);
     object_names_free(&source->names);
     h5_release(&source->file);
     source->file = H5I_INVALID_HID;
     interrupt_suspect(NULL);
+}
+
+bool source_holds(const struct source *source, hid_t object)
+{
+    AUTO_H5 hid_t file = H5Iget_file_id(object);
+    return driver_descriptor(file) == source->fd;
+}
+
+haddr_t source_address_of(struct source *source, const char *path)
+{
+    AUTO_FREE char *group_path = path_folder(path);
+    if (!text_equal(group_path, source->group_path)) {
+        leave_group(source);
+        hid_t group = H5Gopen2(source->file, group_path, H5P_DEFAULT);
+        if (group < 0 || !source_holds(source, group)) {
+            h5_release(&group);
+            return HADDR_UNDEF;
+        }
+        source->group = group;
+        source->group_path = xstrdup(group_path);
+    }
+    H5L_info_t link;
+    bool is_hard = H5Lget_info(source->group, path_name(path), &link, H5P_DEFAULT) >= 0 &&
+                   link.type == H5L_TYPE_HARD;
+    return is_hard ? link.u.address : HADDR_UNDEF;
 }
 
 char *source_output_path(const struct source *source, const char *path, const char *attribute)
@@ -146,7 +180,7 @@ static char *name_in(struct source *source, unsigned long file_number, haddr_t a
 {
     struct error unused;
     if (!source->names.paths.count)
-        walk_file(source->file, &source->names, NULL, NULL, &unused);
+        walk_file(source->file, &source->names, NULL, &unused);
     const char *path = object_name(&source->names, file_number, address);
     return path ? source_output_path(source, path, NULL) : NULL;
 }

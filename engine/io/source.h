@@ -3,6 +3,7 @@
 #define H5CONCAT_IO_SOURCE_H
 
 #include "base/rule.h"
+#include "io/driver.h"
 #include "io/signature.h"
 #include "io/walk.h"
 #include "model/inputs.h"
@@ -14,8 +15,11 @@ struct source {
     const struct input_set *set;   /* that it is merged with; may be NULL */
     hid_t file;
     int fd;
+    struct driver_file *raw; /* may be NULL */
     struct signature signature;
     struct object_names names; /* filled on first need */
+    char *group_path;          /* with the next, the group that was last looked in */
+    hid_t group;
 };
 
 /* Makes an input of a merged file, so that a source can open it. The texts are not copied. */
@@ -27,6 +31,13 @@ void source_close(struct source *source);
 
 /* Fails if the file has changed since it was found. */
 bool source_is_unchanged(const struct source *source, struct error *error);
+
+/* False for an object that an external link has led to. */
+bool source_holds(const struct source *source, hid_t object);
+
+/* Of an object's header, without opening it. HADDR_UNDEF unless a hard link in this file names it.
+ */
+haddr_t source_address_of(struct source *source, const char *path);
 
 /* Where an object or an attribute of this file goes in the output. To be freed. */
 char *source_output_path(const struct source *source, const char *path, const char *attribute);

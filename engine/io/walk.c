@@ -12,8 +12,7 @@
 
 struct walk {
     struct object_names *names;
-    visitor *visit;
-    void *context;
+    const struct visitor *visitor;
     struct error *error;
     unsigned long own_file;
 };
@@ -57,7 +56,16 @@ static bool unreadable(const struct walk *walk, const char *path)
 
 static bool report(const struct walk *walk, const char *path, hid_t object, struct form *form)
 {
-    return !walk->visit || walk->visit(walk->context, path, object, form, walk->error);
+    const struct visitor *visitor = walk->visitor;
+    return !visitor || visitor->visit(visitor->context, path, object, form, walk->error);
+}
+
+static bool is_known_at_a_glance(const struct walk *walk, const struct place *place,
+                                 const struct form *form)
+{
+    const struct visitor *visitor = walk->visitor;
+    haddr_t address = place->file_number == walk->own_file ? place->address : HADDR_UNDEF;
+    return visitor && visitor->glance(visitor->context, place->path, address, form);
 }
 
 static herr_t collect(hid_t group, const char *name, const H5L_info_t *info, void *context)
@@ -110,6 +118,8 @@ static bool walk_object(struct walk *walk, hid_t near, const struct place *place
     const uint64_t key[] = {place->file_number, place->address};
     intern_add(&walk->names->places, key, sizeof key);
     vec_append(&walk->names->paths, xstrdup(place->path));
+    if (is_known_at_a_glance(walk, place, form))
+        return true;
 
     AUTO_H5 hid_t object = H5Oopen_by_addr(near, place->address);
     if (object < 0)
@@ -178,10 +188,10 @@ static bool walk_link(struct walk *walk, hid_t group, const struct place *in,
     return walk_outside(walk, group, link->name, place, &form);
 }
 
-bool walk_file(hid_t file, struct object_names *names, visitor *visit, void *context,
+bool walk_file(hid_t file, struct object_names *names, const struct visitor *visitor,
                struct error *error)
 {
-    struct walk walk = {names, visit, context, error, 0};
+    struct walk walk = {names, visitor, error, 0};
     H5O_info_t root;
     if (H5Oget_info2(file, &root, H5O_INFO_BASIC) < 0)
         return unreadable(&walk, "/");

@@ -15,12 +15,21 @@ const char *object_name(const struct object_names *names, unsigned long file_num
                         haddr_t address);
 void object_names_free(struct object_names *names);
 
-/* `form` has the kind, and all that belongs to the link. `object` is negative for a mere link. */
-typedef bool visitor(void *context, const char *path, hid_t object, struct form *form,
-                     struct error *error);
+struct visitor {
+    /*
+     * Comes before an object is opened, and returns true if it was a dataset that needs no visit.
+     * The address is HADDR_UNDEF in another file.
+     */
+    bool (*glance)(void *context, const char *path, haddr_t address, const struct form *form);
 
-/* `visit` may be NULL. An error names the object, but not the file. */
-bool walk_file(hid_t file, struct object_names *names, visitor *visit, void *context,
+    /* `form` has the kind, and all that belongs to the link. A mere link has no `object`. */
+    bool (*visit)(void *context, const char *path, hid_t object, struct form *form,
+                  struct error *error);
+    void *context;
+};
+
+/* `visitor` may be NULL. An error names the object, but not the file. */
+bool walk_file(hid_t file, struct object_names *names, const struct visitor *visitor,
                struct error *error);
 
 #endif

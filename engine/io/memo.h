@@ -1,0 +1,17 @@
+/*
+ * Remembers what HDF5 said of datasets by their headers. Most have a twin, in the next column or
+ * the next input, which then need not be opened. Like HDF5, it is for the main thread alone.
+ */
+#ifndef H5CONCAT_IO_MEMO_H
+#define H5CONCAT_IO_MEMO_H
+
+#include "io/describe.h"
+#include "io/header.h"
+
+/* Takes note of a description that has had describe_array and describe_storage, and no more. */
+void memo_keep(const struct header *header, const struct description *description);
+
+/* Does the work of those two if it can. The form is then valid until the next memo_keep. */
+bool memo_recall(const struct header *header, struct description *description);
+
+#endif
