@@ -1,34 +1,68 @@
 #include "model/checksum.h"
 
-#include <endian.h>
-#include <string.h>
 #include <xxhash.h>
 
+#include "base/number.h"
 #include "model/flat.h"
 
 #define POSITION_STEP UINT64_C(0x9e3779b97f4a7c15)
+#define MULTIPLIER UINT64_C(0xd6e8feb86659fd93)
 
 /* A bijection of `word` at each position, so no change to a single small element goes unseen. */
 static inline uint64_t mix(uint64_t word, uint64_t position)
 {
     uint64_t x = word + (position + 1) * POSITION_STEP;
-    x = (x ^ (x >> 32)) * UINT64_C(0xd6e8feb86659fd93);
+    x = (x ^ (x >> 32)) * MULTIPLIER;
     return x ^ (x >> 32);
 }
+
+#ifdef __x86_64__
+#include <immintrin.h>
+
+typedef uint64_t four_words __attribute__((vector_size(32)));
+
+static inline __attribute__((target("avx2"))) four_words load_four(const unsigned char *at,
+                                                                   size_t size)
+{
+    if (size == 8)
+        return (four_words)_mm256_loadu_si256((const __m256i *)at);
+    if (size == 4)
+        return (four_words)_mm256_cvtepu32_epi64(_mm_loadu_si128((const __m128i *)at));
+    __m128i packed =
+        _mm_cvtsi64_si128((int64_t)(size == 2 ? little_endian(at, 8) : little_endian(at, 4)));
+    return (four_words)(size == 2 ? _mm256_cvtepu16_epi64(packed) : _mm256_cvtepu8_epi64(packed));
+}
+
+/* As `mix`, on four elements at a time. */
+static __attribute__((target("avx2"))) uint64_t sum_fours(const unsigned char *at, uint64_t fours,
+                                                          size_t size, uint64_t position)
+{
+    four_words sums = {0}, steps = ((four_words){1, 2, 3, 4} + position) * POSITION_STEP;
+    for (; fours--; at += 4 * size, steps += 4 * POSITION_STEP) {
+        four_words x = load_four(at, size) + steps;
+        x = (x ^ (x >> 32)) * MULTIPLIER;
+        sums += x ^ (x >> 32);
+    }
+    return sums[0] + sums[1] + sums[2] + sums[3];
+}
+#endif
 
 static inline uint64_t sum_small(const unsigned char *at, uint64_t count, size_t size,
                                  uint64_t position)
 {
-    uint64_t sum = 0;
-    for (uint64_t i = 0; i < count; i++) {
-        uint64_t word = 0;
-        memcpy(&word, at + i * size, size);
-        sum += mix(le64toh(word), position + i);
+    uint64_t sum = 0, done = 0;
+#ifdef __x86_64__
+    if (count >= 4 && __builtin_cpu_supports("avx2")) {
+        sum = sum_fours(at, count / 4, size, position);
+        done = count - count % 4;
     }
+#endif
+    for (; done < count; done++)
+        sum += mix(little_endian(at + done * size, size), position + done);
     return sum;
 }
 
-/* Constant sizes let the compiler turn each memcpy into a load. */
+/* Constant sizes let the compiler read each element in one load. */
 static uint64_t sum_run(const unsigned char *at, uint64_t count, size_t size, uint64_t position)
 {
     switch (size) {
