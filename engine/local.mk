@@ -89,6 +89,8 @@ io_sources = \
 	engine/io/signature.c engine/io/signature.h \
 	engine/io/skeleton.c engine/io/skeleton.h \
 	engine/io/source.c engine/io/source.h \
+	engine/io/spool.c engine/io/spool.h \
+	engine/io/stripes.c engine/io/stripes.h \
 	engine/io/survey.c engine/io/survey.h \
 	engine/io/team.c engine/io/team.h \
 	engine/io/walk.c engine/io/walk.h

@@ -31,6 +31,7 @@ check_LTLIBRARIES =
 include tests/objects.mk
 include tests/safety.mk
 include tests/keys.mk
+include tests/speed.mk
 
 slurm_tests = tests/slurm/burst_buffer.py tests/slurm/confined.py tests/slurm/endings.py \
 	tests/slurm/main_job.py tests/slurm/policy.py tests/slurm/privilege.py tests/slurm/rescue.py
@@ -43,9 +44,3 @@ endif
 EXTRA_DIST += $(python_tests) $(slurm_tests) \
 	tests/lib/harness.py tests/lib/cluster.py tests/lib/tap.h \
 	tests/lib/tap.py
-
-EXTRA_DIST += tests/bench/bench.py tests/bench/workloads.py
-BENCH_FLAGS = workloads
-.PHONY: bench
-bench: all tests/env
-	. ./tests/env && $(PYTHON) $(srcdir)/tests/bench/bench.py $(BENCH_FLAGS)

@@ -69,6 +69,8 @@ static const struct option table[] = {
     {0, "chunk-rows", "N", NUMBER, AT(chunk_rows), "the length of the output's chunks", 1, INT32_MAX},
     {'b', "buffer", "MIB", NUMBER, AT(buffer_mib), "memory for data, per rank (128)", 0, MAX_MIB},
     {0, "scratch", "DIR", TEXT, AT(scratch), "where rows wait that outgrow that memory", 0, 0},
+    {0, "stripe-count", "N", NUMBER, AT(stripe_count), "Lustre targets for the output; -1 for all", -1, 2000},
+    {0, "stripe-size", "MIB", NUMBER, AT(stripe_mib), "the output's stripes, which writes align to", 0, 4095},
     {0, "threads", "N", NUMBER, AT(threads), "threads per rank (its share of the cores)", 1, 4096},
     {0, "device", "auto|cpu|gpu", CHOICE, AT(device), "where keys are joined (auto)", 0, 0},
     {'q', "quiet", NULL, FLAG, AT(quiet), "no progress bar and no closing line", 0, 0},

@@ -66,6 +66,7 @@ struct options {
 
     const char *scratch;
     int64_t buffer_mib, threads, device;
+    int64_t stripe_count, stripe_mib;
 
     uint64_t fingerprint; /* the same for the same words */
 

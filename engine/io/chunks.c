@@ -1,13 +1,9 @@
 #include "io/chunks.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 
-#include "base/files.h"
-#include "base/number.h"
 #include "base/parallel.h"
-#include "io/driver.h"
+#include "io/stripes.h"
 #include "io/team.h"
 #include "model/checksum.h"
 
@@ -15,18 +11,16 @@ struct chunk {
     struct target *target;
     const hsize_t *start;
     struct stored_chunk stored; /* of size 0 if it need not be written */
-    const unsigned char *bytes;
+    unsigned char *bytes;
 
-    /* If it is still to be encoded: the array that it is cut from, and where the result goes. */
+    /* If it is still to be encoded: the array that it is cut from. */
     const struct box *box;
     const unsigned char *values;
-    unsigned thread;
-    size_t offset;
 };
 
 struct encoder {
     struct codec codec;
-    struct buffer whole_chunk, encoded;
+    struct buffer whole_chunk;
 };
 
 struct chunk_writer {
@@ -45,14 +39,21 @@ struct chunk_writer *chunks_new(struct output *output, unsigned threads)
     return writer;
 }
 
+static void forget_chunks(struct chunk_writer *writer)
+{
+    vec_each (chunk, &writer->chunks)
+        free(chunk->bytes);
+    writer->chunks.count = 0;
+    arena_free(&writer->starts);
+}
+
 void chunks_free(struct chunk_writer *writer)
 {
+    forget_chunks(writer);
     for (unsigned i = 0; i < writer->threads; i++) {
         codec_free(&writer->encoders[i].codec);
         buffer_free(&writer->encoders[i].whole_chunk);
-        buffer_free(&writer->encoders[i].encoded);
     }
-    arena_free(&writer->starts);
     free(writer->chunks.at);
     free(writer->encoders);
     free(writer);
@@ -78,12 +79,12 @@ void chunks_add_values(struct chunk_writer *writer, struct target *target, const
     }
 }
 
-void chunks_add_stored(struct chunk_writer *writer, struct target *target, const hsize_t *start,
-                       uint32_t filter_mask, struct bytes stored)
+void *chunks_add_stored(struct chunk_writer *writer, struct target *target, const hsize_t *start,
+                        const struct stored_chunk *stored)
 {
     struct chunk *chunk = add(writer, target, start);
-    chunk->stored = (struct stored_chunk){0, (uint32_t)stored.size, filter_mask};
-    chunk->bytes = stored.data;
+    chunk->stored = *stored;
+    return chunk->bytes = xmalloc(stored->size);
 }
 
 void fill_values(const struct target *target, unsigned char *values, uint64_t count)
@@ -132,81 +133,109 @@ static bool encode(void *context, size_t index, unsigned thread, struct error *e
         return true;
 
     int64_t level = writer->output->plan->options->deflate_level;
-    chunk->thread = thread;
-    chunk->offset = encoder->encoded.size;
+    struct buffer encoded = {0};
     chunk->stored.filter_mask =
         codec_encode(&encoder->codec, &target->pipeline, level == UNSET ? FASTEST : (int)level,
-                     values, target->element_size, &encoder->encoded);
-    chunk->stored.size = (uint32_t)(encoder->encoded.size - chunk->offset);
+                     values, target->element_size, &encoded);
+    chunk->stored.size = (uint32_t)encoded.size;
+    chunk->bytes = xrealloc(encoded.data, encoded.size, 1);
     return true;
 }
 
-/* On the metadata rank: answers every rank's requests with addresses, in the same order. */
+static void request_places(const struct chunk_writer *writer, struct buffer *requests)
+{
+    vec_each (chunk, &writer->chunks) {
+        if (!chunk->stored.size)
+            continue;
+        put_u64(requests, team_rank());
+        put_u64(requests, target_id(writer->output->plan, chunk->target));
+        put_struct(requests, &chunk->stored, sizeof chunk->stored);
+        put_struct(requests, chunk->start, (size_t)chunk->target->rank * sizeof(hsize_t));
+    }
+}
+
+/* On the metadata rank: answers every rank's requests with cuts, in the same order. */
 static bool reserve(struct output *output, struct mail *mail, struct error *error)
 {
+    __attribute__((cleanup(stripes_free))) struct stripes stripes = {.size = output->stripe_size};
     for (struct bytes rest = buffer_bytes(&mail->inbox); rest.size;) {
-        struct buffer *reply = &mail->to[get_u64(&rest)];
+        uint32_t rank = (uint32_t)get_u64(&rest);
         const struct target *target = &output->plan->targets[get_u64(&rest)];
         struct stored_chunk chunk = *(const struct stored_chunk *)get_struct(&rest, sizeof chunk);
         const hsize_t *start = get_struct(&rest, (size_t)target->rank * sizeof *start);
         if (!driver_reserve_chunk(output_object(output, target), start, &chunk))
             return output_refused(output, target, error);
-        put_u64(reply, chunk.address);
+        struct cut cut = stripes_cut(&stripes, chunk.address, chunk.size, rank);
+        put_struct(&mail->to[rank], &cut, sizeof cut);
     }
     return true;
 }
 
-static bool write_chunks(struct chunk_writer *writer, struct bytes addresses, struct error *error)
+static void sum_opaque(const struct chunk *chunk)
 {
-    int fd = writer->output->fd;
-    uint64_t first = UINT64_MAX, end = 0;
-    vec_each (chunk, &writer->chunks) {
-        if (!chunk->stored.size || !addresses.size) /* the metadata rank gave up, and says why */
-            continue;
-        uint64_t address = get_u64(&addresses);
-        struct bytes stored = {chunk->values
-                                   ? writer->encoders[chunk->thread].encoded.data + chunk->offset
-                                   : chunk->bytes,
-                               chunk->stored.size};
-        if (!write_at(fd, stored.data, stored.size, address))
-            return output_cannot_write(writer->output, errno, error);
-        first = min_u64(first, address);
-        end = max_u64(end, address + stored.size);
-        if (chunk->target->is_opaque) {
-            struct box cell;
-            box_set(&cell, chunk->target->rank, chunk->start, chunk->target->chunk);
-            chunk->target->checksum +=
-                checksum_stored(chunk->target->dims, &cell, chunk->stored.filter_mask, stored);
-        }
+    struct target *target = chunk->target;
+    struct box cell;
+    box_set(&cell, target->rank, chunk->start, target->chunk);
+    target->checksum += checksum_stored(target->dims, &cell, chunk->stored.filter_mask,
+                                        (struct bytes){chunk->bytes, chunk->stored.size});
+}
+
+static void send_end(struct buffer *message, uint64_t offset, struct bytes bytes)
+{
+    if (bytes.size) {
+        put_u64(message, offset);
+        put_bytes(message, bytes);
     }
-    /* The storage can work while the next round is encoded. A failure shows at the fsync. */
-    if (first < end)
-        sync_file_range(fd, (off_t)first, (off_t)(end - first), SYNC_FILE_RANGE_WRITE);
-    return true;
+}
+
+/* Keeps the middle of a chunk, and addresses its ends to the writers of their stripes. */
+static void divide(struct chunk *chunk, const struct cut *cut, extent_list *own, struct mail *ends)
+{
+    size_t tail_start = chunk->stored.size - cut->tail_size;
+    struct bytes middle = {chunk->bytes + cut->head_size, tail_start - cut->head_size};
+    send_end(&ends->to[cut->head_writer], cut->offset,
+             (struct bytes){chunk->bytes, cut->head_size});
+    send_end(&ends->to[cut->tail_writer], cut->offset + tail_start,
+             (struct bytes){chunk->bytes + tail_start, cut->tail_size});
+    if (middle.size) {
+        vec_append(own, (struct extent){cut->offset + cut->head_size, middle, chunk->bytes});
+        chunk->bytes = NULL;
+    }
+}
+
+/* Collective. `cuts` ends early if the metadata rank gave up. */
+static void gather_extents(struct chunk_writer *writer, struct bytes cuts, extent_list *own)
+{
+    AUTO_MAIL struct mail ends = mail_new();
+    vec_each (chunk, &writer->chunks) {
+        if (!chunk->stored.size || !cuts.size)
+            continue;
+        if (chunk->target->is_opaque)
+            sum_opaque(chunk);
+        divide(chunk, get_struct(&cuts, sizeof(struct cut)), own, &ends);
+    }
+    mail_exchange(&ends);
+    for (struct bytes rest = buffer_bytes(&ends.inbox); rest.size;) {
+        uint64_t offset = get_u64(&rest);
+        struct bytes end = get_bytes(&rest);
+        unsigned char *copy = memcpy(xmalloc(end.size), end.data, end.size);
+        vec_append(own, (struct extent){offset, {copy, end.size}, copy});
+    }
 }
 
 bool chunks_flush(struct chunk_writer *writer, struct error *error)
 {
+    struct output *output = writer->output;
     parallel_for(writer->threads, writer->chunks.count, encode, writer, error);
 
-    AUTO_MAIL struct mail mail = mail_new();
-    vec_each (chunk, &writer->chunks) {
-        struct buffer *request = &mail.to[METADATA_RANK];
-        if (!chunk->stored.size)
-            continue;
-        put_u64(request, team_rank());
-        put_u64(request, target_id(writer->output->plan, chunk->target));
-        put_struct(request, &chunk->stored, sizeof chunk->stored);
-        put_struct(request, chunk->start, (size_t)chunk->target->rank * sizeof(hsize_t));
-    }
-    mail_exchange(&mail);
-    bool ok = output_check(writer->output, reserve(writer->output, &mail, error), error);
-    mail_exchange(&mail);
-    ok = ok && write_chunks(writer, buffer_bytes(&mail.inbox), error);
+    AUTO_MAIL struct mail places = mail_new();
+    request_places(writer, &places.to[METADATA_RANK]);
+    mail_exchange(&places);
+    bool ok = output_check(output, reserve(output, &places, error), error);
+    mail_exchange(&places);
 
-    writer->chunks.count = 0;
-    arena_free(&writer->starts);
-    for (unsigned i = 0; i < writer->threads; i++)
-        writer->encoders[i].encoded.size = 0;
-    return ok;
+    extent_list own = {0};
+    gather_extents(writer, buffer_bytes(&places.inbox), &own);
+    forget_chunks(writer);
+    return output_write_behind(output, &own, ok, error);
 }

@@ -1,8 +1,9 @@
-/* Writes chunks: the metadata rank reserves their addresses, and each rank writes its own bytes. */
+/* Writes chunks: the metadata rank reserves their addresses, and all ranks write the bytes. */
 #ifndef H5CONCAT_IO_CHUNKS_H
 #define H5CONCAT_IO_CHUNKS_H
 
 #include "io/codec.h"
+#include "io/driver.h"
 #include "io/output.h"
 
 struct chunk_writer;
@@ -10,13 +11,16 @@ struct chunk_writer;
 struct chunk_writer *chunks_new(struct output *output, unsigned threads);
 void chunks_free(struct chunk_writer *writer);
 
-/* Both take note of memory that must stay as it is until chunks_flush. */
+/* The box and its values must stay as they are until chunks_flush. */
 void chunks_add_values(struct chunk_writer *writer, struct target *target, const struct box *box,
                        const unsigned char *values);
-void chunks_add_stored(struct chunk_writer *writer, struct target *target, const hsize_t *start,
-                       uint32_t filter_mask, struct bytes stored);
 
-/* Collective: encodes and writes all that was added. The caller agrees on the result. */
+/* Returns room for the bytes of a chunk of this size and mask, to be filled by then. */
+void *chunks_add_stored(struct chunk_writer *writer, struct target *target, const hsize_t *start,
+                        const struct stored_chunk *stored);
+
+/* Collective: encodes all that was added, and starts writing it. The caller agrees on the result.
+ */
 bool chunks_flush(struct chunk_writer *writer, struct error *error);
 
 /* Repeats the target's fill value. */

@@ -11,6 +11,7 @@
 #include "io/driver.h"
 #include "io/h5.h"
 #include "io/skeleton.h"
+#include "io/stripes.h"
 #include "io/team.h"
 
 #define METADATA_CACHE_BYTES MIB
@@ -105,12 +106,27 @@ bool output_create(struct output *output, struct error *error)
         !team_agree(team_leads() || join_file(output, error), error))
         return false;
     keep_writes_exact(output->fd);
+    output->stripe_size = stripes_size(output->fd, output->plan->options);
     return team_agree(!team_leads() || output_check(output, skeleton_write(output, error), error),
                       error);
 }
 
+static bool catch_up(struct output *output, bool ok, struct error *error)
+{
+    int cause = spool_wait(&output->spool);
+    return ok && (!cause || output_cannot_write(output, cause, error));
+}
+
+bool output_write_behind(struct output *output, extent_list *extents, bool ok, struct error *error)
+{
+    ok = catch_up(output, ok, error);
+    spool_start(&output->spool, output->fd, extents);
+    return ok;
+}
+
 bool output_end_metadata(struct output *output, bool ok, struct error *error)
 {
+    ok = catch_up(output, ok, error);
     output_object(output, NULL);
     if (output->file > 0 && H5Fclose(output->file) < 0 && ok)
         ok = fail(error, "%s cannot be finished (%s); check its storage", output->plan->set->output,
@@ -122,6 +138,7 @@ bool output_end_metadata(struct output *output, bool ok, struct error *error)
 
 bool output_close(struct output *output, bool ok, struct error *error)
 {
+    ok = catch_up(output, ok, error);
     if (output->fd >= 0) {
         if (ok && fsync(output->fd) != 0)
             ok = output_cannot_write(output, errno, error);

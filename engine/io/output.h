@@ -5,6 +5,7 @@
 #ifndef H5CONCAT_IO_OUTPUT_H
 #define H5CONCAT_IO_OUTPUT_H
 
+#include "io/spool.h"
 #include "model/block.h"
 
 /* Starts as {plan, path, blocks}. */
@@ -14,6 +15,8 @@ struct output {
     const block_list *blocks; /* for region references */
     int fd;
     hid_t file;
+    uint64_t stripe_size;
+    struct spool spool;
 
     const struct target *open_target;
     hid_t open_object;
@@ -26,6 +29,12 @@ bool output_create(struct output *output, struct error *error);
 /* Collective. Ends the work of the metadata rank's HDF5, and then of all descriptors. */
 bool output_end_metadata(struct output *output, bool ok, struct error *error);
 bool output_close(struct output *output, bool ok, struct error *error);
+
+/*
+ * Takes over the extents, and writes them while the caller goes on. A failure comes out of the next
+ * call, or of output_end_metadata.
+ */
+bool output_write_behind(struct output *output, extent_list *extents, bool ok, struct error *error);
 
 /* An object of the file, open until the next call. */
 hid_t output_object(struct output *output, const struct target *target);

@@ -91,11 +91,9 @@ static bool copy_chunks(struct round *round, struct round_task *task, struct err
         }
     }
     for (uint64_t i = 0; i < count; i++) {
-        unsigned char *stored = arena_adopt(&round->memory, xmalloc(found[i].size));
         grid_cell(&grid, i, &cell);
-        reader_read_stored(round->reader, &found[i], stored);
-        chunks_add_stored(round->chunks, target, cell.start, found[i].filter_mask,
-                          (struct bytes){stored, found[i].size});
+        reader_read_stored(round->reader, &found[i],
+                           chunks_add_stored(round->chunks, target, cell.start, &found[i]));
     }
     return true;
 }

@@ -12,6 +12,7 @@
 #include "base/pattern.h"
 #include "base/text.h"
 #include "io/manifest_file.h"
+#include "io/stripes.h"
 #include "io/team.h"
 
 static char *identity(const struct stat *status)
@@ -160,7 +161,7 @@ static bool create_draft(const struct claim *claim, const struct options *option
                          struct error *error)
 {
     mode_t mode = options->append ? (claim->replaced.st_mode & 0666) | 0600 : 0666;
-    AUTO_CLOSE int fd = open(claim->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    AUTO_CLOSE int fd = stripes_create(claim->draft, mode, options);
     if (fd >= 0 && options->append)
         (void)!fchown(fd, (uid_t)-1, claim->replaced.st_gid); /* if we are in that group */
     return fd >= 0 || claim_cannot(claim, "created", error);

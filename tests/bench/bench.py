@@ -81,7 +81,7 @@ def main():
     parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
     for number, name in enumerate(arguments.workloads):
-        row = compare(prepare(name, arguments.folder / name), arguments.runs)
+        row = compare(prepare(name, arguments.folder), arguments.runs)
         if number == 0:
             print("| workload |", " | ".join(row), "|\n" + "|---" * (len(row) + 1) + "|")
         print(f"| {name} |", " | ".join(row.values()), "|", flush=True)

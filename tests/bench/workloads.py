@@ -44,16 +44,16 @@ def event_ids(rng, count):
     return np.cumsum(rng.integers(1, 60, count)).astype("u4")
 
 
-def events(file, rng, rank):
-    evt = event_ids(rng, int(rng.integers(2400, 3000)))
+def events(file, rng, rank, scale):
+    evt = event_ids(rng, int(rng.integers(2400, 3000) * scale))
     table(file, "spill", rng, rank, evt, 0)
     for i, rows_per_event in enumerate((0.4, 1, 3, 3, 10, 30, 100)):
         rows = np.repeat(evt, rng.poisson(rows_per_event, len(evt)))
         table(file, f"rec.t{i}", rng, rank, rows, 9)
 
 
-def particles(file, rng, rank):
-    rows = int(rng.integers(600_000, 800_000))
+def particles(file, rng, rank, scale):
+    rows = int(rng.integers(600_000, 800_000) * scale)
     group = file.create_group("PartType1")
     walk = np.cumsum(rng.normal(0, 0.01, (rows, 3)), axis=0)
     group["Coordinates"] = (walk + 10 * rank + 100).astype("f4")
@@ -63,8 +63,8 @@ def particles(file, rng, rank):
     group["ParticleIDs"] = ((rank << 32) + rng.permutation(rows)).astype("u8").reshape(-1, 1)
 
 
-def frames(file, rng, rank):
-    rows, pixels = int(rng.integers(56, 72)), 512 * 512
+def frames(file, rng, rank, scale):
+    rows, pixels = int(rng.integers(56, 72) * scale), 512 * 512
     data = file.create_group("entry").create_dataset(
         "data", (rows, pixels), "u2", chunks=(1, pixels), compression="gzip", compression_opts=1
     )
@@ -72,8 +72,8 @@ def frames(file, rng, rank):
         data[row] = rng.poisson(3, pixels)
 
 
-def wide(file, rng, rank):
-    evt = event_ids(rng, int(rng.integers(200, 300)))
+def wide(file, rng, rank, scale):
+    evt = event_ids(rng, int(rng.integers(200, 300) * scale))
     table(file, "spill", rng, rank, evt, 0)
     for i in range(999):
         rows = np.repeat(evt, rng.poisson(2 if i % 10 == 0 else 0, len(evt)))
@@ -88,15 +88,16 @@ WORKLOADS = {
 }
 
 
-def prepare(name, folder):
+def prepare(name, store, scale=1):
     """Returns the path of the list of inputs, which are written unless they are there."""
     write, count = WORKLOADS[name]
+    folder = store / (name if scale == 1 else f"{name}-{scale:g}x")
     listing = folder / "list.txt"
     if not listing.exists():
         folder.mkdir(parents=True, exist_ok=True)
         paths = [folder.resolve() / f"rank{rank}.h5" for rank in range(count)]
         for rank, path in enumerate(paths):
             with h5py.File(path, "w") as file:
-                write(file, np.random.default_rng([0, rank]), rank)
+                write(file, np.random.default_rng([0, rank]), rank, scale)
         listing.write_text("".join(f"{path}\n" for path in paths))
     return listing

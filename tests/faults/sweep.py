@@ -32,8 +32,8 @@ NO_GRACE = {"OMPI_MCA_odls_base_sigkill_timeout": "0"}
 
 def write_input(path, number):
     with h5py.File(path, "w") as file:
-        rows = np.arange(600) + 600 * number
-        file.create_dataset("packed", data=rows, chunks=(300,), compression="gzip")
+        rows = np.random.default_rng(number).integers(2**62, size=1200)  # a stripe for each rank
+        file.create_dataset("packed", data=rows, chunks=(600,), compression="gzip")
         file["g/plain"] = rows[:50] / 2
         file["g/names"] = [f"name {number}"]
         file["g"].attrs["unit"] = "m"

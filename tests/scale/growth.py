@@ -1,0 +1,56 @@
+"""What must not change as a merge grows. full_size.py has the checks that take minutes."""
+
+import json
+
+import h5py
+import numpy as np
+
+from harness import PROGRAM, is_concatenation, is_keyed_concatenation, main, subruns
+from measure import calls_of, cost_of
+from tap import Skip, case
+
+SPARE_MB = 150  # beyond -b
+
+
+def checksums(t):
+    return json.loads(t.out.with_suffix(".h5.json").read_text())["datasets"]
+
+
+@case
+def thirty_two_ranks_give_what_one_gives(t):
+    paths = subruns(t, count=9, events=1000)
+    options = ["-k", "evt", "--chunk-rows=1000", "--verify", *paths]
+    t.merge(*options).close()
+    alone = checksums(t)
+    is_keyed_concatenation(t.merge(*options, ranks=32), paths)
+    assert checksums(t) == alone
+
+
+@case
+def collective_calls_do_not_grow_with_datasets(t):
+    counts = []
+    for groups in (2, 400):
+        names = ["spill/evt", *(f"g{n}/{name}" for n in range(groups) for name in ("evt", "x"))]
+        paths = t.files(*[dict.fromkeys(names, np.arange(3))] * 4)
+        calls = calls_of(t, "traffic", "-k", "evt", "--key-counts", "--verify", *paths, ranks=3)
+        counts.append(sum(call[:2] == ["0", "collective"] for call in calls))
+    print(f"# collective calls: {counts}")
+    assert counts[0] == counts[1] > 0
+
+
+@case
+def memory_follows_the_buffer_and_not_the_data(t):
+    with open(PROGRAM, "rb") as program:
+        if b"__asan_init" in program.read():
+            raise Skip("the sanitizer holds on to freed memory")
+    noise = np.random.default_rng(0).integers(2**63, size=8_000_000)
+    paths = t.files(*[{"x": noise}] * 5)
+    for ranks in (0, 2):
+        command = t.command("-q", "-b16", "--force", "--verify", "-o", t.out, *paths, ranks=ranks)
+        peak_mb = cost_of(command).peak_mb
+        print(f"# {peak_mb:.0f} MB at the peak, for {t.out.stat().st_size / 1e6:.0f} MB")
+        assert peak_mb < 16 + SPARE_MB
+    is_concatenation(h5py.File(t.out), paths)
+
+
+main()
