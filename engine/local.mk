@@ -23,9 +23,11 @@ model_sources = \
 	engine/model/block.c engine/model/block.h \
 	engine/model/bounds.h \
 	engine/model/box.c engine/model/box.h \
+	engine/model/buckets.c engine/model/buckets.h \
 	engine/model/catalog.c engine/model/catalog.h \
 	engine/model/checksum.c engine/model/checksum.h \
 	engine/model/columns.c engine/model/columns.h \
+	engine/model/conflicts.c engine/model/conflicts.h \
 	engine/model/convert.c engine/model/convert.h \
 	engine/model/derived.c engine/model/derived.h \
 	engine/model/flat.c engine/model/flat.h \
@@ -33,21 +35,30 @@ model_sources = \
 	engine/model/inputs.c engine/model/inputs.h \
 	engine/model/instant.c engine/model/instant.h \
 	engine/model/lane.c engine/model/lane.h \
+	engine/model/lot.c engine/model/lot.h \
 	engine/model/manifest.c engine/model/manifest.h \
+	engine/model/mapping.c engine/model/mapping.h \
 	engine/model/match.c engine/model/match.h \
 	engine/model/mosaic.c engine/model/mosaic.h \
+	engine/model/omissions.c engine/model/omissions.h \
 	engine/model/parcel.h \
+	engine/model/permutation.c engine/model/permutation.h \
 	engine/model/pipeline.c engine/model/pipeline.h \
 	engine/model/placement.c engine/model/placement.h \
 	engine/model/plan.c engine/model/plan.h \
+	engine/model/predicate.c engine/model/predicate.h \
 	engine/model/ragged.c engine/model/ragged.h \
 	engine/model/reconcile.c engine/model/reconcile.h \
+	engine/model/runs.c engine/model/runs.h \
 	engine/model/scales.c engine/model/scales.h \
 	engine/model/schedule.c engine/model/schedule.h \
 	engine/model/shares.c engine/model/shares.h \
 	engine/model/sketch.c engine/model/sketch.h \
 	engine/model/statistics.c engine/model/statistics.h \
+	engine/model/slices.c engine/model/slices.h \
 	engine/model/storage.c engine/model/storage.h \
+	engine/model/subset.c engine/model/subset.h \
+	engine/model/tables.c engine/model/tables.h \
 	engine/model/term.c engine/model/term.h \
 	engine/model/tile.c engine/model/tile.h \
 	engine/model/type.c engine/model/type.h \
@@ -60,6 +71,7 @@ io_sources = \
 	engine/io/codec.c engine/io/codec.h \
 	engine/io/contiguous.c engine/io/contiguous.h \
 	engine/io/counts.c engine/io/counts.h \
+	engine/io/dealer.c engine/io/dealer.h \
 	engine/io/dependence.c engine/io/dependence.h \
 	engine/io/describe.c engine/io/describe.h \
 	engine/io/driver.c engine/io/driver.h \
@@ -67,12 +79,14 @@ io_sources = \
 	engine/io/fetch.c engine/io/fetch.h \
 	engine/io/h5.c engine/io/h5.h \
 	engine/io/header.c engine/io/header.h \
+	engine/io/headcount.c engine/io/headcount.h \
 	engine/io/heaps.c engine/io/heaps.h \
 	engine/io/interrupt.c engine/io/interrupt.h \
 	engine/io/inventory.c engine/io/inventory.h \
 	engine/io/joiner.c engine/io/joiner.h \
 	engine/io/key_rows.c engine/io/key_rows.h \
 	engine/io/keys.c engine/io/keys.h \
+	engine/io/ledger.c engine/io/ledger.h \
 	engine/io/lender.c engine/io/lender.h \
 	engine/io/listing.c engine/io/listing.h \
 	engine/io/manifest_file.c engine/io/manifest_file.h \
@@ -81,9 +95,11 @@ io_sources = \
 	engine/io/reader.c engine/io/reader.h \
 	engine/io/references.c engine/io/references.h \
 	engine/io/relay.c engine/io/relay.h \
+	engine/io/reshaper.c engine/io/reshaper.h \
 	engine/io/round.c engine/io/round.h \
 	engine/io/sequence.c engine/io/sequence.h \
 	engine/io/shards.c engine/io/shards.h \
+	engine/io/shelf.c engine/io/shelf.h \
 	engine/io/shuffle.c engine/io/shuffle.h \
 	engine/io/sightings.c engine/io/sightings.h \
 	engine/io/signature.c engine/io/signature.h \
@@ -92,6 +108,7 @@ io_sources = \
 	engine/io/spool.c engine/io/spool.h \
 	engine/io/stripes.c engine/io/stripes.h \
 	engine/io/survey.c engine/io/survey.h \
+	engine/io/sweep.c engine/io/sweep.h \
 	engine/io/team.c engine/io/team.h \
 	engine/io/walk.c engine/io/walk.h
 

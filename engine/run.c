@@ -97,6 +97,7 @@ static bool run_stages(struct merge *merge, struct claim *claim, struct manifest
 
 static void merge_free(struct merge *merge)
 {
+    reshaper_free(&merge->reshaper);
     keys_free(&merge->keys);
     plan_free(&merge->plan);
     catalog_free(&merge->catalog);

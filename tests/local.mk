@@ -32,6 +32,7 @@ include tests/objects.mk
 include tests/safety.mk
 include tests/keys.mk
 include tests/speed.mk
+include tests/reshape.mk
 
 slurm_tests = tests/slurm/burst_buffer.py tests/slurm/confined.py tests/slurm/endings.py \
 	tests/slurm/main_job.py tests/slurm/policy.py tests/slurm/privilege.py tests/slurm/rescue.py

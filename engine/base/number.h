@@ -52,4 +52,13 @@ static inline int compare_u64(uint64_t a, uint64_t b)
     return (a > b) - (a < b);
 }
 
+/* The same for the first of these pairs that differs. */
+static inline int compare_in_turn(const uint64_t (*pairs)[2], size_t count)
+{
+    int order = 0;
+    for (size_t i = 0; !order && i < count; i++)
+        order = compare_u64(pairs[i][0], pairs[i][1]);
+    return order;
+}
+
 #endif

@@ -110,17 +110,6 @@ static const struct option *find_option(const char *spelling)
     return NULL;
 }
 
-static bool find_choice(const char *choices, const char *value, int64_t *index)
-{
-    AUTO_STRINGS strings words = {0};
-    text_split(choices, '|', &words);
-    for (*index = 0; (size_t)*index < words.count; ++*index) {
-        if (text_equal(words.at[*index], value))
-            return true;
-    }
-    return false;
-}
-
 /* `value` is what followed the option in the same word, or NULL. */
 static bool apply(struct parser *parser, const char *spelling, const char *value)
 {
@@ -151,7 +140,8 @@ static bool apply(struct parser *parser, const char *spelling, const char *value
                fail(error, "%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'",
                     spelling, option->least, option->most, value);
     case CHOICE:
-        return find_choice(option->argument, value, field) ||
+        *(int64_t *)field = text_index_in(option->argument, '|', value);
+        return *(int64_t *)field >= 0 ||
                fail(error, "%s takes %s, not '%s'", spelling, option->argument, value);
     default:
         return true;
@@ -246,6 +236,10 @@ static bool parse_reshaping(struct options *options, struct error *error)
                     "into a new output, with that file as the first input",
                     options->command == COMMAND_KEYS ? "keys" : "-a");
     bool ok = true;
+    vec_each (text, &options->includes)
+        ok = ok && selection_add_glob(&options->selection, *text, false, error);
+    vec_each (text, &options->excludes)
+        ok = ok && selection_add_glob(&options->selection, *text, true, error);
     vec_each (text, &options->row_ranges)
         ok = ok && selection_add_rows(&options->selection, *text, error);
     vec_each (text, &options->wheres)

@@ -60,7 +60,7 @@ struct options {
     bool key_counts, key_sort;
 
     word_list includes, excludes, row_ranges, wheres;
-    struct selection selection; /* of the last two */
+    struct selection selection; /* of those four */
     int64_t shuffle, parts;     /* parts is 0 if not given */
     bool stats;
 

@@ -4,8 +4,22 @@
 #include <string.h>
 
 #include "base/number.h"
-#include "base/selector.h"
 #include "base/text.h"
+
+bool selection_add_glob(struct selection *selection, const char *text, bool excludes,
+                        struct error *error)
+{
+    const char *option = excludes ? "--exclude" : "--include";
+    struct glob glob = {text, .excludes = excludes};
+    if (!selector_parse(text, &glob.selector, &selection->arena, error))
+        return fail(error, "%s: %s", option, error->text);
+    vec_append(&selection->globs, glob);
+    return (!glob.selector.attribute && !glob.selector.column) ||
+           fail(error,
+                "%s '%s' must name whole datasets; leave out an attribute or a column with --rule "
+                "PATH=drop, or write \\@ and \\[ for those characters",
+                option, text);
+}
 
 /* From the root, without a slash at the end, and without the backslashes that made it plain. */
 static const char *plain_path(struct selection *selection, const char *text)
@@ -140,6 +154,7 @@ void selection_free(struct selection *selection)
 {
     vec_each (choice, &selection->choices)
         free(choice->spans.at);
+    free(selection->globs.at);
     free(selection->choices.at);
     free(selection->conditions.at);
     arena_free(&selection->arena);

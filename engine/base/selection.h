@@ -1,9 +1,15 @@
-/* The syntax of --rows and --where. docs/recipes.md is the reference. */
+/* The syntax of --include, --exclude, --rows and --where. docs/recipes.md is the reference. */
 #ifndef H5CONCAT_BASE_SELECTION_H
 #define H5CONCAT_BASE_SELECTION_H
 
-#include "base/error.h"
-#include "base/memory.h"
+#include "base/selector.h"
+
+/* One --include or --exclude. */
+struct glob {
+    const char *text;
+    bool excludes;
+    struct selector selector;
+};
 
 struct span {
     uint64_t start, end;
@@ -33,11 +39,14 @@ struct condition {
 
 /* Starts as zeros. The texts that are added must outlive it. */
 struct selection {
+    VEC(struct glob) globs;
     VEC(struct row_choice) choices;
     VEC(struct condition) conditions;
     struct arena arena;
 };
 
+bool selection_add_glob(struct selection *selection, const char *text, bool excludes,
+                        struct error *error);
 bool selection_add_rows(struct selection *selection, const char *text, struct error *error);
 bool selection_add_condition(struct selection *selection, const char *text, struct error *error);
 void selection_free(struct selection *selection);

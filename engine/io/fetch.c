@@ -22,10 +22,7 @@ static int compare_parcels(const void *left, const void *right)
                                 {a->head.is_derived, b->head.is_derived},
                                 {a->head.target, b->head.target},
                                 {a->source[0], b->source[0]}};
-    int order = 0;
-    for (size_t i = 0; !order && i < COUNT_OF(keys); i++)
-        order = compare_u64(keys[i][0], keys[i][1]);
-    return order;
+    return compare_in_turn(keys, COUNT_OF(keys));
 }
 
 static bool read_parcel(const struct plan *plan, struct reader *reader, struct parcel *parcel,
@@ -57,7 +54,8 @@ static bool apply_rules(const struct plan *plan, const struct parcel *parcel, vo
 /* Where the sum cannot be taken here, it is taken by whoever has the final values. */
 static bool is_summed_here(const struct target *target)
 {
-    return target->action == ACTION_PLACE && !target->has_holes && !target->is_opaque;
+    return target->action == ACTION_PLACE && !target->has_holes && !target->is_opaque &&
+           !target_is_mapped(target);
 }
 
 static bool finish_fixed(void *context, size_t index, unsigned thread, struct error *error)

@@ -32,8 +32,7 @@ static unsigned char *room_for(struct arena *arena, const struct target *target,
     return target->is_variable ? NULL : arena_adopt(arena, xmalloc(weight_of(target, box)));
 }
 
-void round_take(struct round *round, struct bytes *queue,
-                bool (*wanted)(const struct plan *, const struct task *))
+void round_take(struct round *round, struct bytes *queue, task_filter *wanted)
 {
     for (uint64_t weight = 0; queue->size && weight < round->most_bytes;) {
         struct round_task task = {0};

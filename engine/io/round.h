@@ -30,8 +30,7 @@ struct round {
 
 /* Takes tasks off the queue until the round is full. Those that `wanted` declines are passed over.
  */
-void round_take(struct round *round, struct bytes *queue,
-                bool (*wanted)(const struct plan *, const struct task *));
+void round_take(struct round *round, struct bytes *queue, task_filter *wanted);
 
 /* Collective: gives each task its values. */
 bool round_assemble(struct round *round, struct error *error);

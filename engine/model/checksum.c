@@ -63,7 +63,7 @@ static inline uint64_t sum_small(const unsigned char *at, uint64_t count, size_t
 }
 
 /* Constant sizes let the compiler read each element in one load. */
-static uint64_t sum_run(const unsigned char *at, uint64_t count, size_t size, uint64_t position)
+uint64_t checksum_run(const unsigned char *at, uint64_t count, size_t size, uint64_t position)
 {
     switch (size) {
     case 1:
@@ -100,10 +100,15 @@ uint64_t checksum_fixed(const hsize_t *dims, const struct box *part, const void 
     for (uint64_t done = 0; done < count; done += run) {
         hsize_t at[MAX_RANK];
         element_of(part, done, at);
-        sum += sum_run((const unsigned char *)values + done * element_size, run, element_size,
-                       box_index(&whole, at));
+        sum += checksum_run((const unsigned char *)values + done * element_size, run, element_size,
+                            box_index(&whole, at));
     }
     return sum;
+}
+
+uint64_t checksum_flat(struct bytes element, uint64_t position)
+{
+    return mix(XXH3_64bits(element.data, element.size), position);
 }
 
 uint64_t checksum_variable(const hsize_t *dims, const struct box *part, hid_t type,
@@ -116,7 +121,7 @@ uint64_t checksum_variable(const hsize_t *dims, const struct box *part, hid_t ty
     for (uint64_t i = 0; i < count; flat.data += sizes[i++]) {
         hsize_t at[MAX_RANK];
         element_of(part, i, at);
-        sum += mix(XXH3_64bits(flat.data, sizes[i]), box_index(&whole, at));
+        sum += checksum_flat((struct bytes){flat.data, sizes[i]}, box_index(&whole, at));
     }
     return sum;
 }

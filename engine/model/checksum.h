@@ -15,6 +15,10 @@ uint64_t checksum_fixed(const hsize_t *dims, const struct box *part, const void 
 uint64_t checksum_variable(const hsize_t *dims, const struct box *part, hid_t type,
                            struct bytes flat);
 
+/* The same for neighbouring elements of this size, and for one flat element, at a position. */
+uint64_t checksum_run(const unsigned char *at, uint64_t count, size_t size, uint64_t position);
+uint64_t checksum_flat(struct bytes element, uint64_t position);
+
 /* What a stored chunk adds where it cannot be decoded. */
 uint64_t checksum_stored(const hsize_t *dims, const struct box *chunk, uint32_t mask,
                          struct bytes stored);

@@ -45,6 +45,26 @@ uint32_t input_reader(const struct input *input, const struct topology *topology
     return ranks[min_u64(place, count - 1)];
 }
 
+bool input_is_seen_by(const struct input *input, const struct topology *topology, uint32_t rank)
+{
+    if (input->node == EVERY_NODE)
+        return true;
+    for (uint32_t i = topology->node_start[input->node]; i < topology->node_start[input->node + 1];
+         i++) {
+        if (topology->ranks[i] == rank)
+            return true;
+    }
+    return false;
+}
+
+uint64_t inputs_bytes(const struct input_set *set)
+{
+    uint64_t bytes = 0;
+    vec_each (input, &set->inputs)
+        bytes += input->size;
+    return bytes;
+}
+
 uint32_t input_keeper(const struct input *input, const struct topology *topology)
 {
     return input_reader(input, topology, 0.5);

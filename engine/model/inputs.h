@@ -49,8 +49,12 @@ typedef VEC(struct input_set) set_list;
  */
 void inputs_share_out(struct input_set *set, const struct topology *topology);
 
+uint64_t inputs_bytes(const struct input_set *set);
+
 /* The rank for the work that lies `fraction` of the way through an input. */
 uint32_t input_reader(const struct input *input, const struct topology *topology, double fraction);
+
+bool input_is_seen_by(const struct input *input, const struct topology *topology, uint32_t rank);
 
 /* The one rank that scans it, and removes it. */
 uint32_t input_keeper(const struct input *input, const struct topology *topology);

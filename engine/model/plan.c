@@ -9,6 +9,7 @@
 #include "model/columns.h"
 #include "model/match.h"
 #include "model/reconcile.h"
+#include "model/subset.h"
 #include "model/term.h"
 
 void plan_notice(struct plan *plan, const char *format, ...)
@@ -32,6 +33,20 @@ void plan_notice_short_stack(struct plan *plan, const struct target *target)
                     "%s is in only %" PRIu64
                     " of the %zu inputs, so its stack has no entry for the others",
                     target->entry->label, (uint64_t)target->dims[0], plan_file_count(plan));
+}
+
+struct target *plan_find(const struct plan *plan, const char *path)
+{
+    uint32_t id = catalog_find(plan->catalog, path, NULL);
+    return id == NOT_FOUND ? NULL : &plan->targets[id];
+}
+
+const struct target *link_object(const struct plan *plan, const struct target *link)
+{
+    if (!link->form->link_target || link->form->link_file)
+        return NULL;
+    AUTO_FREE char *path = path_beside(link->entry->path, link->form->link_target);
+    return plan_find(plan, path);
 }
 
 void target_set_type(struct plan *plan, struct target *target, hid_t type)
@@ -83,7 +98,7 @@ char *target_rule_text(const struct target *target)
         return xstrdup(verb_text(VERB_PER_RANK));
     if (target->action == ACTION_NAME)
         return xstrdup(kind_text(target->form->facts.kind));
-    if (target->lanes.count && target->lanes.at[0].is_key)
+    if (target_is_key(target))
         return xstrdup("key");
 
     struct buffer text = {0};
@@ -147,14 +162,14 @@ static bool check_file_count(const struct plan *plan, struct error *error)
 }
 
 /* What is dropped takes its attributes along, and what is kept keeps the groups above it. */
-static void choose_what_stays(struct plan *plan)
+static bool choose_what_stays(struct plan *plan, struct error *error)
 {
     for_each_target (target, plan) {
         target->entry = &plan->catalog->entries.at[target_id(plan, target)];
         target->form = use_form(plan->catalog, target->entry->uses);
         target->rule = rule_for(plan->rules, plan->catalog, target->entry);
         target->verb = target->rule ? target->rule->verb : VERB_NONE;
-        target->owners = NOT_FOUND;
+        target->owners = target->table = NOT_FOUND;
         bool is_root = target->entry->parent == NOT_FOUND;
         target->action = target->verb == VERB_DROP && !is_root ? ACTION_DROP : ACTION_NAME;
     }
@@ -164,10 +179,14 @@ static void choose_what_stays(struct plan *plan)
         if (target->action != ACTION_DROP && !target->entry->attribute)
             parent->action = ACTION_NAME;
     }
+    if (!subset_choose(plan, error))
+        return false;
     for_each_target (target, plan) {
         if (target->entry->attribute && plan->targets[target->entry->parent].action == ACTION_DROP)
             target->action = ACTION_DROP;
     }
+    subset_hide_deciders(plan);
+    return true;
 }
 
 /* Whether this use is the very object that another input's link leads to. */
@@ -406,9 +425,9 @@ bool plan_make(struct plan *plan, struct error *error)
 {
     plan->target_count = plan->catalog->entries.count;
     plan->targets = xcalloc(plan->target_count, sizeof *plan->targets);
-    if (!check_rules_match(plan, error) || !check_file_count(plan, error))
+    if (!check_rules_match(plan, error) || !check_file_count(plan, error) ||
+        !choose_what_stays(plan, error))
         return false;
-    choose_what_stays(plan);
 
     AUTO_FREE uint32_t *scale_axes = find_scale_axes(plan);
     for_each_target (target, plan) {

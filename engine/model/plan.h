@@ -4,6 +4,7 @@
  *
  *   plan_make        rules and types, from the catalog alone
  *   placement.h      shapes, from the blocks of every input
+ *   mapping.h        other shapes, where rows are dropped or split among parts
  *   storage.h        chunks and filters
  *   values.h         attributes and scalars, on the rank that writes them
  */
@@ -35,6 +36,9 @@ struct target {
     lane_list lanes;
     uint32_t owners; /* the entry that offset's by= names, or NOT_FOUND */
 
+    bool is_excluded; /* by --include or --exclude */
+    bool is_hidden;   /* excluded, but laid out all the same, since it decides where rows go */
+
     struct bytes type;
     size_t element_size;
     bool is_variable;
@@ -46,6 +50,9 @@ struct target {
     hsize_t *tile;            /* the largest block */
     const struct form *donor; /* its chunks line up with the output's and can be copied, or NULL */
     bool has_holes;
+
+    /* From the mapping. */
+    uint32_t table, column; /* the table is NOT_FOUND if its rows stay as they are */
 
     /* From storage. */
     hsize_t *chunk; /* NULL for contiguous */
@@ -77,6 +84,12 @@ void plan_free(struct plan *plan);
 
 void plan_notice(struct plan *plan, const char *format, ...) PRINTF_LIKE(2);
 
+/* The object at a path, or NULL. */
+struct target *plan_find(const struct plan *plan, const char *path);
+
+/* What a soft or a hard link leads to. NULL for anything else, or if that is not there. */
+const struct target *link_object(const struct plan *plan, const struct target *link);
+
 /* Gives a target another type, and keeps its lanes in step. */
 void target_set_type(struct plan *plan, struct target *target, hid_t type);
 
@@ -106,6 +119,11 @@ static inline const char *plan_input(const struct plan *plan, uint32_t input)
     return plan->set->inputs.at[input].label;
 }
 
+static inline const char *target_first_input(const struct plan *plan, const struct target *target)
+{
+    return plan_input(plan, target->entry->uses->first_input);
+}
+
 static inline uint32_t target_id(const struct plan *plan, const struct target *target)
 {
     return (uint32_t)(target - plan->targets);
@@ -114,6 +132,23 @@ static inline uint32_t target_id(const struct plan *plan, const struct target *t
 static inline bool target_is_array(const struct target *target)
 {
     return target->action == ACTION_PLACE || target->action == ACTION_FOLD;
+}
+
+/* Whether it has the rows of its inputs, one after the other. */
+static inline bool target_is_column(const struct target *target)
+{
+    return target->action == ACTION_PLACE && target->verb == VERB_CONCAT && target->axis == 0;
+}
+
+/* Whether it is a .seq of -k. */
+static inline bool target_is_key(const struct target *target)
+{
+    return target->lanes.count && target->lanes.at->is_key;
+}
+
+static inline bool target_is_mapped(const struct target *target)
+{
+    return target->table != NOT_FOUND;
 }
 
 /* How many leading axes the target has that this input's dataset lacks. */
@@ -127,8 +162,13 @@ static inline uint64_t target_bytes(const struct target *target)
     return shape_volume(target->rank, target->dims) * target->element_size;
 }
 
-#define for_each_target(target, plan)                                                              \
-    for (struct target * (target) = (plan)->targets;                                               \
-         (target) < (plan)->targets + (plan)->target_count; (target)++)
+static inline uint64_t target_row_bytes(const struct target *target)
+{
+    return shape_volume(target->rank - 1, target->dims + 1) * target->element_size;
+}
+
+#define for_each_target(item, plan)                                                                \
+    for (struct target * (item) = (plan)->targets;                                                 \
+         (item) < (plan)->targets + (plan)->target_count; (item)++)
 
 #endif

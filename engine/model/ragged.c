@@ -49,8 +49,8 @@ void ragged_samples(const struct plan *plan, sample_list *samples)
             sample.fingerprint += use->rows_fingerprint;
         if (text_ends_with(target->entry->path, ".seq_cnt")) /* a summary, and no column */
             continue;
-        if (target->action == ACTION_PLACE && target->verb == VERB_CONCAT && target->axis == 0 &&
-            sample.fingerprint && !indexed[sample.target] && !plan->options->allow_ragged)
+        if (target_is_column(target) && sample.fingerprint && !indexed[sample.target] &&
+            !plan->options->allow_ragged)
             vec_append(&all, sample);
     }
     vec_sort(&all, compare_samples);

@@ -165,7 +165,8 @@ static bool check_link(struct plan *plan, const struct target *target, struct er
     const struct rule *rule = target->rule;
     bool has_own_rule = rule && text_equal(rule->selector.path, label) && !form->facts.is_moved &&
                         (object == NOT_FOUND || rule->verb != plan->targets[object].verb);
-    if (object == NOT_FOUND || plan->targets[object].action == ACTION_DROP || has_own_rule)
+    if (object == NOT_FOUND || plan->targets[object].action == ACTION_DROP ||
+        plan->targets[object].is_hidden || has_own_rule)
         return fail(error, "%s: %s is a second name of %s; give both names the same rule", input,
                     label, form->link_target);
     return true;

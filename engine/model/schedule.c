@@ -75,6 +75,13 @@ static bool is_relayed(const struct target *target)
     return target->is_variable || target->action == ACTION_FOLD;
 }
 
+enum route route_of(const struct target *target)
+{
+    if (is_relayed(target))
+        return ROUTE_RELAY;
+    return target->chunk ? ROUTE_ENCODE : ROUTE_CONTIGUOUS;
+}
+
 /* What variable values weigh is unknown until they are read, but no more than their file. */
 static uint64_t relayed_elements(const struct cutter *cutter, struct blocks blocks,
                                  uint64_t most_bytes)
@@ -210,16 +217,15 @@ static void schedule_cell(const struct cutter *cutter, uint64_t index, const str
 
     bool one_by_one = all_copy || is_relayed(target);
     if (!one_by_one)
-        put_task(
-            &cutter->queues[owner],
-            (struct task_head){id, target->chunk ? ROUTE_ENCODE : ROUTE_CONTIGUOUS, count, false},
-            cell);
+        put_task(&cutter->queues[owner],
+                 (struct task_head){id, route_of(target), .part_count = count}, cell);
     for (uint32_t i = 0; i < count; i++) {
         make_part(cutter, &cutter->pieces.at[overlaps[i].piece], cell, &part, source);
         if (one_by_one) {
             owner = all_copy ? part.head.reader : METADATA_RANK;
             put_task(&cutter->queues[owner],
-                     (struct task_head){id, all_copy ? ROUTE_COPY : ROUTE_RELAY, 1, i + 1 == count},
+                     (struct task_head){id, all_copy ? ROUTE_COPY : ROUTE_RELAY, 1,
+                                        .ends_fold = i + 1 == count},
                      &part.box);
         }
         put_part(&cutter->queues[owner], cutter->plan, &part);
@@ -266,6 +272,56 @@ void schedule_array(const struct plan *plan, const struct target *target, struct
         box_intersect(&cell, &cutter.whole, &cell);
         schedule_cell(&cutter, index, &cell, first < end ? &overlaps.at[first] : NULL,
                       (uint32_t)(end - first));
+    }
+    free(cutter.pieces.at);
+}
+
+static uint64_t end_row(const struct piece *piece)
+{
+    return piece->block->origin[0] + piece->block->count[0];
+}
+
+static void schedule_row_task(const struct cutter *cutter, const struct row_task *task,
+                              const struct piece *pieces)
+{
+    struct buffer *queue = &cutter->queues[task->owner];
+    struct box box = cutter->whole;
+    box.start[0] = task->first;
+    box.count[0] = task->rows;
+    AUTO_BUFFER struct buffer parts = {0};
+    struct task_head head = {target_id(cutter->plan, cutter->target), ROUTE_ENCODE,
+                             .slice = task->slice};
+    for (const struct piece *piece = pieces;
+         piece <= vec_last(&cutter->pieces) && piece->block->origin[0] < task->first + task->rows;
+         piece++) {
+        struct part part;
+        hsize_t source[MAX_RANK];
+        if (!piece->block->count[0])
+            continue;
+        make_part(cutter, piece, &box, &part, source);
+        if (input_is_seen_by(&cutter->plan->set->inputs.at[part.head.input], cutter->topology,
+                             task->owner))
+            part.head.reader = task->owner;
+        put_part(&parts, cutter->plan, &part);
+        head.part_count++;
+    }
+    put_task(queue, head, &box);
+    buffer_append(queue, parts.data, parts.size);
+}
+
+void schedule_rows(const struct plan *plan, const struct target *target, struct blocks blocks,
+                   const struct topology *topology, const row_task_list *tasks,
+                   struct buffer *queues)
+{
+    struct cutter cutter = {plan, target, topology, .queues = queues};
+    box_set(&cutter.whole, target->rank, NULL, target->dims);
+    find_pieces(&cutter, blocks);
+    const struct piece *first = cutter.pieces.at;
+    vec_each (task, tasks) {
+        while (first && end_row(first) <= task->first)
+            first++;
+        if (first)
+            schedule_row_task(&cutter, task, first);
     }
     free(cutter.pieces.at);
 }

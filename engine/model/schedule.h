@@ -30,6 +30,7 @@ struct part {
 struct task_head {
     uint32_t target, route, part_count;
     uint32_t ends_fold; /* the last of the relayed parts that lie on top of each other */
+    uint64_t slice;     /* of a row task */
 };
 
 struct task {
@@ -40,6 +41,23 @@ struct task {
 /* Appends each task, followed by its parts, to the queue of its owner. */
 void schedule_array(const struct plan *plan, const struct target *target, struct blocks blocks,
                     const struct topology *topology, uint64_t most_bytes, struct buffer *queues);
+
+/* Whole rows of a concatenated array, which their owner is to read. */
+struct row_task {
+    uint64_t first, rows;
+    uint32_t owner, slice;
+};
+typedef VEC(struct row_task) row_task_list;
+
+/* As schedule_array, for rows that the mapping asks for, in ascending order. */
+void schedule_rows(const struct plan *plan, const struct target *target, struct blocks blocks,
+                   const struct topology *topology, const row_task_list *tasks,
+                   struct buffer *queues);
+
+/* For a task that its owner assembles. */
+enum route route_of(const struct target *target);
+
+typedef bool task_filter(const struct plan *plan, const struct task *task);
 
 /* A part points into what it was taken from. */
 void get_task(struct bytes *rest, struct task *task);

@@ -21,7 +21,7 @@ enum {
 
 static uint64_t row_bytes(const struct target *target)
 {
-    return max_u64(1, shape_volume(target->rank - 1, target->dims + 1)) * target->element_size;
+    return max_u64(target->element_size, target_row_bytes(target));
 }
 
 static bool is_table_column(const struct target *target)
@@ -75,7 +75,7 @@ static hsize_t table_chunk_rows(const struct target *target, uint64_t widest_row
 static bool is_cut_lengthwise(const struct target *target)
 {
     const hsize_t *chunk = target->form->chunk;
-    return chunk && target->verb != VERB_STACK &&
+    return chunk && target->verb != VERB_STACK && !target_is_mapped(target) &&
            shape_volume(target->rank - 1, chunk + 1) <
                shape_volume(target->rank - 1, target->dims + 1) &&
            saturating_multiply(chunk[0], row_bytes(target)) > MAX_SLAB_BYTES;

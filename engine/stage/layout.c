@@ -1,11 +1,11 @@
 #include "stage/layout.h"
 
 #include "base/number.h"
-#include "base/text.h"
 #include "io/counts.h"
 #include "io/survey.h"
 #include "io/team.h"
-#include "model/columns.h"
+#include "model/buckets.h"
+#include "model/omissions.h"
 #include "model/placement.h"
 #include "model/ragged.h"
 #include "model/scales.h"
@@ -155,40 +155,13 @@ static void hand_out_tasks(struct merge *merge)
     AUTO_MAIL struct mail mail = mail_new();
     for_each_target (target, &merge->plan) {
         struct blocks blocks = blocks_of(&merge->blocks, target_id(&merge->plan, target));
-        if (blocks.count)
+        if (blocks.count && target_is_array(target) && !target_is_mapped(target))
             schedule_array(&merge->plan, target, blocks, team_topology(),
                            merge->resources.round_bytes / 4, mail.to);
     }
     mail_exchange(&mail);
     merge->queue = mail.inbox;
     mail.inbox = (struct buffer){0};
-}
-
-/* What a user's rule leaves out would be gone for good. */
-static bool check_removal(struct merge *merge, struct error *error)
-{
-    const struct options *options = merge->options;
-    for_each_target (target, &merge->plan) {
-        bool is_whole = target->action == ACTION_DROP;
-        const struct rule *rule =
-            is_whole ? target->rule : columns_dropped_by_user(&merge->plan, target);
-        if (!rule || rule->authority == FROM_PRESET || target->form->facts.kind != KIND_DATASET ||
-            target->form->facts.is_derived)
-            continue;
-        const char *part = is_whole ? "" : "a column of ";
-        if (options->remove_inputs && !options->force)
-            return fail(error,
-                        "%s: %s%s is dropped, so --remove-inputs would delete its only copy; add "
-                        "--force if "
-                        "that is meant",
-                        plan_input(&merge->plan, target->entry->uses->first_input), part,
-                        target->entry->path);
-        if (options->job_folder)
-            plan_notice(&merge->plan,
-                        "%s%s is left out by the rule '%s', and does not leave the buffer", part,
-                        target->entry->path, rule->text);
-    }
-    return true;
 }
 
 static bool prepare_keys(struct merge *merge, struct error *error)
@@ -204,21 +177,34 @@ static bool prepare_keys(struct merge *merge, struct error *error)
     return ok;
 }
 
+static bool map_rows(struct merge *merge, struct error *error)
+{
+    struct feed feed = {.blocks = &merge->blocks,
+                        .keys = &merge->keys,
+                        .moving_rules = merge->moves_objects ? &merge->rules : NULL,
+                        .threads = merge->resources.threads,
+                        .round_bytes = merge->resources.round_bytes};
+    return reshaper_open(&merge->reshaper, &merge->plan, feed, error);
+}
+
 bool layout_output(struct merge *merge, struct error *error)
 {
     merge->plan =
         (struct plan){merge->options, merge->set, &merge->catalog, .rules = &merge->rules};
-    if (!team_agree(plan_make(&merge->plan, error) && check_removal(merge, error), error) ||
-        !prepare_keys(merge, error) || !place_arrays(merge, error) || !merge_values(merge, error))
+    if (!team_agree(plan_make(&merge->plan, error) && omissions_check_datasets(&merge->plan, error),
+                    error) ||
+        !prepare_keys(merge, error) || !place_arrays(merge, error) || !merge_values(merge, error) ||
+        !map_rows(merge, error))
         return false;
     storage_choose(&merge->plan);
     hand_out_tasks(merge);
-    return true;
+    return buckets_size(&merge->reshaper.mapping, merge->resources.round_bytes, error);
 }
 
 void layout_part(struct merge *merge, uint32_t part)
 {
     merge->part = part;
+    buckets_shape_part(&merge->reshaper.mapping, part);
     for_each_target (target, &merge->plan) {
         target->checksum = 0;
         target->checksum_is_partial = false;

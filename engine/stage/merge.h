@@ -2,8 +2,7 @@
 #ifndef H5CONCAT_STAGE_MERGE_H
 #define H5CONCAT_STAGE_MERGE_H
 
-#include "io/keys.h"
-#include "model/block.h"
+#include "io/reshaper.h"
 #include "model/manifest.h"
 
 /* What a rank may use. */
@@ -28,6 +27,7 @@ struct merge {
     /* From layout. */
     struct plan plan;
     struct keys keys;
+    struct reshaper reshaper;
     struct buffer block_store;
     block_list blocks;   /* of the arrays that this rank laid out */
     struct buffer queue; /* the tasks that this rank owns */

@@ -27,8 +27,7 @@ static bool is_not_contiguous(const struct plan *plan, const struct task *task)
 
 static bool is_key(const struct plan *plan, const struct task *task)
 {
-    const lane_list *lanes = &plan->targets[task->head.target].lanes;
-    return lanes->count && lanes->at->is_key && task->head.route != ROUTE_COPY;
+    return target_is_key(&plan->targets[task->head.target]) && task->head.route != ROUTE_COPY;
 }
 
 static bool write_tasks(struct mover *mover, struct error *error)
@@ -48,10 +47,24 @@ static bool write_tasks(struct mover *mover, struct error *error)
     return team_agree(chunks_flush(mover->round.chunks, ok ? error : &later) && ok, error);
 }
 
-static bool run_rounds(struct mover *mover,
-                       bool (*wanted)(const struct plan *, const struct task *),
-                       struct error *error)
+static bool run_dealt_rounds(struct mover *mover, task_filter *wanted, struct error *error)
 {
+    struct dealer *dealer = mover->merge->reshaper.dealer;
+    bool ok = true;
+    dealer_expect(dealer, mover->merge->part, wanted);
+    for (double left = 1; ok && left > 0;) {
+        if (!mover->merge->options->quiet)
+            log_progress("merging", 1 - left);
+        ok = dealer_fill_round(dealer, &mover->round, &left, error) && write_tasks(mover, error);
+        round_clear(&mover->round);
+    }
+    return ok;
+}
+
+static bool run_rounds(struct mover *mover, task_filter *wanted, struct error *error)
+{
+    if (mover->merge->reshaper.dealer && !run_dealt_rounds(mover, wanted, error))
+        return false;
     struct bytes queue = buffer_bytes(&mover->merge->queue);
     for (;;) {
         uint64_t left_and_all[] = {queue.size, mover->merge->queue.size};

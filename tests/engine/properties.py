@@ -1,14 +1,11 @@
 """Random sets of files merge as h5py would. H5CONCAT_TEST_SEEDS=FIRST:END draws others."""
 
-import os
-
 import numpy as np
 
+from drawing import SEEDS, draw_run, pick, write_inputs
 from harness import main
-from merging import TYPES, built, create, plain, random_values, rules, windows
+from merging import TYPES, plain, random_values, rules, windows
 from tap import case
-
-SEEDS = range(*map(int, os.environ.get("H5CONCAT_TEST_SEEDS", "0:20").split(":")))
 
 # The inputs of one dataset take their types from one family.
 FAMILIES = [
@@ -20,43 +17,8 @@ FAMILIES = [
 ]
 
 
-def pick(rng, choices):
-    return choices[rng.integers(len(choices))]
-
-
-def draw_storage(rng, shape, dtype):
-    if rng.random() < 0.3:
-        return {}
-    is_plain = not dtype.hasobject
-    return {
-        "chunks": tuple(int(rng.integers(length // 9 + 1, length + 3)) for length in shape),
-        "maxshape": (None,) * len(shape),
-        "compression": pick(rng, (None, "gzip")),
-        "shuffle": is_plain and rng.random() < 0.5,
-        "fletcher32": is_plain and rng.random() < 0.2,
-    }
-
-
-def draw_run(rng):
-    choices = (["-c"], ["-b", 1], ["-m", 0], ["-z", rng.integers(4)], ["--threads", 3])
-    options = [word for choice in choices if rng.random() < 0.35 for word in choice]
-    if "-c" in options:
-        options = options[: 3 if "-b" in options else 1]
-    elif rng.random() < 0.3:
-        options += ["--chunk-rows", rng.integers(20, 200)]
-    return ["--verify", *options], pick(rng, (0, 0, 2, 3))
-
-
 def check(t, seed, rng, inputs, expected, attributes, given):
-    """`inputs` has a dict of (values, type) by path for each file."""
-
-    def build(file, rank):
-        for path, (values, dtype) in inputs[rank].items():
-            shape = values.shape[: values.ndim - dtype.ndim]
-            create(file, path, values, dtype, **draw_storage(rng, shape, dtype))
-        file.attrs.update(attributes[rank])
-
-    paths = built(t, len(inputs), build, libver=pick(rng, ("earliest", "latest")))
+    paths = write_inputs(t, rng, inputs, attributes)
     options, ranks = draw_run(rng)
     try:
         with t.merge(*options, *given, *paths, ranks=ranks) as merged:
@@ -82,7 +44,7 @@ def random_tables(t):
                         dtype = pick(rng, family)
                         content[path] = random_values(rng, dtype, (rows, *row_shape)), dtype
                         expected.setdefault(path, []).extend(plain(content[path][0]))
-        check(t, seed, rng, inputs, expected, [{}] * len(inputs), [])
+        check(t, seed, rng, inputs, expected, None, [])
 
 
 @case

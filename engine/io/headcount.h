@@ -1,0 +1,17 @@
+/* Reads the columns that decide where rows go, since the output's shapes depend on them. */
+#ifndef H5CONCAT_IO_HEADCOUNT_H
+#define H5CONCAT_IO_HEADCOUNT_H
+
+#include "io/ledger.h"
+
+/*
+ * Collective. Completes the mapping's events, orders and part_starts, and shortens each slice to
+ * the stretch in which it keeps rows.
+ */
+bool headcount_take(const struct feed *feed, struct ledger *ledger, struct error *error);
+
+/* The slice's rows that stay, in the order of their places. Once for a slice, on its owner. */
+bool headcount_place(struct ledger *ledger, const struct sifted *sifted, run_list *runs,
+                     struct error *error);
+
+#endif

@@ -1,0 +1,32 @@
+/*
+ * A pseudo-random order of any number of rows, computed for one row at a time, so that it takes no
+ * memory and all ranks agree on it. The same seed must give the same order in every release.
+ */
+#ifndef H5CONCAT_MODEL_PERMUTATION_H
+#define H5CONCAT_MODEL_PERMUTATION_H
+
+#include <stdint.h>
+
+enum {
+    PERMUTATION_ROUNDS = 8
+};
+
+/* All zeros leaves every row in its place. */
+struct permutation {
+    uint64_t size;
+    unsigned low_bits, high_bits;
+    uint64_t keys[PERMUTATION_ROUNDS];
+};
+
+struct permutation permutation_of(uint64_t size, uint64_t seed);
+uint64_t permute(const struct permutation *permutation, uint64_t row);
+
+/* A bijection whose every bit depends on every bit of `word`. */
+static inline uint64_t scramble(uint64_t word)
+{
+    word = (word ^ (word >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
+    word = (word ^ (word >> 27)) * UINT64_C(0x94d049bb133111eb);
+    return word ^ (word >> 31);
+}
+
+#endif
