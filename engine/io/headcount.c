@@ -125,9 +125,12 @@ bool headcount_place(struct ledger *ledger, const struct sifted *sifted, run_lis
         if (!table->order.size && row && sifted->kept[row - 1])
             vec_last(runs)->count++;
         else
-            vec_append(runs, (struct run){(int64_t)permute(&table->order, ordinal), row, 1});
+            vec_append(runs, (struct run){(int64_t)ordinal, row, 1});
         ordinal++;
     }
-    runs_sort(runs);
+    if (table->order.size) {
+        permute_runs(&table->order, runs);
+        runs_sort(runs);
+    }
     return true;
 }

@@ -6,6 +6,7 @@
 #include "base/text.h"
 
 #define MAX_BUCKET_ROWS (UINT64_C(1) << 30)
+#define FEW_BUCKETS 64
 #define MIN_REFUSED_BUCKET_BYTES (64 * MIB)
 
 static uint64_t part_rows(const struct table *table, uint32_t part)
@@ -36,8 +37,12 @@ static bool size_column(const struct mapping *mapping, struct column *column, ui
     column->chunk_rows = target->chunk ? target->chunk[0] : 1;
     column->filters = target->filters;
 
-    /* Scattered rows come in longer pieces if buckets are few; others share out better if many. */
-    uint64_t bytes = round_bytes / (mapping->sorts_by_event ? 4 : 16);
+    /* Small buckets share out well, but scattered rows come in shorter lots the more there are. */
+    uint64_t bytes = round_bytes / 16;
+    if (mapping->sorts_by_event) {
+        uint64_t all = table_kept_rows(mapping, table_of(mapping, target)) * column->row_weight;
+        bytes = min_u64(max_u64(bytes, all / FEW_BUCKETS), round_bytes / 4);
+    }
     uint64_t rows = min_u64(MAX_BUCKET_ROWS, max_u64(1, bytes / column->row_weight));
     uint64_t unit = target->is_variable ? min_u64(rows, column->chunk_rows) : column->chunk_rows;
     column->bucket_rows = max_u64(unit, rows - rows % unit);

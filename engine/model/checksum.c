@@ -5,17 +5,6 @@
 #include "base/number.h"
 #include "model/flat.h"
 
-#define POSITION_STEP UINT64_C(0x9e3779b97f4a7c15)
-#define MULTIPLIER UINT64_C(0xd6e8feb86659fd93)
-
-/* A bijection of `word` at each position, so no change to a single small element goes unseen. */
-static inline uint64_t mix(uint64_t word, uint64_t position)
-{
-    uint64_t x = word + (position + 1) * POSITION_STEP;
-    x = (x ^ (x >> 32)) * MULTIPLIER;
-    return x ^ (x >> 32);
-}
-
 #ifdef __x86_64__
 #include <immintrin.h>
 
@@ -33,14 +22,14 @@ static inline __attribute__((target("avx2"))) four_words load_four(const unsigne
     return (four_words)(size == 2 ? _mm256_cvtepu16_epi64(packed) : _mm256_cvtepu8_epi64(packed));
 }
 
-/* As `mix`, on four elements at a time. */
+/* As checksum_word, on four elements at a time. */
 static __attribute__((target("avx2"))) uint64_t sum_fours(const unsigned char *at, uint64_t fours,
                                                           size_t size, uint64_t position)
 {
-    four_words sums = {0}, steps = ((four_words){1, 2, 3, 4} + position) * POSITION_STEP;
-    for (; fours--; at += 4 * size, steps += 4 * POSITION_STEP) {
+    four_words sums = {0}, steps = ((four_words){1, 2, 3, 4} + position) * CHECKSUM_STEP;
+    for (; fours--; at += 4 * size, steps += 4 * CHECKSUM_STEP) {
         four_words x = load_four(at, size) + steps;
-        x = (x ^ (x >> 32)) * MULTIPLIER;
+        x = (x ^ (x >> 32)) * CHECKSUM_MULTIPLIER;
         sums += x ^ (x >> 32);
     }
     return sums[0] + sums[1] + sums[2] + sums[3];
@@ -58,7 +47,7 @@ static inline uint64_t sum_small(const unsigned char *at, uint64_t count, size_t
     }
 #endif
     for (; done < count; done++)
-        sum += mix(little_endian(at + done * size, size), position + done);
+        sum += checksum_word(little_endian(at + done * size, size), position + done);
     return sum;
 }
 
@@ -79,7 +68,7 @@ uint64_t checksum_run(const unsigned char *at, uint64_t count, size_t size, uint
     }
     uint64_t sum = 0;
     for (uint64_t i = 0; i < count; i++)
-        sum += mix(XXH3_64bits(at + i * size, size), position + i);
+        sum += checksum_word(XXH3_64bits(at + i * size, size), position + i);
     return sum;
 }
 
@@ -108,7 +97,7 @@ uint64_t checksum_fixed(const hsize_t *dims, const struct box *part, const void 
 
 uint64_t checksum_flat(struct bytes element, uint64_t position)
 {
-    return mix(XXH3_64bits(element.data, element.size), position);
+    return checksum_word(XXH3_64bits(element.data, element.size), position);
 }
 
 uint64_t checksum_variable(const hsize_t *dims, const struct box *part, hid_t type,
@@ -131,6 +120,6 @@ uint64_t checksum_stored(const hsize_t *dims, const struct box *chunk, uint32_t 
 {
     struct box whole;
     box_set(&whole, chunk->rank, NULL, dims);
-    return mix(XXH3_64bits_withSeed(stored.data, stored.size, mask),
-               box_index(&whole, chunk->start));
+    return checksum_word(XXH3_64bits_withSeed(stored.data, stored.size, mask),
+                         box_index(&whole, chunk->start));
 }

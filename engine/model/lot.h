@@ -3,7 +3,6 @@
 #define H5CONCAT_MODEL_LOT_H
 
 #include "model/buckets.h"
-#include "model/runs.h"
 
 struct lot_head {
     struct bucket bucket;

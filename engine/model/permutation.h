@@ -5,7 +5,7 @@
 #ifndef H5CONCAT_MODEL_PERMUTATION_H
 #define H5CONCAT_MODEL_PERMUTATION_H
 
-#include <stdint.h>
+#include "model/runs.h"
 
 enum {
     PERMUTATION_ROUNDS = 8
@@ -14,12 +14,16 @@ enum {
 /* All zeros leaves every row in its place. */
 struct permutation {
     uint64_t size;
-    unsigned low_bits, high_bits;
+    unsigned low_bits;
+    uint64_t low_mask, high_mask;
     uint64_t keys[PERMUTATION_ROUNDS];
 };
 
 struct permutation permutation_of(uint64_t size, uint64_t seed);
 uint64_t permute(const struct permutation *permutation, uint64_t row);
+
+/* The same for the keys of runs, under a permutation that is not all zeros. */
+void permute_runs(const struct permutation *permutation, run_list *runs);
 
 /* A bijection whose every bit depends on every bit of `word`. */
 static inline uint64_t scramble(uint64_t word)

@@ -3,7 +3,7 @@
 #include "base/number.h"
 
 enum {
-    SLICE_BYTES_PER_ROW = 64, /* for finding and sorting its place */
+    SLICE_BYTES_PER_ROW = 256, /* more than its place needs, so that a slice stays in the cache */
     MAX_SLICE_ROWS = 1 << 21,
     MIN_SHARED_SLICE_ROWS = 1 << 12,
     TASKS_PER_SLICE = 8, /* each task looks through all the runs of its slice */

@@ -26,7 +26,7 @@ def shuffled(count, seed):
 
     def noise(half, key, width):
         word = (half + key) * np.uint64(GOLDEN_RATIO)
-        return (word ^ word >> np.uint64(32)) * key >> np.uint64(64 - width)
+        return (word ^ word >> np.uint64(32)) * key >> np.uint64(32) & np.uint64(2**width - 1)
 
     high, low = np.divmod(np.arange(2**bits, dtype="u8"), np.uint64(2**low_bits))
     for first, second in zip(keys[::2], keys[1::2]):
