@@ -11,6 +11,7 @@ base_sources = \
 	engine/base/number.h \
 	engine/base/options.c engine/base/options.h \
 	engine/base/parallel.c engine/base/parallel.h \
+	engine/base/parts.c engine/base/parts.h \
 	engine/base/pattern.c engine/base/pattern.h \
 	engine/base/rule.c engine/base/rule.h \
 	engine/base/rules_file.c engine/base/rules_file.h \
@@ -101,6 +102,7 @@ io_sources = \
 	engine/io/shards.c engine/io/shards.h \
 	engine/io/shelf.c engine/io/shelf.h \
 	engine/io/shuffle.c engine/io/shuffle.h \
+	engine/io/siblings.c engine/io/siblings.h \
 	engine/io/sightings.c engine/io/sightings.h \
 	engine/io/signature.c engine/io/signature.h \
 	engine/io/skeleton.c engine/io/skeleton.h \
@@ -108,6 +110,7 @@ io_sources = \
 	engine/io/spool.c engine/io/spool.h \
 	engine/io/stripes.c engine/io/stripes.h \
 	engine/io/survey.c engine/io/survey.h \
+	engine/io/swap.c engine/io/swap.h \
 	engine/io/sweep.c engine/io/sweep.h \
 	engine/io/team.c engine/io/team.h \
 	engine/io/walk.c engine/io/walk.h

@@ -12,6 +12,29 @@ enum {
     MAX_PATH_COLUMN = 48
 };
 
+void report_add_part(struct report *report, const struct plan *plan, uint64_t size)
+{
+    size_t place = 0;
+    vec_append(&report->sizes, size);
+    for_each_target (target, plan) {
+        if (target_is_array(target) && !target->form->facts.is_derived)
+            report->rows += target->dims[0];
+        for (int axis = 0; target->action >= ACTION_VALUE && axis < target->rank; axis++) {
+            if (place == report->axes.count)
+                vec_append(&report->axes, (struct axis_lengths){UINT64_MAX, 0});
+            struct axis_lengths *lengths = &report->axes.at[place++];
+            lengths->least = min_u64(lengths->least, target->dims[axis]);
+            lengths->most = max_u64(lengths->most, target->dims[axis]);
+        }
+    }
+}
+
+void report_free(struct report *report)
+{
+    free(report->sizes.at);
+    free(report->axes.at);
+}
+
 void report_notices(const struct merge *merge)
 {
     vec_each (input, &merge->set->skipped)
@@ -33,13 +56,34 @@ static uint64_t input_bytes(const struct input_set *set)
     return bytes;
 }
 
-void report_plan(const struct merge *merge)
+/* "(333 to 334, 2)" where the parts differ. It moves `place` on past the target's axes. */
+static char *shapes_text(const struct target *target, const struct report *report, size_t *place)
 {
+    if (target->rank <= 0)
+        return shape_text(target->rank, target->dims);
+    struct buffer text = {0};
+    for (int axis = 0; axis < target->rank; axis++) {
+        struct axis_lengths lengths = report->axes.at[(*place)++];
+        AUTO_FREE char *length =
+            lengths.least == lengths.most
+                ? text_format("%" PRIu64, lengths.most)
+                : text_format("%" PRIu64 " to %" PRIu64, lengths.least, lengths.most);
+        buffer_append_text(&text, axis ? ", " : "(");
+        buffer_append_text(&text, length);
+    }
+    buffer_append_text(&text, ")");
+    return buffer_take_text(&text);
+}
+
+void report_plan(const struct merge *merge, const struct report *report)
+{
+    AUTO_FREE char *parts = text_format(", into %zu parts, each with", report->sizes.count);
     const struct input_set *set = merge->set;
-    log_result("%s: would merge %s, %s, from %s to %s", set->output,
+    log_result("%s: would merge %s, %s, from %s to %s%s", set->output,
                label_count(set->inputs.count, "file").text, label_bytes(input_bytes(set)).text,
-               set->inputs.at->label, vec_last(&set->inputs)->label);
-    size_t width = 0;
+               set->inputs.at->label, vec_last(&set->inputs)->label,
+               report->sizes.count > 1 ? parts : "");
+    size_t width = 0, place = 0;
     for_each_target (target, &merge->plan)
         width = max_u64(width, min_u64(MAX_PATH_COLUMN, strlen(target->entry->label)));
     for_each_target (target, &merge->plan) {
@@ -50,7 +94,7 @@ void report_plan(const struct merge *merge)
         }
         AUTO_H5 hid_t type = type_decode(target->type);
         AUTO_FREE char *type_name = type_text(type);
-        AUTO_FREE char *shape = shape_text(target->rank, target->dims);
+        AUTO_FREE char *shape = shapes_text(target, report, &place);
         log_result("  %-*s  %-8s  %s %s%s", (int)width, target->entry->label, rule, shape,
                    type_name, target->donor ? ", chunks copied" : "");
     }
@@ -60,32 +104,45 @@ void report_unsummarised(const struct manifest *manifest)
 {
     size_t count = 0;
     vec_each (dataset, &manifest->datasets) {
-        if (dataset->checksum_of == CHECKSUM_STORED && count++ < MAX_NOTICES)
+        if (manifest->has_statistics && dataset->checksum_of == CHECKSUM_STORED &&
+            count++ < MAX_NOTICES)
             log_notice("%s has no statistics, since its chunks cannot be decoded", dataset->path);
     }
     if (count > MAX_NOTICES)
         log_notice("%zu more datasets have none, for the same reason", count - MAX_NOTICES);
 }
 
-void report_merged(const struct merge *merge, const struct manifest *manifest, double seconds)
+/* The plugin adds them up, so only the first counts the inputs. */
+static void give_receipts(const struct input_set *set, const struct claim *claim,
+                          const struct report *report)
 {
-    uint64_t rows = 0;
-    for_each_target (target, &merge->plan)
-        rows += target_is_array(target) && !target->form->facts.is_derived ? target->dims[0] : 0;
+    for (size_t part = 0; part < claim->files.count; part++) {
+        const char *output = claim->files.at[part].output;
+        AUTO_FREE char *name =
+            bytes_to_hex((struct bytes){(const unsigned char *)output, strlen(output)});
+        log_result(JOB_RECEIPT "%" PRIu64 " %" PRIu64 " %zu %s", part ? 0 : input_bytes(set),
+                   report->sizes.at[part], part ? 0 : set->skipped.count, name);
+    }
+}
+
+void report_merged(const struct merge *merge, const struct claim *claim,
+                   const struct report *report, bool is_verified, double seconds)
+{
     const struct input_set *set = merge->set;
+    uint64_t size = 0;
+    vec_each (own, &report->sizes)
+        size += *own;
+    AUTO_FREE char *last = text_format(" to %s", vec_last(&claim->files)->output);
     AUTO_FREE char *skipped = text_format(" (%zu skipped)", set->skipped.count);
     AUTO_FREE char *gpus =
         text_format(", keys on GPUs in %s", label_count(merge->gpu_ranks, "rank").text);
-    log_result("h5concat: wrote %s: %s%s, %s, %s in, %s out, %.2f s%s%s", set->output,
-               label_count(set->inputs.count, "file").text, set->skipped.count ? skipped : "",
-               label_count(rows, "row").text, label_bytes(input_bytes(set)).text,
-               label_bytes(manifest->output_size).text, seconds,
-               manifest->is_verified ? ", verified" : "", merge->gpu_ranks ? gpus : "");
-    AUTO_FREE char *name =
-        bytes_to_hex((struct bytes){(unsigned char *)set->output, strlen(set->output)});
+    log_result("h5concat: wrote %s%s: %s%s, %s, %s in, %s out, %.2f s%s%s", claim->files.at->output,
+               claim->files.count > 1 ? last : "", label_count(set->inputs.count, "file").text,
+               set->skipped.count ? skipped : "", label_count(report->rows, "row").text,
+               label_bytes(input_bytes(set)).text, label_bytes(size).text, seconds,
+               is_verified ? ", verified" : "", merge->gpu_ranks ? gpus : "");
     if (merge->options->job_folder)
-        log_result(JOB_RECEIPT "%" PRIu64 " %" PRIu64 " %zu %s", input_bytes(set),
-                   manifest->output_size, set->skipped.count, name);
+        give_receipts(set, claim, report);
 }
 
 void report_verified(const char *output, const struct manifest *manifest, bool quiet)

@@ -50,19 +50,44 @@ static bool timed(struct manifest *manifest, const char *stage, bool ok)
     return ok;
 }
 
-static bool verify_draft(const struct merge *merge, const struct claim *claim,
+static bool verify_draft(const struct merge *merge, const struct claimed_file *file,
                          struct manifest *manifest, struct error *error)
 {
     bool quiet = merge->options->quiet;
     if (!manifest->has_statistics)
-        return verify_file(claim->draft, claim->output, manifest, merge->resources, quiet, error);
-    report_unsummarised(manifest);
-    return verify_and_summarise(claim->draft, claim->output, manifest, merge->resources, quiet,
+        return verify_file(file->draft, file->output, manifest, merge->resources, quiet, error);
+    return verify_and_summarise(file->draft, file->output, manifest, merge->resources, quiet,
                                 error);
 }
 
+/* Leaves a draft of one part, and of its manifest. A merge without --parts has one part. */
+static bool write_part(struct merge *merge, const struct claim *claim, uint32_t part,
+                       struct manifest *manifest, struct error *error)
+{
+    const struct options *options = merge->options;
+    const struct claimed_file *file = &claim->files.at[part];
+    layout_part(merge, part);
+    if (!timed(manifest, "move",
+               move_values(merge, options->dry_run ? NULL : file->draft,
+                           manifest->is_verified || options->skip_damaged, error)))
+        return false;
+    if (options->dry_run)
+        return true;
+
+    if (team_leads())
+        manifest_describe(manifest, &merge->plan, team_topology());
+    if (options->command == COMMAND_KEYS && !amend_keep_rules(file->output, manifest, error))
+        return false;
+    if (manifest->is_verified || options->job_folder)
+        manifest_share(manifest);
+    return (!manifest->is_verified ||
+            timed(manifest, "verify", verify_draft(merge, file, manifest, error))) &&
+           publish_prepare(claim, part, options, manifest, error);
+}
+
+/* Leaves in `manifest` that of the last part. */
 static bool run_stages(struct merge *merge, struct claim *claim, struct manifest *manifest,
-                       struct error *error)
+                       struct report *report, struct error *error)
 {
     const struct options *options = merge->options;
     manifest->timings.count = 0;
@@ -73,26 +98,20 @@ static bool run_stages(struct merge *merge, struct claim *claim, struct manifest
                sort_inputs(options, merge->set, error) && scan_inputs(merge, error)) ||
         !amend_check_same_rules(merge, manifest, error) ||
         !timed(manifest, "layout", layout_output(merge, error)) ||
-        !amend_check_new_rules(&merge->plan, manifest, error) ||
-        !timed(manifest, "move",
-               move_values(merge, options->dry_run ? NULL : claim->draft,
-                           manifest->is_verified || options->skip_damaged, error)))
+        !amend_check_new_rules(&merge->plan, manifest, error))
         return false;
-    report_notices(merge);
-    if (options->dry_run) {
-        report_plan(merge);
-        return true;
-    }
 
-    if (team_leads())
-        manifest_describe(manifest, &merge->plan, team_topology());
-    if (options->command == COMMAND_KEYS && !amend_keep_rules(claim->output, manifest, error))
-        return false;
-    if (manifest->is_verified || options->job_folder)
-        manifest_share(manifest);
-    return (!manifest->is_verified ||
-            timed(manifest, "verify", verify_draft(merge, claim, manifest, error))) &&
-           publish_output(claim, options, manifest, error);
+    size_t common_timings = manifest->timings.count;
+    for (uint32_t part = 0; part < claim->files.count; part++) {
+        if (claim->has_parts)
+            manifest_forget_part(manifest, common_timings);
+        if (!write_part(merge, claim, part, manifest, error))
+            return false;
+        report_add_part(report, &merge->plan, manifest->output_size);
+    }
+    report_notices(merge);
+    report_unsummarised(manifest);
+    return options->dry_run || publish_output(claim, options, error);
 }
 
 static void merge_free(struct merge *merge)
@@ -144,10 +163,14 @@ static bool merge_set(const struct options *options, struct input_set *set, stru
     }
     for (;;) {
         struct merge merge = {options, resources_of(options), .set = set};
-        bool ok = run_stages(&merge, claim, manifest, error);
+        struct report report = {0};
+        bool ok = run_stages(&merge, claim, manifest, &report, error);
         bool again = !ok && amend_without_damaged(&merge, error);
-        if (ok && !options->quiet && !options->dry_run)
-            report_merged(&merge, manifest, clock_seconds() - start);
+        if (ok && options->dry_run)
+            report_plan(&merge, &report);
+        else if (ok && !options->quiet)
+            report_merged(&merge, claim, &report, manifest->is_verified, clock_seconds() - start);
+        report_free(&report);
         merge_free(&merge);
         if (!again)
             return ok;
@@ -166,22 +189,29 @@ static bool verify_output(const struct options *options, const char *output,
 
 /* The same command has published this output, but did not see the merge to its end. */
 static bool resume(const struct options *options, const struct input_set *set,
-                   struct manifest *manifest, struct error *error)
+                   const struct claim *claim, struct manifest *manifest, struct error *error)
 {
     log_notice("this command has written %s, but did not finish; doing that now", set->output);
-    return verify_output(options, set->output, manifest, error) &&
-           amend_check_none_new(set, manifest, error);
+    vec_each (file, &claim->files) {
+        manifest_free(manifest);
+        if (!verify_output(options, file->output, manifest, error))
+            return false;
+    }
+    struct intern checked_sets = {0};
+    bool ok = info_check_siblings(vec_last(&claim->files)->output, manifest, &checked_sets, error);
+    intern_free(&checked_sets);
+    return ok && amend_check_none_new(set, manifest, error);
 }
 
 static bool run_set(const struct options *options, struct input_set *set, struct error *error)
 {
-    if (set->refusal && !claim_is_pending(set->output))
+    if (set->refusal && !claim_is_pending(options, set->output))
         return fail(error, "%s", set->refusal);
     struct claim claim;
     struct manifest manifest = {0};
     bool ok = claim_take(&claim, options, set->output, error);
     if (ok && claim.is_published) {
-        ok = resume(options, set, &manifest, error);
+        ok = resume(options, set, &claim, &manifest, error);
     } else if (ok) {
         ok = merge_set(options, set, &claim, &manifest, error);
     }
@@ -197,9 +227,8 @@ bool run_merges(const struct options *options)
     set_list sets = {0};
     /* The inputs may be gone because a killed merge had begun to remove them. */
     if (!find_sets(options, &sets, &error))
-        vec_append(&sets, (struct input_set){
-                              .output = xstrdup(options->output ? options->output : DEFAULT_OUTPUT),
-                              .refusal = xstrdup(error.text)});
+        vec_append(&sets, (struct input_set){.output = find_output(options),
+                                             .refusal = xstrdup(error.text)});
     bool all_ok = true;
     vec_each (set, &sets) {
         if (!run_set(options, set, &error)) {
@@ -228,7 +257,8 @@ static bool describe_file(const struct options *options, const char *path, struc
     return ok;
 }
 
-static bool run_on_file(const struct options *options, const char *path, struct error *error)
+static bool run_on_file(const struct options *options, const char *path,
+                        struct intern *checked_sets, struct error *error)
 {
     unsigned threads = resources_of(options).threads;
     if (options->command == COMMAND_INFO)
@@ -243,7 +273,8 @@ static bool run_on_file(const struct options *options, const char *path, struct 
              run_set(options, sets.at, error);
     } else {
         ok = verify_output(options, path, &manifest, error) &&
-             info_check_order(path, &manifest, threads, options->quiet, error);
+             info_check_order(path, &manifest, threads, options->quiet, error) &&
+             info_check_siblings(path, &manifest, checked_sets, error);
     }
     sets_free(&sets);
     manifest_free(&manifest);
@@ -252,13 +283,15 @@ static bool run_on_file(const struct options *options, const char *path, struct 
 
 bool run_on_files(const struct options *options)
 {
+    struct intern checked_sets = {0};
     bool all_ok = true;
     vec_each (path, &options->inputs) {
         struct error error;
-        if (!run_on_file(options, *path, &error)) {
+        if (!run_on_file(options, *path, &checked_sets, &error)) {
             log_error("%s", error.text);
             all_ok = false;
         }
     }
+    intern_free(&checked_sets);
     return all_ok;
 }

@@ -1,6 +1,7 @@
 # The promise that nothing is lost: safety cases, the fault sweep and the fuzzers.
 python_tests += tests/engine/safety.py tests/engine/publish.py tests/engine/manifest.py \
-	tests/engine/limits.py tests/engine/stats.py tests/faults/sweep.py
+	tests/engine/limits.py tests/engine/parts.py tests/engine/stats.py \
+	tests/faults/sweep.py
 EXTRA_DIST += tests/lib/faults.py tests/engine/manifest-1.json
 
 # It is loaded into mpiexec too, so it has no sanitizer. -rpath makes libtool build it shared.

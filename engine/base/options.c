@@ -4,6 +4,7 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "base/parts.h"
 #include "base/rules_file.h"
 #include "base/text.h"
 
@@ -28,7 +29,6 @@ struct option {
 
 #define AT(field) offsetof(struct options, field)
 #define MAX_MIB (INT64_C(1) << 30)
-#define MAX_PARTS 100000
 
 // clang-format off
 static const struct option table[] = {
@@ -235,7 +235,7 @@ static bool parse_reshaping(struct options *options, struct error *error)
                     "%s changes a file in its place, so it cannot select, reorder or split; merge "
                     "into a new output, with that file as the first input",
                     options->command == COMMAND_KEYS ? "keys" : "-a");
-    bool ok = true;
+    bool ok = parts_check_output(options->parts, options->output, error);
     vec_each (text, &options->includes)
         ok = ok && selection_add_glob(&options->selection, *text, false, error);
     vec_each (text, &options->excludes)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/files.h"
+#include "base/parts.h"
 #include "base/text.h"
 
 #define SPECIAL_CHARACTERS "*?[]{}\\"
@@ -86,6 +87,11 @@ static bool is_misspelt_rank(struct token token)
     return true;
 }
 
+static bool is_part(struct token token)
+{
+    return token.kind == SET && text_starts_with(token.text, PART_FIELD);
+}
+
 static bool mentions(const char *text, struct token token)
 {
     return memmem(text, strlen(text), token.text, token.length) != NULL;
@@ -101,6 +107,9 @@ bool pattern_check(const char *pattern, const char *output, struct error *error)
                         "%s: a brace must enclose a name, as in {rank}; write \\%c for "
                         "the character itself",
                         pattern, t.text[0]);
+        if (is_part(t))
+            return fail(error, "%s: {part} numbers outputs only; write {rank} to merge parts",
+                        pattern);
         if (is_misspelt_rank(t))
             return fail(error, "%s: %.*s is no placeholder; write {rank}", pattern, (int)t.length,
                         t.text);
@@ -114,7 +123,7 @@ bool pattern_check(const char *pattern, const char *output, struct error *error)
                         PATTERN_MAX_WILDCARDS);
     }
     for (struct token t = token_at(output ? output : ""); t.kind != END; t = token_after(t)) {
-        if (t.kind == RANK || (t.kind == SET && !mentions(pattern, t)))
+        if (t.kind == RANK || (t.kind == SET && !is_part(t) && !mentions(pattern, t)))
             return fail(error, "%s: %.*s names no set of %s; take it out of the output's name",
                         output, (int)t.length, t.text, pattern);
     }

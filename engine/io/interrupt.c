@@ -19,10 +19,8 @@ static bool remove_leftovers(const struct leftovers *leftovers)
 {
     if (unlink(leftovers->draft) != 0)
         return errno != ENOENT || is_alone;
-    for (size_t i = 0; i < COUNT_OF(leftovers->others); i++) {
-        if (leftovers->others[i])
-            unlink(leftovers->others[i]);
-    }
+    vec_each (other, &leftovers->others)
+        unlink(*other);
     return true;
 }
 

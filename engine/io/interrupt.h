@@ -5,7 +5,7 @@
 #ifndef H5CONCAT_IO_INTERRUPT_H
 #define H5CONCAT_IO_INTERRUPT_H
 
-#include <stdbool.h>
+#include "base/memory.h"
 
 /* Call before MPI starts, and again after, since it installs handlers of its own. */
 void interrupt_start(bool leads, bool has_peers);
@@ -13,7 +13,7 @@ void interrupt_start(bool leads, bool has_peers);
 /* The rank that deletes the draft deletes the others too, and is the one that speaks. */
 struct leftovers {
     const char *draft;
-    const char *others[2]; /* or NULL */
+    VEC(const char *) others;
 };
 
 /* What to delete on the way out, or NULL. It must last until the next call. */

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/parts.h"
 #include "base/text.h"
 #include "io/team.h"
 
@@ -99,6 +100,23 @@ static json_t *dataset_to_json(const struct manifest_dataset *dataset)
         "statistics", statistics_to_json(&dataset->statistics));
 }
 
+static json_t *words_to_json(const word_list *words)
+{
+    json_t *array = json_array();
+    vec_each (word, words)
+        json_array_append_new(array, text_to_json(*word));
+    return array;
+}
+
+static json_t *part_to_json(const struct manifest_part *part)
+{
+    if (!part->count)
+        return json_null();
+    return json_pack("{sI sI so so}", "index", (json_int_t)part->index, "count",
+                     (json_int_t)part->count, "names", text_to_json(part->names), "merge",
+                     checksum_to_json(part->merge));
+}
+
 static int append(const char *data, size_t size, void *json)
 {
     buffer_append(json, data, size);
@@ -121,9 +139,7 @@ static void write_json(struct buffer *json, const char *before, json_t *value)
 void manifest_encode(const struct manifest *manifest, struct buffer *json)
 {
     json_set_alloc_funcs(xmalloc, free);
-    json_t *rules = json_array(), *seconds = json_object();
-    vec_each (rule, &manifest->rules)
-        json_array_append_new(rules, text_to_json(*rule));
+    json_t *seconds = json_object();
     vec_each (timing, &manifest->timings)
         json_object_set_new(seconds, timing->stage, json_real(timing->seconds));
 
@@ -136,8 +152,10 @@ void manifest_encode(const struct manifest *manifest, struct buffer *json)
     write_json(json, ",\n\"verified\": ", json_boolean(manifest->is_verified));
     write_json(json, ",\n\"statistics\": ", json_boolean(manifest->has_statistics));
     write_json(json, ",\n\"preset\": ", text_to_json(manifest->preset));
-    write_json(json, ",\n\"rules\": ", rules);
+    write_json(json, ",\n\"rules\": ", words_to_json(&manifest->rules));
     write_json(json, ",\n\"key\": ", text_to_json(manifest->key));
+    write_json(json, ",\n\"reshaping\": ", words_to_json(&manifest->reshaping));
+    write_json(json, ",\n\"part\": ", part_to_json(&manifest->part));
     write_rounded(json, ",\n\"seconds\": ", seconds, 4);
     write_json(json, ",\n\"structure_checksum\": ", checksum_to_json(manifest->structure_checksum));
     buffer_append_text(json, ",\n\"inputs\": [");
@@ -157,6 +175,31 @@ static bool number_from_json(const json_t *object, const char *key, int base, ui
     if (text)
         *number = strtoull(text, &end, base);
     return text && end > text && !*end;
+}
+
+static bool words_from_json(struct manifest *manifest, const json_t *json, word_list *words)
+{
+    for (size_t i = 0; i < json_array_size(json); i++) {
+        const char *word = text_from_json(manifest, json_array_get(json, i));
+        if (!word)
+            return false;
+        vec_append(words, word);
+    }
+    return true;
+}
+
+static bool part_from_json(struct manifest *manifest, const json_t *json)
+{
+    if (!json || json_is_null(json))
+        return true;
+    json_int_t index = json_integer_value(json_object_get(json, "index"));
+    json_int_t count = json_integer_value(json_object_get(json, "count"));
+    struct manifest_part *part = &manifest->part;
+    *part =
+        (struct manifest_part){(uint32_t)index, (uint32_t)count,
+                               .names = text_from_json(manifest, json_object_get(json, "names"))};
+    return index >= 0 && index < count && count <= MAX_PARTS && part->names &&
+           parts_has_field(part->names) && number_from_json(json, "merge", 16, &part->merge);
 }
 
 static bool input_from_json(struct manifest *manifest, const json_t *json)
@@ -250,17 +293,23 @@ bool manifest_decode(struct bytes json, const char *path, struct manifest *manif
     const json_t *inputs = json_object_get(root, "inputs"),
                  *datasets = json_object_get(root, "datasets");
     bool ok = version > 0 && json_is_array(inputs) && json_is_array(datasets) &&
-              number_from_json(root, "structure_checksum", 16, &manifest->structure_checksum);
-    const json_t *rules = json_object_get(root, "rules");
-    for (size_t i = 0; ok && i < json_array_size(rules); i++) {
-        vec_append(&manifest->rules, text_from_json(manifest, json_array_get(rules, i)));
-        ok = *vec_last(&manifest->rules) != NULL;
-    }
+              number_from_json(root, "structure_checksum", 16, &manifest->structure_checksum) &&
+              words_from_json(manifest, json_object_get(root, "rules"), &manifest->rules) &&
+              words_from_json(manifest, json_object_get(root, "reshaping"), &manifest->reshaping) &&
+              part_from_json(manifest, json_object_get(root, "part"));
     for (size_t i = 0; ok && i < json_array_size(inputs); i++)
         ok = input_from_json(manifest, json_array_get(inputs, i));
     for (size_t i = 0; ok && i < json_array_size(datasets); i++)
         ok = dataset_from_json(manifest, json_array_get(datasets, i));
     return ok || fail(error, "%s: the manifest is incomplete; restore it from a copy", path);
+}
+
+bool manifest_read(const char *path, struct manifest *manifest)
+{
+    AUTO_BUFFER struct buffer json = {0};
+    struct error unused;
+    return file_read_text(path, &json) &&
+           manifest_decode(buffer_bytes(&json), path, manifest, &unused);
 }
 
 bool manifest_exists(const char *output)

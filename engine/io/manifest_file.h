@@ -13,6 +13,9 @@ void manifest_encode(const struct manifest *manifest, struct buffer *json);
 bool manifest_decode(struct bytes json, const char *path, struct manifest *manifest,
                      struct error *error);
 
+/* On this rank alone. False if the file at `path` cannot be read, or is no manifest. */
+bool manifest_read(const char *path, struct manifest *manifest);
+
 bool manifest_exists(const char *output); /* collective */
 
 /* Collective: the metadata rank reads the manifest of `output`, and all get it. */

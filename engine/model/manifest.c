@@ -1,9 +1,11 @@
 #include "model/manifest.h"
 
 #include <endian.h>
+#include <inttypes.h>
 #include <string.h>
 #include <xxhash.h>
 
+#include "base/number.h"
 #include "base/text.h"
 #include "model/checksum.h"
 
@@ -128,6 +130,28 @@ static void describe_dataset(struct manifest *manifest, const struct target *tar
     vec_append(&manifest->datasets, dataset);
 }
 
+static void describe_reshaping(struct manifest *manifest, const struct options *options)
+{
+    const struct {
+        const char *name;
+        const word_list *values;
+    } lists[] = {{"include", &options->includes},
+                 {"exclude", &options->excludes},
+                 {"rows", &options->row_ranges},
+                 {"where", &options->wheres}};
+    struct arena *texts = &manifest->arena;
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        vec_each (value, lists[i].values)
+            vec_append(&manifest->reshaping,
+                       arena_adopt(texts, text_format("--%s=%s", lists[i].name, *value)));
+    }
+    if (options->shuffle != UNSET)
+        vec_append(&manifest->reshaping,
+                   arena_adopt(texts, text_format("--shuffle=%" PRId64, options->shuffle)));
+    if (options->key_sort)
+        vec_append(&manifest->reshaping, "--key-sort");
+}
+
 void manifest_describe(struct manifest *manifest, const struct plan *plan,
                        const struct topology *topology)
 {
@@ -136,6 +160,7 @@ void manifest_describe(struct manifest *manifest, const struct plan *plan,
     manifest->rules.count = 0;
     vec_each (rule, &plan->rules->rules)
         vec_append(&manifest->rules, manifest_keep(manifest, rule->text));
+    describe_reshaping(manifest, plan->options);
     vec_each (input, &plan->set->inputs)
         describe_input(manifest, input, topology);
     vec_each (input, &plan->set->skipped)
@@ -176,10 +201,21 @@ void manifest_forget_datasets(struct manifest *manifest)
     manifest->datasets.count = manifest->structure_checksum = 0;
 }
 
+void manifest_forget_part(struct manifest *manifest, size_t timings)
+{
+    struct manifest next = {.is_verified = manifest->is_verified,
+                            .has_statistics = manifest->has_statistics};
+    for (size_t i = 0; i < min_u64(timings, manifest->timings.count); i++)
+        vec_append(&next.timings, manifest->timings.at[i]);
+    manifest_free(manifest);
+    *manifest = next;
+}
+
 void manifest_free(struct manifest *manifest)
 {
     manifest_forget_datasets(manifest);
     free(manifest->rules.at);
+    free(manifest->reshaping.at);
     free(manifest->inputs.at);
     free(manifest->datasets.at);
     free(manifest->timings.at);

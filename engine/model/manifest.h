@@ -31,6 +31,12 @@ struct manifest_dataset {
     statistics_list statistics;
 };
 
+struct manifest_part {
+    uint32_t index, count; /* the count is 0 if the file is no part */
+    const char *names;     /* of all, with {part}, and without the folders that they share */
+    uint64_t merge;        /* the same in all, and in no other */
+};
+
 struct timing {
     const char *stage;
     double seconds;
@@ -40,7 +46,9 @@ struct manifest {
     uint64_t output_size, output_modified_ns;
     bool is_verified, has_statistics;
     const char *preset, *key;
-    VEC(const char *) rules;
+    word_list rules;
+    word_list reshaping; /* the options that chose and ordered the rows */
+    struct manifest_part part;
     VEC(struct manifest_input) inputs;
     VEC(struct manifest_dataset) datasets;
     uint64_t structure_checksum;
@@ -65,6 +73,9 @@ uint64_t structure_checksum(const struct catalog *catalog);
 uint64_t scalar_checksum(struct bytes type, struct bytes value);
 
 void manifest_forget_datasets(struct manifest *manifest);
+
+/* Empties it for the next part, but for what the run has decided and its first `timings`. */
+void manifest_forget_part(struct manifest *manifest, size_t timings);
 
 const char *manifest_keep(struct manifest *manifest, const char *text);
 void manifest_free(struct manifest *manifest);

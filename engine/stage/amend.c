@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/files.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "io/manifest_file.h"
 #include "io/team.h"
@@ -148,6 +149,10 @@ bool amend_check_same_rules(struct merge *merge, const struct manifest *manifest
 {
     if (merge->options->command == COMMAND_KEYS) /* there are no new rows */
         return true;
+    if (merge->options->append && manifest->reshaping.count)
+        log_notice("%s was made with %s%s, which does not apply to the new rows",
+                   merge->set->output, manifest->reshaping.at[0],
+                   manifest->reshaping.count > 1 ? " and more" : "");
     if (manifest->key && !merge->options->key_text)
         return fail(error, "%s was merged with -k %s, which the new rows need too; give it again",
                     merge->set->output, manifest->key);

@@ -7,12 +7,15 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/number.h"
+#include "base/parts.h"
 #include "base/pattern.h"
 #include "base/text.h"
-#include "io/sightings.h"
+#include "io/siblings.h"
 #include "io/team.h"
 
 #define DEFAULT_LIST "list.txt"
+#define DEFAULT_OUTPUT "out.h5"
+#define DEFAULT_PARTS "out." PART_FIELD ".h5"
 
 /* The sightings of one set. */
 struct members {
@@ -41,12 +44,75 @@ static bool read_list(const struct options *options, strings *names, struct erro
     return names->count || fail(error, "%s lists no inputs; write one name a line", path);
 }
 
-static void look(sighting_list *list, const struct search *search, const strings *names)
+static char *output_name(const struct options *options, const char *output)
+{
+    bool is_ours = !options->output || text_ends_with(options->output, "/");
+    AUTO_FREE char *name = options->parts && is_ours && !parts_has_field(output)
+                               ? parts_add_field(output)
+                               : xstrdup(output);
+    const char *extension = path_extension(name);
+    return text_format("%.*s%s%s", (int)(extension - name), name,
+                       options->job_failed ? ".partial" : "", extension);
+}
+
+char *find_output(const struct options *options)
+{
+    return output_name(options, options->output ? options->output : DEFAULT_OUTPUT);
+}
+
+static int compare_for_merging(const void *left, const void *right)
+{
+    const struct sighting *a = left, *b = right;
+    int order = text_compare_numeric(a->output, b->output);
+    order = order ? order : compare_u64(a->facts.name, b->facts.name);
+    order = order || !a->family ? order : text_compare_numeric(a->family, b->family);
+    order = order ? order : compare_u64(a->facts.rank, b->facts.rank);
+    order = order ? order : text_compare_numeric(a->path, b->path);
+    return order ? order : compare_u64(a->facts.node, b->facts.node);
+}
+
+/*
+ * A pattern passes over the parts of an earlier merge. Any other file under a part's name is an
+ * input that would be overwritten, as a.0.h5 would be by -o 'a.{part}.h5'.
+ */
+static void sift_parts(const struct options *options, const strings *names, sighting_list *list)
+{
+    AUTO_VEC sibling_list siblings = {0};
+    AUTO_FREE char *listed = NULL;
+    __attribute__((cleanup(sightings_free))) sighting_list passed = {0};
+    size_t kept = 0;
+    vec_sort(list, compare_for_merging);
+    vec_each (sighting, list) {
+        AUTO_FREE char *output = output_name(options, sighting->output);
+        if (parts_has_field(output) && !text_equal(output, listed)) {
+            free(listed);
+            listed = xstrdup(output);
+            siblings.count = 0;
+            siblings_list(output, options_part_count(options), &siblings);
+        }
+        const struct sibling *sibling = siblings_find(&siblings, sighting);
+        bool is_named =
+            names->count && text_ends_with(sighting->path, names->at[sighting->facts.name]);
+        if (sibling && !is_named && sibling_is_part(output, sibling->part)) {
+            vec_append(&passed, *sighting);
+            continue;
+        }
+        if (sibling && sibling->part < options->parts)
+            sighting->facts.failure = EEXIST;
+        list->at[kept++] = *sighting;
+    }
+    list->count = kept;
+}
+
+static void look(const struct options *options, sighting_list *list, const struct search *search,
+                 const strings *names)
 {
     for (size_t i = 0; team_rank_on_node() == 0 && i < names->count; i++)
         sightings_of_name(list, search, names->at[i], i);
     if (team_rank_on_node() == 0 && !names->count)
         sightings_of_all(list, search);
+    if (options->parts)
+        sift_parts(options, names, list);
     sightings_share(list);
 }
 
@@ -73,17 +139,6 @@ static bool check_all_found(const struct options *options, const strings *names,
     return true;
 }
 
-static int compare_for_merging(const void *left, const void *right)
-{
-    const struct sighting *a = left, *b = right;
-    int order = text_compare_numeric(a->output, b->output);
-    order = order ? order : compare_u64(a->facts.name, b->facts.name);
-    order = order || !a->family ? order : text_compare_numeric(a->family, b->family);
-    order = order ? order : compare_u64(a->facts.rank, b->facts.rank);
-    order = order ? order : text_compare_numeric(a->path, b->path);
-    return order ? order : compare_u64(a->facts.node, b->facts.node);
-}
-
 static int compare_identities(const void *left, const void *right)
 {
     const struct sighting *a = *(const struct sighting *const *)left;
@@ -98,16 +153,14 @@ static int compare_identities(const void *left, const void *right)
     return order;
 }
 
-static bool check_files(struct members members, struct error *error)
+static bool check_files(const struct options *options, struct members members, struct error *error)
 {
     AUTO_VEC VEC(const struct sighting *) files = {0};
     vec_each (member, &members) {
         int failure = (int)member->facts.failure;
         if (failure == EEXIST)
-            return fail(error,
-                        "%s is both an input and the output; choose another output, or add to it "
-                        "with -a",
-                        member->path);
+            return fail(error, "%s is both an input and the output; choose another output%s",
+                        member->path, options->parts ? "" : ", or add to it with -a");
         if (failure == EISDIR || failure == ESPIPE)
             return fail(error, "%s is %s; name HDF5 files, or a pattern such as 'folder/*.h5'",
                         member->path, failure == EISDIR ? "a folder" : "no regular file");
@@ -199,13 +252,6 @@ static void notice_oddities(const struct options *options, struct members member
     }
 }
 
-static char *output_name(const struct options *options, const char *output)
-{
-    const char *extension = path_extension(output);
-    return text_format("%.*s%s%s", (int)(extension - output), output,
-                       options->job_failed ? ".partial" : "", extension);
-}
-
 static struct input input_of(const struct options *options, const struct sighting *sighting)
 {
     const struct topology *topology = team_topology();
@@ -229,7 +275,7 @@ static void add_set(const struct options *options, struct members members, set_l
 {
     struct error error;
     struct input_set set = {.output = output_name(options, members.at->output)};
-    if (check_files(members, &error) && check_complete(options, members, &error))
+    if (check_files(options, members, &error) && check_complete(options, members, &error))
         notice_oddities(options, members);
     else
         set.refusal = xstrdup(error.text);
@@ -243,18 +289,19 @@ static bool search_everywhere(const struct options *options, sighting_list *list
 {
     AUTO_STRINGS strings names = {0};
     bool is_list = options->list || (!options->inputs.count && !options->job_folder);
-    struct search search = {options->output ? options->output : DEFAULT_OUTPUT, options->job_folder,
+    const char *usual = options->parts ? DEFAULT_PARTS : DEFAULT_OUTPUT;
+    struct search search = {options->output ? options->output : usual, options->job_folder,
                             .is_literal = is_list};
     vec_each (name, &options->inputs)
         vec_append(&names, xstrdup(*name));
     if (is_list && !read_list(options, &names, error))
         return false;
 
-    look(list, &search, &names);
+    look(options, list, &search, &names);
     if (options->job_folder && !list->count && names.count) {
         search.folder = NULL;
         search.not_before_s = (uint64_t)options->job_start;
-        look(list, &search, &names);
+        look(options, list, &search, &names);
     }
     if (!check_all_found(options, &names, is_list, list, error))
         return false;

@@ -5,9 +5,10 @@
 #include "base/options.h"
 #include "model/inputs.h"
 
-#define DEFAULT_OUTPUT "out.h5"
-
 /* Collective. A set that is incomplete comes back with a refusal; the others can go ahead. */
 bool find_sets(const struct options *options, set_list *sets, struct error *error);
+
+/* The output as far as the options alone tell, for the caller to free. */
+char *find_output(const struct options *options);
 
 #endif

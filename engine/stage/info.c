@@ -11,6 +11,7 @@
 #include "io/listing.h"
 #include "io/manifest_file.h"
 #include "io/sequence.h"
+#include "io/siblings.h"
 #include "io/team.h"
 
 enum {
@@ -176,20 +177,35 @@ static bool is_untouched(const char *path, const struct manifest *manifest)
            modified_ns(&status) == manifest->output_modified_ns;
 }
 
+static void print_making(const struct manifest *manifest)
+{
+    const struct manifest_part *part = &manifest->part;
+    if (part->count || manifest->reshaping.count)
+        log_result("%s", "");
+    if (part->count)
+        log_result("  part %" PRIu32 " of the %" PRIu32 " in %s", part->index, part->count,
+                   part->names);
+    vec_each (option, &manifest->reshaping)
+        log_result("  made with %s", *option);
+}
+
 void info_from_manifest(const char *path, bool with_statistics)
 {
     struct manifest manifest = {0};
     struct error error;
     if (!manifest_exists(path))
         return;
-    if (!manifest_load(path, &manifest, &error))
+    if (!manifest_load(path, &manifest, &error)) {
         log_notice("%s", error.text);
-    else if (with_statistics && is_untouched(path, &manifest))
-        listing_of_statistics(&manifest);
-    else if (with_statistics && manifest.has_statistics)
+    } else if (team_leads() && is_untouched(path, &manifest)) {
+        print_making(&manifest);
+        if (with_statistics)
+            listing_of_statistics(&manifest);
+    } else if (with_statistics && manifest.has_statistics) {
         log_notice("%s was changed or copied after its manifest was written, so the statistics "
                    "there may be wrong; h5concat info --stats takes them from the file",
                    path);
+    }
     manifest_free(&manifest);
 }
 
@@ -259,4 +275,12 @@ bool info_check_order(const char *path, const struct manifest *manifest, unsigne
         log_result("h5concat: %s has its .seq in order in %zu of %s", path, in_order,
                    label_count(paths.count, "group").text);
     return true;
+}
+
+bool info_check_siblings(const char *path, const struct manifest *manifest, struct intern *checked,
+                         struct error *error)
+{
+    const struct manifest_part *part = &manifest->part;
+    return !part->count ||
+           team_agree(!team_leads() || siblings_check(path, part, checked, error), error);
 }

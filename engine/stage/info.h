@@ -17,4 +17,11 @@ bool info_list_datasets(const char *path, struct manifest *manifest, struct erro
 bool info_check_order(const char *path, const struct manifest *manifest, unsigned threads,
                       bool quiet, struct error *error);
 
+/*
+ * For `h5concat verify` of a part: whether the others are there, and from the same merge. `checked`
+ * remembers the sets, so that each is looked at once.
+ */
+bool info_check_siblings(const char *path, const struct manifest *manifest, struct intern *checked,
+                         struct error *error);
+
 #endif

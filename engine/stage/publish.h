@@ -9,9 +9,12 @@
 #include "stage/claim.h"
 #include "stage/merge.h"
 
-/* Collective. Gives the draft and the manifest their names. */
-bool publish_output(struct claim *claim, const struct options *options, struct manifest *manifest,
-                    struct error *error);
+/* Collective. Completes the manifest of a part that is written, and makes a draft of it. */
+bool publish_prepare(const struct claim *claim, uint32_t part, const struct options *options,
+                     struct manifest *manifest, struct error *error);
+
+/* Collective. Gives all drafts their names, or none. */
+bool publish_output(struct claim *claim, const struct options *options, struct error *error);
 
 /* Collective. Deletes the inputs that the manifest marks, unless they have changed. */
 bool publish_finish(struct claim *claim, const struct manifest *manifest, struct error *error);

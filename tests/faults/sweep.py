@@ -29,6 +29,9 @@ SILENT_EFFECTS = ("flip", "drop")  # of writes to the draft; only verifying can 
 # Once one rank is killed, the others get no time to clear up.
 NO_GRACE = {"OMPI_MCA_odls_base_sigkill_timeout": "0"}
 
+# HDF5 does not free an object's header that fails its checksum.
+MAY_LEAK = {"LSAN_OPTIONS": "detect_leaks=0"}
+
 
 def write_input(path, number):
     with h5py.File(path, "w") as file:
@@ -45,7 +48,16 @@ def contents(path):
         return arrays | {"unit": file["g"].attrs["unit"]}
 
 
+def joined(files):
+    return {
+        name: value if name == "unit" else [row for file in files for row in file[name]]
+        for name, value in files[0].items()
+    }
+
+
 class Sweep:
+    outputs = ("out.h5",)
+
     def __init__(self, t, ranks, options):
         self.t, self.ranks, self.options = t, ranks, options
         self.arguments = [*options, "--threads=1", "-o", "out.h5", "rank{rank}.h5"]
@@ -53,17 +65,14 @@ class Sweep:
         sources = sources["-a" not in options :]
         for number, path in enumerate(sources):
             write_input(path, number)
-        parts = [contents(path) for path in sources]
-        self.expected = {
-            name: value if name == "unit" else [row for part in parts for row in part[name]]
-            for name, value in parts[0].items()
-        }
+        self.expected = joined([contents(path) for path in sources])
         if "-a" in options:
             assert t.run("--remove-inputs", "-o", "out.h5", "earlier.h5") == 0, t.said
         self.before = self.snapshot()
         self.inputs = {"rank0.h5", "rank1.h5"}
         self.kept = set() if "--remove-inputs" in options else self.inputs
-        self.finished = sorted(self.kept | {"out.h5", "out.h5.json"})
+        self.published = {name + end for name in self.outputs for end in ("", ".json")}
+        self.finished = sorted(self.kept | self.published)
 
     def snapshot(self):
         return {path.name: path.read_bytes() for path in self.t.folder.iterdir()}
@@ -73,7 +82,7 @@ class Sweep:
             path.unlink()
         for name, data in self.before.items():
             (self.t.folder / name).write_bytes(data)
-        env = NO_GRACE if fault.effect == "kill" else {}
+        env = {"kill": NO_GRACE, **dict.fromkeys(SILENT_EFFECTS, MAY_LEAK)}.get(fault.effect)
         with fault.start(self.t, *self.arguments, ranks=self.ranks, env=env) as process:
             pass
         return process.returncode
@@ -117,16 +126,44 @@ class Sweep:
             assert status == 0 or fault.effect != "short", "a short transfer is no failure"
             assert status == 1 or fault.kind in ("open", "unlink", "read", "write"), "ignored"
             if not is_published and fault.kind != "unlink":
-                assert names(t) == sorted(self.before), f"left behind: {names(t)}"
+                assert self.snapshot() == self.before, f"left behind or changed: {names(t)}"
         if status != 0 or names(t) != self.finished:
             assert t.run(*self.arguments) == 0, f"the rerun failed: {t.said}"
         assert self.check_promise() and names(t) == self.finished, names(t)
-        assert t.run("verify", t.out) == 0, t.said
+        assert t.run("verify", *self.outputs) == 0, t.said
         return "unharmed" if status == 0 else "finished by rerun" if is_published else "redone"
 
 
-def sweep(t, ranks, *options):
-    merge = Sweep(t, ranks, options)
+class PartsSweep(Sweep):
+    """With --force, the parts replace those of an earlier merge."""
+
+    outputs = ("p0.h5", "p1.h5")
+
+    def __init__(self, t, ranks, options):
+        naming = ["--parts=2", "-o", "p{part}.h5"]
+        if "--force" in options:
+            write_input(t.folder / "earlier.h5", 9)
+            assert t.run("--remove-inputs", *naming, "earlier.h5") == 0, t.said
+        super().__init__(t, ranks, options)
+        self.arguments += naming
+
+    def check_promise(self):
+        now = self.snapshot()
+        standing = self.published & set(now)
+        new = {name for name in standing if now[name] != self.before.get(name)}
+        assert new in (standing, set()), "old and new parts stand together"
+        is_published = new == self.published
+        if is_published:
+            parts = [contents(self.t.folder / name) for name in self.outputs]
+            assert joined(parts) == self.expected, "wrong parts stand"
+        for name in self.inputs if is_published else self.before:
+            may_be_gone = is_published and name not in self.kept and name not in now
+            assert may_be_gone or self.before[name] in now.values(), f"{name} is lost"
+        return is_published
+
+
+def sweep(t, ranks, *options, kind=Sweep):
+    merge = kind(t, ranks, options)
     faults = list(merge.faults())
     assert {fault.kind for fault in faults} == set(EFFECTS), "the library misses some calls"
     if os.environ.get("FAULT_SWEEP") != "all":
@@ -177,6 +214,21 @@ def append_on_two_ranks(t):
 @case
 def remove_inputs_on_two_ranks(t):
     sweep(t, 2, "--remove-inputs")
+
+
+@case
+def create_parts_alone(t):
+    sweep(t, 0, kind=PartsSweep)
+
+
+@case
+def replace_parts_alone(t):
+    sweep(t, 0, "--remove-inputs", "--force", kind=PartsSweep)
+
+
+@case
+def replace_parts_on_two_ranks(t):
+    sweep(t, 2, "--remove-inputs", "--force", kind=PartsSweep)
 
 
 main()
