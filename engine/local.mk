@@ -47,6 +47,7 @@ model_sources = \
 	engine/model/pipeline.c engine/model/pipeline.h \
 	engine/model/placement.c engine/model/placement.h \
 	engine/model/plan.c engine/model/plan.h \
+	engine/model/planner.c engine/model/planner.h \
 	engine/model/predicate.c engine/model/predicate.h \
 	engine/model/ragged.c engine/model/ragged.h \
 	engine/model/reconcile.c engine/model/reconcile.h \
@@ -55,15 +56,18 @@ model_sources = \
 	engine/model/schedule.c engine/model/schedule.h \
 	engine/model/shares.c engine/model/shares.h \
 	engine/model/sketch.c engine/model/sketch.h \
-	engine/model/statistics.c engine/model/statistics.h \
 	engine/model/slices.c engine/model/slices.h \
+	engine/model/statistics.c engine/model/statistics.h \
 	engine/model/storage.c engine/model/storage.h \
 	engine/model/subset.c engine/model/subset.h \
 	engine/model/tables.c engine/model/tables.h \
+	engine/model/task.c engine/model/task.h \
 	engine/model/term.c engine/model/term.h \
 	engine/model/tile.c engine/model/tile.h \
 	engine/model/type.c engine/model/type.h \
-	engine/model/values.c engine/model/values.h
+	engine/model/values.c engine/model/values.h \
+	engine/model/verbs.c engine/model/verbs.h \
+	engine/model/widen.c engine/model/widen.h
 
 io_sources = \
 	engine/io/census.c engine/io/census.h \

@@ -2,6 +2,7 @@
 
 #include "io/headcount.h"
 #include "model/lot.h"
+#include "model/schedule.h"
 
 struct dealer {
     struct feed feed;

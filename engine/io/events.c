@@ -7,6 +7,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "io/team.h"
+#include "model/widen.h"
 
 static uint32_t entry_in_table(const struct plan *plan, const char *name)
 {

@@ -200,7 +200,7 @@ static bool write_value(struct builder *builder, const struct target *target, st
         references_into(&(struct reference_writer){output->file, builder->plan, output->blocks});
     struct arena pieces = {0};
     bool ok = flat_unpack(type, count, target->value, &references, values, &pieces, error) ||
-              fail(error, "%s: %s: %s", plan_input(builder->plan, target->entry->uses->first_input),
+              fail(error, "%s: %s: %s", target_first_input(builder->plan, target),
                    target->entry->label, error->text);
     if (ok && target->entry->attribute)
         ok =

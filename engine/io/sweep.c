@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "io/team.h"
+#include "model/schedule.h"
 
 /* What a row costs beside its values: its mark in a piece, or its claim in the headcount. */
 enum {

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "model/match.h"
+#include "model/widen.h"
 
 /* A rule for the whole object silences the column rules of lesser authority. */
 static bool is_column_rule(const struct plan *plan, const struct target *target,
@@ -30,10 +31,13 @@ bool columns_imply_folding(const struct plan *plan, const struct target *target)
     return false;
 }
 
+/* An index means the same whether or not the user takes the rows that it counts. */
 static uint32_t first_array_matching(const struct plan *plan, const char *glob)
 {
     for_each_target (target, plan) {
-        if (target->action == ACTION_PLACE && glob_matches(glob, target->entry->path))
+        bool is_array =
+            target->is_excluded ? target->form->facts.rank > 0 : target->action == ACTION_PLACE;
+        if (is_array && glob_matches(glob, target->entry->path))
             return target_id(plan, target);
     }
     return NOT_FOUND;
@@ -272,11 +276,11 @@ static bool plan_key_lane(struct plan *plan, struct target *target, struct error
     AUTO_H5 hid_t type = type_decode(target->type);
     if (base == NOT_FOUND)
         return true;
-    if (target->verb != VERB_CONCAT || target->axis != 0 || H5Tget_class(type) != H5T_INTEGER)
+    if (!target_is_column(target) || H5Tget_class(type) != H5T_INTEGER)
         return fail(error,
                     "%s: %s: keys need integer rows that are concatenated; leave out -k, or "
                     "the rule for this group",
-                    plan_input(plan, target->entry->uses->first_input), target->entry->label);
+                    target_first_input(plan, target), target->entry->label);
     vec_append(&target->lanes, (struct lane){WHOLE_ELEMENT, EVERY_COLUMN, VERB_OFFSET, .base = base,
                                              .is_key = true});
     target_set_type(plan, target, H5T_NATIVE_INT64);

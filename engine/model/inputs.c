@@ -79,7 +79,7 @@ char *input_group(const struct input *input)
     return text_format("/%.*s", (int)(end - name), name);
 }
 
-void input_free(struct input *input)
+static void input_free(struct input *input)
 {
     free(input->path);
     free(input->absolute_path);

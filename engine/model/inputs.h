@@ -62,7 +62,6 @@ uint32_t input_keeper(const struct input *input, const struct topology *topology
 /* The group in which per-rank keeps it: its name without the extension. To be freed. */
 char *input_group(const struct input *input);
 
-void input_free(struct input *input);
 void sets_free(set_list *sets);
 
 #endif

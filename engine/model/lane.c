@@ -1,5 +1,7 @@
 #include "model/lane.h"
 
+#include "model/widen.h"
+
 #include <float.h>
 #include <math.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef H5CONCAT_MODEL_PARCEL_H
 #define H5CONCAT_MODEL_PARCEL_H
 
-#include "model/schedule.h"
+#include "model/task.h"
 
 struct parcel {
     struct part part;

@@ -2,7 +2,7 @@
  * The plan: for each entry of the catalog, what the output gets. All ranks hold the same one, and
  * making it takes no I/O. It is filled in steps:
  *
- *   plan_make        rules and types, from the catalog alone
+ *   planner.h        rules and types, from the catalog alone
  *   placement.h      shapes, from the blocks of every input
  *   mapping.h        other shapes, where rows are dropped or split among parts
  *   storage.h        chunks and filters
@@ -79,7 +79,6 @@ struct plan {
     struct arena arena;
 };
 
-bool plan_make(struct plan *plan, struct error *error);
 void plan_free(struct plan *plan);
 
 void plan_notice(struct plan *plan, const char *format, ...) PRINTF_LIKE(2);

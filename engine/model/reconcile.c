@@ -7,6 +7,7 @@
 #include "model/columns.h"
 #include "model/convert.h"
 #include "model/match.h"
+#include "model/widen.h"
 
 const struct form *first_filled_form(const struct plan *plan, const struct target *target)
 {
@@ -126,11 +127,9 @@ static bool take_type(struct plan *plan, struct target *target, const struct use
 static bool check_soft_link(const struct plan *plan, const struct target *target,
                             struct error *error)
 {
-    AUTO_FREE char *path = path_beside(target->entry->path, target->form->link_target);
-    uint32_t id = catalog_find(plan->catalog, path, NULL);
-    if (id == NOT_FOUND || target->form->facts.is_moved)
+    const struct target *object = link_object(plan, target);
+    if (!object || target->form->facts.is_moved)
         return true;
-    const struct target *object = &plan->targets[id];
     vec_each (rule, &plan->rules->rules) {
         bool is_column = rule->selector.column != NULL;
         bool chooses_link = rule->verb == VERB_FIRST && target->entry->use_count > 1;
@@ -143,7 +142,8 @@ static bool check_soft_link(const struct plan *plan, const struct target *target
             return fail(error,
                         "%s: %s is a soft link to %s, so the rule '%s' would do nothing; give the "
                         "rule to that path",
-                        model_input(plan, target), target->entry->label, path, rule->text);
+                        model_input(plan, target), target->entry->label, object->entry->path,
+                        rule->text);
     }
     return true;
 }
@@ -161,12 +161,11 @@ static bool check_link(struct plan *plan, const struct target *target, struct er
         return check_soft_link(plan, target, error);
     if (form->facts.kind != KIND_HARD_LINK)
         return true;
-    uint32_t object = catalog_find(plan->catalog, form->link_target, NULL);
+    const struct target *object = link_object(plan, target);
     const struct rule *rule = target->rule;
-    bool has_own_rule = rule && text_equal(rule->selector.path, label) && !form->facts.is_moved &&
-                        (object == NOT_FOUND || rule->verb != plan->targets[object].verb);
-    if (object == NOT_FOUND || plan->targets[object].action == ACTION_DROP ||
-        plan->targets[object].is_hidden || has_own_rule)
+    bool has_own_rule = rule && text_equal(rule->selector.path, label) && !form->facts.is_moved;
+    if (!object || object->action == ACTION_DROP || object->is_hidden ||
+        (has_own_rule && rule->verb != object->verb))
         return fail(error, "%s: %s is a second name of %s; give both names the same rule", input,
                     label, form->link_target);
     return true;

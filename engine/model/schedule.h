@@ -1,42 +1,9 @@
-/*
- * Cuts an array into tasks. A task is a box of whole chunks, which one rank, its owner, assembles,
- * encodes and writes. Its parts are the pieces of blocks that fall in it, and each has a reader: a
- * rank that can see that input.
- */
+/* Cuts an array into tasks, and chooses their owners and their readers. */
 #ifndef H5CONCAT_MODEL_SCHEDULE_H
 #define H5CONCAT_MODEL_SCHEDULE_H
 
 #include "model/block.h"
-
-enum route {
-    ROUTE_ENCODE,     /* assembled by its owner, then written as chunks */
-    ROUTE_COPY,       /* one part, whose stored chunks are written as they are */
-    ROUTE_RELAY,      /* one part, which the metadata rank writes through HDF5, in order */
-    ROUTE_CONTIGUOUS, /* assembled by its owner, then written through parallel HDF5 */
-};
-
-struct part_head {
-    uint32_t target, input, reader;
-    uint32_t is_derived; /* keys to work out rather than values to read */
-};
-
-struct part {
-    struct part_head head;
-    struct box box;                 /* in the output */
-    const hsize_t *source;          /* where it starts in the input */
-    const struct lane_facts *facts; /* by lane */
-};
-
-struct task_head {
-    uint32_t target, route, part_count;
-    uint32_t ends_fold; /* the last of the relayed parts that lie on top of each other */
-    uint64_t slice;     /* of a row task */
-};
-
-struct task {
-    struct task_head head;
-    struct box box;
-};
+#include "model/task.h"
 
 /* Appends each task, followed by its parts, to the queue of its owner. */
 void schedule_array(const struct plan *plan, const struct target *target, struct blocks blocks,
@@ -56,15 +23,5 @@ void schedule_rows(const struct plan *plan, const struct target *target, struct 
 
 /* For a task that its owner assembles. */
 enum route route_of(const struct target *target);
-
-typedef bool task_filter(const struct plan *plan, const struct task *task);
-
-/* A part points into what it was taken from. */
-void get_task(struct bytes *rest, struct task *task);
-void get_part(struct bytes *rest, const struct plan *plan, struct part *part);
-void put_part(struct buffer *buffer, const struct plan *plan, const struct part *part);
-
-/* The part's box in its input, without the axis that stacking adds. */
-void part_source(const struct target *target, const struct part *part, struct box *source);
 
 #endif

@@ -1,4 +1,4 @@
-/* HDF5 datatypes as plain values, and the narrowest type that holds two others without loss. */
+/* HDF5 datatypes as plain values. */
 #ifndef H5CONCAT_MODEL_TYPE_H
 #define H5CONCAT_MODEL_TYPE_H
 
@@ -24,9 +24,6 @@ bool type_contains(hid_t type, hid_t part);
 
 /* "int32", "string[8]", for the caller to free. */
 char *type_text(hid_t type);
-
-/* A new type for the values of both, equal to `a` if that will do; negative if there is none. */
-hid_t type_common(hid_t a, hid_t b);
 
 /*
  * The type in which to ask HDF5 for values of the type `own`, to get them as `wanted`. It refuses

@@ -7,6 +7,7 @@
 #include "model/buckets.h"
 #include "model/omissions.h"
 #include "model/placement.h"
+#include "model/planner.h"
 #include "model/ragged.h"
 #include "model/scales.h"
 #include "model/schedule.h"
@@ -44,8 +45,7 @@ static bool make_blocks(struct merge *merge, const uint32_t *homes, struct mail 
     }
     AUTO_FREE const struct holding **held = xcalloc(plan->target_count, sizeof(struct holding *));
     struct view view = {&merge->catalog, held};
-    struct reader *reader = reader_new(merge->set, merge->moves_objects ? &merge->rules : NULL,
-                                       merge->resources.threads);
+    struct reader *reader = reader_new(merge->set, merge->moving_rules, merge->resources.threads);
     const struct holding *holdings = merge->holdings.at;
     bool ok = true;
     for (size_t first = 0, end = 0; ok && first < merge->holdings.count; first = end) {
@@ -181,7 +181,7 @@ static bool map_rows(struct merge *merge, struct error *error)
 {
     struct feed feed = {.blocks = &merge->blocks,
                         .keys = &merge->keys,
-                        .moving_rules = merge->moves_objects ? &merge->rules : NULL,
+                        .moving_rules = merge->moving_rules,
                         .threads = merge->resources.threads,
                         .round_bytes = merge->resources.round_bytes};
     return reshaper_open(&merge->reshaper, &merge->plan, feed, error);

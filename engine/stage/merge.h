@@ -19,7 +19,7 @@ struct merge {
 
     /* From scan. */
     struct rule_book rules;
-    bool moves_objects; /* a rule is per-rank */
+    const struct rule_book *moving_rules; /* the same, if one is per-rank; else NULL */
     struct catalog catalog;
     holding_list holdings; /* of the inputs that this rank scanned, by input */
     struct buffer damage;  /* pairs of an input and why it cannot be read, as found here */

@@ -137,14 +137,13 @@ bool move_values(struct merge *merge, const char *path, bool verifies, struct er
     unsigned threads = merge->resources.threads;
     struct mover mover = {merge, .output = {&merge->plan, path, .blocks = &merge->blocks}};
     mover.relay.output = &mover.output;
-    mover.round =
-        (struct round){&merge->plan,
-                       reader_new(merge->set, merge->moves_objects ? &merge->rules : NULL, threads),
-                       &merge->keys,
-                       chunks_new(&mover.output, threads),
-                       threads,
-                       merge->resources.round_bytes,
-                       .decodes_copies = verifies};
+    mover.round = (struct round){&merge->plan,
+                                 reader_new(merge->set, merge->moving_rules, threads),
+                                 &merge->keys,
+                                 chunks_new(&mover.output, threads),
+                                 threads,
+                                 merge->resources.round_bytes,
+                                 .decodes_copies = verifies};
 
     bool ok = (path ? write_output(&mover, error) : run_rounds(&mover, is_key, error)) &&
               check_inputs_unchanged(merge->set, error);

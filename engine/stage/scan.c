@@ -21,8 +21,7 @@ static void absorb_catalog(void *catalog, struct bytes encoded)
 static bool scan_one(struct merge *merge, uint32_t number, struct catalog *own, struct error *error)
 {
     const struct options *options = merge->options;
-    struct source source = {&merge->set->inputs.at[number], number,
-                            .rules = merge->moves_objects ? &merge->rules : NULL,
+    struct source source = {&merge->set->inputs.at[number], number, .rules = merge->moving_rules,
                             .set = merge->set};
     const strings none = {0};
     const strings *stacks = source.input->is_earlier_output ? &merge->set->earlier_stacks : &none;
@@ -59,10 +58,10 @@ static bool make_catalog(struct merge *merge, struct error *error)
 {
     struct catalog own = {0};
     merge->holdings.count = 0;
-    merge->moves_objects = false;
+    merge->moving_rules = NULL;
     catalog_free(&merge->catalog);
     vec_each (rule, &merge->rules.rules)
-        merge->moves_objects |= rule->verb == VERB_PER_RANK;
+        merge->moving_rules = rule->verb == VERB_PER_RANK ? &merge->rules : merge->moving_rules;
 
     bool ok = team_agree(scan_own(merge, &own, error), error);
     if (ok) {
