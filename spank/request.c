@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/options.h"
+#include "base/parts.h"
 #include "base/pattern.h"
 #include "base/rules_file.h"
 #include "base/text.h"
@@ -100,15 +101,22 @@ static bool check_suits_a_job(const struct options *options, struct error *error
     return check_rule_names(options, error);
 }
 
-bool request_check_options(const char *text, struct error *error)
+static bool read_options(const char *text, int64_t *parts, struct error *error)
 {
     AUTO_STRINGS strings words = {0};
     struct options options = {0};
     bool ok = text_split_words(text, &words, error) &&
               options_parse(&options, words.count, words.at, error) &&
               check_suits_a_job(&options, error);
+    *parts = options.parts;
     options_free(&options);
     return ok;
+}
+
+bool request_check_options(const char *text, struct error *error)
+{
+    int64_t parts;
+    return read_options(text, &parts, error);
 }
 
 static const char *any_variable(const void *context, const char *name)
@@ -125,14 +133,15 @@ static const char *any_field(const void *context, char letter)
 
 bool request_check(const struct request *request, struct error *error)
 {
-    if (request->options && !request_check_options(request->options, error))
+    int64_t parts = 0;
+    if (request->options && !read_options(request->options, &parts, error))
         return fail(error, "--h5-concat-options: %s", error->text);
     if (request->output && !*request->output)
         return fail(error, "--h5-concat-output needs a path");
     AUTO_FREE char *output =
         request_expand(request->output ? request->output : DEFAULT_JOB_OUTPUT,
                        &(struct substitutions){any_variable, any_field, NULL}, error);
-    if (!output)
+    if (!output || !parts_check_output(parts, request->output, error))
         return fail(error, "--h5-concat-output=%s", error->text);
     AUTO_FREE char *pattern =
         request_expand(request->pattern ? request->pattern : "{rank}",

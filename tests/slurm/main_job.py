@@ -6,7 +6,7 @@ import shutil
 import h5py
 
 from cluster import WRITE, WRITE_NAMESAKES, holds_ranks, holds_raw_files, main
-from harness import BUILD, equal, is_keyed_concatenation, real_data, write_subrun
+from harness import BUILD, equal, is_keyed_concatenation, real_data, write_file, write_subrun
 from tap import case
 
 
@@ -56,6 +56,7 @@ def typos_are_rejected_at_submission(c):
         ("--h5-concat-options=-o x.h5", "--h5-concat-output"),
         ("--h5-concat-output=%q.h5", "%"),
         ("--h5-concat-output=snap_{step}.h5", "{step}"),
+        ("--h5-concat-output=all.{part}.h5", "--parts"),
     ):
         for command in (["sbatch", option, "--wrap=true"], ["salloc", option], ["srun", option]):
             done = c.run("user", *command, *["true"] * (command[0] != "sbatch"), check=False)
@@ -157,6 +158,54 @@ def contiguous_output_from_private_buffers(c):
 def what_a_rule_drops_is_named(c):
     job = c.submit("--h5-concat-options=--rule /x=drop").ended("merged", "/x is left out")
     assert list(h5py.File(job.folder / "rank.h5")) == []
+
+
+@case
+def parts_that_have_one_name_are_rejected_at_submission(c):
+    options = ["--h5-concat-options=--parts 2", "--h5-concat-output=%j.h5"]
+    done = c.run("user", "sbatch", *options, "--wrap=true", check=False)
+    assert done.returncode != 0 and "%j.{part}.h5" in done.stderr, done.stderr
+
+
+def rows_of(*paths):
+    return [h5py.File(path)["x"][:].tolist() for path in paths]
+
+
+@case
+def rows_are_filtered_shuffled_and_split(c):
+    paths = [c.root / f"in/rows{rank}.h5" for rank in range(3)]
+    for rank, path in enumerate(paths):
+        write_file(path, {"x": range(100 * rank, 100 * rank + 100)})
+    write = WRITE.replace("/rank", "/rows")
+    reshape = "--h5-concat-options=--where '/x>=50' --shuffle 7 --parts 2"
+
+    job = c.submit(reshape, "--h5-concat-output=%j/all.{part}.h5", script=write)
+    job.ended("merged", "verified", "left out", stage="step")
+    names = [f"{job.id}/all.{part}.h5" for part in (0, 1)]
+    first, second = rows_of(*(c.home / name for name in names))
+    assert len(first) == len(second) and first != sorted(first)
+    assert sorted(first + second) == list(range(50, 300))
+    assert job.status["outputs"] == [f"/srv/home/{name}" for name in names]
+    assert job.status["bytes_in"] == sum(path.stat().st_size for path in paths)
+    assert job.status["bytes_out"] == sum((c.home / name).stat().st_size for name in names)
+    assert job.status["files_copied"] == 0
+
+    # With other ranks, the default names and a job that failed, the parts are the same.
+    c.configure("stage=epilog")
+    job = c.submit("-c2", reshape, script=f"{write}; exit 1").ended("partial")
+    assert rows_of(*(job.folder / f"rows.{p}.partial.h5" for p in (0, 1))) == [first, second]
+
+
+@case
+def parts_that_are_refused_are_rescued_with_a_command_that_works(c):
+    c.run("user", "touch", "all.1.h5")
+    job = c.submit("--h5-concat-options=--parts 2", "--h5-concat-output=all.{part}.h5")
+    holds_raw_files(job.ended("failed", "all.1.h5", "exists").parts)
+    assert not (c.home / "all.0.h5").exists()
+    (c.home / "all.1.h5").unlink()
+    c.run("user", "sh", "-c", job.status["retry"])
+    first, second = rows_of(c.home / "all.0.h5", c.home / "all.1.h5")
+    assert first + second == [0, 1, 2]
 
 
 @case
