@@ -150,6 +150,7 @@ def shared_buffer(c):
 def doctor(c):
     variables = [
         "HOME=/tmp",
+        "ASAN_OPTIONS=detect_leaks=0",  # Open MPI leaks
         "H5CONCAT_HELPER=/srv/opt/h5concat-job",
         "H5CONCAT_PRESETS=/srv/opt/rules",
     ]
