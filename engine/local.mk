@@ -83,8 +83,8 @@ io_sources = \
 	engine/io/events.c engine/io/events.h \
 	engine/io/fetch.c engine/io/fetch.h \
 	engine/io/h5.c engine/io/h5.h \
-	engine/io/header.c engine/io/header.h \
 	engine/io/headcount.c engine/io/headcount.h \
+	engine/io/header.c engine/io/header.h \
 	engine/io/heaps.c engine/io/heaps.h \
 	engine/io/interrupt.c engine/io/interrupt.h \
 	engine/io/inventory.c engine/io/inventory.h \
@@ -97,6 +97,7 @@ io_sources = \
 	engine/io/manifest_file.c engine/io/manifest_file.h \
 	engine/io/memo.c engine/io/memo.h \
 	engine/io/output.c engine/io/output.h \
+	engine/io/packer.c engine/io/packer.h \
 	engine/io/reader.c engine/io/reader.h \
 	engine/io/references.c engine/io/references.h \
 	engine/io/relay.c engine/io/relay.h \

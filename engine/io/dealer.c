@@ -1,17 +1,14 @@
 #include "io/dealer.h"
 
-#include "io/headcount.h"
-#include "model/lot.h"
+#include "base/parallel.h"
+#include "io/packer.h"
 #include "model/schedule.h"
 
 struct dealer {
     struct feed feed;
-    struct ledger *ledger;
     struct sweep sweep;
-    run_list runs; /* of the slice in hand */
-    struct mail lots;
+    struct packer packer;
     struct shelf shelf;
-    struct buffer unpacked;
 
     /* Of this rank's buckets that are expected. */
     uint32_t part;
@@ -24,7 +21,7 @@ struct dealer {
 struct dealer *dealer_new(const struct feed *feed, struct ledger *ledger, const char *scratch)
 {
     struct dealer *dealer = xcalloc(1, sizeof *dealer);
-    *dealer = (struct dealer){*feed, ledger, .lots = mail_new(),
+    *dealer = (struct dealer){*feed, .packer = {&dealer->feed, .ledger = ledger},
                               .shelf = {scratch, .most_bytes = feed->round_bytes / 2 * 3}};
     sweep_open(&dealer->sweep, &dealer->feed, SWEEP_ALL);
     return dealer;
@@ -35,10 +32,8 @@ void dealer_free(struct dealer *dealer)
     if (!dealer)
         return;
     sweep_close(&dealer->sweep);
-    free(dealer->runs.at);
-    mail_free(&dealer->lots);
+    packer_free(&dealer->packer);
     shelf_free(&dealer->shelf);
-    buffer_free(&dealer->unpacked);
     free(dealer->full.at);
     free(dealer);
 }
@@ -100,100 +95,104 @@ void dealer_expect(struct dealer *dealer, uint32_t part, task_filter *wanted)
     }
 }
 
-static bool begin_slice(void *context, const struct sifted *sifted, struct error *error)
+static bool shelve(struct dealer *dealer, const struct lot_head *lot, struct error *error)
 {
-    struct dealer *dealer = context;
-    return headcount_place(dealer->ledger, sifted, &dealer->runs, error);
-}
-
-static void deal_task(void *context, const struct sifted *sifted, const struct column *column,
-                      struct round_task *task)
-{
-    struct dealer *dealer = context;
-    const struct mapping *mapping = dealer->feed.mapping;
-    const struct target *target = column->target;
-    const struct box *box = &task->task.box;
-    struct rows rows = {column,
-                        (uint32_t)(box->start[0] - sifted->slice->first),
-                        (uint32_t)box->count[0],
-                        {task->values, box->count[0] * target_row_bytes(target)}};
-    for (uint64_t row = 0; target == sifted->table->seq && row < rows.count; row++)
-        ((int64_t *)task->values)[row] = mapping_event_in_part(mapping, sifted->events[row]);
-
-    AUTO_BUFFER struct buffer flat = {0};
-    for (uint32_t i = 0; target->is_variable && i < task->task.head.part_count; i++) {
-        buffer_append(&flat, task->parcels[i].flat.data, task->parcels[i].flat.size);
-        rows.values = buffer_bytes(&flat);
-    }
-    lots_make(mapping, &rows, &dealer->runs, dealer->lots.to, team_size());
-}
-
-static bool deal_counts(struct dealer *dealer, struct error *error)
-{
-    struct counted counted = {0};
-    bool ok = true;
-    for (uint64_t weight = 0; ok && weight < dealer->feed.round_bytes / 4;) {
-        ok = ledger_take_counts(dealer->ledger, &counted, error);
-        if (!counted.table)
-            break;
-        const struct column *column = counted.table->columns.at;
-        struct run run = {(int64_t)counted.place, 0,
-                          (uint32_t)(counted.rows.size / column->row_weight)};
-        lots_make(dealer->feed.mapping,
-                  &(struct rows){column, 0, run.count, buffer_bytes(&counted.rows)},
-                  &(run_list){&run, 1, 1}, dealer->lots.to, team_size());
-        weight += counted.rows.size;
-    }
-    buffer_free(&counted.rows);
+    bool ok = shelf_add(&dealer->shelf, lot->bucket.number,
+                        (struct bytes){(const unsigned char *)lot, lot->size}, lot->rows, error);
+    note_if_full(dealer, &lot->bucket);
     return ok;
 }
 
 static bool deal_round(struct dealer *dealer, struct error *error)
 {
-    if (!sweep_round(&dealer->sweep, &(struct sweep_hooks){begin_slice, deal_task, dealer}, error))
+    if (!packer_pack_round(&dealer->packer, &dealer->sweep, error))
         return false;
-    bool ok = deal_counts(dealer, error);
-    mail_exchange(&dealer->lots);
-    for (struct bytes rest = buffer_bytes(&dealer->lots.inbox); ok && rest.size;) {
-        const struct lot_head *lot = get_lot(&rest);
-        ok = shelf_add(&dealer->shelf, lot->bucket.number,
-                       (struct bytes){(const unsigned char *)lot, lot->size}, lot->rows, error);
-        note_if_full(dealer, &lot->bucket);
+    AUTO_MAIL struct mail mail = mail_new();
+    bool ok = true;
+    vec_each (packing, &dealer->packer.packings) {
+        for (struct bytes rest = buffer_bytes(&packing->lots); rest.size;) {
+            const struct lot_head *lot = get_lot(&rest);
+            uint32_t owner = bucket_owner(dealer->feed.mapping, &lot->bucket, team_size());
+            if (owner == team_rank())
+                ok = ok && shelve(dealer, lot, error);
+            else
+                buffer_append(&mail.to[owner], lot, lot->size);
+        }
     }
+    packer_clear(&dealer->packer);
+    mail_exchange(&mail);
+    for (struct bytes rest = buffer_bytes(&mail.inbox); ok && rest.size;)
+        ok = shelve(dealer, get_lot(&rest), error);
     return team_agree(ok, error);
 }
 
-static bool unpack(struct dealer *dealer, const struct bucket *bucket, struct round *round,
-                   struct error *error)
+/* A bucket on its way from the shelf into a task. */
+struct unpacking {
+    struct target *target;
+    struct buffer lots;
+    unsigned char *values; /* NULL once there is nothing left to do */
+    uint64_t checksum;
+};
+
+static bool start_unpacking(struct dealer *dealer, const struct bucket *bucket, struct round *round,
+                            struct unpacking *unpacking, struct error *error)
 {
-    struct target *target = target_in(dealer, bucket);
-    if (!shelf_take(&dealer->shelf, bucket->number, &dealer->unpacked, error))
+    struct target *target = unpacking->target = target_in(dealer, bucket);
+    if (!shelf_take(&dealer->shelf, bucket->number, &unpacking->lots, error))
         return false;
     struct round_task task = {.task = task_for(dealer, bucket)};
     if (target->is_variable) {
         task.parcels = xcalloc(1, sizeof *task.parcels);
         task.parcels->part = (struct part){
             {bucket->target, .input = target->entry->uses->first_input}, .box = task.task.box};
-        lots_unpack_flat(target, buffer_bytes(&dealer->unpacked), &task.parcels->flat);
+        unpacking->checksum =
+            lots_unpack_flat(target, buffer_bytes(&unpacking->lots), &task.parcels->flat);
     } else {
         task.values = arena_adopt(&round->memory, xmalloc(bucket->rows * target_row_bytes(target)));
-        lots_unpack(target, buffer_bytes(&dealer->unpacked), task.values);
     }
+    unpacking->values = task.values;
     vec_append(&round->tasks, task);
     return true;
+}
+
+static bool finish_unpacking(void *context, size_t index, unsigned thread, struct error *error)
+{
+    (void)thread, (void)error;
+    struct unpacking *own = (struct unpacking *)context + index;
+    if (own->values)
+        own->checksum = lots_unpack(own->target, buffer_bytes(&own->lots), own->values);
+    return true;
+}
+
+/* A quarter of a round at a time, or one bucket, so that their lots take little room. */
+static bool unpack_some(struct dealer *dealer, struct round *round, uint64_t *weight,
+                        struct error *error)
+{
+    AUTO_VEC VEC(struct unpacking) batch = {0};
+    bool ok = true;
+    for (uint64_t most = *weight + dealer->feed.round_bytes / 4;
+         ok && dealer->written < dealer->full.count && *weight < most;) {
+        const struct bucket *bucket = &dealer->full.at[dealer->written++];
+        vec_append(&batch, (struct unpacking){0});
+        ok = start_unpacking(dealer, bucket, round, vec_last(&batch), error);
+        *weight += weight_of(dealer, bucket);
+    }
+    ok = ok && parallel_for(dealer->feed.threads, batch.count, finish_unpacking, batch.at, error);
+    vec_each (unpacking, &batch) {
+        unpacking->target->checksum += unpacking->checksum;
+        buffer_free(&unpacking->lots);
+    }
+    return ok;
 }
 
 /* In the order in which they filled, so that a dataset lies in the file much as it is read. */
 static bool unpack_full(struct dealer *dealer, struct round *round, struct error *error)
 {
     bool ok = true;
-    for (uint64_t weight = 0;
-         ok && dealer->written < dealer->full.count && weight < dealer->feed.round_bytes;) {
-        const struct bucket *bucket = &dealer->full.at[dealer->written++];
-        ok = unpack(dealer, bucket, round, error);
-        weight += weight_of(dealer, bucket);
-        dealer->full_bytes -= weight_of(dealer, bucket);
-    }
+    uint64_t weight = 0;
+    while (ok && dealer->written < dealer->full.count && weight < dealer->feed.round_bytes / 4 * 3)
+        ok = unpack_some(dealer, round, &weight, error);
+    dealer->full_bytes -= weight;
     return team_agree(ok, error);
 }
 
@@ -204,7 +203,7 @@ bool dealer_fill_round(struct dealer *dealer, struct round *round, double *left,
         struct {
             uint64_t expected, written, full, full_bytes, undealt;
         } all = {dealer->expected, dealer->written, dealer->full.count, dealer->full_bytes,
-                 sweep_left(&dealer->sweep) + ledger_counts_left(dealer->ledger)};
+                 sweep_left(&dealer->sweep) + ledger_counts_left(dealer->packer.ledger)};
         team_sum(&all.expected, sizeof all / sizeof all.expected);
         *left = all.written < all.expected ? 1 - (double)all.written / (double)all.expected : 0;
         if (all.full == all.expected ||

@@ -45,8 +45,8 @@ static bool count_rows(void *context, const struct sifted *sifted, struct error 
 static bool sweep_through(struct headcount *headcount, const struct feed *feed,
                           enum sweep_goal goal, struct error *error)
 {
-    const struct sweep_hooks hooks = {goal == SWEEP_EVENTS ? mark_events : count_rows,
-                                      .context = headcount};
+    const struct sweep_hooks hooks = {headcount, .begin_slice = goal == SWEEP_EVENTS ? mark_events
+                                                                                     : count_rows};
     struct sweep sweep;
     sweep_open(&sweep, feed, goal);
     bool ok = true;
@@ -108,29 +108,5 @@ bool headcount_take(const struct feed *feed, struct ledger *ledger, struct error
     team_sum(&tallies->dropped, mapping->slices.count * sizeof *tallies / sizeof(uint64_t));
     vec_each (table, &mapping->tables)
         settle_table(&headcount, table);
-    return true;
-}
-
-bool headcount_place(struct ledger *ledger, const struct sifted *sifted, run_list *runs,
-                     struct error *error)
-{
-    const struct table *table = sifted->table;
-    if (table->seq)
-        return ledger_place(ledger, sifted, runs, error);
-    runs->count = 0;
-    uint64_t ordinal = sifted->slice->kept_before;
-    for (uint32_t row = 0; row < sifted->slice->rows; row++) {
-        if (!sifted->kept[row])
-            continue;
-        if (!table->order.size && row && sifted->kept[row - 1])
-            vec_last(runs)->count++;
-        else
-            vec_append(runs, (struct run){(int64_t)ordinal, row, 1});
-        ordinal++;
-    }
-    if (table->order.size) {
-        permute_runs(&table->order, runs);
-        runs_sort(runs);
-    }
     return true;
 }

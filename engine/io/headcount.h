@@ -10,8 +10,4 @@
  */
 bool headcount_take(const struct feed *feed, struct ledger *ledger, struct error *error);
 
-/* The slice's rows that stay, in the order of their places. Once for a slice, on its owner. */
-bool headcount_place(struct ledger *ledger, const struct sifted *sifted, run_list *runs,
-                     struct error *error);
-
 #endif

@@ -180,11 +180,13 @@ bool sweep_round(struct sweep *sweep, const struct sweep_hooks *hooks, struct er
         const struct errand *errand = &sweep->errands.at[sweep->done + i];
         if (sweep->sifted.slice != &sweep->feed->mapping->slices.at[errand->slice]) {
             sift(sweep, i);
-            ok = hooks->begin(hooks->context, &sweep->sifted, error);
+            ok = hooks->begin_slice(hooks->context, &sweep->sifted, error);
         }
-        if (ok && hooks->take && column_is_dealt(errand->column))
-            hooks->take(hooks->context, &sweep->sifted, errand->column, &sweep->round.tasks.at[i]);
+        if (ok && hooks->take_task && column_is_dealt(errand->column))
+            hooks->take_task(hooks->context, &sweep->sifted, errand->column,
+                             &sweep->round.tasks.at[i]);
     }
+    ok = ok && (!hooks->end_round || hooks->end_round(hooks->context, error));
     sweep->done += sweep->round.tasks.count;
     round_clear(&sweep->round);
     return team_agree(ok, error);

@@ -46,13 +46,15 @@ struct sweep {
     struct sifted sifted;
 };
 
-/* `begin` comes once for a slice, before its tasks. `take` may be NULL, and may change the values.
- */
+/* The last two may be NULL. */
 struct sweep_hooks {
-    bool (*begin)(void *context, const struct sifted *sifted, struct error *error);
-    void (*take)(void *context, const struct sifted *sifted, const struct column *column,
-                 struct round_task *task);
     void *context;
+    bool (*begin_slice)(void *context, const struct sifted *sifted, struct error *error);
+
+    /* It may change the task's values, and they last until the round has ended. */
+    void (*take_task)(void *context, const struct sifted *sifted, const struct column *column,
+                      struct round_task *task);
+    bool (*end_round)(void *context, struct error *error);
 };
 
 /* Collective. */

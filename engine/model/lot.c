@@ -129,13 +129,13 @@ static uint64_t copy_values(unsigned char *to, const struct source_rows *source,
 }
 
 /* The keys of `runs` are rows of the bucket. */
-static void put_lot(struct buffer *message, const struct bucket *bucket, const run_list *runs,
+static void put_lot(struct buffer *lots, const struct bucket *bucket, const run_list *runs,
                     const struct source_rows *source)
 {
-    size_t start = message->size;
+    size_t start = lots->size;
     struct lot_head head = {.bucket = *bucket};
     uint32_t *marks =
-        (uint32_t *)(buffer_extend(message, sizeof head + 2 * runs->count * sizeof *marks) +
+        (uint32_t *)(buffer_extend(lots, sizeof head + 2 * runs->count * sizeof *marks) +
                      sizeof head);
     for (size_t i = 0; i < runs->count; i++) {
         struct run run = runs->at[i];
@@ -148,7 +148,7 @@ static void put_lot(struct buffer *message, const struct bucket *bucket, const r
     size_t values_end = marks_end + runs_bytes(&source->extents, runs, head.rows);
     head.size = round_up(values_end, sizeof(uint64_t));
 
-    unsigned char *lot = buffer_resize(message, start + head.size) + start;
+    unsigned char *lot = buffer_resize(lots, start + head.size) + start;
     head.checksum = copy_values(lot + marks_end, source, runs, bucket->first_row);
     memset(lot + values_end, 0, head.size - values_end);
     memcpy(lot, &head, sizeof head);
@@ -180,7 +180,7 @@ static const struct run *clip_runs(const struct run *run, const struct run *end,
 }
 
 void lots_make(const struct mapping *mapping, const struct rows *rows, const run_list *runs,
-               struct buffer *messages, uint32_t rank_count)
+               struct buffer *lots)
 {
     struct source_rows source = {rows->values.data,
                                  extents_of(rows->column->target, rows->count, rows->values)};
@@ -191,8 +191,7 @@ void lots_make(const struct mapping *mapping, const struct rows *rows, const run
                            max_u64((uint64_t)run->key, bucket.first_place + bucket.rows));
         run = clip_runs(run, runs->at + runs->count, rows, &bucket, &clipped);
         if (clipped.count)
-            put_lot(&messages[bucket_owner(mapping, &bucket, rank_count)], &bucket, &clipped,
-                    &source);
+            put_lot(lots, &bucket, &clipped, &source);
     }
     free(source.extents.starts);
 }
@@ -209,11 +208,11 @@ struct cursor {
     struct run run; /* its key is the row of the bucket, and it is `from` a row of the lot */
 };
 
-static struct cursor open_lot(struct target *target, const struct lot_head *head)
+static struct cursor open_lot(const struct lot_head *head, uint64_t *checksum)
 {
     const uint32_t *marks = (const uint32_t *)(head + 1), *end = marks + head->mark_count;
     size_t size = head->size - sizeof *head - head->mark_count * sizeof *marks;
-    target->checksum += head->checksum;
+    *checksum += head->checksum;
     return (struct cursor){marks, end, .values = {(const unsigned char *)end, size}};
 }
 
@@ -241,23 +240,25 @@ static inline void copy_bytes(unsigned char *to, const unsigned char *from, size
     }
 }
 
-void lots_unpack(struct target *target, struct bytes lots, unsigned char *values)
+uint64_t lots_unpack(const struct target *target, struct bytes lots, unsigned char *values)
 {
     size_t row_bytes = target_row_bytes(target);
+    uint64_t checksum = 0;
     while (lots.size) {
-        for (struct cursor lot = open_lot(target, get_lot(&lots)); next_run(&lot);)
+        for (struct cursor lot = open_lot(get_lot(&lots), &checksum); next_run(&lot);)
             copy_bytes(values + (uint64_t)lot.run.key * row_bytes,
                        lot.values.data + lot.run.from * row_bytes, lot.run.count * row_bytes);
     }
+    return checksum;
 }
 
-void lots_unpack_flat(struct target *target, struct bytes lots, struct buffer *flat)
+uint64_t lots_unpack_flat(const struct target *target, struct bytes lots, struct buffer *flat)
 {
-    uint64_t rows = ((const struct lot_head *)lots.data)->bucket.rows;
+    uint64_t rows = ((const struct lot_head *)lots.data)->bucket.rows, checksum = 0;
     AUTO_FREE struct bytes *runs = xcalloc(rows, sizeof *runs); /* by their first row */
     while (lots.size) {
         const struct lot_head *head = get_lot(&lots);
-        struct cursor lot = open_lot(target, head);
+        struct cursor lot = open_lot(head, &checksum);
         struct extents extents = extents_of(target, head->rows, lot.values);
         while (next_run(&lot)) {
             size_t start = row_start(&extents, lot.run.from);
@@ -268,4 +269,5 @@ void lots_unpack_flat(struct target *target, struct bytes lots, struct buffer *f
     }
     for (uint64_t row = 0; row < rows; row++)
         buffer_append(flat, runs[row].data, runs[row].size);
+    return checksum;
 }

@@ -19,17 +19,17 @@ struct rows {
 };
 
 /*
- * Appends a lot to the message for each bucket's owner. `runs` has their places, in ascending
- * order, and may cover more rows than these.
+ * Appends a lot for each bucket that gets rows. `runs` has their places, in ascending order, and
+ * may cover more rows than these. Only flat values take calls to HDF5.
  */
 void lots_make(const struct mapping *mapping, const struct rows *rows, const run_list *runs,
-               struct buffer *messages, uint32_t rank_count);
+               struct buffer *lots);
 
 /* Takes the first lot off `rest`. */
 const struct lot_head *get_lot(struct bytes *rest);
 
-/* Both put all the lots of a bucket in order, and add them to the target's checksum. */
-void lots_unpack(struct target *target, struct bytes lots, unsigned char *values);
-void lots_unpack_flat(struct target *target, struct bytes lots, struct buffer *flat);
+/* Both put all the lots of a bucket in order, and return the sum of their checksums. */
+uint64_t lots_unpack(const struct target *target, struct bytes lots, unsigned char *values);
+uint64_t lots_unpack_flat(const struct target *target, struct bytes lots, struct buffer *flat);
 
 #endif
