@@ -88,6 +88,11 @@ WORKLOADS = {
 }
 
 
+def options_for(name, listing):
+    """ph5concat takes these too."""
+    return ["-i", listing, *(["-k", "evt"] if name in ("events", "wide") else [])]
+
+
 def prepare(name, store, scale=1):
     """Returns the path of the list of inputs, which are written unless they are there."""
     write, count = WORKLOADS[name]

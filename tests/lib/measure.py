@@ -7,6 +7,8 @@ import tempfile
 
 from harness import BUILD
 
+SPARE_MB = 150  # that a rank may use beyond -b
+
 Cost = collections.namedtuple("Cost", "seconds cpu_seconds peak_mb")
 
 # A child starts with its parent's peak, so a small parent has to stand in between.

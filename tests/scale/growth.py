@@ -6,10 +6,8 @@ import h5py
 import numpy as np
 
 from harness import PROGRAM, is_concatenation, is_keyed_concatenation, main, subruns
-from measure import calls_of, cost_of
+from measure import SPARE_MB, calls_of, cost_of
 from tap import Skip, case
-
-SPARE_MB = 150  # beyond -b
 
 
 def checksums(t):
