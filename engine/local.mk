@@ -49,6 +49,7 @@ model_sources = \
 	engine/model/plan.c engine/model/plan.h \
 	engine/model/planner.c engine/model/planner.h \
 	engine/model/predicate.c engine/model/predicate.h \
+	engine/model/queue.c engine/model/queue.h \
 	engine/model/ragged.c engine/model/ragged.h \
 	engine/model/reconcile.c engine/model/reconcile.h \
 	engine/model/runs.c engine/model/runs.h \

@@ -163,7 +163,7 @@ static bool reserve(struct output *output, struct mail *mail, struct error *erro
         const struct target *target = &output->plan->targets[get_u64(&rest)];
         struct stored_chunk chunk = *(const struct stored_chunk *)get_struct(&rest, sizeof chunk);
         const hsize_t *start = get_struct(&rest, (size_t)target->rank * sizeof *start);
-        if (!driver_reserve_chunk(output_object(output, target), start, &chunk))
+        if (!driver_reserve_chunk(output_index(output, target), start, &chunk))
             return output_refused(output, target, error);
         struct cut cut = stripes_cut(&stripes, chunk.address, chunk.size, rank);
         put_struct(&mail->to[rank], &cut, sizeof cut);

@@ -217,7 +217,7 @@ hid_t driver_access(void)
     return access;
 }
 
-static struct driver_file *handle_of(hid_t file)
+struct driver_file *driver_file_of(hid_t file)
 {
     void *handle = NULL;
     return H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) < 0 ? NULL : handle;
@@ -225,17 +225,8 @@ static struct driver_file *handle_of(hid_t file)
 
 int driver_descriptor(hid_t file)
 {
-    const struct driver_file *handle = handle_of(file);
+    const struct driver_file *handle = driver_file_of(file);
     return handle ? handle->fd : -1;
-}
-
-struct driver_file *driver_file_of(hid_t file)
-{
-    size_t address_size = 0, length_size = 0;
-    hid_t creation = H5Fget_create_plist(file);
-    H5Pget_sizes(creation, &address_size, &length_size);
-    H5Pclose(creation);
-    return address_size == ADDRESS_BYTES && length_size == ADDRESS_BYTES ? handle_of(file) : NULL;
 }
 
 bool driver_place(const struct driver_file *file, haddr_t address, uint64_t size, uint64_t *offset)

@@ -20,13 +20,10 @@ hid_t driver_access(void);
 
 int driver_descriptor(hid_t file);
 
-/*
- * For those who read HDF5's structures themselves: the driver's side of a file that is open for
- * reading. NULL unless its addresses and lengths have the usual size.
- */
+/* The driver's side of a file, for those who read HDF5's structures themselves. */
 struct driver_file *driver_file_of(hid_t file);
 enum {
-    ADDRESS_BYTES = 8
+    ADDRESS_BYTES = 8 /* and of lengths, in any file that they understand */
 };
 
 /* Where in the file HDF5's `address` is, and what is there. False if not all of `size` is. */

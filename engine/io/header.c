@@ -30,12 +30,6 @@ enum message {
     MODIFICATION_TIME = 0x12,
 };
 
-/* A version 3 layout message has its version, its class, the rank, and the tree's address. */
-static const unsigned char tree_layout[] = {3, H5D_CHUNKED};
-enum {
-    TREE_ADDRESS_AT = 3
-};
-
 /* Where the messages lie in the first block of a header, and how they are framed. */
 struct frame {
     bool is_old; /* version 1, which has no checksum */
@@ -68,6 +62,22 @@ static bool stands_alone(uint64_t type, const unsigned char *body, uint64_t size
            type == FILL_VALUE || type == FILTERS || type == MODIFICATION_TIME;
 }
 
+/* A layout starts with its version and its class. Returns where it has an address that we take. */
+static unsigned char *read_layout(struct header *header, unsigned char *body, uint64_t size)
+{
+    if (size >= 3 + ADDRESS_BYTES && body[0] == 3 && body[1] == H5D_CHUNKED) {
+        header->chunk_tree = little_endian(body + 3, ADDRESS_BYTES);
+        return body + 3;
+    }
+    if (size >= 2 + 2 * ADDRESS_BYTES && (body[0] == 3 || body[0] == 4) &&
+        body[1] == H5D_CONTIGUOUS) {
+        header->values = little_endian(body + 2, ADDRESS_BYTES);
+        header->values_size = little_endian(body + 2 + ADDRESS_BYTES, ADDRESS_BYTES);
+        return body + 2;
+    }
+    return NULL;
+}
+
 /* Looks through the first `size` bytes. True if they are all of the header, and stand alone. */
 static bool read_messages(struct header *header, const struct frame *frame, uint64_t size)
 {
@@ -82,12 +92,10 @@ static bool read_messages(struct header *header, const struct frame *frame, uint
             return false;
         bool is_shared = head[type_bytes + 2] & MESSAGE_IS_SHARED;
         all_stand_alone &= !is_shared && stands_alone(type, body, length);
-        if (type != LAYOUT || is_shared || length < TREE_ADDRESS_AT + ADDRESS_BYTES ||
-            memcmp(body, tree_layout, sizeof tree_layout) != 0)
-            continue;
-        header->chunk_tree = little_endian(body + TREE_ADDRESS_AT, ADDRESS_BYTES);
-        if (frame->is_old) /* what a checksum covers must match as a whole, or go to HDF5 */
-            memset(body + TREE_ADDRESS_AT, 0, ADDRESS_BYTES);
+        unsigned char *address =
+            type == LAYOUT && !is_shared ? read_layout(header, body, length) : NULL;
+        if (address && frame->is_old) /* what a checksum covers must match as a whole */
+            memset(address, 0, ADDRESS_BYTES);
     }
     return all_stand_alone && size == frame->end;
 }
@@ -95,8 +103,8 @@ static bool read_messages(struct header *header, const struct frame *frame, uint
 void header_read(struct driver_file *file, haddr_t address, struct header *header)
 {
     struct frame frame;
-    header->chunk_tree = HADDR_UNDEF;
-    header->likeness_size = 0;
+    header->chunk_tree = header->values = HADDR_UNDEF;
+    header->values_size = header->likeness_size = 0;
     if (!file || !driver_peek(file, address, header->likeness, LONGEST_PREFIX_BYTES) ||
         !read_frame(header->likeness, &frame))
         return;

@@ -37,14 +37,25 @@ bool output_check(const struct output *output, bool ok, struct error *error)
     return cause ? output_cannot_write(output, cause, error) : ok;
 }
 
+static hid_t hold(const struct output *output, struct open_object *slot,
+                  const struct target *target)
+{
+    if (target != slot->target) {
+        h5_release(&slot->id);
+        *slot = (struct open_object){
+            target, target ? H5Oopen(output->file, target->entry->path, H5P_DEFAULT) : 0};
+    }
+    return slot->id;
+}
+
 hid_t output_object(struct output *output, const struct target *target)
 {
-    if (target != output->open_target) {
-        h5_release(&output->open_object);
-        output->open_object = target ? H5Oopen(output->file, target->entry->path, H5P_DEFAULT) : 0;
-        output->open_target = target;
-    }
-    return output->open_object;
+    return hold(output, &output->object, target);
+}
+
+hid_t output_index(struct output *output, const struct target *target)
+{
+    return hold(output, &output->indexes[target_id(output->plan, target) % OPEN_INDEXES], target);
 }
 
 /*
@@ -127,7 +138,9 @@ bool output_write_behind(struct output *output, extent_list *extents, bool ok, s
 bool output_end_metadata(struct output *output, bool ok, struct error *error)
 {
     ok = catch_up(output, ok, error);
-    output_object(output, NULL);
+    hold(output, &output->object, NULL);
+    for (size_t i = 0; i < OPEN_INDEXES; i++)
+        hold(output, &output->indexes[i], NULL);
     if (output->file > 0 && H5Fclose(output->file) < 0 && ok)
         ok = fail(error, "%s cannot be finished (%s); check its storage", output->plan->set->output,
                   h5_reason());

@@ -8,6 +8,15 @@
 #include "io/spool.h"
 #include "model/block.h"
 
+enum {
+    OPEN_INDEXES = 256
+};
+
+struct open_object {
+    const struct target *target;
+    hid_t id;
+};
+
 /* Starts as {plan, path, blocks}. */
 struct output {
     const struct plan *plan;
@@ -18,8 +27,7 @@ struct output {
     uint64_t stripe_size;
     struct spool spool;
 
-    const struct target *open_target;
-    hid_t open_object;
+    struct open_object object, indexes[OPEN_INDEXES];
 };
 
 /* Collective. Writes the draft, which must exist, afresh: with all its objects and attributes but
@@ -38,6 +46,9 @@ bool output_write_behind(struct output *output, extent_list *extents, bool ok, s
 
 /* An object of the file, open until the next call. */
 hid_t output_object(struct output *output, const struct target *target);
+
+/* The same for entering chunks in a dataset's index. Ranks take turns, so many stay open. */
+hid_t output_index(struct output *output, const struct target *target);
 
 /* These return false, with a message for an errno or for what HDF5 just refused. */
 bool output_cannot_write(const struct output *output, int cause, struct error *error);

@@ -61,9 +61,10 @@ struct reader {
     struct source sources[MAX_OPEN_FILES];
     size_t source_count, source_limit;
 
-    struct source *source; /* with the next four, the open dataset */
+    struct source *source; /* with the next five, the open dataset */
     char *path;
     hid_t dataset; /* only once HDF5 is needed */
+    struct header header;
     struct description description;
     struct chunk_tree tree;
 
@@ -214,11 +215,11 @@ static hid_t dataset_of(struct reader *reader)
     return reader->dataset;
 }
 
-static bool describe(struct reader *reader, const struct header *header)
+static bool describe(struct reader *reader)
 {
     struct description *description = &reader->description;
     description_reset(description, &(struct form){.facts.kind = KIND_DATASET});
-    if (memo_recall(header, description))
+    if (memo_recall(&reader->header, description))
         return true;
     hid_t dataset = dataset_of(reader);
     if (dataset < 0)
@@ -227,7 +228,7 @@ static bool describe(struct reader *reader, const struct header *header)
     if (!describe_array(description, reader->source, dataset) ||
         !describe_storage(description, reader->source, dataset))
         return false;
-    memo_keep(header, description);
+    memo_keep(&reader->header, description);
     return true;
 }
 
@@ -241,17 +242,16 @@ const struct description *reader_open(struct reader *reader, uint32_t input, con
     close_dataset(reader);
     if (!open_source(reader, input, error))
         return NULL;
-    struct header header;
-    header_read(reader->source->raw, source_address_of(reader->source, path), &header);
+    header_read(reader->source->raw, source_address_of(reader->source, path), &reader->header);
     reader->path = xstrdup(path);
-    bool ok = describe(reader, &header);
+    bool ok = describe(reader);
     if (!ok || description->form.problem) {
         unreadable(reader->source, path, ok ? description->form.problem : h5_reason(), error);
         close_dataset(reader);
         return NULL;
     }
     driver_take_read_failure();
-    chunk_tree_open(&reader->tree, reader->source->raw, header.chunk_tree,
+    chunk_tree_open(&reader->tree, reader->source->raw, reader->header.chunk_tree,
                     description->form.facts.rank);
     return description;
 }
@@ -350,13 +350,24 @@ static bool locate_chunks(struct reader *reader, struct request *request, bool *
     return true;
 }
 
+/* Where a contiguous dataset lies, if all `size` bytes of it are stored. */
+static bool locate_values(struct reader *reader, uint64_t size, uint64_t *address)
+{
+    const struct header *header = &reader->header;
+    if (header->values != HADDR_UNDEF)
+        return header->values_size == size &&
+               driver_place(reader->source->raw, header->values, size, address);
+    *address = H5Dget_offset(dataset_of(reader));
+    return *address != HADDR_UNDEF && H5Dget_storage_size(dataset_of(reader)) == size;
+}
+
 static bool locate_stretch(struct reader *reader, const struct request *request)
 {
     struct box whole;
     box_set(&whole, request->box.rank, NULL, reader->description.dims);
-    haddr_t address = H5Dget_offset(dataset_of(reader));
-    if (!box_is_stretch(&request->box, &whole) || address == HADDR_UNDEF ||
-        H5Dget_storage_size(dataset_of(reader)) != box_volume(&whole) * request->element_size)
+    uint64_t address;
+    if (!box_is_stretch(&request->box, &whole) ||
+        !locate_values(reader, box_volume(&whole) * request->element_size, &address))
         return false;
     vec_append(&reader->jobs,
                (struct job){

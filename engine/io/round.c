@@ -7,7 +7,7 @@
 #include "model/checksum.h"
 #include "model/match.h"
 
-/* What a value of unknown size, and the bookkeeping for a chunk, are taken to weigh. */
+/* The least that a value of unknown size, and the bookkeeping for a chunk, are taken to weigh. */
 #define VARIABLE_ELEMENT_BYTES (2 * KIB)
 #define CHUNK_OVERHEAD_BYTES 256
 
@@ -32,6 +32,41 @@ static unsigned char *room_for(struct arena *arena, const struct target *target,
     return target->is_variable ? NULL : arena_adopt(arena, xmalloc(weight_of(target, box)));
 }
 
+/* Until some of its values have been seen, a variable array may be all that its inputs hold. */
+static uint64_t element_weight(const struct round *round, const struct round_task *task)
+{
+    const struct target *target = target_of(round, task);
+    const struct input_set *set = round->plan->set;
+    if (target == round->weighed)
+        return round->weighed_bytes;
+    if (!target->is_variable || !task->task.head.part_count)
+        return 0;
+    uint64_t input_size = set->inputs.at[task->parcels->part.head.input].size;
+    return saturating_multiply(input_size, set->inputs.count) /
+           shape_volume(target->rank, target->dims);
+}
+
+static uint64_t task_weight(const struct round *round, const struct round_task *task)
+{
+    const struct target *target = target_of(round, task);
+    const struct box *box = &task->task.box;
+    struct grid grid;
+    uint64_t chunks = target->chunk ? grid_over(&grid, box, target->chunk) : 0;
+    uint64_t expected = min_u64(round->most_bytes,
+                                saturating_multiply(element_weight(round, task), box_volume(box)));
+    return max_u64(weight_of(target, box), expected) + chunks * CHUNK_OVERHEAD_BYTES +
+           sizeof *task + task->task.head.part_count * sizeof *task->parcels;
+}
+
+/* Heavy values are forgotten only slowly. */
+static void weigh(struct round *round, const struct target *target, const struct parcel *parcel)
+{
+    uint64_t element_bytes = parcel->flat.size / max_u64(1, box_volume(&parcel->part.box));
+    round->weighed_bytes =
+        max_u64(element_bytes, target == round->weighed ? round->weighed_bytes / 2 : 0);
+    round->weighed = target;
+}
+
 void round_take(struct round *round, struct bytes *queue, task_filter *wanted)
 {
     for (uint64_t weight = 0; queue->size && weight < round->most_bytes;) {
@@ -45,12 +80,7 @@ void round_take(struct round *round, struct bytes *queue, task_filter *wanted)
             free(task.parcels);
             continue;
         }
-        const struct target *target = target_of(round, &task);
-        struct grid grid;
-        weight +=
-            weight_of(target, &task.task.box) + sizeof task + count * sizeof *task.parcels +
-            (target->chunk ? grid_over(&grid, &task.task.box, target->chunk) * CHUNK_OVERHEAD_BYTES
-                           : 0);
+        weight += task_weight(round, &task);
         vec_append(&round->tasks, task);
     }
 }
@@ -67,8 +97,7 @@ void round_clear(struct round *round)
     arena_free(&round->memory);
 }
 
-/* Starts reading a task's stored chunks. If one was never written, the task is encoded after all.
- */
+/* Starts reading a task's stored chunks. If one was never written, it is encoded after all. */
 static bool copy_chunks(struct round *round, struct round_task *task, struct error *error)
 {
     struct target *target = target_of(round, task);
@@ -221,6 +250,8 @@ bool round_assemble(struct round *round, struct error *error)
     vec_each (task, &round->tasks) {
         if (task->values)
             put_together(round, task);
+        else if (task->task.head.part_count && target_of(round, task)->is_variable)
+            weigh(round, target_of(round, task), task->parcels);
     }
     return true;
 }

@@ -14,7 +14,7 @@ struct round_task {
     struct parcel *parcels; /* task.head.part_count of them */
 };
 
-/* The first members are set once; the last two start as zeros. */
+/* The first members are set once; the others start as zeros. */
 struct round {
     struct plan *plan;
     struct reader *reader;
@@ -26,10 +26,11 @@ struct round {
 
     VEC(struct round_task) tasks;
     struct arena memory;
+    const struct target *weighed; /* the last of a variable type, and what its elements took */
+    uint64_t weighed_bytes;
 };
 
-/* Takes tasks off the queue until the round is full. Those that `wanted` declines are passed over.
- */
+/* Takes tasks off the queue until the round is full, and passes over those that are not wanted. */
 void round_take(struct round *round, struct bytes *queue, task_filter *wanted);
 
 /* Collective: gives each task its values. */

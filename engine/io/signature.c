@@ -53,8 +53,10 @@ bool signature_read(int fd, uint64_t file_size, struct signature *signature, str
     struct superblock superblock;
     if (superblock_find(fd, &superblock)) {
         unsigned version = superblock.start[8], flags = superblock.start[version < 2 ? 20 : 11];
+        const unsigned char *sizes = superblock.start + (version < 2 ? 13 : 9);
         *signature = (struct signature){superblock.offset,
-                                        (flags & (FLAG_WRITING | FLAG_FILE_OK)) == FLAG_WRITING};
+                                        (flags & (FLAG_WRITING | FLAG_FILE_OK)) == FLAG_WRITING,
+                                        sizes[0], sizes[1]};
         return true;
     }
     unsigned char head[HEAD_BYTES];

@@ -9,6 +9,7 @@
 struct signature {
     uint64_t user_block_size;
     bool is_unclosed; /* its writer was killed, or is still writing */
+    unsigned address_bytes, length_bytes;
 };
 
 /* Fails for a file that is not HDF5, saying what it is. The message does not name the file. */

@@ -96,6 +96,17 @@ bool source_look_at(struct input *file, const char *path, const char *label, str
     return true;
 }
 
+/* Making the properties takes a tenth as long as opening a file. */
+static hid_t read_access(void)
+{
+    static hid_t access;
+    if (!access) {
+        access = driver_access();
+        h5_limit_cache(access, METADATA_CACHE_BYTES);
+    }
+    return access;
+}
+
 bool source_open(struct source *source, bool allow_unclosed, struct error *error)
 {
     source->file = H5I_INVALID_HID;
@@ -104,13 +115,13 @@ bool source_open(struct source *source, bool allow_unclosed, struct error *error
         return false;
 
     interrupt_suspect(source->input->label);
-    AUTO_H5 hid_t access = driver_access();
-    h5_limit_cache(access, METADATA_CACHE_BYTES);
     driver_take_read_failure();
-    source->file = H5Fopen(source->input->path, H5F_ACC_RDONLY, access);
+    source->file = H5Fopen(source->input->path, H5F_ACC_RDONLY, read_access());
     if (source->file >= 0) {
         source->fd = driver_descriptor(source->file);
-        source->raw = driver_file_of(source->file);
+        bool is_usual = source->signature.address_bytes == ADDRESS_BYTES &&
+                        source->signature.length_bytes == ADDRESS_BYTES;
+        source->raw = is_usual ? driver_file_of(source->file) : NULL;
         return true;
     }
     interrupt_suspect(NULL);

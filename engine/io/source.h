@@ -15,7 +15,7 @@ struct source {
     const struct input_set *set;   /* that it is merged with; may be NULL */
     hid_t file;
     int fd;
-    struct driver_file *raw; /* may be NULL */
+    struct driver_file *raw; /* NULL if its addresses have an unusual size */
     struct signature signature;
     struct object_names names; /* filled on first need */
     char *group_path;          /* with the next, the group that was last looked in */

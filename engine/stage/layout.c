@@ -8,6 +8,7 @@
 #include "model/omissions.h"
 #include "model/placement.h"
 #include "model/planner.h"
+#include "model/queue.h"
 #include "model/ragged.h"
 #include "model/scales.h"
 #include "model/schedule.h"
@@ -162,6 +163,7 @@ static void hand_out_tasks(struct merge *merge)
     mail_exchange(&mail);
     merge->queue = mail.inbox;
     mail.inbox = (struct buffer){0};
+    queue_sort_by_input(&merge->plan, &merge->queue);
 }
 
 static bool prepare_keys(struct merge *merge, struct error *error)
