@@ -1,90 +1,126 @@
-"""Times h5concat in turn with its peers, and prints the table of docs/performance.md.
+"""Times h5concat in turn with its peers, and prints the tables of docs/performance.md.
 
 The peers are the h5py loop that users write by hand, and ph5concat if $PH5_CONCAT names its
 binary. cat moves the same input bytes, and so marks the limit.
 """
 
 import argparse
+import collections
+import json
 import os
 import pathlib
 import statistics
-import subprocess
-import time
+import sys
 
+import chart
 import h5py
-import numpy as np
-from workloads import WORKLOADS, prepare
+from workloads import WORKLOADS, options_for, prepare
 
-from harness import MPIEXEC, PROGRAM, datasets, is_concatenation
+from harness import MPIEXEC, PROGRAM, is_concatenation
+from measure import cost_of
 
-
-def by_hand(paths, out):
-    inputs = [h5py.File(path) for path in paths]
-    with h5py.File(out, "w") as file:
-        for name in datasets(inputs[0]):
-            rows = np.concatenate([each[name][()] for each in inputs])
-            file.create_dataset(name, data=rows, compression="gzip" if rows.size else None)
+PEERS = ("h5py loop", "ph5concat")
+VERIFIED, ALONE = "With `--verify`", "Without `mpiexec`"
 
 
-def contestants(listing, paths, out):
-    ranks = [*MPIEXEC, "-n", str(os.cpu_count())]
-    options = ["-q", "-i", listing, "-o", out]
-    options += ["-k", "evt"] if "spill" in h5py.File(paths[0]) else []
-
-    def launch(*command):
-        return lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-
-    actions = {
-        "h5concat": launch(*ranks, PROGRAM, *options),
-        "with --verify": launch(*ranks, PROGRAM, "--verify", *options),
-        "without mpiexec": launch(PROGRAM, *options),
-        "cat": launch("sh", "-c", 'cat "$@" >"$0" && sync "$0"', out, *paths),
-        "h5py": lambda: by_hand(paths, out),
+def contestants(name, listing, paths, out):
+    ranks = [*MPIEXEC, "-n", len(os.sched_getaffinity(0))]
+    options = ["-q", "-o", out, *options_for(name, listing)]
+    commands = {
+        "h5concat": [*ranks, PROGRAM, *options],
+        VERIFIED: [*ranks, PROGRAM, "--verify", *options],
+        ALONE: [PROGRAM, *options],
+        "cat": ["sh", "-c", 'cat "$@" >"$0" && sync "$0"', out, *paths],
+        "h5py loop": [sys.executable, pathlib.Path(__file__).with_name("by_hand.py"), out, *paths],
     }
     if "PH5_CONCAT" in os.environ:
-        actions["ph5concat"] = launch(*ranks, os.environ["PH5_CONCAT"], *options)
-    return actions
+        commands["ph5concat"] = [*ranks, os.environ["PH5_CONCAT"], *options]
+    return commands
 
 
-def measure(action, out):
+def measure(command, out):
+    """The figures of one run, with the seconds of h5concat's stages."""
+    manifest = out.with_suffix(".json")
     out.unlink(missing_ok=True)
-    start = time.perf_counter()
-    action()
-    return time.perf_counter() - start, out.stat().st_size
+    manifest.unlink(missing_ok=True)
+    os.sync()  # the peers leave their writing to the kernel, and so to the next run
+    figures = cost_of(command)._asdict() | {"output_mb": out.stat().st_size / 1e6}
+    if manifest.exists():
+        stages = json.loads(manifest.read_text())["seconds"]
+        figures |= stages | {"rest": figures["seconds"] - sum(stages.values())}
+    return figures
 
 
-def compare(listing, runs):
-    """A cell of the table for each contestant, and the multiple of the faster peer."""
+def compare(name, store, runs):
+    """The medians of each contestant's figures."""
+    listing = prepare(name, store)
     out, paths = listing.with_name("merged"), listing.read_text().splitlines()
-    actions = contestants(listing, paths, out)
-    measure(actions["h5concat"], out)
+    commands = contestants(name, listing, paths, out)
+    measure(commands["h5concat"], out)
     with h5py.File(out) as merged:
         is_concatenation(merged, paths)
 
     # The peers take long enough for one run to be steady.
-    peers, results = actions.keys() & {"h5py", "ph5concat"}, {name: [] for name in actions}
+    results = collections.defaultdict(list)
     for run in range(runs):
-        for name, action in actions.items():
-            if name not in peers or run == runs // 2:
-                results[name].append(measure(action, out))
+        for contestant, command in commands.items():
+            if contestant not in PEERS or run == runs // 2:
+                results[contestant].append(measure(command, out))
     out.unlink()
-    seconds = {name: statistics.median(s for s, _ in results[name]) for name in actions}
-    cells = {name: f"{seconds[name]:.2f} s, {results[name][0][1] / 1e6:.0f} MB" for name in actions}
-    faster_peer = min(seconds[name] for name in peers)
-    return cells | {"multiple": f"{faster_peer / seconds['h5concat']:.1f}x"}
+    return {
+        contestant: {key: statistics.median(run[key] for run in each) for key in each[0]}
+        for contestant, each in results.items()
+    }
+
+
+def time_cells(result):
+    faster_peer = min(result[peer]["seconds"] for peer in PEERS if peer in result)
+    multiple = faster_peer / result["h5concat"]["seconds"]
+    cells = {contestant: f"{figures['seconds']:.2f} s" for contestant, figures in result.items()}
+    return cells | {"Multiple of the faster peer": f"{multiple:.1f}"}
+
+
+def size_cells(result):
+    return {"Inputs": f"{result['cat']['output_mb']:.0f} MB"} | {
+        contestant: "{output_mb:.0f} MB ({peak_mb:.0f} MB)".format(**result[contestant])
+        for contestant in ("h5concat", *PEERS)
+        if contestant in result
+    }
+
+
+def stage_cells(result):
+    figures = result["h5concat"] | {"verify": result[VERIFIED]["verify"]}
+    stages = ("scan", "layout", "move", "rest", "verify")
+    return {stage.capitalize(): f"{figures[stage]:.2f} s" for stage in stages}
+
+
+def print_table(title, results, cells_of):
+    rows = [{"Workload": name} | cells_of(result) for name, result in results.items()]
+    print(f"{title}\n\n| {' | '.join(rows[0])} |\n{'|---' * len(rows[0])}|")
+    print(*(f"| {' | '.join(row.values())} |" for row in rows), "", sep="\n")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=pathlib.Path, help="where the inputs are kept")
+    parser.add_argument("store", type=pathlib.Path, help="where the inputs and the chart are kept")
     parser.add_argument("workloads", nargs="*", default=list(WORKLOADS))
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=5)
     arguments = parser.parse_args()
-    for number, name in enumerate(arguments.workloads):
-        row = compare(prepare(name, arguments.folder), arguments.runs)
-        if number == 0:
-            print("| workload |", " | ".join(row), "|\n" + "|---" * (len(row) + 1) + "|")
-        print(f"| {name} |", " | ".join(row.values()), "|", flush=True)
+    results = {name: compare(name, arguments.store, arguments.runs) for name in arguments.workloads}
+    print_table("Time", results, time_cells)
+    print_table("Output (and peak memory of the largest process)", results, size_cells)
+    print_table("Stages", results, stage_cells)
+
+    picture = arguments.store / "performance.svg"
+    picture.write_text(
+        chart.draw(
+            {
+                name: {contestant: figures["seconds"] for contestant, figures in result.items()}
+                for name, result in results.items()
+            }
+        )
+    )
+    print(f"The chart is {picture}.")
 
 
 main()

@@ -1,6 +1,6 @@
 """The scale checks that are timed or large: make check-scale.
 
-They need an idle machine with 16 GB of memory, and 20 GB of disk in the working directory.
+They need an idle machine with 16 GB of memory, and 15 GB of disk for the workloads and in $TMPDIR.
 """
 
 import os
@@ -92,7 +92,7 @@ def ten_thousand_inputs_take_linear_time(t):
 
 @case
 def one_huge_input_keeps_all_cores_busy(t):
-    """Deflate 6 makes the cores the limit. Ranks that wait spin, so they are judged by the clock."""
+    """Deflate 6 makes the cores the limit. Waiting ranks spin, so the clock judges them."""
     rng = np.random.default_rng(0)
     rows = rng.poisson(40, 40_000_000).astype("u2")
     even = t.files(*({"x": part} for part in np.array_split(rows, 40)), name="even{}.h5")

@@ -5,6 +5,7 @@ import json
 import h5py
 import numpy as np
 
+from faults import Fault
 from harness import PROGRAM, is_concatenation, is_keyed_concatenation, main, subruns
 from measure import SPARE_MB, calls_of, cost_of
 from tap import Skip, case
@@ -37,18 +38,39 @@ def collective_calls_do_not_grow_with_datasets(t):
 
 
 @case
-def memory_follows_the_buffer_and_not_the_data(t):
+def inputs_are_not_opened_again_for_each_dataset(t):
+    paths = t.files(*[{f"x{n}": np.arange(2000) for n in range(20)}] * 60)
+    watcher = Fault(name="rank7.h5")
+    assert watcher.run(t, "-b4", "--chunk-rows=2000", "-o", t.out, *paths) == 0, t.said
+    opens = sum(call.kind == "open" for call in watcher.calls)
+    print(f"# {opens} calls of open")
+    assert 0 < opens < 20
+    is_concatenation(h5py.File(t.out), paths)
+
+
+def stays_near_the_buffer(t, paths):
     with open(PROGRAM, "rb") as program:
         if b"__asan_init" in program.read():
             raise Skip("the sanitizer holds on to freed memory")
-    noise = np.random.default_rng(0).integers(2**63, size=8_000_000)
-    paths = t.files(*[{"x": noise}] * 5)
     for ranks in (0, 2):
         command = t.command("-q", "-b16", "--force", "--verify", "-o", t.out, *paths, ranks=ranks)
         peak_mb = cost_of(command).peak_mb
         print(f"# {peak_mb:.0f} MB at the peak, for {t.out.stat().st_size / 1e6:.0f} MB")
-        assert peak_mb < 16 + SPARE_MB
+        assert peak_mb < 16 + SPARE_MB < t.out.stat().st_size / 1e6
+
+
+@case
+def memory_follows_the_buffer_and_not_the_data(t):
+    paths = t.files(*[{"x": np.random.default_rng(0).integers(2**63, size=8_000_000)}] * 3)
+    stays_near_the_buffer(t, paths)
     is_concatenation(h5py.File(t.out), paths)
+
+
+@case
+def memory_follows_the_buffer_with_long_strings(t):
+    text = b"ab" * 50_000
+    stays_near_the_buffer(t, t.files(*[{"x": [text] * 600}] * 3))
+    assert h5py.File(t.out)["x"][()].tolist() == [text] * 1800
 
 
 main()
