@@ -61,6 +61,7 @@ model_sources = \
 	engine/model/statistics.c engine/model/statistics.h \
 	engine/model/storage.c engine/model/storage.h \
 	engine/model/subset.c engine/model/subset.h \
+	engine/model/sums.c engine/model/sums.h \
 	engine/model/tables.c engine/model/tables.h \
 	engine/model/task.c engine/model/task.h \
 	engine/model/term.c engine/model/term.h \

@@ -46,14 +46,8 @@ void report_notices(const struct merge *merge)
         log_notice("%s", notices->at[i]);
     if (shown < notices->count)
         log_notice("there are %zu more notices; --dry-run shows all", notices->count - shown);
-}
-
-static uint64_t input_bytes(const struct input_set *set)
-{
-    uint64_t bytes = 0;
-    vec_each (input, &set->inputs)
-        bytes += input->size;
-    return bytes;
+    vec_each (warning, &merge->plan.warnings)
+        log_notice("%s", *warning);
 }
 
 /* "(333 to 334, 2)" where the parts differ. It moves `place` on past the target's axes. */
@@ -80,7 +74,7 @@ void report_plan(const struct merge *merge, const struct report *report)
     AUTO_FREE char *parts = text_format(", into %zu parts, each with", report->sizes.count);
     const struct input_set *set = merge->set;
     log_result("%s: would merge %s, %s, from %s to %s%s", set->output,
-               label_count(set->inputs.count, "file").text, label_bytes(input_bytes(set)).text,
+               label_count(set->inputs.count, "file").text, label_bytes(inputs_bytes(set)).text,
                set->inputs.at->label, vec_last(&set->inputs)->label,
                report->sizes.count > 1 ? parts : "");
     size_t width = 0, place = 0;
@@ -120,7 +114,7 @@ static void give_receipts(const struct input_set *set, const struct claim *claim
         const char *output = claim->files.at[part].output;
         AUTO_FREE char *name =
             bytes_to_hex((struct bytes){(const unsigned char *)output, strlen(output)});
-        log_result(JOB_RECEIPT "%" PRIu64 " %" PRIu64 " %zu %s", part ? 0 : input_bytes(set),
+        log_result(JOB_RECEIPT "%" PRIu64 " %" PRIu64 " %zu %s", part ? 0 : inputs_bytes(set),
                    report->sizes.at[part], part ? 0 : set->skipped.count, name);
     }
 }
@@ -139,7 +133,7 @@ void report_merged(const struct merge *merge, const struct claim *claim,
     log_result("h5concat: wrote %s%s: %s%s, %s, %s in, %s out, %.2f s%s%s", claim->files.at->output,
                claim->files.count > 1 ? last : "", label_count(set->inputs.count, "file").text,
                set->skipped.count ? skipped : "", label_count(report->rows, "row").text,
-               label_bytes(input_bytes(set)).text, label_bytes(size).text, seconds,
+               label_bytes(inputs_bytes(set)).text, label_bytes(size).text, seconds,
                is_verified ? ", verified" : "", merge->gpu_ranks ? gpus : "");
     if (merge->options->job_folder)
         give_receipts(set, claim, report);

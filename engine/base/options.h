@@ -85,11 +85,16 @@ static inline uint32_t options_part_count(const struct options *options)
     return options->parts ? (uint32_t)options->parts : 1;
 }
 
+static inline bool options_move_all_rows(const struct options *options)
+{
+    return options->shuffle != UNSET || options->parts > 1;
+}
+
 /* Whether a row may end up elsewhere than in a plain merge, or nowhere. */
 static inline bool options_move_rows(const struct options *options)
 {
-    return options->row_ranges.count || options->wheres.count || options->shuffle != UNSET ||
-           options->parts > 1 || options->key_sort;
+    return options->row_ranges.count || options->wheres.count || options->key_sort ||
+           options_move_all_rows(options);
 }
 
 #endif

@@ -214,3 +214,18 @@ struct label label_count(uint64_t count, const char *thing)
              count == 1 ? "" : "s");
     return label;
 }
+
+char *text_list(const strings *items)
+{
+    enum {
+        MAX_NAMED = 5
+    };
+    struct buffer text = {0};
+    for (size_t i = 0; i < items->count && i < MAX_NAMED; i++) {
+        buffer_append_text(&text, i ? ", " : "");
+        buffer_append_text(&text, items->at[i]);
+    }
+    AUTO_FREE char *more = text_format(" and %zu more", items->count - MAX_NAMED);
+    buffer_append_text(&text, items->count > MAX_NAMED ? more : "");
+    return buffer_take_text(&text);
+}

@@ -50,6 +50,9 @@ bool text_split_words(const char *text, strings *words, struct error *error);
 /* One shell word that stands for `text`, for commands that a message suggests. */
 char *text_quote(const char *text);
 
+/* "a, b, c", or for many "a, b, c, d, e and 7 more". */
+char *text_list(const strings *items);
+
 /* Short texts that live until the end of the statement, for use as arguments of printf. */
 struct label {
     char text[96];

@@ -5,6 +5,7 @@
 #include "model/conflicts.h"
 #include "model/omissions.h"
 #include "model/slices.h"
+#include "model/sums.h"
 #include "model/tables.h"
 
 /* At most: every row may wait, with its mark. */
@@ -24,19 +25,29 @@ bool reshaper_open(struct reshaper *reshaper, struct plan *plan, struct feed fee
     struct mapping *mapping = feed.mapping = &reshaper->mapping;
     if (!options_move_rows(plan->options))
         return true;
-    if (!team_agree(tables_find(mapping, plan, error) && conflicts_check(mapping, error), error))
+    const char *scratch = plan->options->scratch;
+    if (!team_agree((!scratch || shelf_check_folder(scratch, error)) &&
+                        tables_find(mapping, plan, error) && conflicts_check(mapping, error),
+                    error))
         return false;
     slices_cut(mapping, team_size(), feed.round_bytes);
     reshaper->scratch = shelf_folder(plan->options, plan->set->output, waiting_bytes(mapping));
     ledger_open(&reshaper->ledger, mapping, reshaper->scratch, feed.round_bytes);
     if (!headcount_take(&feed, &reshaper->ledger, error) ||
-        !team_agree(conflicts_check_sums(mapping, error) && omissions_check_rows(mapping, error),
+        !team_agree((!team_leads() || sums_check(mapping, error)) &&
+                        omissions_check_rows(mapping, error),
                     error))
         return false;
     if (!plan->options->dry_run)
         reshaper->dealer = dealer_new(&feed, &reshaper->ledger, reshaper->scratch);
     buckets_shape_largest(mapping);
     return true;
+}
+
+void reshaper_shape_part(struct reshaper *reshaper, uint32_t part)
+{
+    buckets_shape_part(&reshaper->mapping, part);
+    sums_count_part(&reshaper->mapping);
 }
 
 void reshaper_free(struct reshaper *reshaper)

@@ -20,4 +20,6 @@ bool reshaper_open(struct reshaper *reshaper, struct plan *plan, struct feed fee
                    struct error *error);
 void reshaper_free(struct reshaper *reshaper);
 
+void reshaper_shape_part(struct reshaper *reshaper, uint32_t part);
+
 #endif

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/parts.h"
 #include "io/team.h"
 
 /* A record of this size is worth a write of its own, which saves copying it first. */
@@ -29,15 +30,16 @@ char *shelf_folder(const struct options *options, const char *output, uint64_t b
         return xstrdup(options->job_folder);
     if (options->dry_run) /* which makes no folder for the output */
         return xstrdup(getenv("TMPDIR") ? getenv("TMPDIR") : P_tmpdir);
-    return path_folder(output);
+    AUTO_FREE char *first = options->parts ? parts_name(output, 0) : xstrdup(output);
+    return path_folder(first);
 }
 
-static bool scratch_failed(const struct shelf *shelf, struct error *error)
+static bool scratch_failed(const char *folder, struct error *error)
 {
     return fail(error,
                 "%s: rows that wait for their place cannot be kept there: %s; name a folder with "
                 "room for them, uncompressed, with --scratch, or raise -b",
-                shelf->folder, strerror(errno));
+                folder, strerror(errno));
 }
 
 /* Network file systems have no O_TMPFILE. */
@@ -51,6 +53,12 @@ static int open_nameless(const char *folder)
     if (fd >= 0)
         unlink(name);
     return fd;
+}
+
+bool shelf_check_folder(const char *folder, struct error *error)
+{
+    AUTO_CLOSE int fd = open_nameless(folder);
+    return fd >= 0 || scratch_failed(folder, error);
 }
 
 static bool write_out(struct shelf *shelf, struct bytes bytes)
@@ -90,9 +98,9 @@ bool shelf_add(struct shelf *shelf, uint64_t number, struct bytes record, uint64
     pile->rows += rows;
     bool fits = shelf->held_bytes + record.size <= shelf->most_bytes;
     if (!fits && record.size >= DIRECT_BYTES)
-        return spill(shelf, pile, record) || scratch_failed(shelf, error);
+        return spill(shelf, pile, record) || scratch_failed(shelf->folder, error);
     if (!fits && !spill_all(shelf))
-        return scratch_failed(shelf, error);
+        return scratch_failed(shelf->folder, error);
     buffer_append(&pile->held, record.data, record.size);
     shelf->held_bytes += record.size;
     return true;
@@ -122,7 +130,7 @@ bool shelf_take(struct shelf *shelf, uint64_t number, struct buffer *records, st
     while (pile->last.size) {
         struct spill spill = pile->last;
         if (!read_at(shelf->fd, buffer_extend(records, spill.size), spill.size, spill.offset))
-            return scratch_failed(shelf, error);
+            return scratch_failed(shelf->folder, error);
         records->size -= sizeof pile->last;
         memcpy(&pile->last, records->data + records->size, sizeof pile->last);
     }

@@ -37,6 +37,8 @@ void shelf_free(struct shelf *shelf);
  */
 char *shelf_folder(const struct options *options, const char *output, uint64_t bytes);
 
+bool shelf_check_folder(const char *folder, struct error *error);
+
 /* The record must fill whole 8-byte words. `rows` only adds to what shelf_rows says. */
 bool shelf_add(struct shelf *shelf, uint64_t number, struct bytes record, uint64_t rows,
                struct error *error);

@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "io/team.h"
+#include "model/flat.h"
 #include "model/schedule.h"
 
 /* What a row costs beside its values: its mark in a piece, or its claim in the headcount. */
@@ -126,6 +127,20 @@ static void find_events(const struct mapping *mapping, struct sifted *sifted, co
     }
 }
 
+/* A compound may have numbers beside its values of variable length. To be freed. */
+static unsigned char *own_bytes(const struct target *target, const struct round_task *task)
+{
+    AUTO_H5 hid_t type = type_decode(target->type);
+    unsigned char *values = xcalloc(box_volume(&task->task.box), target->element_size);
+    for (uint64_t i = 0, done = 0; i < task->task.head.part_count; i++) {
+        uint64_t count = box_volume(&task->parcels[i].part.box);
+        flat_copy_own_bytes(type, count, &task->parcels[i].flat,
+                            values + done * target->element_size, false);
+        done += count;
+    }
+    return values;
+}
+
 /* The slice's tasks start at `first` in the round, with all those that decide. */
 static void sift(struct sweep *sweep, size_t first)
 {
@@ -141,7 +156,10 @@ static void sift(struct sweep *sweep, size_t first)
     for (size_t i = first; i < sweep->round.tasks.count && errands[i].column->decides &&
                            errands[i].slice == errands[first].slice;
          i++) {
-        const unsigned char *values = sweep->round.tasks.at[i].values;
+        const struct round_task *task = &sweep->round.tasks.at[i];
+        AUTO_FREE unsigned char *copy =
+            task->values ? NULL : own_bytes(errands[i].column->target, task);
+        const unsigned char *values = copy ? copy : task->values;
         vec_each (predicate, &table->predicates) {
             if (predicate->target == errands[i].column->target)
                 predicate_apply(predicate, values, slice->rows, sifted->kept);

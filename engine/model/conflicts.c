@@ -32,7 +32,8 @@ static char *options_to_blame(const struct options *options)
 /* `error` has the cause. */
 static bool refuse(const struct checker *checker, const struct target *target, struct error *error)
 {
-    return fail(error, "%s: %s %s; merge without %s, or leave it out with --exclude",
+    return fail(error,
+                "%s: %s %s; merge without %s, or leave it out with --exclude or the rule drop",
                 target_first_input(checker->plan, target), target->entry->path, error->text,
                 checker->options);
 }
@@ -42,18 +43,10 @@ static const struct table *group_table(const struct checker *checker, const stru
     return table_of(checker->mapping, checker->models[member->entry->parent]);
 }
 
-/* Tables of one length get the same order from a seed, and the same parts. */
-static bool move_alike(const struct table *a, const struct table *b)
-{
-    return a == b || (a && b && a->rows == b->rows && !a->seq && !b->seq && !table_is_filtered(a) &&
-                      !table_is_filtered(b));
-}
-
 static bool check_layout(const struct checker *checker, const struct target *target,
                          struct error *error)
 {
-    const struct options *options = checker->plan->options;
-    bool is_asked = options->shuffle != UNSET || options->parts > 1 || group_table(checker, target);
+    bool is_asked = options_move_all_rows(checker->plan->options) || group_table(checker, target);
     if (target->verb == VERB_TILE)
         return !is_asked || fail(error, "is made of tiles (%s), and has no rows that could move",
                                  target->rule->source);
@@ -86,7 +79,8 @@ static bool check_scales(const struct checker *checker, const struct target *tar
         const struct target *scale = plan_find(checker->plan, get_string(&rest));
         const struct table *own = axis == 0 ? table_of(checker->mapping, target) : NULL;
         if (scale && target_is_array(scale) && !scale->is_hidden && scale->dims[0] &&
-            target->dims[0] && !move_alike(own, table_of(checker->mapping, scale)))
+            target->dims[0] &&
+            !tables_move_alike(checker->mapping, own, table_of(checker->mapping, scale)))
             return fail(error, "would no longer match its dimension scale %s", scale->entry->path);
     }
     return true;
@@ -111,7 +105,8 @@ static bool check_link(const struct checker *checker, const struct target *link,
     const struct target *object = link_object(checker->plan, link);
     const struct target *beside = object ? checker->models[link->entry->parent] : NULL;
     return !beside || !target_is_column(object) || beside->dims[0] != object->dims[0] ||
-           move_alike(table_of(checker->mapping, beside), table_of(checker->mapping, object)) ||
+           tables_move_alike(checker->mapping, table_of(checker->mapping, beside),
+                             table_of(checker->mapping, object)) ||
            fail(error, "is a link to %s, and would no longer match the rows beside it",
                 object->entry->path);
 }
@@ -145,35 +140,137 @@ static bool check_key_missing(const struct checker *checker, struct error *error
                 options->key_missing, options->key.table, checker->options);
 }
 
-/* Neither is certain to be wrong. */
-static void notice_doubts(const struct checker *checker)
+static bool is_kept_stack(const struct target *target)
 {
-    bool keys_noticed = false, subgroup_noticed = false;
-    for_each_target (target, checker->plan) {
-        if (!target_is_column(target) || target->is_hidden)
+    return target->form->facts.kind == KIND_DATASET && target->action != ACTION_DROP &&
+           !target->is_hidden && target->verb == VERB_STACK;
+}
+
+/* With one sample in each input, what is stacked is a column in all but name. */
+static bool check_stacks(const struct checker *checker, struct error *error)
+{
+    struct plan *plan = checker->plan;
+    bool all_move = options_move_all_rows(plan->options);
+    AUTO_STRINGS strings whole = {0};
+    for_each_target (target, plan) {
+        bool is_set_apart = target_is_array(target) && !target_is_column(target) && target->rule &&
+                            target->rule->authority != FROM_PRESET;
+        if (!is_kept_stack(target) && !is_set_apart)
             continue;
-        if (!keys_noticed && checker->mapping->tables.count && !target_is_key(target) &&
-            text_ends_with(target->entry->path, ".seq")) {
-            plan_notice(checker->plan,
-                        "%s: the keys in %s are not renumbered, nor do rows follow their events; "
-                        "give the -k that made them",
-                        target_first_input(checker->plan, target), target->entry->path);
-            keys_noticed = true;
-        }
-        const struct target *group = &checker->plan->targets[target->entry->parent];
-        const struct table *own = table_of(checker->mapping, target);
-        const struct table *above =
-            group->entry->parent == NOT_FOUND ? NULL : group_table(checker, group);
-        if (!subgroup_noticed && above && above->rows == target->dims[0] &&
-            !move_alike(above, own) && !(own && (own->seq || table_is_filtered(own)))) {
-            plan_notice(
-                checker->plan,
-                "%s has as many rows as the datasets of %s, but does not follow them, since "
-                "it is in a group of its own",
-                target->entry->path, above->group->entry->path);
-            subgroup_noticed = true;
+        const struct table *beside = group_table(checker, target);
+        bool is_column = beside && beside->rows == target->dims[0];
+        AUTO_FREE char *stack = target_suggest(target, VERB_STACK);
+        if (is_column && !target->rule)
+            return fail(
+                error,
+                "%s: %s is stacked, so it would not move with the rows beside it; merge without %s "
+                "and then reshape that file, or keep it whole with --rule %s",
+                target_first_input(plan, target), target->entry->path, checker->options, stack);
+        if (is_column || (all_move && is_kept_stack(target)))
+            vec_append(&whole, xstrdup(target->entry->path));
+    }
+    plan_warn(plan, "what is not concatenated stays whole and in its order", &whole);
+    return true;
+}
+
+static bool check_something_moves(const struct checker *checker, struct error *error)
+{
+    if (checker->mapping->tables.count || !options_move_all_rows(checker->plan->options))
+        return true;
+    for_each_target (target, checker->plan) {
+        if (!(target_is_array(target) || is_kept_stack(target)) || !target_bytes(target))
+            continue;
+        AUTO_FREE char *rule = target_rule_text(target);
+        AUTO_FREE char *concat = target_suggest(target, VERB_CONCAT);
+        return fail(
+            error,
+            "%s: no rows would move under %s, since neither %s (%s) nor any other dataset is "
+            "concatenated; give --rule %s, or merge first and then reshape that file",
+            target_first_input(checker->plan, target), checker->options, target->entry->path, rule,
+            concat);
+    }
+    return true;
+}
+
+/* A column of a group above it that has as many rows, but goes another way. */
+static const struct target *estranged_ancestor(const struct checker *checker,
+                                               const struct target *column)
+{
+    const struct plan *plan = checker->plan;
+    const struct table *own = table_of(checker->mapping, column);
+    for (uint32_t id = column->entry->parent;
+         (id = plan->targets[id].entry->parent) != NOT_FOUND;) {
+        const struct target *above = checker->models[id];
+        const struct table *other = table_of(checker->mapping, above);
+        if (above && above->dims[0] == column->dims[0] &&
+            !(own && other && own->seq && other->seq) &&
+            !tables_move_alike(checker->mapping, own, other))
+            return above;
+    }
+    return NULL;
+}
+
+/* Groups of one length are shuffled and split alike, unless one is filtered. */
+static void list_estranged_tables(const struct mapping *mapping, strings *pairs)
+{
+    vec_each (filtered, &mapping->tables) {
+        for (size_t i = 0;
+             table_is_filtered(filtered) && !filtered->seq && i < mapping->tables.count; i++) {
+            const struct table *other = &mapping->tables.at[i];
+            if (other->rows == filtered->rows && !other->seq && !other->is_counts &&
+                !table_is_filtered(other))
+                vec_append(pairs, text_format("%s from %s", other->group->entry->path,
+                                              filtered->group->entry->path));
         }
     }
+}
+
+/* In a format such as LH5 a subgroup is part of the table. Elsewhere it may be. */
+static bool check_subgroups(const struct checker *checker, struct error *error)
+{
+    struct plan *plan = checker->plan;
+    AUTO_STRINGS strings pairs = {0};
+    for_each_target (target, plan) {
+        const struct target *above = target_is_column(target) && !target->is_hidden
+                                         ? estranged_ancestor(checker, target)
+                                         : NULL;
+        if (above && plan->rules->preset && !plan->options->allow_ragged)
+            return fail(error,
+                        "%s: %s and %s have the same rows, but under %s only one group's would "
+                        "move, which breaks a %s file; "
+                        "leave one group out with --exclude, or give --allow-ragged",
+                        target_first_input(plan, target), target->entry->path, above->entry->path,
+                        checker->options, plan->rules->preset);
+        if (above)
+            vec_append(&pairs, text_format("%s from %s", target->entry->path, above->entry->path));
+    }
+    if (!pairs.count && options_move_all_rows(plan->options))
+        list_estranged_tables(checker->mapping, &pairs);
+    plan_warn(plan, "rows part ways, since they are in different groups", &pairs);
+    return true;
+}
+
+static void warn_of_missing_keys(const struct checker *checker)
+{
+    const struct mapping *mapping = checker->mapping;
+    struct plan *plan = checker->plan;
+    const struct table *events =
+        mapping->events.table == NOT_FOUND ? NULL : &mapping->tables.at[mapping->events.table];
+    AUTO_STRINGS strings stale = {0};
+    AUTO_STRINGS strings unkeyed = {0};
+    for_each_target (target, plan) {
+        const struct target *model = checker->models[target_id(plan, target)];
+        const struct table *own = table_of(mapping, model);
+        if (events && model && target->action != ACTION_DROP &&
+            !(own && (own->seq || own->is_counts)) && !tables_move_alike(mapping, own, events))
+            vec_append(&unkeyed, xstrdup(target->entry->path));
+        if (mapping->tables.count && target_is_column(target) && !target_is_key(target) &&
+            text_ends_with(target->entry->path, ".seq"))
+            vec_append(&stale, xstrdup(target->entry->path));
+    }
+    plan_warn(plan, "groups without keys do not follow the events", &unkeyed);
+    plan_warn(plan, "without the -k that made them, keys are neither followed nor renumbered",
+              &stale);
 }
 
 bool conflicts_check(const struct mapping *mapping, struct error *error)
@@ -196,50 +293,8 @@ bool conflicts_check(const struct mapping *mapping, struct error *error)
         if (!ok)
             return refuse(&checker, target, error);
     }
-    notice_doubts(&checker);
-    return check_regions(&checker, error) && check_key_missing(&checker, error);
-}
-
-static const struct rule *summing_rule(const struct target *target)
-{
-    vec_each (lane, &target->lanes) {
-        if (lane->verb == VERB_SUM && lane->rule)
-            return lane->rule;
-    }
-    return target->verb == VERB_SUM ? target->rule : NULL;
-}
-
-static bool loses_rows(const struct mapping *mapping, const struct table *table)
-{
-    return table && !table->is_counts &&
-           (mapping->part_count > 1 || table_kept_rows(mapping, table) < table->rows);
-}
-
-/* A format's readers trust its header, so what a preset sums must count the rows that are there. */
-bool conflicts_check_sums(const struct mapping *mapping, struct error *error)
-{
-    struct plan *plan = mapping->plan;
-    bool any_loses = false;
-    vec_each (table, &mapping->tables)
-        any_loses |= loses_rows(mapping, table);
-    for_each_target (target, plan) {
-        const struct rule *rule = target->action >= ACTION_VALUE ? summing_rule(target) : NULL;
-        if (!any_loses || !rule)
-            continue;
-        const struct target *owner = &plan->targets[target->entry->parent];
-        if (target_is_array(owner) && !loses_rows(mapping, table_of(mapping, owner)))
-            continue;
-        AUTO_FREE char *sum = target_suggest(target, VERB_SUM);
-        AUTO_FREE char *drop = target_suggest(target, VERB_DROP);
-        if (rule->authority == FROM_PRESET)
-            return fail(error,
-                        "%s: the preset %s sums %s over all the inputs, so it would not match the "
-                        "rows that a file gets; leave it out with --rule %s, or keep that total "
-                        "with --rule %s",
-                        target_first_input(plan, target), plan->rules->preset, target->entry->label,
-                        drop, sum);
-        plan_notice(plan, "%s is the sum over all the inputs, not over the rows that a file gets",
-                    target->entry->label);
-    }
-    return true;
+    warn_of_missing_keys(&checker);
+    return check_regions(&checker, error) && check_key_missing(&checker, error) &&
+           check_something_moves(&checker, error) && check_stacks(&checker, error) &&
+           check_subgroups(&checker, error);
 }

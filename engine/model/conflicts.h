@@ -4,10 +4,7 @@
 
 #include "model/mapping.h"
 
-/* Before any row is read. */
+/* Before any row is read. Only the metadata rank knows the shapes of stacked scalars. */
 bool conflicts_check(const struct mapping *mapping, struct error *error);
-
-/* Once it is known how many rows stay. */
-bool conflicts_check_sums(const struct mapping *mapping, struct error *error);
 
 #endif

@@ -5,9 +5,9 @@
 #include "base/files.h"
 #include "base/selector.h"
 #include "base/text.h"
+#include "model/bounds.h"
 
 #define NO_ROWS UINT64_MAX
-#define MAX_LINK_HOPS 16 /* as in HDF5 */
 
 struct deriver {
     const struct options *options;

@@ -12,7 +12,31 @@ void mapping_free(struct mapping *mapping)
     }
     free(mapping->tables.at);
     free(mapping->slices.at);
+    free(mapping->row_counts.at);
     arena_free(&mapping->arena);
+}
+
+/* Whether its order and its parts follow from its length and --rows alone. */
+static bool is_plain(const struct mapping *mapping, const struct table *table)
+{
+    if (!table)
+        return !options_move_all_rows(mapping->plan->options);
+    return !table->predicates.count && (!table->seq || table->seq->table == mapping->events.table);
+}
+
+static struct bytes spans_of(const struct table *table)
+{
+    static const struct span all = {0, UINT64_MAX};
+    if (!table || !table->choice)
+        return (struct bytes){(const unsigned char *)&all, sizeof all};
+    return (struct bytes){(const unsigned char *)table->choice->spans.at,
+                          table->choice->spans.count * sizeof all};
+}
+
+bool tables_move_alike(const struct mapping *mapping, const struct table *a, const struct table *b)
+{
+    return a == b || (is_plain(mapping, a) && is_plain(mapping, b) &&
+                      (!a || !b || a->rows == b->rows) && bytes_equal(spans_of(a), spans_of(b)));
 }
 
 uint32_t table_part_at(const struct mapping *mapping, const struct table *table, uint64_t place)

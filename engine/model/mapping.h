@@ -66,7 +66,8 @@ struct mapping {
     VEC(struct table) tables;
     VEC(struct slice) slices;
     struct event_map events;
-    uint64_t buckets_per_part; /* of all columns */
+    VEC(struct target *) row_counts; /* see sums.h */
+    uint64_t buckets_per_part;       /* of all columns */
     struct arena arena;
 };
 void mapping_free(struct mapping *mapping);
@@ -95,6 +96,9 @@ static inline uint64_t table_kept_rows(const struct mapping *mapping, const stru
 {
     return table->part_starts[mapping->part_count];
 }
+
+/* Whether rows that were side by side stay so. NULL stands for rows that do not move. */
+bool tables_move_alike(const struct mapping *mapping, const struct table *a, const struct table *b);
 
 /* The part that has this place. */
 uint32_t table_part_at(const struct mapping *mapping, const struct table *table, uint64_t place);

@@ -1,9 +1,11 @@
 #include "model/plan.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/files.h"
 #include "base/text.h"
+#include "model/bounds.h"
 
 void plan_notice(struct plan *plan, const char *format, ...)
 {
@@ -11,6 +13,13 @@ void plan_notice(struct plan *plan, const char *format, ...)
     va_start(arguments, format);
     vec_append(&plan->notices, text_vformat(format, arguments));
     va_end(arguments);
+}
+
+void plan_warn(struct plan *plan, const char *text, const strings *items)
+{
+    AUTO_FREE char *list = text_list(items);
+    if (items->count)
+        vec_append(&plan->warnings, text_format("%s: %s", text, list));
 }
 
 size_t plan_file_count(const struct plan *plan)
@@ -34,12 +43,36 @@ struct target *plan_find(const struct plan *plan, const char *path)
     return id == NOT_FOUND ? NULL : &plan->targets[id];
 }
 
+static bool is_link(const struct target *target)
+{
+    return target && target->form->link_target && !target->form->link_file;
+}
+
+/* The object at `path`, or else the nearest above it, and the rest of the path. */
+static const struct target *find_nearest(const struct plan *plan, const char *path,
+                                         const char **rest)
+{
+    for (*rest = path + strlen(path);; *rest = memrchr(path, '/', (size_t)(*rest - path))) {
+        AUTO_FREE char *head = xstrndup(path, (size_t)(*rest - path));
+        const struct target *found = plan_find(plan, head);
+        if (found || *rest == path)
+            return found;
+    }
+}
+
 const struct target *link_object(const struct plan *plan, const struct target *link)
 {
-    if (!link->form->link_target || link->form->link_file)
-        return NULL;
-    AUTO_FREE char *path = path_beside(link->entry->path, link->form->link_target);
-    return plan_find(plan, path);
+    AUTO_FREE char *path = NULL;
+    const char *rest = "";
+    for (int hop = 0; is_link(link) && hop < MAX_LINK_HOPS; hop++) {
+        AUTO_FREE char *onward = text_format("%s%s", link->form->link_target, rest);
+        free(path);
+        path = path_beside(link->entry->path, onward);
+        link = find_nearest(plan, path, &rest);
+        if (link && (link->is_excluded || (!*rest && !is_link(link))))
+            return link;
+    }
+    return NULL;
 }
 
 void target_set_type(struct plan *plan, struct target *target, hid_t type)
@@ -118,5 +151,6 @@ void plan_free(struct plan *plan)
         free(target->lanes.at);
     free(plan->targets);
     strings_free(&plan->notices);
+    strings_free(&plan->warnings);
     arena_free(&plan->arena);
 }

@@ -75,7 +75,7 @@ struct plan {
     struct target *targets; /* by entry */
     size_t target_count;
     bool has_regions; /* some value is a region reference */
-    strings notices;
+    strings notices, warnings;
     struct arena arena;
 };
 
@@ -83,10 +83,19 @@ void plan_free(struct plan *plan);
 
 void plan_notice(struct plan *plan, const char *format, ...) PRINTF_LIKE(2);
 
+/*
+ * The notice "TEXT: a, b, c", unless there are no items. It is shown however many others there are,
+ * so it is for what is lost or out of step.
+ */
+void plan_warn(struct plan *plan, const char *text, const strings *items);
+
 /* The object at a path, or NULL. */
 struct target *plan_find(const struct plan *plan, const char *path);
 
-/* What a soft or a hard link leads to. NULL for anything else, or if that is not there. */
+/*
+ * What a soft or a hard link leads to in the end, or the first excluded object on the way. NULL for
+ * anything else, or if it leads nowhere.
+ */
 const struct target *link_object(const struct plan *plan, const struct target *link);
 
 /* Gives a target another type, and keeps its lanes in step. */

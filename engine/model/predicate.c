@@ -25,6 +25,10 @@ static hid_t as_number(hid_t type)
     H5T_class_t class = H5Tget_class(type);
     if (class == H5T_FLOAT && size <= sizeof(long double))
         return H5Tcopy(type);
+    if (class == H5T_ARRAY) { /* of one, as pandas writes a column */
+        AUTO_H5 hid_t base = H5Tget_super(type);
+        return H5Tget_size(base) == size ? as_number(base) : H5I_INVALID_HID;
+    }
     if (size > sizeof(uint64_t))
         return H5I_INVALID_HID;
     if (class == H5T_BITFIELD) {
@@ -56,26 +60,57 @@ static long double round_to(hid_t real, long double bound)
     return value.real;
 }
 
+/* Dots lead into nested compounds. Negative if there is no such field. */
+static hid_t find_field(hid_t type, const char *name, size_t *offset)
+{
+    for (const char *end = name + strlen(name); end && H5Tget_class(type) == H5T_COMPOUND;
+         end = memrchr(name, '.', (size_t)(end - name))) {
+        AUTO_FREE char *head = xstrndup(name, (size_t)(end - name));
+        int field = H5Tget_member_index(type, head);
+        if (field < 0)
+            continue;
+        AUTO_H5 hid_t member = H5Tget_member_type(type, (unsigned)field);
+        *offset += H5Tget_member_offset(type, (unsigned)field);
+        return *end ? find_field(member, end + 1, offset) : H5Tcopy(member);
+    }
+    return H5I_INVALID_HID;
+}
+
+/* Columns are numbered as in the inputs, like those of rules. */
+static bool skip_dropped_columns(const struct target *target, int64_t *index, struct error *error)
+{
+    int64_t given = *index;
+    vec_each (lane, &target->lanes) {
+        if (lane->verb != VERB_DROP || lane->column == EVERY_COLUMN)
+            continue;
+        if (lane->column == given || target->rank != 2)
+            return fail(error,
+                        "loses that column to a rule; filter in one merge, and drop in a second");
+        *index -= lane->column < given;
+    }
+    return true;
+}
+
 static bool find_number(struct predicate *predicate, const char *column, struct error *error)
 {
     const struct target *target = predicate->target;
     AUTO_H5 hid_t type = type_decode(target->type);
     int64_t index = 0, width = (int64_t)shape_volume(target->rank - 1, target->dims + 1);
     bool has_fields = H5Tget_class(type) == H5T_COMPOUND;
-    int field = has_fields && column ? H5Tget_member_index(type, column) : -1;
-    if (target->is_variable)
-        return fail(error, "holds values of variable length; choose a dataset of numbers");
-    if (has_fields && field < 0)
+    AUTO_H5 hid_t own =
+        has_fields ? find_field(type, column ? column : "", &predicate->offset) : H5Tcopy(type);
+    if (own < 0)
         return fail(error, "is a compound; name one of its fields, as in '%s[FIELD]'",
                     target->entry->path);
-    if (has_fields || !column ? width != 1 : !text_to_integer(column, 0, width - 1, &index))
+    bool has_index = column && !has_fields && text_to_integer(column, 0, INT32_MAX, &index);
+    if (has_index && !skip_dropped_columns(target, &index, error))
+        return false;
+    if (has_index ? index >= width : width != 1 || (column && !has_fields))
         return fail(error, "has %s in a row; name one, as in '%s[0]', or choose another dataset",
                     label_count((uint64_t)width, "value").text, target->entry->path);
 
-    AUTO_H5 hid_t own = has_fields ? H5Tget_member_type(type, (unsigned)field) : H5Tcopy(type);
     AUTO_FREE char *name = type_text(own);
-    predicate->offset = has_fields ? H5Tget_member_offset(type, (unsigned)field)
-                                   : (size_t)index * target->element_size;
+    predicate->offset += (size_t)index * target->element_size;
     predicate->stored = as_number(own);
     return predicate->stored >= 0 || fail(error, "holds %s; choose a dataset of numbers", name);
 }

@@ -103,6 +103,23 @@ static struct tally compare_rows(const struct input_set *set, struct blocks a, s
     return tally;
 }
 
+/* Why two datasets must have the same rows in every input, or NULL. */
+static const char *tie_between(const struct plan *plan, const struct sample *a,
+                               const struct sample *b, struct tally tally)
+{
+    if (a->scale == b->scale && a->scale != NOT_FOUND)
+        return "share a dimension";
+    if (tally.agreements >= 2 && tally.agreements > tally.differences)
+        return "match in most inputs";
+    vec_each (condition, &plan->options->selection.conditions) {
+        const struct target *tested = plan_find(plan, condition->path);
+        if (tested && tested->entry->parent == a->group &&
+            plan->targets[a->target].dims[0] == plan->targets[b->target].dims[0])
+            return "are one table to --where";
+    }
+    return NULL;
+}
+
 bool ragged_check(struct plan *plan, const sample_list *samples, const block_list *blocks,
                   struct error *error)
 {
@@ -112,20 +129,18 @@ bool ragged_check(struct plan *plan, const sample_list *samples, const block_lis
         for (const struct sample *b = a + 1;
              a_blocks.count && b < samples->at + samples->count && b->group == a->group; b++) {
             struct tally tally = compare_rows(plan->set, a_blocks, blocks_of(blocks, b->target));
-            bool are_tied = a->scale == b->scale && a->scale != NOT_FOUND;
-            bool slips =
-                are_tied || (tally.agreements >= 2 && tally.agreements > tally.differences);
+            const char *tie = tie_between(plan, a, b, tally);
             if (!tally.differences ||
-                (!slips && (tally.agreements != 1 || noticed_group == a->group)))
+                (!tie && (tally.agreements != 1 || noticed_group == a->group)))
                 continue;
             error_set(error, "%s: %s has %" PRIu64 " rows and %s has %" PRIu64 ", though they ",
                       plan_input(plan, tally.input), plan->targets[a->target].entry->path,
                       tally.a_rows, plan->targets[b->target].entry->path, tally.b_rows);
-            if (slips)
+            if (tie)
                 return fail(error,
                             "%s%s, so later rows would slip against each other; mend "
                             "that input, or give --allow-ragged",
-                            error->text, are_tied ? "share a dimension" : "match in most inputs");
+                            error->text, tie);
             plan_notice(
                 plan,
                 "%smatch in one input; if they are columns of one table, later rows slip against "

@@ -38,7 +38,30 @@ static bool mark_matches(const struct plan *plan, const struct glob *glob,
                            glob->excludes ? "exclude" : "include", glob->text, plan_input(plan, 0));
 }
 
-static void find_what_stays(const struct plan *plan, struct standing *standings)
+/* Axes come with their datasets. netCDF cannot open a file that lacks one. */
+static bool keep_scales(const struct plan *plan, const struct target *target,
+                        struct standing *standings, struct error *error)
+{
+    for_each_use (use, target->entry) {
+        for (struct bytes rest = use_form(plan->catalog, use)->scales; rest.size;) {
+            get_u64(&rest);
+            const struct target *scale = plan_find(plan, get_string(&rest));
+            if (!scale || scale->action == ACTION_DROP)
+                continue;
+            struct standing *own = &standings[target_id(plan, scale)];
+            own->stays = !own->is_excluded;
+            if (!own->stays &&
+                catalog_find(plan->catalog, scale->entry->path, "_Netcdf4Dimid") != NOT_FOUND)
+                return fail(
+                    error,
+                    "%s: %s has the netCDF dimension %s, which is excluded; keep both or neither",
+                    target_first_input(plan, target), target->entry->path, scale->entry->path);
+        }
+    }
+    return true;
+}
+
+static void inherit_choices(const struct plan *plan, struct standing *standings)
 {
     standings->is_included |= !plan->options->includes.count;
     for_each_target (target, plan) {
@@ -51,6 +74,10 @@ static void find_what_stays(const struct plan *plan, struct standing *standings)
         own->holds_data =
             target->form->facts.kind != KIND_GROUP && target->form->facts.kind != KIND_TYPE;
     }
+}
+
+static void keep_surroundings(const struct plan *plan, struct standing *standings)
+{
     standings->stays = true;
     for (size_t id = plan->target_count; id-- > 1;) {
         struct standing *parent = &standings[plan->targets[id].entry->parent];
@@ -86,14 +113,25 @@ bool subset_choose(struct plan *plan, struct error *error)
         if (!mark_matches(plan, glob, standings, error))
             return false;
     }
-    find_what_stays(plan, standings);
+    inherit_choices(plan, standings);
     for_each_target (target, plan) {
+        if (standings[target_id(plan, target)].stays &&
+            !keep_scales(plan, target, standings, error))
+            return false;
+    }
+    keep_surroundings(plan, standings);
+    bool has_data = false;
+    for_each_target (target, plan) {
+        has_data |=
+            standings[target_id(plan, target)].stays && target->form->facts.kind == KIND_DATASET;
         if (is_object(target) && target->action != ACTION_DROP &&
             !standings[target_id(plan, target)].stays) {
             target->action = ACTION_DROP;
             target->is_excluded = true;
         }
     }
+    if (!has_data)
+        plan_notice(plan, "--include and --exclude leave no dataset");
     return check_links(plan, error);
 }
 

@@ -43,6 +43,11 @@ static bool note_condition(struct finder *finder, const struct condition *condit
                     "--where '%s': neither %s nor any other input has %s; --dry-run without it "
                     "lists the paths",
                     condition->text, plan_input(plan, 0), condition->path);
+    const struct target *object = link_object(plan, target);
+    if (object)
+        return fail(error, "%s: --where '%s': %s is a link; name %s, to which it leads",
+                    target_first_input(plan, target), condition->text, condition->path,
+                    object->entry->path);
     if (!target_is_column(target) || is_seq_cnt(finder, target)) {
         AUTO_FREE char *rule = target_rule_text(target);
         return fail(error,
@@ -182,14 +187,29 @@ static bool make_tables(struct finder *finder, struct error *error)
     return ok;
 }
 
+static bool check_filter_acts(const struct mapping *mapping, const struct table *table,
+                              struct error *error)
+{
+    bool acts = !table_is_filtered(table) || table->counts != NOT_FOUND ||
+                table->columns.at->target->table == mapping->events.table;
+    vec_each (column, &table->columns)
+        acts |= !column->target->is_hidden;
+    return acts || fail(error,
+                        "%s: a filter acts on %s alone, of which nothing is kept; include a "
+                        "dataset of that group, "
+                        "or with -k, filter the event table",
+                        target_first_input(mapping->plan, table->columns.at->target),
+                        table->group->entry->path);
+}
+
 bool tables_find(struct mapping *mapping, struct plan *plan, struct error *error)
 {
     const struct options *options = plan->options;
-    bool shuffles = options->shuffle != UNSET;
-    *mapping = (struct mapping){plan, options_part_count(options), shuffles || options->key_sort,
-                                .events.table = NOT_FOUND};
+    *mapping =
+        (struct mapping){plan, options_part_count(options),
+                         options->shuffle != UNSET || options->key_sort, .events.table = NOT_FOUND};
     AUTO_FREE struct role *roles = xcalloc(plan->target_count, sizeof *roles);
-    struct finder finder = {mapping, plan, roles, .all_move = shuffles || mapping->part_count > 1};
+    struct finder finder = {mapping, plan, roles, .all_move = options_move_all_rows(options)};
     if (!find_roles(&finder, error))
         return false;
 
@@ -201,5 +221,7 @@ bool tables_find(struct mapping *mapping, struct plan *plan, struct error *error
     if (events->seq)
         mapping->events = (struct event_map){events->seq->table, events->seq->dims[0],
                                              .kept = events->seq->dims[0]};
+    vec_each (table, &mapping->tables)
+        ok = ok && check_filter_acts(mapping, table, error);
     return ok;
 }

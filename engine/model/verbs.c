@@ -76,6 +76,11 @@ enum verb verb_for(const struct plan *plan, const struct target *target, uint32_
         return names_scale(plan, target->entry) ? VERB_FIRST : VERB_NONE;
     if (was_kept_once(plan, target))
         return VERB_SAME;
+    /* What one input alone borrows is a column like any other. Unless rows move, that is the same.
+     */
+    const struct use *use = target->entry->uses;
+    if (options_move_rows(plan->options) && target->entry->use_count == 1 && use->inputs == 1)
+        return VERB_CONCAT;
     return is_borrowed_by_all(plan, target) ? VERB_FIRST : VERB_CONCAT;
 }
 

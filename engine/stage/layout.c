@@ -206,7 +206,7 @@ bool layout_output(struct merge *merge, struct error *error)
 void layout_part(struct merge *merge, uint32_t part)
 {
     merge->part = part;
-    buckets_shape_part(&merge->reshaper.mapping, part);
+    reshaper_shape_part(&merge->reshaper, part);
     for_each_target (target, &merge->plan) {
         target->checksum = 0;
         target->checksum_is_partial = false;

@@ -6,9 +6,11 @@ import h5py
 import numpy as np
 
 from harness import datasets, equal, main
-from merging import EVERY_WAY, built, rules
+from merging import EVERY_WAY, built, reader, rules
 from reshaping import merge_parts, same_parts, shuffled
 from tap import case
+
+NESTED = [("name", h5py.string_dtype()), ("p", [("x", "f4")]), ("block", "i2", (1,))]
 
 
 def tables(t, sizes=(10, 0, 990)):
@@ -69,6 +71,13 @@ def links_to_what_is_left_out_are_refused(t):
     paths = t.files({"x": [1], "y": [2], "latest": h5py.SoftLink("/x")})
     t.refuse("--exclude", "x", *paths, naming=["/latest", "/x", "both or neither"])
     assert list(t.merge("--exclude", "x", "--exclude", "latest", *paths)) == ["y"]
+    t.out.unlink()
+    t.refuse("--where", "latest>0", *paths, naming=["is a link", "name /x"])
+    paths = t.files(
+        {"a/x": [1, 2], "via": h5py.SoftLink("a"), "d/s": h5py.SoftLink("/via/x"), "d/y": [3, 4]}
+    )
+    t.refuse("--include", "d", *paths, naming=["/d/s", "both or neither"])
+    t.refuse("--where", "a/x>1", *paths, naming=["/d/s", "link to /a/x"])
 
 
 @case
@@ -103,7 +112,7 @@ def row_ranges(t):
         merged = t.merge("--verify", "--rows", f"t/={ranges}", *paths)
         equal(merged["t/id"], np.array(rows, "i8"))
         assert len(merged["log/x"]) == 1000
-    t.says("no row of /t is kept")
+    t.says("no row is kept in these groups: /t")
 
 
 @case
@@ -125,6 +134,7 @@ def conditions_compare_exactly(t):
         "position": np.arange(12).reshape(4, 3),
         "record": np.array([(1, 4), (2, 3), (3, 2), (4, 1)], [("a", "i1"), ("b", ">f8")]),
         "a<b": [0, 1, 0, 1],
+        "nested": np.array([(b"x" * n, (n,), (-n,)) for n in range(4)], NESTED),
     }
     paths = t.files(content)
     for condition, rows in {
@@ -140,6 +150,8 @@ def conditions_compare_exactly(t):
         "long>2.5": [2, 3],
         "position[2]>=8": [2, 3],
         "record[b]<3": [2, 3],
+        "nested[p.x]>1": [2, 3],
+        "nested[block]<0": [1, 2, 3],
         r"a\<b==1": [1, 3],
     }.items():
         assert t.merge("--where", condition, *paths)["row"][()].tolist() == rows, condition
@@ -178,10 +190,30 @@ def datasets_of_other_lengths_do_not_slip(t):
     t.refuse(*where("a>3", "b>3"), "--allow-ragged", *paths, naming=["b>3"])
     merged = t.merge("--where", "a>3", "--allow-ragged", *paths)
     assert [len(merged[name]) for name in ("a", "b", "c", "g/d")] == [2, 9, 2, 6]
-    t.says("/b has 9", "/g/d has as many rows")
+    t.says("/b has 9", "/g/d from /a")
     merged = t.merge("--shuffle", 3, *paths)
     equal(merged["b"], np.argsort(shuffled(9, 3)))
     equal(merged["g/d"], merged["a"])
+
+
+@case
+def a_filter_that_cannot_be_meant_is_refused(t):
+    paths = t.files({"x/a": [1, 2], "y/b": [0, 1]})
+    t.refuse("--where", "y/b", "--include", "x", *paths, naming=["/y alone", "nothing is kept"])
+    t.merge("--where", "y/b", "--shuffle", 1, *paths)
+    t.says("part ways", "/x from /y")
+    t.out.unlink()
+    paths = t.files({"a": [1], "cut": [1]}, {"a": [2]}, {"cut": [0]})
+    t.refuse("--where", "cut", *paths, naming=["rank1.h5", "one table to --where"])
+
+
+@case
+def a_job_hears_what_is_left_out_among_many_notices(t):
+    (t.folder / "buffer").mkdir()
+    differing = ({f"t@a{n}": rank for n in range(14)} for rank in range(2))
+    paths = t.files(*({"t/x": [0, 1], "t/y": [2, 3]} | attributes for attributes in differing))
+    t.merge("--job-folder", "buffer", "--where", "t/x", "--exclude", "t/y", *paths)
+    t.says("more notices", "buffer: /t/y", "buffer: 2 of the 4 rows of /t")
 
 
 @case
@@ -210,8 +242,13 @@ def rows_beyond_the_buffer_wait_in_a_file_without_a_name(t):
     equal(merged["wide"], np.outer(np.argsort(shuffled(len(rows), 5)), [1, 2, 3]))
     assert merged["none"].shape == (len(rows), 0)
     assert not list((t.folder / "scratch").iterdir())
+    assert t.run("--parts", 2, "-o", "set{part}/out.h5", *words) == 0, t.said
+
+    t.out.unlink()
+    small_files = ["prlimit", "--fsize=3000000"]
+    t.refuse(*words, naming=["too large", "--scratch"], prefix=small_files)
     # Rows that keep their order hardly wait.
-    equal(t.merge("--scratch", "absent", "--rows", "/=9:", "-b", 24, *paths)["id"], rows[9:])
+    equal(t.merge("--rows", "/=9:", "-b", 24, *paths, prefix=small_files)["id"], rows[9:])
 
 
 @case
@@ -261,7 +298,8 @@ def rules_apply_before_the_rows_move(t):
     paths = t.files(
         {"p": np.array([[1, 2, 3], [4, 5, 6]], "i1")}, {"p": np.array([[7, 8, 900]], "i2")}
     )
-    merged = t.merge("--verify", *rules("p[1]=drop"), "--where", "p[1]>3", *paths)
+    t.refuse(*rules("p[1]=drop"), "--where", "p[1]>3", *paths, naming=["p[1]>3", "loses"])
+    merged = t.merge("--verify", *rules("p[1]=drop"), "--where", "p[2]>3", *paths)
     equal(merged["p"], [[4, 6], [7, 900]])
 
 
@@ -273,6 +311,13 @@ def offsets_and_tiles_are_refused_where_they_would_break(t):
         t.refuse(*option, *words, naming=["/tracks/first", "offset", option[0]])
     equal(t.merge("--where", "other/y>5", *words)["tracks/first"], [0, 1, 2, 3])
     equal(t.merge("--exclude", "hits", *words)["tracks/first"], [0, 1, 2, 3])
+    t.says("/tracks/first into /hits/x")
+    equal(
+        t.merge("--exclude", "hits", *rules("/tracks/first=offset:/hits/*"), *words[2:])[
+            "tracks/first"
+        ],
+        range(4),
+    )
     t.out.unlink()
 
     tiles = ({"g/x": [[rank]], "g/x@origin": [0, rank], "t/y": [rank]} for rank in range(2))
@@ -297,6 +342,7 @@ def scales_links_and_regions_stay_right_or_are_refused(t):
     t.refuse("--where", "time>1", *paths, naming=["/g/x", "scale /time"])
     t.refuse("--where", "k/z>3", *paths, naming=["/k/y", "link to /h/y"])
     t.refuse("--where", "h/y>1", *paths, naming=["/k/y", "link to /h/y"])
+    equal(t.merge("--rows", "/=1:3", "--rows", "g=1:3", *paths)["g/x"], [10, 20])
     merged = t.merge("--verify", "--shuffle", 1, *paths)
     equal(merged["g/x"], 10 * merged["g/x"].dims[0][0][()])
     equal(merged["k/z"], merged["k/y"][()] + 2)
@@ -318,16 +364,81 @@ def a_presets_counts_are_not_left_wrong(t):
     words = ["--where", "/PartType1/Masses>1", "--rules", "gadget", *paths]
     t.refuse(*words, naming=["gadget", "NumPart_ThisFile", "=drop"])
     t.merge(*rules("/Header@NumPart_ThisFile=sum"), *words)
-    t.says("NumPart_ThisFile is the sum over all the inputs")
+    t.says("sums are over all the inputs", "NumPart_ThisFile")
     equal(t.merge("--shuffle", 1, *words[2:])["Header"].attrs["NumPart_ThisFile"], [0, 4])
+    t.merge("--exclude", "PartType1", *words[2:])
+    t.says("readers may miss", "/PartType1/Masses")
+
+
+@case
+def pandas_reads_a_table_that_is_cut_and_split(t):
+    pandas = reader("pandas")
+    reader("tables")
+    frame = pandas.DataFrame({"e": np.arange(10.0)})
+    for rank in range(2):
+        frame[5 * rank : 5 * rank + 5].to_hdf(
+            t.folder / f"r{rank}.h5", key="df", format="table", index=False
+        )
+    merge_parts(t, "--where", "/df/table[values_block_0]>2", "r{rank}.h5", parts=2, ranks=2)
+    for part, rows in enumerate((frame[3:7], frame[7:])):
+        assert pandas.read_hdf(t.folder / f"part{part}.h5").equals(rows)
+        assert h5py.File(t.folder / f"part{part}.h5")["df/table"].attrs["NROWS"] == len(rows)
+
+
+@case
+def netcdf_variables_keep_their_dimensions(t):
+    netcdf = reader("netCDF4")
+    for rank in range(2):
+        with netcdf.Dataset(t.folder / f"r{rank}.nc", "w") as file:
+            file.createDimension("time", None)
+            file.createDimension("lat", 3)
+            file.createVariable("time", "f8", ["time"])[:] = [2 * rank, 2 * rank + 1]
+            for name in ("tas", "pr"):
+                file.createVariable(name, "f4", ["time", "lat"])[:] = np.full((2, 3), rank)
+    t.refuse("--exclude", "lat", "r{rank}.nc", naming=["dimension /lat", "both or neither"])
+    t.merge("--include", "tas", "--where", "time>0", "r{rank}.nc").close()
+    with netcdf.Dataset(t.out) as merged:
+        assert sorted(merged.variables) == ["tas", "time"]
+        equal(merged["tas"][:, 0], [0, 1, 1])
+
+
+@case
+def a_presets_nested_table_is_not_torn(t):
+    content = {"raw/e": [1, 2], "raw/wf/more/t0": [1, 2], "raw@datatype": "table{e,wf}"}
+    paths = t.files(content, content)
+    for condition in ("raw/e>1", "raw/wf/more/t0>1"):
+        t.refuse("--rules", "lh5", "--where", condition, *paths, naming=["/raw/e", "/t0", "lh5"])
+
+
+@case
+def labels_do_not_stay_behind_their_samples(t):
+    paths = t.files(*({"image": [[rank, rank]], "label": rank} for rank in range(5)))
+    t.refuse("--shuffle", 1, *paths, naming=["/label", "stacked", "then reshape"], ranks=2)
+    t.refuse(*rules("image=stack"), "--shuffle", 1, *paths, naming=["no rows would move"])
+    equal(t.merge(*rules("label=stack"), "--rows", "/=1:", *paths)["label"], range(5))
+    t.says("stays whole", "/label")
+    t.merge(*paths).close()
+    merged = t.merge("--shuffle", 1, t.out.rename(t.folder / "all.h5"))
+    equal(merged["label"], np.argsort(shuffled(5, 1)))
+    equal(merged["image"][:, 0], merged["label"])
+
+
+@case
+def a_borrowed_column_moves_with_its_table(t):
+    t.files({"x": np.arange(6)}, name="lender.h5")
+    paths = t.files({"t/x": h5py.ExternalLink("lender.h5", "/x"), "t/y": np.arange(6)})
+    equal(t.merge("--where", "t/y>2", *paths)["t/x"], [3, 4, 5])
 
 
 @case
 def removing_the_only_copy_needs_force(t):
     paths = tables(t)
+    with h5py.File(paths[0], "r+") as file:
+        file.create_group("Header").attrs["z"] = 2
     for option, what in (
         (["--exclude", "log"], "/log/x"),
         (["--include", "log"], "/t/"),
+        (["--exclude", "Header"], "/Header@z"),
         (["--rows", "t=1:"], "1 of the 1000 rows of /t"),
         (["--where", "t/id>=0", "--exclude", "t/id"], "/t/id"),
     ):

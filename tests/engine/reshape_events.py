@@ -99,7 +99,7 @@ def a_merged_file_is_shuffled_by_the_keys_that_it_has(t):
     equal(direct["spill/energy"], energies[np.argsort(shuffled(1200, 9))])
 
     t.merge("--where", "spill/subrun==1", "--allow-ragged", t.folder / "all.h5")
-    t.says("evt.seq are not renumbered", "-k")
+    t.says("/spill/evt.seq", "nor renumbered", "-k")
 
 
 @case
@@ -109,6 +109,16 @@ def rows_keyed_by_time_follow_their_events(t):
     merged = t.merge("-k", "evt", "--key-window", "from,to,time", "--rows", "spill=1:", *paths)
     equal(merged["pulses/time"], [12, 15])
     equal(merged["pulses/evt.seq"], [[0], [0]])
+
+
+@case
+def groups_without_keys_are_named(t):
+    paths = t.files(SCATTERED[0] | {"truth/label": [1, 2, 3]})
+    t.merge(*KEYED, "--key-skip", "hits", "--where", "spill/good", *paths)
+    t.says("do not follow the events: /hits, /truth")
+    merged = t.merge(*KEYED, "--shuffle", 1, *paths)
+    assert "follow" not in t.said
+    equal(merged["truth/label"], merged["spill/evt"][()] - 4)
 
 
 @case

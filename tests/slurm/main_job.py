@@ -156,7 +156,8 @@ def contiguous_output_from_private_buffers(c):
 
 @case
 def what_a_rule_drops_is_named(c):
-    job = c.submit("--h5-concat-options=--rule /x=drop").ended("merged", "/x is left out")
+    job = c.submit("--h5-concat-options=--rule /x=drop")
+    job.ended("merged", "left out", "/x (by the rule")
     assert list(h5py.File(job.folder / "rank.h5")) == []
 
 
