@@ -23,7 +23,7 @@ tests/env: Makefile
 TEST_CPPFLAGS = $(ENGINE_CPPFLAGS) -I$(srcdir)/tests/lib
 
 # Each part adds to these.
-python_tests = tests/engine/core.py
+python_tests = tests/engine/core.py tests/engine/manual.py
 c_tests =
 check_PROGRAMS = $(c_tests)
 check_LTLIBRARIES =

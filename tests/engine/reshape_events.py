@@ -1,13 +1,11 @@
 """With keys, the event is what is dropped, shuffled and divided."""
 
-import re
-import shlex
 import shutil
 
 import h5py
 import numpy as np
 
-from harness import SOURCE, column, datasets, equal, main, real_data, subruns
+from harness import column, datasets, equal, main, real_data, subruns
 from merging import rules
 from reshaping import merge_parts, same_parts, shuffled
 from tap import case
@@ -129,20 +127,6 @@ def doubtful_keys_are_refused(t):
     t.refuse("-k", "evt", "--key-missing=0", "--shuffle", 1, *paths, naming=["--key-missing=-1"])
     merged = t.merge("-k", "evt", "--key-missing=99", "--key-sort", *paths)
     holds_hits(merged, [1, 5, 3, 0, 4, 6, 7, 2], [0, 0, 1, 2, 2, 3, 3, 99])
-
-
-@case
-def the_recipes_run_as_written(t):
-    rng = np.random.default_rng(0)
-    events = {"spill/evt": range(50), "spill/energy": rng.random(50)}
-    hits = {"evt": rng.integers(50, size=400), "energy": rng.random(400)}
-    hits = {f"hits/{name}": values for name, values in hits.items()}
-    t.files(*[events | hits | {"hits/position": rng.normal(size=(400, 3))}] * 2)
-    commands = re.findall(r"(?m)^h5concat (.*)", (SOURCE / "docs/recipes.md").read_text())
-    for command in commands:
-        assert t.run(*shlex.split(command)) == 0, (command, t.said)
-    assert len(h5py.File(t.folder / "first.h5")["hits/evt"]) == 200
-    assert len(h5py.File(t.folder / "train3.h5")["spill/evt"]) == 25
 
 
 main()

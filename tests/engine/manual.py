@@ -1,0 +1,96 @@
+"""The engine's commands in the manual run as written. Those of rules.md are in rules.py."""
+
+import re
+import shlex
+
+import h5py
+import numpy as np
+
+from harness import SOURCE, main
+from tap import case
+
+
+def write_inputs(t):
+    rng = np.random.default_rng(0)
+    content = {
+        "/@n_events": 50,
+        "spill/evt": range(50),
+        "spill/energy": rng.random(50),
+        "spill/start": range(0, 500, 10),
+        "spill/end": range(10, 510, 10),
+        "hits/evt": rng.integers(50, size=400),
+        "hits/energy": rng.random(400),
+        "hits/position": rng.normal(size=(400, 3)),
+        "pulses/time": [5, 25],
+    }
+    for name in ("subrun{}.h5", "snap_1.{}.h5", "rank{}.h5"):
+        paths = t.files(content, content, name=name)
+    (t.folder / "list.txt").write_text("".join(f"{path}\n" for path in paths))
+
+
+def run_commands(t, text):
+    commands = re.findall(r"(?m)^(?:mpiexec -n (\d+) )?h5concat (.*)", text)
+    assert commands
+    for ranks, words in commands:
+        assert t.run(*shlex.split(words, comments=True), ranks=int(ranks or 0)) == 0, (
+            words,
+            t.said,
+        )
+
+
+def code_blocks(page):
+    return re.findall(r"(?s)```sh\n(.*?)```", (SOURCE / page).read_text())
+
+
+def rows(t, file, dataset):
+    with h5py.File(t.folder / file) as merged:
+        return len(merged[dataset])
+
+
+@case
+def readme(t):
+    write_inputs(t)
+    run_commands(t, "".join(code_blocks("README.md")))
+    assert rows(t, "all.h5", "hits/evt") == 800
+
+
+@case
+def user_guide_and_manifest(t):
+    write_inputs(t)
+    run_commands(t, "".join(code_blocks("docs/user-guide.md")))
+    assert rows(t, "again.h5", "hits/evt") == 800
+    t.merge("rank{rank}.h5").close()
+    run_commands(t, "".join(code_blocks("docs/manifest.md")))
+    t.says("matches its manifest")
+
+
+@case
+def keys(t):
+    write_inputs(t)
+    counts, windows = code_blocks("docs/keys.md")[:2]
+    run_commands(t, counts)
+    assert rows(t, "merged.h5", "spill/evt.seq_cnt") == 100
+    (t.folder / "merged.h5").unlink()
+    run_commands(t, windows)
+    assert rows(t, "merged.h5", "pulses/evt.seq") == 4
+
+
+@case
+def recipes(t):
+    write_inputs(t)
+    run_commands(t, "".join(code_blocks("docs/recipes.md")))
+    assert rows(t, "first.h5", "hits/evt") == 200
+    assert rows(t, "train3.h5", "spill/evt") == 25
+
+
+@case
+def man_page(t):
+    write_inputs(t)
+    examples = re.search(
+        r"(?s)\.SH EXAMPLES\n(.*?)\.SH", (SOURCE / "man/h5concat.1.in").read_text()
+    )
+    run_commands(t, examples[1].replace(r"\-", "-").replace(r"\(aq", "'"))
+    assert rows(t, "run.h5", "hits/evt.seq") == rows(t, "snap_1.h5", "hits/evt") == 800
+
+
+main()
