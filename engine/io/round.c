@@ -32,14 +32,17 @@ static unsigned char *room_for(struct arena *arena, const struct target *target,
     return target->is_variable ? NULL : arena_adopt(arena, xmalloc(weight_of(target, box)));
 }
 
-/* Until some of its values have been seen, a variable array may be all that its inputs hold. */
+/*
+ * Until some of its values have been seen, a variable array may be all that its inputs hold. A
+ * sweep does its own weighing.
+ */
 static uint64_t element_weight(const struct round *round, const struct round_task *task)
 {
     const struct target *target = target_of(round, task);
     const struct input_set *set = round->plan->set;
     if (target == round->weighed)
         return round->weighed_bytes;
-    if (!target->is_variable || !task->task.head.part_count)
+    if (!target->is_variable || !task->task.head.part_count || target_is_mapped(target))
         return 0;
     uint64_t input_size = set->inputs.at[task->parcels->part.head.input].size;
     return saturating_multiply(input_size, set->inputs.count) /

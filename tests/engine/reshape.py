@@ -120,6 +120,8 @@ def conditions_are_anded(t):
     merged = t.merge(*where("/t/even", "/t/id<15"), *tables(t), ranks=2)
     equal(merged["t/twice"], 4 * np.arange(8))
     assert len(merged["log/x"]) == 1000
+    paths = t.files({"cut": [0, 0], "record": np.array([(b"a", (1,), (2,))] * 2, NESTED)})
+    assert len(t.merge("--where", "record[p.x]>1", "--where", "cut", *paths)["record"]) == 0
 
 
 @case
