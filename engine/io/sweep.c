@@ -157,14 +157,16 @@ static void sift(struct sweep *sweep, size_t first)
                            errands[i].slice == errands[first].slice;
          i++) {
         const struct round_task *task = &sweep->round.tasks.at[i];
-        AUTO_FREE unsigned char *copy =
-            task->values ? NULL : own_bytes(errands[i].column->target, task);
-        const unsigned char *values = copy ? copy : task->values;
+        const struct target *target = errands[i].column->target;
+        AUTO_FREE unsigned char *copy = NULL;
+        const unsigned char *values = task->values;
+        if (target->is_variable)
+            values = copy = own_bytes(target, task);
         vec_each (predicate, &table->predicates) {
-            if (predicate->target == errands[i].column->target)
+            if (predicate->target == target)
                 predicate_apply(predicate, values, slice->rows, sifted->kept);
         }
-        if (table->seq == errands[i].column->target)
+        if (table->seq == target)
             find_events(mapping, sifted, (const int64_t *)values);
     }
 }
