@@ -158,10 +158,8 @@ static void sift(struct sweep *sweep, size_t first)
          i++) {
         const struct round_task *task = &sweep->round.tasks.at[i];
         const struct target *target = errands[i].column->target;
-        AUTO_FREE unsigned char *copy = NULL;
-        const unsigned char *values = task->values;
-        if (target->is_variable)
-            values = copy = own_bytes(target, task);
+        AUTO_FREE unsigned char *copy = target->is_variable ? own_bytes(target, task) : NULL;
+        const unsigned char *values = target->is_variable ? copy : task->values;
         vec_each (predicate, &table->predicates) {
             if (predicate->target == target)
                 predicate_apply(predicate, values, slice->rows, sifted->kept);
