@@ -127,7 +127,12 @@ void census_add(struct census *census, size_t dataset, const void *elements, uin
         struct tally own = {0};
         tally_add(&own, &census->series.at[i].layout, elements, count);
         pthread_mutex_lock(&census->locks[i]);
-        tally_join(&census->tallies[i], &own);
+        struct tally *all = &census->tallies[i];
+        if (!all->counts.numbers) { /* most datasets come in one piece */
+            all->sketch = own.sketch;
+            own.sketch = (struct sketch){0};
+        }
+        tally_join(all, &own);
         pthread_mutex_unlock(&census->locks[i]);
         sketch_free(&own.sketch);
     }

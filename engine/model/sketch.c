@@ -7,6 +7,8 @@
 
 enum {
     FIRST_SLOTS = 16,
+    GROWTH = 8, /* which leads to twice SKETCH_MAX_EXACT */
+    LANES = 4,
     MAX_LEVEL = 64 - SKETCH_INDEX_BITS + 1, /* of a hash that is all zeros after its index */
 };
 
@@ -64,7 +66,7 @@ static void add_hash(struct sketch *sketch, uint64_t hash)
     if (++sketch->filled > SKETCH_MAX_EXACT)
         use_registers(sketch);
     else if (2 * sketch->filled > sketch->slot_count)
-        use_slots(sketch, 2 * sketch->slot_count);
+        use_slots(sketch, GROWTH * sketch->slot_count);
 }
 
 void sketch_add(struct sketch *sketch, const uint64_t *values, size_t count)
@@ -120,9 +122,14 @@ static double sigma(double x)
  */
 static double estimate(const uint8_t *registers)
 {
-    uint32_t at_level[MAX_LEVEL + 1] = {0};
+    /* Neighbours mostly have one level, and would wait for each other at one counter. */
+    uint32_t lanes[LANES][MAX_LEVEL + 1] = {0}, at_level[MAX_LEVEL + 1] = {0};
     for (size_t i = 0; i < SKETCH_REGISTERS; i++)
-        at_level[registers[i]]++;
+        lanes[i % LANES][registers[i]]++;
+    for (size_t lane = 0; lane < LANES; lane++) {
+        for (int level = 0; level <= MAX_LEVEL; level++)
+            at_level[level] += lanes[lane][level];
+    }
     double m = SKETCH_REGISTERS, sum = 0;
     for (int level = MAX_LEVEL; level > 0; level--)
         sum = (sum + at_level[level]) / 2;
