@@ -40,6 +40,7 @@ bool memo_recall(const struct header *header, struct description *description)
     struct form *form = &description->form;
     uint32_t name_is_utf8 = form->facts.name_is_utf8; /* of the link, not the dataset */
     struct bytes note = buffer_bytes(&notes.at[id]);
+    note.data = arena_copy(&description->texts, note.data, note.size); /* it may be forgotten */
     description->is_contiguous = get_u64(&note);
     form_decode(note, form);
     form->facts.name_is_utf8 = name_is_utf8;

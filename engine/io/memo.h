@@ -11,7 +11,7 @@
 /* Takes note of a description that has had describe_array and describe_storage, and no more. */
 void memo_keep(const struct header *header, const struct description *description);
 
-/* Does the work of those two if it can. The form is then valid until the next memo_keep. */
+/* Does the work of those two on a description that was just reset, if it can. */
 bool memo_recall(const struct header *header, struct description *description);
 
 #endif
