@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/random.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 #include "base/text.h"
 
@@ -50,11 +51,14 @@ const char *path_extension(const char *path)
 
 char *path_hidden(const char *path, const char *suffix)
 {
-    /* A long name keeps its end, where sets differ. */
+    /* A long name keeps its end, and a hash stands for the rest. */
     const char *name = path_name(path);
-    size_t length = strlen(name), most = NAME_MAX - 48;
-    return text_format("%.*s.%s.h5concat-%s", (int)(name - path), path,
-                       length > most ? name + length - most : name, suffix);
+    size_t length = strlen(name), most = NAME_MAX - 64;
+    int folder_length = (int)(name - path);
+    if (length <= most)
+        return text_format("%.*s.%s.h5concat-%s", folder_length, path, name, suffix);
+    return text_format("%.*s.%016" PRIx64 "%s.h5concat-%s", folder_length, path,
+                       XXH3_64bits(name, length), name + length - most, suffix);
 }
 
 char *path_temporary(const char *path)

@@ -8,8 +8,11 @@
 
 bool parts_has_field(const char *names)
 {
-    const char *field = strstr(names, PART_FIELD);
-    return field && (field == names || field[-1] != '\\');
+    for (const char *field = names; (field = strstr(field, PART_FIELD)); field++) {
+        if (field == names || field[-1] != '\\')
+            return true;
+    }
+    return false;
 }
 
 char *parts_add_field(const char *output)

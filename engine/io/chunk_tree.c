@@ -89,7 +89,7 @@ static bool find_in_leaf(const struct chunk_tree *tree, const hsize_t *start,
     const unsigned char *entry = search(tree, tree->leaf_count, start);
     chunk->size = (uint32_t)little_endian(entry, 4);
     chunk->filter_mask = (uint32_t)little_endian(entry + MASK_AT, 4);
-    return compare_start(tree, entry, start) == 0 && chunk->size > 0 &&
+    return compare_start(tree, entry, start) == 0 &&
            driver_place(tree->file, entry_address(tree, entry), chunk->size, &chunk->address);
 }
 

@@ -20,7 +20,10 @@ struct chunk_tree {
 void chunk_tree_open(struct chunk_tree *tree, struct driver_file *file, haddr_t root, int rank);
 void chunk_tree_free(struct chunk_tree *tree);
 
-/* False if there is no such tree or chunk, or anything is amiss. HDF5 then has the last word. */
+/*
+ * False if there is no such tree or chunk, or anything is amiss. HDF5 then has the last word.
+ * A size of 0 is damage, which HDF5 would read as zeros.
+ */
 bool chunk_tree_find(struct chunk_tree *tree, const hsize_t *start, struct stored_chunk *chunk);
 
 #endif

@@ -116,7 +116,8 @@ static bool copy_chunks(struct round *round, struct round_task *task, struct err
         grid_cell(&grid, i, &cell);
         for (int axis = 0; axis < target->rank; axis++)
             cell.start[axis] += part->source[axis] - part->box.start[axis];
-        if (!reader_locate(round->reader, cell.start + (target->verb == VERB_STACK), &found[i])) {
+        if (!reader_locate(round->reader, cell.start + (target->verb == VERB_STACK), &found[i]) ||
+            !found[i].size) {
             task->task.head.route = ROUTE_ENCODE;
             return true;
         }

@@ -42,5 +42,6 @@ void sightings_share(sighting_list *list);
 bool sightings_coincide(const struct sighting *a, const struct sighting *b);
 
 void sightings_free(sighting_list *list);
+#define AUTO_SIGHTINGS __attribute__((cleanup(sightings_free)))
 
 #endif

@@ -183,15 +183,17 @@ bool swap_recover(struct swap *swap, bool *stands)
         return false;
     if (!swap->identities.count)
         return true;
-    size_t standing = 0;
+    size_t standing = 0, vacant = 0;
+    bool is_new = false;
     for (size_t file = 0; file < swap->identities.count; file++) {
         AUTO_FREE char *path = path_of(swap, file);
-        bool is_new;
         if (!has_identity(path, swap->identities.at[file], &is_new))
             return false;
         standing += is_new && is_part(file);
+        vacant += access(path, F_OK) != 0;
     }
-    if (!swap->is_final && 2 * standing < swap->identities.count)
+    /* The last part is the last to come and the first to go. Parts may have been touched since. */
+    if (!swap->is_final && !is_new && (vacant || !standing))
         return swap_undo(swap);
     *stands = standing > 0;
     return sync_folders(swap) && swap_finish(swap);

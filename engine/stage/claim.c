@@ -152,6 +152,24 @@ static bool is_manifest(const char *path)
     return ok;
 }
 
+/* Another command would replace the output with the inputs that happen to be left. */
+static bool check_no_input_is_gone(const struct claimed_file *file, struct error *error)
+{
+    struct manifest manifest = {0};
+    bool ok = true, is_known = manifest_read(file->manifest, &manifest);
+    vec_each (input, &manifest.inputs) {
+        if (ok && is_known && input->is_to_be_removed &&
+            (input->node || access(input->path, F_OK) != 0))
+            ok = fail(error,
+                      "%s may be the only copy of %s, since its merge stopped while it removed the "
+                      "inputs; "
+                      "run that command again unchanged, or move the output away",
+                      file->output, input->path);
+    }
+    manifest_free(&manifest);
+    return ok;
+}
+
 static bool check_may_write(struct claimed_file *file, const struct options *options,
                             struct error *error)
 {
@@ -232,7 +250,9 @@ static bool take_alone(struct claim *claim, const struct options *options, struc
     if (claim->is_published)
         return ok;
     vec_each (file, &claim->files)
-        ok = ok && check_may_write(file, options, error);
+        ok = ok &&
+             (!claim->is_unfinished || options->append || check_no_input_is_gone(file, error)) &&
+             check_may_write(file, options, error);
     vec_each (file, &claim->files)
         ok = ok && (options->dry_run || create_draft(file, options, error));
     return ok;

@@ -79,7 +79,8 @@ static void sift_parts(const struct options *options, const strings *names, sigh
 {
     AUTO_VEC sibling_list siblings = {0};
     AUTO_FREE char *listed = NULL;
-    __attribute__((cleanup(sightings_free))) sighting_list passed = {0};
+    AUTO_SIGHTINGS sighting_list passed = {0};
+    AUTO_VEC VEC(size_t) beyond = {0}; /* inputs that continue the parts' numbers */
     size_t kept = 0;
     vec_sort(list, compare_for_merging);
     vec_each (sighting, list) {
@@ -99,8 +100,13 @@ static void sift_parts(const struct options *options, const strings *names, sigh
         }
         if (sibling && sibling->part < options->parts)
             sighting->facts.failure = EEXIST;
+        if (sibling && !is_named)
+            vec_append(&beyond, kept);
         list->at[kept++] = *sighting;
     }
+    for (size_t i = 0; passed.count && i < beyond.count;
+         i++) /* so the parts were meant as inputs */
+        list->at[beyond.at[i]].facts.failure = EEXIST;
     list->count = kept;
 }
 
@@ -147,10 +153,7 @@ static int compare_identities(const void *left, const void *right)
                                 {a->facts.disk, b->facts.disk},
                                 {a->facts.modified_ns, b->facts.modified_ns},
                                 {(uintptr_t)a, (uintptr_t)b}};
-    int order = 0;
-    for (size_t i = 0; !order && i < COUNT_OF(keys); i++)
-        order = compare_u64(keys[i][0], keys[i][1]);
-    return order;
+    return compare_in_turn(keys, COUNT_OF(keys));
 }
 
 static bool check_files(const struct options *options, struct members members, struct error *error)
@@ -318,9 +321,27 @@ static bool search_everywhere(const struct options *options, sighting_list *list
     return true;
 }
 
+/* o{step}{part}.h5 is o110.h5 both for step 1 and for step 11. */
+static void refuse_shared_part_names(const struct options *options, set_list *sets)
+{
+    struct intern names = {0};
+    vec_each (set, sets) {
+        for (uint32_t part = 0; !set->refusal && part < options->parts; part++) {
+            AUTO_FREE char *name = parts_name(set->output, part);
+            size_t known = names.keys.count;
+            if (intern_add(&names, name, strlen(name)) < known)
+                set->refusal =
+                    text_format("%s would be a part of two sets; put a separator between {part} "
+                                "and the other fields of the output's name",
+                                name);
+        }
+    }
+    intern_free(&names);
+}
+
 bool find_sets(const struct options *options, set_list *sets, struct error *error)
 {
-    __attribute__((cleanup(sightings_free))) sighting_list list = {0};
+    AUTO_SIGHTINGS sighting_list list = {0};
     if (!search_everywhere(options, &list, error))
         return false;
     vec_sort(&list, compare_for_merging);
@@ -332,5 +353,6 @@ bool find_sets(const struct options *options, set_list *sets, struct error *erro
         if (!members.at->family || is_guessed_well(options, members, &list))
             add_set(options, members, sets);
     }
+    refuse_shared_part_names(options, sets);
     return true;
 }

@@ -254,5 +254,54 @@ def a_thousand_parts_need_few_descriptors(t):
     assert names(t) == outputs(1000) + INPUTS and values(t, 1000) == set(range(900))
 
 
+@case
+def another_command_does_not_replace_the_only_copy(t):
+    for output in (["-o", "whole.h5"], MERGE[:3]):
+        pair(t)
+        command = ["--remove-inputs", *output, "rank{rank}.h5"]
+        killed(t, *command, at="unlink", number=2, name="rank")
+        before = snapshot(t)
+        assert t.run("--force", *command) == 1 and snapshot(t) == before
+        t.says("only copy of", "rank0.h5")
+        succeeds(t, *command)
+    assert values(t) == values(t, 1, "whole.h5") == set(range(900))
+
+
+@case
+def parts_that_are_meant_as_inputs_are_not_replaced(t):
+    pair(t)
+    succeeds(t, "--remove-inputs", *MERGE)
+    t.files({"x": [900]}, name="p3.h5")
+    before = snapshot(t)
+    assert t.run("--force", *MERGE[:3], "p{rank}.h5") == 1 and snapshot(t) == before
+    t.says("p3.h5", "choose another output")
+
+
+@case
+def two_sets_cannot_share_a_parts_name(t):
+    for step in (1, 11):
+        t.files({"x": np.full(11, step)}, name=f"s{step}.0.h5")
+    assert t.run("--force", "--parts=11", "-o", "o{step}{part}.h5", "s{step}.{rank}.h5") == 1
+    t.says("o110.h5", "two sets")
+    assert values(t, 11, "o1{}.h5") == {1}
+
+
+@case
+def a_whole_set_survives_a_kill_though_a_part_is_touched(t):
+    pair(t)
+    for part in (0, 2):
+        killed(t, "--force", *MERGE, at="write", number=2, name="h5concat-parts")
+        os.utime(t.folder / f"p{part}.h5", (1, 1))
+        assert t.run("-q", *MERGE) == 1
+        assert values(t) == set(range(900))
+
+
+@case
+def long_names_that_differ_at_the_start(t):
+    pair(t)
+    succeeds(t, "--parts=2", "-o", "{part}" + "a" * 230, "rank{rank}.h5")
+    assert values(t, 2, "{}" + "a" * 230) == set(range(900))
+
+
 if __name__ == "__main__":
     main()

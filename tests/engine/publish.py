@@ -223,7 +223,7 @@ def rerun_after_a_kill_among_the_removals(t):
     arguments = ["--force", "--remove-inputs", *MERGE]
     killed(t, *arguments, at="unlink", name="rank1")
     # Neither another command nor a rerun that fails may make the next one forget.
-    t.refuse("rank1.h5", naming=["exists"])
+    t.refuse("rank1.h5", naming=["only copy of", "rank0.h5"])
     assert Fault("read", 1, "EIO", name="json").run(t, *arguments) == 1
     assert t.run(*arguments, ranks=2) == 0 and names(t) == OUTPUTS, t.said
     equal(rows(t), range(900))

@@ -1,6 +1,7 @@
 """Where h5concat reads headers and chunk indexes itself, it must find what HDF5 would."""
 
 import itertools
+import struct
 
 import h5py
 import numpy as np
@@ -121,6 +122,18 @@ def a_header_damaged_into_its_twin_is_refused(t):
                 file.create_dataset("x", data=np.ones(rows), chunks=(8,), maxshape=(None,))
         spoil(paths[1], (77).to_bytes(8, "little") + b"\xff" * 8, bytes(8))
         t.refuse(*paths, naming=["full.h5", "damaged"], env=HDF5_LEAKS)
+
+
+@case
+def a_chunk_whose_size_is_damaged_to_zero_is_refused(t):
+    path = t.folder / "in.h5"
+    for length, compression in ((2, None), (20_000, "gzip")):  # the second is copied as it is
+        with h5py.File(path, "w") as file:
+            values = np.arange(3 * length, dtype="i4")
+            x = file.create_dataset("x", data=values, chunks=(length,), compression=compression)
+            size = x.id.get_chunk_info(1).size
+        spoil(path, *(struct.pack("<IIQQ", n, 0, length, 0) for n in (size, 0)))
+        t.refuse(path, naming=["in.h5", "/x", "damaged"])
 
 
 main()
