@@ -290,7 +290,7 @@ def two_sets_cannot_share_a_parts_name(t):
 def a_whole_set_survives_a_kill_though_a_part_is_touched(t):
     pair(t)
     for part in (0, 2):
-        killed(t, "--force", *MERGE, at="write", number=2, name="h5concat-parts")
+        killed(t, "--force", f"-t{part}", *MERGE, at="write", number=2, name="h5concat-parts")
         os.utime(t.folder / f"p{part}.h5", (1, 1))
         assert t.run("-q", *MERGE) == 1
         assert values(t) == set(range(900))
