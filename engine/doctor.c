@@ -34,21 +34,18 @@ static bool check_mpi(void)
 {
     AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
     AUTO_FREE char *program = text_quote(self ? self : ENGINE_PATH);
-    AUTO_FREE char *command =
-        text_format("mpiexec --allow-run-as-root --oversubscribe -n 2 %s --version "
-                    "</dev/null 2>&1",
-                    program);
+    AUTO_FREE char *command = text_format(
+        "mpiexec --allow-run-as-root --oversubscribe -n 2 %s --version </dev/null 2>&1", program);
     FILE *output = popen(command, "r");
     int versions = 0;
     for (char line[256]; output && fgets(line, sizeof line, output);)
         versions += text_starts_with(line, PACKAGE_STRING);
     if (output && pclose(output) == 0 && versions == 1)
         return finding(true, "MPI", "mpiexec starts two ranks, with HDF5 " H5_VERSION);
-    return finding(
-        false, "MPI",
-        "the mpiexec in PATH does not start two ranks of one merge; use that of the Open "
-        "MPI that h5concat was built with, %s",
-        MPIEXEC_PATH);
+    return finding(false, "MPI",
+                   "the mpiexec in PATH does not start two ranks of one merge; use that of the "
+                   "Open MPI that h5concat was built with, %s",
+                   MPIEXEC_PATH);
 }
 
 /* Having no GPU is no fault. Having one that does not work is. */

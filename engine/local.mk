@@ -12,6 +12,7 @@ base_sources = \
 	engine/base/options.c engine/base/options.h \
 	engine/base/parallel.c engine/base/parallel.h \
 	engine/base/parts.c engine/base/parts.h \
+	engine/base/paths.c engine/base/paths.h \
 	engine/base/pattern.c engine/base/pattern.h \
 	engine/base/rule.c engine/base/rule.h \
 	engine/base/rules_file.c engine/base/rules_file.h \

@@ -145,8 +145,7 @@ void report_verified(const char *output, const struct manifest *manifest, bool q
     vec_each (dataset, &manifest->datasets) {
         if (dataset->checksum_of == CHECKSUM_NONE && unsummed++ < MAX_NOTICES)
             log_notice("%s: %s has no checksum, since its chunks were copied without --verify; it "
-                       "has the right "
-                       "shape, and can be read",
+                       "has the right shape, and can be read",
                        output, dataset->path);
     }
     AUTO_FREE char *exception = text_format(", of which %zu without a checksum", unsummed);

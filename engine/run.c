@@ -2,7 +2,6 @@
 
 #include "base/log.h"
 #include "base/number.h"
-#include "base/text.h"
 #include "io/listing.h"
 #include "io/manifest_file.h"
 #include "io/team.h"

@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "base/parallel.h"
+#include "base/paths.h"
 #include "base/text.h"
 
 enum {

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "spank/handover.h"
 #include "spank/launch.h"

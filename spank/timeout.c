@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/files.h"
+#include "base/paths.h"
 #include "base/text.h"
 
 enum {

@@ -1,4 +1,4 @@
-/* Paths and files. A function without an error argument leaves the cause in errno. */
+/* Files. A function without an error argument leaves the cause in errno. */
 #ifndef H5CONCAT_BASE_FILES_H
 #define H5CONCAT_BASE_FILES_H
 
@@ -10,15 +10,6 @@
 
 void close_descriptor(const int *fd);
 #define AUTO_CLOSE __attribute__((cleanup(close_descriptor)))
-
-const char *path_name(const char *path);             /* the last component */
-char *path_folder(const char *path);                 /* the rest, or "." */
-char *path_join(const char *folder, const char *in); /* an absolute `in` stays as it is */
-const char *path_extension(const char *path);        /* from the last dot, or the empty end */
-
-/* The hidden name ".NAME.h5concat-SUFFIX" beside `path`, and one with a random suffix. */
-char *path_hidden(const char *path, const char *suffix);
-char *path_temporary(const char *path);
 
 /* All of `size` or failure. A file that ends too soon gives ENODATA. */
 bool read_at(int fd, void *data, size_t size, uint64_t offset);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/files.h"
+#include "base/paths.h"
 #include "base/text.h"
 
 #define DEFAULT_TABLE "/spill"

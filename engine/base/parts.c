@@ -3,7 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/files.h"
+#include "base/buffer.h"
+#include "base/paths.h"
 #include "base/text.h"
 
 bool parts_has_field(const char *names)
@@ -26,10 +27,11 @@ bool parts_check_output(int64_t parts, const char *output, struct error *error)
     if (!output)
         return true;
     if (parts_has_field(output))
-        return parts || fail(error,
-                             "%s: " PART_FIELD " numbers the outputs of --parts; give --parts N, "
-                             "or take it out of the name",
-                             output);
+        return parts ||
+               fail(error,
+                    "%s: " PART_FIELD
+                    " numbers the outputs of --parts; give --parts N, or take it out of the name",
+                    output);
     AUTO_FREE char *proposal = parts_add_field(output);
     return parts <= 1 || text_ends_with(output, "/") ||
            fail(error, "%s: --parts needs a name for each part; write %s", output, proposal);

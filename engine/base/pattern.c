@@ -4,8 +4,9 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "base/files.h"
+#include "base/buffer.h"
 #include "base/parts.h"
+#include "base/paths.h"
 #include "base/text.h"
 
 #define SPECIAL_CHARACTERS "*?[]{}\\"
@@ -104,8 +105,8 @@ bool pattern_check(const char *pattern, const char *output, struct error *error)
     for (struct token t = token_at(pattern); t.kind != END; t = token_after(t)) {
         if (t.kind == LITERAL && (t.text[0] == '{' || t.text[0] == '}'))
             return fail(error,
-                        "%s: a brace must enclose a name, as in {rank}; write \\%c for "
-                        "the character itself",
+                        "%s: a brace must enclose a name, as in {rank}; write \\%c for the "
+                        "character itself",
                         pattern, t.text[0]);
         if (is_part(t))
             return fail(error, "%s: {part} numbers outputs only; write {rank} to merge parts",
@@ -115,8 +116,8 @@ bool pattern_check(const char *pattern, const char *output, struct error *error)
                         t.text);
         if (t.kind == SET && names_a_file && !mentions(output, t))
             return fail(error,
-                        "%s: %.*s separates sets, and each needs its own output; put it in "
-                        "the output's name, %s, too",
+                        "%s: %.*s separates sets, and each needs its own output; put it in the "
+                        "output's name, %s, too",
                         pattern, (int)t.length, t.text, output);
         if (t.kind >= STAR && ++wildcards > PATTERN_MAX_WILDCARDS)
             return fail(error, "%s: more than %d wildcards; use fewer", pattern,

@@ -83,8 +83,8 @@ static bool term_parse(const char *text, struct term *term, struct arena *arena,
         if (!selector->attribute ||
             (selector->column && !text_to_integer(selector->column, 0, 255, &index)))
             return fail(error,
-                        "'%s' is neither a whole number nor an attribute; write it as "
-                        "@NAME, PATH@NAME or @NAME[INDEX]",
+                        "'%s' is neither a whole number nor an attribute; write it as @NAME, "
+                        "PATH@NAME or @NAME[INDEX]",
                         *choice);
     }
     return true;
@@ -194,8 +194,8 @@ static bool rule_parse(struct rule *rule, struct arena *arena, struct error *err
     }
     if (rule->verb == VERB_NONE)
         return fail(error,
-                    "there is no rule '%s'; use concat, stack, same, first, drop, sum, min, "
-                    "max, set:VALUE, offset:DATASET, tile or per-rank",
+                    "there is no rule '%s'; use concat, stack, same, first, drop, sum, min, max, "
+                    "set:VALUE, offset:DATASET, tile or per-rank",
                     action);
     if (!selector_parse(path, &rule->selector, arena, error) ||
         !argument_parse(rule, argument, arena, error) ||

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/paths.h"
 #include "base/pattern.h"
 #include "base/text.h"
 

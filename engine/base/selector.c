@@ -35,8 +35,7 @@ bool selector_parse(const char *text, struct selector *selector, struct arena *a
         const char *last = bracket + strlen(bracket) - 1;
         if (*last != ']' || last == bracket + 1)
             return fail(error,
-                        "'%s' must end in [NUMBER] or [FIELD]; write \\[ for the character "
-                        "itself",
+                        "'%s' must end in [NUMBER] or [FIELD]; write \\[ for the character itself",
                         text);
         selector->column = piece(bracket + 1, last, arena);
     }

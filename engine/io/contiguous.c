@@ -5,7 +5,6 @@
 #include <mpi.h>
 #include <sys/stat.h>
 
-#include "base/text.h"
 #include "io/h5.h"
 #include "io/team.h"
 

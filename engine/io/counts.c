@@ -2,10 +2,8 @@
 
 #include <math.h>
 
-#include "base/files.h"
 #include "base/log.h"
 #include "base/number.h"
-#include "base/text.h"
 #include "io/team.h"
 
 /* For a row's key, match, .seq and pair, and the table that counts it. */
@@ -65,8 +63,8 @@ static bool check_all_countable(const struct plan *plan, const struct role *role
                 continue;
             AUTO_FREE char *drop = target_suggest(&plan->targets[holding->entry], VERB_DROP);
             return fail(error,
-                        "%s: %s must be made again, but its group has no keys to count; leave "
-                        "it out with --rule %s",
+                        "%s: %s must be made again, but its group has no keys to count; leave it "
+                        "out with --rule %s",
                         plan_input(plan, input), path, drop);
         }
     }

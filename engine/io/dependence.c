@@ -5,9 +5,9 @@
 
 #include "base/files.h"
 #include "base/number.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "io/driver.h"
-#include "io/h5.h"
 
 #define ORIGIN "${ORIGIN}"
 
@@ -54,10 +54,10 @@ static bool check_external(hid_t dataset, hid_t creation, struct error *error)
         struct stat status;
         if (stat(path, &status) != 0 ||
             (uint64_t)status.st_size < saturating_add((uint64_t)offset, size))
-            return fail(error,
-                        "its values are stored in %s, which is missing or too short; restore that "
-                        "file",
-                        path);
+            return fail(
+                error,
+                "its values are stored in %s, which is missing or too short; restore that file",
+                path);
     }
     return true;
 }

@@ -5,7 +5,6 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "io/dependence.h"
-#include "io/h5.h"
 #include "io/references.h"
 #include "model/bounds.h"
 
@@ -61,8 +60,9 @@ static bool describe_type(struct description *description, struct source *source
     form->facts.is_variable = type_is_variable(type);
 #if H5_VERSION_GE(1, 12, 0)
     if (form->facts.is_variable && type_contains(type, H5T_STD_REF))
-        note_problem(description, xstrdup("HDF5 1.10 cannot hold its references; write them as "
-                                          "H5T_STD_REF_OBJ"));
+        note_problem(
+            description,
+            xstrdup("HDF5 1.10 cannot hold its references; write them as H5T_STD_REF_OBJ"));
 #endif
     bool is_committed = H5Tcommitted(type) > 0;
     if (is_committed && form->facts.kind != KIND_TYPE)
@@ -96,14 +96,13 @@ bool describe_array(struct description *description, struct source *source, hid_
         form->facts.unlimited |= (uint32_t)(most[axis] == H5S_UNLIMITED) << axis;
         bytes = saturating_multiply(bytes, max_u64(1, description->dims[axis]));
         if (description->dims[axis] > most[axis])
-            note_problem(description,
-                         xstrdup("it is larger than its own maximum, so it is damaged; "
-                                 "write it again"));
+            note_problem(
+                description,
+                xstrdup("it is larger than its own maximum, so it is damaged; write it again"));
     }
     if (bytes > (is_attribute(description) ? 4 * source->input->size : MAX_DATASET_BYTES))
         note_problem(description,
-                     text_format("it claims to hold %s, which is beyond the limit; write "
-                                 "it again",
+                     text_format("it claims to hold %s, which is beyond the limit; write it again",
                                  label_bytes(bytes).text));
     return true;
 }
@@ -138,10 +137,10 @@ static bool describe_chunks(struct description *description, hid_t creation)
     uint64_t bytes = saturating_multiply(shape_volume(form->facts.rank, description->chunk),
                                          form->facts.element_size);
     if (bytes == 0 || bytes > MAX_CHUNK_BYTES)
-        return note_problem(description,
-                            text_format("its chunks of %s are beyond the limit; write it "
-                                        "with smaller ones",
-                                        label_bytes(bytes).text));
+        return note_problem(
+            description,
+            text_format("its chunks of %s are beyond the limit; write it with smaller ones",
+                        label_bytes(bytes).text));
     form->chunk = description->chunk;
     form->facts.chunks_direct = !(options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) &&
                                 !form->facts.is_variable && !form->borrowed_from;

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/files.h"
 #include "base/number.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "io/team.h"
 #include "model/widen.h"

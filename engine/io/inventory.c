@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "base/number.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "io/describe.h"
 #include "io/h5.h"
@@ -246,14 +247,8 @@ static bool visit(void *context, const char *path, hid_t object, struct form *fo
            fail(error, "it holds more than the limit of %d objects; split it", MAX_OBJECTS);
 }
 
-bool inventory_take(struct source *source, struct catalog *catalog, holding_list *holdings,
-                    struct error *error)
-{
-    return inventory_take_stacked(source, &(strings){0}, catalog, holdings, error);
-}
-
-bool inventory_take_stacked(struct source *source, const strings *stacks, struct catalog *catalog,
-                            holding_list *holdings, struct error *error)
+bool inventory_take(struct source *source, const strings *stacks, struct catalog *catalog,
+                    holding_list *holdings, struct error *error)
 {
     struct inventory inventory = {source, .catalog = catalog, holdings,
                                   .first_holding = holdings->count};
@@ -274,8 +269,8 @@ bool inventory_of_file(const struct input *file, struct catalog *catalog, struct
 {
     struct source source = {.input = file};
     AUTO_VEC holding_list holdings = {0};
-    bool ok =
-        source_open(&source, false, error) && inventory_take(&source, catalog, &holdings, error);
+    bool ok = source_open(&source, false, error) &&
+              inventory_take(&source, &(strings){0}, catalog, &holdings, error);
     source_close(&source);
     catalog_settle(catalog);
     return ok;

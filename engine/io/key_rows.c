@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/files.h"
+#include "base/paths.h"
 #include "base/text.h"
 
 struct column {

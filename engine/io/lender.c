@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/files.h"
 #include "base/number.h"
+#include "base/paths.h"
 #include "base/text.h"
 
 #define STRIDE_BYTES (4 * MIB)
@@ -42,11 +42,11 @@ bool lender_fill(const struct plan *plan, struct reader *reader, struct parcel *
             memcpy(parcel->values, values, size);
         for (uint64_t row = 0; row < box.count[0]; row++) {
             if (memcmp(parcel->values, values + row * size, size) != 0)
-                return fail(error,
-                            "%s: %s changes in row %" PRIu64 ", so it has no one value for all "
-                            "events; use --key-from on files that have one each",
-                            plan_input(plan, part->head.input), lender,
-                            (uint64_t)box.start[0] + row);
+                return fail(
+                    error,
+                    "%s: %s changes in row %" PRIu64 ", so it has no one value for all events; use "
+                    "--key-from on files that have one each",
+                    plan_input(plan, part->head.input), lender, (uint64_t)box.start[0] + row);
         }
     }
     for (uint64_t row = 1; row < part->box.count[0]; row++)

@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/paths.h"
 #include "io/driver.h"
 #include "io/h5.h"
-#include "io/skeleton.h"
 #include "io/stripes.h"
 #include "io/team.h"
 
@@ -24,17 +24,24 @@ bool output_cannot_write(const struct output *output, int cause, struct error *e
 
 bool output_refused(const struct output *output, const struct target *target, struct error *error)
 {
-    return fail(
-        error,
-        "%s: HDF5 cannot write %s (%s); if its storage is sound, leave that out with --rule "
-        "'%s=drop'",
-        output->plan->set->output, target->entry->label, h5_reason(), target->entry->label);
+    return fail(error,
+                "%s: HDF5 cannot write %s (%s); if its storage is sound, leave that out with "
+                "--rule '%s=drop'",
+                output->plan->set->output, target->entry->label, h5_reason(), target->entry->label);
 }
 
 bool output_check(const struct output *output, bool ok, struct error *error)
 {
     int cause = driver_take_write_failure();
     return cause ? output_cannot_write(output, cause, error) : ok;
+}
+
+void output_set_order(hid_t creation, const struct form *form)
+{
+    H5Pset_obj_track_times(creation, false);
+    H5Pset_attr_creation_order(creation, form->facts.attribute_order);
+    if (form->facts.kind == KIND_GROUP)
+        H5Pset_link_creation_order(creation, form->facts.link_order);
 }
 
 static hid_t hold(const struct output *output, struct open_object *slot,
@@ -80,7 +87,7 @@ static bool create_file(struct output *output, struct error *error)
     const struct form *root = output->plan->targets[0].form;
     AUTO_H5 hid_t creation = H5Pcreate(H5P_FILE_CREATE), access = driver_access();
     H5Pset_userblock(creation, root->value.size);
-    skeleton_set_order(creation, root);
+    output_set_order(creation, root);
     /* The oldest format with compact chunk indexes and attributes of any size. */
     H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110);
     h5_limit_cache(access, METADATA_CACHE_BYTES);
@@ -101,12 +108,11 @@ static bool join_file(struct output *output, struct error *error)
     AUTO_CLOSE int folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     output->fd = open(output->path, O_WRONLY | O_CLOEXEC);
     if (output->fd < 0 && errno == ENOENT)
-        return fail(
-            error,
-            "%s: the node %s does not see the same folder as %s; choose an output on a file "
-            "system that all nodes share",
-            output->plan->set->output, team_topology()->node_names[team_node()],
-            team_topology()->node_names[0]);
+        return fail(error,
+                    "%s: the node %s does not see the same folder as %s; choose an output on a "
+                    "file system that all nodes share",
+                    output->plan->set->output, team_topology()->node_names[team_node()],
+                    team_topology()->node_names[0]);
     return output->fd >= 0 || output_cannot_write(output, errno, error);
 }
 
@@ -118,8 +124,7 @@ bool output_create(struct output *output, struct error *error)
         return false;
     keep_writes_exact(output->fd);
     output->stripe_size = stripes_size(output->fd, output->plan->options);
-    return team_agree(!team_leads() || output_check(output, skeleton_write(output, error), error),
-                      error);
+    return true;
 }
 
 static bool catch_up(struct output *output, bool ok, struct error *error)

@@ -30,8 +30,7 @@ struct output {
     struct open_object object, indexes[OPEN_INDEXES];
 };
 
-/* Collective. Writes the draft, which must exist, afresh: with all its objects and attributes but
- * no array's values. */
+/* Collective. Starts the draft, which must exist, afresh. */
 bool output_create(struct output *output, struct error *error);
 
 /* Collective. Ends the work of the metadata rank's HDF5, and then of all descriptors. */
@@ -43,6 +42,9 @@ bool output_close(struct output *output, bool ok, struct error *error);
  * call, or of output_end_metadata.
  */
 bool output_write_behind(struct output *output, extent_list *extents, bool ok, struct error *error);
+
+/* Has a new file or group remember the order of its links and attributes, if this form does. */
+void output_set_order(hid_t creation, const struct form *form);
 
 /* An object of the file, open until the next call. */
 hid_t output_object(struct output *output, const struct target *target);

@@ -119,15 +119,15 @@ static bool resolve_reference(void *context, H5R_type_t kind, struct bytes name,
     buffer_append(&aligned, name.data, name.size);
     struct bytes rest = buffer_bytes(&aligned);
     const char *path = get_string(&rest);
-    uint32_t id = catalog_find(writer->plan->catalog, path, NULL);
-    if (id == NOT_FOUND || writer->plan->targets[id].action == ACTION_DROP)
+    const struct target *target = plan_find_kept(writer->plan, path);
+    if (!target)
         return fail(error, "it refers to %s, which is dropped; drop both or neither", path);
 
-    const struct target *target = &writer->plan->targets[id];
     bool is_region = kind == H5R_DATASET_REGION;
     AUTO_H5 hid_t space = is_region ? h5_space(target->rank, target->dims, 0) : H5I_INVALID_HID;
     if (is_region) {
-        const struct block *block = block_of(writer, id, get_u64(&rest));
+        const struct block *block =
+            block_of(writer, target_id(writer->plan, target), get_u64(&rest));
         if (!select_moved(space, target, block, rest))
             return fail(error,
                         "it refers to a region of %s that the rule for that does not keep whole; "

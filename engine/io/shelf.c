@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "base/parts.h"
+#include "base/paths.h"
 #include "io/team.h"
 
 /* A record of this size is worth a write of its own, which saves copying it first. */

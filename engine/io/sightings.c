@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/number.h"
+#include "base/paths.h"
 #include "base/pattern.h"
 #include "base/text.h"
 #include "io/manifest_file.h"

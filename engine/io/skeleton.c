@@ -4,6 +4,7 @@
 
 #include "io/h5.h"
 #include "io/references.h"
+#include "io/team.h"
 #include "model/checksum.h"
 
 struct builder {
@@ -18,14 +19,6 @@ struct builder {
 
     struct source self; /* the output, for reading references back */
 };
-
-void skeleton_set_order(hid_t creation, const struct form *form)
-{
-    H5Pset_obj_track_times(creation, false);
-    H5Pset_attr_creation_order(creation, form->facts.attribute_order);
-    if (form->facts.kind == KIND_GROUP)
-        H5Pset_link_creation_order(creation, form->facts.link_order);
-}
 
 /* A type may be used before its name comes up. */
 static hid_t named_type(struct builder *builder, const struct target *target)
@@ -44,14 +37,14 @@ static hid_t file_type(struct builder *builder, const struct target *target)
 {
     hid_t type = type_decode(target->type);
     const char *path = target->form->type_path;
-    uint32_t id = path ? catalog_find(builder->plan->catalog, path, NULL) : NOT_FOUND;
-    if (id == NOT_FOUND || builder->plan->targets[id].action == ACTION_DROP)
+    const struct target *named = path ? plan_find_kept(builder->plan, path) : NULL;
+    if (!named)
         return type;
-    AUTO_H5 hid_t definition = type_decode(builder->plan->targets[id].type);
+    AUTO_H5 hid_t definition = type_decode(named->type);
     if (H5Tequal(definition, type) <= 0)
         return type;
     h5_release(&type);
-    type = named_type(builder, &builder->plan->targets[id]);
+    type = named_type(builder, named);
     H5Iinc_ref(type);
     return type;
 }
@@ -104,7 +97,7 @@ static hid_t dataset_options(struct builder *builder, const struct target *targe
     builder->creation = H5Pcreate(H5P_DATASET_CREATE);
     builder->creation_key.size = 0;
     H5Pset_dset_no_attrs_hint(builder->creation, true);
-    skeleton_set_order(builder->creation, target->form);
+    output_set_order(builder->creation, target->form);
     set_storage(builder->creation, target);
     if (fill.size)
         set_fill(builder->creation, target, fill);
@@ -128,7 +121,7 @@ static bool create_group(const struct builder *builder, const struct target *tar
     if (target->entry->parent == NOT_FOUND)
         return true;
     AUTO_H5 hid_t creation = H5Pcreate(H5P_GROUP_CREATE);
-    skeleton_set_order(creation, target->form);
+    output_set_order(creation, target->form);
     AUTO_H5 hid_t group =
         H5Gcreate2(builder->output->file, target->entry->path, link, creation, H5P_DEFAULT);
     return group >= 0;
@@ -221,8 +214,7 @@ static bool attach_scales(const struct builder *builder, const struct target *ta
     for (struct bytes rest = target->form->scales; rest.size;) {
         unsigned axis = (unsigned)get_u64(&rest) + gains_axis;
         const char *path = get_string(&rest);
-        uint32_t id = catalog_find(builder->plan->catalog, path, NULL);
-        if (id == NOT_FOUND || builder->plan->targets[id].action == ACTION_DROP)
+        if (!plan_find_kept(builder->plan, path))
             continue;
         AUTO_H5 hid_t scale = H5Dopen2(builder->output->file, path, H5P_DEFAULT);
         if (H5DSattach_scale(output_object(builder->output, target), scale, axis) < 0)
@@ -254,7 +246,7 @@ static bool build(struct builder *builder, struct error *error)
     return true;
 }
 
-bool skeleton_write(struct output *output, struct error *error)
+static bool write_alone(struct output *output, struct error *error)
 {
     struct builder builder = {output,
                               output->plan,
@@ -272,4 +264,10 @@ bool skeleton_write(struct output *output, struct error *error)
     object_names_free(&builder.self.names);
     free(builder.named_types);
     return ok;
+}
+
+bool skeleton_write(struct output *output, struct error *error)
+{
+    return team_agree(!team_leads() || output_check(output, write_alone(output, error), error),
+                      error);
 }

@@ -4,9 +4,7 @@
 
 #include "io/output.h"
 
+/* Collective. Arrays get no values. */
 bool skeleton_write(struct output *output, struct error *error);
-
-/* Has a new file or group remember the order of its links and attributes, if this form does. */
-void skeleton_set_order(hid_t creation, const struct form *form);
 
 #endif

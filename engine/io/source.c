@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "io/h5.h"
 #include "io/interrupt.h"
@@ -74,9 +75,8 @@ static bool check_start(struct source *source, bool allow_unclosed, struct error
         return source_is_damaged(source, error);
     if (!source->signature.is_unclosed || allow_unclosed)
         return true;
-    error_set(error,
-              "its writer was killed or is still writing, so data may be missing; wait for the "
-              "writer, or accept that with --allow-unclosed");
+    error_set(error, "its writer was killed or is still writing, so data may be missing; wait for "
+                     "the writer, or accept that with --allow-unclosed");
     return source_is_damaged(source, error);
 }
 

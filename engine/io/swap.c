@@ -12,6 +12,7 @@
 
 #include "base/files.h"
 #include "base/parts.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "io/manifest_file.h"
 

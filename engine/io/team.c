@@ -125,8 +125,8 @@ bool team_start(bool needs_mpi, struct error *error)
     if (!is_launched && tasks && !text_equal(tasks, "1")) {
         team.rank = !text_equal(getenv("SLURM_PROCID"), "0");
         return fail(error,
-                    "srun started %s tasks without MPI, and each would merge by itself; use "
-                    "srun --mpi=pmix, or unset SLURM_STEP_NUM_TASKS if that is meant",
+                    "srun started %s tasks without MPI, and each would merge by itself; use srun "
+                    "--mpi=pmix, or unset SLURM_STEP_NUM_TASKS if that is meant",
                     tasks);
     }
 

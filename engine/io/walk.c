@@ -3,8 +3,8 @@
 #include <limits.h>
 #include <string.h>
 
-#include "base/files.h"
 #include "base/number.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "io/driver.h"
 #include "io/h5.h"

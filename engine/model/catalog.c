@@ -3,8 +3,8 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "base/files.h"
 #include "base/number.h"
+#include "base/paths.h"
 #include "base/text.h"
 
 /* HDF5 has no empty attribute names, so that stands for the object itself. */

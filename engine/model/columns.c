@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/files.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "model/match.h"
 #include "model/widen.h"
@@ -278,8 +278,8 @@ static bool plan_key_lane(struct plan *plan, struct target *target, struct error
         return true;
     if (!target_is_column(target) || H5Tget_class(type) != H5T_INTEGER)
         return fail(error,
-                    "%s: %s: keys need integer rows that are concatenated; leave out -k, or "
-                    "the rule for this group",
+                    "%s: %s: keys need integer rows that are concatenated; leave out -k, or the "
+                    "rule for this group",
                     target_first_input(plan, target), target->entry->label);
     vec_append(&target->lanes, (struct lane){WHOLE_ELEMENT, EVERY_COLUMN, VERB_OFFSET, .base = base,
                                              .is_key = true});

@@ -161,11 +161,11 @@ static bool check_stacks(const struct checker *checker, struct error *error)
         bool is_column = beside && beside->rows == target->dims[0];
         AUTO_FREE char *stack = target_suggest(target, VERB_STACK);
         if (is_column && !target->rule)
-            return fail(
-                error,
-                "%s: %s is stacked, so it would not move with the rows beside it; merge without %s "
-                "and then reshape that file, or keep it whole with --rule %s",
-                target_first_input(plan, target), target->entry->path, checker->options, stack);
+            return fail(error,
+                        "%s: %s is stacked, so it would not move with the rows beside it; merge "
+                        "without %s and then reshape that file, or keep it whole with --rule %s",
+                        target_first_input(plan, target), target->entry->path, checker->options,
+                        stack);
         if (is_column || (all_move && is_kept_stack(target)))
             vec_append(&whole, xstrdup(target->entry->path));
     }
@@ -182,12 +182,11 @@ static bool check_something_moves(const struct checker *checker, struct error *e
             continue;
         AUTO_FREE char *rule = target_rule_text(target);
         AUTO_FREE char *concat = target_suggest(target, VERB_CONCAT);
-        return fail(
-            error,
-            "%s: no rows would move under %s, since neither %s (%s) nor any other dataset is "
-            "concatenated; give --rule %s, or merge first and then reshape that file",
-            target_first_input(checker->plan, target), checker->options, target->entry->path, rule,
-            concat);
+        return fail(error,
+                    "%s: no rows would move under %s, since neither %s (%s) nor any other dataset "
+                    "is concatenated; give --rule %s, or merge first and then reshape that file",
+                    target_first_input(checker->plan, target), checker->options,
+                    target->entry->path, rule, concat);
     }
     return true;
 }
@@ -235,12 +234,12 @@ static bool check_subgroups(const struct checker *checker, struct error *error)
                                          ? estranged_ancestor(checker, target)
                                          : NULL;
         if (above && plan->rules->preset && !plan->options->allow_ragged)
-            return fail(error,
-                        "%s: %s and %s have the same rows, but under %s only one group's would "
-                        "move, which breaks a %s file; "
-                        "leave one group out with --exclude, or give --allow-ragged",
-                        target_first_input(plan, target), target->entry->path, above->entry->path,
-                        checker->options, plan->rules->preset);
+            return fail(
+                error,
+                "%s: %s and %s have the same rows, but under %s only one group's would move, which "
+                "breaks a %s file; leave one group out with --exclude, or give --allow-ragged",
+                target_first_input(plan, target), target->entry->path, above->entry->path,
+                checker->options, plan->rules->preset);
         if (above)
             vec_append(&pairs, text_format("%s from %s", target->entry->path, above->entry->path));
     }

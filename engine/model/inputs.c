@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "base/files.h"
 #include "base/number.h"
+#include "base/paths.h"
 #include "base/text.h"
 
 /* Opening even an empty file costs about as much as reading this many bytes. */

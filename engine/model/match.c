@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/files.h"
+#include "base/paths.h"
 #include "base/text.h"
 
 const char *entry_source(const struct catalog *catalog, const struct entry *entry)

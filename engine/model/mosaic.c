@@ -107,14 +107,14 @@ static bool check_pair(struct mosaic *mosaic, struct tile *first_tile, struct ti
         later->form = NOT_FOUND;
         return first->digest == later->digest ||
                fail(mosaic->error,
-                    "%s: %s differs from the same stretch of it in %s, so the tiles are not "
-                    "of one set; if they are, give it a rule such as first",
+                    "%s: %s differs from the same stretch of it in %s, so the tiles are not of one "
+                    "set; if they are, give it a rule such as first",
                     input, label, plan_input(mosaic->plan, first->input));
     }
     AUTO_FREE char *place = shape_text(both->rank, both->start);
     return fail(mosaic->error,
-                "%s: its tile of %s overlaps that of %s at %s; give each tile once, and check "
-                "the rule's order and halo",
+                "%s: its tile of %s overlaps that of %s at %s; give each tile once, and check the "
+                "rule's order and halo",
                 input, label, plan_input(mosaic->plan, first->input), place);
 }
 
@@ -145,8 +145,8 @@ static bool find_shape(const struct plan *plan, struct target *target, struct bl
             claimant = !claimant && block->whole[axis] ? block : claimant;
             if (block->whole[axis] && block->whole[axis] != claimant->whole[axis])
                 return fail(error,
-                            "%s: its tile of %s belongs to a grid of another size than that "
-                            "of %s; merge each set by itself",
+                            "%s: its tile of %s belongs to a grid of another size than that of %s; "
+                            "merge each set by itself",
                             plan_input(plan, block->head.input), target->entry->label,
                             plan_input(plan, claimant->head.input));
             hsize_t end = max_u64(block->whole[axis], block->origin[axis] + block->count[axis]);
@@ -180,14 +180,13 @@ bool mosaic_place(struct plan *plan, struct target *target, struct blocks blocks
 
     AUTO_FREE char *shape = shape_text(target->rank, target->dims);
     if (!target->rule->tiling.holes)
-        return fail(error,
-                    "%s: the tiles of %s in this and the other inputs cover %" PRIu64 " of the "
-                    "%" PRIu64 " cells of %s; find the missing tile, or give the rule holes=allow",
-                    plan_input(plan, blocks.at->head.input), target->entry->label, covered, volume,
-                    shape);
+        return fail(
+            error,
+            "%s: the tiles of %s in this and the other inputs cover %" PRIu64 " of the %" PRIu64
+            " cells of %s; find the missing tile, or give the rule holes=allow",
+            plan_input(plan, blocks.at->head.input), target->entry->label, covered, volume, shape);
     plan_notice(plan,
-                "%s: no tile covers %" PRIu64 " of its %" PRIu64 " cells; they hold the fill "
-                "value",
+                "%s: no tile covers %" PRIu64 " of its %" PRIu64 " cells; they hold the fill value",
                 target->entry->label, volume - covered, volume);
     return true;
 }

@@ -235,11 +235,11 @@ static bool check_decodable(const struct plan *plan, const struct target *target
         AUTO_FREE char *missing =
             pipeline_missing_filter(plan->catalog->forms.at[block->head.form].filters);
         if (missing)
-            return fail(error,
-                        "%s: %s is stored under %s, whose plugin is missing, and its chunks "
-                        "cannot be copied as they are; install the plugin and name its folder "
-                        "in HDF5_PLUGIN_PATH",
-                        plan_input(plan, block->head.input), target->entry->label, missing);
+            return fail(
+                error,
+                "%s: %s is stored under %s, whose plugin is missing, and its chunks cannot be "
+                "copied as they are; install the plugin and name its folder in HDF5_PLUGIN_PATH",
+                plan_input(plan, block->head.input), target->entry->label, missing);
     }
     return true;
 }

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/files.h"
 #include "base/text.h"
 #include "model/bounds.h"
 
@@ -41,6 +40,12 @@ struct target *plan_find(const struct plan *plan, const char *path)
 {
     uint32_t id = catalog_find(plan->catalog, path, NULL);
     return id == NOT_FOUND ? NULL : &plan->targets[id];
+}
+
+const struct target *plan_find_kept(const struct plan *plan, const char *path)
+{
+    const struct target *target = plan_find(plan, path);
+    return target && target->action != ACTION_DROP ? target : NULL;
 }
 
 static bool is_link(const struct target *target)

@@ -89,8 +89,9 @@ void plan_notice(struct plan *plan, const char *format, ...) PRINTF_LIKE(2);
  */
 void plan_warn(struct plan *plan, const char *text, const strings *items);
 
-/* The object at a path, or NULL. */
+/* The object at a path, or NULL; for the second, also if it is dropped. */
 struct target *plan_find(const struct plan *plan, const char *path);
+const struct target *plan_find_kept(const struct plan *plan, const char *path);
 
 /*
  * What a soft or a hard link leads to in the end, or the first excluded object on the way. NULL for

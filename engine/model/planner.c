@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "base/files.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "model/columns.h"
 #include "model/match.h"
@@ -18,8 +18,8 @@ static bool check_rules_match(const struct plan *plan, struct error *error)
             matched = rule_names(rule, plan->catalog, &plan->catalog->entries.at[i]);
         if (!matched)
             return fail(error,
-                        "--rule '%s' matches nothing in %s or any other input; --dry-run "
-                        "without it lists the paths",
+                        "--rule '%s' matches nothing in %s or any other input; --dry-run without "
+                        "it lists the paths",
                         rule->text, plan_input(plan, 0));
     }
     return true;
@@ -107,8 +107,8 @@ static bool check_moved_alone(const struct plan *plan, const struct entry *entry
     }
     return !is_moved || inputs == 1 ||
            fail(error,
-                "%s: per-rank puts its objects at %s, which another input has too; give the "
-                "files different names",
+                "%s: per-rank puts its objects at %s, which another input has too; give the files "
+                "different names",
                 plan_input(plan, entry->uses->first_input), entry->label);
 }
 
@@ -121,8 +121,8 @@ static bool check_appendable(const struct plan *plan, const struct target *targe
         return true;
     if (target->verb == VERB_TILE || (target->rule && target->rule->owners))
         return fail(error,
-                    "%s: %s cannot be appended to, since the rule for it (%s) needs the whole "
-                    "set; merge all the files again without -a",
+                    "%s: %s cannot be appended to, since the rule for it (%s) needs the whole set; "
+                    "merge all the files again without -a",
                     plan_input(plan, 0), target->entry->label, target->rule->source);
     if (target->extends_stack != (target->verb == VERB_STACK))
         return fail(error,
@@ -161,8 +161,8 @@ static bool check_keys(struct plan *plan, struct error *error)
     AUTO_FREE char *seq = key->table ? path_join(key->table, key->seq) : NULL;
     if (seq && catalog_find(plan->catalog, seq, NULL) == NOT_FOUND)
         return fail(error,
-                    "%s: neither this nor any other input has the key %s in the group %s; "
-                    "name the event table's column, as in -k /GROUP/NAME",
+                    "%s: neither this nor any other input has the key %s in the group %s; name the "
+                    "event table's column, as in -k /GROUP/NAME",
                     plan_input(plan, 0), plan->options->key_text, key->table);
     bool is_noticed = false;
     for_each_target (target, plan) {

@@ -138,14 +138,13 @@ bool ragged_check(struct plan *plan, const sample_list *samples, const block_lis
                       tally.a_rows, plan->targets[b->target].entry->path, tally.b_rows);
             if (tie)
                 return fail(error,
-                            "%s%s, so later rows would slip against each other; mend "
-                            "that input, or give --allow-ragged",
+                            "%s%s, so later rows would slip against each other; mend that input, "
+                            "or give --allow-ragged",
                             error->text, tie);
-            plan_notice(
-                plan,
-                "%smatch in one input; if they are columns of one table, later rows slip against "
-                "each other",
-                error->text);
+            plan_notice(plan,
+                        "%smatch in one input; if they are columns of one table, later rows slip "
+                        "against each other",
+                        error->text);
             noticed_group = a->group;
         }
     }

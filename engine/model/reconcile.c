@@ -117,8 +117,8 @@ static bool take_type(struct plan *plan, struct target *target, const struct use
     AUTO_FREE char *before = type_text(so_far);
     AUTO_FREE char *apart = target_suggest(target, VERB_PER_RANK);
     return fail(error,
-                "%s: %s is %s here but %s from %s on, and no type holds both without loss; "
-                "convert one, or keep them apart with --rule %s",
+                "%s: %s is %s here but %s from %s on, and no type holds both without loss; convert "
+                "one, or keep them apart with --rule %s",
                 plan_input(plan, use->first_input), target->entry->label, here, before,
                 model_input(plan, target), apart);
 }
@@ -153,10 +153,10 @@ static bool check_link(struct plan *plan, const struct target *target, struct er
     const struct form *form = target->form;
     const char *input = model_input(plan, target), *label = target->entry->label;
     if (form->facts.kind == KIND_OUTSIDE_LINK)
-        plan_notice(plan,
-                    "%s: the external link %s leads to %s:%s, which cannot be opened; it stays "
-                    "a link",
-                    input, label, form->link_file, form->link_target);
+        plan_notice(
+            plan,
+            "%s: the external link %s leads to %s:%s, which cannot be opened; it stays a link",
+            input, label, form->link_file, form->link_target);
     if (form->facts.kind == KIND_SOFT_LINK)
         return check_soft_link(plan, target, error);
     if (form->facts.kind != KIND_HARD_LINK)
@@ -256,8 +256,8 @@ bool reconcile_meanings(const struct plan *plan, const struct target *target, st
                 continue;
             AUTO_FREE char *first = target_suggest(&plan->targets[id], VERB_FIRST);
             return fail(error,
-                        "%s: %s@%s gives the values their meaning, and only one of this file "
-                        "and %s has it; if the values mean the same, use --rule %s",
+                        "%s: %s@%s gives the values their meaning, and only one of this file and "
+                        "%s has it; if the values mean the same, use --rule %s",
                         plan_input(plan, use->first_input), target->entry->path, name,
                         model_input(plan, target), first);
         }

@@ -33,8 +33,8 @@ static bool check_axes(const struct plan *plan, const struct holding *holding,
             return fail(error,
                         "%s: axis %d of %s is as long as its dimension scale %s here, but merged "
                         "they would have %" PRIu64 " (by %s) and %" PRIu64
-                        " (by %s); mend the input that is short, give them rules "
-                        "that match, or give --allow-ragged",
+                        " (by %s); mend the input that is short, give them rules that match, or "
+                        "give --allow-ragged",
                         plan_input(plan, holding->input), axis, target->entry->path,
                         scale->entry->path, final_length(target, axis), verb_text(target->verb),
                         final_length(scale, 0), verb_text(scale->verb));

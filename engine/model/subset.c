@@ -1,6 +1,6 @@
 #include "model/subset.h"
 
-#include "base/files.h"
+#include "base/paths.h"
 #include "base/text.h"
 
 struct standing {
@@ -45,8 +45,8 @@ static bool keep_scales(const struct plan *plan, const struct target *target,
     for_each_use (use, target->entry) {
         for (struct bytes rest = use_form(plan->catalog, use)->scales; rest.size;) {
             get_u64(&rest);
-            const struct target *scale = plan_find(plan, get_string(&rest));
-            if (!scale || scale->action == ACTION_DROP)
+            const struct target *scale = plan_find_kept(plan, get_string(&rest));
+            if (!scale)
                 continue;
             struct standing *own = &standings[target_id(plan, scale)];
             own->stays = !own->is_excluded;

@@ -50,12 +50,12 @@ bool sums_check(struct mapping *mapping, struct error *error)
         AUTO_FREE char *sum = target_suggest(target, VERB_SUM);
         AUTO_FREE char *drop = target_suggest(target, VERB_DROP);
         if (rule->authority == FROM_PRESET)
-            return fail(error,
-                        "%s: the preset %s sums %s over all the inputs, so it would not match the "
-                        "rows that a file gets; leave it out with --rule %s, or keep that total "
-                        "with --rule %s",
-                        target_first_input(plan, target), plan->rules->preset, target->entry->label,
-                        drop, sum);
+            return fail(
+                error,
+                "%s: the preset %s sums %s over all the inputs, so it would not match the rows "
+                "that a file gets; leave it out with --rule %s, or keep that total with --rule %s",
+                target_first_input(plan, target), plan->rules->preset, target->entry->label, drop,
+                sum);
         vec_append(&totals, xstrdup(target->entry->label));
     }
     plan_warn(plan, "sums are over all the inputs, not over the rows that a file gets", &totals);

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/files.h"
+#include "base/paths.h"
 #include "base/text.h"
 
 /* What the options say of a group. */
@@ -196,8 +196,7 @@ static bool check_filter_acts(const struct mapping *mapping, const struct table 
         acts |= !column->target->is_hidden;
     return acts || fail(error,
                         "%s: a filter acts on %s alone, of which nothing is kept; include a "
-                        "dataset of that group, "
-                        "or with -k, filter the event table",
+                        "dataset of that group, or with -k, filter the event table",
                         target_first_input(mapping->plan, table->columns.at->target),
                         table->group->entry->path);
 }

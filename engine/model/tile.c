@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/files.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "model/bounds.h"
 #include "model/term.h"
@@ -89,8 +89,7 @@ static bool read_term(const struct locator *locator, const struct term *term, in
     if (!is_single && !locator->tiling->dims && !locator->tiling->ignores_spare &&
         length > locator->form->facts.rank)
         return fail(locator->error,
-                    "the tile has %d axes, but @%s has %d numbers; give it another "
-                    "rule",
+                    "the tile has %d axes, but @%s has %d numbers; give it another rule",
                     locator->form->facts.rank, choice->attribute, length);
     if (position < 0 && length > 0)
         return true;

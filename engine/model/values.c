@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/number.h"
 #include "base/text.h"
 #include "model/convert.h"
 #include "model/flat.h"
@@ -39,9 +38,9 @@ static bool append_value(const struct merger *merger, const struct share *share,
     AUTO_H5 hid_t from = type_decode(form->type), type = type_decode(merger->target->type);
     if (convert_flat(from, type, shape_volume(form->facts.rank, form->dims), form->value, to))
         return true;
-    error_set(merger->error,
-              "its value does not convert to the other inputs' type; give it the rule "
-              "first or drop");
+    error_set(
+        merger->error,
+        "its value does not convert to the other inputs' type; give it the rule first or drop");
     return blame(merger, share);
 }
 
@@ -66,10 +65,10 @@ static bool check_shapes(const struct merger *merger, int from_axis)
             continue;
         AUTO_FREE char *here = shape_text(form->facts.rank, form->dims);
         AUTO_FREE char *there = shape_text(first->facts.rank, first->dims);
-        error_set(merger->error,
-                  "it has the shape %s here but %s in %s; give it a rule such as "
-                  "concat, first or drop",
-                  here, there, first_input(merger));
+        error_set(
+            merger->error,
+            "it has the shape %s here but %s in %s; give it a rule such as concat, first or drop",
+            here, there, first_input(merger));
         return blame(merger, share);
     }
     return true;
@@ -162,20 +161,18 @@ static bool keep_or_stack(struct merger *merger)
     if (target->verb == VERB_NONE) {
         target->verb = VERB_STACK;
         plan_notice(merger->plan,
-                    "%s differs between %s and %s, so it is stacked, one entry for each "
-                    "of the %zu inputs that have it; --rule %s, or sum, does otherwise",
+                    "%s differs between %s and %s, so it is stacked, one entry for each of the %zu "
+                    "inputs that have it; --rule %s, or sum, does otherwise",
                     label, first_input(merger), plan_input(merger->plan, other->input),
                     merger->shares.count, first);
         return line_up(merger, true);
     }
     bool gives_meaning = target->entry->attribute && meaning_bit(target->entry->attribute);
-    error_set(merger->error,
-              "it differs from that in %s, %s; if that does not matter, use --rule "
-              "%s",
-              first_input(merger),
-              gives_meaning ? "so the inputs' values mean different things"
-                            : "but must be the same",
-              first);
+    error_set(
+        merger->error, "it differs from that in %s, %s; if that does not matter, use --rule %s",
+        first_input(merger),
+        gives_meaning ? "so the inputs' values mean different things" : "but must be the same",
+        first);
     return blame(merger, other);
 }
 

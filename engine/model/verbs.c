@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/files.h"
 #include "base/text.h"
 #include "model/columns.h"
 #include "model/reconcile.h"

@@ -57,10 +57,11 @@ static bool check_all_new(const struct input_set *set, const struct manifest *ma
                           struct error *error)
 {
     const struct input *input = first_input(set, manifest, MERGED);
-    return !input || fail(error,
-                          "%s is in %s already, says its manifest, so its rows would come twice; "
-                          "leave it out",
-                          input->label, set->output);
+    return !input ||
+           fail(
+               error,
+               "%s is in %s already, says its manifest, so its rows would come twice; leave it out",
+               input->label, set->output);
 }
 
 bool amend_check_none_new(const struct input_set *set, const struct manifest *manifest,

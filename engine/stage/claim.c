@@ -12,6 +12,7 @@
 
 #include "base/files.h"
 #include "base/parts.h"
+#include "base/paths.h"
 #include "base/pattern.h"
 #include "base/text.h"
 #include "io/manifest_file.h"
@@ -162,8 +163,7 @@ static bool check_no_input_is_gone(const struct claimed_file *file, struct error
             (input->node || access(input->path, F_OK) != 0))
             ok = fail(error,
                       "%s may be the only copy of %s, since its merge stopped while it removed the "
-                      "inputs; "
-                      "run that command again unchanged, or move the output away",
+                      "inputs; run that command again unchanged, or move the output away",
                       file->output, input->path);
     }
     manifest_free(&manifest);

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/number.h"
 #include "base/parts.h"
+#include "base/paths.h"
 #include "base/pattern.h"
 #include "base/text.h"
 #include "io/siblings.h"
@@ -185,12 +186,12 @@ static bool check_complete(const struct options *options, struct members members
                            struct error *error)
 {
     if (options->expect != UNSET && members.count != (uint64_t)options->expect)
-        return fail(error,
-                    "%s: --expect asks for %" PRId64
-                    " inputs, but there are %zu, from %s to %s; find "
-                    "the difference, or change --expect",
-                    members.at->output, options->expect, members.count, members.at->path,
-                    vec_last(&members)->path);
+        return fail(
+            error,
+            "%s: --expect asks for %" PRId64
+            " inputs, but there are %zu, from %s to %s; find the difference, or change --expect",
+            members.at->output, options->expect, members.count, members.at->path,
+            vec_last(&members)->path);
     for (size_t i = 1; i < members.count; i++) {
         const struct sighting *a = &members.at[i - 1], *b = &members.at[i];
         if (a->facts.name != b->facts.name || b->facts.rank == NO_RANK || options->allow_gaps)
@@ -198,8 +199,7 @@ static bool check_complete(const struct options *options, struct members members
         if (b->facts.rank > a->facts.rank + 1)
             return fail(error,
                         "%s: rank %" PRIu64
-                        " is missing, between %s and %s; find its file, or give "
-                        "--allow-gaps",
+                        " is missing, between %s and %s; find its file, or give --allow-gaps",
                         members.at->output, a->facts.rank + 1, a->path, b->path);
     }
     return true;
@@ -218,17 +218,15 @@ static bool is_guessed_well(const struct options *options, struct members member
     const char *family = members.at->family;
     if (options->expect == UNSET ? !is_one_per_task_or_node(options, members)
                                  : members.count != (uint64_t)options->expect) {
-        log_notice(
-            "%s matches %s, not one for each task or node, so they are not merged; give that "
-            "pattern to --h5-concat if they belong together",
-            family, label_count(members.count, "file").text);
+        log_notice("%s matches %s, not one for each task or node, so they are not merged; give "
+                   "that pattern to --h5-concat if they belong together",
+                   family, label_count(members.count, "file").text);
         return false;
     }
     vec_each (other, all) {
         if (text_equal(other->output, members.at->output) && !text_equal(other->family, family)) {
             log_notice("%s and %s would both become %s, so they are not merged; end the output's "
-                       "name with "
-                       "a /, or give a pattern",
+                       "name with a /, or give a pattern",
                        family, other->family, other->output);
             return false;
         }

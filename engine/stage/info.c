@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/number.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "io/inventory.h"
 #include "io/listing.h"

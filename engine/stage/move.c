@@ -1,10 +1,10 @@
 #include "stage/move.h"
 
 #include "base/log.h"
-#include "base/text.h"
 #include "io/contiguous.h"
 #include "io/relay.h"
 #include "io/round.h"
+#include "io/skeleton.h"
 #include "io/team.h"
 
 struct mover {
@@ -87,7 +87,8 @@ static bool run_rounds(struct mover *mover, task_filter *wanted, struct error *e
 static bool write_output(struct mover *mover, struct error *error)
 {
     struct output *output = &mover->output;
-    bool ok = output_create(output, error) && run_rounds(mover, is_not_contiguous, error);
+    bool ok = output_create(output, error) && skeleton_write(output, error) &&
+              run_rounds(mover, is_not_contiguous, error);
     relay_free(&mover->relay);
     ok = output_end_metadata(output, ok, error);
     if (ok && mover->merge->options->contiguous)

@@ -97,11 +97,10 @@ static bool swap_parts(struct claim *claim, struct swap *swap, const struct arri
     }
     claim->is_unfinished = true;
     siblings_notice_surplus(claim->output, (uint32_t)claim->files.count);
-    return swap_finish(swap) ||
-           fail(error,
-                "%s is complete, but clearing up failed (%s), so the inputs are kept; run the same "
-                "command again to finish",
-                claim->output, strerror(errno));
+    return swap_finish(swap) || fail(error,
+                                     "%s is complete, but clearing up failed (%s), so the inputs "
+                                     "are kept; run the same command again to finish",
+                                     claim->output, strerror(errno));
 }
 
 static bool publish_parts(struct claim *claim, const struct options *options, struct error *error)

@@ -27,7 +27,7 @@ static bool scan_one(struct merge *merge, uint32_t number, struct catalog *own, 
     const strings *stacks = source.input->is_earlier_output ? &merge->set->earlier_stacks : &none;
     size_t first = merge->holdings.count;
     bool ok = source_open(&source, options->allow_unclosed, error) &&
-              inventory_take_stacked(&source, stacks, own, &merge->holdings, error) &&
+              inventory_take(&source, stacks, own, &merge->holdings, error) &&
               derived_add(options, source.input->label, own, &merge->holdings, first, error);
     source_close(&source);
     return ok;
@@ -150,10 +150,9 @@ bool scan_inputs(struct merge *merge, struct error *error)
         return false;
     share_rules(&merge->rules);
     if (merge->rules.preset)
-        log_notice(
-            "these files are merged by the preset %s; --dry-run shows its rules, and --rules none "
-            "turns it off",
-            merge->rules.preset);
+        log_notice("these files are merged by the preset %s; --dry-run shows its rules, and "
+                   "--rules none turns it off",
+                   merge->rules.preset);
     for (size_t i = given; i < merge->rules.rules.count; i++) {
         if (merge->rules.rules.at[i].verb == VERB_PER_RANK) /* the paths have changed */
             return make_catalog(merge, error);

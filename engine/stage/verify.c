@@ -2,9 +2,7 @@
 
 #include <string.h>
 
-#include "base/files.h"
 #include "base/log.h"
-#include "base/number.h"
 #include "base/parallel.h"
 #include "base/text.h"
 #include "io/census.h"
@@ -47,11 +45,10 @@ static size_t index_of(const struct verifier *verifier, const struct manifest_da
 static bool differs(const struct verifier *verifier, const char *what, const char *how,
                     struct error *error)
 {
-    return fail(
-        error,
-        "%s: %s %s, so the file is damaged or was changed; merge the inputs again, or restore "
-        "a copy",
-        verifier->name, what, how);
+    return fail(error,
+                "%s: %s %s, so the file is damaged or was changed; merge the inputs again, or "
+                "restore a copy",
+                verifier->name, what, how);
 }
 
 static bool check_dataset(struct verifier *verifier, const struct manifest_dataset *dataset,

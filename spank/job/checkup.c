@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "base/finding.h"
 #include "base/log.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "spank/job/launcher.h"
 #include "spank/job/process.h"
@@ -121,13 +122,12 @@ static bool check_launchers(const struct job *site)
     AUTO_FREE char *versions = output_of(site, settings->mpiexec, arguments);
     /* Ranks of another MPI would each be a team of one, and each print. */
     const char *first = versions ? strstr(versions, PACKAGE_NAME " ") : NULL;
-    ok &=
-        first && !strstr(first + 1, PACKAGE_NAME " ")
-            ? finding(true, "epilog", "%s starts %s", settings->mpiexec, settings->engine)
-            : finding(false, "epilog",
-                      "%s does not start two ranks of %s in a clean environment; set mpiexec= and "
-                      "env= to those of the Open MPI that it was built with",
-                      settings->mpiexec, settings->engine);
+    ok &= first && !strstr(first + 1, PACKAGE_NAME " ")
+              ? finding(true, "epilog", "%s starts %s", settings->mpiexec, settings->engine)
+              : finding(false, "epilog",
+                        "%s does not start two ranks of %s in a clean environment; set mpiexec= "
+                        "and env= to those of the Open MPI that it was built with",
+                        settings->mpiexec, settings->engine);
     if (settings->stage == STAGE_EPILOG || !strstr(settings->srun_options, "pmix"))
         return ok;
     AUTO_FREE char *types = output_of(site, settings->srun, "--mpi=list");

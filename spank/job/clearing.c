@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/files.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "spank/job/process.h"
 #include "spank/job/rescue.h"
@@ -67,9 +67,10 @@ static void sum_up(struct outcome *outcome)
         outcome_say(outcome, "h5concat: moved %s, unchanged, to %s", files.text,
                     outcome->copied_to);
         if (outcome->outputs.count && outcome->facts.hdf5_files_copied > outcome->outputs_in_buffer)
-            outcome_say(outcome, "h5concat: notice: if one of those refers to the merged inputs, "
-                                 "by a virtual dataset or an external link, it no longer finds "
-                                 "them; read the merged file");
+            outcome_say(
+                outcome,
+                "h5concat: notice: if one of those refers to the merged inputs, by a virtual "
+                "dataset or an external link, it no longer finds them; read the merged file");
     } else {
         outcome_say(outcome, "h5concat: saved %s, unmerged, in %s", files.text, outcome->copied_to);
         if (outcome->retry)

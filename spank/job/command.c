@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/number.h"
-#include "base/text.h"
 #include "spank/handover.h"
 #include "spank/job/words.h"
 

@@ -39,8 +39,8 @@ static void merge(const struct meeting *meeting, struct outcome *outcome)
     vec_each (member, &meeting->members)
         vec_append(&hosts, member->host);
     if (!job->standing.is_known)
-        outcome_say(outcome, "h5concat: notice: Slurm's controller does not say how the job "
-                             "ended, so its output is marked as partial");
+        outcome_say(outcome, "h5concat: notice: Slurm's controller does not say how the job ended, "
+                             "so its output is marked as partial");
     struct attempt attempt = {.has_job_failed = !job->standing.has_succeeded,
                               .deadline = clock_seconds() + MERGE_SHARE * job_seconds_left(job),
                               .rendezvous = &meeting->rendezvous,
@@ -61,8 +61,9 @@ static void come_to_a_result(const struct meeting *meeting, struct outcome *outc
         outcome->facts.result = is_done ? RESULT_MERGED : RESULT_NOTHING;
     } else if (!job->standing.has_succeeded && job->settings.after_failure != AFTER_FAILURE_MERGE) {
         outcome->facts.result = RESULT_SKIPPED;
-        outcome_say(outcome, "h5concat: notice: the job did not succeed, and this site does not "
-                             "merge such jobs");
+        outcome_say(
+            outcome,
+            "h5concat: notice: the job did not succeed, and this site does not merge such jobs");
     } else if (job->settings.stage == STAGE_STEP) {
         outcome_fail(outcome, "this site merges only in a last step, which a job gets when its "
                               "batch script ends in time");

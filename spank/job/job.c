@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/number.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "spank/handover.h"
 

@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "spank/handover.h"
 #include "spank/job/merge.h"

@@ -1,6 +1,6 @@
 #include "spank/job/launcher.h"
 
-#include "base/files.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "spank/job/process.h"
 #include "spank/job/rank.h"

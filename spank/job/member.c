@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/intern.h"
+#include "base/paths.h"
 #include "spank/handover.h"
 #include "spank/job/stage_out.h"
 

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "base/files.h"
 #include "base/log.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "spank/job/launcher.h"
 #include "spank/job/process.h"

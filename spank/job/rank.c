@@ -7,7 +7,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "base/log.h"
 #include "spank/job/words.h"
 
 void rank_describe(const struct job *job, const strings *words, struct shape shape,

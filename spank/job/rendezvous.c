@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/paths.h"
 #include "base/text.h"
 
 enum {

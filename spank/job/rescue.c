@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/paths.h"
 #include "base/pattern.h"
 #include "base/selector.h"
 #include "base/superblock.h"

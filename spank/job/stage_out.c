@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/paths.h"
 #include "base/superblock.h"
 #include "base/text.h"
 #include "spank/handover.h"

@@ -4,7 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/text.h"
 #include "tap.h"
 
 static uint64_t counting(uint64_t i)
