@@ -68,7 +68,7 @@ static double any_float(const struct number_layout *layout, const unsigned char 
 
 static inline uint64_t ordinal_of_integer(uint64_t bits, uint32_t width, bool is_signed)
 {
-    uint64_t sign = (uint64_t)is_signed << (width - 1);
+    uint64_t sign = width ? (uint64_t)is_signed << (width - 1) : 0;
     return (bits ^ sign) - sign + (is_signed ? TOP_BIT : 0);
 }
 
