@@ -152,4 +152,36 @@ def a_message_of_more_than_2_gib(t):
         assert values[0] == 3 * step and (values[1:] == 3).all(), start
 
 
+@case
+def shuffling_particles_takes_at_most_three_merges(t):
+    ratios = []
+    for ranks in (CORES, 0):
+        plain, shuffled = (
+            workload_cost(t, "particles", 1, *options, ranks=ranks, runs=7).seconds
+            for options in ([], ["--shuffle=1"])
+        )
+        ratios.append(shuffled / plain)
+        print(f"# {ranks} ranks: {plain:.2f} s, then {shuffled:.2f} s: {ratios[-1]:.1f} times")
+    assert ratios[0] <= 3
+
+
+@case
+def shuffling_4_gb_stays_under_400_mb(t):
+    rows, paths = 25_000_000, []
+    for rank in range(8):
+        ids = np.arange(rank * rows, (rank + 1) * rows)
+        content = {"id": ids, "position": np.stack([ids % 1000, ids % 77, ids % 5], 1).astype("f4")}
+        paths += t.files(content, name=f"input{rank}.h5")
+    cost = merge_cost(t, "--shuffle=1", "-b128", "--verify", *paths, runs=1)
+    print(f"# {cost.seconds:.1f} s, {cost.peak_mb:.0f} MB")
+    assert cost.peak_mb < 400
+    merged, seen = h5py.File(t.out), np.zeros(8 * rows, bool)
+    for start in range(0, len(seen), rows):
+        ids = merged["id"][start : start + rows]
+        equal(merged["position"][start : start + rows][:, 0], ids % 1000)
+        assert abs(ids.mean() / len(seen) - 0.5) < 0.001
+        seen[ids] = True
+    assert seen.all() and len(merged["id"]) == len(seen)
+
+
 main()
