@@ -29,6 +29,12 @@ unsigned char *buffer_extend(struct buffer *buffer, size_t extra)
     return buffer_resize(buffer, saturating_add(old_size, extra)) + old_size;
 }
 
+void buffer_reserve(struct buffer *buffer, size_t extra)
+{
+    buffer_extend(buffer, extra);
+    buffer->size -= extra;
+}
+
 void buffer_append(struct buffer *buffer, const void *data, size_t size)
 {
     if (size)

@@ -31,6 +31,9 @@ static inline struct bytes buffer_bytes(const struct buffer *buffer)
 unsigned char *buffer_resize(struct buffer *buffer, size_t size) __attribute__((returns_nonnull));
 unsigned char *buffer_extend(struct buffer *buffer, size_t extra) __attribute__((returns_nonnull));
 
+/* Saves growing, and so copying, step by step. */
+void buffer_reserve(struct buffer *buffer, size_t extra);
+
 void buffer_append(struct buffer *buffer, const void *data, size_t size);
 void buffer_append_text(struct buffer *buffer, const char *text);
 

@@ -97,6 +97,7 @@ bool shelf_add(struct shelf *shelf, uint64_t number, struct bytes record, uint64
         vec_append(&shelf->piles, (struct pile){0});
     struct pile *pile = &shelf->piles.at[index];
     pile->rows += rows;
+    pile->bytes += record.size;
     bool fits = shelf->held_bytes + record.size <= shelf->most_bytes;
     if (!fits && record.size >= DIRECT_BYTES)
         return spill(shelf, pile, record) || scratch_failed(shelf->folder, error);
@@ -125,6 +126,8 @@ bool shelf_take(struct shelf *shelf, uint64_t number, struct buffer *records, st
     records->size = 0;
     if (!pile)
         return true;
+    buffer_reserve(records, pile->bytes + sizeof pile->last);
+    pile->bytes = 0;
     buffer_append(records, pile->held.data, pile->held.size);
     shelf->held_bytes -= pile->held.size;
     buffer_free(&pile->held);

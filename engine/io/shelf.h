@@ -16,7 +16,7 @@ struct spill {
 struct pile {
     struct buffer held;
     struct spill last;
-    uint64_t rows;
+    uint64_t rows, bytes;
 };
 
 /* Starts as {folder, most_bytes}. */

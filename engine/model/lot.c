@@ -167,6 +167,11 @@ static const struct run *clip_runs(const struct run *run, const struct run *end,
     size_t count = 0;
     for (; run < end; run++) {
         int64_t row = run->from - from, place = run->key - first_place;
+        if (run->count == 1 && place < place_count) { /* as all are in a shuffle */
+            clipped->at[count] = (struct run){place, (uint32_t)row, 1};
+            count += (uint64_t)row < (uint64_t)row_count;
+            continue;
+        }
         int64_t skip = -min_i64(0, min_i64(row, place));
         int64_t stop = min_i64(run->count, min_i64(row_count - row, place_count - place));
         clipped->at[count] =
@@ -186,6 +191,8 @@ void lots_make(const struct mapping *mapping, const struct rows *rows, const run
                                  extents_of(rows->column->target, rows->count, rows->values)};
     AUTO_VEC run_list clipped = {xrealloc(NULL, runs->count, sizeof(struct run)), 0, runs->count};
     struct bucket bucket = {0};
+    buffer_reserve(lots,
+                   rows->values.size + 2 * sizeof(uint32_t) * min_u64(runs->count, rows->count));
     for (const struct run *run = runs->at; run && run < runs->at + runs->count;) {
         bucket = bucket_at(mapping, rows->column,
                            max_u64((uint64_t)run->key, bucket.first_place + bucket.rows));

@@ -27,16 +27,27 @@ static inline uint64_t noise(uint64_t half, uint64_t key)
     return ((word ^ (word >> 32)) * key) >> 32;
 }
 
-/* A Feistel network permutes a power of two. Applied until a row is in range, it permutes fewer. */
-static inline uint64_t encipher(const struct permutation *permutation, uint64_t row)
+/*
+ * A Feistel network permutes a power of two. Applied until a row is in range, it permutes fewer.
+ * Taking many rows through each round in turn lets the processor work on several at once.
+ */
+static inline void encipher(const struct permutation *permutation, uint64_t *rows, size_t count)
 {
-    uint64_t high = row >> permutation->low_bits, low = row & permutation->low_mask;
-#pragma GCC unroll 4
-    for (unsigned round = 0; round < PERMUTATION_ROUNDS; round += 2) {
-        high ^= noise(low, permutation->keys[round]) & permutation->high_mask;
-        low ^= noise(high, permutation->keys[round + 1]) & permutation->low_mask;
+    uint64_t highs[BATCH_ROWS], *lows = rows;
+    uint64_t low_mask = permutation->low_mask, high_mask = permutation->high_mask;
+    for (size_t i = 0; i < count; i++) {
+        highs[i] = rows[i] >> permutation->low_bits;
+        lows[i] &= low_mask;
     }
-    return high << permutation->low_bits | low;
+    for (unsigned round = 0; round < PERMUTATION_ROUNDS; round += 2) {
+        uint64_t high_key = permutation->keys[round], low_key = permutation->keys[round + 1];
+        for (size_t i = 0; i < count; i++) {
+            highs[i] ^= noise(lows[i], high_key) & high_mask;
+            lows[i] ^= noise(highs[i], low_key) & low_mask;
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        rows[i] |= highs[i] << permutation->low_bits;
 }
 
 uint64_t permute(const struct permutation *permutation, uint64_t row)
@@ -44,26 +55,28 @@ uint64_t permute(const struct permutation *permutation, uint64_t row)
     if (permutation->size == 0)
         return row;
     do
-        row = encipher(permutation, row);
+        encipher(permutation, &row, 1);
     while (row >= permutation->size);
     return row;
 }
 
-/* Without a branch on each result, the processor works on several rows at once. */
 void permute_runs(const struct permutation *permutation, run_list *runs)
 {
-    const struct permutation copy = *permutation;
     for (size_t first = 0; first < runs->count; first += BATCH_ROWS) {
         struct run *open[BATCH_ROWS];
+        uint64_t rows[BATCH_ROWS];
         size_t count = min_u64(BATCH_ROWS, runs->count - first);
-        for (size_t i = 0; i < count; i++)
+        for (size_t i = 0; i < count; i++) {
             open[i] = &runs->at[first + i];
+            rows[i] = (uint64_t)open[i]->key;
+        }
         for (size_t left = 0; count; count = left, left = 0) {
-            for (size_t i = 0; i < count; i++)
-                open[i]->key = (int64_t)encipher(&copy, (uint64_t)open[i]->key);
+            encipher(permutation, rows, count);
             for (size_t i = 0; i < count; i++) {
+                open[i]->key = (int64_t)rows[i];
                 open[left] = open[i];
-                left += (uint64_t)open[i]->key >= copy.size;
+                rows[left] = rows[i];
+                left += rows[i] >= permutation->size;
             }
         }
     }
