@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/vfs.h>
+#include <unistd.h>
 
 #include "base/files.h"
 #include "base/number.h"
@@ -60,10 +62,26 @@ static void write_until(struct spool *spool, size_t end)
     }
 }
 
+/*
+ * A disk may keep all in its cache until it is told, and the last fsync would wait for that. The
+ * servers of a shared file system are spared a request from every rank in every round.
+ */
+static void flush_local_disk(struct spool *spool)
+{
+    struct statfs system;
+    uint64_t size = 0;
+    vec_each (extent, &spool->extents)
+        size += extent->bytes.size;
+    if (size >= PUSH_BYTES && !spool->failure && fstatfs(spool->fd, &system) == 0 &&
+        is_local_file_system(system.f_type) && fdatasync(spool->fd) != 0)
+        spool->failure = errno; /* the last fsync would not report it again */
+}
+
 static void *write_rest(void *context)
 {
     struct spool *spool = context;
     write_until(spool, spool->extents.count);
+    flush_local_disk(spool);
     return NULL;
 }
 

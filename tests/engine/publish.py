@@ -9,7 +9,7 @@ import numpy as np
 
 from faults import Fault, killed, names, paused
 from harness import equal, main
-from tap import case
+from tap import Skip, case
 
 INPUTS = ["rank0.h5", "rank1.h5"]
 OUTPUTS = ["out.h5", "out.h5.json"]
@@ -119,6 +119,18 @@ def input_that_changed_after_it_was_read_is_kept(t):
     assert t.run(*arguments) == 1, "a retry would replace the only copy of rank0.h5"
     t.says("rank1.h5", "only copy")
     equal(rows(t), range(900))
+
+
+@case
+def failure_of_a_flush_between_rounds_is_not_lost(t):
+    paths = t.files({"x": np.arange(1_000_000)})
+    watch = Fault()
+    assert watch.run(t, "-z0", "-o", "trial.h5", *paths) == 0
+    if not any(call.kind == "fdatasync" for call in watch.calls):
+        raise Skip("the scratch folder is not on a local disk")
+    assert Fault("fdatasync", 1, "EIO").run(t, "-z0", "--remove-inputs", *paths) == 1
+    t.says("Input/output error")
+    assert names(t) == ["rank0.h5", "trial.h5", "trial.h5.json"]
 
 
 @case

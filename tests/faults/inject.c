@@ -157,6 +157,11 @@ int fsync(int fd)
     return on_file("fsync", fd) == FAIL ? -1 : REAL(fsync)(fd);
 }
 
+int fdatasync(int fd)
+{
+    return on_file("fdatasync", fd) == FAIL ? -1 : REAL(fdatasync)(fd);
+}
+
 int rename(const char *from, const char *to)
 {
     return on_path("rename", to) == FAIL ? -1 : REAL(rename)(from, to);
