@@ -1,156 +1,183 @@
-# Each layer includes only those below it: base, model, io, stage.
-base_sources = \
-	engine/base/buffer.c engine/base/buffer.h \
-	engine/base/error.c engine/base/error.h \
-	engine/base/files.c engine/base/files.h \
-	engine/base/finding.c engine/base/finding.h \
-	engine/base/intern.c engine/base/intern.h \
-	engine/base/key.c engine/base/key.h \
-	engine/base/log.c engine/base/log.h \
-	engine/base/memory.c engine/base/memory.h \
-	engine/base/number.h \
-	engine/base/options.c engine/base/options.h \
-	engine/base/parallel.c engine/base/parallel.h \
-	engine/base/parts.c engine/base/parts.h \
-	engine/base/paths.c engine/base/paths.h \
-	engine/base/pattern.c engine/base/pattern.h \
-	engine/base/rule.c engine/base/rule.h \
-	engine/base/rules_file.c engine/base/rules_file.h \
-	engine/base/selection.c engine/base/selection.h \
-	engine/base/selector.c engine/base/selector.h \
-	engine/base/superblock.c engine/base/superblock.h \
-	engine/base/text.c engine/base/text.h
+# A file includes only its own folder and those before it here. scripts/lint checks that.
+util_sources = \
+	engine/util/arith.h \
+	engine/util/buffer.c engine/util/buffer.h \
+	engine/util/error.c engine/util/error.h \
+	engine/util/finding.c engine/util/finding.h \
+	engine/util/fs.c engine/util/fs.h \
+	engine/util/h5_magic.c engine/util/h5_magic.h \
+	engine/util/id_table.c engine/util/id_table.h \
+	engine/util/log.c engine/util/log.h \
+	engine/util/memory.c engine/util/memory.h \
+	engine/util/paths.c engine/util/paths.h \
+	engine/util/text.c engine/util/text.h \
+	engine/util/threads.c engine/util/threads.h
 
-model_sources = \
-	engine/model/block.c engine/model/block.h \
-	engine/model/bounds.h \
-	engine/model/box.c engine/model/box.h \
-	engine/model/buckets.c engine/model/buckets.h \
-	engine/model/catalog.c engine/model/catalog.h \
-	engine/model/checksum.c engine/model/checksum.h \
-	engine/model/columns.c engine/model/columns.h \
-	engine/model/conflicts.c engine/model/conflicts.h \
-	engine/model/convert.c engine/model/convert.h \
-	engine/model/derived.c engine/model/derived.h \
-	engine/model/flat.c engine/model/flat.h \
-	engine/model/form.c engine/model/form.h \
-	engine/model/inputs.c engine/model/inputs.h \
-	engine/model/instant.c engine/model/instant.h \
-	engine/model/lane.c engine/model/lane.h \
-	engine/model/lot.c engine/model/lot.h \
-	engine/model/manifest.c engine/model/manifest.h \
-	engine/model/mapping.c engine/model/mapping.h \
-	engine/model/match.c engine/model/match.h \
-	engine/model/mosaic.c engine/model/mosaic.h \
-	engine/model/omissions.c engine/model/omissions.h \
-	engine/model/parcel.h \
-	engine/model/permutation.c engine/model/permutation.h \
-	engine/model/pipeline.c engine/model/pipeline.h \
-	engine/model/placement.c engine/model/placement.h \
-	engine/model/plan.c engine/model/plan.h \
-	engine/model/planner.c engine/model/planner.h \
-	engine/model/predicate.c engine/model/predicate.h \
-	engine/model/queue.c engine/model/queue.h \
-	engine/model/ragged.c engine/model/ragged.h \
-	engine/model/reconcile.c engine/model/reconcile.h \
-	engine/model/runs.c engine/model/runs.h \
-	engine/model/scales.c engine/model/scales.h \
-	engine/model/schedule.c engine/model/schedule.h \
-	engine/model/shares.c engine/model/shares.h \
-	engine/model/sketch.c engine/model/sketch.h \
-	engine/model/slices.c engine/model/slices.h \
-	engine/model/statistics.c engine/model/statistics.h \
-	engine/model/storage.c engine/model/storage.h \
-	engine/model/subset.c engine/model/subset.h \
-	engine/model/sums.c engine/model/sums.h \
-	engine/model/tables.c engine/model/tables.h \
-	engine/model/task.c engine/model/task.h \
-	engine/model/term.c engine/model/term.h \
-	engine/model/tile.c engine/model/tile.h \
-	engine/model/type.c engine/model/type.h \
-	engine/model/values.c engine/model/values.h \
-	engine/model/verbs.c engine/model/verbs.h \
-	engine/model/widen.c engine/model/widen.h
+options_sources = \
+	engine/options/file_pattern.c engine/options/file_pattern.h \
+	engine/options/filter_spec.c engine/options/filter_spec.h \
+	engine/options/key_spec.c engine/options/key_spec.h \
+	engine/options/object_selector.c engine/options/object_selector.h \
+	engine/options/options.c engine/options/options.h \
+	engine/options/output_names.c engine/options/output_names.h \
+	engine/options/rule_syntax.c engine/options/rule_syntax.h \
+	engine/options/rules_file.c engine/options/rules_file.h
 
-io_sources = \
-	engine/io/census.c engine/io/census.h \
-	engine/io/chunk_tree.c engine/io/chunk_tree.h \
-	engine/io/chunks.c engine/io/chunks.h \
-	engine/io/codec.c engine/io/codec.h \
-	engine/io/contiguous.c engine/io/contiguous.h \
-	engine/io/counts.c engine/io/counts.h \
-	engine/io/dealer.c engine/io/dealer.h \
-	engine/io/dependence.c engine/io/dependence.h \
-	engine/io/describe.c engine/io/describe.h \
-	engine/io/driver.c engine/io/driver.h \
-	engine/io/events.c engine/io/events.h \
-	engine/io/fetch.c engine/io/fetch.h \
-	engine/io/h5.c engine/io/h5.h \
-	engine/io/headcount.c engine/io/headcount.h \
-	engine/io/header.c engine/io/header.h \
-	engine/io/heaps.c engine/io/heaps.h \
-	engine/io/interrupt.c engine/io/interrupt.h \
-	engine/io/inventory.c engine/io/inventory.h \
-	engine/io/joiner.c engine/io/joiner.h \
-	engine/io/key_rows.c engine/io/key_rows.h \
-	engine/io/keys.c engine/io/keys.h \
-	engine/io/ledger.c engine/io/ledger.h \
-	engine/io/lender.c engine/io/lender.h \
-	engine/io/listing.c engine/io/listing.h \
-	engine/io/manifest_file.c engine/io/manifest_file.h \
-	engine/io/memo.c engine/io/memo.h \
-	engine/io/output.c engine/io/output.h \
-	engine/io/packer.c engine/io/packer.h \
-	engine/io/reader.c engine/io/reader.h \
-	engine/io/references.c engine/io/references.h \
-	engine/io/relay.c engine/io/relay.h \
-	engine/io/reshaper.c engine/io/reshaper.h \
-	engine/io/round.c engine/io/round.h \
-	engine/io/sequence.c engine/io/sequence.h \
-	engine/io/shards.c engine/io/shards.h \
-	engine/io/shelf.c engine/io/shelf.h \
-	engine/io/shuffle.c engine/io/shuffle.h \
-	engine/io/siblings.c engine/io/siblings.h \
-	engine/io/sightings.c engine/io/sightings.h \
-	engine/io/signature.c engine/io/signature.h \
-	engine/io/skeleton.c engine/io/skeleton.h \
-	engine/io/source.c engine/io/source.h \
-	engine/io/spool.c engine/io/spool.h \
-	engine/io/stripes.c engine/io/stripes.h \
-	engine/io/survey.c engine/io/survey.h \
-	engine/io/swap.c engine/io/swap.h \
-	engine/io/sweep.c engine/io/sweep.h \
-	engine/io/team.c engine/io/team.h \
-	engine/io/walk.c engine/io/walk.h
+comm_sources = \
+	engine/comm/comm.c engine/comm/comm.h \
+	engine/comm/input_set.c engine/comm/input_set.h \
+	engine/comm/signals.c engine/comm/signals.h
 
-stage_sources = \
-	engine/stage/amend.c engine/stage/amend.h \
-	engine/stage/claim.c engine/stage/claim.h \
-	engine/stage/find.c engine/stage/find.h \
-	engine/stage/info.c engine/stage/info.h \
-	engine/stage/layout.c engine/stage/layout.h \
-	engine/stage/merge.h \
-	engine/stage/move.c engine/stage/move.h \
-	engine/stage/publish.c engine/stage/publish.h \
-	engine/stage/scan.c engine/stage/scan.h \
-	engine/stage/sort.c engine/stage/sort.h \
-	engine/stage/verify.c engine/stage/verify.h
+hdf5_sources = \
+	engine/hdf5/box.c engine/hdf5/box.h \
+	engine/hdf5/checksum.c engine/hdf5/checksum.h \
+	engine/hdf5/chunk_btree.c engine/hdf5/chunk_btree.h \
+	engine/hdf5/datatype.c engine/hdf5/datatype.h \
+	engine/hdf5/file_signature.c engine/hdf5/file_signature.h \
+	engine/hdf5/heap_check.c engine/hdf5/heap_check.h \
+	engine/hdf5/library.c engine/hdf5/library.h \
+	engine/hdf5/object_header.c engine/hdf5/object_header.h \
+	engine/hdf5/packed_values.c engine/hdf5/packed_values.h \
+	engine/hdf5/type_convert.c engine/hdf5/type_convert.h \
+	engine/hdf5/type_promote.c engine/hdf5/type_promote.h \
+	engine/hdf5/vfd.c engine/hdf5/vfd.h
+
+codec_sources = \
+	engine/codec/byte_shuffle.c engine/codec/byte_shuffle.h \
+	engine/codec/codec.c engine/codec/codec.h \
+	engine/codec/filters.c engine/codec/filters.h
+
+read_sources = \
+	engine/read/catalog.c engine/read/catalog.h \
+	engine/read/catalog_file.c engine/read/catalog_file.h \
+	engine/read/dataset_reader.c engine/read/dataset_reader.h \
+	engine/read/external_data.c engine/read/external_data.h \
+	engine/read/header_cache.c engine/read/header_cache.h \
+	engine/read/input_file.c engine/read/input_file.h \
+	engine/read/inspect.c engine/read/inspect.h \
+	engine/read/object_info.c engine/read/object_info.h \
+	engine/read/reference_read.c engine/read/reference_read.h \
+	engine/read/rule_match.c engine/read/rule_match.h \
+	engine/read/size_limits.h \
+	engine/read/traverse.c engine/read/traverse.h
+
+verify_sources = \
+	engine/verify/distinct_count.c engine/verify/distinct_count.h \
+	engine/verify/manifest.c engine/verify/manifest.h \
+	engine/verify/manifest_json.c engine/verify/manifest_json.h \
+	engine/verify/part_set.c engine/verify/part_set.h \
+	engine/verify/seq_order.c engine/verify/seq_order.h \
+	engine/verify/statistics.c engine/verify/statistics.h \
+	engine/verify/stats_collect.c engine/verify/stats_collect.h \
+	engine/verify/verify.c engine/verify/verify.h
+
+scan_sources = \
+	engine/scan/file_search.c engine/scan/file_search.h \
+	engine/scan/find.c engine/scan/find.h \
+	engine/scan/input_order.c engine/scan/input_order.h \
+	engine/scan/scan.c engine/scan/scan.h
+
+plan_sources = \
+	engine/plan/default_rules.c engine/plan/default_rules.h \
+	engine/plan/field_ops.c engine/plan/field_ops.h \
+	engine/plan/field_rules.c engine/plan/field_rules.h \
+	engine/plan/include_exclude.c engine/plan/include_exclude.h \
+	engine/plan/loss_check.c engine/plan/loss_check.h \
+	engine/plan/plan.c engine/plan/plan.h \
+	engine/plan/plan_build.c engine/plan/plan_build.h \
+	engine/plan/rule_operands.c engine/plan/rule_operands.h \
+	engine/plan/unify.c engine/plan/unify.h \
+	engine/plan/value_inputs.c engine/plan/value_inputs.h \
+	engine/plan/value_merge.c engine/plan/value_merge.h
+
+layout_sources = \
+	engine/layout/block.c engine/layout/block.h \
+	engine/layout/block_build.c engine/layout/block_build.h \
+	engine/layout/chunking.c engine/layout/chunking.h \
+	engine/layout/dim_scale_check.c engine/layout/dim_scale_check.h \
+	engine/layout/layout.c engine/layout/layout.h \
+	engine/layout/parcel.h \
+	engine/layout/placement.c engine/layout/placement.h \
+	engine/layout/queue.c engine/layout/queue.h \
+	engine/layout/row_count_check.c engine/layout/row_count_check.h \
+	engine/layout/schedule.c engine/layout/schedule.h \
+	engine/layout/task.c engine/layout/task.h \
+	engine/layout/tile_grid.c engine/layout/tile_grid.h \
+	engine/layout/tile_origin.c engine/layout/tile_origin.h
+
+move_sources = \
+	engine/move/chunk_writer.c engine/move/chunk_writer.h \
+	engine/move/create_objects.c engine/move/create_objects.h \
+	engine/move/move.c engine/move/move.h \
+	engine/move/mpiio_writer.c engine/move/mpiio_writer.h \
+	engine/move/output_file.c engine/move/output_file.h \
+	engine/move/piece_read.c engine/move/piece_read.h \
+	engine/move/round.c engine/move/round.h \
+	engine/move/serial_writer.c engine/move/serial_writer.h \
+	engine/move/stripes.c engine/move/stripes.h \
+	engine/move/write_behind.c engine/move/write_behind.h
+
+keys_sources = \
+	engine/keys/event_table.c engine/keys/event_table.h \
+	engine/keys/global_index.c engine/keys/global_index.h \
+	engine/keys/join_device.c engine/keys/join_device.h \
+	engine/keys/key_datasets.c engine/keys/key_datasets.h \
+	engine/keys/key_from.c engine/keys/key_from.h \
+	engine/keys/key_reader.c engine/keys/key_reader.h \
+	engine/keys/keys.c engine/keys/keys.h \
+	engine/keys/seq_counts.c engine/keys/seq_counts.h \
+	engine/keys/time_key.c engine/keys/time_key.h
+
+rows_sources = \
+	engine/rows/buckets.c engine/rows/buckets.h \
+	engine/rows/count_pass.c engine/rows/count_pass.h \
+	engine/rows/event_offsets.c engine/rows/event_offsets.h \
+	engine/rows/packer.c engine/rows/packer.h \
+	engine/rows/permutation.c engine/rows/permutation.h \
+	engine/rows/predicate.c engine/rows/predicate.h \
+	engine/rows/redistribute.c engine/rows/redistribute.h \
+	engine/rows/row_batch.c engine/rows/row_batch.h \
+	engine/rows/row_checks.c engine/rows/row_checks.h \
+	engine/rows/row_map.c engine/rows/row_map.h \
+	engine/rows/rows.c engine/rows/rows.h \
+	engine/rows/runs.c engine/rows/runs.h \
+	engine/rows/slice_reader.c engine/rows/slice_reader.h \
+	engine/rows/slices.c engine/rows/slices.h \
+	engine/rows/spill.c engine/rows/spill.h \
+	engine/rows/sums.c engine/rows/sums.h \
+	engine/rows/tables.c engine/rows/tables.h
+
+publish_sources = \
+	engine/publish/journal.c engine/publish/journal.h \
+	engine/publish/output_lock.c engine/publish/output_lock.h \
+	engine/publish/publish.c engine/publish/publish.h
+
+command_sources = \
+	engine/append.c engine/append.h \
+	engine/cmd_doctor.c engine/cmd_doctor.h \
+	engine/cmd_info.c engine/cmd_info.h \
+	engine/info_tables.c engine/info_tables.h \
+	engine/main.c \
+	engine/merge.c engine/merge.h \
+	engine/merge_state.h \
+	engine/summary.c engine/summary.h
 
 ENGINE_CPPFLAGS = $(AM_CPPFLAGS) $(HDF5_CFLAGS) $(MPI_CFLAGS) $(DEFLATE_CFLAGS) $(ISAL_CFLAGS) \
 	$(JANSSON_CFLAGS)
 
 noinst_LTLIBRARIES += libbase.la libengine.la
-libbase_la_SOURCES = $(base_sources)
+libbase_la_SOURCES = $(util_sources) $(options_sources)
 libbase_la_LIBADD = $(XXHASH_LIBS)
 
-libengine_la_SOURCES = $(model_sources) $(io_sources) $(stage_sources)
+libengine_la_SOURCES = $(comm_sources) $(hdf5_sources) $(codec_sources) $(read_sources) \
+	$(verify_sources) $(scan_sources) $(plan_sources) $(layout_sources) $(move_sources) \
+	$(keys_sources) $(rows_sources) $(publish_sources)
 libengine_la_CPPFLAGS = $(ENGINE_CPPFLAGS)
 libengine_la_LIBADD = libbase.la libjoin.la $(HDF5_LIBS) $(MPI_LIBS) $(DEFLATE_LIBS) $(ISAL_LIBS) \
 	$(JANSSON_LIBS) -ldl -lm
 
 bin_PROGRAMS = h5concat
-h5concat_SOURCES = engine/doctor.c engine/doctor.h engine/main.c \
-	engine/report.c engine/report.h engine/run.c engine/run.h
+h5concat_SOURCES = $(command_sources)
 h5concat_CPPFLAGS = $(ENGINE_CPPFLAGS)
 # libtool does not pass a library's run-time paths on to its users.
 h5concat_LDADD = libengine.la $(HDF5_LIBS) $(MPI_LIBS) $(ISAL_LIBS)

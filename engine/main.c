@@ -4,12 +4,12 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "base/log.h"
-#include "doctor.h"
-#include "io/h5.h"
-#include "io/interrupt.h"
-#include "io/team.h"
-#include "run.h"
+#include "cmd_doctor.h"
+#include "comm/comm.h"
+#include "comm/signals.h"
+#include "hdf5/library.h"
+#include "merge.h"
+#include "util/log.h"
 
 /* Each round allocates what the last one freed. Fresh pages would cost more than filling them. */
 static void keep_freed_memory(void)

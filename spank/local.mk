@@ -1,20 +1,20 @@
 if HAVE_SLURM
 SPANK_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CFLAGS)
 
-site_sources = spank/handover.h spank/request.c spank/request.h spank/site.c spank/site.h
+site_sources = spank/common/job_files.h spank/common/request.c spank/common/request.h spank/common/config.c spank/common/config.h
 
 # All that runs as root.
 root_sources = \
-	spank/folder.c spank/folder.h \
-	spank/launch.c spank/launch.h \
-	spank/script.c spank/script.h \
-	spank/timeout.c spank/timeout.h
+	spank/plugin/job_folder.c spank/plugin/job_folder.h \
+	spank/plugin/run_as_user.c spank/plugin/run_as_user.h \
+	spank/plugin/prolog_epilog.c spank/plugin/prolog_epilog.h \
+	spank/plugin/epilog_timeout.c spank/plugin/epilog_timeout.h
 
 # Slurm's daemons load this, so it has its own copy of the base, never built with a sanitizer.
 plugin_LTLIBRARIES = h5concat.la
-h5concat_la_SOURCES = $(base_sources) $(site_sources) $(root_sources) spank/plugin.c \
-	spank/step.c spank/step.h \
-	spank/submit.c spank/submit.h
+h5concat_la_SOURCES = $(util_sources) $(options_sources) $(site_sources) $(root_sources) spank/plugin/plugin.c \
+	spank/plugin/stepd.c spank/plugin/stepd.h \
+	spank/plugin/submit.c spank/plugin/submit.h
 h5concat_la_CPPFLAGS = $(SPANK_CPPFLAGS)
 h5concat_la_CFLAGS = $(COMMON_CFLAGS)
 h5concat_la_LDFLAGS = -module -avoid-version -export-symbols-regex '^(slurm_spank_|plugin_|spank_plugin_)'
@@ -22,30 +22,29 @@ h5concat_la_LIBADD = $(XXHASH_LIBS)
 
 pkglibexec_PROGRAMS = h5concat-job h5concat-epilog
 
-h5concat_job_SOURCES = $(site_sources) \
-	spank/job/checkup.c spank/job/checkup.h \
-	spank/job/clearing.c spank/job/clearing.h \
-	spank/job/command.c spank/job/command.h \
-	spank/job/controller.c spank/job/controller.h \
-	spank/job/epilog.c spank/job/epilog.h \
+h5concat_job_SOURCES = $(site_sources) spank/helper_main.c \
+	spank/common/argv.c spank/common/argv.h \
+	spank/epilog/election.c spank/epilog/election.h \
+	spank/epilog/epilog.c spank/epilog/epilog.h \
+	spank/epilog/mailbox.c spank/epilog/mailbox.h \
+	spank/epilog/node_state.c spank/epilog/node_state.h \
+	spank/epilog/stage_out.c spank/epilog/stage_out.h \
+	spank/epilog/stage_out_lead.c spank/epilog/stage_out_lead.h \
+	spank/epilog/stage_out_plan.c spank/epilog/stage_out_plan.h \
+	spank/job/doctor.c spank/job/doctor.h \
+	spank/job/engine_args.c spank/job/engine_args.h \
 	spank/job/job.c spank/job/job.h \
 	spank/job/last_step.c spank/job/last_step.h \
-	spank/job/launcher.c spank/job/launcher.h \
-	spank/job/main.c \
-	spank/job/meeting.c spank/job/meeting.h \
-	spank/job/member.c spank/job/member.h \
-	spank/job/merge.c spank/job/merge.h \
-	spank/job/outcome.c spank/job/outcome.h \
+	spank/job/mpi_launch.c spank/job/mpi_launch.h \
 	spank/job/process.c spank/job/process.h \
-	spank/job/rank.c spank/job/rank.h \
-	spank/job/rendezvous.c spank/job/rendezvous.h \
-	spank/job/rescue.c spank/job/rescue.h \
-	spank/job/stage_out.c spank/job/stage_out.h \
-	spank/job/words.c spank/job/words.h
+	spank/job/rank_exec.c spank/job/rank_exec.h \
+	spank/job/run_engine.c spank/job/run_engine.h \
+	spank/job/slurm_api.c spank/job/slurm_api.h \
+	spank/job/status.c spank/job/status.h
 h5concat_job_CPPFLAGS = $(SPANK_CPPFLAGS) $(JANSSON_CFLAGS)
 h5concat_job_LDADD = libbase.la $(SLURM_LIBS) $(JANSSON_LIBS) -ldl -lm
 
-h5concat_epilog_SOURCES = $(site_sources) $(root_sources) spank/epilog_main.c
+h5concat_epilog_SOURCES = $(site_sources) $(root_sources) spank/plugin/epilog_main.c
 h5concat_epilog_CPPFLAGS = $(SPANK_CPPFLAGS)
 h5concat_epilog_LDADD = libbase.la
 

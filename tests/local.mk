@@ -21,27 +21,157 @@ tests/env: Makefile
 	$(AM_V_GEN)$(MKDIR_P) tests && echo "export $(TEST_VARIABLES)" >$@
 
 TEST_CPPFLAGS = $(ENGINE_CPPFLAGS) -I$(srcdir)/tests/lib
+ENGINE_LDADD = libengine.la $(HDF5_LIBS) $(MPI_LIBS) $(ISAL_LIBS)
 
-# Each part adds to these.
-python_tests = tests/engine/core.py tests/engine/manual.py
+# -rpath makes libtool build a shared object that it will never install.
+TEST_MODULE_LDFLAGS = -module -avoid-version -rpath /nowhere
+
+# What is preloaded is loaded into mpiexec too, so it has no sanitizer.
+PRELOAD_CFLAGS = $(COMMON_CFLAGS) -D_GNU_SOURCE
+
+python_tests =
 c_tests =
 check_PROGRAMS = $(c_tests)
 check_LTLIBRARIES =
+TESTS = $(python_tests) $(c_tests)
+EXTRA_DIST += $(python_tests) $(slurm_tests) tests/lib
 
-include tests/objects.mk
-include tests/safety.mk
-include tests/keys.mk
-include tests/speed.mk
-include tests/reshape.mk
+## cli
+
+python_tests += tests/cli/manual.py tests/cli/utilities.py
+
+## merge
+
+python_tests += tests/merge/core.py tests/merge/limits.py tests/merge/objects.py \
+	tests/merge/properties.py tests/merge/shortcuts.py
+
+## rules
+
+python_tests += tests/rules/presets.py tests/rules/rules.py tests/rules/tiles.py
+
+## keys
+
+python_tests += tests/keys/gpu.py tests/keys/join_builds.py tests/keys/keys.py tests/keys/windows.py
+EXTRA_DIST += cuda/tests/join_benchmark.c
+
+mock_sources = cuda/tests/mock_executor.c cuda/tests/mock_executor.h
+
+c_tests += tests/keys/join
+tests_keys_join_SOURCES = cuda/tests/join_test.c cuda/tests/random.h $(mock_sources)
+tests_keys_join_CFLAGS = $(AM_CFLAGS)
+tests_keys_join_LDADD = libjoin.la
+
+check_LTLIBRARIES += tests/mock-gpu.la
+tests_mock_gpu_la_SOURCES = cuda/tests/mock_module.c $(mock_sources)
+tests_mock_gpu_la_LIBADD = libjoin.la
+tests_mock_gpu_la_LDFLAGS = $(TEST_MODULE_LDFLAGS)
+
+## rows
+
+python_tests += tests/rows/parts.py tests/rows/reshape.py tests/rows/reshape_events.py \
+	tests/rows/reshape_properties.py
+
+## verify
+
+python_tests += tests/verify/manifest.py tests/verify/stats.py
+EXTRA_DIST += tests/verify/manifest-1.json
+
+## safety
+
+python_tests += tests/safety/faults/sweep.py tests/safety/publish.py tests/safety/safety.py
+
+check_LTLIBRARIES += tests/safety/faults/inject.la
+tests_safety_faults_inject_la_CPPFLAGS =
+tests_safety_faults_inject_la_CFLAGS = $(PRELOAD_CFLAGS)
+tests_safety_faults_inject_la_LDFLAGS = $(TEST_MODULE_LDFLAGS)
+tests_safety_faults_inject_la_LIBADD = -ldl
+
+.PHONY: fault-sweep
+fault-sweep: all tests/env tests/safety/faults/inject.la
+	. ./tests/env && FAULT_SWEEP=all $(PYTHON) $(srcdir)/tests/safety/faults/sweep.py
+
+## slurm
 
 slurm_tests = tests/slurm/burst_buffer.py tests/slurm/confined.py tests/slurm/endings.py \
-	tests/slurm/main_job.py tests/slurm/policy.py tests/slurm/privilege.py tests/slurm/rescue.py
-
-TESTS = $(python_tests) $(c_tests)
+	tests/slurm/keys.py tests/slurm/main_job.py tests/slurm/policy.py tests/slurm/privilege.py \
+	tests/slurm/rescue.py
 if HAVE_SLURM
 TESTS += $(slurm_tests)
 endif
 
-EXTRA_DIST += $(python_tests) $(slurm_tests) \
-	tests/lib/harness.py tests/lib/cluster.py tests/lib/tap.h \
-	tests/lib/tap.py
+## unit
+
+c_tests += tests/unit/util
+tests_unit_util_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_unit_util_LDADD = libbase.la
+
+c_tests += tests/unit/permutation
+tests_unit_permutation_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_unit_permutation_LDADD = $(ENGINE_LDADD)
+
+c_tests += tests/unit/statistics
+tests_unit_statistics_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_unit_statistics_LDADD = $(ENGINE_LDADD)
+
+## scale and bench. Only what is neither timed nor large is part of make check.
+
+python_tests += tests/scale/growth.py tests/scale/stripes.py
+EXTRA_DIST += tests/bench tests/scale/full_size.py
+
+check_LTLIBRARIES += tests/scale/lustre.la tests/scale/traffic.la
+tests_scale_lustre_la_CPPFLAGS =
+tests_scale_lustre_la_CFLAGS = $(PRELOAD_CFLAGS)
+tests_scale_lustre_la_LDFLAGS = $(TEST_MODULE_LDFLAGS)
+tests_scale_lustre_la_LIBADD = -ldl
+tests_scale_traffic_la_CPPFLAGS = $(MPI_CFLAGS)
+tests_scale_traffic_la_CFLAGS = $(PRELOAD_CFLAGS)
+tests_scale_traffic_la_LDFLAGS = $(TEST_MODULE_LDFLAGS)
+tests_scale_traffic_la_LIBADD = -ldl
+
+# Where generated inputs are kept from one run to the next.
+WORKLOADS = workloads
+
+.PHONY: bench check-scale
+bench: all tests/env
+	. ./tests/env && $(PYTHON) $(srcdir)/tests/bench/bench.py $(WORKLOADS) $(BENCH_FLAGS)
+
+check-scale: all tests/env tests/scale/traffic.la
+	. ./tests/env && H5CONCAT_WORKLOADS='$(WORKLOADS)' \
+		PYTHONPATH="$$PYTHONPATH:$(srcdir)/tests/bench" \
+		$(PYTHON) $(srcdir)/tests/scale/full_size.py $(SCALE_CASES)
+
+## fuzz
+
+# libFuzzer comes with clang, so these are built apart from the rest, straight from the sources.
+FUZZ_CC = clang
+FUZZ_SECONDS = 5
+FUZZ_FLAGS = -std=c11 -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
+fuzzers = tests/fuzz/config.fuzzer tests/fuzz/options.fuzzer tests/fuzz/pattern.fuzzer \
+	tests/fuzz/request.fuzzer tests/fuzz/rules.fuzzer
+fuzzed_sources = $(util_sources) $(options_sources) spank/common/request.c spank/common/request.h \
+	spank/common/config.c spank/common/config.h
+EXTRA_DIST += $(fuzzers:.fuzzer=.c) tests/fuzz/fuzz.h tests/fuzz/seeds
+CLEANFILES += $(fuzzers)
+
+$(fuzzers): $(fuzzed_sources) tests/fuzz/fuzz.h
+.c.fuzzer:
+	$(AM_V_CC)$(MKDIR_P) $(@D) && $(FUZZ_CC) $(FUZZ_FLAGS) -I. -I$(srcdir) $(AM_CPPFLAGS) -o $@ $< \
+		$$(printf '$(srcdir)/%s\n' $(fuzzed_sources) | grep '\.c$$') $(XXHASH_LIBS)
+
+# An input that fails is kept beside its fuzzer, which takes it as an argument to fail again.
+.PHONY: fuzz
+fuzz: $(fuzzers) tests/env
+	@. ./tests/env; for fuzzer in $(fuzzers); do \
+		name=$$(basename $$fuzzer .fuzzer); seeds=$(srcdir)/tests/fuzz/seeds/$$name; \
+		test $$name != rules || seeds=$(srcdir)/etc/rules; \
+		$(MKDIR_P) tests/fuzz/corpus/$$name; \
+		./$$fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=10 -max_len=600 \
+			-artifact_prefix=$$fuzzer- tests/fuzz/corpus/$$name $$seeds >$$fuzzer.log 2>&1 || \
+			{ tail -n 60 $$fuzzer.log; exit 1; }; \
+		echo "$$name: $$(tail -n 1 $$fuzzer.log)"; \
+	done
+
+clean-local: clean-fuzz
+.PHONY: clean-fuzz
+clean-fuzz:
+	rm -rf tests/fuzz/corpus tests/fuzz/*.fuzzer.log

@@ -5,12 +5,12 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/files.h"
-#include "base/log.h"
-#include "base/number.h"
-#include "base/paths.h"
-#include "base/text.h"
-#include "spank/handover.h"
+#include "spank/common/job_files.h"
+#include "util/arith.h"
+#include "util/fs.h"
+#include "util/log.h"
+#include "util/paths.h"
+#include "util/text.h"
 
 enum {
     CONTROLLER_SECONDS = 10

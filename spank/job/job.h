@@ -2,10 +2,10 @@
 #ifndef H5CONCAT_SPANK_JOB_JOB_H
 #define H5CONCAT_SPANK_JOB_JOB_H
 
-#include "base/buffer.h"
-#include "spank/job/controller.h"
-#include "spank/request.h"
-#include "spank/site.h"
+#include "spank/common/config.h"
+#include "spank/common/request.h"
+#include "spank/job/slurm_api.h"
+#include "util/buffer.h"
 
 #define NOT_BY_HAND "this program is for the Slurm plugin to run; see spank_h5concat(8)"
 

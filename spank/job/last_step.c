@@ -4,14 +4,14 @@
 #include <poll.h>
 #include <time.h>
 
-#include "base/files.h"
-#include "base/log.h"
-#include "base/paths.h"
-#include "base/text.h"
-#include "spank/handover.h"
-#include "spank/job/merge.h"
+#include "spank/common/job_files.h"
+#include "spank/epilog/stage_out.h"
 #include "spank/job/process.h"
-#include "spank/job/stage_out.h"
+#include "spank/job/run_engine.h"
+#include "util/fs.h"
+#include "util/log.h"
+#include "util/paths.h"
+#include "util/text.h"
 
 enum {
     LIMIT_MARGIN_SECONDS = 5, /* running into the time limit would make the job a TIMEOUT */

@@ -11,9 +11,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/files.h"
-#include "base/log.h"
-#include "base/text.h"
+#include "util/fs.h"
+#include "util/log.h"
+#include "util/text.h"
 
 #define MAX_OUTPUT_BYTES MIB
 

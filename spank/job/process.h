@@ -4,8 +4,8 @@
 
 #include <sys/types.h>
 
-#include "base/buffer.h"
-#include "base/memory.h"
+#include "util/buffer.h"
+#include "util/memory.h"
 
 /* Call once. After a SIGTERM, process_may_go_on is false. */
 void process_start(void);

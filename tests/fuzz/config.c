@@ -1,6 +1,6 @@
 /* The input is h5concat.conf. */
+#include "spank/common/config.h"
 #include "fuzz.h"
-#include "spank/site.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -6,7 +6,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "base/text.h"
+#include "util/text.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

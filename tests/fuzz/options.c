@@ -1,5 +1,5 @@
 /* The input is the value of --h5-concat-options. */
-#include "base/options.h"
+#include "options/options.h"
 
 #include "fuzz.h"
 

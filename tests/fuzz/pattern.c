@@ -1,5 +1,5 @@
 /* The first three lines are a pattern, a path and an output's name. */
-#include "base/pattern.h"
+#include "options/file_pattern.h"
 
 #include "fuzz.h"
 

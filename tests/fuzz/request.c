@@ -1,5 +1,5 @@
 /* The lines are the values of --h5-concat, --h5-concat-output and --h5-concat-options. */
-#include "spank/request.h"
+#include "spank/common/request.h"
 
 #include "fuzz.h"
 

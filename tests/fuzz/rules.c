@@ -1,6 +1,6 @@
 /* The input is a rules file. What one rank accepts, the others must decode to the same. */
-#include "base/rules_file.h"
 #include "fuzz.h"
+#include "options/rules_file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

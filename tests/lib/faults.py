@@ -1,4 +1,4 @@
-"""Runs h5concat with tests/faults/inject.c preloaded."""
+"""Runs h5concat with tests/safety/faults/inject.c preloaded."""
 
 import collections
 import contextlib
@@ -10,7 +10,7 @@ import time
 
 from harness import BUILD
 
-LIBRARY = BUILD / "tests/faults/.libs/inject.so"
+LIBRARY = BUILD / "tests/safety/faults/.libs/inject.so"
 
 Call = collections.namedtuple("Call", "rank pid kind effect name")
 

@@ -1,11 +1,11 @@
 /* A shuffle loses no row, and favours no order. */
-#include "model/permutation.h"
+#include "rows/permutation.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/memory.h"
 #include "tap.h"
+#include "util/memory.h"
 
 static bool is_bijection(uint64_t size)
 {

@@ -1,5 +1,5 @@
 /* The arithmetic of --stats. tests/engine/stats.py compares the whole with NumPy. */
-#include "model/statistics.h"
+#include "verify/statistics.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,0 +1,264 @@
+#include "append.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "comm/comm.h"
+#include "read/rule_match.h"
+#include "util/fs.h"
+#include "util/log.h"
+#include "util/text.h"
+#include "verify/manifest_json.h"
+
+/* A file is known by its path or, since it may have been moved or linked, by its inode. */
+static struct bytes identity(struct buffer *key, const struct manifest_input *file, bool by_inode)
+{
+    key->size = 0;
+    put_string(key, by_inode ? NULL : file->path);
+    put_u64(key, by_inode ? file->inode : 0);
+    put_string(key, file->node);
+    put_u64(key, file->size);
+    put_u64(key, file->modified_ns);
+    return buffer_bytes(key);
+}
+
+enum listing {
+    MERGED,   /* the manifest says that the output holds it */
+    UNLISTED, /* it was neither merged nor skipped */
+};
+
+static const struct input *first_input(const struct input_set *set, const struct manifest *manifest,
+                                       enum listing wanted)
+{
+    AUTO_BUFFER struct buffer key = {0};
+    struct intern known = {0};
+    vec_each (file, &manifest->inputs) {
+        for (int by_inode = 0; by_inode <= 1 && !(wanted == MERGED && file->damage); by_inode++) {
+            struct bytes name = identity(&key, file, by_inode);
+            intern_add(&known, name.data, name.size);
+        }
+    }
+    const struct input *found = NULL;
+    vec_each (input, &set->inputs) {
+        struct manifest_input file = manifest_input_of(input, team_topology());
+        bool is_known = false;
+        for (int by_inode = 0; by_inode <= 1; by_inode++) {
+            struct bytes name = identity(&key, &file, by_inode);
+            is_known |= intern_find(&known, name.data, name.size) != NOT_FOUND;
+        }
+        if (!found && is_known == (wanted == MERGED))
+            found = input;
+    }
+    intern_free(&known);
+    return found;
+}
+
+static bool check_all_new(const struct input_set *set, const struct manifest *manifest,
+                          struct error *error)
+{
+    const struct input *input = first_input(set, manifest, MERGED);
+    return !input ||
+           fail(
+               error,
+               "%s is in %s already, says its manifest, so its rows would come twice; leave it out",
+               input->label, set->output);
+}
+
+bool amend_check_none_new(const struct input_set *set, const struct manifest *manifest,
+                          struct error *error)
+{
+    const struct input *input = first_input(set, manifest, UNLISTED);
+    return !input || fail(error,
+                          "%s is new or has changed since this command wrote %s, which may be the "
+                          "only copy of the other inputs; move that away, or choose another output",
+                          input->label, set->output);
+}
+
+/* A file that ph5concat wrote has no manifest. */
+static bool take_earlier_manifest(struct input_set *set, struct manifest *manifest,
+                                  struct error *error)
+{
+    if (!manifest_exists(set->output))
+        return true;
+    if (!manifest_load(set->output, manifest, error) || !check_all_new(set, manifest, error))
+        return false;
+    vec_each (input, &manifest->inputs) {
+        input->is_earlier = true;
+        input->is_to_be_removed = false;
+        set->earlier_inputs += !input->damage;
+    }
+    vec_each (dataset, &manifest->datasets) {
+        if (text_equal(dataset->rule, verb_text(VERB_STACK)))
+            vec_append(&set->earlier_stacks, xstrdup(dataset->path));
+        if (text_equal(dataset->rule, verb_text(VERB_FIRST)) ||
+            text_equal(dataset->rule, verb_text(VERB_SAME)))
+            intern_add(&set->earlier_singles, dataset->path, strlen(dataset->path));
+    }
+    manifest_forget_datasets(manifest);
+    return true;
+}
+
+bool amend_with_earlier_output(struct input_set *set, struct manifest *manifest,
+                               struct error *error)
+{
+    AUTO_BUFFER struct buffer message = {0};
+    struct stat *status = (struct stat *)buffer_resize(&message, sizeof *status);
+    if (!team_agree(!team_leads() || file_look(set->output, status) ||
+                        fail(error, "%s: %s; leave out -a", set->output, strerror(errno)),
+                    error) ||
+        !take_earlier_manifest(set, manifest, error))
+        return false;
+    team_broadcast(&message);
+    status = (struct stat *)message.data;
+
+    vec_append(&set->inputs, (struct input){0});
+    memmove(set->inputs.at + 1, set->inputs.at, (set->inputs.count - 1) * sizeof *set->inputs.at);
+    set->inputs.at[0] = (struct input){.path = xstrdup(set->output),
+                                       .label = xstrdup(set->output),
+                                       .node = EVERY_NODE,
+                                       .size = (uint64_t)status->st_size,
+                                       .modified_ns = modified_ns(status),
+                                       .is_earlier_output = true};
+    return true;
+}
+
+static bool equal_but_for_blanks(const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        a += strspn(a, " \t");
+        b += strspn(b, " \t");
+        if (*a != *b || !*a)
+            return *a == *b;
+    }
+}
+
+/* What was dropped may be absent now, and a --rule must match something. */
+static bool is_idle_drop(const char *text, const struct catalog *catalog)
+{
+    struct rule_book book = {0};
+    struct error unused;
+    bool is_idle =
+        rule_book_add(&book, text, FROM_FILE, "", &unused) && book.rules.at->verb == VERB_DROP;
+    vec_each (entry, &catalog->entries)
+        is_idle = is_idle && !rule_names(book.rules.at, catalog, entry);
+    rule_book_free(&book);
+    return is_idle;
+}
+
+bool amend_check_same_rules(struct merge *merge, const struct manifest *manifest,
+                            struct error *error)
+{
+    if (merge->options->command == COMMAND_KEYS) /* there are no new rows */
+        return true;
+    if (merge->options->append && manifest->reshaping.count)
+        log_notice("%s was made with %s%s, which does not apply to the new rows",
+                   merge->set->output, manifest->reshaping.at[0],
+                   manifest->reshaping.count > 1 ? " and more" : "");
+    if (manifest->key && !merge->options->key_text)
+        return fail(error, "%s was merged with -k %s, which the new rows need too; give it again",
+                    merge->set->output, manifest->key);
+    vec_each (earlier, &manifest->rules) {
+        bool is_kept = false;
+        vec_each (rule, &merge->rules.rules)
+            is_kept |= equal_but_for_blanks(rule->text, *earlier);
+        /* An idle one goes on into the manifest, for the next -a. */
+        if (!is_kept && !(is_idle_drop(*earlier, &merge->catalog) &&
+                          rule_book_add(&merge->rules, *earlier, FROM_FILE, "the manifest", error)))
+            return fail(error,
+                        "%s was merged by the rule %s, which the new rows need too; give the same "
+                        "rules again, or delete its manifest to change them",
+                        merge->set->output, *earlier);
+    }
+    return true;
+}
+
+/* Whether a rule needs each earlier file's own values, which only the same rule would have kept. */
+static bool comes_too_late(const struct rule *rule, const struct target *target,
+                           const struct manifest *manifest)
+{
+    if (!rule ||
+        !(rule->verb == VERB_SUM || rule->verb == VERB_MIN || rule->verb == VERB_MAX ||
+          rule->verb == VERB_OFFSET ||
+          (rule->verb == VERB_CONCAT && target->form->facts.rank == 0 && !target->extends_stack)))
+        return false;
+    vec_each (earlier, &manifest->rules) {
+        if (equal_but_for_blanks(rule->text, *earlier))
+            return false;
+    }
+    return true;
+}
+
+bool amend_check_new_rules(const struct plan *plan, const struct manifest *manifest,
+                           struct error *error)
+{
+    if (plan->set->earlier_inputs < 2)
+        return true;
+    for_each_target (target, plan) {
+        if (target->action < ACTION_VALUE ||
+            !plan->set->inputs.at[target->entry->uses->first_input].is_earlier_output)
+            continue;
+        const struct rule *late =
+            comes_too_late(target->rule, target, manifest) ? target->rule : NULL;
+        vec_each (lane, &target->lanes)
+            late = comes_too_late(lane->rule, target, manifest) ? lane->rule : late;
+        if (late)
+            return fail(error,
+                        "%s: %s was merged without the rule '%s', which cannot be applied to the "
+                        "earlier files now; merge all the files again without -a",
+                        plan->set->output, target->entry->label, late->text);
+    }
+    return true;
+}
+
+bool amend_keep_rules(const char *output, struct manifest *manifest, struct error *error)
+{
+    if (!manifest_exists(output))
+        return true;
+    struct manifest earlier = {0};
+    struct intern paths = {0};
+    bool ok = manifest_load(output, &earlier, error);
+    manifest->preset = manifest_keep(manifest, earlier.preset);
+    manifest->rules.count = 0;
+    vec_each (rule, &earlier.rules)
+        vec_append(&manifest->rules, manifest_keep(manifest, *rule));
+    vec_each (dataset, &manifest->datasets)
+        intern_add(&paths, dataset->path, strlen(dataset->path));
+    for (size_t i = 0; ok && i < earlier.datasets.count; i++) {
+        const struct manifest_dataset *old = &earlier.datasets.at[i];
+        uint32_t place = intern_find(&paths, old->path, strlen(old->path));
+        if (place != NOT_FOUND)
+            manifest->datasets.at[place].rule = manifest_keep(manifest, old->rule);
+    }
+    intern_free(&paths);
+    manifest_free(&earlier);
+    return ok;
+}
+
+bool amend_without_damaged(struct merge *merge, struct error *error)
+{
+    struct input_set *set = merge->set;
+    if (!error->damaged_input)
+        return false;
+    if (!merge->options->skip_damaged)
+        return set->inputs.count > 1 &&
+               fail(error, "%s, or merge the others with --skip-damaged", error->text);
+
+    put_u64(&merge->damage, error->damaged_input - 1);
+    put_string(&merge->damage, error->text);
+    team_share(&merge->damage);
+    for (struct bytes rest = buffer_bytes(&merge->damage); rest.size;) {
+        struct input *input = &set->inputs.at[get_u64(&rest)];
+        free(input->damage);
+        input->damage = xstrdup(get_string(&rest));
+    }
+    size_t kept = 0;
+    vec_each (input, &set->inputs) {
+        if (input->damage)
+            vec_append(&set->skipped, *input);
+        else
+            set->inputs.at[kept++] = *input;
+    }
+    set->inputs.count = kept;
+    return kept > merge->options->append ||
+           fail(error, "no input is left to merge: %s", error->text);
+}

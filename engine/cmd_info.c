@@ -1,0 +1,287 @@
+#include "cmd_info.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "comm/comm.h"
+#include "info_tables.h"
+#include "read/catalog_file.h"
+#include "util/arith.h"
+#include "util/fs.h"
+#include "util/log.h"
+#include "util/paths.h"
+#include "util/text.h"
+#include "verify/manifest_json.h"
+#include "verify/part_set.h"
+#include "verify/seq_order.h"
+
+enum {
+    MAX_PATH_COLUMN = 48
+};
+
+/* Of the datasets right in a group. */
+struct totals {
+    uint64_t datasets, least_rows, most_rows, bytes;
+};
+
+struct keyed_group {
+    const struct entry *seq;
+    struct sequence sequence;
+};
+typedef VEC(struct keyed_group) keyed_list;
+
+static void add_dataset(struct totals *totals, uint64_t rows, uint64_t bytes)
+{
+    totals->least_rows = totals->datasets++ ? min_u64(totals->least_rows, rows) : rows;
+    totals->most_rows = max_u64(totals->most_rows, rows);
+    totals->bytes = saturating_add(totals->bytes, bytes);
+}
+
+static void print_groups(const struct input *file, const struct catalog *catalog,
+                         struct totals *totals)
+{
+    struct totals all = {0};
+    uint64_t groups = 0, width = strlen("group");
+    vec_each (entry, &catalog->entries) {
+        const struct form *form = use_form(catalog, entry->uses);
+        int rank = form->facts.rank;
+        groups += form->facts.kind == KIND_GROUP && entry->parent != NOT_FOUND;
+        if (form->facts.kind != KIND_DATASET)
+            continue;
+        uint64_t rows = rank > 0 ? entry->uses->rows : rank == 0;
+        uint64_t values =
+            saturating_multiply(rows, rank > 0 ? shape_volume(rank - 1, form->dims + 1) : 1);
+        uint64_t bytes = saturating_multiply(values, form->facts.element_size);
+        add_dataset(&all, rows, bytes);
+        if (!text_ends_with(entry->path, ".seq_cnt")) /* which is no column of the table */
+            add_dataset(&totals[entry->parent], rows, bytes);
+        width = max_u64(width,
+                        min_u64(MAX_PATH_COLUMN, strlen(catalog->entries.at[entry->parent].path)));
+    }
+    log_result("%s: %s on disk, %s, %s, %s of values", file->label, label_bytes(file->size).text,
+               label_count(groups, "group").text, label_count(all.datasets, "dataset").text,
+               label_bytes(all.bytes).text);
+    if (all.datasets)
+        log_result("  %-*s  %8s  %14s  %10s", (int)width, "group", "columns", "rows", "values");
+    for (size_t id = 0; id < catalog->entries.count; id++) {
+        const struct totals *own = &totals[id];
+        if (!own->datasets)
+            continue;
+        AUTO_FREE char *rows =
+            own->least_rows == own->most_rows
+                ? text_format("%" PRIu64, own->most_rows)
+                : text_format("%" PRIu64 " to %" PRIu64, own->least_rows, own->most_rows);
+        log_result("  %-*s  %8" PRIu64 "  %14s  %10s", (int)width, catalog->entries.at[id].path,
+                   own->datasets, rows, label_bytes(own->bytes).text);
+    }
+}
+
+static bool is_keys(const struct catalog *catalog, const struct entry *entry)
+{
+    const struct form *form = use_form(catalog, entry->uses);
+    if (form->facts.kind != KIND_DATASET || form->problem || !text_ends_with(entry->path, ".seq"))
+        return false;
+    AUTO_H5 hid_t type = type_decode(form->type);
+    AUTO_FREE char *name = type_text(type);
+    return is_sequence(entry->path, name, form->facts.rank, form->dims);
+}
+
+static bool share_a_name(const struct keyed_group *a, const struct keyed_group *b)
+{
+    return text_equal(path_name(a->seq->path), path_name(b->seq->path));
+}
+
+/* The longest .seq of a name that counts 0, 1, 2, ... has a row for each event. */
+static bool lists_events(const keyed_list *all, const struct keyed_group *group)
+{
+    vec_each (other, all) {
+        uint64_t rows = group->seq->uses->rows, other_rows = other->seq->uses->rows;
+        if (share_a_name(group, other) && !other->sequence.skips &&
+            (other_rows > rows || (other_rows == rows && other < group)))
+            return false;
+    }
+    return !group->sequence.skips && group->seq->uses->rows > 0;
+}
+
+static bool print_events(struct reader *reader, const keyed_list *all,
+                         const struct keyed_group *table, const struct totals *totals,
+                         struct error *error)
+{
+    uint64_t events = table->seq->uses->rows, least = UINT64_MAX, most = 0;
+    AUTO_FREE uint64_t *bytes = xcalloc(events, sizeof *bytes);
+    vec_each (group, all) {
+        uint64_t rows = max_u64(1, group->seq->uses->rows);
+        struct event_weights weights = {bytes, events, totals[group->seq->parent].bytes / rows};
+        if (share_a_name(group, table) &&
+            !sequence_read(reader, group->seq->path, &(struct sequence){0}, &weights, error))
+            return false;
+    }
+    uint64_t bare = 0;
+    for (uint64_t event = 0; event < events; event++) {
+        least = min_u64(least, bytes[event]);
+        most = max_u64(most, bytes[event]);
+        bare += bytes[event] == totals[table->seq->parent].bytes / events;
+    }
+    log_result("  %s: %s of %s to %s, %" PRIu64 " with rows in no other group",
+               path_name(table->seq->path), label_count(events, "event").text,
+               label_bytes(least).text, label_bytes(most).text, bare);
+    return true;
+}
+
+static bool print_keys(struct input *file, const struct catalog *catalog,
+                       const struct totals *totals, unsigned threads, struct error *error)
+{
+    struct input_set set = {.inputs = {file, 1, 1}};
+    struct reader *reader = reader_new(&set, NULL, threads);
+    AUTO_VEC keyed_list all = {0};
+    bool ok = true;
+    vec_each (entry, &catalog->entries) {
+        struct keyed_group group = {.seq = entry};
+        if (ok && is_keys(catalog, entry) &&
+            (ok = sequence_read(reader, entry->path, &group.sequence, NULL, error))) {
+            sequence_report(file->label, entry->path, &group.sequence);
+            vec_append(&all, group);
+        }
+    }
+    vec_each (group, &all)
+        ok = ok && (!lists_events(&all, group) || print_events(reader, &all, group, totals, error));
+    reader_free(reader);
+    return ok;
+}
+
+static bool describe(struct input *file, unsigned threads, struct error *error)
+{
+    struct catalog catalog = {0};
+    bool ok = inventory_of_file(file, &catalog, error);
+    AUTO_FREE struct totals *totals = xcalloc(catalog.entries.count, sizeof *totals);
+    if (ok)
+        print_groups(file, &catalog, totals);
+    ok = ok && print_keys(file, &catalog, totals, threads, error) &&
+         listing_of_sizes(file, &catalog, error);
+    catalog_free(&catalog);
+    return ok;
+}
+
+bool info_describe(const char *path, unsigned threads, struct error *error)
+{
+    struct input file;
+    return team_agree(!team_leads() || (source_look_at(&file, path, path, error) &&
+                                        describe(&file, threads, error)),
+                      error);
+}
+
+/* Short of reading every value, only this tells that a file is as it was written. */
+static bool is_untouched(const char *path, const struct manifest *manifest)
+{
+    struct stat status;
+    return file_look(path, &status) && (uint64_t)status.st_size == manifest->output_size &&
+           modified_ns(&status) == manifest->output_modified_ns;
+}
+
+static void print_making(const struct manifest *manifest)
+{
+    const struct manifest_part *part = &manifest->part;
+    if (part->count || manifest->reshaping.count)
+        log_result("%s", "");
+    if (part->count)
+        log_result("  part %" PRIu32 " of the %" PRIu32 " in %s", part->index, part->count,
+                   part->names);
+    vec_each (option, &manifest->reshaping)
+        log_result("  made with %s", *option);
+}
+
+void info_from_manifest(const char *path, bool with_statistics)
+{
+    struct manifest manifest = {0};
+    struct error error;
+    if (!manifest_exists(path))
+        return;
+    if (!manifest_load(path, &manifest, &error)) {
+        log_notice("%s", error.text);
+    } else if (team_leads() && is_untouched(path, &manifest)) {
+        print_making(&manifest);
+        if (with_statistics)
+            listing_of_statistics(&manifest);
+    } else if (with_statistics && manifest.has_statistics) {
+        log_notice("%s was changed or copied after its manifest was written, so the statistics "
+                   "there may be wrong; h5concat info --stats takes them from the file",
+                   path);
+    }
+    manifest_free(&manifest);
+}
+
+bool info_list_datasets(const char *path, struct manifest *manifest, struct error *error)
+{
+    struct input file;
+    struct catalog catalog = {0};
+    bool ok = team_agree(!team_leads() || (source_look_at(&file, path, path, error) &&
+                                           inventory_of_file(&file, &catalog, error)),
+                         error);
+    if (ok) {
+        manifest_of_catalog(manifest, &catalog);
+        manifest_share(manifest);
+    }
+    vec_each (entry, &catalog.entries) {
+        AUTO_FREE char *filter = pipeline_missing_filter(use_form(&catalog, entry->uses)->filters);
+        if (ok && filter)
+            log_notice("%s: %s has no statistics, since the plugin for %s is missing", path,
+                       entry->path, filter);
+    }
+    catalog_free(&catalog);
+    return ok;
+}
+
+static char *event_seq_path(const struct manifest *manifest)
+{
+    struct key key = {0};
+    struct error unused;
+    char *path = manifest->key && key_parse(manifest->key, &key, &unused)
+                     ? path_join(key.table, key.seq)
+                     : NULL;
+    key_free(&key);
+    return path;
+}
+
+bool info_check_order(const char *path, const struct manifest *manifest, unsigned threads,
+                      bool quiet, struct error *error)
+{
+    AUTO_VEC word_list paths = {0};
+    vec_each (dataset, &manifest->datasets) {
+        if (is_sequence(dataset->path, dataset->type, dataset->rank, dataset->dims))
+            vec_append(&paths, dataset->path);
+    }
+    struct input file;
+    struct input_set set = {.inputs = {&file, 1, 1}};
+    struct reader *reader = reader_new(&set, NULL, threads);
+    AUTO_FREE struct sequence *sequences = xcalloc(paths.count, sizeof *sequences);
+    bool ok = source_look_at(&file, path, path, error);
+    for (size_t i = team_rank(); ok && i < paths.count; i += team_size())
+        ok = sequence_read(reader, paths.at[i], &sequences[i], NULL, error);
+    reader_free(reader);
+    if (!team_agree(ok, error))
+        return false;
+    team_sum((uint64_t *)sequences, paths.count * (sizeof *sequences / sizeof(uint64_t)));
+
+    AUTO_FREE char *events = event_seq_path(manifest);
+    size_t in_order = 0;
+    for (size_t i = 0; i < paths.count; i++) {
+        if (text_equal(paths.at[i], events) && sequences[i].skips)
+            log_notice("%s: %s does not count 0, 1, 2, ...; make the keys again with h5concat keys "
+                       "--force",
+                       path, events);
+        else
+            in_order += sequence_report(path, paths.at[i], &sequences[i]);
+    }
+    if (paths.count && !quiet)
+        log_result("h5concat: %s has its .seq in order in %zu of %s", path, in_order,
+                   label_count(paths.count, "group").text);
+    return true;
+}
+
+bool info_check_siblings(const char *path, const struct manifest *manifest, struct intern *checked,
+                         struct error *error)
+{
+    const struct manifest_part *part = &manifest->part;
+    return !part->count ||
+           team_agree(!team_leads() || siblings_check(path, part, checked, error), error);
+}

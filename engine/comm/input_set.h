@@ -1,0 +1,67 @@
+/* The files of one merge, in order, and which ranks read them. All ranks hold the same. */
+#ifndef H5CONCAT_MODEL_INPUTS_H
+#define H5CONCAT_MODEL_INPUTS_H
+
+#include "util/id_table.h"
+#include "util/memory.h"
+
+#define EVERY_NODE UINT32_MAX
+
+/* It alone writes HDF5's metadata, publishes, and speaks to the user. */
+#define METADATA_RANK 0
+
+/* The ranks of each node; nodes are numbered by their lowest rank. */
+struct topology {
+    uint32_t rank_count, node_count;
+    uint32_t *ranks;      /* node after node */
+    uint32_t *node_start; /* node_count + 1 places in `ranks` */
+    char **node_names;
+};
+
+struct input {
+    char *path;
+    char *absolute_path;
+    char *label; /* the path, and the node if only that one has it */
+    uint32_t node;
+    uint64_t size, modified_ns, inode;
+    bool is_earlier_output; /* under -a */
+    bool is_to_be_removed;
+    char *damage; /* why it is skipped, or NULL */
+
+    /* Its stretch of the work of the ranks that see it, in units of one rank's share. */
+    double share_start, share_length;
+};
+
+struct input_set {
+    char *output;
+    VEC(struct input) inputs, skipped;
+    /* Under -a: how many files the output was made from, and which datasets were stacked. */
+    size_t earlier_inputs;
+    strings earlier_stacks;
+    struct intern earlier_singles; /* the paths of those that were kept once */
+    char *refusal;                 /* why this set, alone of several, cannot be merged */
+};
+typedef VEC(struct input_set) set_list;
+
+/*
+ * Lays the inputs that the same ranks see end to end, and cuts that line into equal shares. So the
+ * work divides by bytes, and a large file has several readers.
+ */
+void inputs_share_out(struct input_set *set, const struct topology *topology);
+
+uint64_t inputs_bytes(const struct input_set *set);
+
+/* The rank for the work that lies `fraction` of the way through an input. */
+uint32_t input_reader(const struct input *input, const struct topology *topology, double fraction);
+
+bool input_is_seen_by(const struct input *input, const struct topology *topology, uint32_t rank);
+
+/* The one rank that scans it, and removes it. */
+uint32_t input_keeper(const struct input *input, const struct topology *topology);
+
+/* The group in which per-rank keeps it: its name without the extension. To be freed. */
+char *input_group(const struct input *input);
+
+void sets_free(set_list *sets);
+
+#endif

@@ -1,0 +1,59 @@
+/* Rectangular regions of an N-dimensional array, and copying between arrays that hold them. */
+#ifndef H5CONCAT_MODEL_BOX_H
+#define H5CONCAT_MODEL_BOX_H
+
+#include <hdf5.h>
+
+#include "util/buffer.h"
+
+enum {
+    MAX_RANK = H5S_MAX_RANK
+};
+
+struct box {
+    int rank;
+    hsize_t start[MAX_RANK], count[MAX_RANK];
+};
+
+/* The number of elements, saturating. */
+uint64_t shape_volume(int rank, const hsize_t *count);
+
+/* "(3, 4)", for the caller to free. */
+char *shape_text(int rank, const hsize_t *count);
+
+/* `start` may be NULL, for zeros. */
+void box_set(struct box *box, int rank, const hsize_t *start, const hsize_t *count);
+uint64_t box_volume(const struct box *box);
+bool box_equal(const struct box *a, const struct box *b);
+
+/* False if they share nothing. `both` may be one of the two. */
+bool box_intersect(const struct box *a, const struct box *b, struct box *both);
+
+/* The row-major position in `outer` of the element at `at`. */
+uint64_t box_index(const struct box *outer, const hsize_t *at);
+
+/* How many elements of `inner` at a time are neighbours in an array that holds `outer`. */
+uint64_t box_run_length(const struct box *inner, const struct box *outer);
+
+/* Whether `inner` is one unbroken stretch of an array that holds `outer`. */
+bool box_is_stretch(const struct box *inner, const struct box *outer);
+
+/* Copies what the two boxes share, from the array that holds one to that of the other. */
+void box_copy(void *to, const struct box *to_box, const void *from, const struct box *from_box,
+              size_t element_size);
+
+/* The cells of a regular grid that a box touches, in row-major order. */
+struct grid {
+    const hsize_t *cell;
+    struct box span; /* in cells */
+};
+uint64_t grid_over(struct grid *grid, const struct box *box, const hsize_t *cell);
+void grid_cell(const struct grid *grid, uint64_t index, struct box *cell);
+
+/* Shrinks `shape`, leading axes first, until it holds no more than `most` elements. */
+void shape_limit(int rank, hsize_t *shape, uint64_t most);
+
+void put_box(struct buffer *buffer, const struct box *box);
+void get_box(struct bytes *rest, struct box *box);
+
+#endif

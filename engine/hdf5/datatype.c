@@ -1,0 +1,217 @@
+#include "hdf5/datatype.h"
+
+#include <string.h>
+
+#include "util/text.h"
+
+void h5_release(const hid_t *id)
+{
+    if (*id > 0)
+        H5Idec_ref(*id);
+}
+
+/*
+ * A composite type remembers the format of the file that it came from, and HDF5 will not write one
+ * of a newer format into ours. One that is put together again has the oldest that can hold it.
+ */
+static hid_t rebuilt(hid_t type)
+{
+    H5T_class_t class = H5Tget_class(type);
+    if (class == H5T_COMPOUND) {
+        hid_t compound = H5Tcreate(H5T_COMPOUND, H5Tget_size(type));
+        for (int i = 0; i < H5Tget_nmembers(type); i++) {
+            AUTO_FREE char *name = type_member_name(type, (unsigned)i);
+            AUTO_H5 hid_t member = H5Tget_member_type(type, (unsigned)i), fresh = rebuilt(member);
+            H5Tinsert(compound, name, H5Tget_member_offset(type, (unsigned)i), fresh);
+        }
+        return compound;
+    }
+    if (class != H5T_ENUM && class != H5T_ARRAY && class != H5T_VLEN)
+        return H5Tcopy(type);
+
+    AUTO_H5 hid_t old_base = H5Tget_super(type), base = rebuilt(old_base);
+    hsize_t dims[H5S_MAX_RANK];
+    if (class == H5T_VLEN)
+        return H5Tvlen_create(base);
+    if (class == H5T_ARRAY)
+        return H5Tarray_create2(base, (unsigned)H5Tget_array_dims2(type, dims), dims);
+    hid_t labels = H5Tenum_create(base);
+    AUTO_FREE void *value = xcalloc(1, H5Tget_size(type));
+    for (int i = 0; i < H5Tget_nmembers(type); i++) {
+        AUTO_FREE char *name = type_member_name(type, (unsigned)i);
+        H5Tget_member_value(type, (unsigned)i, value);
+        H5Tenum_insert(labels, name, value);
+    }
+    return labels;
+}
+
+void type_encode(hid_t type, struct buffer *encoded)
+{
+    AUTO_H5 hid_t fresh = H5_VERSION_GE(1, 12, 0) ? rebuilt(type) : H5I_INVALID_HID;
+    if (fresh >= 0 && H5Tequal(fresh, type) > 0)
+        type = fresh;
+    size_t size = 0;
+    H5Tencode(type, NULL, &size);
+    H5Tencode(type, memset(buffer_resize(encoded, size), 0, size), &size);
+}
+
+hid_t type_decode(struct bytes encoded)
+{
+    return H5Tdecode(encoded.data);
+}
+
+char *type_member_name(hid_t type, unsigned index)
+{
+    char *name = H5Tget_member_name(type, index);
+    char *copy = xstrdup(name ? name : "");
+    H5free_memory(name);
+    return copy;
+}
+
+static bool any_part(hid_t type, bool (*test)(hid_t, hid_t), hid_t argument)
+{
+    if (test(type, argument))
+        return true;
+    H5T_class_t class = H5Tget_class(type);
+    if (class == H5T_ARRAY || class == H5T_VLEN) {
+        AUTO_H5 hid_t base = H5Tget_super(type);
+        return any_part(base, test, argument);
+    }
+    for (int i = 0; class == H5T_COMPOUND && i < H5Tget_nmembers(type); i++) {
+        AUTO_H5 hid_t member = H5Tget_member_type(type, (unsigned)i);
+        if (any_part(member, test, argument))
+            return true;
+    }
+    return false;
+}
+
+static bool points_elsewhere(hid_t type, hid_t unused)
+{
+    (void)unused;
+    H5T_class_t class = H5Tget_class(type);
+    return class == H5T_VLEN || class == H5T_REFERENCE ||
+           (class == H5T_STRING && H5Tis_variable_str(type) > 0);
+}
+
+static bool equals(hid_t a, hid_t b)
+{
+    return H5Tequal(a, b) > 0;
+}
+
+static bool exceeds_its_bytes(hid_t type, hid_t unused)
+{
+    (void)unused;
+    H5T_class_t class = H5Tget_class(type);
+    if (class != H5T_INTEGER && class != H5T_FLOAT && class != H5T_BITFIELD && class != H5T_ENUM)
+        return false;
+    size_t bits = 8 * H5Tget_size(type), precision = H5Tget_precision(type);
+    if (precision == 0 || (size_t)H5Tget_offset(type) + precision > bits)
+        return true;
+    size_t sign, exponent, exponent_bits, mantissa, mantissa_bits;
+    return class == H5T_FLOAT &&
+           (H5Tget_fields(type, &sign, &exponent, &exponent_bits, &mantissa, &mantissa_bits) < 0 ||
+            sign >= bits || exponent + exponent_bits > bits || mantissa + mantissa_bits > bits);
+}
+
+bool type_is_damaged(hid_t type)
+{
+    return any_part(type, exceeds_its_bytes, H5I_INVALID_HID);
+}
+
+bool type_is_variable(hid_t type)
+{
+    return any_part(type, points_elsewhere, H5I_INVALID_HID);
+}
+
+bool type_contains(hid_t type, hid_t part)
+{
+    return any_part(type, equals, part);
+}
+
+static char *members_text(hid_t type, const char *kind)
+{
+    struct buffer text = {0};
+    buffer_append_text(&text, kind);
+    for (int i = 0; i < H5Tget_nmembers(type); i++) {
+        AUTO_FREE char *name = type_member_name(type, (unsigned)i);
+        buffer_append_text(&text, i ? ", " : "{");
+        buffer_append_text(&text, name);
+    }
+    buffer_append_text(&text, "}");
+    return buffer_take_text(&text);
+}
+
+char *type_text(hid_t type)
+{
+    size_t size = H5Tget_size(type);
+    switch (H5Tget_class(type)) {
+    case H5T_INTEGER:
+        return text_format("%sint%zu", H5Tget_sign(type) == H5T_SGN_NONE ? "u" : "", 8 * size);
+    case H5T_FLOAT:
+        return text_format("float%zu", 8 * size);
+    case H5T_STRING:
+        return H5Tis_variable_str(type) > 0 ? xstrdup("string") : text_format("string[%zu]", size);
+    case H5T_COMPOUND:
+        return members_text(type, "compound");
+    case H5T_ENUM:
+        return members_text(type, "enum");
+    case H5T_VLEN:
+        return xstrdup("sequence");
+    case H5T_REFERENCE:
+        return xstrdup("reference");
+    case H5T_ARRAY:
+        return text_format("array of %zu bytes", size);
+    case H5T_BITFIELD:
+        return text_format("bitfield%zu", 8 * size);
+    default:
+        return text_format("opaque[%zu]", size);
+    }
+}
+
+hid_t type_with_members(hid_t like, const hid_t *members)
+{
+    unsigned count = (unsigned)H5Tget_nmembers(like);
+    size_t size = 0, offset = 0;
+    for (unsigned i = 0; i < count; i++)
+        size += members[i] < 0 ? 0 : H5Tget_size(members[i]);
+    hid_t compound = H5Tcreate(H5T_COMPOUND, size);
+    for (unsigned i = 0; i < count; i++) {
+        AUTO_FREE char *name = type_member_name(like, i);
+        if (members[i] >= 0 && H5Tinsert(compound, name, offset, members[i]) >= 0)
+            offset += H5Tget_size(members[i]);
+    }
+    return compound;
+}
+
+static hid_t compound_for_reading(hid_t wanted, hid_t own)
+{
+    hid_t compound = H5Tcreate(H5T_COMPOUND, H5Tget_size(wanted));
+    for (unsigned i = 0; i < (unsigned)H5Tget_nmembers(wanted); i++) {
+        AUTO_FREE char *name = type_member_name(wanted, i);
+        AUTO_H5 hid_t in_wanted = H5Tget_member_type(wanted, i);
+        AUTO_H5 hid_t in_own = H5Tget_member_type(own, (unsigned)H5Tget_member_index(own, name));
+        AUTO_H5 hid_t member = type_for_reading(in_wanted, in_own);
+        H5Tinsert(compound, name, H5Tget_member_offset(wanted, i), member);
+    }
+    return compound;
+}
+
+hid_t type_for_reading(hid_t wanted, hid_t own)
+{
+    H5T_class_t class = H5Tget_class(wanted);
+    if (class != H5Tget_class(own) || class == H5T_REFERENCE || !type_is_variable(wanted))
+        return H5Tcopy(wanted);
+    if (class == H5T_COMPOUND)
+        return compound_for_reading(wanted, own);
+    if (class == H5T_STRING) {
+        hid_t string = H5Tcopy(wanted);
+        H5Tset_cset(string, H5Tget_cset(own));
+        return string;
+    }
+    AUTO_H5 hid_t wanted_base = H5Tget_super(wanted), own_base = H5Tget_super(own);
+    AUTO_H5 hid_t base = type_for_reading(wanted_base, own_base);
+    if (class == H5T_VLEN)
+        return H5Tvlen_create(base);
+    hsize_t dims[H5S_MAX_RANK];
+    return H5Tarray_create2(base, (unsigned)H5Tget_array_dims2(wanted, dims), dims);
+}

@@ -1,0 +1,67 @@
+#include "hdf5/file_signature.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "util/arith.h"
+#include "util/fs.h"
+#include "util/h5_magic.h"
+
+enum {
+    HEAD_BYTES = 512,
+    FLAG_WRITING = 1,
+    FLAG_FILE_OK = 2, /* old libraries leave both set in a complete file */
+};
+
+static bool is_text(const unsigned char *head, size_t size)
+{
+    for (size_t i = 0; i < size; i++) {
+        if (head[i] < ' ' && !(head[i] >= '\t' && head[i] <= '\r'))
+            return false;
+    }
+    return true;
+}
+
+static const char *describe_stranger(const unsigned char *head, size_t size)
+{
+    static const struct {
+        const char *magic, *description;
+    } known[] = {
+        {"CDF\001", "netCDF-3, not HDF5; convert it with nccopy -k nc4"},
+        {"CDF\002", "netCDF-3 (64-bit offsets), not HDF5; convert it with nccopy -k nc4"},
+        {"CDF\005", "netCDF-3 (CDF-5), not HDF5; convert it with nccopy -k nc4"},
+        {"\016\003\023\001", "HDF4, not HDF5; convert it with h4toh5"},
+        {"\037\213", "compressed with gzip; unpack it with gunzip"},
+        {"BZh", "compressed with bzip2; unpack it with bunzip2"},
+        {"\3757zXZ", "compressed with xz; unpack it with unxz"},
+        {"\050\265\057\375", "compressed with zstd; unpack it with unzstd"},
+        {"PK\003\004", "a zip archive, not HDF5; unpack it with unzip"},
+    };
+    if (size == 0)
+        return "empty, so its writer failed or has not started; write it again, or leave it out";
+    for (size_t i = 0; i < COUNT_OF(known); i++) {
+        if (size >= strlen(known[i].magic) &&
+            memcmp(head, known[i].magic, strlen(known[i].magic)) == 0)
+            return known[i].description;
+    }
+    return is_text(head, size) ? "text, not HDF5; leave it out, or give a list of inputs with -i"
+                               : "not HDF5, or its start is damaged; leave it out";
+}
+
+bool signature_read(int fd, uint64_t file_size, struct signature *signature, struct error *error)
+{
+    struct superblock superblock;
+    if (superblock_find(fd, &superblock)) {
+        unsigned version = superblock.start[8], flags = superblock.start[version < 2 ? 20 : 11];
+        const unsigned char *sizes = superblock.start + (version < 2 ? 13 : 9);
+        *signature = (struct signature){superblock.offset,
+                                        (flags & (FLAG_WRITING | FLAG_FILE_OK)) == FLAG_WRITING,
+                                        sizes[0], sizes[1]};
+        return true;
+    }
+    unsigned char head[HEAD_BYTES];
+    size_t size = min_u64(file_size, sizeof head);
+    if (errno != ENODATA || !read_at(fd, head, size, 0))
+        return fail(error, "it cannot be read: %s; check its storage", strerror(errno));
+    return fail(error, "this file is %s", describe_stranger(head, size));
+}

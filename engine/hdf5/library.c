@@ -1,0 +1,73 @@
+#include "hdf5/library.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "hdf5/type_convert.h"
+#include "hdf5/vfd.h"
+
+static char reason[512];
+
+static herr_t take_deepest(unsigned depth, const H5E_error2_t *entry, void *context)
+{
+    (void)context;
+    if (depth == 0 && entry->desc)
+        snprintf(reason, sizeof reason, "%s", entry->desc);
+    return 0;
+}
+
+/* The next call, even a close, clears the error stack, so the reason is taken at once. */
+static herr_t on_error(hid_t stack, void *context)
+{
+    return H5Ewalk2(stack, H5E_WALK_UPWARD, take_deepest, context);
+}
+
+void h5_start(void)
+{
+    /* By default a file of external storage is looked for in the working directory. */
+    setenv("HDF5_EXTFILE_PREFIX", "${ORIGIN}", false);
+    H5dont_atexit();
+    H5Eset_auto2(H5E_DEFAULT, on_error, NULL);
+    convert_start();
+}
+
+const char *h5_reason(void)
+{
+    int cause = driver_take_read_failure();
+    return cause ? strerror(cause) : reason;
+}
+
+hid_t h5_space(int rank, const hsize_t *dims, uint32_t unlimited)
+{
+    if (rank <= 0)
+        return H5Screate(rank ? H5S_NULL : H5S_SCALAR);
+    hsize_t most[MAX_RANK];
+    for (int axis = 0; axis < rank; axis++)
+        most[axis] = unlimited >> axis & 1 ? H5S_UNLIMITED : dims[axis];
+    return H5Screate_simple(rank, dims, most);
+}
+
+hid_t h5_select(hid_t dataset, const struct box *box)
+{
+    hsize_t once[MAX_RANK];
+    for (int axis = 0; axis < box->rank; axis++)
+        once[axis] = 1;
+    hid_t space = H5Dget_space(dataset);
+    if (H5Sselect_hyperslab(space, H5S_SELECT_SET, box->start, NULL, once, box->count) >= 0)
+        return space;
+    h5_release(&space);
+    return H5I_INVALID_HID;
+}
+
+void h5_limit_cache(hid_t access, size_t bytes)
+{
+    H5AC_cache_config_t config = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+    H5Pget_mdc_config(access, &config);
+    config.set_initial_size = true;
+    config.initial_size = config.min_size = config.max_size = bytes;
+    config.incr_mode = H5C_incr__off;
+    config.decr_mode = H5C_decr__off;
+    config.flash_incr_mode = H5C_flash_incr__off;
+    H5Pset_mdc_config(access, &config);
+}

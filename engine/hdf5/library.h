@@ -1,0 +1,23 @@
+/* The HDF5 library's set-up, and small things that readers and writers share. */
+#ifndef H5CONCAT_IO_H5_H
+#define H5CONCAT_IO_H5_H
+
+#include "hdf5/box.h"
+#include "hdf5/datatype.h"
+
+/* Call before MPI starts: MPI must not shut HDF5 down over a file that failed to close. */
+void h5_start(void);
+
+/* Why the last HDF5 call failed. Valid until the next call of this. */
+const char *h5_reason(void);
+
+/* A dataspace of this shape. `unlimited` has a bit for each axis. */
+hid_t h5_space(int rank, const hsize_t *dims, uint32_t unlimited);
+
+/* The dataset's space with `box` selected. */
+hid_t h5_select(hid_t dataset, const struct box *box);
+
+/* Keeps HDF5's metadata cache, which can take twenty times this in memory, at one size. */
+void h5_limit_cache(hid_t access, size_t bytes);
+
+#endif

@@ -1,0 +1,288 @@
+#include "hdf5/packed_values.h"
+
+#include <endian.h>
+#include <string.h>
+
+#include "util/id_table.h"
+
+#define NULL_STRING UINT64_MAX
+
+/* A pointer or a reference in an element. */
+struct slot {
+    enum {
+        STRING,
+        SEQUENCE,
+        OBJECT,
+        REGION
+    } kind;
+    size_t offset;
+    struct layout *items; /* of a sequence */
+};
+
+/* Where the pointers and the padding lie in one element of a type. */
+struct layout {
+    size_t size;
+    unsigned char *kept; /* 0xff under bytes that mean something by themselves, else 0 */
+    bool is_plain;
+    VEC(struct slot) slots;
+};
+
+static struct layout *layout_of(hid_t type);
+
+static void survey(struct layout *layout, hid_t type, size_t offset)
+{
+    H5T_class_t class = H5Tget_class(type);
+    if (class == H5T_COMPOUND) {
+        for (int i = 0; i < H5Tget_nmembers(type); i++) {
+            AUTO_H5 hid_t member = H5Tget_member_type(type, (unsigned)i);
+            survey(layout, member, offset + H5Tget_member_offset(type, (unsigned)i));
+        }
+    } else if (class == H5T_ARRAY) {
+        AUTO_H5 hid_t base = H5Tget_super(type);
+        for (size_t at = 0, step = H5Tget_size(base), end = H5Tget_size(type); at < end; at += step)
+            survey(layout, base, offset + at);
+    } else if (class == H5T_VLEN) {
+        AUTO_H5 hid_t base = H5Tget_super(type);
+        vec_append(&layout->slots, (struct slot){SEQUENCE, offset, layout_of(base)});
+    } else if (class == H5T_REFERENCE) {
+        bool is_region = H5Tequal(type, H5T_STD_REF_DSETREG) > 0;
+        vec_append(&layout->slots, (struct slot){is_region ? REGION : OBJECT, offset, NULL});
+    } else if (class == H5T_STRING && H5Tis_variable_str(type) > 0) {
+        vec_append(&layout->slots, (struct slot){STRING, offset, NULL});
+    } else if (offset + H5Tget_size(type) <= layout->size) {
+        memset(layout->kept + offset, 0xff, H5Tget_size(type));
+    }
+}
+
+static struct layout *layout_of(hid_t type)
+{
+    struct layout *layout = xcalloc(1, sizeof *layout);
+    layout->size = H5Tget_size(type);
+    layout->kept = xcalloc(layout->size, 1);
+    survey(layout, type, 0);
+    layout->is_plain = !memchr(layout->kept, 0, layout->size);
+    return layout;
+}
+
+static void layout_free(struct layout **layout)
+{
+    if (!*layout)
+        return;
+    vec_each (slot, &(*layout)->slots)
+        layout_free(&slot->items);
+    free((*layout)->slots.at);
+    free((*layout)->kept);
+    free(*layout);
+}
+#define AUTO_LAYOUT __attribute__((cleanup(layout_free)))
+
+static H5R_type_t reference_kind(const struct slot *slot)
+{
+    return slot->kind == REGION ? H5R_DATASET_REGION : H5R_OBJECT;
+}
+
+/* A pointer in a packed compound may be unaligned, hence the copies. */
+static hvl_t pointer_at(const struct slot *slot, const unsigned char *element)
+{
+    hvl_t pointer = {0};
+    if (slot->kind == SEQUENCE)
+        memcpy(&pointer, element + slot->offset, sizeof pointer);
+    else if (slot->kind == STRING)
+        memcpy(&pointer.p, element + slot->offset, sizeof pointer.p);
+    return pointer;
+}
+
+struct walk {
+    const struct references *references;
+    struct buffer *packed;
+    struct bytes rest;
+    struct arena *pieces;
+    struct error *error;
+};
+
+static void pack_length(struct walk *walk, uint64_t length)
+{
+    length = htole64(length);
+    buffer_append(walk->packed, &length, sizeof length);
+}
+
+static bool pack(struct walk *walk, const struct layout *layout, uint64_t count,
+                 const unsigned char *values);
+
+static bool pack_slot(struct walk *walk, const struct slot *slot, const unsigned char *element)
+{
+    hvl_t pointer = pointer_at(slot, element);
+    if (slot->kind == SEQUENCE) {
+        pack_length(walk, pointer.len);
+        return pack(walk, slot->items, pointer.len, pointer.p);
+    }
+    if (slot->kind == STRING) {
+        pack_length(walk, pointer.p ? strlen(pointer.p) : NULL_STRING);
+        buffer_append_text(walk->packed, pointer.p ? pointer.p : "");
+        return true;
+    }
+    AUTO_BUFFER struct buffer name = {0};
+    if (!walk->references)
+        return fail(walk->error, "references cannot be converted");
+    if (!walk->references->name(walk->references->file, reference_kind(slot),
+                                element + slot->offset, &name, walk->error))
+        return false;
+    pack_length(walk, name.size);
+    buffer_append(walk->packed, name.data, name.size);
+    return true;
+}
+
+static bool pack(struct walk *walk, const struct layout *layout, uint64_t count,
+                 const unsigned char *values)
+{
+    if (layout->is_plain) {
+        buffer_append(walk->packed, values, count * layout->size);
+        return true;
+    }
+    for (; count--; values += layout->size) {
+        unsigned char *own = buffer_extend(walk->packed, layout->size);
+        for (size_t i = 0; i < layout->size; i++)
+            own[i] = values[i] & layout->kept[i];
+        vec_each (slot, &layout->slots) {
+            if (!pack_slot(walk, slot, values))
+                return false;
+        }
+    }
+    return true;
+}
+
+bool flat_pack(hid_t type, uint64_t count, const void *values, const struct references *references,
+               struct buffer *flat, struct error *error)
+{
+    AUTO_LAYOUT struct layout *layout = layout_of(type);
+    return pack(&(struct walk){references, flat, .error = error}, layout, count, values);
+}
+
+static const unsigned char *take(struct bytes *rest, size_t size)
+{
+    const unsigned char *front = rest->data;
+    *rest = (struct bytes){size ? front + size : front, rest->size - size};
+    return front;
+}
+
+static uint64_t take_length(struct bytes *rest)
+{
+    uint64_t length;
+    memcpy(&length, take(rest, sizeof length), sizeof length);
+    return le64toh(length);
+}
+
+static bool unpack(struct walk *walk, const struct layout *layout, uint64_t count,
+                   unsigned char *values);
+
+static bool unpack_slot(struct walk *walk, const struct slot *slot, unsigned char *element)
+{
+    uint64_t length = take_length(&walk->rest);
+    if (slot->kind == SEQUENCE) {
+        hvl_t sequence = {length, arena_adopt(walk->pieces, xcalloc(length, slot->items->size))};
+        memcpy(element + slot->offset, &sequence, sizeof sequence);
+        return unpack(walk, slot->items, length, sequence.p);
+    }
+    if (length == NULL_STRING)
+        return true;
+    const unsigned char *data = take(&walk->rest, length);
+    if (slot->kind == STRING) {
+        void *text = arena_adopt(walk->pieces, xstrndup((const char *)data, length));
+        memcpy(element + slot->offset, &text, sizeof text);
+        return true;
+    }
+    if (!walk->references)
+        return fail(walk->error, "references cannot be converted");
+    return walk->references->resolve(walk->references->file, reference_kind(slot),
+                                     (struct bytes){data, length}, element + slot->offset,
+                                     walk->error);
+}
+
+static bool unpack(struct walk *walk, const struct layout *layout, uint64_t count,
+                   unsigned char *values)
+{
+    if (count && !layout->slots.count) {
+        memcpy(values, take(&walk->rest, count * layout->size), count * layout->size);
+        return true;
+    }
+    for (; count--; values += layout->size) {
+        memcpy(values, take(&walk->rest, layout->size), layout->size);
+        vec_each (slot, &layout->slots) {
+            if (!unpack_slot(walk, slot, values))
+                return false;
+        }
+    }
+    return true;
+}
+
+bool flat_unpack(hid_t type, uint64_t count, struct bytes flat, const struct references *references,
+                 void *values, struct arena *pieces, struct error *error)
+{
+    AUTO_LAYOUT struct layout *layout = layout_of(type);
+    return unpack(&(struct walk){references, NULL, flat, pieces, error}, layout, count, values);
+}
+
+static void reclaim(const struct layout *layout, uint64_t count, unsigned char *values,
+                    const struct intern *spared)
+{
+    for (; layout->slots.count && count--; values += layout->size) {
+        vec_each (slot, &layout->slots) {
+            hvl_t pointer = pointer_at(slot, values);
+            if (!pointer.p || intern_find(spared, &pointer.p, sizeof pointer.p) != NOT_FOUND)
+                continue;
+            if (slot->items)
+                reclaim(slot->items, pointer.len, pointer.p, spared);
+            free(pointer.p);
+        }
+    }
+}
+
+void flat_reclaim(hid_t type, uint64_t count, void *values, const struct arena *spared)
+{
+    AUTO_LAYOUT struct layout *layout = layout_of(type);
+    struct intern addresses = {0};
+    for (size_t i = 0; spared && i < spared->blocks.count; i++)
+        intern_add(&addresses, &spared->blocks.at[i], sizeof(void *));
+    reclaim(layout, count, values, &addresses);
+    intern_free(&addresses);
+}
+
+static void skip(struct bytes *rest, const struct layout *layout, uint64_t count)
+{
+    if (!layout->slots.count) {
+        take(rest, count * layout->size);
+        return;
+    }
+    while (count--) {
+        take(rest, layout->size);
+        vec_each (slot, &layout->slots) {
+            uint64_t length = take_length(rest);
+            if (slot->items)
+                skip(rest, slot->items, length);
+            else if (length != NULL_STRING)
+                take(rest, length);
+        }
+    }
+}
+
+size_t *flat_element_sizes(hid_t type, uint64_t count, struct bytes flat)
+{
+    AUTO_LAYOUT struct layout *layout = layout_of(type);
+    size_t *sizes = xcalloc(count, sizeof *sizes);
+    for (uint64_t i = 0; i < count; i++) {
+        size_t before = flat.size;
+        skip(&flat, layout, 1);
+        sizes[i] = before - flat.size;
+    }
+    return sizes;
+}
+
+void flat_copy_own_bytes(hid_t type, uint64_t count, struct buffer *flat, unsigned char *array,
+                         bool back)
+{
+    AUTO_FREE size_t *sizes = flat_element_sizes(type, count, buffer_bytes(flat));
+    size_t size = H5Tget_size(type);
+    unsigned char *element = flat->data;
+    for (uint64_t i = 0; i < count; element += sizes[i++], array += size)
+        memcpy(back ? element : array, back ? array : element, size);
+}

@@ -1,0 +1,16 @@
+/* Conversions between types that either keep a value or fail. */
+#ifndef H5CONCAT_MODEL_CONVERT_H
+#define H5CONCAT_MODEL_CONVERT_H
+
+#include "hdf5/datatype.h"
+
+/* Call once. HDF5's own conversion cuts strings at a NUL, and knows no fixed to variable. */
+void convert_start(void);
+
+/* Transfer properties under which a value that does not fit is an error, not a clipped value. */
+hid_t convert_strictly(void);
+
+/* Converts `count` flat values (flat.h), which hold no references unless the types are equal. */
+bool convert_flat(hid_t from, hid_t to, uint64_t count, struct bytes flat, struct buffer *result);
+
+#endif

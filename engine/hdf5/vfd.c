@@ -1,0 +1,279 @@
+#include "hdf5/vfd.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "hdf5/heap_check.h"
+#include "util/arith.h"
+#include "util/fs.h"
+
+/* Metadata comes in many small reads of nearby bytes. */
+#define PAGE_BYTES (16 * KIB)
+enum {
+    PAGE_COUNT = 16
+};
+
+struct driver_file {
+    H5FD_t public; /* first, as HDF5 requires */
+    int fd;
+    dev_t device;
+    ino_t inode;
+    haddr_t end_of_space, end_of_file;
+    struct page {
+        haddr_t end; /* 0 while empty */
+        unsigned char data[PAGE_BYTES];
+    } * pages; /* NULL in a file that is being written */
+};
+
+static unsigned char token;
+static struct stored_chunk noted;
+static int read_failure, write_failure;
+
+static bool note_failure(int *failure)
+{
+    *failure = *failure ? *failure : errno;
+    return false;
+}
+
+static H5FD_t *open_file(const char *name, unsigned flags, hid_t access, haddr_t max_address)
+{
+    (void)access, (void)max_address;
+    bool writing = flags & H5F_ACC_RDWR; /* in a file that we have made already */
+    struct stat status;
+    int fd = open(name, (writing ? O_RDWR : O_RDONLY) | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0 || fstat(fd, &status) != 0) {
+        note_failure(&read_failure);
+        close_descriptor(&fd);
+        return NULL;
+    }
+    struct driver_file *file = xcalloc(1, sizeof *file);
+    *file =
+        (struct driver_file){.fd = fd,
+                             .device = status.st_dev,
+                             .inode = status.st_ino,
+                             .end_of_file = (haddr_t)status.st_size,
+                             .pages = writing ? NULL : xmalloc(PAGE_COUNT * sizeof *file->pages)};
+    for (int i = 0; file->pages && i < PAGE_COUNT; i++)
+        file->pages[i].end = 0;
+    return &file->public;
+}
+
+static herr_t close_file(H5FD_t *public)
+{
+    struct driver_file *file = (struct driver_file *)public;
+    if (close(file->fd) != 0 && !file->pages)
+        note_failure(&write_failure);
+    free(file->pages);
+    free(file);
+    return 0;
+}
+
+static int compare_files(const H5FD_t *left, const H5FD_t *right)
+{
+    const struct driver_file *a = (const struct driver_file *)left,
+                             *b = (const struct driver_file *)right;
+    return a->device == b->device ? compare_u64(a->inode, b->inode)
+                                  : compare_u64(a->device, b->device);
+}
+
+static herr_t query(const H5FD_t *file, unsigned long *flags)
+{
+    (void)file;
+    *flags = H5FD_FEAT_AGGREGATE_METADATA | H5FD_FEAT_AGGREGATE_SMALLDATA | H5FD_FEAT_DATA_SIEVE;
+    return 0;
+}
+
+static haddr_t get_end_of_space(const H5FD_t *file, H5FD_mem_t kind)
+{
+    (void)kind;
+    return ((const struct driver_file *)file)->end_of_space;
+}
+
+static herr_t set_end_of_space(H5FD_t *file, H5FD_mem_t kind, haddr_t end)
+{
+    (void)kind;
+    ((struct driver_file *)file)->end_of_space = end;
+    return 0;
+}
+
+static haddr_t get_end_of_file(const H5FD_t *file, H5FD_mem_t kind)
+{
+    (void)kind;
+    return ((const struct driver_file *)file)->end_of_file;
+}
+
+static herr_t get_handle(H5FD_t *file, hid_t access, void **handle)
+{
+    (void)access;
+    *handle = file;
+    return 0;
+}
+
+/* HDF5 reads ahead, and expects zeros past the end. */
+static bool read_padded(const struct driver_file *file, unsigned char *data, size_t size,
+                        haddr_t address)
+{
+    size_t present = address < file->end_of_file ? min_u64(size, file->end_of_file - address) : 0;
+    memset(data + present, 0, size - present);
+    return read_at(file->fd, data, present, address) || note_failure(&read_failure);
+}
+
+static bool read_through_pages(void *context, unsigned char *data, size_t size, haddr_t address)
+{
+    struct driver_file *file = context;
+    while (size) {
+        struct page *page = &file->pages[address / PAGE_BYTES % PAGE_COUNT];
+        size_t skip = address % PAGE_BYTES, length = min_u64(size, PAGE_BYTES - skip);
+        if (page->end != address - skip + PAGE_BYTES) {
+            page->end = 0;
+            if (!read_padded(file, page->data, PAGE_BYTES, address - skip))
+                return false;
+            page->end = address - skip + PAGE_BYTES;
+        }
+        memcpy(data, page->data + skip, length);
+        data += length;
+        address += length;
+        size -= length;
+    }
+    return true;
+}
+
+static herr_t read_file(H5FD_t *public, H5FD_mem_t kind, hid_t transfer, haddr_t address,
+                        size_t size, void *data)
+{
+    (void)kind, (void)transfer;
+    struct driver_file *file = (struct driver_file *)public;
+    if (data == &token) {
+        noted = (struct stored_chunk){address, (uint32_t)size, 0};
+        return size <= UINT32_MAX ? 0 : -1;
+    }
+    bool ok = file->pages && size <= PAGE_BYTES ? read_through_pages(file, data, size, address)
+                                                : read_padded(file, data, size, address);
+    struct heap_file heaps = {read_through_pages, file, public->base_addr, file->end_of_file};
+    if (ok && file->pages && heap_is_trap(&heaps, kind, address, (struct bytes){data, size})) {
+        H5Epush2(H5E_DEFAULT, __FILE__, __func__, __LINE__, H5E_ERR_CLS, H5E_HEAP, H5E_BADVALUE,
+                 "the links within a heap lead astray");
+        return -1;
+    }
+    return ok ? 0 : -1;
+}
+
+static herr_t write_file(H5FD_t *public, H5FD_mem_t kind, hid_t transfer, haddr_t address,
+                         size_t size, const void *data)
+{
+    (void)kind, (void)transfer;
+    struct driver_file *file = (struct driver_file *)public;
+    if (data == &token)
+        noted.address = address;
+    else if (write_failure || !write_at(file->fd, data, size, address))
+        note_failure(&write_failure);
+    else
+        file->end_of_file = max_u64(file->end_of_file, address + size);
+    return 0;
+}
+
+static herr_t truncate_file(H5FD_t *public, hid_t transfer, hbool_t closing)
+{
+    (void)transfer, (void)closing;
+    struct driver_file *file = (struct driver_file *)public;
+    if (!file->pages && ftruncate(file->fd, (off_t)file->end_of_space) != 0)
+        note_failure(&write_failure);
+    file->end_of_file = file->end_of_space;
+    return 0;
+}
+
+/* It has no lock: locks fail on some parallel file systems, and signature.c spots a writer. */
+static const H5FD_class_t driver = {
+#ifdef H5FD_CLASS_VERSION
+    .version = H5FD_CLASS_VERSION,
+    .value = 500, /* 256 to 511 need no registration */
+#endif
+    .name = "h5concat",
+    .maxaddr = INT64_MAX,
+    .fc_degree = H5F_CLOSE_WEAK,
+    .open = open_file,
+    .close = close_file,
+    .cmp = compare_files,
+    .query = query,
+    .get_eoa = get_end_of_space,
+    .set_eoa = set_end_of_space,
+    .get_eof = get_end_of_file,
+    .get_handle = get_handle,
+    .read = read_file,
+    .write = write_file,
+    .truncate = truncate_file,
+    .fl_map = H5FD_FLMAP_DICHOTOMY,
+};
+
+hid_t driver_access(void)
+{
+    static hid_t id;
+    if (!id)
+        id = H5FDregister(&driver);
+    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_driver(access, id, NULL);
+    return access;
+}
+
+struct driver_file *driver_file_of(hid_t file)
+{
+    void *handle = NULL;
+    return H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) < 0 ? NULL : handle;
+}
+
+int driver_descriptor(hid_t file)
+{
+    const struct driver_file *handle = driver_file_of(file);
+    return handle ? handle->fd : -1;
+}
+
+bool driver_place(const struct driver_file *file, haddr_t address, uint64_t size, uint64_t *offset)
+{
+    *offset = saturating_add(file->public.base_addr, address);
+    return saturating_add(*offset, size) <= min_u64(file->end_of_space, file->end_of_file);
+}
+
+bool driver_peek(struct driver_file *file, haddr_t address, void *data, size_t size)
+{
+    uint64_t offset;
+    return file->pages && driver_place(file, address, size, &offset) &&
+           read_through_pages(file, data, size, offset);
+}
+
+bool driver_locate_chunk(hid_t dataset, const hsize_t *start, struct stored_chunk *chunk)
+{
+    uint32_t mask = 0;
+    noted.size = 0;
+    if (H5Dread_chunk(dataset, H5P_DEFAULT, start, &mask, &token) < 0 || noted.size == 0)
+        return false;
+    *chunk = (struct stored_chunk){noted.address, noted.size, mask};
+    return true;
+}
+
+bool driver_reserve_chunk(hid_t dataset, const hsize_t *start, struct stored_chunk *chunk)
+{
+    noted.address = 0;
+    herr_t status =
+        H5Dwrite_chunk(dataset, H5P_DEFAULT, chunk->filter_mask, start, chunk->size, &token);
+    chunk->address = noted.address;
+    return status >= 0 && chunk->address != 0;
+}
+
+static int take(int *failure)
+{
+    int cause = *failure;
+    *failure = 0;
+    return cause;
+}
+
+int driver_take_read_failure(void)
+{
+    return take(&read_failure);
+}
+
+int driver_take_write_failure(void)
+{
+    return take(&write_failure);
+}

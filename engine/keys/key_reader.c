@@ -1,0 +1,149 @@
+#include "keys/key_reader.h"
+
+#include <inttypes.h>
+
+#include "util/paths.h"
+#include "util/text.h"
+
+struct column {
+    char *path;
+    struct buffer words;
+    uint64_t width;
+    enum number_kind kind;
+};
+
+bool number_kind_of(hid_t type, enum number_kind *kind)
+{
+    H5T_class_t class = H5Tget_class(type);
+    if (class != H5T_INTEGER)
+        *kind = NUMBER_REAL;
+    else
+        *kind = H5Tget_sign(type) == H5T_SGN_NONE ? NUMBER_UNSIGNED : NUMBER_SIGNED;
+    return (class == H5T_INTEGER || class == H5T_FLOAT) && H5Tget_size(type) <= sizeof(uint64_t);
+}
+
+static bool open_column(struct column *column, const struct plan *plan, struct reader *reader,
+                        uint32_t input, bool is_key, const struct form **form, struct error *error)
+{
+    const struct description *description = reader_open(reader, input, column->path, error);
+    if (!description)
+        return false;
+    *form = &description->form;
+    column->width = shape_volume((*form)->facts.rank - 1, (*form)->dims + 1);
+    AUTO_H5 hid_t type = type_decode((*form)->type);
+    if (number_kind_of(type, &column->kind) &&
+        (is_key ? column->kind != NUMBER_REAL && column->width - 1 < MAX_KEY_WIDTH
+                : column->width == 1))
+        return true;
+    AUTO_FREE char *name = type_text(type);
+    AUTO_FREE char *wanted =
+        is_key ? text_format("a key is 1 to %d integers a row; choose another -k", MAX_KEY_WIDTH)
+               : xstrdup("one number of up to 64 bits is needed; choose another column");
+    return fail(error, "%s: %s has %" PRIu64 " of %s in a row, but %s", plan_input(plan, input),
+                column->path, column->width, name, wanted);
+}
+
+static bool read_words(const struct column *column, const struct form *form, struct reader *reader,
+                       uint64_t first, uint64_t rows, uint64_t *words, struct error *error)
+{
+    struct box box;
+    box_set(&box, form->facts.rank, NULL, form->dims);
+    box.start[0] = first;
+    box.count[0] = rows;
+    if (!reader_finish(reader, reader_read(reader, &box, form->type, words, error), error))
+        return false;
+    const hid_t natives[] = {H5T_NATIVE_UINT64, H5T_NATIVE_INT64, H5T_NATIVE_DOUBLE};
+    AUTO_H5 hid_t type = type_decode(form->type);
+    H5Tconvert(type, natives[column->kind], box_volume(&box), words, NULL, H5P_DEFAULT);
+    return true;
+}
+
+bool numbers_read(uint64_t *words, enum number_kind *kind, const struct plan *plan,
+                  struct reader *reader, const struct row_range *range, const char *name,
+                  struct error *error)
+{
+    AUTO_FREE char *path = path_join(range->group, name);
+    struct column column = {.path = path};
+    const struct form *form;
+    if (!open_column(&column, plan, reader, range->input, false, &form, error))
+        return false;
+    *kind = column.kind;
+    return read_words(&column, form, reader, range->first, range->rows, words, error);
+}
+
+static bool read_key_column(struct column *column, const struct plan *plan, struct reader *reader,
+                            const struct row_range *range, bool is_borrowed, struct error *error)
+{
+    const struct form *form;
+    if (!open_column(column, plan, reader, range->input, true, &form, error))
+        return false;
+    uint64_t *words =
+        (uint64_t *)buffer_resize(&column->words, range->rows * column->width * sizeof *words);
+    if (!is_borrowed)
+        return read_words(column, form, reader, range->first, range->rows, words, error);
+    bool ok = read_words(column, form, reader, 0, 1, words, error);
+    for (uint64_t row = 1; ok && row < range->rows; row++)
+        words[row] = words[0];
+    return ok;
+}
+
+static void lay_side_by_side(struct key_rows *to, const struct column *columns, size_t count,
+                             uint64_t rows)
+{
+    uint64_t width = to->width;
+    uint64_t *words = (uint64_t *)buffer_extend(&to->words, rows * width * sizeof *words);
+    to->rows += rows;
+    to->signed_words = 0;
+    for (uint64_t i = 0, at = 0; i < count; i++) {
+        const uint64_t *from = (const uint64_t *)columns[i].words.data;
+        for (uint64_t k = 0, step = columns[i].width; k < step; k++, at++) {
+            to->signed_words |= (uint64_t)(columns[i].kind == NUMBER_SIGNED) << at;
+            for (uint64_t row = 0; row < rows; row++)
+                words[row * width + at] = from[row * step + k];
+        }
+    }
+}
+
+bool key_rows_read(struct key_rows *to, const struct plan *plan, struct reader *reader,
+                   const struct row_range *range, uint64_t borrowed, struct error *error)
+{
+    const struct key *key = &plan->options->key;
+    struct column columns[MAX_KEY_WIDTH];
+    size_t count = 0;
+    uint64_t width = 0;
+    bool ok = true;
+    for (; ok && count < key->columns.count; width += columns[count++].width) {
+        bool is_borrowed = borrowed >> count & 1;
+        const char *name = is_borrowed ? key->lenders.at[count] : key->columns.at[count];
+        columns[count] = (struct column){.path = path_join(range->group, name)};
+        ok = read_key_column(&columns[count], plan, reader, range, is_borrowed, error);
+    }
+    uint64_t wanted = to->width ? to->width : MAX_KEY_WIDTH;
+    if (ok && (to->width ? width != wanted : width > wanted))
+        ok = fail(error,
+                  "%s: the key in %s has %" PRIu64 " numbers a row, but %s %" PRIu64
+                  "; choose another -k",
+                  plan_input(plan, range->input), range->group, width,
+                  to->width ? "that of the events has" : "the limit is", wanted);
+    if (ok) {
+        to->width = width;
+        lay_side_by_side(to, columns, count, range->rows);
+    }
+    for (size_t i = 0; i < count; i++) {
+        free(columns[i].path);
+        buffer_free(&columns[i].words);
+    }
+    return ok;
+}
+
+char *key_text(const uint64_t *key, uint64_t width, uint64_t signed_words)
+{
+    struct buffer text = {0};
+    for (uint64_t i = 0; i < width; i++) {
+        AUTO_FREE char *word =
+            number_text(key[i], signed_words >> i & 1 ? NUMBER_SIGNED : NUMBER_UNSIGNED);
+        buffer_append_text(&text, i ? "," : "");
+        buffer_append_text(&text, word);
+    }
+    return buffer_take_text(&text);
+}

@@ -1,0 +1,152 @@
+#include "layout/row_count_check.h"
+
+#include <inttypes.h>
+
+#include "util/arith.h"
+#include "util/text.h"
+
+static int compare_samples(const void *left, const void *right)
+{
+    const struct sample *a = left, *b = right;
+    if (a->group != b->group)
+        return compare_u64(a->group, b->group);
+    if (a->fingerprint != b->fingerprint)
+        return compare_u64(a->fingerprint, b->fingerprint);
+    return a->scale != b->scale ? compare_u64(a->scale, b->scale)
+                                : compare_u64(a->target, b->target);
+}
+
+static uint32_t scale_of_rows(const struct plan *plan, const struct target *target)
+{
+    const char *path = form_scale(target->form, 0);
+    if (path)
+        return catalog_find(plan->catalog, path, NULL);
+    return target->form->facts.is_scale ? target_id(plan, target) : NOT_FOUND;
+}
+
+/* What a sibling indexes is a list for each row, as long as the table only by chance. */
+static bool *find_indexed(const struct plan *plan)
+{
+    bool *indexed = xcalloc(plan->target_count, sizeof *indexed);
+    for_each_target (target, plan) {
+        vec_each (lane, &target->lanes) {
+            if (lane->base != NOT_FOUND && !lane->is_key && lane->base != target_id(plan, target) &&
+                plan->targets[lane->base].entry->parent == target->entry->parent)
+                indexed[lane->base] = true;
+        }
+    }
+    return indexed;
+}
+
+void ragged_samples(const struct plan *plan, sample_list *samples)
+{
+    AUTO_FREE bool *indexed = find_indexed(plan);
+    AUTO_VEC sample_list all = {0};
+    for_each_target (target, plan) {
+        struct sample sample = {target->entry->parent, target_id(plan, target),
+                                scale_of_rows(plan, target), 0};
+        for_each_use (use, target->entry)
+            sample.fingerprint += use->rows_fingerprint;
+        if (text_ends_with(target->entry->path, ".seq_cnt")) /* a summary, and no column */
+            continue;
+        if (target_is_column(target) && sample.fingerprint && !indexed[sample.target] &&
+            !plan->options->allow_ragged)
+            vec_append(&all, sample);
+    }
+    vec_sort(&all, compare_samples);
+
+    for (size_t first = 0, end = 0; first < all.count; first = end) {
+        size_t before = samples->count;
+        for (; end < all.count && all.at[end].group == all.at[first].group; end++) {
+            if (end == first || all.at[end].fingerprint != all.at[end - 1].fingerprint ||
+                all.at[end].scale != all.at[end - 1].scale)
+                vec_append(samples, all.at[end]);
+        }
+        if (samples->count == before + 1)
+            samples->count = before;
+    }
+}
+
+struct tally {
+    uint64_t agreements, differences;
+    uint32_t input; /* of the first difference */
+    uint64_t a_rows, b_rows;
+};
+
+/* Takes the rows in `input` off the front. */
+static uint64_t take_rows(struct blocks *blocks, uint32_t input)
+{
+    if (!blocks->count || blocks->at->head.input != input)
+        return 0;
+    blocks->count--;
+    return blocks->at++->count[0];
+}
+
+/* Under -a, the earlier output speaks for all the files that it was made from. */
+static uint64_t weight(const struct input_set *set, uint32_t input)
+{
+    return set->inputs.at[input].is_earlier_output ? max_u64(1, set->earlier_inputs) : 1;
+}
+
+static struct tally compare_rows(const struct input_set *set, struct blocks a, struct blocks b)
+{
+    struct tally tally = {0};
+    while (a.count || b.count) {
+        uint32_t input = (uint32_t)min_u64(a.count ? a.at->head.input : UINT32_MAX,
+                                           b.count ? b.at->head.input : UINT32_MAX);
+        uint64_t a_rows = take_rows(&a, input), b_rows = take_rows(&b, input);
+        if (a_rows == b_rows)
+            tally.agreements += a_rows ? weight(set, input) : 0;
+        else if (tally.differences++ == 0)
+            tally = (struct tally){tally.agreements, 1, input, a_rows, b_rows};
+    }
+    return tally;
+}
+
+/* Why two datasets must have the same rows in every input, or NULL. */
+static const char *tie_between(const struct plan *plan, const struct sample *a,
+                               const struct sample *b, struct tally tally)
+{
+    if (a->scale == b->scale && a->scale != NOT_FOUND)
+        return "share a dimension";
+    if (tally.agreements >= 2 && tally.agreements > tally.differences)
+        return "match in most inputs";
+    vec_each (condition, &plan->options->selection.conditions) {
+        const struct target *tested = plan_find(plan, condition->path);
+        if (tested && tested->entry->parent == a->group &&
+            plan->targets[a->target].dims[0] == plan->targets[b->target].dims[0])
+            return "are one table to --where";
+    }
+    return NULL;
+}
+
+bool ragged_check(struct plan *plan, const sample_list *samples, const block_list *blocks,
+                  struct error *error)
+{
+    uint32_t noticed_group = NOT_FOUND;
+    vec_each (a, samples) {
+        struct blocks a_blocks = blocks_of(blocks, a->target);
+        for (const struct sample *b = a + 1;
+             a_blocks.count && b < samples->at + samples->count && b->group == a->group; b++) {
+            struct tally tally = compare_rows(plan->set, a_blocks, blocks_of(blocks, b->target));
+            const char *tie = tie_between(plan, a, b, tally);
+            if (!tally.differences ||
+                (!tie && (tally.agreements != 1 || noticed_group == a->group)))
+                continue;
+            error_set(error, "%s: %s has %" PRIu64 " rows and %s has %" PRIu64 ", though they ",
+                      plan_input(plan, tally.input), plan->targets[a->target].entry->path,
+                      tally.a_rows, plan->targets[b->target].entry->path, tally.b_rows);
+            if (tie)
+                return fail(error,
+                            "%s%s, so later rows would slip against each other; mend that input, "
+                            "or give --allow-ragged",
+                            error->text, tie);
+            plan_notice(plan,
+                        "%smatch in one input; if they are columns of one table, later rows slip "
+                        "against each other",
+                        error->text);
+            noticed_group = a->group;
+        }
+    }
+    return true;
+}

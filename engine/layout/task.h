@@ -1,0 +1,52 @@
+/*
+ * A task is a box of whole chunks, which one rank, its owner, assembles, encodes and writes. Its
+ * parts are the pieces of blocks that fall in it, and each has a reader: a rank that can see that
+ * input.
+ */
+#ifndef H5CONCAT_MODEL_TASK_H
+#define H5CONCAT_MODEL_TASK_H
+
+#include "plan/plan.h"
+
+enum route {
+    ROUTE_ENCODE,     /* assembled by its owner, then written as chunks */
+    ROUTE_COPY,       /* one part, whose stored chunks are written as they are */
+    ROUTE_RELAY,      /* one part, which the metadata rank writes through HDF5, in order */
+    ROUTE_CONTIGUOUS, /* assembled by its owner, then written through parallel HDF5 */
+};
+
+struct part_head {
+    uint32_t target, input, reader;
+    uint32_t is_derived; /* keys to work out rather than values to read */
+};
+
+struct part {
+    struct part_head head;
+    struct box box;                 /* in the output */
+    const hsize_t *source;          /* where it starts in the input */
+    const struct lane_facts *facts; /* by lane */
+};
+
+struct task_head {
+    uint32_t target, route, part_count;
+    uint32_t ends_fold; /* the last of the relayed parts that lie on top of each other */
+    uint64_t slice;     /* of a row task */
+};
+
+struct task {
+    struct task_head head;
+    struct box box;
+};
+
+typedef bool task_filter(const struct plan *plan, const struct task *task);
+
+/* A part points into what it was taken from. */
+void get_task(struct bytes *rest, struct task *task);
+void get_part(struct bytes *rest, const struct plan *plan, struct part *part);
+void put_task(struct buffer *buffer, struct task_head head, const struct box *box);
+void put_part(struct buffer *buffer, const struct plan *plan, const struct part *part);
+
+/* The part's box in its input, without the axis that stacking adds. */
+void part_source(const struct target *target, const struct part *part, struct box *source);
+
+#endif

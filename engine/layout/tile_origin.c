@@ -1,0 +1,159 @@
+#include "layout/tile_origin.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "plan/rule_operands.h"
+#include "read/size_limits.h"
+#include "util/paths.h"
+#include "util/text.h"
+
+struct locator {
+    const struct target *target;
+    const struct tiling *tiling;
+    const struct view *view;
+    const struct form *form;
+    struct error *error;
+};
+
+/* A dimension scale is its own scale. */
+static const char *scale_of(const struct locator *locator, int axis)
+{
+    const char *scale = form_scale(locator->form, axis);
+    return !scale && axis == 0 && locator->form->facts.is_scale ? locator->target->entry->path
+                                                                : scale;
+}
+
+/* Which of the names in dims= an axis has, or -1. Blanks separate names, and | their spellings. */
+static int named_position(const struct locator *locator, int axis)
+{
+    const char *scale = scale_of(locator, axis);
+    AUTO_STRINGS strings names = {0};
+    struct error unused;
+    text_split_words(locator->tiling->dims, &names, &unused);
+    for (size_t i = 0; scale && i < names.count; i++) {
+        AUTO_STRINGS strings spellings = {0};
+        text_split(names.at[i], '|', &spellings);
+        vec_each (spelling, &spellings) {
+            if (glob_matches(*spelling, path_name(scale)))
+                return (int)i;
+        }
+    }
+    return -1;
+}
+
+/* Which of `length` numbers is about this axis, or -1. Leading axes, such as time, have none. */
+static int position_of(const struct locator *locator, int axis, int length)
+{
+    int rank = locator->form->facts.rank;
+    if (locator->tiling->dims)
+        return named_position(locator, axis);
+    int leading = rank > length ? rank - length : 0;
+    int position = locator->tiling->fortran_order ? rank - 1 - axis : axis - leading;
+    return position < length ? position : -1;
+}
+
+struct reading {
+    bool found;
+    int64_t value;
+    int length; /* how many axes the attribute speaks of; 0 if it is a scale's */
+};
+
+/* Leaves `reading` as it is where the term says nothing of this axis. */
+static bool read_term(const struct locator *locator, const struct term *term, int axis,
+                      struct reading *reading)
+{
+    if (term->given && !term->choice_count)
+        *reading = (struct reading){true, term->constant, 1};
+    if (!term->choice_count)
+        return true;
+
+    const struct selector *choice = term->choices;
+    const struct form *form = term_form(term, locator->view, locator->target->entry->path,
+                                        scale_of(locator, axis), &choice);
+    bool of_scale = text_equal(choice->path, SCALE_PATH);
+    if (!form)
+        return of_scale || term != &locator->tiling->origin ||
+               fail(locator->error,
+                    "the tile has no attribute %s to give its origin; name one with "
+                    "tile:origin=@NAME",
+                    term->choices->attribute);
+
+    long double numbers[MAX_RANK];
+    int length = (int)form_numbers(form, numbers, MAX_RANK);
+    int position = choice->column ? (int)strtol(choice->column, NULL, 10) : 0;
+    bool is_single =
+        of_scale || choice->column || (length == 1 && term != &locator->tiling->origin);
+    if (!is_single)
+        position = position_of(locator, axis, length);
+    if (!is_single && !locator->tiling->dims && !locator->tiling->ignores_spare &&
+        length > locator->form->facts.rank)
+        return fail(locator->error,
+                    "the tile has %d axes, but @%s has %d numbers; give it another rule",
+                    locator->form->facts.rank, choice->attribute, length);
+    if (position < 0 && length > 0)
+        return true;
+    if (position < 0 || position >= length || numbers[position] != floorl(numbers[position]) ||
+        fabsl(numbers[position]) > MAX_DATASET_BYTES)
+        return fail(locator->error, "the tile's @%s does not hold a whole number for axis %d",
+                    choice->attribute, axis);
+    *reading = (struct reading){true, (int64_t)numbers[position], of_scale ? 0 : length};
+    return true;
+}
+
+static bool locate_axis(const struct locator *locator, struct block *block, int axis,
+                        int64_t origin)
+{
+    const struct tiling *tiling = locator->tiling;
+    struct reading base = {0}, size = {0}, last = {0}, own = {0}, halo = {0};
+    if (!read_term(locator, &tiling->base, axis, &base) ||
+        !read_term(locator, &tiling->size, axis, &size) ||
+        !read_term(locator, &tiling->last, axis, &last) ||
+        !read_term(locator, &tiling->count, axis, &own) ||
+        !read_term(locator, &tiling->halo, axis, &halo))
+        return false;
+    struct reading halo_end = halo;
+    if (!read_term(locator, &tiling->halo_end, axis, &halo_end))
+        return false;
+
+    int64_t count = (int64_t)block->count[axis] - halo.value - halo_end.value;
+    int64_t whole = last.found ? last.value - base.value + 1 : size.value;
+    origin += (tiling->origin_in_halo ? halo.value : 0) - base.value;
+    if (own.found && count > own.value) {
+        /* Values on faces: a tile shares its last ones with the next, unless there is none. */
+        int64_t shared = count - own.value;
+        count -= whole && origin + own.value == whole ? 0 : shared;
+        whole += whole ? shared : 0;
+    }
+    if (origin < 0 || count < 0 || halo.value < 0 || halo_end.value < 0 || whole < 0 ||
+        (whole && origin + count > whole))
+        return fail(locator->error,
+                    "along axis %d the tile has %" PRId64 " cells from %" PRId64
+                    ", which is outside its grid; check the rule's base, order and halo",
+                    axis, count, origin);
+    block->source[axis] = (hsize_t)halo.value;
+    block->origin[axis] = (hsize_t)origin;
+    block->count[axis] = (hsize_t)count;
+    block->whole[axis] = (hsize_t)whole;
+    return true;
+}
+
+bool tile_locate(const struct target *target, const struct view *view, struct block *block,
+                 struct error *error)
+{
+    const struct tiling *tiling = &target->rule->tiling;
+    struct locator locator = {target, tiling, view, &view->catalog->forms.at[block->head.form],
+                              error};
+    int tiled_axes = 0, decomposed_axes = 2;
+    for (int axis = 0; axis < target->rank; axis++) {
+        struct reading origin = {0};
+        if (!read_term(&locator, &tiling->origin, axis, &origin) ||
+            (origin.found && !locate_axis(&locator, block, axis, origin.value)))
+            return false;
+        tiled_axes += origin.found;
+        decomposed_axes = origin.length ? origin.length : decomposed_axes;
+    }
+    /* A coordinate lacks an axis of the decomposition, so several inputs bring each stretch. */
+    block->head.has_digest = tiled_axes < decomposed_axes;
+    return true;
+}

@@ -1,0 +1,241 @@
+#include "move/chunk_writer.h"
+
+#include <string.h>
+
+#include "comm/comm.h"
+#include "hdf5/checksum.h"
+#include "move/stripes.h"
+#include "util/threads.h"
+
+struct chunk {
+    struct target *target;
+    const hsize_t *start;
+    struct stored_chunk stored; /* of size 0 if it need not be written */
+    unsigned char *bytes;
+
+    /* If it is still to be encoded: the array that it is cut from. */
+    const struct box *box;
+    const unsigned char *values;
+};
+
+struct encoder {
+    struct codec codec;
+    struct buffer whole_chunk;
+};
+
+struct chunk_writer {
+    struct output *output;
+    VEC(struct chunk) chunks;
+    struct arena starts;
+    unsigned threads;
+    struct encoder *encoders;
+};
+
+struct chunk_writer *chunks_new(struct output *output, unsigned threads)
+{
+    struct chunk_writer *writer = xcalloc(1, sizeof *writer);
+    *writer = (struct chunk_writer){output, .threads = threads,
+                                    .encoders = xcalloc(threads, sizeof(struct encoder))};
+    return writer;
+}
+
+static void forget_chunks(struct chunk_writer *writer)
+{
+    vec_each (chunk, &writer->chunks)
+        free(chunk->bytes);
+    writer->chunks.count = 0;
+    arena_free(&writer->starts);
+}
+
+void chunks_free(struct chunk_writer *writer)
+{
+    forget_chunks(writer);
+    for (unsigned i = 0; i < writer->threads; i++) {
+        codec_free(&writer->encoders[i].codec);
+        buffer_free(&writer->encoders[i].whole_chunk);
+    }
+    free(writer->chunks.at);
+    free(writer->encoders);
+    free(writer);
+}
+
+static struct chunk *add(struct chunk_writer *writer, struct target *target, const hsize_t *start)
+{
+    start = arena_copy(&writer->starts, start, (size_t)target->rank * sizeof *start);
+    vec_append(&writer->chunks, (struct chunk){.target = target, .start = start});
+    return vec_last(&writer->chunks);
+}
+
+void chunks_add_values(struct chunk_writer *writer, struct target *target, const struct box *box,
+                       const unsigned char *values)
+{
+    struct grid grid;
+    for (uint64_t i = 0, count = grid_over(&grid, box, target->chunk); i < count; i++) {
+        struct box cell;
+        grid_cell(&grid, i, &cell);
+        struct chunk *chunk = add(writer, target, cell.start);
+        chunk->box = box;
+        chunk->values = values;
+    }
+}
+
+void *chunks_add_stored(struct chunk_writer *writer, struct target *target, const hsize_t *start,
+                        const struct stored_chunk *stored)
+{
+    struct chunk *chunk = add(writer, target, start);
+    chunk->stored = *stored;
+    return chunk->bytes = xmalloc(stored->size);
+}
+
+void fill_values(const struct target *target, unsigned char *values, uint64_t count)
+{
+    size_t size = target->element_size;
+    if (!target->fill.size)
+        memset(values, 0, count * size);
+    for (uint64_t i = 0; target->fill.size && i < count; i++)
+        memcpy(values + i * size, target->fill.data, size);
+}
+
+/* Such a chunk reads the same if it is never written, so sparse data stays sparse. */
+static bool is_all_fill(const struct target *target, struct bytes values)
+{
+    size_t size = target->element_size;
+    for (size_t i = 0; i < size; i++) {
+        if (values.data[i] != (target->fill.size ? target->fill.data[i] : 0))
+            return false;
+    }
+    return memcmp(values.data, values.data + size, values.size - size) == 0;
+}
+
+static bool encode(void *context, size_t index, unsigned thread, struct error *error)
+{
+    (void)error;
+    struct chunk_writer *writer = context;
+    struct chunk *chunk = &writer->chunks.at[index];
+    struct encoder *encoder = &writer->encoders[thread];
+    const struct target *target = chunk->target;
+    if (!chunk->values)
+        return true;
+
+    struct box cell, inside;
+    box_set(&cell, target->rank, chunk->start, target->chunk);
+    box_intersect(&cell, chunk->box, &inside);
+    struct bytes values = {chunk->values + box_index(chunk->box, cell.start) * target->element_size,
+                           box_volume(&cell) * target->element_size};
+    if (!box_equal(&inside, &cell) || !box_is_stretch(&cell, chunk->box)) {
+        unsigned char *whole = buffer_resize(&encoder->whole_chunk, values.size);
+        if (!box_equal(&inside, &cell))
+            fill_values(target, whole, box_volume(&cell));
+        box_copy(whole, &cell, chunk->values, chunk->box, target->element_size);
+        values.data = whole;
+    }
+    if (is_all_fill(target, values))
+        return true;
+
+    int64_t level = writer->output->plan->options->deflate_level;
+    struct buffer encoded = {0};
+    chunk->stored.filter_mask =
+        codec_encode(&encoder->codec, &target->pipeline, level == UNSET ? FASTEST : (int)level,
+                     values, target->element_size, &encoded);
+    chunk->stored.size = (uint32_t)encoded.size;
+    chunk->bytes = xrealloc(encoded.data, encoded.size, 1);
+    return true;
+}
+
+static void request_places(const struct chunk_writer *writer, struct buffer *requests)
+{
+    vec_each (chunk, &writer->chunks) {
+        if (!chunk->stored.size)
+            continue;
+        put_u64(requests, team_rank());
+        put_u64(requests, target_id(writer->output->plan, chunk->target));
+        put_struct(requests, &chunk->stored, sizeof chunk->stored);
+        put_struct(requests, chunk->start, (size_t)chunk->target->rank * sizeof(hsize_t));
+    }
+}
+
+/* On the metadata rank: answers every rank's requests with cuts, in the same order. */
+static bool reserve(struct output *output, struct mail *mail, struct error *error)
+{
+    __attribute__((cleanup(stripes_free))) struct stripes stripes = {.size = output->stripe_size};
+    for (struct bytes rest = buffer_bytes(&mail->inbox); rest.size;) {
+        uint32_t rank = (uint32_t)get_u64(&rest);
+        const struct target *target = &output->plan->targets[get_u64(&rest)];
+        struct stored_chunk chunk = *(const struct stored_chunk *)get_struct(&rest, sizeof chunk);
+        const hsize_t *start = get_struct(&rest, (size_t)target->rank * sizeof *start);
+        if (!driver_reserve_chunk(output_index(output, target), start, &chunk))
+            return output_refused(output, target, error);
+        struct cut cut = stripes_cut(&stripes, chunk.address, chunk.size, rank);
+        put_struct(&mail->to[rank], &cut, sizeof cut);
+    }
+    return true;
+}
+
+static void sum_opaque(const struct chunk *chunk)
+{
+    struct target *target = chunk->target;
+    struct box cell;
+    box_set(&cell, target->rank, chunk->start, target->chunk);
+    target->checksum += checksum_stored(target->dims, &cell, chunk->stored.filter_mask,
+                                        (struct bytes){chunk->bytes, chunk->stored.size});
+}
+
+static void send_end(struct buffer *message, uint64_t offset, struct bytes bytes)
+{
+    if (bytes.size) {
+        put_u64(message, offset);
+        put_bytes(message, bytes);
+    }
+}
+
+/* Keeps the middle of a chunk, and addresses its ends to the writers of their stripes. */
+static void divide(struct chunk *chunk, const struct cut *cut, extent_list *own, struct mail *ends)
+{
+    size_t tail_start = chunk->stored.size - cut->tail_size;
+    struct bytes middle = {chunk->bytes + cut->head_size, tail_start - cut->head_size};
+    send_end(&ends->to[cut->head_writer], cut->offset,
+             (struct bytes){chunk->bytes, cut->head_size});
+    send_end(&ends->to[cut->tail_writer], cut->offset + tail_start,
+             (struct bytes){chunk->bytes + tail_start, cut->tail_size});
+    if (middle.size) {
+        vec_append(own, (struct extent){cut->offset + cut->head_size, middle, chunk->bytes});
+        chunk->bytes = NULL;
+    }
+}
+
+/* Collective. `cuts` ends early if the metadata rank gave up. */
+static void gather_extents(struct chunk_writer *writer, struct bytes cuts, extent_list *own)
+{
+    AUTO_MAIL struct mail ends = mail_new();
+    vec_each (chunk, &writer->chunks) {
+        if (!chunk->stored.size || !cuts.size)
+            continue;
+        if (chunk->target->is_opaque)
+            sum_opaque(chunk);
+        divide(chunk, get_struct(&cuts, sizeof(struct cut)), own, &ends);
+    }
+    mail_exchange(&ends);
+    for (struct bytes rest = buffer_bytes(&ends.inbox); rest.size;) {
+        uint64_t offset = get_u64(&rest);
+        struct bytes end = get_bytes(&rest);
+        unsigned char *copy = memcpy(xmalloc(end.size), end.data, end.size);
+        vec_append(own, (struct extent){offset, {copy, end.size}, copy});
+    }
+}
+
+bool chunks_flush(struct chunk_writer *writer, struct error *error)
+{
+    struct output *output = writer->output;
+    parallel_for(writer->threads, writer->chunks.count, encode, writer, error);
+
+    AUTO_MAIL struct mail places = mail_new();
+    request_places(writer, &places.to[METADATA_RANK]);
+    mail_exchange(&places);
+    bool ok = output_check(output, reserve(output, &places, error), error);
+    mail_exchange(&places);
+
+    extent_list own = {0};
+    gather_extents(writer, buffer_bytes(&places.inbox), &own);
+    forget_chunks(writer);
+    return output_write_behind(output, &own, ok, error);
+}

@@ -1,0 +1,62 @@
+/*
+ * The output while it is written, under its temporary name. The metadata rank has it open in HDF5,
+ * and every rank has a descriptor for its own bytes.
+ */
+#ifndef H5CONCAT_IO_OUTPUT_H
+#define H5CONCAT_IO_OUTPUT_H
+
+#include "layout/block.h"
+#include "move/write_behind.h"
+
+enum {
+    OPEN_INDEXES = 256
+};
+
+struct open_object {
+    const struct target *target;
+    hid_t id;
+};
+
+/* Starts as {plan, path, blocks}. */
+struct output {
+    const struct plan *plan;
+    const char *path;
+    const block_list *blocks; /* for region references */
+    int fd;
+    hid_t file;
+    uint64_t stripe_size;
+    struct spool spool;
+
+    struct open_object object, indexes[OPEN_INDEXES];
+};
+
+/* Collective. Starts the draft, which must exist, afresh. */
+bool output_create(struct output *output, struct error *error);
+
+/* Collective. Ends the work of the metadata rank's HDF5, and then of all descriptors. */
+bool output_end_metadata(struct output *output, bool ok, struct error *error);
+bool output_close(struct output *output, bool ok, struct error *error);
+
+/*
+ * Takes over the extents, and writes them while the caller goes on. A failure comes out of the next
+ * call, or of output_end_metadata.
+ */
+bool output_write_behind(struct output *output, extent_list *extents, bool ok, struct error *error);
+
+/* Has a new file or group remember the order of its links and attributes, if this form does. */
+void output_set_order(hid_t creation, const struct form *form);
+
+/* An object of the file, open until the next call. */
+hid_t output_object(struct output *output, const struct target *target);
+
+/* The same for entering chunks in a dataset's index. Ranks take turns, so many stay open. */
+hid_t output_index(struct output *output, const struct target *target);
+
+/* These return false, with a message for an errno or for what HDF5 just refused. */
+bool output_cannot_write(const struct output *output, int cause, struct error *error);
+bool output_refused(const struct output *output, const struct target *target, struct error *error);
+
+/* Fails if one of HDF5's own writes has. That outranks whatever followed from it. */
+bool output_check(const struct output *output, bool ok, struct error *error);
+
+#endif

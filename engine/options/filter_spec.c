@@ -1,0 +1,161 @@
+#include "options/filter_spec.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "util/arith.h"
+#include "util/text.h"
+
+bool selection_add_glob(struct selection *selection, const char *text, bool excludes,
+                        struct error *error)
+{
+    const char *option = excludes ? "--exclude" : "--include";
+    struct glob glob = {text, .excludes = excludes};
+    if (!selector_parse(text, &glob.selector, &selection->arena, error))
+        return fail(error, "%s: %s", option, error->text);
+    vec_append(&selection->globs, glob);
+    return (!glob.selector.attribute && !glob.selector.column) ||
+           fail(error,
+                "%s '%s' must name whole datasets; leave out an attribute or a column with --rule "
+                "PATH=drop, or write \\@ and \\[ for those characters",
+                option, text);
+}
+
+/* From the root, without a slash at the end, and without the backslashes that made it plain. */
+static const char *plain_path(struct selection *selection, const char *text)
+{
+    char *path = arena_adopt(&selection->arena, text_format("/%s", text + (*text == '/')));
+    char *end = path;
+    for (const char *from = path; *from; from++) {
+        from += from[0] == '\\' && from[1];
+        *end++ = *from;
+    }
+    while (end > path + 1 && end[-1] == '/')
+        end--;
+    *end = '\0';
+    return path;
+}
+
+/* No text leaves `row` as it is. */
+static bool parse_row(char *text, uint64_t *row)
+{
+    text = text_trim(text);
+    return !*text || text_to_integer(text, 0, INT64_MAX, (int64_t *)row);
+}
+
+static bool parse_span(char *text, struct span *span)
+{
+    char *colon = strchr(text, ':');
+    *span = (struct span){0, UINT64_MAX};
+    if (colon) {
+        *colon = '\0';
+        return parse_row(text, &span->start) && parse_row(colon + 1, &span->end) &&
+               span->start <= span->end;
+    }
+    bool ok = *text_trim(text) && parse_row(text, &span->start);
+    span->end = span->start + 1;
+    return ok;
+}
+
+static int compare_spans(const void *left, const void *right)
+{
+    return compare_u64(((const struct span *)left)->start, ((const struct span *)right)->start);
+}
+
+static void keep_span(struct row_choice *choice, struct span span)
+{
+    if (choice->spans.count && span.start <= vec_last(&choice->spans)->end)
+        vec_last(&choice->spans)->end = max_u64(vec_last(&choice->spans)->end, span.end);
+    else if (span.start < span.end)
+        vec_append(&choice->spans, span);
+}
+
+static bool parse_spans(struct row_choice *choice, const char *text)
+{
+    text += strspn(text, " ");
+    bool keeps_others = *text == '^';
+    AUTO_STRINGS strings words = {0};
+    AUTO_VEC VEC(struct span) given = {0};
+    text_split(text + keeps_others, ',', &words);
+    vec_each (word, &words) {
+        vec_append(&given, (struct span){0});
+        if (!parse_span(*word, vec_last(&given)))
+            return false;
+    }
+    vec_sort(&given, compare_spans);
+    uint64_t end = 0;
+    vec_each (span, &given) {
+        keep_span(choice, keeps_others ? (struct span){end, span->start} : *span);
+        end = max_u64(end, span->end);
+    }
+    if (keeps_others)
+        keep_span(choice, (struct span){end, UINT64_MAX});
+    return true;
+}
+
+bool selection_add_rows(struct selection *selection, const char *text, struct error *error)
+{
+    const char *equals = strrchr(text, '=');
+    AUTO_FREE char *name = xstrndup(text, equals ? (size_t)(equals - text) : 0);
+    const char *group = plain_path(selection, text_trim(name));
+    vec_each (earlier, &selection->choices) {
+        if (equals && text_equal(earlier->group, group))
+            return fail(error, "--rows is given twice for %s; give all its ranges at once", group);
+    }
+    vec_append(&selection->choices, (struct row_choice){text, .group = group});
+    return (equals && equals > text && parse_spans(vec_last(&selection->choices), equals + 1)) ||
+           fail(error,
+                "--rows '%s' is not GROUP=RANGES; write ranges of rows from 0, each without its "
+                "end, as in /hits=5:12,998:",
+                text);
+}
+
+static bool parse_comparison(const char *text, struct condition *condition)
+{
+    static const struct {
+        const char *spelling;
+        unsigned relations;
+    } operators[] = {{"<=", BELOW | EQUAL}, {">=", ABOVE | EQUAL},
+                     {"==", EQUAL},         {"!=", BELOW | ABOVE | UNORDERED},
+                     {"<", BELOW},          {">", ABOVE}};
+    for (size_t i = 0; i < COUNT_OF(operators); i++) {
+        if (!text_starts_with(text, operators[i].spelling))
+            continue;
+        const char *number = text + strlen(operators[i].spelling);
+        char *end;
+        condition->relations = operators[i].relations;
+        condition->bound = strtold(number, &end);
+        return end > number && !end[strspn(end, " ")] && !isnan(condition->bound);
+    }
+    return false;
+}
+
+bool selection_add_condition(struct selection *selection, const char *text, struct error *error)
+{
+    const char *comparison = find_unescaped(text, "<>=!");
+    AUTO_FREE char *name = xstrndup(text, (size_t)(comparison - text));
+    struct selector selector;
+    struct condition condition = {.text = text};
+    if (!selector_parse(text_trim(name), &selector, &selection->arena, error))
+        return fail(error, "--where: %s", error->text);
+    if (!*selector.path || selector.attribute ||
+        !parse_comparison(*comparison ? comparison : "!=0", &condition))
+        return fail(error,
+                    "--where '%s' is not a condition; write a dataset, one of < <= == != >= > and "
+                    "a number, as in '/hits/energy>=0.5', and give --where again for a second one",
+                    text);
+    condition.path = plain_path(selection, selector.path);
+    condition.column = selector.column;
+    vec_append(&selection->conditions, condition);
+    return true;
+}
+
+void selection_free(struct selection *selection)
+{
+    vec_each (choice, &selection->choices)
+        free(choice->spans.at);
+    free(selection->globs.at);
+    free(selection->choices.at);
+    free(selection->conditions.at);
+    arena_free(&selection->arena);
+}

@@ -1,0 +1,28 @@
+/* PATH[@NAME][[COLUMN]]: the objects, attributes or columns that a rule speaks of. */
+#ifndef H5CONCAT_BASE_SELECTOR_H
+#define H5CONCAT_BASE_SELECTOR_H
+
+#include "util/error.h"
+#include "util/memory.h"
+
+/* `path` and `attribute` are globs. An absent part is NULL, but an absent path is empty. */
+struct selector {
+    const char *path, *attribute, *column;
+};
+
+bool selector_parse(const char *text, struct selector *selector, struct arena *arena,
+                    struct error *error);
+
+/* Whether it names this object or attribute itself. A relative path starts at the root. */
+bool selector_matches(const struct selector *selector, const char *path, const char *attribute);
+
+/* `*` and `?` stay within one component, `**` crosses them, and `\` makes a character plain. */
+bool glob_matches(const char *glob, const char *text);
+
+/* The first of `characters` in `text` that no backslash protects, or the end. */
+const char *find_unescaped(const char *text, const char *characters);
+
+/* The rule that gives `action` to this object or attribute, as one shell word. To be freed. */
+char *selector_suggest(const char *path, const char *attribute, const char *action);
+
+#endif

@@ -1,0 +1,321 @@
+#include "options/options.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "options/output_names.h"
+#include "options/rules_file.h"
+#include "util/text.h"
+
+enum kind {
+    FLAG,
+    TEXT,
+    LIST, /* text that may be given again */
+    NUMBER,
+    CHOICE,  /* the index of the word among those of `argument`, which | separates */
+    IGNORED, /* tunes the internals of ph5concat */
+};
+
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that the table reads */
+struct option {
+    char letter;
+    const char *name, *argument;
+    enum kind kind;
+    size_t field;
+    const char *help;
+    int64_t least, most;
+};
+
+#define AT(field) offsetof(struct options, field)
+#define MAX_MIB (INT64_C(1) << 30)
+
+// clang-format off
+static const struct option table[] = {
+    {'o', "output", "FILE", TEXT, AT(output), "the merged file, or a folder/ for it (out.h5)", 0, 0},
+    {'i', "input-list", "FILE", TEXT, AT(list), "read the inputs' names, one a line (list.txt)", 0, 0},
+    {0, "sort-by", "PATH,...", TEXT, AT(sort_by), "order the inputs by these datasets' first values", 0, 0},
+    {0, "expect", "N", NUMBER, AT(expect), "refuse a set that has not N inputs", 1, INT32_MAX},
+    {0, "allow-gaps", NULL, FLAG, AT(allow_gaps), "accept missing ranks", 0, 0},
+    {0, "allow-ragged", NULL, FLAG, AT(allow_ragged), "accept a column out of step with its table", 0, 0},
+    {0, "allow-unclosed", NULL, FLAG, AT(allow_unclosed), "accept an input that its writer never closed", 0, 0},
+    {0, "skip-damaged", NULL, FLAG, AT(skip_damaged), "leave out inputs that cannot be read, and list them", 0, 0},
+    {'a', "append", NULL, FLAG, AT(append), "add the inputs to an existing output", 0, 0},
+    {0, "verify", NULL, FLAG, AT(verify), "read the output back before publishing it", 0, 0},
+    {0, "no-verify", NULL, FLAG, AT(no_verify), "do not, even in a Slurm job", 0, 0},
+    {0, "remove-inputs", NULL, FLAG, AT(remove_inputs), "delete the inputs after a verified merge", 0, 0},
+    {0, "force", NULL, FLAG, AT(force), "replace an existing output", 0, 0},
+    {0, "dry-run", NULL, FLAG, AT(dry_run), "check the inputs, print the plan, write nothing", 0, 0},
+    {0, "rule", "PATH=RULE", LIST, AT(rules), "how to merge the objects at PATH", 0, 0},
+    {0, "rules", "NAME|FILE", LIST, AT(rule_files), "a preset, a file of rules, or none", 0, 0},
+    {'k', "key", "NAME", TEXT, AT(key_text), "add NAME.seq: each row's event in /spill/NAME", 0, 0},
+    {0, "key-missing", "N", NUMBER, AT(key_missing), "the .seq of a row that has no event", UNSET + 1, INT64_MAX},
+    {0, "key-counts", NULL, FLAG, AT(key_counts), "add NAME.seq_cnt: each event's number of rows", 0, 0},
+    {0, "key-scope", "file|global", CHOICE, AT(key_scope), "look for a row's event in its file, or in all", 0, 0},
+    {0, "key-window", "FROM,TO,T", TEXT, AT(key_window), "key rows by the event whose [FROM, TO) holds T", 0, 0},
+    {0, "key-from", "PATH", LIST, AT(key_lenders), "a key column that the event table lacks", 0, 0},
+    {0, "key-skip", "GLOB", LIST, AT(key_skips), "add no keys to these groups", 0, 0},
+    {0, "key-sort", NULL, FLAG, AT(key_sort), "bring each event's rows together", 0, 0},
+    {0, "include", "GLOB", LIST, AT(includes), "keep only these datasets", 0, 0},
+    {0, "exclude", "GLOB", LIST, AT(excludes), "leave out these datasets", 0, 0},
+    {0, "rows", "GROUP=A:B,...", LIST, AT(row_ranges), "keep these merged rows; after ^, the others", 0, 0},
+    {0, "where", "CONDITION", LIST, AT(wheres), "keep the rows where, say, '/hits/e>=2' holds", 0, 0},
+    {0, "shuffle", "SEED", NUMBER, AT(shuffle), "permute each group's rows, or the events", 0, INT64_MAX},
+    {0, "parts", "N", NUMBER, AT(parts), "write N balanced outputs, named by {part}", 1, MAX_PARTS},
+    {0, "stats", NULL, FLAG, AT(stats), "put each dataset's range and counts in the manifest", 0, 0},
+    {'z', "deflate", "LEVEL", NUMBER, AT(deflate_level), "plain deflate at this level; 0 for none", 0, 9},
+    {'m', "compress-from", "MIB", NUMBER, AT(compress_from_mib), "leave smaller datasets uncompressed", 0, MAX_MIB},
+    {'c', "contiguous", NULL, FLAG, AT(contiguous), "write contiguous datasets, through parallel HDF5", 0, 0},
+    {0, "chunk-rows", "N", NUMBER, AT(chunk_rows), "the length of the output's chunks", 1, INT32_MAX},
+    {'b', "buffer", "MIB", NUMBER, AT(buffer_mib), "memory for data, per rank (128)", 0, MAX_MIB},
+    {0, "scratch", "DIR", TEXT, AT(scratch), "where rows wait that outgrow that memory", 0, 0},
+    {0, "stripe-count", "N", NUMBER, AT(stripe_count), "Lustre targets for the output; -1 for all", -1, 2000},
+    {0, "stripe-size", "MIB", NUMBER, AT(stripe_mib), "the output's stripes, which writes align to", 0, 4095},
+    {0, "threads", "N", NUMBER, AT(threads), "threads per rank (its share of the cores)", 1, 4096},
+    {0, "device", "auto|cpu|gpu", CHOICE, AT(device), "where keys are joined (auto)", 0, 0},
+    {'q', "quiet", NULL, FLAG, AT(quiet), "no progress bar and no closing line", 0, 0},
+    {'h', "help", NULL, FLAG, AT(help), "print this and exit", 0, 0},
+    {'V', "version", NULL, FLAG, AT(version), "print the version and exit", 0, 0},
+    {.name = "job-folder", .argument = "DIR", .kind = TEXT, .field = AT(job_folder)},
+    {.name = "job-start", .argument = "TIME", .kind = NUMBER, .field = AT(job_start), .most = UINT32_MAX},
+    {.name = "job-tasks", .argument = "N", .kind = NUMBER, .field = AT(job_tasks), .most = INT32_MAX},
+    {.name = "job-failed", .kind = FLAG, .field = AT(job_failed)},
+    {.letter = 'd', .kind = IGNORED},
+    {.letter = 'r', .kind = IGNORED},
+    {.letter = 's', .kind = IGNORED},
+    {.letter = 'p', .kind = IGNORED},
+    {.letter = 't', .argument = "N", .kind = IGNORED},
+};
+// clang-format on
+
+static const char *const commands[] = {[COMMAND_VERIFY] = "verify",
+                                       [COMMAND_KEYS] = "keys",
+                                       [COMMAND_INFO] = "info",
+                                       [COMMAND_DOCTOR] = "doctor"};
+
+struct parser {
+    struct options *options;
+    char *const *words;
+    size_t count, next;
+    struct error *error;
+};
+
+static const struct option *find_option(const char *spelling)
+{
+    for (const struct option *option = table; option < table + COUNT_OF(table); option++) {
+        if (text_starts_with(spelling, "--") ? text_equal(option->name, spelling + 2)
+                                             : option->letter == spelling[1])
+            return option;
+    }
+    return NULL;
+}
+
+/* `value` is what followed the option in the same word, or NULL. */
+static bool apply(struct parser *parser, const char *spelling, const char *value)
+{
+    struct error *error = parser->error;
+    const struct option *option = find_option(spelling);
+    if (!option)
+        return fail(error, "unknown option %s; h5concat --help lists the options", spelling);
+    if (!option->argument && value)
+        return fail(error, "%s takes no value", spelling);
+    if (option->argument && !value && parser->next < parser->count)
+        value = parser->words[parser->next++];
+    if (option->argument && (!value || !*value))
+        return fail(error, "%s needs a value: %s", spelling, option->argument);
+
+    void *field = (char *)parser->options + option->field;
+    switch (option->kind) {
+    case FLAG:
+        *(bool *)field = true;
+        return true;
+    case TEXT:
+        *(const char **)field = value;
+        return true;
+    case LIST:
+        vec_append((word_list *)field, value);
+        return true;
+    case NUMBER:
+        return text_to_integer(value, option->least, option->most, field) ||
+               fail(error, "%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'",
+                    spelling, option->least, option->most, value);
+    case CHOICE:
+        *(int64_t *)field = text_index_in(option->argument, '|', value);
+        return *(int64_t *)field >= 0 ||
+               fail(error, "%s takes %s, not '%s'", spelling, option->argument, value);
+    default:
+        return true;
+    }
+}
+
+static bool parse_long(struct parser *parser, const char *word)
+{
+    const char *equals = strchrnul(word, '=');
+    AUTO_FREE char *spelling = xstrndup(word, (size_t)(equals - word));
+    return apply(parser, spelling, *equals ? equals + 1 : NULL);
+}
+
+static bool parse_letters(struct parser *parser, const char *word)
+{
+    for (const char *letter = word + 1; *letter; letter++) {
+        const char spelling[] = {'-', *letter, '\0'};
+        const struct option *option = find_option(spelling);
+        if (option && option->argument)
+            return apply(parser, spelling, letter[1] ? letter + 1 : NULL);
+        if (!apply(parser, spelling, NULL))
+            return false;
+    }
+    return true;
+}
+
+static bool check_combinations(const struct options *options, struct error *error)
+{
+    if (options->list && options->inputs.count)
+        return fail(error, "both a list, %s, and an input, %s, are given; use one or the other",
+                    options->list, options->inputs.at[0]);
+    if (options->contiguous && options->chunk_rows != UNSET)
+        return fail(error, "-c writes no chunks; leave out -c or --chunk-rows");
+    if (options->no_verify && (options->verify || options->remove_inputs || options->stats))
+        return fail(error, "--no-verify goes with none of --verify, --remove-inputs and --stats");
+    if (options->command != COMMAND_MERGE && options->command != COMMAND_DOCTOR &&
+        !options->inputs.count && !options->help)
+        return fail(error, "%s needs the name of a merged file", commands[options->command]);
+    if (options->command == COMMAND_KEYS && (options->output || options->remove_inputs))
+        return fail(error,
+                    "keys changes the files that it is given; leave out -o and --remove-inputs");
+
+    struct rule_book book = {0};
+    bool ok = true;
+    vec_each (rule, &options->rules)
+        ok = ok && rule_book_add(&book, *rule, FROM_OPTION, "--rule", error);
+    rule_book_free(&book);
+    return ok;
+}
+
+/* Adding keys is appending nothing. No preset applies, since its work has been done. */
+static void imply_keys_options(struct options *options)
+{
+    options->append = true;
+    options->verify |= !options->no_verify; /* the file may be the only copy */
+    options->key_text =
+        options->key_text ? options->key_text : "/spill/run,/spill/subrun,/spill/evt";
+    vec_append(&options->rule_files, "none");
+}
+
+static bool parse_key(struct options *options, struct error *error)
+{
+    const struct {
+        const char *name;
+        bool is_given;
+    } companions[] = {
+        {"missing", options->key_missing != UNSET},
+        {"counts", options->key_counts},
+        {"scope", options->key_scope != SCOPE_FILE},
+        {"window", options->key_window != NULL},
+        {"from", options->key_lenders.count > 0},
+        {"skip", options->key_skips.count > 0},
+        {"sort", options->key_sort},
+    };
+    for (size_t i = 0; !options->key_text && i < COUNT_OF(companions); i++) {
+        if (companions[i].is_given)
+            return fail(error, "--key-%s needs -k", companions[i].name);
+    }
+    bool ok = (!options->key_text || key_parse(options->key_text, &options->key, error)) &&
+              (!options->key_window || key_parse_window(options->key_window, &options->key, error));
+    vec_each (lender, &options->key_lenders)
+        ok = ok && key_parse_lender(*lender, &options->key, error);
+    return ok;
+}
+
+static bool parse_reshaping(struct options *options, struct error *error)
+{
+    if (options->append && (options_move_rows(options) || options->parts ||
+                            options->includes.count || options->excludes.count))
+        return fail(error,
+                    "%s changes a file in its place, so it cannot select, reorder or split; merge "
+                    "into a new output, with that file as the first input",
+                    options->command == COMMAND_KEYS ? "keys" : "-a");
+    bool ok = parts_check_output(options->parts, options->output, error);
+    vec_each (text, &options->includes)
+        ok = ok && selection_add_glob(&options->selection, *text, false, error);
+    vec_each (text, &options->excludes)
+        ok = ok && selection_add_glob(&options->selection, *text, true, error);
+    vec_each (text, &options->row_ranges)
+        ok = ok && selection_add_rows(&options->selection, *text, error);
+    vec_each (text, &options->wheres)
+        ok = ok && selection_add_condition(&options->selection, *text, error);
+    return ok;
+}
+
+bool options_parse(struct options *options, size_t count, char *const *words, struct error *error)
+{
+    *options = (struct options){.expect = UNSET,
+                                .deflate_level = UNSET,
+                                .chunk_rows = UNSET,
+                                .key_missing = UNSET,
+                                .shuffle = UNSET};
+    for (size_t i = 0; i < count; i++)
+        options->fingerprint =
+            XXH3_64bits_withSeed(words[i], strlen(words[i]), options->fingerprint);
+
+    struct parser parser = {options, words, count, 0, error};
+    for (size_t i = 0; count && i < COUNT_OF(commands); i++) {
+        if (text_equal(words[0], commands[i])) {
+            options->command = i;
+            parser.next++;
+        }
+    }
+    for (bool only_inputs = false; parser.next < count;) {
+        const char *word = words[parser.next++];
+        if (only_inputs || word[0] != '-' || !word[1])
+            vec_append(&options->inputs, word);
+        else if (text_equal(word, "--"))
+            only_inputs = true;
+        else if (!(word[1] == '-' ? parse_long(&parser, word) : parse_letters(&parser, word)))
+            return false;
+    }
+    options->quiet &= !options->job_folder; /* the outcome belongs in the job's output */
+    if (options->command == COMMAND_KEYS)
+        imply_keys_options(options);
+    return check_combinations(options, error) && parse_key(options, error) &&
+           parse_reshaping(options, error);
+}
+
+void options_free(struct options *options)
+{
+    key_free(&options->key);
+    free(options->inputs.at);
+    free(options->key_lenders.at);
+    free(options->key_skips.at);
+    free(options->rules.at);
+    free(options->rule_files.at);
+    free(options->includes.at);
+    free(options->excludes.at);
+    free(options->row_ranges.at);
+    free(options->wheres.at);
+    selection_free(&options->selection);
+}
+
+void options_print_help(FILE *stream)
+{
+    fputs("usage: h5concat [OPTION...] -o OUTPUT INPUT...\n"
+          "       h5concat keys [-k NAME] [OPTION...] FILE...\n"
+          "       h5concat verify OUTPUT...\n"
+          "       h5concat info FILE...\n"
+          "       h5concat doctor\n"
+          "Merge HDF5 files into one, alone or under mpiexec or srun. An INPUT is a file or a\n"
+          "quoted pattern such as 'snap_{step}.{rank}.h5'. See h5concat(1).\n\n",
+          stream);
+    for (const struct option *option = table; option->help; option++) {
+        const char letter[] = {'-', option->letter, ',', '\0'};
+        AUTO_FREE char *form = text_format("%s%s%s", option->name, option->argument ? "=" : "",
+                                           option->argument ? option->argument : "");
+        fprintf(stream, "  %3s --%-21s %s\n", option->letter ? letter : "", form, option->help);
+    }
+    AUTO_STRINGS strings presets = {0};
+    presets_list(&presets);
+    fputs("\nPresets:", stream);
+    vec_each (preset, &presets)
+        fprintf(stream, " %s", *preset);
+    fputs("\n", stream);
+}

@@ -1,0 +1,255 @@
+#include "options/rule_syntax.h"
+
+#include <string.h>
+
+#include "util/text.h"
+
+// clang-format off
+static const struct {
+    const char *name;
+    const char *argument; /* what must follow a colon; empty if something may */
+} verbs[] = {
+    [VERB_NONE] = {"default", NULL},   [VERB_CONCAT] = {"concat", ""},
+    [VERB_STACK] = {"stack", NULL},    [VERB_TILE] = {"tile", ""},
+    [VERB_SAME] = {"same", NULL},      [VERB_FIRST] = {"first", NULL},
+    [VERB_SUM] = {"sum", NULL},        [VERB_MIN] = {"min", NULL},
+    [VERB_MAX] = {"max", NULL},        [VERB_SET] = {"set", "VALUE"},
+    [VERB_OFFSET] = {"offset", "DATASET"},
+    [VERB_DROP] = {"drop", NULL},      [VERB_PER_RANK] = {"per-rank", NULL},
+    [VERB_REFUSE] = {"refuse", "REASON"},
+};
+// clang-format on
+
+const char *verb_text(enum verb verb)
+{
+    return verbs[verb].name;
+}
+
+static char *keep(const char *text, struct arena *arena)
+{
+    return arena_adopt(arena, xstrdup(text));
+}
+
+/* Ends `text` at its first unescaped `separator`, and returns the trimmed rest or NULL. */
+static char *cut_at(char *text, const char *separator)
+{
+    char *found = (char *)find_unescaped(text, separator);
+    if (!*found)
+        return NULL;
+    *found = '\0';
+    return text_trim(found + 1);
+}
+
+bool test_parse(const char *source, struct test *test, struct arena *arena, struct error *error)
+{
+    char *text = keep(source, arena);
+    *test = (struct test){.kind = TEST_EXISTS, .value = cut_at(text, "=")};
+    text = text_trim(text);
+    if (text_equal(text, "unlimited") && !test->value) {
+        test->kind = TEST_UNLIMITED;
+        return true;
+    }
+    if (text_equal(text, "rank") && test->value) {
+        test->kind = TEST_RANK;
+        return text_to_integer(test->value, 0, 32, &test->rank) ||
+               fail(error, "rank= takes a number of dimensions, not '%s'", test->value);
+    }
+    if (text_equal(text, "text") && test->value) {
+        test->kind = TEST_TEXT;
+        return true;
+    }
+    if (!strpbrk(text, "/@"))
+        return fail(
+            error,
+            "'%s' is no test; write unlimited, rank=N, text=GLOB, @NAME, @NAME=GLOB or a path",
+            source);
+    return selector_parse(text, &test->selector, arena, error);
+}
+
+static bool term_parse(const char *text, struct term *term, struct arena *arena,
+                       struct error *error)
+{
+    *term = (struct term){.given = true};
+    if (text_to_integer(text, INT32_MIN, INT64_C(1) << 50, &term->constant))
+        return true;
+    AUTO_STRINGS strings choices = {0};
+    text_split(text, '|', &choices);
+    term->choices = arena_adopt(arena, xcalloc(choices.count, sizeof *term->choices));
+    vec_each (choice, &choices) {
+        struct selector *selector = &term->choices[term->choice_count++];
+        int64_t index;
+        if (!selector_parse(text_trim(*choice), selector, arena, error))
+            return false;
+        if (!selector->attribute ||
+            (selector->column && !text_to_integer(selector->column, 0, 255, &index)))
+            return fail(error,
+                        "'%s' is neither a whole number nor an attribute; write it as @NAME, "
+                        "PATH@NAME or @NAME[INDEX]",
+                        *choice);
+    }
+    return true;
+}
+
+static bool tiling_set(struct tiling *tiling, const char *key, const char *value,
+                       struct arena *arena, struct error *error)
+{
+    const struct {
+        const char *key;
+        struct term *term;
+    } terms[] = {{"origin", &tiling->origin},     {"base", &tiling->base},
+                 {"size", &tiling->size},         {"last", &tiling->last},
+                 {"count", &tiling->count},       {"halo", &tiling->halo},
+                 {"halo-end", &tiling->halo_end}, {"fill", &tiling->fill}};
+    const struct {
+        const char *key, *off, *on;
+        bool *choice;
+    } switches[] = {{"order", "c", "fortran", &tiling->fortran_order},
+                    {"origin-at", "interior", "halo", &tiling->origin_in_halo},
+                    {"edges", "own", "shared", &tiling->shared_edges},
+                    {"spare", "refuse", "ignore", &tiling->ignores_spare},
+                    {"holes", "refuse", "allow", &tiling->holes}};
+    for (size_t i = 0; i < COUNT_OF(terms); i++) {
+        if (text_equal(key, terms[i].key))
+            return term_parse(value, terms[i].term, arena, error);
+    }
+    for (size_t i = 0; i < COUNT_OF(switches); i++) {
+        if (!text_equal(key, switches[i].key))
+            continue;
+        *switches[i].choice = text_equal(value, switches[i].on);
+        return *switches[i].choice || text_equal(value, switches[i].off) ||
+               fail(error, "%s= takes %s or %s, not '%s'", key, switches[i].off, switches[i].on,
+                    value);
+    }
+    if (!text_equal(key, "dims"))
+        return fail(error,
+                    "tile has no setting '%s'; it has origin, base, order, size, last, count, "
+                    "halo, halo-end, origin-at, dims, spare, edges, holes and fill",
+                    key);
+    tiling->dims = value;
+    return true;
+}
+
+static bool tiling_parse(char *settings, struct tiling *tiling, struct arena *arena,
+                         struct error *error)
+{
+    if (!term_parse("@origin|@offset|@start", &tiling->origin, arena, error))
+        return false;
+    for (char *setting = settings, *next; setting; setting = next) {
+        next = cut_at(setting, ",");
+        char *value = cut_at(setting, "=");
+        if (!value || !*value)
+            return fail(error, "tile takes settings such as origin=@NAME, not '%s'", setting);
+        if (!tiling_set(tiling, text_trim(setting), value, arena, error))
+            return false;
+    }
+    return true;
+}
+
+static bool argument_parse(struct rule *rule, char *argument, struct arena *arena,
+                           struct error *error)
+{
+    const char *expected = verbs[rule->verb].argument, *name = verb_text(rule->verb);
+    if (argument && !expected)
+        return fail(error, "%s takes nothing after it", name);
+    if (expected && *expected && (!argument || (!*argument && rule->verb != VERB_SET)))
+        return fail(error, "write %s:%s", name, expected);
+    rule->argument = argument;
+
+    if (rule->verb == VERB_TILE)
+        return tiling_parse(argument, &rule->tiling, arena, error);
+    if (rule->verb == VERB_CONCAT && argument && !text_equal(argument, "unlimited"))
+        return term_parse(argument, &rule->axis, arena, error);
+    char *setting = rule->verb == VERB_OFFSET && argument ? cut_at(argument, ",") : NULL;
+    if (setting && !text_starts_with(setting, "by="))
+        return fail(error, "offset takes by=DATASET after its comma, not '%s'", setting);
+    rule->owners = setting ? setting + strlen("by=") : NULL;
+    return true;
+}
+
+/* Only "if" and then something that has the look of a test, so that a value may hold the word. */
+static char *cut_condition(char *action)
+{
+    for (char *found = action; (found = strstr(found, " if ")); found++) {
+        char *test = found + strlen(" if ");
+        if (!strchr(action, ':') || strchr("@/.", *test) || text_starts_with(test, "unlimited") ||
+            text_starts_with(test, "rank=") || text_starts_with(test, "text=")) {
+            *found = '\0';
+            return test;
+        }
+    }
+    return NULL;
+}
+
+static bool rule_parse(struct rule *rule, struct arena *arena, struct error *error)
+{
+    char *path = keep(rule->text, arena), *action = cut_at(path, "=");
+    path = text_trim(path);
+    if (!action || !*path)
+        return fail(error, "write PATH=RULE");
+    char *condition = cut_condition(action), *argument = cut_at(action, ":");
+    action = text_trim(action);
+    for (size_t verb = VERB_CONCAT; verb < COUNT_OF(verbs); verb++) {
+        if (text_equal(action, verbs[verb].name))
+            rule->verb = (enum verb)verb;
+    }
+    if (rule->verb == VERB_NONE)
+        return fail(error,
+                    "there is no rule '%s'; use concat, stack, same, first, drop, sum, min, max, "
+                    "set:VALUE, offset:DATASET, tile or per-rank",
+                    action);
+    if (!selector_parse(path, &rule->selector, arena, error) ||
+        !argument_parse(rule, argument, arena, error) ||
+        (condition && !test_parse(condition, &rule->condition, arena, error)))
+        return false;
+    if (rule->verb == VERB_PER_RANK && (condition || rule->selector.column))
+        return fail(error, "per-rank keeps whole objects, so it takes no column and no condition");
+    return true;
+}
+
+bool rule_book_add(struct rule_book *book, const char *text, enum authority authority,
+                   const char *source, struct error *error)
+{
+    struct rule rule = {authority, keep(text, &book->arena), .source = keep(source, &book->arena)};
+    if (!rule_parse(&rule, &book->arena, error))
+        return fail(error, "%s '%s': %s", source, text, error->text);
+    vec_append(&book->rules, rule);
+    return true;
+}
+
+void rule_book_encode(const struct rule_book *book, struct buffer *encoded)
+{
+    put_string(encoded, book->preset);
+    put_string(encoded, book->expect.path);
+    put_string(encoded, book->expect.attribute);
+    put_string(encoded, book->number.path);
+    put_string(encoded, book->number.attribute);
+    vec_each (rule, &book->rules) {
+        put_u64(encoded, rule->authority);
+        put_string(encoded, rule->source);
+        put_string(encoded, rule->text);
+    }
+}
+
+void rule_book_decode(struct rule_book *book, struct bytes encoded)
+{
+    encoded.data = arena_copy(&book->arena, encoded.data, encoded.size);
+    book->preset = get_string(&encoded);
+    book->expect.path = get_string(&encoded);
+    book->expect.attribute = get_string(&encoded);
+    book->number.path = get_string(&encoded);
+    book->number.attribute = get_string(&encoded);
+    while (encoded.size) {
+        struct error unused;
+        enum authority authority = (enum authority)get_u64(&encoded);
+        const char *source = get_string(&encoded);
+        rule_book_add(book, get_string(&encoded), authority, source, &unused);
+    }
+}
+
+void rule_book_free(struct rule_book *book)
+{
+    arena_free(&book->arena);
+    free(book->rules.at);
+    free(book->matches.at);
+    *book = (struct rule_book){0};
+}

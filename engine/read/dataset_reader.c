@@ -1,0 +1,439 @@
+#include "read/dataset_reader.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "codec/codec.h"
+#include "comm/signals.h"
+#include "hdf5/chunk_btree.h"
+#include "hdf5/library.h"
+#include "hdf5/type_convert.h"
+#include "read/header_cache.h"
+#include "read/reference_read.h"
+#include "util/arith.h"
+#include "util/fs.h"
+#include "util/text.h"
+#include "util/threads.h"
+
+/* Chunks that lie this close together come in one read, up to a size that stays in cache. */
+#define MAX_GAP_BYTES (8 * KIB)
+#define MAX_RUN_BYTES (256 * KIB)
+
+enum {
+    MAX_OPEN_FILES = 16,
+    MAX_PENDING_CHUNKS = 1 << 16,
+};
+
+/* A box that is being read. */
+struct request {
+    const struct source *source;
+    char *path;
+    struct box box;
+    unsigned char *values;
+    size_t element_size;
+    struct pipeline pipeline;
+    hsize_t chunk[MAX_RANK];
+    struct grid grid;
+};
+
+struct located {
+    struct stored_chunk stored;
+    uint64_t cell; /* in the request's grid */
+};
+
+/* One read: of neighbouring chunks to decode or, with none, of bytes that go straight to `to`. */
+struct job {
+    const struct request *request;
+    uint64_t address, size;
+    size_t first_chunk, chunk_count;
+    unsigned char *to;
+};
+
+struct scratch {
+    struct codec codec;
+    struct buffer stored, chunk;
+};
+
+struct reader {
+    const struct input_set *set;
+    const struct rule_book *rules;
+    struct source sources[MAX_OPEN_FILES];
+    size_t source_count, source_limit;
+
+    struct source *source; /* with the next five, the open dataset */
+    char *path;
+    hid_t dataset; /* only once HDF5 is needed */
+    struct header header;
+    struct description description;
+    struct chunk_tree tree;
+
+    struct arena requests;
+    VEC(struct located) chunks;
+    VEC(struct job) jobs;
+    unsigned threads;
+    struct scratch *scratch;
+};
+
+struct reader *reader_new(const struct input_set *set, const struct rule_book *rules,
+                          unsigned threads)
+{
+    struct rlimit descriptors = {0};
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    struct reader *reader = xcalloc(1, sizeof *reader);
+    reader->set = set;
+    reader->rules = rules;
+    reader->source_limit = max_u64(1, min_u64(MAX_OPEN_FILES, descriptors.rlim_cur / 16));
+    reader->threads = threads;
+    reader->scratch = xcalloc(threads, sizeof *reader->scratch);
+    return reader;
+}
+
+static void close_dataset(struct reader *reader)
+{
+    h5_release(&reader->dataset);
+    free(reader->path);
+    reader->dataset = H5I_INVALID_HID;
+    reader->path = NULL;
+}
+
+static void close_sources(struct reader *reader)
+{
+    close_dataset(reader);
+    while (reader->source_count)
+        source_close(&reader->sources[--reader->source_count]);
+}
+
+void reader_free(struct reader *reader)
+{
+    if (!reader)
+        return;
+    close_sources(reader);
+    for (unsigned i = 0; i < reader->threads; i++) {
+        codec_free(&reader->scratch[i].codec);
+        buffer_free(&reader->scratch[i].stored);
+        buffer_free(&reader->scratch[i].chunk);
+    }
+    description_free(&reader->description);
+    chunk_tree_free(&reader->tree);
+    arena_free(&reader->requests);
+    free(reader->chunks.at);
+    free(reader->jobs.at);
+    free(reader->scratch);
+    free(reader);
+}
+
+static bool unreadable(const struct source *source, const char *path, const char *reason,
+                       struct error *error)
+{
+    error_set(error, "%s cannot be read (%s); restore the file from a copy, or write it again",
+              path, reason);
+    return source_is_damaged(source, error);
+}
+
+static bool decode(const struct request *request, const struct located *located,
+                   struct bytes stored, struct scratch *scratch, struct error *error)
+{
+    struct box chunk, both;
+    grid_cell(&request->grid, located->cell, &chunk);
+    box_intersect(&chunk, &request->box, &both);
+    size_t size = box_volume(&chunk) * request->element_size;
+    bool in_place = box_equal(&both, &chunk) && box_is_stretch(&chunk, &request->box);
+    unsigned char *to =
+        in_place ? request->values + box_index(&request->box, chunk.start) * request->element_size
+                 : buffer_resize(&scratch->chunk, size);
+    if (!codec_decode(&scratch->codec, &request->pipeline, located->stored.filter_mask, stored,
+                      request->element_size, to, size)) {
+        AUTO_FREE char *start = shape_text(chunk.rank, chunk.start);
+        AUTO_FREE char *reason = text_format("the chunk at %s is damaged", start);
+        return unreadable(request->source, request->path, reason, error);
+    }
+    if (!in_place)
+        box_copy(request->values, &request->box, to, &chunk, request->element_size);
+    return true;
+}
+
+static bool run_job(void *context, size_t index, unsigned thread, struct error *error)
+{
+    const struct reader *reader = context;
+    const struct job *job = &reader->jobs.at[index];
+    const struct request *request = job->request;
+    struct scratch *scratch = &reader->scratch[thread];
+    unsigned char *to = job->chunk_count ? buffer_resize(&scratch->stored, job->size) : job->to;
+    if (!read_at(request->source->fd, to, job->size, job->address))
+        return unreadable(request->source, request->path,
+                          errno == ENODATA ? "the file is truncated" : strerror(errno), error);
+    for (size_t i = 0; i < job->chunk_count; i++) {
+        const struct located *chunk = &reader->chunks.at[job->first_chunk + i];
+        struct bytes stored = {to + (chunk->stored.address - job->address), chunk->stored.size};
+        if (!decode(request, chunk, stored, scratch, error))
+            return false;
+    }
+    return true;
+}
+
+static bool run_jobs(struct reader *reader, bool ok, struct error *error)
+{
+    ok = ok && parallel_for(reader->threads, reader->jobs.count, run_job, reader, error);
+    reader->jobs.count = reader->chunks.count = 0;
+    return ok;
+}
+
+bool reader_finish(struct reader *reader, bool ok, struct error *error)
+{
+    ok = run_jobs(reader, ok, error);
+    arena_free(&reader->requests);
+    interrupt_suspect(NULL);
+    return ok;
+}
+
+static bool open_source(struct reader *reader, uint32_t input, struct error *error)
+{
+    for (size_t i = 0; i < reader->source_count; i++) {
+        reader->source = &reader->sources[i];
+        if (reader->source->number == input)
+            return true;
+    }
+    if (reader->source_count == reader->source_limit) {
+        if (!reader_finish(reader, true, error))
+            return false;
+        close_sources(reader);
+    }
+    reader->source = &reader->sources[reader->source_count];
+    *reader->source =
+        (struct source){&reader->set->inputs.at[input], input, .rules = reader->rules};
+    if (!source_open(reader->source, true, error))
+        return false;
+    reader->source_count++;
+    return true;
+}
+
+static hid_t dataset_of(struct reader *reader)
+{
+    if (reader->dataset <= 0)
+        reader->dataset = H5Dopen2(reader->source->file, reader->path, H5P_DEFAULT);
+    return reader->dataset;
+}
+
+static bool describe(struct reader *reader)
+{
+    struct description *description = &reader->description;
+    description_reset(description, &(struct form){.facts.kind = KIND_DATASET});
+    if (memo_recall(&reader->header, description))
+        return true;
+    hid_t dataset = dataset_of(reader);
+    if (dataset < 0)
+        return false;
+    description->form.borrowed_from = source_holds(reader->source, dataset) ? NULL : "";
+    if (!describe_array(description, reader->source, dataset) ||
+        !describe_storage(description, reader->source, dataset))
+        return false;
+    memo_keep(&reader->header, description);
+    return true;
+}
+
+const struct description *reader_open(struct reader *reader, uint32_t input, const char *path,
+                                      struct error *error)
+{
+    struct description *description = &reader->description;
+    interrupt_suspect(reader->set->inputs.at[input].label);
+    if (reader->path && reader->source->number == input && text_equal(reader->path, path))
+        return description;
+    close_dataset(reader);
+    if (!open_source(reader, input, error))
+        return NULL;
+    header_read(reader->source->raw, source_address_of(reader->source, path), &reader->header);
+    reader->path = xstrdup(path);
+    bool ok = describe(reader);
+    if (!ok || description->form.problem) {
+        unreadable(reader->source, path, ok ? description->form.problem : h5_reason(), error);
+        close_dataset(reader);
+        return NULL;
+    }
+    driver_take_read_failure();
+    chunk_tree_open(&reader->tree, reader->source->raw, reader->header.chunk_tree,
+                    description->form.facts.rank);
+    return description;
+}
+
+static bool read_with_library(struct reader *reader, const struct box *box, hid_t type,
+                              void *values, struct error *error)
+{
+    AUTO_H5 hid_t from = h5_select(dataset_of(reader), box),
+                  to = h5_space(box->rank, box->count, 0);
+    if (from >= 0 && H5Dread(dataset_of(reader), type, to, from, convert_strictly(), values) >= 0) {
+        driver_take_read_failure();
+        return true;
+    }
+
+    AUTO_FREE char *reason = xstrdup(h5_reason());
+    AUTO_FREE char *missing = pipeline_missing_filter(reader->description.form.filters);
+    if (missing)
+        return fail(error,
+                    "%s: %s is stored under %s, whose plugin is missing; install it and name its "
+                    "folder in HDF5_PLUGIN_PATH",
+                    reader->source->input->label, reader->path, missing);
+    AUTO_FREE char *apart = selector_suggest(reader->path, NULL, verb_text(VERB_PER_RANK));
+    if (strstr(reason, "conversion"))
+        return fail(error,
+                    "%s: %s holds a value that the other inputs' type cannot; keep them apart with "
+                    "--rule %s",
+                    reader->source->input->label, reader->path, apart);
+    return unreadable(reader->source, reader->path, reason, error);
+}
+
+static struct request *new_request(struct reader *reader)
+{
+    struct request *request = arena_adopt(&reader->requests, xmalloc(sizeof *request));
+    request->source = reader->source;
+    request->path = arena_adopt(&reader->requests, xstrdup(reader->path));
+    return request;
+}
+
+static bool extend_job(struct job *job, const struct request *request,
+                       const struct stored_chunk *chunk)
+{
+    uint64_t end = chunk->address + chunk->size;
+    size_t decoded_size = shape_volume(request->box.rank, request->chunk) * request->element_size;
+    if (job->request != request || chunk->address - (job->address + job->size) > MAX_GAP_BYTES ||
+        end - job->address > MAX_RUN_BYTES || job->chunk_count * decoded_size >= MAX_RUN_BYTES)
+        return false;
+    job->size = end - job->address;
+    job->chunk_count++;
+    return true;
+}
+
+static void add_chunk(struct reader *reader, const struct request *request, struct located chunk)
+{
+    if (!reader->jobs.count || !extend_job(vec_last(&reader->jobs), request, &chunk.stored))
+        vec_append(&reader->jobs, (struct job){request, chunk.stored.address, chunk.stored.size,
+                                               reader->chunks.count, 1, NULL});
+    vec_append(&reader->chunks, chunk);
+}
+
+bool reader_locate(struct reader *reader, const hsize_t *start, struct stored_chunk *chunk)
+{
+    return reader->description.form.facts.chunks_direct &&
+           (chunk_tree_find(&reader->tree, start, chunk) ||
+            driver_locate_chunk(dataset_of(reader), start, chunk)) &&
+           chunk->size <= reader->source->input->size;
+}
+
+void reader_read_stored(struct reader *reader, const struct stored_chunk *chunk, void *stored)
+{
+    vec_append(&reader->jobs,
+               (struct job){new_request(reader), chunk->address, chunk->size, .to = stored});
+}
+
+/* Plans to read and decode every chunk of the box. False if one of them needs HDF5. */
+static bool locate_chunks(struct reader *reader, struct request *request, bool *ok,
+                          struct error *error)
+{
+    const struct form *form = &reader->description.form;
+    request->pipeline = pipeline_of(form->filters, request->element_size);
+    memcpy(request->chunk, form->chunk, (size_t)form->facts.rank * sizeof(hsize_t));
+    uint64_t count = grid_over(&request->grid, &request->box, request->chunk);
+    for (uint64_t cell = 0; *ok && cell < count; cell++) {
+        struct box chunk;
+        struct located located = {.cell = cell};
+        grid_cell(&request->grid, cell, &chunk);
+        if (!reader_locate(reader, chunk.start, &located.stored) ||
+            !codec_decodes(&request->pipeline, located.stored.filter_mask)) {
+            while (reader->jobs.count && vec_last(&reader->jobs)->request == request)
+                reader->jobs.count--;
+            return false;
+        }
+        add_chunk(reader, request, located);
+        if (reader->chunks.count == MAX_PENDING_CHUNKS)
+            *ok = run_jobs(reader, true, error);
+    }
+    return true;
+}
+
+/* Where a contiguous dataset lies, if all `size` bytes of it are stored. */
+static bool locate_values(struct reader *reader, uint64_t size, uint64_t *address)
+{
+    const struct header *header = &reader->header;
+    if (header->values != HADDR_UNDEF)
+        return header->values_size == size &&
+               driver_place(reader->source->raw, header->values, size, address);
+    *address = H5Dget_offset(dataset_of(reader));
+    return *address != HADDR_UNDEF && H5Dget_storage_size(dataset_of(reader)) == size;
+}
+
+static bool locate_stretch(struct reader *reader, const struct request *request)
+{
+    struct box whole;
+    box_set(&whole, request->box.rank, NULL, reader->description.dims);
+    uint64_t address;
+    if (!box_is_stretch(&request->box, &whole) ||
+        !locate_values(reader, box_volume(&whole) * request->element_size, &address))
+        return false;
+    vec_append(&reader->jobs,
+               (struct job){
+                   request, address + box_index(&whole, request->box.start) * request->element_size,
+                   box_volume(&request->box) * request->element_size, .to = request->values});
+    return true;
+}
+
+bool reader_read(struct reader *reader, const struct box *box, struct bytes type, void *values,
+                 struct error *error)
+{
+    const struct form *form = &reader->description.form;
+    bool is_same_type = bytes_equal(type, form->type);
+    if (!is_same_type) {
+        AUTO_H5 hid_t wanted = type_decode(type), own = type_decode(form->type);
+        is_same_type = H5Tequal(wanted, own) > 0;
+    }
+    if (is_same_type) {
+        struct request *request = new_request(reader);
+        box_set(&request->box, box->rank, box->start, box->count);
+        request->values = values;
+        request->element_size = form->facts.element_size;
+        bool ok = true;
+        if (form->chunk ? locate_chunks(reader, request, &ok, error)
+                        : reader->description.is_contiguous && locate_stretch(reader, request))
+            return ok;
+    }
+    /* HDF5 leaves padding alone, and unwritten chunks too if the dataset is never filled. */
+    AUTO_H5 hid_t wanted = type_decode(type);
+    memset(values, 0, box_volume(box) * H5Tget_size(wanted));
+    return read_with_library(reader, box, wanted, values, error);
+}
+
+bool reader_read_flat(struct reader *reader, const struct box *box, struct bytes type,
+                      struct buffer *flat, struct error *error)
+{
+    AUTO_H5 hid_t wanted = type_decode(type);
+    AUTO_FREE void *values = xcalloc(box_volume(box), H5Tget_size(wanted));
+    AUTO_H5 hid_t own = type_decode(reader->description.form.type);
+    AUTO_H5 hid_t asked = type_for_reading(wanted, own);
+    if (!read_with_library(reader, box, asked, values, error))
+        return false;
+    struct references references =
+        references_in(&(struct reference_reader){reader->source, dataset_of(reader)});
+    bool ok = flat_pack(wanted, box_volume(box), values, &references, flat, error);
+    flat_reclaim(wanted, box_volume(box), values, NULL);
+    return ok || fail(error, "%s: %s: %s", reader->source->input->label, reader->path, error->text);
+}
+
+void reader_stride(const struct reader *reader, uint64_t bytes, hsize_t *shape)
+{
+    const struct form *form = &reader->description.form;
+    int rank = form->facts.rank;
+    uint64_t weight = form->facts.element_size;
+    if (form->facts.is_variable)
+        weight = max_u64(8 * weight,
+                         reader->source->input->size / max_u64(1, shape_volume(rank, form->dims)));
+    uint64_t most = max_u64(1, bytes / weight);
+    if (!form->chunk || form->facts.is_variable) {
+        memcpy(shape, form->dims, (size_t)rank * sizeof *shape);
+        shape_limit(rank, shape, most);
+        return;
+    }
+    for (int axis = 0; axis < rank; axis++)
+        shape[axis] = divide_up(form->dims[axis], form->chunk[axis]);
+    shape_limit(rank, shape, max_u64(1, most / shape_volume(rank, form->chunk)));
+    for (int axis = 0; axis < rank; axis++)
+        shape[axis] *= form->chunk[axis];
+}

@@ -1,0 +1,43 @@
+/*
+ * Reads boxes of datasets. Where it can, it has HDF5 only locate the stored bytes, and puts off
+ * reading and decoding them until reader_finish, which does many at once on all threads.
+ */
+#ifndef H5CONCAT_IO_READER_H
+#define H5CONCAT_IO_READER_H
+
+#include "codec/filters.h"
+#include "hdf5/vfd.h"
+#include "read/inspect.h"
+
+struct reader;
+
+/* `rules` is NULL unless per-rank moves objects. */
+struct reader *reader_new(const struct input_set *set, const struct rule_book *rules,
+                          unsigned threads);
+void reader_free(struct reader *reader);
+
+/* Makes this the dataset that the calls below work on. Returns NULL on failure. */
+const struct description *reader_open(struct reader *reader, uint32_t input, const char *path,
+                                      struct error *error);
+
+/* Fills `values` with a box, in a type of fixed size, by the time that reader_finish returns. */
+bool reader_read(struct reader *reader, const struct box *box, struct bytes type, void *values,
+                 struct error *error);
+
+/* Appends the flat values of a box at once, in any type. */
+bool reader_read_flat(struct reader *reader, const struct box *box, struct bytes type,
+                      struct buffer *flat, struct error *error);
+
+/* Finds the chunk that starts there. False if it has to be read like any box. */
+bool reader_locate(struct reader *reader, const hsize_t *start, struct stored_chunk *chunk);
+
+/* Fills `stored` with the bytes of that chunk, by the time that reader_finish returns. */
+void reader_read_stored(struct reader *reader, const struct stored_chunk *chunk, void *stored);
+
+/* After a failure, call it too: pending reads are then forgotten. */
+bool reader_finish(struct reader *reader, bool ok, struct error *error);
+
+/* A shape in which to go through the open dataset: whole chunks, of about `bytes` together. */
+void reader_stride(const struct reader *reader, uint64_t bytes, hsize_t *shape);
+
+#endif

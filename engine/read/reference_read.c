@@ -1,0 +1,147 @@
+#include "read/reference_read.h"
+
+#include <string.h>
+
+#include "hdf5/library.h"
+
+enum region_shape {
+    SELECT_POINTS,
+    SELECT_BOXES /* each as its first and its last corner */
+};
+
+static bool put_selection(struct buffer *name, hid_t space)
+{
+    H5S_sel_type type = H5Sget_select_type(space);
+    int rank = H5Sget_simple_extent_ndims(space);
+    bool is_points = type == H5S_SEL_POINTS;
+    hssize_t count = is_points                    ? H5Sget_select_elem_npoints(space)
+                     : type == H5S_SEL_HYPERSLABS ? H5Sget_select_hyper_nblocks(space)
+                                                  : H5Sget_select_npoints(space) > 0;
+    if (rank < 0 || count < 0)
+        return false;
+    size_t corners = (size_t)count * (is_points ? 1 : 2);
+    put_u64(name, is_points ? SELECT_POINTS : SELECT_BOXES);
+    put_u64(name, corners);
+    hsize_t *at = (hsize_t *)buffer_extend(name, corners * (size_t)rank * sizeof *at);
+    if (count == 0 || rank == 0)
+        return true;
+    if (is_points)
+        return H5Sget_select_elem_pointlist(space, 0, (hsize_t)count, at) >= 0;
+    return type == H5S_SEL_HYPERSLABS
+               ? H5Sget_select_hyper_blocklist(space, 0, (hsize_t)count, at) >= 0
+               : H5Sget_select_bounds(space, at, at + rank) >= 0;
+}
+
+static bool name_reference(void *context, H5R_type_t kind, const void *reference,
+                           struct buffer *name, struct error *error)
+{
+    const struct reference_reader *reader = context;
+    haddr_t address;
+    memcpy(&address, reference, sizeof address);
+    if (address == 0 || address == HADDR_UNDEF)
+        return true;
+
+    bool is_region = kind == H5R_DATASET_REGION;
+    AUTO_H5 hid_t dataset =
+        is_region ? H5Rdereference2(reader->holder, H5P_DEFAULT, kind, reference) : 0;
+    AUTO_FREE char *path = is_region ? source_name_of(reader->source, dataset)
+                                     : source_name_at(reader->source, reader->holder, address);
+    if (!path)
+        return fail(error, "a reference in it points at an object that has no name; mend that");
+    put_string(name, path);
+    if (!is_region)
+        return true;
+    put_u64(name, reader->source->number);
+    AUTO_H5 hid_t space = H5Rget_region(reader->holder, kind, reference);
+    return put_selection(name, space) ||
+           fail(error, "a region in it cannot be read (%s)", h5_reason());
+}
+
+struct references references_in(struct reference_reader *reader)
+{
+    return (struct references){.name = name_reference, .file = reader};
+}
+
+static const struct block *block_of(const struct reference_writer *writer, uint32_t target,
+                                    uint64_t input)
+{
+    struct blocks blocks = blocks_of(writer->blocks, target);
+    vec_each (block, &blocks) {
+        if (block->head.input == input)
+            return block;
+    }
+    return NULL;
+}
+
+/* Selects in the output what `rest` selects in its input. */
+static bool select_moved(hid_t space, const struct target *target, const struct block *block,
+                         struct bytes rest)
+{
+    int rank = target->rank, skip = block ? target_added_axes(target, block->head.input) : 0;
+    bool is_points = get_u64(&rest) == SELECT_POINTS;
+    size_t corners = get_u64(&rest);
+    if (target->action == ACTION_VALUE)
+        return rank == 0 && (corners ? H5Sselect_all(space) : H5Sselect_none(space)) >= 0;
+
+    const hsize_t *from = (const hsize_t *)rest.data;
+    AUTO_FREE hsize_t *moved = xcalloc(corners * (size_t)rank, sizeof *moved);
+    for (size_t i = 0; i < corners * (size_t)rank; i++) {
+        int axis = (int)(i % (size_t)rank);
+        moved[i] = axis < skip ? 0 : *from++;
+        if (block && moved[i] - block->source[axis] >= block->count[axis])
+            return false;
+        moved[i] += block ? block->origin[axis] - block->source[axis] : 0;
+    }
+    vec_each (lane, &target->lanes) {
+        if (lane->verb == VERB_DROP)
+            return false;
+    }
+    if (is_points)
+        return H5Sselect_elements(space, H5S_SELECT_SET, corners, moved) >= 0;
+    bool ok = H5Sselect_none(space) >= 0;
+    for (size_t i = 0; ok && i < corners; i += 2) {
+        hsize_t *first = moved + i * (size_t)rank, *count = first + rank;
+        for (int axis = 0; axis < rank; axis++)
+            count[axis] += 1 - first[axis];
+        ok = H5Sselect_hyperslab(space, i ? H5S_SELECT_OR : H5S_SELECT_SET, first, NULL, count,
+                                 NULL) >= 0;
+    }
+    return ok;
+}
+
+static bool resolve_reference(void *context, H5R_type_t kind, struct bytes name, void *reference,
+                              struct error *error)
+{
+    const struct reference_writer *writer = context;
+    if (!name.size)
+        return true;
+    AUTO_BUFFER struct buffer aligned = {0};
+    buffer_append(&aligned, name.data, name.size);
+    struct bytes rest = buffer_bytes(&aligned);
+    const char *path = get_string(&rest);
+    const struct target *target = plan_find_kept(writer->plan, path);
+    if (!target)
+        return fail(error, "it refers to %s, which is dropped; drop both or neither", path);
+
+    bool is_region = kind == H5R_DATASET_REGION;
+    AUTO_H5 hid_t space = is_region ? h5_space(target->rank, target->dims, 0) : H5I_INVALID_HID;
+    if (is_region) {
+        const struct block *block =
+            block_of(writer, target_id(writer->plan, target), get_u64(&rest));
+        if (!select_moved(space, target, block, rest))
+            return fail(error,
+                        "it refers to a region of %s that the rule for that does not keep whole; "
+                        "drop the reference",
+                        path);
+    }
+    haddr_t made[2] = {0}; /* aligned, which a field of a packed compound may not be */
+    if (H5Rcreate(made, writer->file, path, kind, space) < 0)
+        return fail(error, "its reference to %s cannot be made (%s)", path, h5_reason());
+    memcpy(reference, made, is_region ? sizeof(hdset_reg_ref_t) : sizeof(hobj_ref_t));
+    return true;
+}
+
+struct references references_into(struct reference_writer *writer)
+{
+    return (struct references){.resolve = resolve_reference, .file = writer};
+}

@@ -1,0 +1,136 @@
+#include "read/rule_match.h"
+
+#include <string.h>
+
+#include "util/paths.h"
+#include "util/text.h"
+
+const char *entry_source(const struct catalog *catalog, const struct entry *entry)
+{
+    if (!use_form(catalog, entry->uses)->facts.is_moved)
+        return entry->path;
+    const char *rest = strchr(entry->path + 1, '/');
+    return rest ? rest : "/";
+}
+
+static bool has_value(const struct form *form, const char *glob)
+{
+    if (!form || !glob)
+        return form != NULL;
+    AUTO_FREE char *text = form_text(form);
+    return text && glob_matches(glob, text);
+}
+
+/* For an attribute, every condition but text= is about its owner. */
+static bool holds(const struct test *test, const struct catalog *catalog, const char *path,
+                  const char *attribute)
+{
+    if (test->kind == TEST_ALWAYS)
+        return true;
+    if (!catalog)
+        return false;
+    if (test->kind == TEST_TEXT)
+        return has_value(catalog_first_form(catalog, path, attribute), test->value);
+    if (test->kind == TEST_EXISTS) {
+        AUTO_FREE char *inside = path_join(path, ".");
+        AUTO_FREE char *tested = path_beside(inside, test->selector.path);
+        return has_value(catalog_first_form(catalog, tested, test->selector.attribute),
+                         test->value);
+    }
+    const struct form *form = catalog_first_form(catalog, path, NULL);
+    if (!form || form->facts.kind != KIND_DATASET)
+        return false;
+    return test->kind == TEST_RANK ? form->facts.rank == test->rank : form->facts.unlimited != 0;
+}
+
+bool rule_names(const struct rule *rule, const struct catalog *catalog, const struct entry *entry)
+{
+    return selector_matches(&rule->selector, entry_source(catalog, entry), entry->attribute) &&
+           holds(&rule->condition, catalog, entry->path, entry->attribute);
+}
+
+/* The other rules are about arrays, and would make no sense of units or names. */
+static bool covers_attributes(enum verb verb)
+{
+    return verb == VERB_SAME || verb == VERB_FIRST || verb == VERB_DROP || verb == VERB_PER_RANK;
+}
+
+struct query {
+    const struct rule_book *book;
+    const struct catalog *catalog;
+    const char *path, *source, *attribute;
+    bool ignore_drops;
+};
+
+/* Raises `best` to the last rule that names this path or attribute, if that has more authority. */
+static void consider(const struct query *query, const char *path, const char *attribute,
+                     const struct rule **best)
+{
+    const struct rule *nearer = *best;
+    vec_each (rule, &query->book->rules) {
+        if (rule->selector.column || (query->ignore_drops && rule->verb == VERB_DROP) ||
+            (query->attribute && !attribute && !covers_attributes(rule->verb)) ||
+            (nearer && rule->authority <= nearer->authority) ||
+            (*best && rule->authority < (*best)->authority))
+            continue;
+        if (selector_matches(&rule->selector, path, attribute) &&
+            holds(&rule->condition, query->catalog, query->path, query->attribute))
+            *best = rule;
+    }
+}
+
+static const struct rule *find(const struct query *query)
+{
+    const struct rule *best = NULL;
+    if (!query->book->rules.count)
+        return NULL;
+    if (query->attribute)
+        consider(query, query->source, query->attribute, &best);
+    AUTO_FREE char *path = xstrdup(query->source);
+    for (;;) {
+        consider(query, path, NULL, &best);
+        char *slash = strrchr(path, '/');
+        if (!slash || text_equal(path, "/"))
+            return best;
+        slash[slash == path] = '\0';
+    }
+}
+
+const struct rule *rule_for(const struct rule_book *book, const struct catalog *catalog,
+                            const struct entry *entry)
+{
+    return find(&(struct query){book, catalog, entry->path, entry_source(catalog, entry),
+                                entry->attribute, false});
+}
+
+bool rules_move(const struct rule_book *book, const char *path, const char *attribute)
+{
+    const struct rule *rule = find(&(struct query){book, NULL, path, path, attribute, true});
+    return rule && rule->verb == VERB_PER_RANK;
+}
+
+static bool occurs(const struct test *test, const struct catalog *catalog)
+{
+    vec_each (entry, &catalog->entries) {
+        const struct form *form = use_form(catalog, entry->uses);
+        if (test->kind != TEST_EXISTS
+                ? holds(test, catalog, entry->path, entry->attribute)
+                : selector_matches(&test->selector, entry->path, entry->attribute) &&
+                      has_value(form, test->value) && !form->facts.is_moved)
+            return true;
+    }
+    return false;
+}
+
+size_t preset_score(const struct rule_book *preset, const struct catalog *catalog)
+{
+    size_t lines = 0;
+    bool line_holds = true;
+    vec_each (test, &preset->matches) {
+        if (!test->continues && !line_holds)
+            return 0;
+        lines += !test->continues;
+        line_holds = (test->continues && line_holds) || occurs(test, catalog);
+    }
+    return line_holds ? lines : 0;
+}

@@ -1,0 +1,35 @@
+/* Visits every name in a file once: parents first, and siblings in the order of their creation. */
+#ifndef H5CONCAT_IO_WALK_H
+#define H5CONCAT_IO_WALK_H
+
+#include "read/object_info.h"
+#include "util/id_table.h"
+
+/* The first path of each object that a walk has met. Starts as zeros. */
+struct object_names {
+    struct intern places;
+    strings paths;
+    VEC(hid_t) borrowed; /* held open, so that their files keep their numbers */
+};
+const char *object_name(const struct object_names *names, unsigned long file_number,
+                        haddr_t address);
+void object_names_free(struct object_names *names);
+
+struct visitor {
+    /*
+     * Comes before an object is opened, and returns true if it was a dataset that needs no visit.
+     * The address is HADDR_UNDEF in another file.
+     */
+    bool (*glance)(void *context, const char *path, haddr_t address, const struct form *form);
+
+    /* `form` has the kind, and all that belongs to the link. A mere link has no `object`. */
+    bool (*visit)(void *context, const char *path, hid_t object, struct form *form,
+                  struct error *error);
+    void *context;
+};
+
+/* `visitor` may be NULL. An error names the object, but not the file. */
+bool walk_file(hid_t file, struct object_names *names, const struct visitor *visitor,
+               struct error *error);
+
+#endif

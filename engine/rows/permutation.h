@@ -1,0 +1,36 @@
+/*
+ * A pseudo-random order of any number of rows, computed for one row at a time, so that it takes no
+ * memory and all ranks agree on it. The same seed must give the same order in every release.
+ */
+#ifndef H5CONCAT_MODEL_PERMUTATION_H
+#define H5CONCAT_MODEL_PERMUTATION_H
+
+#include "rows/runs.h"
+
+enum {
+    PERMUTATION_ROUNDS = 8
+};
+
+/* All zeros leaves every row in its place. */
+struct permutation {
+    uint64_t size;
+    unsigned low_bits;
+    uint64_t low_mask, high_mask;
+    uint64_t keys[PERMUTATION_ROUNDS];
+};
+
+struct permutation permutation_of(uint64_t size, uint64_t seed);
+uint64_t permute(const struct permutation *permutation, uint64_t row);
+
+/* The same for the keys of runs, under a permutation that is not all zeros. */
+void permute_runs(const struct permutation *permutation, run_list *runs);
+
+/* A bijection whose every bit depends on every bit of `word`. */
+static inline uint64_t scramble(uint64_t word)
+{
+    word = (word ^ (word >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
+    word = (word ^ (word >> 27)) * UINT64_C(0x94d049bb133111eb);
+    return word ^ (word >> 31);
+}
+
+#endif

@@ -1,0 +1,170 @@
+#include "rows/predicate.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "util/arith.h"
+#include "util/text.h"
+
+enum {
+    BATCH_ROWS = 1024
+};
+
+/* Room for a number before and after HDF5 converts it in place. */
+union batch {
+    int64_t signed_words[BATCH_ROWS];
+    uint64_t unsigned_words[BATCH_ROWS];
+    double reals[BATCH_ROWS];
+    long double long_reals[BATCH_ROWS];
+};
+
+/* Booleans come as enums and as bitfields. Negative if the type holds no number. */
+static hid_t as_number(hid_t type)
+{
+    size_t size = H5Tget_size(type);
+    H5T_class_t class = H5Tget_class(type);
+    if (class == H5T_FLOAT && size <= sizeof(long double))
+        return H5Tcopy(type);
+    if (class == H5T_ARRAY) { /* of one, as pandas writes a column */
+        AUTO_H5 hid_t base = H5Tget_super(type);
+        return H5Tget_size(base) == size ? as_number(base) : H5I_INVALID_HID;
+    }
+    if (size > sizeof(uint64_t))
+        return H5I_INVALID_HID;
+    if (class == H5T_BITFIELD) {
+        hid_t word = H5Tcopy(H5Tget_order(type) == H5T_ORDER_BE ? H5T_STD_U64BE : H5T_STD_U64LE);
+        H5Tset_size(word, size);
+        return word;
+    }
+    if (class == H5T_ENUM)
+        return H5Tget_super(type);
+    return class == H5T_INTEGER ? H5Tcopy(type) : H5I_INVALID_HID;
+}
+
+static hid_t wide_type(hid_t number)
+{
+    if (H5Tget_class(number) == H5T_FLOAT)
+        return H5Tget_size(number) > sizeof(double) ? H5T_NATIVE_LDOUBLE : H5T_NATIVE_DOUBLE;
+    return H5Tget_sign(number) == H5T_SGN_NONE ? H5T_NATIVE_UINT64 : H5T_NATIVE_INT64;
+}
+
+/* As in NumPy, a float32 that prints as 0.1 equals 0.1. */
+static long double round_to(hid_t real, long double bound)
+{
+    union {
+        double real;
+        long double room;
+    } value = {(double)bound};
+    H5Tconvert(H5T_NATIVE_DOUBLE, real, 1, &value, NULL, H5P_DEFAULT);
+    H5Tconvert(real, H5T_NATIVE_DOUBLE, 1, &value, NULL, H5P_DEFAULT);
+    return value.real;
+}
+
+/* Dots lead into nested compounds. Negative if there is no such field. */
+static hid_t find_field(hid_t type, const char *name, size_t *offset)
+{
+    for (const char *end = name + strlen(name); end && H5Tget_class(type) == H5T_COMPOUND;
+         end = memrchr(name, '.', (size_t)(end - name))) {
+        AUTO_FREE char *head = xstrndup(name, (size_t)(end - name));
+        int field = H5Tget_member_index(type, head);
+        if (field < 0)
+            continue;
+        AUTO_H5 hid_t member = H5Tget_member_type(type, (unsigned)field);
+        *offset += H5Tget_member_offset(type, (unsigned)field);
+        return *end ? find_field(member, end + 1, offset) : H5Tcopy(member);
+    }
+    return H5I_INVALID_HID;
+}
+
+/* Columns are numbered as in the inputs, like those of rules. */
+static bool skip_dropped_columns(const struct target *target, int64_t *index, struct error *error)
+{
+    int64_t given = *index;
+    vec_each (lane, &target->lanes) {
+        if (lane->verb != VERB_DROP || lane->column == EVERY_COLUMN)
+            continue;
+        if (lane->column == given || target->rank != 2)
+            return fail(error,
+                        "loses that column to a rule; filter in one merge, and drop in a second");
+        *index -= lane->column < given;
+    }
+    return true;
+}
+
+static bool find_number(struct predicate *predicate, const char *column, struct error *error)
+{
+    const struct target *target = predicate->target;
+    AUTO_H5 hid_t type = type_decode(target->type);
+    int64_t index = 0, width = (int64_t)shape_volume(target->rank - 1, target->dims + 1);
+    bool has_fields = H5Tget_class(type) == H5T_COMPOUND;
+    AUTO_H5 hid_t own =
+        has_fields ? find_field(type, column ? column : "", &predicate->offset) : H5Tcopy(type);
+    if (own < 0)
+        return fail(error, "is a compound; name one of its fields, as in '%s[FIELD]'",
+                    target->entry->path);
+    bool has_index = column && !has_fields && text_to_integer(column, 0, INT32_MAX, &index);
+    if (has_index && !skip_dropped_columns(target, &index, error))
+        return false;
+    if (has_index ? index >= width : width != 1 || (column && !has_fields))
+        return fail(error, "has %s in a row; name one, as in '%s[0]', or choose another dataset",
+                    label_count((uint64_t)width, "value").text, target->entry->path);
+
+    AUTO_FREE char *name = type_text(own);
+    predicate->offset += (size_t)index * target->element_size;
+    predicate->stored = as_number(own);
+    return predicate->stored >= 0 || fail(error, "holds %s; choose a dataset of numbers", name);
+}
+
+bool predicate_bind(struct predicate *predicate, const struct plan *plan,
+                    const struct target *target, const struct condition *condition,
+                    struct error *error)
+{
+    *predicate = (struct predicate){target, condition->relations, condition->bound,
+                                    .stored = H5I_INVALID_HID};
+    if (!find_number(predicate, condition->column, error))
+        return fail(error, "%s: --where '%s': %s %s", target_first_input(plan, target),
+                    condition->text, target->entry->path, error->text);
+    predicate->wide = wide_type(predicate->stored);
+    if (predicate->wide == H5T_NATIVE_DOUBLE)
+        predicate->bound = round_to(predicate->stored, predicate->bound);
+    return true;
+}
+
+void predicate_free(struct predicate *predicate)
+{
+    h5_release(&predicate->stored);
+}
+
+static enum relation relation_of(long double value, long double bound)
+{
+    if (value < bound)
+        return BELOW;
+    if (value > bound)
+        return ABOVE;
+    return value == bound ? EQUAL : UNORDERED;
+}
+
+void predicate_apply(const struct predicate *predicate, const unsigned char *values, uint64_t rows,
+                     bool *kept)
+{
+    size_t size = H5Tget_size(predicate->stored), stride = target_row_bytes(predicate->target);
+    bool is_real = H5Tget_class(predicate->wide) == H5T_FLOAT;
+    bool is_long = predicate->wide == H5T_NATIVE_LDOUBLE;
+    bool is_signed = predicate->wide == H5T_NATIVE_INT64;
+    union batch batch;
+    for (uint64_t first = 0; first < rows; first += BATCH_ROWS) {
+        size_t count = min_u64(BATCH_ROWS, rows - first);
+        for (size_t i = 0; i < count; i++)
+            memcpy((unsigned char *)&batch + i * size,
+                   values + (first + i) * stride + predicate->offset, size);
+        H5Tconvert(predicate->stored, predicate->wide, count, &batch, NULL, H5P_DEFAULT);
+        for (size_t i = 0; i < count; i++) {
+            long double value;
+            if (is_real)
+                value = is_long ? batch.long_reals[i] : batch.reals[i];
+            else
+                value = is_signed ? (long double)batch.signed_words[i] : batch.unsigned_words[i];
+            kept[first + i] &= (predicate->relations & relation_of(value, predicate->bound)) != 0;
+        }
+    }
+}

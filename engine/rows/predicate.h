@@ -1,0 +1,25 @@
+/* A condition of --where, bound to the merged type of its dataset. */
+#ifndef H5CONCAT_MODEL_PREDICATE_H
+#define H5CONCAT_MODEL_PREDICATE_H
+
+#include "plan/plan.h"
+
+struct predicate {
+    const struct target *target;
+    unsigned relations;
+    long double bound;
+    size_t offset;      /* of the number in a row */
+    hid_t stored, wide; /* its type, and a native one that holds all its values */
+};
+
+/* Free it in any case. */
+bool predicate_bind(struct predicate *predicate, const struct plan *plan,
+                    const struct target *target, const struct condition *condition,
+                    struct error *error);
+void predicate_free(struct predicate *predicate);
+
+/* Clears `kept` for the rows where it does not hold. */
+void predicate_apply(const struct predicate *predicate, const unsigned char *values, uint64_t rows,
+                     bool *kept);
+
+#endif

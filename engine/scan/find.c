@@ -1,0 +1,356 @@
+#include "scan/find.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "comm/comm.h"
+#include "options/file_pattern.h"
+#include "options/output_names.h"
+#include "util/arith.h"
+#include "util/fs.h"
+#include "util/log.h"
+#include "util/paths.h"
+#include "util/text.h"
+#include "verify/part_set.h"
+
+#define DEFAULT_LIST "list.txt"
+#define DEFAULT_OUTPUT "out.h5"
+#define DEFAULT_PARTS "out." PART_FIELD ".h5"
+
+/* The sightings of one set. */
+struct members {
+    struct sighting *at;
+    size_t count;
+};
+
+static bool read_list(const struct options *options, strings *names, struct error *error)
+{
+    const char *path = options->list ? options->list : DEFAULT_LIST;
+    AUTO_STRINGS strings lines = {0};
+    AUTO_BUFFER struct buffer message = {0};
+    bool ok = !team_leads() || file_read_lines(path, &lines, error);
+    if (!ok && !options->list)
+        error_set(error, "no inputs are named, and %s; name some, or a list of them with -i",
+                  error->text);
+    if (!team_agree(ok, error))
+        return false;
+    vec_each (line, &lines) {
+        if (**line)
+            put_string(&message, *line);
+    }
+    team_broadcast(&message);
+    for (struct bytes rest = buffer_bytes(&message); rest.size;)
+        vec_append(names, xstrdup(get_string(&rest)));
+    return names->count || fail(error, "%s lists no inputs; write one name a line", path);
+}
+
+static char *output_name(const struct options *options, const char *output)
+{
+    bool is_ours = !options->output || text_ends_with(options->output, "/");
+    AUTO_FREE char *name = options->parts && is_ours && !parts_has_field(output)
+                               ? parts_add_field(output)
+                               : xstrdup(output);
+    const char *extension = path_extension(name);
+    return text_format("%.*s%s%s", (int)(extension - name), name,
+                       options->job_failed ? ".partial" : "", extension);
+}
+
+char *find_output(const struct options *options)
+{
+    return output_name(options, options->output ? options->output : DEFAULT_OUTPUT);
+}
+
+static int compare_for_merging(const void *left, const void *right)
+{
+    const struct sighting *a = left, *b = right;
+    int order = text_compare_numeric(a->output, b->output);
+    order = order ? order : compare_u64(a->facts.name, b->facts.name);
+    order = order || !a->family ? order : text_compare_numeric(a->family, b->family);
+    order = order ? order : compare_u64(a->facts.rank, b->facts.rank);
+    order = order ? order : text_compare_numeric(a->path, b->path);
+    return order ? order : compare_u64(a->facts.node, b->facts.node);
+}
+
+/*
+ * A pattern passes over the parts of an earlier merge. Any other file under a part's name is an
+ * input that would be overwritten, as a.0.h5 would be by -o 'a.{part}.h5'.
+ */
+static void sift_parts(const struct options *options, const strings *names, sighting_list *list)
+{
+    AUTO_VEC sibling_list siblings = {0};
+    AUTO_FREE char *listed = NULL;
+    AUTO_SIGHTINGS sighting_list passed = {0};
+    AUTO_VEC VEC(size_t) beyond = {0}; /* inputs that continue the parts' numbers */
+    size_t kept = 0;
+    vec_sort(list, compare_for_merging);
+    vec_each (sighting, list) {
+        AUTO_FREE char *output = output_name(options, sighting->output);
+        if (parts_has_field(output) && !text_equal(output, listed)) {
+            free(listed);
+            listed = xstrdup(output);
+            siblings.count = 0;
+            siblings_list(output, options_part_count(options), &siblings);
+        }
+        const struct sibling *sibling = siblings_find(&siblings, sighting);
+        bool is_named =
+            names->count && text_ends_with(sighting->path, names->at[sighting->facts.name]);
+        if (sibling && !is_named && sibling_is_part(output, sibling->part)) {
+            vec_append(&passed, *sighting);
+            continue;
+        }
+        if (sibling && sibling->part < options->parts)
+            sighting->facts.failure = EEXIST;
+        if (sibling && !is_named)
+            vec_append(&beyond, kept);
+        list->at[kept++] = *sighting;
+    }
+    for (size_t i = 0; passed.count && i < beyond.count;
+         i++) /* so the parts were meant as inputs */
+        list->at[beyond.at[i]].facts.failure = EEXIST;
+    list->count = kept;
+}
+
+static void look(const struct options *options, sighting_list *list, const struct search *search,
+                 const strings *names)
+{
+    for (size_t i = 0; team_rank_on_node() == 0 && i < names->count; i++)
+        sightings_of_name(list, search, names->at[i], i);
+    if (team_rank_on_node() == 0 && !names->count)
+        sightings_of_all(list, search);
+    if (options->parts)
+        sift_parts(options, names, list);
+    sightings_share(list);
+}
+
+static bool check_all_found(const struct options *options, const strings *names, bool is_list,
+                            const sighting_list *list, struct error *error)
+{
+    AUTO_FREE bool *found = xcalloc(names->count + 1, sizeof *found);
+    vec_each (sighting, list)
+        found[sighting->facts.name] = true;
+    for (size_t i = 0; i < names->count; i++) {
+        const char *name = names->at[i];
+        if (found[i])
+            continue;
+        if (options->job_folder && name[0] != '/')
+            return fail(error,
+                        "no file matches %s, neither in %s nor among those written to the working "
+                        "directory during the job; check the pattern",
+                        name, options->job_folder);
+        if (is_list || !pattern_has_wildcards(name))
+            return fail(error, "%s: no such file; check the name", name);
+        return pattern_check(name, NULL, error) &&
+               fail(error, "no file matches %s; check the pattern", name);
+    }
+    return true;
+}
+
+static int compare_identities(const void *left, const void *right)
+{
+    const struct sighting *a = *(const struct sighting *const *)left;
+    const struct sighting *b = *(const struct sighting *const *)right;
+    const uint64_t keys[][2] = {{a->facts.inode, b->facts.inode},
+                                {a->facts.disk, b->facts.disk},
+                                {a->facts.modified_ns, b->facts.modified_ns},
+                                {(uintptr_t)a, (uintptr_t)b}};
+    return compare_in_turn(keys, COUNT_OF(keys));
+}
+
+static bool check_files(const struct options *options, struct members members, struct error *error)
+{
+    AUTO_VEC VEC(const struct sighting *) files = {0};
+    vec_each (member, &members) {
+        int failure = (int)member->facts.failure;
+        if (failure == EEXIST)
+            return fail(error, "%s is both an input and the output; choose another output%s",
+                        member->path, options->parts ? "" : ", or add to it with -a");
+        if (failure == EISDIR || failure == ESPIPE)
+            return fail(error, "%s is %s; name HDF5 files, or a pattern such as 'folder/*.h5'",
+                        member->path, failure == EISDIR ? "a folder" : "no regular file");
+        if (!failure) /* the scan reports the others, and can skip them */
+            vec_append(&files, member);
+    }
+    if (files.count > 1)
+        qsort(files.at, files.count, sizeof(struct sighting *), compare_identities);
+    for (size_t i = 1; i < files.count; i++) {
+        if (sightings_coincide(files.at[i - 1], files.at[i]))
+            return fail(error,
+                        "%s is the same file as %s, so its rows would come twice; give it once",
+                        files.at[i]->path, files.at[i - 1]->path);
+    }
+    return true;
+}
+
+static bool check_complete(const struct options *options, struct members members,
+                           struct error *error)
+{
+    if (options->expect != UNSET && members.count != (uint64_t)options->expect)
+        return fail(
+            error,
+            "%s: --expect asks for %" PRId64
+            " inputs, but there are %zu, from %s to %s; find the difference, or change --expect",
+            members.at->output, options->expect, members.count, members.at->path,
+            vec_last(&members)->path);
+    for (size_t i = 1; i < members.count; i++) {
+        const struct sighting *a = &members.at[i - 1], *b = &members.at[i];
+        if (a->facts.name != b->facts.name || b->facts.rank == NO_RANK || options->allow_gaps)
+            continue;
+        if (b->facts.rank > a->facts.rank + 1)
+            return fail(error,
+                        "%s: rank %" PRIu64
+                        " is missing, between %s and %s; find its file, or give --allow-gaps",
+                        members.at->output, a->facts.rank + 1, a->path, b->path);
+    }
+    return true;
+}
+
+/* So that time steps are not taken for ranks. */
+static bool is_one_per_task_or_node(const struct options *options, struct members members)
+{
+    return members.count == (uint64_t)options->job_tasks ||
+           members.count == team_topology()->node_count;
+}
+
+static bool is_guessed_well(const struct options *options, struct members members,
+                            const sighting_list *all)
+{
+    const char *family = members.at->family;
+    if (options->expect == UNSET ? !is_one_per_task_or_node(options, members)
+                                 : members.count != (uint64_t)options->expect) {
+        log_notice("%s matches %s, not one for each task or node, so they are not merged; give "
+                   "that pattern to --h5-concat if they belong together",
+                   family, label_count(members.count, "file").text);
+        return false;
+    }
+    vec_each (other, all) {
+        if (text_equal(other->output, members.at->output) && !text_equal(other->family, family)) {
+            log_notice("%s and %s would both become %s, so they are not merged; end the output's "
+                       "name with a /, or give a pattern",
+                       family, other->family, other->output);
+            return false;
+        }
+    }
+    return true;
+}
+
+static void notice_oddities(const struct options *options, struct members members)
+{
+    if (options->job_folder && options->expect == UNSET &&
+        !is_one_per_task_or_node(options, members))
+        log_notice(
+            "%s has %s, not one for each task or node; --expect N makes sure of their number",
+            members.at->output, label_count(members.count, "input").text);
+    for (size_t i = 1; i < members.count; i++) {
+        const struct sighting *a = &members.at[i - 1], *b = &members.at[i];
+        if (a->facts.name == b->facts.name && a->facts.rank == b->facts.rank &&
+            a->facts.rank != NO_RANK) {
+            log_notice("%s and %s both have rank %" PRIu64
+                       "; such files merge by name, and then by node",
+                       a->path, b->path, a->facts.rank);
+            return;
+        }
+    }
+}
+
+static struct input input_of(const struct options *options, const struct sighting *sighting)
+{
+    const struct topology *topology = team_topology();
+    bool is_shared = sighting->facts.node_count == topology->node_count;
+    AUTO_FREE char *job_folder = options->job_folder ? path_join(options->job_folder, "") : NULL;
+    return (struct input){
+        .path = xstrdup(sighting->path),
+        .absolute_path = xstrdup(sighting->absolute_path),
+        .label = is_shared ? xstrdup(sighting->path)
+                           : text_format("%s on %s", sighting->path,
+                                         topology->node_names[sighting->facts.node]),
+        .node = is_shared ? EVERY_NODE : (uint32_t)sighting->facts.node,
+        .size = sighting->facts.size,
+        .modified_ns = sighting->facts.modified_ns,
+        .inode = sighting->facts.inode,
+        .is_to_be_removed = options->remove_inputs ||
+                            (job_folder && text_starts_with(sighting->absolute_path, job_folder))};
+}
+
+static void add_set(const struct options *options, struct members members, set_list *sets)
+{
+    struct error error;
+    struct input_set set = {.output = output_name(options, members.at->output)};
+    if (check_files(options, members, &error) && check_complete(options, members, &error))
+        notice_oddities(options, members);
+    else
+        set.refusal = xstrdup(error.text);
+    vec_each (member, &members)
+        vec_append(&set.inputs, input_of(options, member));
+    vec_append(sets, set);
+}
+
+static bool search_everywhere(const struct options *options, sighting_list *list,
+                              struct error *error)
+{
+    AUTO_STRINGS strings names = {0};
+    bool is_list = options->list || (!options->inputs.count && !options->job_folder);
+    const char *usual = options->parts ? DEFAULT_PARTS : DEFAULT_OUTPUT;
+    struct search search = {options->output ? options->output : usual, options->job_folder,
+                            .is_literal = is_list};
+    vec_each (name, &options->inputs)
+        vec_append(&names, xstrdup(*name));
+    if (is_list && !read_list(options, &names, error))
+        return false;
+
+    look(options, list, &search, &names);
+    if (options->job_folder && !list->count && names.count) {
+        search.folder = NULL;
+        search.not_before_s = (uint64_t)options->job_start;
+        look(options, list, &search, &names);
+    }
+    if (!check_all_found(options, &names, is_list, list, error))
+        return false;
+
+    /* Only now is it known which words are patterns, and not files with odd names. */
+    uint64_t checked = UINT64_MAX;
+    vec_each (sighting, list) {
+        if (!names.count || sighting->facts.name == checked)
+            continue;
+        const char *name = names.at[checked = sighting->facts.name];
+        if (!text_ends_with(sighting->path, name) && !pattern_check(name, search.output, error))
+            return false;
+    }
+    return true;
+}
+
+/* o{step}{part}.h5 is o110.h5 both for step 1 and for step 11. */
+static void refuse_shared_part_names(const struct options *options, set_list *sets)
+{
+    struct intern names = {0};
+    vec_each (set, sets) {
+        for (uint32_t part = 0; !set->refusal && part < options->parts; part++) {
+            AUTO_FREE char *name = parts_name(set->output, part);
+            size_t known = names.keys.count;
+            if (intern_add(&names, name, strlen(name)) < known)
+                set->refusal =
+                    text_format("%s would be a part of two sets; put a separator between {part} "
+                                "and the other fields of the output's name",
+                                name);
+        }
+    }
+    intern_free(&names);
+}
+
+bool find_sets(const struct options *options, set_list *sets, struct error *error)
+{
+    AUTO_SIGHTINGS sighting_list list = {0};
+    if (!search_everywhere(options, &list, error))
+        return false;
+    vec_sort(&list, compare_for_merging);
+    for (size_t first = 0, end = 0; first < list.count; first = end) {
+        while (end < list.count && text_equal(list.at[end].output, list.at[first].output) &&
+               text_equal(list.at[end].family, list.at[first].family))
+            end++;
+        struct members members = {list.at + first, end - first};
+        if (!members.at->family || is_guessed_well(options, members, &list))
+            add_set(options, members, sets);
+    }
+    refuse_shared_part_names(options, sets);
+    return true;
+}

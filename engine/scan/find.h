@@ -1,0 +1,14 @@
+/* Finds the inputs, wherever they are, and puts them into sets and in order. */
+#ifndef H5CONCAT_STAGE_FIND_H
+#define H5CONCAT_STAGE_FIND_H
+
+#include "comm/input_set.h"
+#include "options/options.h"
+
+/* Collective. A set that is incomplete comes back with a refusal; the others can go ahead. */
+bool find_sets(const struct options *options, set_list *sets, struct error *error);
+
+/* The output as far as the options alone tell, for the caller to free. */
+char *find_output(const struct options *options);
+
+#endif

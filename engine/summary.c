@@ -1,0 +1,156 @@
+#include "summary.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "util/arith.h"
+#include "util/log.h"
+#include "util/text.h"
+
+enum {
+    MAX_NOTICES = 12,
+    MAX_PATH_COLUMN = 48
+};
+
+void report_add_part(struct report *report, const struct plan *plan, uint64_t size)
+{
+    size_t place = 0;
+    vec_append(&report->sizes, size);
+    for_each_target (target, plan) {
+        if (target_is_array(target) && !target->form->facts.is_derived)
+            report->rows += target->dims[0];
+        for (int axis = 0; target->action >= ACTION_VALUE && axis < target->rank; axis++) {
+            if (place == report->axes.count)
+                vec_append(&report->axes, (struct axis_lengths){UINT64_MAX, 0});
+            struct axis_lengths *lengths = &report->axes.at[place++];
+            lengths->least = min_u64(lengths->least, target->dims[axis]);
+            lengths->most = max_u64(lengths->most, target->dims[axis]);
+        }
+    }
+}
+
+void report_free(struct report *report)
+{
+    free(report->sizes.at);
+    free(report->axes.at);
+}
+
+void report_notices(const struct merge *merge)
+{
+    vec_each (input, &merge->set->skipped)
+        log_notice("skipped %s", input->damage);
+    const strings *notices = &merge->plan.notices;
+    size_t shown =
+        merge->options->dry_run || notices->count <= MAX_NOTICES ? notices->count : MAX_NOTICES - 1;
+    for (size_t i = 0; i < shown; i++)
+        log_notice("%s", notices->at[i]);
+    if (shown < notices->count)
+        log_notice("there are %zu more notices; --dry-run shows all", notices->count - shown);
+    vec_each (warning, &merge->plan.warnings)
+        log_notice("%s", *warning);
+}
+
+/* "(333 to 334, 2)" where the parts differ. It moves `place` on past the target's axes. */
+static char *shapes_text(const struct target *target, const struct report *report, size_t *place)
+{
+    if (target->rank <= 0)
+        return shape_text(target->rank, target->dims);
+    struct buffer text = {0};
+    for (int axis = 0; axis < target->rank; axis++) {
+        struct axis_lengths lengths = report->axes.at[(*place)++];
+        AUTO_FREE char *length =
+            lengths.least == lengths.most
+                ? text_format("%" PRIu64, lengths.most)
+                : text_format("%" PRIu64 " to %" PRIu64, lengths.least, lengths.most);
+        buffer_append_text(&text, axis ? ", " : "(");
+        buffer_append_text(&text, length);
+    }
+    buffer_append_text(&text, ")");
+    return buffer_take_text(&text);
+}
+
+void report_plan(const struct merge *merge, const struct report *report)
+{
+    AUTO_FREE char *parts = text_format(", into %zu parts, each with", report->sizes.count);
+    const struct input_set *set = merge->set;
+    log_result("%s: would merge %s, %s, from %s to %s%s", set->output,
+               label_count(set->inputs.count, "file").text, label_bytes(inputs_bytes(set)).text,
+               set->inputs.at->label, vec_last(&set->inputs)->label,
+               report->sizes.count > 1 ? parts : "");
+    size_t width = 0, place = 0;
+    for_each_target (target, &merge->plan)
+        width = max_u64(width, min_u64(MAX_PATH_COLUMN, strlen(target->entry->label)));
+    for_each_target (target, &merge->plan) {
+        AUTO_FREE char *rule = target_rule_text(target);
+        if (target->action < ACTION_VALUE) {
+            log_result("  %-*s  %s", (int)width, target->entry->label, rule);
+            continue;
+        }
+        AUTO_H5 hid_t type = type_decode(target->type);
+        AUTO_FREE char *type_name = type_text(type);
+        AUTO_FREE char *shape = shapes_text(target, report, &place);
+        log_result("  %-*s  %-8s  %s %s%s", (int)width, target->entry->label, rule, shape,
+                   type_name, target->donor ? ", chunks copied" : "");
+    }
+}
+
+void report_unsummarised(const struct manifest *manifest)
+{
+    size_t count = 0;
+    vec_each (dataset, &manifest->datasets) {
+        if (manifest->has_statistics && dataset->checksum_of == CHECKSUM_STORED &&
+            count++ < MAX_NOTICES)
+            log_notice("%s has no statistics, since its chunks cannot be decoded", dataset->path);
+    }
+    if (count > MAX_NOTICES)
+        log_notice("%zu more datasets have none, for the same reason", count - MAX_NOTICES);
+}
+
+/* The plugin adds them up, so only the first counts the inputs. */
+static void give_receipts(const struct input_set *set, const struct claim *claim,
+                          const struct report *report)
+{
+    for (size_t part = 0; part < claim->files.count; part++) {
+        const char *output = claim->files.at[part].output;
+        AUTO_FREE char *name =
+            bytes_to_hex((struct bytes){(const unsigned char *)output, strlen(output)});
+        log_result(JOB_RECEIPT "%" PRIu64 " %" PRIu64 " %zu %s", part ? 0 : inputs_bytes(set),
+                   report->sizes.at[part], part ? 0 : set->skipped.count, name);
+    }
+}
+
+void report_merged(const struct merge *merge, const struct claim *claim,
+                   const struct report *report, bool is_verified, double seconds)
+{
+    const struct input_set *set = merge->set;
+    uint64_t size = 0;
+    vec_each (own, &report->sizes)
+        size += *own;
+    AUTO_FREE char *last = text_format(" to %s", vec_last(&claim->files)->output);
+    AUTO_FREE char *skipped = text_format(" (%zu skipped)", set->skipped.count);
+    AUTO_FREE char *gpus =
+        text_format(", keys on GPUs in %s", label_count(merge->gpu_ranks, "rank").text);
+    log_result("h5concat: wrote %s%s: %s%s, %s, %s in, %s out, %.2f s%s%s", claim->files.at->output,
+               claim->files.count > 1 ? last : "", label_count(set->inputs.count, "file").text,
+               set->skipped.count ? skipped : "", label_count(report->rows, "row").text,
+               label_bytes(inputs_bytes(set)).text, label_bytes(size).text, seconds,
+               is_verified ? ", verified" : "", merge->gpu_ranks ? gpus : "");
+    if (merge->options->job_folder)
+        give_receipts(set, claim, report);
+}
+
+void report_verified(const char *output, const struct manifest *manifest, bool quiet)
+{
+    size_t unsummed = 0;
+    vec_each (dataset, &manifest->datasets) {
+        if (dataset->checksum_of == CHECKSUM_NONE && unsummed++ < MAX_NOTICES)
+            log_notice("%s: %s has no checksum, since its chunks were copied without --verify; it "
+                       "has the right shape, and can be read",
+                       output, dataset->path);
+    }
+    AUTO_FREE char *exception = text_format(", of which %zu without a checksum", unsummed);
+    if (!quiet)
+        log_result("h5concat: %s matches its manifest: %s%s", output,
+                   label_count(manifest->datasets.count, "dataset").text,
+                   unsummed ? exception : "");
+}

@@ -1,0 +1,227 @@
+#include "util/fs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fts.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "util/paths.h"
+#include "util/text.h"
+
+void close_descriptor(const int *fd)
+{
+    int cause = errno;
+    if (*fd >= 0)
+        close(*fd);
+    errno = cause;
+}
+
+static bool transfer(int fd, char *data, size_t size, uint64_t offset, bool writing)
+{
+    while (size) {
+        ssize_t done =
+            writing ? pwrite(fd, data, size, (off_t)offset) : pread(fd, data, size, (off_t)offset);
+        if (done < 0 && errno == EINTR)
+            continue;
+        if (done == 0)
+            errno = writing ? EIO : ENODATA;
+        if (done <= 0)
+            return false;
+        data += done;
+        offset += (size_t)done;
+        size -= (size_t)done;
+    }
+    return true;
+}
+
+bool read_at(int fd, void *data, size_t size, uint64_t offset)
+{
+    return transfer(fd, data, size, offset, false);
+}
+
+bool write_at(int fd, const void *data, size_t size, uint64_t offset)
+{
+    return transfer(fd, (char *)data, size, offset, true);
+}
+
+bool write_durably(int fd, struct bytes contents)
+{
+    return ftruncate(fd, 0) == 0 && write_at(fd, contents.data, contents.size, 0) && fsync(fd) == 0;
+}
+
+bool file_look(const char *path, struct stat *status)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    return fd >= 0 ? fstat(fd, status) == 0 : stat(path, status) == 0;
+}
+
+static bool read_whole(const char *path, struct buffer *contents, bool is_text)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    for (;;) {
+        char block[16 * KIB];
+        ssize_t got = read(fd, block, sizeof block);
+        if (got < 0 && errno == EINTR)
+            continue;
+        if (got <= 0)
+            return got == 0;
+        if (is_text && memchr(block, '\0', (size_t)got)) {
+            errno = EILSEQ;
+            return false;
+        }
+        buffer_append(contents, block, (size_t)got);
+    }
+}
+
+bool file_read(const char *path, struct buffer *contents)
+{
+    return read_whole(path, contents, false);
+}
+
+bool file_read_text(const char *path, struct buffer *contents)
+{
+    return read_whole(path, contents, true);
+}
+
+bool file_post(const char *path, struct bytes contents)
+{
+    AUTO_FREE char *draft = path_temporary(path);
+    int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return false;
+    bool written = write_at(fd, contents.data, contents.size, 0);
+    if (close(fd) == 0 && written && rename(draft, path) == 0)
+        return true;
+    int cause = errno;
+    unlink(draft);
+    errno = cause;
+    return false;
+}
+
+bool file_read_lines(const char *path, strings *lines, struct error *error)
+{
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    AUTO_BUFFER struct buffer contents = {0};
+    if (!file_read_text(path, &contents))
+        return fail(error, "%s: %s", path,
+                    errno == EILSEQ ? "this is binary or UTF-16, not text; give a UTF-8 text file"
+                                    : strerror(errno));
+
+    AUTO_FREE char *text = buffer_take_text(&contents);
+    size_t skip = text_starts_with(text, byte_order_mark) ? strlen(byte_order_mark) : 0;
+    text_split(text + skip, strchr(text, '\n') ? '\n' : '\r', lines);
+    vec_each (line, lines) {
+        const char *kept = text_trim(*line);
+        if (kept[0] == '#')
+            kept = "";
+        memmove(*line, kept, strlen(kept) + 1);
+    }
+    return true;
+}
+
+bool rename_no_replace(const char *from, const char *to)
+{
+    if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0)
+        return true;
+    if (errno != EINVAL && errno != ENOSYS && errno != EOPNOTSUPP)
+        return false;
+
+    /* NFS and Lustre lack the flag, but a link is just as exclusive. */
+    if (link(from, to) == 0) {
+        unlink(from);
+        return true;
+    }
+    if (errno != EPERM && errno != EOPNOTSUPP && errno != ENOSYS)
+        return false;
+
+    /* With neither, looking first is the best there is. */
+    struct stat status;
+    if (lstat(to, &status) == 0)
+        errno = EEXIST;
+    return errno == ENOENT && rename(from, to) == 0;
+}
+
+bool sync_folder_of(const char *path)
+{
+    AUTO_FREE char *folder = path_folder(path);
+    AUTO_CLOSE int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    /* A drop box cannot be opened, and some file systems cannot sync a folder. */
+    return fd < 0 ? errno == EACCES : fsync(fd) == 0 || errno == EINVAL;
+}
+
+bool make_folders(const char *folder)
+{
+    AUTO_FREE char *path = text_format("%s/", folder);
+    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        struct stat status;
+        *slash = '\0';
+        if (stat(path, &status) != 0 &&
+            (mkdir(path, 0777) == 0 ? !sync_folder_of(path) : errno != EEXIST))
+            return false;
+        *slash = '/';
+    }
+    return true;
+}
+
+bool list_files(const char *folder, strings *paths)
+{
+    char *roots[] = {(char *)folder, NULL};
+    FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+    if (!walk)
+        return false;
+    int cause = 0;
+    for (FTSENT *item; (item = fts_read(walk));) {
+        int kind = item->fts_info;
+        if (kind == FTS_DNR || kind == FTS_ERR || kind == FTS_NS) {
+            cause = item->fts_errno == ENOENT ? cause : item->fts_errno;
+        } else if (kind != FTS_D && kind != FTS_DP && item->fts_level > 0) {
+            const char *below = item->fts_path + strlen(folder);
+            vec_append(paths, xstrdup(below + (*below == '/')));
+        }
+    }
+    fts_close(walk);
+    errno = cause;
+    return cause == 0;
+}
+
+const char *way_out_of(int cause)
+{
+    switch (cause) {
+    case ENOSPC:
+    case EDQUOT:
+        return "free some space";
+    case EFBIG:
+        return "raise the limit with ulimit -f";
+    case EMFILE:
+        return "raise the limit with ulimit -n";
+    case ENAMETOOLONG:
+        return "shorten its name";
+    case EIO:
+        return "check its storage";
+    default:
+        return "check its folder";
+    }
+}
+
+bool is_local_file_system(long type)
+{
+    static const uint32_t zfs = 0x2fc12fc1;
+    const uint32_t local[] = {
+        EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,    F2FS_SUPER_MAGIC, zfs,
+        TMPFS_MAGIC,      RAMFS_MAGIC,     OVERLAYFS_SUPER_MAGIC};
+    for (size_t i = 0; i < COUNT_OF(local); i++) {
+        if ((uint32_t)type == local[i])
+            return true;
+    }
+    return false;
+}
+
+uint64_t modified_ns(const struct stat *status)
+{
+    return (uint64_t)status->st_mtim.tv_sec * 1000000000 + (uint64_t)status->st_mtim.tv_nsec;
+}

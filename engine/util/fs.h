@@ -1,0 +1,58 @@
+/* Files. A function without an error argument leaves the cause in errno. */
+#ifndef H5CONCAT_BASE_FILES_H
+#define H5CONCAT_BASE_FILES_H
+
+#include <sys/stat.h>
+
+#include "util/buffer.h"
+#include "util/error.h"
+#include "util/memory.h"
+
+void close_descriptor(const int *fd);
+#define AUTO_CLOSE __attribute__((cleanup(close_descriptor)))
+
+/* All of `size` or failure. A file that ends too soon gives ENODATA. */
+bool read_at(int fd, void *data, size_t size, uint64_t offset);
+bool write_at(int fd, const void *data, size_t size, uint64_t offset);
+
+/* Replaces all that the file holds, and waits for the storage. */
+bool write_durably(int fd, struct bytes contents);
+
+/* As stat, but it opens the file, which makes a network file system report the present. */
+bool file_look(const char *path, struct stat *status);
+
+bool file_read(const char *path, struct buffer *contents);
+
+/* Gives up with EILSEQ at a zero byte, so that a data file named by mistake is not read whole. */
+bool file_read_text(const char *path, struct buffer *contents);
+
+/* Makes a private file that readers see whole or not at all. */
+bool file_post(const char *path, struct bytes contents);
+
+/*
+ * The lines of a text file as people save them: without a byte order mark, line ends or the
+ * blanks around them. Blank lines and # comments come back empty, so that numbering holds.
+ */
+bool file_read_lines(const char *path, strings *lines, struct error *error);
+
+/* Fails with EEXIST rather than replace `to`. */
+bool rename_no_replace(const char *from, const char *to);
+
+/* Makes the name of `path` survive a crash. */
+bool sync_folder_of(const char *path);
+
+/* As mkdir -p, and durably. */
+bool make_folders(const char *folder);
+
+/* Appends the path, relative to `folder`, of all that is below it and is no folder itself. */
+bool list_files(const char *folder, strings *paths);
+
+/* What a user can do about a file that cannot be written, for this errno. */
+const char *way_out_of(int cause);
+
+/* By the f_type of statfs: whether it belongs to one machine. */
+bool is_local_file_system(long type);
+
+uint64_t modified_ns(const struct stat *status);
+
+#endif

@@ -1,0 +1,224 @@
+#include "verify/manifest.h"
+
+#include <endian.h>
+#include <inttypes.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "hdf5/checksum.h"
+#include "util/arith.h"
+#include "util/text.h"
+
+const char *manifest_keep(struct manifest *manifest, const char *text)
+{
+    return text ? arena_adopt(&manifest->arena, xstrdup(text)) : NULL;
+}
+
+/* A region moves with the rows that it selects, so what was read is not what is written. */
+static bool holds_regions(struct bytes encoded_type)
+{
+    AUTO_H5 hid_t type = type_decode(encoded_type);
+    return type_contains(type, H5T_STD_REF_DSETREG);
+}
+
+uint64_t scalar_checksum(struct bytes type, struct bytes value)
+{
+    struct box scalar = {.rank = 0};
+    AUTO_H5 hid_t decoded = type_decode(type);
+    if (!value.size || holds_regions(type))
+        return 0;
+    return type_is_variable(decoded) ? checksum_variable(NULL, &scalar, decoded, value)
+                                     : checksum_fixed(NULL, &scalar, value.data, value.size);
+}
+
+/* These words are part of the format, unlike those in messages. */
+static const char *const kind_names[] = {[KIND_GROUP] = "group",
+                                         [KIND_DATASET] = "dataset",
+                                         [KIND_ATTRIBUTE] = "attribute",
+                                         [KIND_TYPE] = "named type",
+                                         [KIND_SOFT_LINK] = "soft link",
+                                         [KIND_HARD_LINK] = "hard link",
+                                         [KIND_OUTSIDE_LINK] = "external link"};
+
+static void append_field(struct buffer *item, const char *text)
+{
+    buffer_append(item, text ? text : "", text ? strlen(text) + 1 : 1);
+}
+
+/* Attaching a dimension scale gives it this attribute if it had none. */
+static bool marks_scale(const struct entry *entry, struct bytes value)
+{
+    static const char mark[] = "DIMENSION_SCALE";
+    return text_equal(entry->attribute, "CLASS") && value.size &&
+           memmem(value.data, value.size, mark, strlen(mark));
+}
+
+static uint64_t item_checksum(const struct entry *entry, const struct form *form, struct bytes type,
+                              int rank, const hsize_t *dims, struct bytes value)
+{
+    if (marks_scale(entry, value))
+        return 0;
+    AUTO_BUFFER struct buffer item = {0};
+    append_field(&item, entry->label);
+    append_field(&item, kind_names[form->facts.kind]);
+    append_field(&item, form->link_file);
+    append_field(&item, form->link_target);
+    if (entry->attribute) {
+        AUTO_H5 hid_t decoded = type_decode(type);
+        AUTO_FREE char *type_name = type_text(decoded);
+        append_field(&item, type_name);
+        for (int axis = 0; axis < rank; axis++)
+            put_u64(&item, htole64(dims[axis]));
+        if (!type_contains(decoded, H5T_STD_REF_DSETREG))
+            buffer_append(&item, value.data, value.size);
+    } else if (text_equal(entry->path, "/")) {
+        buffer_append(&item, form->value.data, form->value.size); /* the user block */
+    }
+    return XXH3_64bits(item.data, item.size);
+}
+
+uint64_t structure_checksum(const struct catalog *catalog)
+{
+    uint64_t sum = 0;
+    vec_each (entry, &catalog->entries) {
+        const struct form *form = use_form(catalog, entry->uses);
+        sum += item_checksum(entry, form, form->type, form->facts.rank, form->dims, form->value);
+    }
+    return sum;
+}
+
+struct manifest_input manifest_input_of(const struct input *input, const struct topology *topology)
+{
+    return (struct manifest_input){
+        .path = input->absolute_path,
+        .node = input->node == EVERY_NODE ? NULL : topology->node_names[input->node],
+        .damage = input->damage,
+        .size = input->size,
+        .modified_ns = input->modified_ns,
+        .inode = input->inode,
+        .is_to_be_removed = input->is_to_be_removed && !input->damage};
+}
+
+static void describe_input(struct manifest *manifest, const struct input *input,
+                           const struct topology *topology)
+{
+    if (input->is_earlier_output)
+        return;
+    struct manifest_input entry = manifest_input_of(input, topology);
+    entry.path = manifest_keep(manifest, entry.path);
+    entry.node = manifest_keep(manifest, entry.node);
+    entry.damage = manifest_keep(manifest, entry.damage);
+    vec_append(&manifest->inputs, entry);
+}
+
+static void describe_dataset(struct manifest *manifest, const struct target *target)
+{
+    AUTO_H5 hid_t type = type_decode(target->type);
+    size_t rank = target->rank > 0 ? (size_t)target->rank : 0;
+    struct manifest_dataset dataset = {
+        manifest_keep(manifest, target->entry->path),
+        arena_adopt(&manifest->arena, type_text(type)),
+        arena_adopt(&manifest->arena, target_rule_text(target)),
+        target->rank,
+        arena_copy(&manifest->arena, target->dims, rank * sizeof(hsize_t)),
+        target->is_opaque ? CHECKSUM_STORED : CHECKSUM_VALUES,
+        .checksum = target->checksum};
+    if (target->checksum_is_partial)
+        dataset.checksum_of = CHECKSUM_NONE;
+    if (target->action == ACTION_VALUE && target->rank <= 0)
+        dataset.checksum = scalar_checksum(target->type, target->value);
+    vec_append(&manifest->datasets, dataset);
+}
+
+static void describe_reshaping(struct manifest *manifest, const struct options *options)
+{
+    const struct {
+        const char *name;
+        const word_list *values;
+    } lists[] = {{"include", &options->includes},
+                 {"exclude", &options->excludes},
+                 {"rows", &options->row_ranges},
+                 {"where", &options->wheres}};
+    struct arena *texts = &manifest->arena;
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        vec_each (value, lists[i].values)
+            vec_append(&manifest->reshaping,
+                       arena_adopt(texts, text_format("--%s=%s", lists[i].name, *value)));
+    }
+    if (options->shuffle != UNSET)
+        vec_append(&manifest->reshaping,
+                   arena_adopt(texts, text_format("--shuffle=%" PRId64, options->shuffle)));
+    if (options->key_sort)
+        vec_append(&manifest->reshaping, "--key-sort");
+}
+
+void manifest_describe(struct manifest *manifest, const struct plan *plan,
+                       const struct topology *topology)
+{
+    manifest->preset = manifest_keep(manifest, plan->rules->preset);
+    manifest->key = manifest_keep(manifest, plan->options->key_text);
+    manifest->rules.count = 0;
+    vec_each (rule, &plan->rules->rules)
+        vec_append(&manifest->rules, manifest_keep(manifest, rule->text));
+    describe_reshaping(manifest, plan->options);
+    vec_each (input, &plan->set->inputs)
+        describe_input(manifest, input, topology);
+    vec_each (input, &plan->set->skipped)
+        describe_input(manifest, input, topology);
+    for_each_target (target, plan) {
+        if (target->action == ACTION_DROP)
+            continue;
+        manifest->structure_checksum += item_checksum(target->entry, target->form, target->type,
+                                                      target->rank, target->dims, target->value);
+        if (target->form->facts.kind == KIND_DATASET)
+            describe_dataset(manifest, target);
+    }
+}
+
+void manifest_of_catalog(struct manifest *manifest, const struct catalog *catalog)
+{
+    manifest->structure_checksum = structure_checksum(catalog);
+    vec_each (entry, &catalog->entries) {
+        const struct form *form = use_form(catalog, entry->uses);
+        AUTO_FREE char *missing_filter = pipeline_missing_filter(form->filters);
+        if (form->facts.kind != KIND_DATASET || form->problem || missing_filter)
+            continue;
+        hsize_t *dims = arena_adopt(&manifest->arena, xcalloc(MAX_RANK, sizeof *dims));
+        for (int axis = 0; axis < form->facts.rank; axis++)
+            dims[axis] = axis ? form->dims[axis] : entry->uses->rows;
+        AUTO_H5 hid_t type = type_decode(form->type);
+        vec_append(&manifest->datasets,
+                   (struct manifest_dataset){manifest_keep(manifest, entry->path),
+                                             arena_adopt(&manifest->arena, type_text(type)),
+                                             .rank = form->facts.rank, .dims = dims});
+    }
+}
+
+void manifest_forget_datasets(struct manifest *manifest)
+{
+    vec_each (dataset, &manifest->datasets)
+        free(dataset->statistics.at);
+    manifest->datasets.count = manifest->structure_checksum = 0;
+}
+
+void manifest_forget_part(struct manifest *manifest, size_t timings)
+{
+    struct manifest next = {.is_verified = manifest->is_verified,
+                            .has_statistics = manifest->has_statistics};
+    for (size_t i = 0; i < min_u64(timings, manifest->timings.count); i++)
+        vec_append(&next.timings, manifest->timings.at[i]);
+    manifest_free(manifest);
+    *manifest = next;
+}
+
+void manifest_free(struct manifest *manifest)
+{
+    manifest_forget_datasets(manifest);
+    free(manifest->rules.at);
+    free(manifest->reshaping.at);
+    free(manifest->inputs.at);
+    free(manifest->datasets.at);
+    free(manifest->timings.at);
+    arena_free(&manifest->arena);
+    *manifest = (struct manifest){0};
+}

@@ -1,0 +1,83 @@
+/* What OUTPUT.json says of a merged file. docs/manifest.md describes the format. */
+#ifndef H5CONCAT_MODEL_MANIFEST_H
+#define H5CONCAT_MODEL_MANIFEST_H
+
+#include "plan/plan.h"
+#include "verify/statistics.h"
+
+enum {
+    MANIFEST_VERSION = 1
+};
+
+struct manifest_input {
+    const char *path;
+    const char *node;   /* NULL if every node saw it */
+    const char *damage; /* why it was skipped, or NULL */
+    uint64_t size, modified_ns, inode;
+    bool is_earlier;       /* merged before the last -a */
+    bool is_to_be_removed; /* once the output is published */
+};
+
+struct manifest_dataset {
+    const char *path, *type, *rule;
+    int rank;
+    const hsize_t *dims;
+    enum {
+        CHECKSUM_NONE,
+        CHECKSUM_VALUES,
+        CHECKSUM_STORED
+    } checksum_of;
+    uint64_t checksum;
+    statistics_list statistics;
+};
+
+struct manifest_part {
+    uint32_t index, count; /* the count is 0 if the file is no part */
+    const char *names;     /* of all, with {part}, and without the folders that they share */
+    uint64_t merge;        /* the same in all, and in no other */
+};
+
+struct timing {
+    const char *stage;
+    double seconds;
+};
+
+struct manifest {
+    uint64_t output_size, output_modified_ns;
+    bool is_verified, has_statistics;
+    const char *preset, *key;
+    word_list rules;
+    word_list reshaping; /* the options that chose and ordered the rows */
+    struct manifest_part part;
+    VEC(struct manifest_input) inputs;
+    VEC(struct manifest_dataset) datasets;
+    uint64_t structure_checksum;
+    VEC(struct timing) timings;
+    struct arena arena; /* owns all that the rest points to */
+};
+
+/* Its texts are those of `input` and `topology`. */
+struct manifest_input manifest_input_of(const struct input *input, const struct topology *topology);
+
+/* Fills in what the plan knows. The datasets' checksums must have been summed over the ranks. */
+void manifest_describe(struct manifest *manifest, const struct plan *plan,
+                       const struct topology *topology);
+
+/* Lists, without checksums, the datasets of a file that can be decoded. */
+void manifest_of_catalog(struct manifest *manifest, const struct catalog *catalog);
+
+/* The checksum of a file's groups, links and attributes, as read from the file itself. */
+uint64_t structure_checksum(const struct catalog *catalog);
+
+/* The checksum of a scalar dataset. */
+uint64_t scalar_checksum(struct bytes type, struct bytes value);
+
+void manifest_forget_datasets(struct manifest *manifest);
+
+/* Empties it for the next part, but for what the run has decided and its first `timings`. */
+void manifest_forget_part(struct manifest *manifest, size_t timings);
+
+const char *manifest_keep(struct manifest *manifest, const char *text);
+void manifest_free(struct manifest *manifest);
+
+#endif

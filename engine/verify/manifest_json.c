@@ -1,0 +1,345 @@
+#include "verify/manifest_json.h"
+
+#include <errno.h>
+#include <float.h>
+#include <inttypes.h>
+#include <jansson.h>
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "comm/comm.h"
+#include "options/output_names.h"
+#include "util/fs.h"
+#include "util/text.h"
+
+#define FORMAT_NAME "h5concat manifest"
+#define MAX_SAFE_INTEGER 0x1p53 /* many readers of JSON round larger ones */
+#define AUTO_JSON __attribute__((cleanup(json_decrefp)))
+
+char *manifest_path(const char *output)
+{
+    return text_format("%s.json", output);
+}
+
+/* A JSON string must be UTF-8, and a name need not be. */
+static json_t *text_to_json(const char *text)
+{
+    if (!text)
+        return json_null();
+    json_t *string = json_string(text);
+    if (string)
+        return string;
+    AUTO_FREE char *hex = bytes_to_hex((struct bytes){(const unsigned char *)text, strlen(text)});
+    return json_pack("{ss}", "hex", hex);
+}
+
+static const char *text_from_json(struct manifest *manifest, const json_t *json)
+{
+    const char *hex = json_string_value(json_object_get(json, "hex"));
+    if (!hex)
+        return manifest_keep(manifest, json_string_value(json));
+    struct buffer text = {0};
+    bytes_from_hex(hex, &text);
+    return arena_adopt(&manifest->arena, buffer_take_text(&text));
+}
+
+/* As text, since many readers of JSON round large numbers. */
+static json_t *checksum_to_json(uint64_t checksum)
+{
+    return json_sprintf("%016" PRIx64, checksum);
+}
+
+static json_t *input_to_json(const struct manifest_input *input)
+{
+    return json_pack("{so so* sI so so so* so* so*}", "path", text_to_json(input->path), "node",
+                     input->node ? text_to_json(input->node) : NULL, "bytes",
+                     (json_int_t)input->size, "modified_ns",
+                     json_sprintf("%" PRIu64, input->modified_ns), "inode",
+                     json_sprintf("%" PRIu64, input->inode), "skipped",
+                     input->damage ? text_to_json(input->damage) : NULL, "earlier",
+                     input->is_earlier ? json_true() : NULL, "remove",
+                     input->is_to_be_removed ? json_true() : NULL);
+}
+
+static json_t *extreme_to_json(const struct statistics *statistics, long double value)
+{
+    if (!statistics->distinct)
+        return json_null();
+    if (statistics->is_integer)
+        return fabsl(value) <= MAX_SAFE_INTEGER ? json_integer((json_int_t)value)
+                                                : json_sprintf("%.0Lf", value);
+    return isinf(value) ? json_string(value < 0 ? "-Infinity" : "Infinity")
+                        : json_real((double)value);
+}
+
+static json_t *statistics_to_json(const statistics_list *list)
+{
+    json_t *array = list->count ? json_array() : NULL;
+    vec_each (own, list)
+        json_array_append_new(
+            array,
+            json_pack("{so* so so sI sI sI}", "field", own->field ? text_to_json(own->field) : NULL,
+                      "min", extreme_to_json(own, own->least), "max",
+                      extreme_to_json(own, own->most), "nan", (json_int_t)own->nans, "fill",
+                      (json_int_t)own->fills, "distinct", (json_int_t)own->distinct));
+    return array;
+}
+
+static json_t *dataset_to_json(const struct manifest_dataset *dataset)
+{
+    json_t *shape = dataset->rank < 0 ? json_null() : json_array();
+    for (int axis = 0; axis < dataset->rank; axis++)
+        json_array_append_new(shape, json_integer((json_int_t)dataset->dims[axis]));
+    return json_pack(
+        "{so so so so so so* so*}", "path", text_to_json(dataset->path), "shape", shape, "type",
+        text_to_json(dataset->type), "rule", text_to_json(dataset->rule), "checksum",
+        dataset->checksum_of == CHECKSUM_VALUES ? checksum_to_json(dataset->checksum) : json_null(),
+        "stored_checksum",
+        dataset->checksum_of == CHECKSUM_STORED ? checksum_to_json(dataset->checksum) : NULL,
+        "statistics", statistics_to_json(&dataset->statistics));
+}
+
+static json_t *words_to_json(const word_list *words)
+{
+    json_t *array = json_array();
+    vec_each (word, words)
+        json_array_append_new(array, text_to_json(*word));
+    return array;
+}
+
+static json_t *part_to_json(const struct manifest_part *part)
+{
+    if (!part->count)
+        return json_null();
+    return json_pack("{sI sI so so}", "index", (json_int_t)part->index, "count",
+                     (json_int_t)part->count, "names", text_to_json(part->names), "merge",
+                     checksum_to_json(part->merge));
+}
+
+static int append(const char *data, size_t size, void *json)
+{
+    buffer_append(json, data, size);
+    return 0;
+}
+
+static void write_rounded(struct buffer *json, const char *before, json_t *value, size_t digits)
+{
+    buffer_append_text(json, before);
+    json_dump_callback(value, append, json, JSON_ENCODE_ANY | JSON_REAL_PRECISION(digits));
+    json_decref(value);
+}
+
+/* Takes `value`. A line for each suits grep, and keeps no large tree in memory. */
+static void write_json(struct buffer *json, const char *before, json_t *value)
+{
+    write_rounded(json, before, value, DBL_DECIMAL_DIG);
+}
+
+void manifest_encode(const struct manifest *manifest, struct buffer *json)
+{
+    json_set_alloc_funcs(xmalloc, free);
+    json_t *seconds = json_object();
+    vec_each (timing, &manifest->timings)
+        json_object_set_new(seconds, timing->stage, json_real(timing->seconds));
+
+    write_json(json, "{\n\"format\": ", json_string(FORMAT_NAME));
+    write_json(json, ",\n\"version\": ", json_integer(MANIFEST_VERSION));
+    write_json(json, ",\n\"written_by\": ", json_string(PACKAGE_STRING));
+    write_json(json, ",\n\"bytes\": ", json_integer((json_int_t)manifest->output_size));
+    write_json(json,
+               ",\n\"modified_ns\": ", json_sprintf("%" PRIu64, manifest->output_modified_ns));
+    write_json(json, ",\n\"verified\": ", json_boolean(manifest->is_verified));
+    write_json(json, ",\n\"statistics\": ", json_boolean(manifest->has_statistics));
+    write_json(json, ",\n\"preset\": ", text_to_json(manifest->preset));
+    write_json(json, ",\n\"rules\": ", words_to_json(&manifest->rules));
+    write_json(json, ",\n\"key\": ", text_to_json(manifest->key));
+    write_json(json, ",\n\"reshaping\": ", words_to_json(&manifest->reshaping));
+    write_json(json, ",\n\"part\": ", part_to_json(&manifest->part));
+    write_rounded(json, ",\n\"seconds\": ", seconds, 4);
+    write_json(json, ",\n\"structure_checksum\": ", checksum_to_json(manifest->structure_checksum));
+    buffer_append_text(json, ",\n\"inputs\": [");
+    vec_each (input, &manifest->inputs)
+        write_json(json, input == manifest->inputs.at ? "\n  " : ",\n  ", input_to_json(input));
+    buffer_append_text(json, "\n],\n\"datasets\": [");
+    vec_each (dataset, &manifest->datasets)
+        write_json(json, dataset == manifest->datasets.at ? "\n  " : ",\n  ",
+                   dataset_to_json(dataset));
+    buffer_append_text(json, "\n]\n}\n");
+}
+
+static bool number_from_json(const json_t *object, const char *key, int base, uint64_t *number)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    char *end = NULL;
+    if (text)
+        *number = strtoull(text, &end, base);
+    return text && end > text && !*end;
+}
+
+static bool words_from_json(struct manifest *manifest, const json_t *json, word_list *words)
+{
+    for (size_t i = 0; i < json_array_size(json); i++) {
+        const char *word = text_from_json(manifest, json_array_get(json, i));
+        if (!word)
+            return false;
+        vec_append(words, word);
+    }
+    return true;
+}
+
+static bool part_from_json(struct manifest *manifest, const json_t *json)
+{
+    if (!json || json_is_null(json))
+        return true;
+    json_int_t index = json_integer_value(json_object_get(json, "index"));
+    json_int_t count = json_integer_value(json_object_get(json, "count"));
+    struct manifest_part *part = &manifest->part;
+    *part =
+        (struct manifest_part){(uint32_t)index, (uint32_t)count,
+                               .names = text_from_json(manifest, json_object_get(json, "names"))};
+    return index >= 0 && index < count && count <= MAX_PARTS && part->names &&
+           parts_has_field(part->names) && number_from_json(json, "merge", 16, &part->merge);
+}
+
+static bool input_from_json(struct manifest *manifest, const json_t *json)
+{
+    struct manifest_input input = {text_from_json(manifest, json_object_get(json, "path")),
+                                   text_from_json(manifest, json_object_get(json, "node")),
+                                   text_from_json(manifest, json_object_get(json, "skipped")),
+                                   (uint64_t)json_integer_value(json_object_get(json, "bytes")),
+                                   .is_earlier = json_is_true(json_object_get(json, "earlier")),
+                                   .is_to_be_removed =
+                                       json_is_true(json_object_get(json, "remove"))};
+    bool ok = input.path && number_from_json(json, "modified_ns", 10, &input.modified_ns) &&
+              number_from_json(json, "inode", 10, &input.inode);
+    vec_append(&manifest->inputs, input);
+    return ok;
+}
+
+static bool extreme_from_json(const json_t *json, long double *value)
+{
+    const char *text = json_string_value(json);
+    char *end = NULL;
+    *value = text ? strtold(text, &end) : json_number_value(json);
+    return text ? end > text && !*end : json_is_number(json) || json_is_null(json);
+}
+
+static bool statistics_from_json(struct manifest *manifest, json_t *json, statistics_list *list)
+{
+    json_t *least, *most;
+    json_int_t nans, fills, distinct;
+    if (json_unpack(json, "{so so sI sI sI}", "min", &least, "max", &most, "nan", &nans, "fill",
+                    &fills, "distinct", &distinct) != 0)
+        return false;
+    struct statistics own = {text_from_json(manifest, json_object_get(json, "field")),
+                             .nans = (uint64_t)nans, (uint64_t)fills, (uint64_t)distinct};
+    bool ok = extreme_from_json(least, &own.least) && extreme_from_json(most, &own.most);
+    own.is_integer =
+        !json_is_real(least) && !json_is_real(most) && !isinf(own.least) && !isinf(own.most);
+    vec_append(list, own);
+    return ok;
+}
+
+static bool dataset_from_json(struct manifest *manifest, const json_t *json)
+{
+    const json_t *shape = json_object_get(json, "shape");
+    size_t rank = json_array_size(shape);
+    hsize_t *dims = arena_adopt(&manifest->arena, xcalloc(rank, sizeof *dims));
+    for (size_t axis = 0; axis < rank; axis++)
+        dims[axis] = (hsize_t)json_integer_value(json_array_get(shape, axis));
+    struct manifest_dataset dataset = {text_from_json(manifest, json_object_get(json, "path")),
+                                       text_from_json(manifest, json_object_get(json, "type")),
+                                       text_from_json(manifest, json_object_get(json, "rule")),
+                                       json_is_array(shape) ? (int)rank : NULL_SPACE, .dims = dims};
+    if (number_from_json(json, "checksum", 16, &dataset.checksum))
+        dataset.checksum_of = CHECKSUM_VALUES;
+    else if (number_from_json(json, "stored_checksum", 16, &dataset.checksum))
+        dataset.checksum_of = CHECKSUM_STORED;
+    else if (!json_is_null(json_object_get(json, "checksum")))
+        return false;
+    bool ok = dataset.path && dataset.type && rank <= MAX_RANK;
+    const json_t *statistics = json_object_get(json, "statistics");
+    for (size_t i = 0; ok && i < json_array_size(statistics); i++)
+        ok = statistics_from_json(manifest, json_array_get(statistics, i), &dataset.statistics);
+    vec_append(&manifest->datasets, dataset);
+    return ok;
+}
+
+bool manifest_decode(struct bytes json, const char *path, struct manifest *manifest,
+                     struct error *error)
+{
+    json_error_t syntax;
+    json_set_alloc_funcs(xmalloc, free);
+    AUTO_JSON json_t *root =
+        json_loadb(json.size ? (const char *)json.data : "", json.size, 0, &syntax);
+    if (!root)
+        return fail(error, "%s:%d: this is no manifest (%s); restore it from a copy", path,
+                    syntax.line, syntax.text);
+    if (!text_equal(json_string_value(json_object_get(root, "format")), FORMAT_NAME))
+        return fail(error, "%s is no manifest of h5concat's; restore it from a copy", path);
+    json_int_t version = json_integer_value(json_object_get(root, "version"));
+    if (version > MANIFEST_VERSION)
+        return fail(error,
+                    "%s has format version %lld, and this h5concat reads %d; use a newer one", path,
+                    version, MANIFEST_VERSION);
+
+    manifest->output_size = (uint64_t)json_integer_value(json_object_get(root, "bytes"));
+    manifest->key = text_from_json(manifest, json_object_get(root, "key"));
+    manifest->preset = text_from_json(manifest, json_object_get(root, "preset"));
+    manifest->is_verified = json_is_true(json_object_get(root, "verified"));
+    manifest->has_statistics = json_is_true(json_object_get(root, "statistics"));
+    number_from_json(root, "modified_ns", 10, &manifest->output_modified_ns);
+    const json_t *inputs = json_object_get(root, "inputs"),
+                 *datasets = json_object_get(root, "datasets");
+    bool ok = version > 0 && json_is_array(inputs) && json_is_array(datasets) &&
+              number_from_json(root, "structure_checksum", 16, &manifest->structure_checksum) &&
+              words_from_json(manifest, json_object_get(root, "rules"), &manifest->rules) &&
+              words_from_json(manifest, json_object_get(root, "reshaping"), &manifest->reshaping) &&
+              part_from_json(manifest, json_object_get(root, "part"));
+    for (size_t i = 0; ok && i < json_array_size(inputs); i++)
+        ok = input_from_json(manifest, json_array_get(inputs, i));
+    for (size_t i = 0; ok && i < json_array_size(datasets); i++)
+        ok = dataset_from_json(manifest, json_array_get(datasets, i));
+    return ok || fail(error, "%s: the manifest is incomplete; restore it from a copy", path);
+}
+
+bool manifest_read(const char *path, struct manifest *manifest)
+{
+    AUTO_BUFFER struct buffer json = {0};
+    struct error unused;
+    return file_read_text(path, &json) &&
+           manifest_decode(buffer_bytes(&json), path, manifest, &unused);
+}
+
+bool manifest_exists(const char *output)
+{
+    AUTO_FREE char *path = manifest_path(output);
+    return team_any(team_leads() && (access(path, F_OK) == 0 || errno != ENOENT));
+}
+
+bool manifest_load(const char *output, struct manifest *manifest, struct error *error)
+{
+    AUTO_FREE char *path = manifest_path(output);
+    AUTO_BUFFER struct buffer json = {0};
+    bool ok =
+        !team_leads() || file_read_text(path, &json) || errno == EILSEQ /* decoding says so */ ||
+        fail(error, "%s: %s; keep the manifest beside the merged file", path, strerror(errno));
+    if (!team_agree(ok, error))
+        return false;
+    team_broadcast(&json);
+    return manifest_decode(buffer_bytes(&json), path, manifest, error);
+}
+
+void manifest_share(struct manifest *manifest)
+{
+    AUTO_BUFFER struct buffer json = {0};
+    struct error unused;
+    if (team_leads() && team_size() > 1)
+        manifest_encode(manifest, &json);
+    team_broadcast(&json);
+    if (!team_leads()) {
+        manifest_free(manifest);
+        manifest_decode(buffer_bytes(&json), "", manifest, &unused);
+    }
+}

@@ -1,0 +1,27 @@
+/* The manifest as JSON. */
+#ifndef H5CONCAT_IO_MANIFEST_FILE_H
+#define H5CONCAT_IO_MANIFEST_FILE_H
+
+#include "verify/manifest.h"
+
+/* OUTPUT.json, for the caller to free. */
+char *manifest_path(const char *output);
+
+void manifest_encode(const struct manifest *manifest, struct buffer *json);
+
+/* `path` is for messages. */
+bool manifest_decode(struct bytes json, const char *path, struct manifest *manifest,
+                     struct error *error);
+
+/* On this rank alone. False if the file at `path` cannot be read, or is no manifest. */
+bool manifest_read(const char *path, struct manifest *manifest);
+
+bool manifest_exists(const char *output); /* collective */
+
+/* Collective: the metadata rank reads the manifest of `output`, and all get it. */
+bool manifest_load(const char *output, struct manifest *manifest, struct error *error);
+
+/* Collective: all get the metadata rank's. */
+void manifest_share(struct manifest *manifest);
+
+#endif

@@ -1,0 +1,135 @@
+#include "verify/part_set.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "options/output_names.h"
+#include "util/fs.h"
+#include "util/log.h"
+#include "util/text.h"
+#include "verify/manifest_json.h"
+
+static bool list_file(const char *path, uint32_t part, sibling_list *list)
+{
+    struct stat status;
+    if (!file_look(path, &status))
+        return false;
+    vec_append(list, (struct sibling){part, status.st_ino, (uint64_t)status.st_size,
+                                      modified_ns(&status)});
+    return true;
+}
+
+void siblings_list(const char *names, uint32_t count, sibling_list *list)
+{
+    for (uint32_t part = 0;; part++) {
+        AUTO_FREE char *path = parts_name(names, part);
+        AUTO_FREE char *manifest = manifest_path(path);
+        if (!list_file(path, part, list) && part >= count)
+            return;
+        list_file(manifest, part, list);
+    }
+}
+
+const struct sibling *siblings_find(const sibling_list *list, const struct sighting *sighting)
+{
+    const struct sighting_facts *facts = &sighting->facts;
+    vec_each (sibling, list) {
+        if (sibling->inode == facts->inode && sibling->size == facts->size &&
+            sibling->modified_ns == facts->modified_ns)
+            return sibling;
+    }
+    return NULL;
+}
+
+/* Which part the file at `path` is, by its manifest: a count of 0 if none. It has no names. */
+static struct manifest_part part_at(const char *path)
+{
+    AUTO_FREE char *json = manifest_path(path);
+    struct manifest manifest = {0};
+    struct manifest_part part = {0};
+    struct stat status;
+    if (manifest_read(json, &manifest) &&
+        (!file_look(path, &status) || (uint64_t)status.st_size == manifest.output_size))
+        part = manifest.part;
+    part.names = NULL;
+    manifest_free(&manifest);
+    return part;
+}
+
+bool sibling_is_part(const char *names, uint32_t part)
+{
+    AUTO_FREE char *path = parts_name(names, part);
+    return part_at(path).count > 0;
+}
+
+static bool exists(const char *names, uint32_t part)
+{
+    AUTO_FREE char *path = parts_name(names, part);
+    return access(path, F_OK) == 0;
+}
+
+void siblings_notice_surplus(const char *names, uint32_t count)
+{
+    uint32_t end = count;
+    while (exists(names, end))
+        end++;
+    if (end == count)
+        return;
+    AUTO_FREE char *first = parts_name(names, count);
+    AUTO_FREE char *last = parts_name(names, end - 1);
+    AUTO_FREE char *subject =
+        end == count + 1 ? text_format("%s is", first) : text_format("%s to %s are", first, last);
+    log_notice("%s not among the %s of this merge; delete or move what is left from an earlier one",
+               subject, label_count(count, "part").text);
+}
+
+/* The names of all parts as seen from here, or NULL if this one has been renamed. */
+static char *names_around(const char *path, const struct manifest_part *part)
+{
+    AUTO_FREE char *own = parts_name(part->names, part->index);
+    AUTO_FREE char *ending = text_format("/%s", own);
+    AUTO_FREE char *real = realpath(path, NULL);
+    if (!text_equal(path, own) && !text_ends_with(path, ending)) {
+        if (!real || !text_ends_with(real, ending))
+            return NULL;
+        path = real;
+    }
+    return text_format("%.*s%s", (int)(strlen(path) - strlen(own)), path, part->names);
+}
+
+bool siblings_check(const char *path, const struct manifest_part *part, struct intern *checked,
+                    struct error *error)
+{
+    AUTO_FREE char *names = names_around(path, part);
+    if (!names) {
+        log_notice("%s was written as part %" PRIu32 " of the %" PRIu32
+                   " in %s, and has been renamed, so the others are not looked for",
+                   path, part->index, part->count, part->names);
+        return true;
+    }
+    if (intern_find(checked, names, strlen(names)) != NOT_FOUND)
+        return true;
+    intern_add(checked, names, strlen(names));
+
+    AUTO_FREE char *first_missing = NULL;
+    uint32_t missing = 0;
+    for (uint32_t index = 0; index < part->count; index++) {
+        AUTO_FREE char *other = parts_name(names, index);
+        if (!exists(names, index)) {
+            first_missing = missing++ ? first_missing : xstrdup(other);
+            continue;
+        }
+        struct manifest_part found = part_at(other);
+        if (index != part->index && (found.merge != part->merge || found.index != index))
+            return fail(error,
+                        "%s is sound, but %s is not part %" PRIu32
+                        " of the same merge, or lacks its manifest; restore it, or merge again",
+                        path, other, index);
+    }
+    if (missing)
+        log_notice("%s is one of %" PRIu32 " parts, of which %" PRIu32 " %s missing, first %s",
+                   path, part->count, missing, missing == 1 ? "is" : "are", first_missing);
+    siblings_notice_surplus(names, part->count);
+    return true;
+}

@@ -1,0 +1,67 @@
+/*
+ * What --stats says of numbers. A tally can be taken in any pieces, in any order. Only series_find
+ * calls HDF5, so threads may do the rest.
+ */
+#ifndef H5CONCAT_MODEL_STATISTICS_H
+#define H5CONCAT_MODEL_STATISTICS_H
+
+#include "hdf5/datatype.h"
+#include "keys/time_key.h"
+#include "util/memory.h"
+#include "verify/distinct_count.h"
+
+/* Where the numbers of a dataset, or of one of its fields, lie in an element. */
+struct series {
+    const char *field; /* "position.x" in a compound, else NULL */
+    struct number_layout {
+        enum number_kind kind;
+        uint32_t element_size, offset;
+        uint32_t size, repeats; /* an array type has several numbers side by side */
+        bool is_big_endian, has_implied_bit;
+        struct bit_range {
+            uint32_t first, count;
+        } digits, exponent, sign; /* an integer has only digits */
+        int32_t exponent_bias;
+        uint64_t fill; /* as an ordinal */
+    } layout;
+};
+typedef VEC(struct series) series_list;
+
+/*
+ * Appends a series for each number in a type, with names that `names` owns. `fill` is one element,
+ * or NULL for zeros.
+ */
+void series_find(hid_t type, const void *fill, series_list *list, struct arena *names);
+
+/* All zeros is empty. */
+struct tally {
+    struct tally_counts {
+        uint64_t numbers, nans, fills; /* a NaN is no number */
+        uint64_t least, most;          /* as ordinals, if there are numbers */
+        uint64_t distinct;             /* once settled */
+    } counts;
+    struct sketch sketch;
+};
+
+void tally_add(struct tally *tally, const struct number_layout *layout, const void *elements,
+               uint64_t count);
+void tally_join(struct tally *tally, const struct tally *other);
+
+/* Trades the sketch for its count, after which nothing can be added. */
+void tally_settle(struct tally *tally, const struct number_layout *layout);
+
+struct statistics {
+    const char *field;
+    bool is_integer;
+    long double least, most; /* 0 if there are no distinct numbers */
+    uint64_t nans, fills, distinct;
+};
+typedef VEC(struct statistics) statistics_list;
+
+struct statistics statistics_of(const struct series *series, const struct tally_counts *settled);
+bool statistics_agree(const struct statistics *a, const struct statistics *b);
+
+/* "/path" or "/path[field]", for the caller to free. */
+char *statistics_label(const char *path, const struct statistics *statistics);
+
+#endif

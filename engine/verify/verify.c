@@ -1,0 +1,304 @@
+#include "verify/verify.h"
+
+#include <string.h>
+
+#include "comm/comm.h"
+#include "hdf5/checksum.h"
+#include "hdf5/packed_values.h"
+#include "read/catalog_file.h"
+#include "read/dataset_reader.h"
+#include "util/log.h"
+#include "util/text.h"
+#include "util/threads.h"
+#include "verify/stats_collect.h"
+
+#define STRIDE_BYTES MIB
+
+/* One rank reads a dataset of up to this many elements whole, so the others need not open it. */
+#define MAX_UNSHARED_ELEMENTS ((uint64_t)1 << 18)
+
+/* A box that has been asked for, and is summed when it has come. */
+struct pending {
+    const struct manifest_dataset *dataset;
+    struct box box;
+    size_t element_size;
+    void *values;
+    uint64_t checksum;
+};
+
+struct verifier {
+    const struct manifest *manifest;
+    const char *name;
+    struct resources resources;
+    struct reader *reader;
+    struct census *census; /* NULL without statistics */
+    uint64_t *sums;        /* by dataset */
+    VEC(struct pending) pending;
+    uint64_t pending_bytes;
+};
+
+static size_t index_of(const struct verifier *verifier, const struct manifest_dataset *dataset)
+{
+    return (size_t)(dataset - verifier->manifest->datasets.at);
+}
+
+static bool differs(const struct verifier *verifier, const char *what, const char *how,
+                    struct error *error)
+{
+    return fail(error,
+                "%s: %s %s, so the file is damaged or was changed; merge the inputs again, or "
+                "restore a copy",
+                verifier->name, what, how);
+}
+
+static bool check_dataset(struct verifier *verifier, const struct manifest_dataset *dataset,
+                          const struct catalog *catalog, struct error *error)
+{
+    uint32_t id = catalog_find(catalog, dataset->path, NULL);
+    const struct form *form = catalog_first_form(catalog, dataset->path, NULL);
+    if (!form || form->facts.kind != KIND_DATASET || form->problem)
+        return differs(verifier, dataset->path, "is missing", error);
+    bool has_shape = form->facts.rank == dataset->rank;
+    for (int axis = 0; has_shape && axis < dataset->rank; axis++)
+        has_shape =
+            dataset->dims[axis] == (axis ? form->dims[axis] : catalog->entries.at[id].uses->rows);
+    AUTO_H5 hid_t type = type_decode(form->type);
+    AUTO_FREE char *type_name = type_text(type);
+    if (!has_shape || !text_equal(type_name, dataset->type))
+        return differs(verifier, dataset->path, "has not the shape and type in the manifest",
+                       error);
+    if (dataset->rank <= 0)
+        verifier->sums[index_of(verifier, dataset)] = scalar_checksum(form->type, form->value);
+    return true;
+}
+
+static bool check_structure(struct verifier *verifier, const struct input *file,
+                            struct catalog *catalog, struct error *error)
+{
+    bool ok = inventory_of_file(file, catalog, error);
+    vec_each (dataset, &verifier->manifest->datasets)
+        ok = ok && check_dataset(verifier, dataset, catalog, error);
+    if (ok && structure_checksum(catalog) != verifier->manifest->structure_checksum)
+        ok = differs(verifier, "a name, a link, an attribute or the user block",
+                     "does not match the manifest", error);
+    return ok;
+}
+
+static bool sum_pending(void *context, size_t index, unsigned thread, struct error *error)
+{
+    (void)thread, (void)error;
+    struct verifier *verifier = context;
+    struct pending *pending = &verifier->pending.at[index];
+    pending->checksum = checksum_fixed(pending->dataset->dims, &pending->box, pending->values,
+                                       pending->element_size);
+    if (verifier->census)
+        census_add(verifier->census, index_of(verifier, pending->dataset), pending->values,
+                   box_volume(&pending->box));
+    return true;
+}
+
+static bool finish_pending(struct verifier *verifier, bool ok, struct error *error)
+{
+    ok = reader_finish(verifier->reader, ok, error) &&
+         parallel_for(verifier->resources.threads, verifier->pending.count, sum_pending, verifier,
+                      error);
+    vec_each (pending, &verifier->pending) {
+        verifier->sums[index_of(verifier, pending->dataset)] += pending->checksum;
+        free(pending->values);
+    }
+    verifier->pending.count = verifier->pending_bytes = 0;
+    return ok;
+}
+
+/* A compound may have numbers beside its strings. */
+static void count_variable(struct verifier *verifier, size_t dataset, hid_t type, uint64_t count,
+                           struct buffer *flat)
+{
+    if (!verifier->census || !census_covers(verifier->census, dataset))
+        return;
+    AUTO_FREE unsigned char *elements = xcalloc(count, H5Tget_size(type));
+    flat_copy_own_bytes(type, count, flat, elements, false);
+    census_add(verifier->census, dataset, elements, count);
+}
+
+static bool read_box(struct verifier *verifier, const struct manifest_dataset *dataset,
+                     const struct form *form, const struct box *box, struct error *error)
+{
+    uint64_t *sum = &verifier->sums[index_of(verifier, dataset)];
+    AUTO_BUFFER struct buffer bytes = {0};
+    struct stored_chunk chunk;
+    if (dataset->checksum_of == CHECKSUM_STORED) {
+        if (!reader_locate(verifier->reader, box->start, &chunk))
+            return true;
+        reader_read_stored(verifier->reader, &chunk, buffer_resize(&bytes, chunk.size));
+        if (!reader_finish(verifier->reader, true, error))
+            return false;
+        *sum += checksum_stored(dataset->dims, box, chunk.filter_mask, buffer_bytes(&bytes));
+        return true;
+    }
+    if (form->facts.is_variable) {
+        AUTO_H5 hid_t type = type_decode(form->type);
+        if (!reader_read_flat(verifier->reader, box, form->type, &bytes, error))
+            return false;
+        *sum += checksum_variable(dataset->dims, box, type, buffer_bytes(&bytes));
+        count_variable(verifier, index_of(verifier, dataset), type, box_volume(box), &bytes);
+        return true;
+    }
+    size_t size = box_volume(box) * form->facts.element_size;
+    vec_append(&verifier->pending,
+               (struct pending){dataset, *box, form->facts.element_size, xmalloc(size), 0});
+    verifier->pending_bytes += size + sizeof(struct pending);
+    return reader_read(verifier->reader, box, form->type, vec_last(&verifier->pending)->values,
+                       error) &&
+           (verifier->pending_bytes < verifier->resources.threads * STRIDE_BYTES * 2 ||
+            finish_pending(verifier, true, error));
+}
+
+static bool is_shared(const struct manifest_dataset *dataset)
+{
+    return team_size() > 1 && shape_volume(dataset->rank, dataset->dims) > MAX_UNSHARED_ELEMENTS;
+}
+
+/* `turn` goes round the ranks, with each small dataset and each stride of a large one. */
+static bool read_dataset(struct verifier *verifier, const struct manifest_dataset *dataset,
+                         uint64_t turn, struct error *error)
+{
+    if (!is_shared(dataset) && turn % team_size() != team_rank())
+        return true;
+    const struct description *description = reader_open(verifier->reader, 0, dataset->path, error);
+    if (!description)
+        return false;
+    struct box whole, box;
+    struct grid grid;
+    hsize_t stride[MAX_RANK];
+    box_set(&whole, dataset->rank, NULL, dataset->dims);
+    reader_stride(verifier->reader, dataset->checksum_of == CHECKSUM_STORED ? 0 : STRIDE_BYTES,
+                  stride);
+    for (uint64_t i = 0, count = grid_over(&grid, &whole, stride); i < count; i++) {
+        if (is_shared(dataset) && (turn + i) % team_size() != team_rank())
+            continue;
+        grid_cell(&grid, i, &box);
+        box_intersect(&box, &whole, &box);
+        if (!read_box(verifier, dataset, &description->form, &box, error))
+            return false;
+    }
+    return true;
+}
+
+/*
+ * Reads datasets from `*next` on, to the end or until the ranks must put their statistics together.
+ * One with no checksum is read all the same: deflate has a check of its own.
+ */
+static bool read_batch(struct verifier *verifier, size_t *next, uint64_t *turn, bool quiet,
+                       struct error *error)
+{
+    const struct manifest *manifest = verifier->manifest;
+    struct census *census = verifier->census;
+    bool ok = true;
+    for (bool is_full = false; !is_full && *next < manifest->datasets.count; ++*next) {
+        const struct manifest_dataset *dataset = &manifest->datasets.at[*next];
+        if (ok && !quiet)
+            log_progress("checking", (double)*next / (double)manifest->datasets.count);
+        if (ok && dataset->rank > 0 && shape_volume(dataset->rank, dataset->dims) > 0)
+            ok = read_dataset(verifier, dataset, (*turn)++, error);
+        if (!census)
+            continue;
+        is_full = is_shared(dataset) && census_share(census, *next);
+        census_settle(census, verifier->pending.count
+                                  ? index_of(verifier, verifier->pending.at->dataset)
+                                  : *next + 1);
+    }
+    if (!team_agree(finish_pending(verifier, ok, error), error))
+        return false;
+    if (census) {
+        census_settle(census, *next);
+        census_fold(census);
+    }
+    return true;
+}
+
+static bool check_values(struct verifier *verifier, bool quiet, struct error *error)
+{
+    const struct manifest *manifest = verifier->manifest;
+    uint64_t turn = 0;
+    for (size_t next = 0; next < manifest->datasets.count;) {
+        if (!read_batch(verifier, &next, &turn, quiet, error))
+            return false;
+    }
+    if (verifier->census)
+        census_finish(verifier->census);
+    team_sum(verifier->sums, manifest->datasets.count);
+    vec_each (dataset, &manifest->datasets) {
+        if (dataset->checksum_of != CHECKSUM_NONE &&
+            verifier->sums[index_of(verifier, dataset)] != dataset->checksum)
+            return differs(verifier, dataset->path, "does not match its checksum", error);
+    }
+    return true;
+}
+
+/* Leaves the verifier only its census, if the manifest has statistics. */
+static bool read_back(struct verifier *verifier, const char *path, bool quiet, struct error *error)
+{
+    const struct manifest *manifest = verifier->manifest;
+    struct input file;
+    struct input_set set = {.inputs = {&file, 1, 1}};
+    struct catalog catalog = {0};
+    verifier->reader = reader_new(&set, NULL, verifier->resources.threads);
+    verifier->sums = xcalloc(manifest->datasets.count, sizeof(uint64_t));
+    bool ok = team_agree(source_look_at(&file, path, verifier->name, error) &&
+                             (!team_leads() || check_structure(verifier, &file, &catalog, error)),
+                         error);
+    if (ok && manifest->has_statistics)
+        verifier->census = census_new(manifest, &catalog);
+    catalog_free(&catalog);
+    ok = ok && check_values(verifier, quiet, error);
+    reader_free(verifier->reader);
+    free(verifier->sums);
+    free(verifier->pending.at);
+    return ok;
+}
+
+static bool check_statistics(const struct verifier *verifier,
+                             const struct manifest_dataset *dataset, struct error *error)
+{
+    AUTO_VEC statistics_list found = {0};
+    census_result(verifier->census, index_of(verifier, dataset), &found);
+    for (size_t i = 0; i < dataset->statistics.count; i++) {
+        const struct statistics *recorded = &dataset->statistics.at[i];
+        if (i < found.count && statistics_agree(recorded, &found.at[i]))
+            continue;
+        AUTO_FREE char *label = statistics_label(dataset->path, recorded);
+        return fail(error,
+                    "%s: %s has not the statistics in the manifest, so that or its fill value was "
+                    "changed; restore a copy, or see the present ones with h5concat info --stats",
+                    verifier->name, label);
+    }
+    return true;
+}
+
+bool verify_file(const char *path, const char *name, const struct manifest *manifest,
+                 struct resources resources, bool quiet, struct error *error)
+{
+    struct verifier verifier = {manifest, name, .resources = resources};
+    bool ok = read_back(&verifier, path, quiet, error);
+    vec_each (dataset, &manifest->datasets)
+        ok = ok && (!verifier.census || check_statistics(&verifier, dataset, error));
+    census_free(verifier.census);
+    return ok;
+}
+
+bool verify_and_summarise(const char *path, const char *name, struct manifest *manifest,
+                          struct resources resources, bool quiet, struct error *error)
+{
+    struct verifier verifier = {manifest, name, .resources = resources};
+    manifest->has_statistics = true;
+    bool ok = read_back(&verifier, path, quiet, error);
+    for (size_t i = 0; ok && i < manifest->datasets.count; i++) {
+        statistics_list *list = &manifest->datasets.at[i].statistics;
+        census_result(verifier.census, i, list);
+        vec_each (statistics, list)
+            statistics->field = manifest_keep(manifest, statistics->field);
+    }
+    census_free(verifier.census);
+    return ok;
+}

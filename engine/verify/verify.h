@@ -1,0 +1,15 @@
+/* Reads a merged file back and compares it with its manifest. It knows nothing of the writing. */
+#ifndef H5CONCAT_STAGE_VERIFY_H
+#define H5CONCAT_STAGE_VERIFY_H
+
+#include "merge_state.h"
+
+/* Collective. `name` is what messages call the file at `path`. */
+bool verify_file(const char *path, const char *name, const struct manifest *manifest,
+                 struct resources resources, bool quiet, struct error *error);
+
+/* The same, but it takes the statistics and puts them in the manifest, rather than check them. */
+bool verify_and_summarise(const char *path, const char *name, struct manifest *manifest,
+                          struct resources resources, bool quiet, struct error *error);
+
+#endif

@@ -1,0 +1,19 @@
+/* Building a command's words, and its environment. */
+#ifndef H5CONCAT_SPANK_JOB_WORDS_H
+#define H5CONCAT_SPANK_JOB_WORDS_H
+
+#include "util/error.h"
+#include "util/memory.h"
+
+void words_add(strings *words, const char *format, ...) PRINTF_LIKE(2);
+
+/* Splits a text whose quotes are known to be sound. */
+void words_add_all(strings *words, const char *text);
+
+/* Adds NAME=value, unless the value is NULL. */
+void environment_add(strings *environment, const char *name, const char *value);
+
+/* Adds a NAME=value in place of any other of that name. */
+void environment_override(strings *environment, const char *variable);
+
+#endif

@@ -1,0 +1,40 @@
+/*
+ * What the plugin leaves for its helper: the job's folder, and some variables.
+ *
+ *   BUFFER/h5concat-JOB/files       $H5CONCAT_DIR
+ *                      /record      the job's environment and output file
+ *                      /outcome     of a merge in the last step
+ *                      /keeper      held by the one node that empties a shared folder
+ *                      /restart-N/  the same four, for a later run of a job that was requeued
+ *
+ * A node that failed still has the files of that run, and they must not mix with the next one's.
+ */
+#ifndef H5CONCAT_SPANK_HANDOVER_H
+#define H5CONCAT_SPANK_HANDOVER_H
+
+#include "util/text.h"
+
+#define FOLDER_FILES "files"
+#define FOLDER_RECORD "record"
+#define FOLDER_OUTCOME "outcome"
+#define FOLDER_KEEPER "keeper"
+#define FOLDER_RESTART "restart-"
+
+/* The record is the job's variables and these, each ended by a NUL. */
+#define RECORD_START "H5CONCAT_RECORD_START"
+#define RECORD_FOLDER "H5CONCAT_RECORD_FOLDER"
+#define RECORD_WORK_DIR "H5CONCAT_RECORD_WORK_DIR"
+#define RECORD_LOG "H5CONCAT_RECORD_LOG" /* only a batch script has one */
+
+/* What the helper gets beside Slurm's own variables. */
+#define LAUNCH_FOLDER "H5CONCAT_FOLDER"
+#define LAUNCH_SECONDS "H5CONCAT_SECONDS"
+
+/* To be freed. */
+static inline char *folder_of_run(const char *folder, int64_t restarts)
+{
+    return restarts ? text_format("%s/" FOLDER_RESTART "%d", folder, (int)restarts)
+                    : xstrdup(folder);
+}
+
+#endif

@@ -1,0 +1,151 @@
+#include "spank/common/request.h"
+
+#include <string.h>
+
+#include "options/file_pattern.h"
+#include "options/options.h"
+#include "options/output_names.h"
+#include "options/rules_file.h"
+#include "util/text.h"
+
+#define FIELD_LETTERS "jxuAa"
+
+static void append_plain(struct buffer *result, const char *value)
+{
+    AUTO_FREE char *plain = pattern_escape(value);
+    buffer_append_text(result, plain);
+}
+
+/* Each expand_ starts at the $ or %, and returns the length that it took, or 0. */
+static size_t expand_variable(struct buffer *result, const char *at,
+                              const struct substitutions *with, struct error *error)
+{
+    bool is_braced = at[1] == '{';
+    size_t length = strspn(at + 1 + is_braced, NAME_CHARACTERS);
+    AUTO_FREE char *name = xstrndup(at + 1 + is_braced, length);
+    if (!length || (is_braced && at[2 + length] != '}'))
+        return fail(error, "write $NAME or ${NAME}, or \\$ for the character itself");
+    const char *value = with->variable(with->context, name);
+    if (!value || !*value)
+        return fail(error,
+                    "$%s was not set when the job started; a script's own export comes too late",
+                    name);
+    append_plain(result, value);
+    return 1 + length + (is_braced ? 2 : 0);
+}
+
+static size_t expand_field(struct buffer *result, const char *at, const struct substitutions *with,
+                           struct error *error)
+{
+    size_t digits = strspn(at + 1, DIGITS);
+    char letter = at[1 + digits];
+    if (letter == '%' && !digits) {
+        buffer_append_text(result, "%");
+        return 2;
+    }
+    if (!letter || !strchr(FIELD_LETTERS, letter) || digits > 2)
+        return fail(error, "a %% must be followed by one of j, x, u, A, a and %%");
+    const char *value = with->field(with->context, letter);
+    if (!value)
+        return fail(error, "%%%c is unknown, since Slurm's controller did not answer", letter);
+    size_t width = value[strspn(value, DIGITS)] ? 0 : strtoul(at + 1, NULL, 10);
+    for (size_t length = strlen(value); digits && length < width; length++)
+        buffer_append_text(result, "0");
+    append_plain(result, value);
+    return digits + 2;
+}
+
+char *request_expand(const char *text, const struct substitutions *with, struct error *error)
+{
+    AUTO_BUFFER struct buffer result = {0};
+    for (const char *at = text; *at;) {
+        size_t length = at[0] == '\\' && at[1] ? 2 : 1;
+        if (*at == '$')
+            length = expand_variable(&result, at, with, error);
+        else if (*at == '%' && with->field)
+            length = expand_field(&result, at, with, error);
+        else if (text_starts_with(at, "\\$"))
+            buffer_append_text(&result, "$");
+        else
+            buffer_append(&result, at, length);
+        if (!length) {
+            error_set(error, "%s: %s", text, error->text);
+            return NULL;
+        }
+        at += length;
+    }
+    return buffer_take_text(&result);
+}
+
+static bool check_rule_names(const struct options *options, struct error *error)
+{
+    struct rule_book book = {0};
+    bool ok = true;
+    vec_each (name, &options->rule_files) /* a file may be one that the job writes */
+        ok = ok && (strpbrk(*name, "/.") || rules_read_named(&book, *name, error));
+    rule_book_free(&book);
+    return ok;
+}
+
+static bool check_suits_a_job(const struct options *options, struct error *error)
+{
+    if (options->command != COMMAND_MERGE || options->inputs.count || options->list)
+        return fail(error,
+                    "inputs do not belong among the options; name them with --h5-concat=PATTERN");
+    if (options->output)
+        return fail(error, "-o does not belong among the options; use --h5-concat-output");
+    if (options->dry_run || options->help || options->version)
+        return fail(error, "--dry-run, --help and --version merge nothing; try them by hand");
+    if (options->job_folder || options->job_start || options->job_tasks || options->job_failed)
+        return fail(error, "the --job- options are the plugin's own; leave them out");
+    return check_rule_names(options, error);
+}
+
+static bool read_options(const char *text, int64_t *parts, struct error *error)
+{
+    AUTO_STRINGS strings words = {0};
+    struct options options = {0};
+    bool ok = text_split_words(text, &words, error) &&
+              options_parse(&options, words.count, words.at, error) &&
+              check_suits_a_job(&options, error);
+    *parts = options.parts;
+    options_free(&options);
+    return ok;
+}
+
+bool request_check_options(const char *text, struct error *error)
+{
+    int64_t parts;
+    return read_options(text, &parts, error);
+}
+
+static const char *any_variable(const void *context, const char *name)
+{
+    (void)context;
+    return name;
+}
+
+static const char *any_field(const void *context, char letter)
+{
+    (void)context, (void)letter;
+    return "0";
+}
+
+bool request_check(const struct request *request, struct error *error)
+{
+    int64_t parts = 0;
+    if (request->options && !read_options(request->options, &parts, error))
+        return fail(error, "--h5-concat-options: %s", error->text);
+    if (request->output && !*request->output)
+        return fail(error, "--h5-concat-output needs a path");
+    AUTO_FREE char *output =
+        request_expand(request->output ? request->output : DEFAULT_JOB_OUTPUT,
+                       &(struct substitutions){any_variable, any_field, NULL}, error);
+    if (!output || !parts_check_output(parts, request->output, error))
+        return fail(error, "--h5-concat-output=%s", error->text);
+    AUTO_FREE char *pattern =
+        request_expand(request->pattern ? request->pattern : "{rank}",
+                       &(struct substitutions){any_variable, NULL, NULL}, error);
+    return (pattern && pattern_check(pattern, output, error)) ||
+           fail(error, "--h5-concat: %s", error->text);
+}

@@ -1,0 +1,37 @@
+/* What a user asks for at submission. It is checked there, and again as the user on the node. */
+#ifndef H5CONCAT_SPANK_REQUEST_H
+#define H5CONCAT_SPANK_REQUEST_H
+
+#include "util/error.h"
+
+/*
+ * A request travels in Slurm's job control environment, which survives --export=NONE. These names
+ * arrive with SLURM_SPANK_ before them in a step, and with SPANK_ in the prolog and the epilog.
+ */
+#define REQUEST_SWITCH "H5CONCAT" /* "on" or "off" */
+#define REQUEST_PATTERN "H5CONCAT_PATTERN"
+#define REQUEST_OUTPUT "H5CONCAT_OUTPUT"
+#define REQUEST_OPTIONS "H5CONCAT_OPTIONS"
+#define REQUEST_UMASK "H5CONCAT_UMASK"
+
+#define DEFAULT_JOB_OUTPUT "h5concat-%j/"
+
+/* Each is NULL if it was not given. */
+struct request {
+    const char *pattern, *output, *options;
+};
+
+bool request_check(const struct request *request, struct error *error);
+bool request_check_options(const char *text, struct error *error);
+
+/* What $NAME, and in an output %j and its kin, stand for. NULL is an error. */
+struct substitutions {
+    const char *(*variable)(const void *context, const char *name);
+    const char *(*field)(const void *context, char letter);
+    const void *context;
+};
+
+/* The result is a pattern in which all that was put in is plain text. NULL on failure. */
+char *request_expand(const char *text, const struct substitutions *with, struct error *error);
+
+#endif

@@ -1,0 +1,168 @@
+#include "spank/epilog/stage_out_plan.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "options/file_pattern.h"
+#include "options/object_selector.h"
+#include "spank/job/engine_args.h"
+#include "util/fs.h"
+#include "util/h5_magic.h"
+#include "util/paths.h"
+#include "util/text.h"
+
+static char *folder_of_job(const struct job *job, const char *parent)
+{
+    return text_format("%s/h5concat-%s", parent, job->id);
+}
+
+/* The name that the output has, or that its folder has if there are several outputs. */
+static char *output_stem(const struct job *job, const char *output)
+{
+    const char *placeholder = find_unescaped(output, "{");
+    AUTO_FREE char *as_folder = text_format("%s/", output);
+    if (*placeholder) {
+        AUTO_FREE char *folder = job_fixed_folder(job, output, "{");
+        return text_format("%sh5concat-%s", folder, job->id);
+    }
+    char *stem = job_fixed_folder(job, as_folder, "");
+    for (size_t length = strlen(stem); length > 1 && stem[length - 1] == '/';)
+        stem[--length] = '\0';
+    return stem;
+}
+
+/* The files of an earlier attempt must not mix with these. */
+static char *unused_parts_folder(const char *stem)
+{
+    char *path = text_format("%s.parts", stem);
+    for (unsigned number = 2; access(path, F_OK) == 0; number++) {
+        free(path);
+        path = text_format("%s.%u.parts", stem, number);
+    }
+    return path;
+}
+
+static void add_quoted(struct buffer *command, const char *word)
+{
+    AUTO_FREE char *quoted = text_quote(word);
+    buffer_append_text(command, " ");
+    buffer_append_text(command, quoted);
+}
+
+/* What the engine would take the first numbered HDF5 file in the folder to be one of. */
+static char *retry_pattern(const struct job *job, const char *pattern, const char *files)
+{
+    AUTO_FREE char *escaped = pattern_escape(files);
+    if (pattern && text_starts_with(pattern, escaped) && pattern[strlen(escaped)] == '/')
+        return xstrdup(pattern + strlen(escaped) + 1);
+    if (pattern)
+        return xstrdup(pattern);
+    AUTO_STRINGS strings names = {0};
+    if (job->folder)
+        stage_out_list(job, &names);
+    vec_each (name, &names) {
+        AUTO_FREE char *path = path_join(files, *name);
+        char *guess = is_hdf5_file(path) ? pattern_guess(*name) : NULL;
+        if (guess)
+            return guess;
+    }
+    return xstrdup("*.h5");
+}
+
+static char *retry_command(const struct job *job, const char *pattern, const char *output,
+                           const char *parts, bool has_folder_per_node)
+{
+    AUTO_FREE char *files = job_files_folder(job);
+    AUTO_FREE char *relative = retry_pattern(job, pattern, files ? files : "/");
+    AUTO_FREE char *escaped = pattern_escape(parts);
+    AUTO_FREE char *inputs =
+        text_format("%s%s/%s", escaped, has_folder_per_node ? "/*" : "", relative);
+    AUTO_FREE char *work_dir = text_quote(job_work_dir(job));
+    AUTO_STRINGS strings options = {0};
+    command_options(job, &options);
+
+    bool has_job_failed = !job->standing.has_succeeded; /* which keeps .partial in the name */
+    struct buffer command = {0};
+    buffer_append_text(&command, "cd ");
+    buffer_append_text(&command, work_dir);
+    buffer_append_text(&command, " &&");
+    add_quoted(&command, job->settings.engine);
+    vec_each (option, &options)
+        add_quoted(&command, *option);
+    buffer_append_text(&command, has_job_failed ? " --job-failed -o" : " -o");
+    add_quoted(&command, output);
+    add_quoted(&command, relative[0] == '/' ? relative : inputs);
+    return buffer_take_text(&command);
+}
+
+static bool is_inside(const char *path, const char *folder)
+{
+    return folder && text_starts_with(path, folder) &&
+           (!path[strlen(folder)] || path[strlen(folder)] == '/');
+}
+
+/* A local disk, such as that of $TMPDIR, is no safer than the buffer unless the nodes met on it. */
+static bool can_save_beside(const char *path, const char *rendezvous)
+{
+    AUTO_FREE char *folder = path_folder(path);
+    struct stat status, shared;
+    struct statfs system;
+    if (stat(folder, &status) != 0 || statfs(folder, &system) != 0)
+        return errno == ENOENT && can_save_beside(folder, rendezvous);
+    bool is_private = rendezvous && is_local_file_system(system.f_type) &&
+                      stat(rendezvous, &shared) == 0 && shared.st_dev != status.st_dev;
+    return access(folder, W_OK | X_OK) == 0 && !is_private;
+}
+
+/* Outputs that were written to a shared buffer leave it with the other files. */
+static void follow_outputs(struct outcome *outcome, const char *files)
+{
+    vec_each (output, &outcome->outputs) {
+        if (!is_inside(*output, files))
+            continue;
+        char *moved = text_format("%s%s", outcome->copied_to, *output + strlen(files));
+        free(*output);
+        *output = moved;
+        outcome->outputs_in_buffer++;
+    }
+}
+
+enum disposal rescue_plan(const struct job *job, const char *rendezvous, bool has_folder_per_node,
+                          struct outcome *outcome)
+{
+    struct error unused;
+    AUTO_FREE char *pattern = NULL;
+    AUTO_FREE char *output = NULL;
+    AUTO_FREE char *files = job_files_folder(job);
+    bool is_expanded = job_expand(job, &pattern, &output, &unused);
+    AUTO_FREE char *stem = output ? output_stem(job, output) : NULL;
+
+    /* On a shared buffer the output itself may be among the files to take out. */
+    bool holds_output = stem && is_inside(stem, files);
+    if (!stem || holds_output || !can_save_beside(stem, rendezvous)) {
+        free(stem);
+        stem = folder_of_job(job, job_work_dir(job));
+    }
+    if (outcome_needs_rescue(outcome)) {
+        outcome->copied_to = unused_parts_folder(stem);
+        if (is_expanded)
+            outcome->retry = retry_command(job, pattern, holds_output ? path_name(output) : output,
+                                           outcome->copied_to, has_folder_per_node);
+        bool is_left = outcome->facts.result == RESULT_SKIPPED &&
+                       job->settings.after_failure == AFTER_FAILURE_LEAVE;
+        return is_left ? DISPOSAL_LEAVE : DISPOSAL_MOVE;
+    }
+
+    bool is_folder =
+        !output || holds_output || text_ends_with(output, "/") || *find_unescaped(output, "{");
+    AUTO_FREE char *parent = path_folder(stem);
+    outcome->copied_to = is_folder ? xstrdup(stem) : folder_of_job(job, parent);
+    follow_outputs(outcome, files);
+    if (holds_output || outcome->facts.skipped_inputs || job->settings.unclaimed == UNCLAIMED_COPY)
+        return DISPOSAL_MOVE;
+    if (job->settings.unclaimed == UNCLAIMED_LEAVE)
+        return DISPOSAL_LEAVE;
+    return outcome->facts.result == RESULT_MERGED ? DISPOSAL_DELETE : DISPOSAL_MOVE;
+}

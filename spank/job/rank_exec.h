@@ -1,0 +1,19 @@
+/* What a launcher starts for each rank: the helper again, which takes on the site's caps. */
+#ifndef H5CONCAT_SPANK_JOB_RANK_H
+#define H5CONCAT_SPANK_JOB_RANK_H
+
+#include "spank/job/engine_args.h"
+
+/* The engine's words go in hex, since mpiexec would take some, such as ":", for its own. */
+#define WORDS_VARIABLE "H5CONCAT_WORDS"
+#define MEMORY_VARIABLE "H5CONCAT_MAX_MEMORY_MIB"
+#define GPUS_VARIABLE "H5CONCAT_MAX_GPUS"
+
+/* Puts the engine's words and the caps into those three. */
+void rank_describe(const struct job *job, const strings *words, struct shape shape,
+                   strings *environment);
+
+/* Reads them, and becomes the engine. Returns only if it cannot. */
+int rank_run(void);
+
+#endif

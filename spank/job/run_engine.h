@@ -1,0 +1,19 @@
+/* Runs the engine across the job's nodes, and makes an outcome of what it says. */
+#ifndef H5CONCAT_SPANK_JOB_MERGE_H
+#define H5CONCAT_SPANK_JOB_MERGE_H
+
+#include "spank/epilog/mailbox.h"
+#include "spank/job/status.h"
+
+struct attempt {
+    bool has_job_failed;
+    double deadline;
+    /* NULL in the last step: */
+    const struct rendezvous *rendezvous;
+    const word_list *hosts;
+};
+
+/* Sets the result. False if the engine never came to one, so that it could be tried again. */
+bool merge_attempt(const struct job *job, const struct attempt *attempt, struct outcome *outcome);
+
+#endif

@@ -1,0 +1,35 @@
+/* What Slurm's library says of a job and of the cluster. */
+#ifndef H5CONCAT_SPANK_JOB_CONTROLLER_H
+#define H5CONCAT_SPANK_JOB_CONTROLLER_H
+
+#include <slurm/slurm.h>
+
+#include "util/memory.h"
+
+struct standing {
+    uint32_t id;
+    bool is_known, is_running, has_succeeded, has_other_steps;
+    int64_t end_time; /* by its limit */
+    uint32_t tasks;
+    char name[256], array_job[16], array_task[16];
+};
+
+/* Call once, before the others. */
+void controller_start(void);
+
+/* Those of slurm.conf, or NULL if this release keeps them to itself. */
+const slurm_conf_t *controller_settings(void);
+
+/* Appends the names that "n[1-3],m7" stands for. */
+void controller_list_nodes(const char *ranges, strings *nodes);
+
+/* Not `is_known` if the controller gives no answer within `seconds`. */
+struct standing controller_ask(uint32_t id, unsigned seconds);
+
+/*
+ * Has SIGTERM sent to this process once the job no longer runs. Slurm's own signals may miss it,
+ * and a last step that outlasts them drains the node.
+ */
+void controller_watch(const struct standing *standing);
+
+#endif

@@ -1,0 +1,90 @@
+#include "spank/plugin/job_folder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "util/fs.h"
+#include "util/paths.h"
+#include "util/text.h"
+#include "util/threads.h"
+
+enum {
+    SEARCH_SECONDS = 5
+};
+
+static char *folder_path(const char *buffer, const struct job_identity *job)
+{
+    AUTO_FREE char *name = text_format("h5concat-%" PRIu32, job->id);
+    return path_join(buffer, name);
+}
+
+/* Nodes that share the buffer may run this at the same time. */
+static bool make(const char *path, const struct job_identity *job)
+{
+    struct stat status;
+    if (mkdir(path, 0700) != 0 && errno != EEXIST)
+        return false;
+    AUTO_CLOSE int folder = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (folder < 0 ? errno != ELOOP && errno != ENOTDIR : fstat(folder, &status) != 0)
+        return false;
+    if (folder >= 0 && status.st_uid == job->uid)
+        return true;
+    if (folder >= 0 && status.st_uid == geteuid() && (status.st_mode & 077) == 0)
+        return fchown(folder, job->uid, job->gid) == 0;
+    errno = EEXIST;
+    return false;
+}
+
+char *folder_create(const char *buffer, const struct job_identity *job, struct error *error)
+{
+    char *path = folder_path(buffer, job);
+    if (make(path, job))
+        return path;
+
+    /* Job numbers can be guessed, so someone else may have taken the name. */
+    AUTO_FREE char *aside = path_temporary(path);
+    if (errno == EEXIST && rename(path, aside) == 0 && make(path, job))
+        return path;
+    error_set(error, "%s cannot be created: %s; check buffer= with h5concat doctor", path,
+              strerror(errno));
+    free(path);
+    return NULL;
+}
+
+struct search {
+    strings paths;
+    uid_t uid;
+    char *found;
+};
+
+static void *look(void *context)
+{
+    struct search *search = context;
+    vec_each (path, &search->paths) {
+        struct stat status;
+        if (!search->found && lstat(*path, &status) == 0 && S_ISDIR(status.st_mode) &&
+            status.st_uid == search->uid)
+            search->found = xstrdup(*path);
+    }
+    return NULL;
+}
+
+/* Every job comes by here, so a buffer that hangs must not hold it up or drain its node. */
+char *folder_find(struct config *config, const struct job_identity *job)
+{
+    AUTO_VEC word_list buffers = {0};
+    config_buffers(config, &buffers);
+    struct search *search = xcalloc(1, sizeof *search);
+    search->uid = job->uid;
+    vec_each (buffer, &buffers)
+        vec_append(&search->paths, folder_path(*buffer, job));
+    if (!run_within(SEARCH_SECONDS, look, search))
+        return NULL;
+    char *found = search->found;
+    strings_free(&search->paths);
+    free(search);
+    return found;
+}

@@ -1,0 +1,22 @@
+/*
+ * A job's private folder in the buffer. Root only makes it and, once it is empty, removes it: all
+ * that happens inside is done as the user.
+ */
+#ifndef H5CONCAT_SPANK_FOLDER_H
+#define H5CONCAT_SPANK_FOLDER_H
+
+#include <sys/types.h>
+
+#include "spank/common/config.h"
+
+struct job_identity {
+    uint32_t id;
+    uid_t uid;
+    gid_t gid;
+};
+
+/* Both return a path to free, or NULL. */
+char *folder_create(const char *buffer, const struct job_identity *job, struct error *error);
+char *folder_find(struct config *config, const struct job_identity *job);
+
+#endif

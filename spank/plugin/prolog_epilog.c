@@ -1,0 +1,89 @@
+#include "spank/plugin/prolog_epilog.h"
+
+#include <unistd.h>
+
+#include "spank/common/request.h"
+#include "spank/plugin/epilog_timeout.h"
+#include "spank/plugin/run_as_user.h"
+#include "util/log.h"
+#include "util/text.h"
+
+enum {
+    TIMEOUT_MARGIN_SECONDS = 2
+};
+
+static uint32_t number_in(const char *variable)
+{
+    int64_t number = 0;
+    const char *text = getenv(variable);
+    return text && text_to_integer(text, 0, UINT32_MAX, &number) ? (uint32_t)number : 0;
+}
+
+static bool identify(struct job_identity *job, struct error *error)
+{
+    *job = (struct job_identity){number_in("SLURM_JOB_ID"), number_in("SLURM_JOB_UID"),
+                                 number_in("SLURM_JOB_GID")};
+    return (job->id && getenv("SLURM_JOB_UID") && getenv("SLURM_JOB_GID")) ||
+           fail(error, "this is for Slurm to run, as a job's prolog or epilog");
+}
+
+static bool is_wanted(const struct settings *settings)
+{
+    return settings_want_job(settings, getenv("SPANK_" REQUEST_SWITCH),
+                             getenv("SLURM_JOB_PARTITION"), getenv("SLURM_JOB_ACCOUNT"));
+}
+
+/* Only here is the partition sure: a step of "srun -p a,b" sees the whole list. */
+bool script_prolog(int count, char *const *arguments, struct error *error)
+{
+    AUTO_CONFIG struct config config = {0};
+    struct job_identity job;
+    if (!identify(&job, error) || !config_load(&config, count, arguments, error))
+        return false;
+    struct settings settings = config_settings(&config, getenv("SLURM_JOB_PARTITION"));
+    if (!is_wanted(&settings))
+        return true;
+    AUTO_FREE char *folder = folder_create(settings.buffer, &job, error);
+    return folder != NULL;
+}
+
+/* An epilog that overruns Slurm's timeout drains the node. */
+static int64_t seconds_allowed(const struct settings *settings, double started)
+{
+    int64_t timeout = epilog_timeout();
+    int64_t left = timeout - TIMEOUT_MARGIN_SECONDS - (int64_t)(clock_seconds() - started);
+    return timeout == 0 || left > settings->max_seconds ? settings->max_seconds : left;
+}
+
+static const char *from_environment(void *context, const char *name)
+{
+    (void)context;
+    return getenv(name);
+}
+
+/* A node on which no step ran has no folder, but the others still wait for it. */
+bool script_epilog(enum epilog_entry entry, int count, char *const *arguments, struct error *error)
+{
+    AUTO_CONFIG struct config config = {0};
+    double started = clock_seconds();
+    struct launch launch = {.mode = "epilog", .argument_count = count, .arguments = arguments};
+    if (!identify(&launch.job, error) || !config_load(&config, count, arguments, error))
+        return false;
+    struct settings settings = config_settings(&config, getenv("SLURM_JOB_PARTITION"));
+    if (settings.epilog != entry)
+        return true;
+    AUTO_FREE char *folder = folder_find(&config, &launch.job);
+    if (!folder && !is_wanted(&settings))
+        return true;
+
+    launch.helper = settings.helper;
+    launch.folder = folder;
+    launch.seconds = seconds_allowed(&settings, started);
+    launch_describe_job(&launch, "SPANK_", from_environment, NULL);
+    bool ok = launch_run(&launch, error);
+
+    /* Never more than this: a folder that is not empty holds something that was not saved. */
+    if (folder && rmdir(folder) != 0 && !ok)
+        error_set(error, "%s; the job's files are still in %s", error->text, folder);
+    return ok;
+}

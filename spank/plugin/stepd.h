@@ -1,0 +1,18 @@
+/* In slurmstepd: the job's folder for each step, and the merge when the batch script ends. */
+#ifndef H5CONCAT_SPANK_STEP_H
+#define H5CONCAT_SPANK_STEP_H
+
+#include <slurm/spank.h>
+
+#include "util/error.h"
+
+/* As root, before the tasks start. */
+bool step_prepare(spank_t spank, int count, char *const *arguments, struct error *error);
+
+/* As the user, in a task that is about to start. */
+bool step_start_task(spank_t spank, struct error *error);
+
+/* As root, when a task has ended. */
+bool step_finish(spank_t spank, int count, char *const *arguments, struct error *error);
+
+#endif
