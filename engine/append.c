@@ -31,25 +31,25 @@ static const struct input *first_input(const struct input_set *set, const struct
                                        enum listing wanted)
 {
     AUTO_BUFFER struct buffer key = {0};
-    struct intern known = {0};
+    struct id_table known = {0};
     vec_each (file, &manifest->inputs) {
         for (int by_inode = 0; by_inode <= 1 && !(wanted == MERGED && file->damage); by_inode++) {
             struct bytes name = identity(&key, file, by_inode);
-            intern_add(&known, name.data, name.size);
+            id_table_add(&known, name.data, name.size);
         }
     }
     const struct input *found = NULL;
     vec_each (input, &set->inputs) {
-        struct manifest_input file = manifest_input_of(input, team_topology());
+        struct manifest_input file = manifest_input_of(input, comm_topology());
         bool is_known = false;
         for (int by_inode = 0; by_inode <= 1; by_inode++) {
             struct bytes name = identity(&key, &file, by_inode);
-            is_known |= intern_find(&known, name.data, name.size) != NOT_FOUND;
+            is_known |= id_table_find(&known, name.data, name.size) != NOT_FOUND;
         }
         if (!found && is_known == (wanted == MERGED))
             found = input;
     }
-    intern_free(&known);
+    id_table_free(&known);
     return found;
 }
 
@@ -64,8 +64,8 @@ static bool check_all_new(const struct input_set *set, const struct manifest *ma
                input->label, set->output);
 }
 
-bool amend_check_none_new(const struct input_set *set, const struct manifest *manifest,
-                          struct error *error)
+bool append_check_none_new(const struct input_set *set, const struct manifest *manifest,
+                           struct error *error)
 {
     const struct input *input = first_input(set, manifest, UNLISTED);
     return !input || fail(error,
@@ -88,27 +88,27 @@ static bool take_earlier_manifest(struct input_set *set, struct manifest *manife
         set->earlier_inputs += !input->damage;
     }
     vec_each (dataset, &manifest->datasets) {
-        if (text_equal(dataset->rule, verb_text(VERB_STACK)))
+        if (text_equal(dataset->rule, rule_kind_text(RULE_STACK)))
             vec_append(&set->earlier_stacks, xstrdup(dataset->path));
-        if (text_equal(dataset->rule, verb_text(VERB_FIRST)) ||
-            text_equal(dataset->rule, verb_text(VERB_SAME)))
-            intern_add(&set->earlier_singles, dataset->path, strlen(dataset->path));
+        if (text_equal(dataset->rule, rule_kind_text(RULE_FIRST)) ||
+            text_equal(dataset->rule, rule_kind_text(RULE_SAME)))
+            id_table_add(&set->earlier_singles, dataset->path, strlen(dataset->path));
     }
     manifest_forget_datasets(manifest);
     return true;
 }
 
-bool amend_with_earlier_output(struct input_set *set, struct manifest *manifest,
-                               struct error *error)
+bool append_with_earlier_output(struct input_set *set, struct manifest *manifest,
+                                struct error *error)
 {
     AUTO_BUFFER struct buffer message = {0};
     struct stat *status = (struct stat *)buffer_resize(&message, sizeof *status);
-    if (!team_agree(!team_leads() || file_look(set->output, status) ||
-                        fail(error, "%s: %s; leave out -a", set->output, strerror(errno)),
-                    error) ||
+    if (!comm_all_ok(!comm_is_root() || file_stat_fresh(set->output, status) ||
+                         fail(error, "%s: %s; leave out -a", set->output, strerror(errno)),
+                     error) ||
         !take_earlier_manifest(set, manifest, error))
         return false;
-    team_broadcast(&message);
+    comm_bcast(&message);
     status = (struct stat *)message.data;
 
     vec_append(&set->inputs, (struct input){0});
@@ -135,18 +135,18 @@ static bool equal_but_for_blanks(const char *a, const char *b)
 /* What was dropped may be absent now, and a --rule must match something. */
 static bool is_idle_drop(const char *text, const struct catalog *catalog)
 {
-    struct rule_book book = {0};
+    struct rule_set set = {0};
     struct error unused;
     bool is_idle =
-        rule_book_add(&book, text, FROM_FILE, "", &unused) && book.rules.at->verb == VERB_DROP;
+        rule_set_add(&set, text, FROM_FILE, "", &unused) && set.rules.at->kind == RULE_DROP;
     vec_each (entry, &catalog->entries)
-        is_idle = is_idle && !rule_names(book.rules.at, catalog, entry);
-    rule_book_free(&book);
+        is_idle = is_idle && !rule_names(set.rules.at, catalog, entry);
+    rule_set_free(&set);
     return is_idle;
 }
 
-bool amend_check_same_rules(struct merge *merge, const struct manifest *manifest,
-                            struct error *error)
+bool append_check_same_rules(struct merge *merge, const struct manifest *manifest,
+                             struct error *error)
 {
     if (merge->options->command == COMMAND_KEYS) /* there are no new rows */
         return true;
@@ -163,7 +163,7 @@ bool amend_check_same_rules(struct merge *merge, const struct manifest *manifest
             is_kept |= equal_but_for_blanks(rule->text, *earlier);
         /* An idle one goes on into the manifest, for the next -a. */
         if (!is_kept && !(is_idle_drop(*earlier, &merge->catalog) &&
-                          rule_book_add(&merge->rules, *earlier, FROM_FILE, "the manifest", error)))
+                          rule_set_add(&merge->rules, *earlier, FROM_FILE, "the manifest", error)))
             return fail(error,
                         "%s was merged by the rule %s, which the new rows need too; give the same "
                         "rules again, or delete its manifest to change them",
@@ -173,13 +173,13 @@ bool amend_check_same_rules(struct merge *merge, const struct manifest *manifest
 }
 
 /* Whether a rule needs each earlier file's own values, which only the same rule would have kept. */
-static bool comes_too_late(const struct rule *rule, const struct target *target,
+static bool comes_too_late(const struct rule *rule, const struct output_object *object,
                            const struct manifest *manifest)
 {
     if (!rule ||
-        !(rule->verb == VERB_SUM || rule->verb == VERB_MIN || rule->verb == VERB_MAX ||
-          rule->verb == VERB_OFFSET ||
-          (rule->verb == VERB_CONCAT && target->form->facts.rank == 0 && !target->extends_stack)))
+        !(rule->kind == RULE_SUM || rule->kind == RULE_MIN || rule->kind == RULE_MAX ||
+          rule->kind == RULE_OFFSET ||
+          (rule->kind == RULE_CONCAT && object->info->fields.rank == 0 && !object->extends_stack)))
         return false;
     vec_each (earlier, &manifest->rules) {
         if (equal_but_for_blanks(rule->text, *earlier))
@@ -188,53 +188,53 @@ static bool comes_too_late(const struct rule *rule, const struct target *target,
     return true;
 }
 
-bool amend_check_new_rules(const struct plan *plan, const struct manifest *manifest,
-                           struct error *error)
+bool append_check_new_rules(const struct plan *plan, const struct manifest *manifest,
+                            struct error *error)
 {
     if (plan->set->earlier_inputs < 2)
         return true;
-    for_each_target (target, plan) {
-        if (target->action < ACTION_VALUE ||
-            !plan->set->inputs.at[target->entry->uses->first_input].is_earlier_output)
+    for_each_object (object, plan) {
+        if (object->action < ACTION_VALUE ||
+            !plan->set->inputs.at[object->entry->variants->first_input].is_earlier_output)
             continue;
         const struct rule *late =
-            comes_too_late(target->rule, target, manifest) ? target->rule : NULL;
-        vec_each (lane, &target->lanes)
-            late = comes_too_late(lane->rule, target, manifest) ? lane->rule : late;
+            comes_too_late(object->rule, object, manifest) ? object->rule : NULL;
+        vec_each (op, &object->ops)
+            late = comes_too_late(op->rule, object, manifest) ? op->rule : late;
         if (late)
             return fail(error,
                         "%s: %s was merged without the rule '%s', which cannot be applied to the "
                         "earlier files now; merge all the files again without -a",
-                        plan->set->output, target->entry->label, late->text);
+                        plan->set->output, object->entry->label, late->text);
     }
     return true;
 }
 
-bool amend_keep_rules(const char *output, struct manifest *manifest, struct error *error)
+bool append_keep_rules(const char *output, struct manifest *manifest, struct error *error)
 {
     if (!manifest_exists(output))
         return true;
     struct manifest earlier = {0};
-    struct intern paths = {0};
+    struct id_table paths = {0};
     bool ok = manifest_load(output, &earlier, error);
     manifest->preset = manifest_keep(manifest, earlier.preset);
     manifest->rules.count = 0;
     vec_each (rule, &earlier.rules)
         vec_append(&manifest->rules, manifest_keep(manifest, *rule));
     vec_each (dataset, &manifest->datasets)
-        intern_add(&paths, dataset->path, strlen(dataset->path));
+        id_table_add(&paths, dataset->path, strlen(dataset->path));
     for (size_t i = 0; ok && i < earlier.datasets.count; i++) {
         const struct manifest_dataset *old = &earlier.datasets.at[i];
-        uint32_t place = intern_find(&paths, old->path, strlen(old->path));
+        uint32_t place = id_table_find(&paths, old->path, strlen(old->path));
         if (place != NOT_FOUND)
             manifest->datasets.at[place].rule = manifest_keep(manifest, old->rule);
     }
-    intern_free(&paths);
+    id_table_free(&paths);
     manifest_free(&earlier);
     return ok;
 }
 
-bool amend_without_damaged(struct merge *merge, struct error *error)
+bool append_without_damaged(struct merge *merge, struct error *error)
 {
     struct input_set *set = merge->set;
     if (!error->damaged_input)
@@ -245,7 +245,7 @@ bool amend_without_damaged(struct merge *merge, struct error *error)
 
     put_u64(&merge->damage, error->damaged_input - 1);
     put_string(&merge->damage, error->text);
-    team_share(&merge->damage);
+    comm_allgather(&merge->damage);
     for (struct bytes rest = buffer_bytes(&merge->damage); rest.size;) {
         struct input *input = &set->inputs.at[get_u64(&rest)];
         free(input->damage);

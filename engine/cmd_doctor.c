@@ -17,16 +17,17 @@ static bool check_presets(void)
     AUTO_STRINGS strings names = {0};
     presets_list(&names);
     vec_each (name, &names) {
-        struct rule_book book = {0};
+        struct rule_set set = {0};
         struct error error;
-        bool ok = preset_read(&book, *name, &error);
-        rule_book_free(&book);
+        bool ok = preset_read(&set, *name, &error);
+        rule_set_free(&set);
         if (!ok)
-            return finding(false, "presets", "%s", error.text);
+            return log_check_result(false, "presets", "%s", error.text);
     }
-    return names.count ? finding(true, "presets", "%zu are installed", names.count)
-                       : finding(false, "presets",
-                                 "none are installed; install again, or set H5CONCAT_PRESETS");
+    return names.count
+               ? log_check_result(true, "presets", "%zu are installed", names.count)
+               : log_check_result(false, "presets",
+                                  "none are installed; install again, or set H5CONCAT_PRESETS");
 }
 
 /* Ranks of another MPI would each be a team of one, and each print the version. */
@@ -41,11 +42,12 @@ static bool check_mpi(void)
     for (char line[256]; output && fgets(line, sizeof line, output);)
         versions += text_starts_with(line, PACKAGE_STRING);
     if (output && pclose(output) == 0 && versions == 1)
-        return finding(true, "MPI", "mpiexec starts two ranks, with HDF5 " H5_VERSION);
-    return finding(false, "MPI",
-                   "the mpiexec in PATH does not start two ranks of one merge; use that of the "
-                   "Open MPI that h5concat was built with, %s",
-                   MPIEXEC_PATH);
+        return log_check_result(true, "MPI", "mpiexec starts two ranks, with HDF5 " H5_VERSION);
+    return log_check_result(
+        false, "MPI",
+        "the mpiexec in PATH does not start two ranks of one merge; use that of the "
+        "Open MPI that h5concat was built with, %s",
+        MPIEXEC_PATH);
 }
 
 /* Having no GPU is no fault. Having one that does not work is. */
@@ -53,21 +55,22 @@ static bool check_gpu(void)
 {
     const uint64_t keys[] = {7, 3};
     uint64_t match = 0;
-    struct joiner joiner;
-    joiner_open(&joiner, DEVICE_GPU, 1, 0, 1);
-    joiner_build(&joiner, &joiner.keys, keys, COUNT_OF(keys), 1);
-    joiner_probe(&joiner, &joiner.keys, &keys[1], 1, &match);
+    struct join_device join_device;
+    join_device_open(&join_device, DEVICE_GPU, 1, 0, 1);
+    join_device_build(&join_device, &join_device.keys, keys, COUNT_OF(keys), 1);
+    join_device_probe(&join_device, &join_device.keys, &keys[1], 1, &match);
     bool ok;
-    if (joiner.is_on_gpu)
-        ok = finding(match == 1, "GPU", "%s %s", joiner.executor.name,
-                     match == 1 ? "joins keys"
-                                : "gives wrong results; use --device cpu, and report this");
-    else if (joiner.gpu_is_broken)
-        ok = finding(false, "GPU", "%s; mend the driver, or build with a CUDA that it supports",
-                     joiner.notice);
+    if (join_device.is_on_gpu)
+        ok = log_check_result(
+            match == 1, "GPU", "%s %s", join_device.executor.name,
+            match == 1 ? "joins keys" : "gives wrong results; use --device cpu, and report this");
+    else if (join_device.gpu_is_broken)
+        ok = log_check_result(false, "GPU",
+                              "%s; mend the driver, or build with a CUDA that it supports",
+                              join_device.notice);
     else
-        ok = finding(true, "GPU", "%s, so keys are joined on the CPU", joiner.notice);
-    joiner_close(&joiner);
+        ok = log_check_result(true, "GPU", "%s, so keys are joined on the CPU", join_device.notice);
+    join_device_close(&join_device);
     return ok;
 }
 
@@ -79,12 +82,12 @@ static bool check_plugin(void)
     pid_t child;
     int status = 0, cause = posix_spawn(&child, words[0], NULL, NULL, words, environ);
     if (cause == ENOENT)
-        return finding(true, "plugin", "not installed, so merges are run by hand");
+        return log_check_result(true, "plugin", "not installed, so merges are run by hand");
     if (cause == 0 && waitpid(child, &status, 0) == child && WIFEXITED(status) &&
         WEXITSTATUS(status) <= 1)
         return status == 0;
-    return finding(false, "plugin", "%s does not run; build it again for the installed Slurm",
-                   words[0]);
+    return log_check_result(false, "plugin",
+                            "%s does not run; build it again for the installed Slurm", words[0]);
 }
 
 bool doctor_run(void)

@@ -26,7 +26,7 @@ struct totals {
 
 struct keyed_group {
     const struct entry *seq;
-    struct sequence sequence;
+    struct seq_order sequence;
 };
 typedef VEC(struct keyed_group) keyed_list;
 
@@ -43,15 +43,15 @@ static void print_groups(const struct input *file, const struct catalog *catalog
     struct totals all = {0};
     uint64_t groups = 0, width = strlen("group");
     vec_each (entry, &catalog->entries) {
-        const struct form *form = use_form(catalog, entry->uses);
-        int rank = form->facts.rank;
-        groups += form->facts.kind == KIND_GROUP && entry->parent != NOT_FOUND;
-        if (form->facts.kind != KIND_DATASET)
+        const struct object_info *info = variant_info(catalog, entry->variants);
+        int rank = info->fields.rank;
+        groups += info->fields.kind == KIND_GROUP && entry->parent != NOT_FOUND;
+        if (info->fields.kind != KIND_DATASET)
             continue;
-        uint64_t rows = rank > 0 ? entry->uses->rows : rank == 0;
+        uint64_t rows = rank > 0 ? entry->variants->rows : rank == 0;
         uint64_t values =
-            saturating_multiply(rows, rank > 0 ? shape_volume(rank - 1, form->dims + 1) : 1);
-        uint64_t bytes = saturating_multiply(values, form->facts.element_size);
+            saturating_multiply(rows, rank > 0 ? shape_volume(rank - 1, info->dims + 1) : 1);
+        uint64_t bytes = saturating_multiply(values, info->fields.element_size);
         add_dataset(&all, rows, bytes);
         if (!text_ends_with(entry->path, ".seq_cnt")) /* which is no column of the table */
             add_dataset(&totals[entry->parent], rows, bytes);
@@ -78,12 +78,12 @@ static void print_groups(const struct input *file, const struct catalog *catalog
 
 static bool is_keys(const struct catalog *catalog, const struct entry *entry)
 {
-    const struct form *form = use_form(catalog, entry->uses);
-    if (form->facts.kind != KIND_DATASET || form->problem || !text_ends_with(entry->path, ".seq"))
+    const struct object_info *info = variant_info(catalog, entry->variants);
+    if (info->fields.kind != KIND_DATASET || info->problem || !text_ends_with(entry->path, ".seq"))
         return false;
-    AUTO_H5 hid_t type = type_decode(form->type);
+    AUTO_H5 hid_t type = type_decode(info->type);
     AUTO_FREE char *name = type_text(type);
-    return is_sequence(entry->path, name, form->facts.rank, form->dims);
+    return is_seq_dataset(entry->path, name, info->fields.rank, info->dims);
 }
 
 static bool share_a_name(const struct keyed_group *a, const struct keyed_group *b)
@@ -95,25 +95,25 @@ static bool share_a_name(const struct keyed_group *a, const struct keyed_group *
 static bool lists_events(const keyed_list *all, const struct keyed_group *group)
 {
     vec_each (other, all) {
-        uint64_t rows = group->seq->uses->rows, other_rows = other->seq->uses->rows;
+        uint64_t rows = group->seq->variants->rows, other_rows = other->seq->variants->rows;
         if (share_a_name(group, other) && !other->sequence.skips &&
             (other_rows > rows || (other_rows == rows && other < group)))
             return false;
     }
-    return !group->sequence.skips && group->seq->uses->rows > 0;
+    return !group->sequence.skips && group->seq->variants->rows > 0;
 }
 
 static bool print_events(struct reader *reader, const keyed_list *all,
                          const struct keyed_group *table, const struct totals *totals,
                          struct error *error)
 {
-    uint64_t events = table->seq->uses->rows, least = UINT64_MAX, most = 0;
+    uint64_t events = table->seq->variants->rows, least = UINT64_MAX, most = 0;
     AUTO_FREE uint64_t *bytes = xcalloc(events, sizeof *bytes);
     vec_each (group, all) {
-        uint64_t rows = max_u64(1, group->seq->uses->rows);
-        struct event_weights weights = {bytes, events, totals[group->seq->parent].bytes / rows};
+        uint64_t rows = max_u64(1, group->seq->variants->rows);
+        struct event_bytes event_bytes = {bytes, events, totals[group->seq->parent].bytes / rows};
         if (share_a_name(group, table) &&
-            !sequence_read(reader, group->seq->path, &(struct sequence){0}, &weights, error))
+            !seq_order_read(reader, group->seq->path, &(struct seq_order){0}, &event_bytes, error))
             return false;
     }
     uint64_t bare = 0;
@@ -138,8 +138,8 @@ static bool print_keys(struct input *file, const struct catalog *catalog,
     vec_each (entry, &catalog->entries) {
         struct keyed_group group = {.seq = entry};
         if (ok && is_keys(catalog, entry) &&
-            (ok = sequence_read(reader, entry->path, &group.sequence, NULL, error))) {
-            sequence_report(file->label, entry->path, &group.sequence);
+            (ok = seq_order_read(reader, entry->path, &group.sequence, NULL, error))) {
+            seq_order_report(file->label, entry->path, &group.sequence);
             vec_append(&all, group);
         }
     }
@@ -152,12 +152,12 @@ static bool print_keys(struct input *file, const struct catalog *catalog,
 static bool describe(struct input *file, unsigned threads, struct error *error)
 {
     struct catalog catalog = {0};
-    bool ok = inventory_of_file(file, &catalog, error);
+    bool ok = catalog_of_file(file, &catalog, error);
     AUTO_FREE struct totals *totals = xcalloc(catalog.entries.count, sizeof *totals);
     if (ok)
         print_groups(file, &catalog, totals);
     ok = ok && print_keys(file, &catalog, totals, threads, error) &&
-         listing_of_sizes(file, &catalog, error);
+         info_tables_sizes(file, &catalog, error);
     catalog_free(&catalog);
     return ok;
 }
@@ -165,16 +165,16 @@ static bool describe(struct input *file, unsigned threads, struct error *error)
 bool info_describe(const char *path, unsigned threads, struct error *error)
 {
     struct input file;
-    return team_agree(!team_leads() || (source_look_at(&file, path, path, error) &&
-                                        describe(&file, threads, error)),
-                      error);
+    return comm_all_ok(!comm_is_root() || (input_from_path(&file, path, path, error) &&
+                                           describe(&file, threads, error)),
+                       error);
 }
 
 /* Short of reading every value, only this tells that a file is as it was written. */
 static bool is_untouched(const char *path, const struct manifest *manifest)
 {
     struct stat status;
-    return file_look(path, &status) && (uint64_t)status.st_size == manifest->output_size &&
+    return file_stat_fresh(path, &status) && (uint64_t)status.st_size == manifest->output_size &&
            modified_ns(&status) == manifest->output_modified_ns;
 }
 
@@ -198,10 +198,10 @@ void info_from_manifest(const char *path, bool with_statistics)
         return;
     if (!manifest_load(path, &manifest, &error)) {
         log_notice("%s", error.text);
-    } else if (team_leads() && is_untouched(path, &manifest)) {
+    } else if (comm_is_root() && is_untouched(path, &manifest)) {
         print_making(&manifest);
         if (with_statistics)
-            listing_of_statistics(&manifest);
+            info_tables_statistics(&manifest);
     } else if (with_statistics && manifest.has_statistics) {
         log_notice("%s was changed or copied after its manifest was written, so the statistics "
                    "there may be wrong; h5concat info --stats takes them from the file",
@@ -214,15 +214,16 @@ bool info_list_datasets(const char *path, struct manifest *manifest, struct erro
 {
     struct input file;
     struct catalog catalog = {0};
-    bool ok = team_agree(!team_leads() || (source_look_at(&file, path, path, error) &&
-                                           inventory_of_file(&file, &catalog, error)),
-                         error);
+    bool ok = comm_all_ok(!comm_is_root() || (input_from_path(&file, path, path, error) &&
+                                              catalog_of_file(&file, &catalog, error)),
+                          error);
     if (ok) {
         manifest_of_catalog(manifest, &catalog);
         manifest_share(manifest);
     }
     vec_each (entry, &catalog.entries) {
-        AUTO_FREE char *filter = pipeline_missing_filter(use_form(&catalog, entry->uses)->filters);
+        AUTO_FREE char *filter =
+            pipeline_missing_filter(variant_info(&catalog, entry->variants)->filters);
         if (ok && filter)
             log_notice("%s: %s has no statistics, since the plugin for %s is missing", path,
                        entry->path, filter);
@@ -233,12 +234,12 @@ bool info_list_datasets(const char *path, struct manifest *manifest, struct erro
 
 static char *event_seq_path(const struct manifest *manifest)
 {
-    struct key key = {0};
+    struct key_spec key = {0};
     struct error unused;
-    char *path = manifest->key && key_parse(manifest->key, &key, &unused)
+    char *path = manifest->key && key_spec_parse(manifest->key, &key, &unused)
                      ? path_join(key.table, key.seq)
                      : NULL;
-    key_free(&key);
+    key_spec_free(&key);
     return path;
 }
 
@@ -247,20 +248,20 @@ bool info_check_order(const char *path, const struct manifest *manifest, unsigne
 {
     AUTO_VEC word_list paths = {0};
     vec_each (dataset, &manifest->datasets) {
-        if (is_sequence(dataset->path, dataset->type, dataset->rank, dataset->dims))
+        if (is_seq_dataset(dataset->path, dataset->type, dataset->rank, dataset->dims))
             vec_append(&paths, dataset->path);
     }
     struct input file;
     struct input_set set = {.inputs = {&file, 1, 1}};
     struct reader *reader = reader_new(&set, NULL, threads);
-    AUTO_FREE struct sequence *sequences = xcalloc(paths.count, sizeof *sequences);
-    bool ok = source_look_at(&file, path, path, error);
-    for (size_t i = team_rank(); ok && i < paths.count; i += team_size())
-        ok = sequence_read(reader, paths.at[i], &sequences[i], NULL, error);
+    AUTO_FREE struct seq_order *sequences = xcalloc(paths.count, sizeof *sequences);
+    bool ok = input_from_path(&file, path, path, error);
+    for (size_t i = comm_rank(); ok && i < paths.count; i += comm_size())
+        ok = seq_order_read(reader, paths.at[i], &sequences[i], NULL, error);
     reader_free(reader);
-    if (!team_agree(ok, error))
+    if (!comm_all_ok(ok, error))
         return false;
-    team_sum((uint64_t *)sequences, paths.count * (sizeof *sequences / sizeof(uint64_t)));
+    comm_allreduce_sum((uint64_t *)sequences, paths.count * (sizeof *sequences / sizeof(uint64_t)));
 
     AUTO_FREE char *events = event_seq_path(manifest);
     size_t in_order = 0;
@@ -270,7 +271,7 @@ bool info_check_order(const char *path, const struct manifest *manifest, unsigne
                        "--force",
                        path, events);
         else
-            in_order += sequence_report(path, paths.at[i], &sequences[i]);
+            in_order += seq_order_report(path, paths.at[i], &sequences[i]);
     }
     if (paths.count && !quiet)
         log_result("h5concat: %s has its .seq in order in %zu of %s", path, in_order,
@@ -278,10 +279,10 @@ bool info_check_order(const char *path, const struct manifest *manifest, unsigne
     return true;
 }
 
-bool info_check_siblings(const char *path, const struct manifest *manifest, struct intern *checked,
-                         struct error *error)
+bool info_check_part_set(const char *path, const struct manifest *manifest,
+                         struct id_table *checked, struct error *error)
 {
     const struct manifest_part *part = &manifest->part;
     return !part->count ||
-           team_agree(!team_leads() || siblings_check(path, part, checked, error), error);
+           comm_all_ok(!comm_is_root() || part_set_check(path, part, checked, error), error);
 }

@@ -1,6 +1,5 @@
 /* What can be said of a finished file. Everything here is collective. */
-#ifndef H5CONCAT_STAGE_INFO_H
-#define H5CONCAT_STAGE_INFO_H
+#pragma once
 
 #include "merge_state.h"
 
@@ -21,7 +20,5 @@ bool info_check_order(const char *path, const struct manifest *manifest, unsigne
  * For `h5concat verify` of a part: whether the others are there, and from the same merge. `checked`
  * remembers the sets, so that each is looked at once.
  */
-bool info_check_siblings(const char *path, const struct manifest *manifest, struct intern *checked,
-                         struct error *error);
-
-#endif
+bool info_check_part_set(const char *path, const struct manifest *manifest,
+                         struct id_table *checked, struct error *error);

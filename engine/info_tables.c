@@ -50,47 +50,47 @@ static void print_table(const table *cells, size_t word_columns)
     }
 }
 
-static void add_sizes(table *cells, const struct entry *entry, const struct form *form,
+static void add_sizes(table *cells, const struct entry *entry, const struct object_info *info,
                       uint64_t stored)
 {
-    hsize_t dims[MAX_RANK] = {entry->uses->rows};
-    for (int axis = 1; axis < form->facts.rank; axis++)
-        dims[axis] = form->dims[axis];
+    hsize_t dims[MAX_RANK] = {entry->variants->rows};
+    for (int axis = 1; axis < info->fields.rank; axis++)
+        dims[axis] = info->dims[axis];
     uint64_t bytes =
-        saturating_multiply(shape_volume(form->facts.rank, dims), form->facts.element_size);
-    AUTO_H5 hid_t type = type_decode(form->type);
+        saturating_multiply(shape_volume(info->fields.rank, dims), info->fields.element_size);
+    AUTO_H5 hid_t type = type_decode(info->type);
     char *type_name = type_text(type);
     if (strlen(type_name) > MAX_TYPE_WIDTH)
         type_name[strcspn(type_name, "{")] = '\0';
     /* What a variable value holds lies in heaps, which datasets share. */
-    bool is_known = !form->facts.is_variable;
+    bool is_known = !info->fields.has_pointers;
 
     add_cell(cells, entry->path);
     vec_append(cells, type_name);
-    vec_append(cells, shape_text(form->facts.rank, dims));
+    vec_append(cells, shape_text(info->fields.rank, dims));
     add_cell(cells, is_known ? label_bytes(bytes).text : "-");
     add_cell(cells, is_known ? label_bytes(stored).text : "-");
     vec_append(cells, is_known && stored ? text_format("%.2f", (double)bytes / (double)stored)
                                          : xstrdup("-"));
 }
 
-bool listing_of_sizes(const struct input *file, const struct catalog *catalog, struct error *error)
+bool info_tables_sizes(const struct input *file, const struct catalog *catalog, struct error *error)
 {
     AUTO_STRINGS table cells = {0};
-    struct source source = {.input = file};
-    bool ok = source_open(&source, false, error);
+    struct input_file source = {.input = file};
+    bool ok = input_file_open(&source, false, error);
     add_headings(&cells, "dataset,type,shape,values,stored,ratio");
     vec_each (entry, &catalog->entries) {
-        const struct form *form = use_form(catalog, entry->uses);
-        if (!ok || form->facts.kind != KIND_DATASET || form->problem)
+        const struct object_info *info = variant_info(catalog, entry->variants);
+        if (!ok || info->fields.kind != KIND_DATASET || info->problem)
             continue;
         AUTO_H5 hid_t dataset = H5Dopen2(source.file, entry->path, H5P_DEFAULT);
         ok = dataset >= 0 || fail(error, "%s: %s cannot be read (%s), so the file is damaged",
                                   file->label, entry->path, h5_reason());
         if (ok)
-            add_sizes(&cells, entry, form, H5Dget_storage_size(dataset));
+            add_sizes(&cells, entry, info, H5Dget_storage_size(dataset));
     }
-    source_close(&source);
+    input_file_close(&source);
     if (ok)
         print_table(&cells, 3);
     return ok;
@@ -104,7 +104,7 @@ static char *extreme_text(const struct statistics *statistics, long double value
                                   : text_format("%.*Lg", FLT_DIG + 1, value);
 }
 
-void listing_of_statistics(const struct manifest *manifest)
+void info_tables_statistics(const struct manifest *manifest)
 {
     AUTO_STRINGS table cells = {0};
     add_headings(&cells, "statistics,minimum,maximum,NaN,fill,distinct");
@@ -116,7 +116,7 @@ void listing_of_statistics(const struct manifest *manifest)
             vec_append(&cells, text_format("%" PRIu64, own->nans));
             vec_append(&cells, text_format("%" PRIu64, own->fills));
             vec_append(&cells,
-                       text_format("%s%" PRIu64, own->distinct > SKETCH_MAX_EXACT ? "~" : "",
+                       text_format("%s%" PRIu64, own->distinct > DISTINCT_MAX_EXACT ? "~" : "",
                                    own->distinct));
         }
     }

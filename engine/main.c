@@ -29,7 +29,7 @@ static void fill_standard_streams(void)
 
 static int run(const struct options *options)
 {
-    if (options->help && team_leads())
+    if (options->help && comm_is_root())
         options_print_help(stdout);
     else if (options->version)
         log_result("%s", PACKAGE_STRING);
@@ -48,25 +48,25 @@ int main(int argc, char **argv)
     struct error error;
     keep_freed_memory();
     fill_standard_streams();
-    interrupt_start(true, false);
+    signals_start(true, false);
     int status =
         options_parse(&options, (size_t)argc - 1, argv + 1, &error) ? EXIT_SUCCESS : EXIT_USAGE;
     if (options.job_folder) /* no rank may outlive the epilog that started it */
         prctl(PR_SET_PDEATHSIG, SIGTERM);
 
     h5_start();
-    if (!team_start(status == EXIT_SUCCESS && options.contiguous, &error))
+    if (!comm_start(status == EXIT_SUCCESS && options.contiguous, &error))
         status = EXIT_USAGE;
-    log_mute(!team_leads());
-    interrupt_start(team_leads(), team_size() > 1);
+    log_mute(!comm_is_root());
+    signals_start(comm_is_root(), comm_size() > 1);
     if (status == EXIT_SUCCESS)
         status = run(&options);
     else
         log_error("%s", error.text);
 
     /* All is said. A launcher stops the ranks that remain once one has ended with a failure. */
-    interrupt_hold(true);
-    team_stop();
+    signals_hold(true);
+    comm_stop();
     options_free(&options);
     return status;
 }

@@ -26,7 +26,7 @@ enum {
 
 static struct resources resources_of(const struct options *options)
 {
-    unsigned threads = options->threads ? (unsigned)options->threads : team_cores();
+    unsigned threads = options->threads ? (unsigned)options->threads : comm_cores();
     uint64_t mib = options->buffer_mib
                        ? (uint64_t)options->buffer_mib
                        : max_u64(DEFAULT_BUFFER_MIB, (uint64_t)threads * BUFFER_MIB_PER_THREAD);
@@ -52,44 +52,44 @@ static bool timed(struct manifest *manifest, const char *stage, bool ok)
     return ok;
 }
 
-static bool verify_draft(const struct merge *merge, const struct claimed_file *file,
-                         struct manifest *manifest, struct error *error)
+static bool verify_temp_file(const struct merge *merge, const struct locked_file *file,
+                             struct manifest *manifest, struct error *error)
 {
     bool quiet = merge->options->quiet;
     if (!manifest->has_statistics)
-        return verify_file(file->draft, file->output, manifest, merge->resources, quiet, error);
-    return verify_and_summarise(file->draft, file->output, manifest, merge->resources, quiet,
+        return verify_file(file->temp_file, file->output, manifest, merge->resources, quiet, error);
+    return verify_and_summarise(file->temp_file, file->output, manifest, merge->resources, quiet,
                                 error);
 }
 
 /* Leaves a draft of one part, and of its manifest. A merge without --parts has one part. */
-static bool write_part(struct merge *merge, const struct claim *claim, uint32_t part,
+static bool write_part(struct merge *merge, const struct output_lock *lock, uint32_t part,
                        struct manifest *manifest, struct error *error)
 {
     const struct options *options = merge->options;
-    const struct claimed_file *file = &claim->files.at[part];
+    const struct locked_file *file = &lock->files.at[part];
     layout_part(merge, part);
     if (!timed(manifest, "move",
-               move_values(merge, options->dry_run ? NULL : file->draft,
+               move_values(merge, options->dry_run ? NULL : file->temp_file,
                            manifest->is_verified || options->skip_damaged, error)))
         return false;
     if (options->dry_run)
         return true;
 
-    if (team_leads())
-        manifest_describe(manifest, &merge->plan, team_topology());
-    if (options->command == COMMAND_KEYS && !amend_keep_rules(file->output, manifest, error))
+    if (comm_is_root())
+        manifest_build(manifest, &merge->plan, comm_topology());
+    if (options->command == COMMAND_KEYS && !append_keep_rules(file->output, manifest, error))
         return false;
     if (manifest->is_verified || options->job_folder)
         manifest_share(manifest);
     return (!manifest->is_verified ||
-            timed(manifest, "verify", verify_draft(merge, file, manifest, error))) &&
-           publish_prepare(claim, part, options, manifest, error);
+            timed(manifest, "verify", verify_temp_file(merge, file, manifest, error))) &&
+           publish_prepare(lock, part, options, manifest, error);
 }
 
 /* Leaves in `manifest` that of the last part. */
-static bool run_stages(struct merge *merge, struct claim *claim, struct manifest *manifest,
-                       struct report *report, struct error *error)
+static bool run_stages(struct merge *merge, struct output_lock *lock, struct manifest *manifest,
+                       struct summary *summary, struct error *error)
 {
     const struct options *options = merge->options;
     manifest->timings.count = 0;
@@ -98,32 +98,32 @@ static bool run_stages(struct merge *merge, struct claim *claim, struct manifest
     timed(manifest, NULL, true);
     if (!timed(manifest, "scan",
                sort_inputs(options, merge->set, error) && scan_inputs(merge, error)) ||
-        !amend_check_same_rules(merge, manifest, error) ||
+        !append_check_same_rules(merge, manifest, error) ||
         !timed(manifest, "layout", layout_output(merge, error)) ||
-        !amend_check_new_rules(&merge->plan, manifest, error))
+        !append_check_new_rules(&merge->plan, manifest, error))
         return false;
 
     size_t common_timings = manifest->timings.count;
-    for (uint32_t part = 0; part < claim->files.count; part++) {
-        if (claim->has_parts)
+    for (uint32_t part = 0; part < lock->files.count; part++) {
+        if (lock->has_parts)
             manifest_forget_part(manifest, common_timings);
-        if (!write_part(merge, claim, part, manifest, error))
+        if (!write_part(merge, lock, part, manifest, error))
             return false;
-        report_add_part(report, &merge->plan, manifest->output_size);
+        summary_add_part(summary, &merge->plan, manifest->output_size);
     }
-    report_notices(merge);
-    report_unsummarised(manifest);
-    return options->dry_run || publish_output(claim, options, error);
+    summary_notices(merge);
+    summary_unsummarised(manifest);
+    return options->dry_run || publish_output(lock, options, error);
 }
 
 static void merge_free(struct merge *merge)
 {
-    reshaper_free(&merge->reshaper);
+    row_job_free(&merge->row_job);
     keys_free(&merge->keys);
     plan_free(&merge->plan);
     catalog_free(&merge->catalog);
-    rule_book_free(&merge->rules);
-    free(merge->holdings.at);
+    rule_set_free(&merge->rules);
+    free(merge->input_entries.at);
     free(merge->blocks.at);
     buffer_free(&merge->damage);
     buffer_free(&merge->block_store);
@@ -144,14 +144,14 @@ static bool check_earlier_output(const struct options *options, const char *outp
 }
 
 /* With --skip-damaged, a merge that meets a damaged input starts again without it. */
-static bool merge_set(const struct options *options, struct input_set *set, struct claim *claim,
-                      struct manifest *manifest, struct error *error)
+static bool merge_set(const struct options *options, struct input_set *set,
+                      struct output_lock *lock, struct manifest *manifest, struct error *error)
 {
     double start = clock_seconds();
     if (set->refusal)
         return fail(error, "%s", set->refusal);
     if (options->append && !(check_earlier_output(options, set->output, error) &&
-                             amend_with_earlier_output(set, manifest, error)))
+                             append_with_earlier_output(set, manifest, error)))
         return false;
     if (manifest->has_statistics && options->no_verify) {
         log_notice("%s loses its statistics, since --no-verify keeps them from being taken again",
@@ -160,19 +160,19 @@ static bool merge_set(const struct options *options, struct input_set *set, stru
     }
     if (options->command == COMMAND_KEYS) { /* all is copied as it is */
         strings_free(&set->earlier_stacks);
-        intern_free(&set->earlier_singles);
-        set->earlier_singles = (struct intern){0};
+        id_table_free(&set->earlier_singles);
+        set->earlier_singles = (struct id_table){0};
     }
     for (;;) {
         struct merge merge = {options, resources_of(options), .set = set};
-        struct report report = {0};
-        bool ok = run_stages(&merge, claim, manifest, &report, error);
-        bool again = !ok && amend_without_damaged(&merge, error);
+        struct summary summary = {0};
+        bool ok = run_stages(&merge, lock, manifest, &summary, error);
+        bool again = !ok && append_without_damaged(&merge, error);
         if (ok && options->dry_run)
-            report_plan(&merge, &report);
+            summary_plan(&merge, &summary);
         else if (ok && !options->quiet)
-            report_merged(&merge, claim, &report, manifest->is_verified, clock_seconds() - start);
-        report_free(&report);
+            summary_merged(&merge, lock, &summary, manifest->is_verified, clock_seconds() - start);
+        summary_free(&summary);
         merge_free(&merge);
         if (!again)
             return ok;
@@ -185,40 +185,40 @@ static bool verify_output(const struct options *options, const char *output,
     if (!manifest_load(output, manifest, error) ||
         !verify_file(output, output, manifest, resources_of(options), options->quiet, error))
         return false;
-    report_verified(output, manifest, options->quiet);
+    summary_verified(output, manifest, options->quiet);
     return true;
 }
 
 /* The same command has published this output, but did not see the merge to its end. */
 static bool resume(const struct options *options, const struct input_set *set,
-                   const struct claim *claim, struct manifest *manifest, struct error *error)
+                   const struct output_lock *lock, struct manifest *manifest, struct error *error)
 {
     log_notice("this command has written %s, but did not finish; doing that now", set->output);
-    vec_each (file, &claim->files) {
+    vec_each (file, &lock->files) {
         manifest_free(manifest);
         if (!verify_output(options, file->output, manifest, error))
             return false;
     }
-    struct intern checked_sets = {0};
-    bool ok = info_check_siblings(vec_last(&claim->files)->output, manifest, &checked_sets, error);
-    intern_free(&checked_sets);
-    return ok && amend_check_none_new(set, manifest, error);
+    struct id_table checked_sets = {0};
+    bool ok = info_check_part_set(vec_last(&lock->files)->output, manifest, &checked_sets, error);
+    id_table_free(&checked_sets);
+    return ok && append_check_none_new(set, manifest, error);
 }
 
 static bool run_set(const struct options *options, struct input_set *set, struct error *error)
 {
-    if (set->refusal && !claim_is_pending(options, set->output))
+    if (set->refusal && !output_lock_is_pending(options, set->output))
         return fail(error, "%s", set->refusal);
-    struct claim claim;
+    struct output_lock lock;
     struct manifest manifest = {0};
-    bool ok = claim_take(&claim, options, set->output, error);
-    if (ok && claim.is_published) {
-        ok = resume(options, set, &claim, &manifest, error);
+    bool ok = output_lock_take(&lock, options, set->output, error);
+    if (ok && lock.is_published) {
+        ok = resume(options, set, &lock, &manifest, error);
     } else if (ok) {
-        ok = merge_set(options, set, &claim, &manifest, error);
+        ok = merge_set(options, set, &lock, &manifest, error);
     }
-    ok = ok && (!claim.is_published || publish_finish(&claim, &manifest, error));
-    claim_release(&claim);
+    ok = ok && (!lock.is_published || publish_finish(&lock, &manifest, error));
+    output_lock_release(&lock);
     manifest_free(&manifest);
     return ok;
 }
@@ -254,13 +254,13 @@ static bool describe_file(const struct options *options, const char *path, struc
     bool ok = info_list_datasets(path, &present, error) &&
               verify_and_summarise(path, path, &present, resources, options->quiet, error);
     if (ok)
-        listing_of_statistics(&present);
+        info_tables_statistics(&present);
     manifest_free(&present);
     return ok;
 }
 
 static bool run_on_file(const struct options *options, const char *path,
-                        struct intern *checked_sets, struct error *error)
+                        struct id_table *checked_sets, struct error *error)
 {
     unsigned threads = resources_of(options).threads;
     if (options->command == COMMAND_INFO)
@@ -271,12 +271,12 @@ static bool run_on_file(const struct options *options, const char *path,
     if (options->command == COMMAND_KEYS) {
         struct input file;
         vec_append(&sets, (struct input_set){.output = xstrdup(path)});
-        ok = team_agree(source_look_at(&file, path, path, error), error) &&
+        ok = comm_all_ok(input_from_path(&file, path, path, error), error) &&
              run_set(options, sets.at, error);
     } else {
         ok = verify_output(options, path, &manifest, error) &&
              info_check_order(path, &manifest, threads, options->quiet, error) &&
-             info_check_siblings(path, &manifest, checked_sets, error);
+             info_check_part_set(path, &manifest, checked_sets, error);
     }
     sets_free(&sets);
     manifest_free(&manifest);
@@ -285,7 +285,7 @@ static bool run_on_file(const struct options *options, const char *path,
 
 bool run_on_files(const struct options *options)
 {
-    struct intern checked_sets = {0};
+    struct id_table checked_sets = {0};
     bool all_ok = true;
     vec_each (path, &options->inputs) {
         struct error error;
@@ -294,6 +294,6 @@ bool run_on_files(const struct options *options)
             all_ok = false;
         }
     }
-    intern_free(&checked_sets);
+    id_table_free(&checked_sets);
     return all_ok;
 }

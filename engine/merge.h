@@ -1,6 +1,5 @@
 /* Runs the stages. Everything here is collective, and reports its own failures. */
-#ifndef H5CONCAT_RUN_H
-#define H5CONCAT_RUN_H
+#pragma once
 
 #include "options/options.h"
 
@@ -8,5 +7,3 @@ bool run_merges(const struct options *options);
 
 /* The commands that work on each of some merged files: verify, keys and info. */
 bool run_on_files(const struct options *options);
-
-#endif

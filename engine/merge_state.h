@@ -1,6 +1,5 @@
 /* What the stages of one merge hand on to each other. */
-#ifndef H5CONCAT_STAGE_MERGE_H
-#define H5CONCAT_STAGE_MERGE_H
+#pragma once
 
 #include "rows/rows.h"
 #include "verify/manifest.h"
@@ -18,16 +17,16 @@ struct merge {
     struct input_set *set;
 
     /* From scan. */
-    struct rule_book rules;
-    const struct rule_book *moving_rules; /* the same, if one is per-rank; else NULL */
+    struct rule_set rules;
+    const struct rule_set *moving_rules; /* the same, if one is per-rank; else NULL */
     struct catalog catalog;
-    holding_list holdings; /* of the inputs that this rank scanned, by input */
-    struct buffer damage;  /* pairs of an input and why it cannot be read, as found here */
+    input_entry_list input_entries; /* of the inputs that this rank scanned, by input */
+    struct buffer damage;           /* pairs of an input and why it cannot be read, as found here */
 
     /* From layout. */
     struct plan plan;
     struct keys keys;
-    struct reshaper reshaper;
+    struct row_job row_job;
     struct buffer block_store;
     block_list blocks;   /* of the arrays that this rank laid out */
     struct buffer queue; /* the tasks that this rank owns */
@@ -36,5 +35,3 @@ struct merge {
     /* From move. */
     uint64_t gpu_ranks;
 };
-
-#endif

@@ -12,30 +12,30 @@ enum {
     MAX_PATH_COLUMN = 48
 };
 
-void report_add_part(struct report *report, const struct plan *plan, uint64_t size)
+void summary_add_part(struct summary *summary, const struct plan *plan, uint64_t size)
 {
     size_t place = 0;
-    vec_append(&report->sizes, size);
-    for_each_target (target, plan) {
-        if (target_is_array(target) && !target->form->facts.is_derived)
-            report->rows += target->dims[0];
-        for (int axis = 0; target->action >= ACTION_VALUE && axis < target->rank; axis++) {
-            if (place == report->axes.count)
-                vec_append(&report->axes, (struct axis_lengths){UINT64_MAX, 0});
-            struct axis_lengths *lengths = &report->axes.at[place++];
-            lengths->least = min_u64(lengths->least, target->dims[axis]);
-            lengths->most = max_u64(lengths->most, target->dims[axis]);
+    vec_append(&summary->sizes, size);
+    for_each_object (object, plan) {
+        if (object_is_array(object) && !object->info->fields.is_derived)
+            summary->rows += object->dims[0];
+        for (int axis = 0; object->action >= ACTION_VALUE && axis < object->rank; axis++) {
+            if (place == summary->axes.count)
+                vec_append(&summary->axes, (struct axis_lengths){UINT64_MAX, 0});
+            struct axis_lengths *lengths = &summary->axes.at[place++];
+            lengths->least = min_u64(lengths->least, object->dims[axis]);
+            lengths->most = max_u64(lengths->most, object->dims[axis]);
         }
     }
 }
 
-void report_free(struct report *report)
+void summary_free(struct summary *summary)
 {
-    free(report->sizes.at);
-    free(report->axes.at);
+    free(summary->sizes.at);
+    free(summary->axes.at);
 }
 
-void report_notices(const struct merge *merge)
+void summary_notices(const struct merge *merge)
 {
     vec_each (input, &merge->set->skipped)
         log_notice("skipped %s", input->damage);
@@ -51,13 +51,14 @@ void report_notices(const struct merge *merge)
 }
 
 /* "(333 to 334, 2)" where the parts differ. It moves `place` on past the target's axes. */
-static char *shapes_text(const struct target *target, const struct report *report, size_t *place)
+static char *shapes_text(const struct output_object *object, const struct summary *summary,
+                         size_t *place)
 {
-    if (target->rank <= 0)
-        return shape_text(target->rank, target->dims);
+    if (object->rank <= 0)
+        return shape_text(object->rank, object->dims);
     struct buffer text = {0};
-    for (int axis = 0; axis < target->rank; axis++) {
-        struct axis_lengths lengths = report->axes.at[(*place)++];
+    for (int axis = 0; axis < object->rank; axis++) {
+        struct axis_lengths lengths = summary->axes.at[(*place)++];
         AUTO_FREE char *length =
             lengths.least == lengths.most
                 ? text_format("%" PRIu64, lengths.most)
@@ -69,32 +70,32 @@ static char *shapes_text(const struct target *target, const struct report *repor
     return buffer_take_text(&text);
 }
 
-void report_plan(const struct merge *merge, const struct report *report)
+void summary_plan(const struct merge *merge, const struct summary *summary)
 {
-    AUTO_FREE char *parts = text_format(", into %zu parts, each with", report->sizes.count);
+    AUTO_FREE char *parts = text_format(", into %zu parts, each with", summary->sizes.count);
     const struct input_set *set = merge->set;
     log_result("%s: would merge %s, %s, from %s to %s%s", set->output,
                label_count(set->inputs.count, "file").text, label_bytes(inputs_bytes(set)).text,
                set->inputs.at->label, vec_last(&set->inputs)->label,
-               report->sizes.count > 1 ? parts : "");
+               summary->sizes.count > 1 ? parts : "");
     size_t width = 0, place = 0;
-    for_each_target (target, &merge->plan)
-        width = max_u64(width, min_u64(MAX_PATH_COLUMN, strlen(target->entry->label)));
-    for_each_target (target, &merge->plan) {
-        AUTO_FREE char *rule = target_rule_text(target);
-        if (target->action < ACTION_VALUE) {
-            log_result("  %-*s  %s", (int)width, target->entry->label, rule);
+    for_each_object (object, &merge->plan)
+        width = max_u64(width, min_u64(MAX_PATH_COLUMN, strlen(object->entry->label)));
+    for_each_object (object, &merge->plan) {
+        AUTO_FREE char *rule = object_rule_text(object);
+        if (object->action < ACTION_VALUE) {
+            log_result("  %-*s  %s", (int)width, object->entry->label, rule);
             continue;
         }
-        AUTO_H5 hid_t type = type_decode(target->type);
+        AUTO_H5 hid_t type = type_decode(object->type);
         AUTO_FREE char *type_name = type_text(type);
-        AUTO_FREE char *shape = shapes_text(target, report, &place);
-        log_result("  %-*s  %-8s  %s %s%s", (int)width, target->entry->label, rule, shape,
-                   type_name, target->donor ? ", chunks copied" : "");
+        AUTO_FREE char *shape = shapes_text(object, summary, &place);
+        log_result("  %-*s  %-8s  %s %s%s", (int)width, object->entry->label, rule, shape,
+                   type_name, object->chunk_source ? ", chunks copied" : "");
     }
 }
 
-void report_unsummarised(const struct manifest *manifest)
+void summary_unsummarised(const struct manifest *manifest)
 {
     size_t count = 0;
     vec_each (dataset, &manifest->datasets) {
@@ -107,39 +108,39 @@ void report_unsummarised(const struct manifest *manifest)
 }
 
 /* The plugin adds them up, so only the first counts the inputs. */
-static void give_receipts(const struct input_set *set, const struct claim *claim,
-                          const struct report *report)
+static void give_receipts(const struct input_set *set, const struct output_lock *lock,
+                          const struct summary *summary)
 {
-    for (size_t part = 0; part < claim->files.count; part++) {
-        const char *output = claim->files.at[part].output;
+    for (size_t part = 0; part < lock->files.count; part++) {
+        const char *output = lock->files.at[part].output;
         AUTO_FREE char *name =
             bytes_to_hex((struct bytes){(const unsigned char *)output, strlen(output)});
         log_result(JOB_RECEIPT "%" PRIu64 " %" PRIu64 " %zu %s", part ? 0 : inputs_bytes(set),
-                   report->sizes.at[part], part ? 0 : set->skipped.count, name);
+                   summary->sizes.at[part], part ? 0 : set->skipped.count, name);
     }
 }
 
-void report_merged(const struct merge *merge, const struct claim *claim,
-                   const struct report *report, bool is_verified, double seconds)
+void summary_merged(const struct merge *merge, const struct output_lock *lock,
+                    const struct summary *summary, bool is_verified, double seconds)
 {
     const struct input_set *set = merge->set;
     uint64_t size = 0;
-    vec_each (own, &report->sizes)
+    vec_each (own, &summary->sizes)
         size += *own;
-    AUTO_FREE char *last = text_format(" to %s", vec_last(&claim->files)->output);
+    AUTO_FREE char *last = text_format(" to %s", vec_last(&lock->files)->output);
     AUTO_FREE char *skipped = text_format(" (%zu skipped)", set->skipped.count);
     AUTO_FREE char *gpus =
         text_format(", keys on GPUs in %s", label_count(merge->gpu_ranks, "rank").text);
-    log_result("h5concat: wrote %s%s: %s%s, %s, %s in, %s out, %.2f s%s%s", claim->files.at->output,
-               claim->files.count > 1 ? last : "", label_count(set->inputs.count, "file").text,
-               set->skipped.count ? skipped : "", label_count(report->rows, "row").text,
+    log_result("h5concat: wrote %s%s: %s%s, %s, %s in, %s out, %.2f s%s%s", lock->files.at->output,
+               lock->files.count > 1 ? last : "", label_count(set->inputs.count, "file").text,
+               set->skipped.count ? skipped : "", label_count(summary->rows, "row").text,
                label_bytes(inputs_bytes(set)).text, label_bytes(size).text, seconds,
                is_verified ? ", verified" : "", merge->gpu_ranks ? gpus : "");
     if (merge->options->job_folder)
-        give_receipts(set, claim, report);
+        give_receipts(set, lock, summary);
 }
 
-void report_verified(const char *output, const struct manifest *manifest, bool quiet)
+void summary_verified(const char *output, const struct manifest *manifest, bool quiet)
 {
     size_t unsummed = 0;
     vec_each (dataset, &manifest->datasets) {

@@ -1,6 +1,5 @@
 /* What the user is told of a merge that goes well. */
-#ifndef H5CONCAT_REPORT_H
-#define H5CONCAT_REPORT_H
+#pragma once
 
 #include "merge_state.h"
 #include "publish/output_lock.h"
@@ -10,26 +9,24 @@ struct axis_lengths {
 };
 
 /* What the parts of a merge add up to. Starts as zeros. */
-struct report {
+struct summary {
     uint64_t rows;
     VEC(uint64_t) sizes;           /* by part */
     VEC(struct axis_lengths) axes; /* of each target in turn */
 };
 
 /* Takes in the part that the plan stands for. */
-void report_add_part(struct report *report, const struct plan *plan, uint64_t size);
-void report_free(struct report *report);
+void summary_add_part(struct summary *summary, const struct plan *plan, uint64_t size);
+void summary_free(struct summary *summary);
 
-void report_notices(const struct merge *merge);
+void summary_notices(const struct merge *merge);
 
 /* For --dry-run: each path, its rule and its final shape. */
-void report_plan(const struct merge *merge, const struct report *report);
+void summary_plan(const struct merge *merge, const struct summary *summary);
 
 /* The datasets that --stats could not read. */
-void report_unsummarised(const struct manifest *manifest);
+void summary_unsummarised(const struct manifest *manifest);
 
-void report_merged(const struct merge *merge, const struct claim *claim,
-                   const struct report *report, bool is_verified, double seconds);
-void report_verified(const char *output, const struct manifest *manifest, bool quiet);
-
-#endif
+void summary_merged(const struct merge *merge, const struct output_lock *lock,
+                    const struct summary *summary, bool is_verified, double seconds);
+void summary_verified(const char *output, const struct manifest *manifest, bool quiet);

@@ -1,6 +1,5 @@
 /* Encodes and decodes chunks as HDF5's shuffle and deflate filters do, but on any thread. */
-#ifndef H5CONCAT_IO_CODEC_H
-#define H5CONCAT_IO_CODEC_H
+#pragma once
 
 #include "codec/filters.h"
 
@@ -27,5 +26,3 @@ bool codec_decodes(const struct pipeline *pipeline, uint32_t mask);
 /* False unless the stored bytes make exactly `size` bytes, with the right deflate checksum. */
 bool codec_decode(struct codec *codec, const struct pipeline *pipeline, uint32_t mask,
                   struct bytes stored, size_t element_size, unsigned char *chunk, size_t size);
-
-#endif

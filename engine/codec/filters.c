@@ -26,7 +26,7 @@ void get_filter(struct bytes *rest, struct filter *filter)
 
 struct pipeline pipeline_of(struct bytes filters, size_t element_size)
 {
-    struct pipeline pipeline = {.is_stock = true};
+    struct pipeline pipeline = {.is_builtin = true};
     for (uint32_t bit = 1; filters.size; bit <<= 1) {
         struct filter filter;
         get_filter(&filters, &filter);
@@ -37,7 +37,7 @@ struct pipeline pipeline_of(struct bytes filters, size_t element_size)
             pipeline.deflate = bit;
             pipeline.level = (int)parameter;
         } else if (filter.id != H5Z_FILTER_FLETCHER32) {
-            pipeline.is_stock = false;
+            pipeline.is_builtin = false;
         }
         pipeline.all |= bit;
     }

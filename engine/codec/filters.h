@@ -1,6 +1,5 @@
 /* The filters that a chunk passes through on its way into a file. */
-#ifndef H5CONCAT_MODEL_PIPELINE_H
-#define H5CONCAT_MODEL_PIPELINE_H
+#pragma once
 
 #include "util/buffer.h"
 
@@ -18,12 +17,10 @@ void get_filter(struct bytes *rest, struct filter *filter);
 struct pipeline {
     uint32_t all;
     uint32_t shuffle, deflate; /* ours: at most a shuffle and then a deflate */
-    bool is_stock;             /* any HDF5 library decodes it */
+    bool is_builtin;           /* any HDF5 library decodes it */
     int level;
 };
 struct pipeline pipeline_of(struct bytes filters, size_t element_size);
 
 /* The first filter that this HDF5 library cannot decode, described, or NULL. To be freed. */
 char *pipeline_missing_filter(struct bytes filters);
-
-#endif

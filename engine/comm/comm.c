@@ -17,38 +17,38 @@ static struct {
     uint32_t node, rank_on_node;
     unsigned cores;
     struct topology topology;
-} team = {.size = 1};
+} comm = {.size = 1};
 
 typedef VEC(MPI_Request) request_list;
 
-uint32_t team_rank(void)
+uint32_t comm_rank(void)
 {
-    return (uint32_t)team.rank;
+    return (uint32_t)comm.rank;
 }
 
-uint32_t team_size(void)
+uint32_t comm_size(void)
 {
-    return (uint32_t)team.size;
+    return (uint32_t)comm.size;
 }
 
-uint32_t team_node(void)
+uint32_t comm_node(void)
 {
-    return team.node;
+    return comm.node;
 }
 
-uint32_t team_rank_on_node(void)
+uint32_t comm_rank_on_node(void)
 {
-    return team.rank_on_node;
+    return comm.rank_on_node;
 }
 
-const struct topology *team_topology(void)
+const struct topology *comm_topology(void)
 {
-    return &team.topology;
+    return &comm.topology;
 }
 
-unsigned team_cores(void)
+unsigned comm_cores(void)
 {
-    return team.cores;
+    return comm.cores;
 }
 
 /* Ranks that are not bound see the same cores, and divide them. */
@@ -59,7 +59,7 @@ static unsigned share_cores(MPI_Comm node)
         CPU_ZERO(&mine);
     everyones = mine;
     int ranks = 1;
-    if (team.has_mpi) {
+    if (comm.has_mpi) {
         MPI_Allreduce(&mine, &everyones, sizeof mine, MPI_BYTE, MPI_BOR, node);
         MPI_Comm_size(node, &ranks);
     }
@@ -73,17 +73,17 @@ static void map_nodes(int lowest_rank_here)
     gethostname(host, sizeof host - 1);
     AUTO_BUFFER struct buffer message = {0};
     put_u64(&message, (uint64_t)lowest_rank_here);
-    put_string(&message, lowest_rank_here == team.rank ? host : NULL);
-    team_share(&message);
+    put_string(&message, lowest_rank_here == comm.rank ? host : NULL);
+    comm_allgather(&message);
 
-    struct topology *map = &team.topology;
-    *map = (struct topology){team_size(), 0, xcalloc(team_size(), sizeof(uint32_t)),
-                             xcalloc(team_size() + 1, sizeof(uint32_t)),
-                             xcalloc(team_size(), sizeof(char *))};
-    AUTO_FREE uint32_t *node_of = xcalloc(team_size(), sizeof *node_of);
-    AUTO_FREE uint32_t *placed = xcalloc(team_size(), sizeof *placed);
+    struct topology *map = &comm.topology;
+    *map = (struct topology){comm_size(), 0, xcalloc(comm_size(), sizeof(uint32_t)),
+                             xcalloc(comm_size() + 1, sizeof(uint32_t)),
+                             xcalloc(comm_size(), sizeof(char *))};
+    AUTO_FREE uint32_t *node_of = xcalloc(comm_size(), sizeof *node_of);
+    AUTO_FREE uint32_t *placed = xcalloc(comm_size(), sizeof *placed);
     struct bytes rest = buffer_bytes(&message);
-    for (uint32_t rank = 0; rank < team_size(); rank++) {
+    for (uint32_t rank = 0; rank < comm_size(); rank++) {
         uint64_t lowest = get_u64(&rest);
         const char *name = get_string(&rest);
         node_of[rank] = name ? map->node_count++ : node_of[lowest];
@@ -93,12 +93,12 @@ static void map_nodes(int lowest_rank_here)
     }
     for (uint32_t node = 0; node < map->node_count; node++)
         map->node_start[node + 1] += map->node_start[node];
-    for (uint32_t rank = 0; rank < team_size(); rank++) {
-        if (rank == team_rank())
-            team.rank_on_node = placed[node_of[rank]];
+    for (uint32_t rank = 0; rank < comm_size(); rank++) {
+        if (rank == comm_rank())
+            comm.rank_on_node = placed[node_of[rank]];
         map->ranks[map->node_start[node_of[rank]] + placed[node_of[rank]]++] = rank;
     }
-    team.node = node_of[team.rank];
+    comm.node = node_of[comm.rank];
 }
 
 /* Defaults that the environment, and so mpiexec --mca, overrides. */
@@ -118,12 +118,12 @@ static void tune_open_mpi(bool is_launched)
         setenv("OMPI_MCA_ess_singleton_isolated", "1", false);
 }
 
-bool team_start(bool needs_mpi, struct error *error)
+bool comm_start(bool needs_mpi, struct error *error)
 {
     bool is_launched = getenv("OMPI_COMM_WORLD_SIZE") || getenv("PMIX_RANK") || getenv("PMI_RANK");
     const char *tasks = getenv("SLURM_STEP_NUM_TASKS");
     if (!is_launched && tasks && !text_equal(tasks, "1")) {
-        team.rank = !text_equal(getenv("SLURM_PROCID"), "0");
+        comm.rank = !text_equal(getenv("SLURM_PROCID"), "0");
         return fail(error,
                     "srun started %s tasks without MPI, and each would merge by itself; use srun "
                     "--mpi=pmix, or unset SLURM_STEP_NUM_TASKS if that is meant",
@@ -136,63 +136,63 @@ bool team_start(bool needs_mpi, struct error *error)
         int provided;
         tune_open_mpi(is_launched);
         MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
-        team.has_mpi = true;
-        MPI_Comm_rank(MPI_COMM_WORLD, &team.rank);
-        MPI_Comm_size(MPI_COMM_WORLD, &team.size);
+        comm.has_mpi = true;
+        MPI_Comm_rank(MPI_COMM_WORLD, &comm.rank);
+        MPI_Comm_size(MPI_COMM_WORLD, &comm.size);
         MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-        MPI_Allreduce(&team.rank, &lowest_rank_here, 1, MPI_INT, MPI_MIN, node);
+        MPI_Allreduce(&comm.rank, &lowest_rank_here, 1, MPI_INT, MPI_MIN, node);
     }
-    team.cores = share_cores(node);
-    if (team.has_mpi)
+    comm.cores = share_cores(node);
+    if (comm.has_mpi)
         MPI_Comm_free(&node);
     map_nodes(lowest_rank_here);
     return true;
 }
 
-void team_stop(void)
+void comm_stop(void)
 {
-    for (uint32_t node = 0; node < team.topology.node_count; node++)
-        free(team.topology.node_names[node]);
-    free(team.topology.node_names);
-    free(team.topology.node_start);
-    free(team.topology.ranks);
-    if (team.has_mpi)
+    for (uint32_t node = 0; node < comm.topology.node_count; node++)
+        free(comm.topology.node_names[node]);
+    free(comm.topology.node_names);
+    free(comm.topology.node_start);
+    free(comm.topology.ranks);
+    if (comm.has_mpi)
         MPI_Finalize();
 }
 
-bool team_agree(bool ok, struct error *error)
+bool comm_all_ok(bool ok, struct error *error)
 {
-    int first_failure = ok ? team.size : team.rank;
-    if (team.size == 1)
+    int first_failure = ok ? comm.size : comm.rank;
+    if (comm.size == 1)
         return ok;
     MPI_Allreduce(MPI_IN_PLACE, &first_failure, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
-    if (first_failure < team.size)
+    if (first_failure < comm.size)
         MPI_Bcast(error, sizeof *error, MPI_BYTE, first_failure, MPI_COMM_WORLD);
-    return ok && first_failure == team.size;
+    return ok && first_failure == comm.size;
 }
 
-void team_sum(uint64_t *values, size_t count)
+void comm_allreduce_sum(uint64_t *values, size_t count)
 {
-    if (team.size > 1)
+    if (comm.size > 1)
         MPI_Allreduce(MPI_IN_PLACE, values, (int)count, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD);
 }
 
-bool team_any(bool condition)
+bool comm_any(bool condition)
 {
     uint64_t count = condition;
-    team_sum(&count, 1);
+    comm_allreduce_sum(&count, 1);
     return count > 0;
 }
 
-void team_broadcast(struct buffer *message)
+void comm_bcast(struct buffer *message)
 {
-    if (team.size == 1)
+    if (comm.size == 1)
         return;
     uint64_t size = message->size;
-    MPI_Bcast(&size, 1, MPI_UINT64_T, METADATA_RANK, MPI_COMM_WORLD);
+    MPI_Bcast(&size, 1, MPI_UINT64_T, ROOT_RANK, MPI_COMM_WORLD);
     unsigned char *data = buffer_resize(message, size);
     for (size_t done = 0; done < size; done += MAX_PIECE_BYTES)
-        MPI_Bcast(data + done, (int)min_u64(size - done, MAX_PIECE_BYTES), MPI_BYTE, METADATA_RANK,
+        MPI_Bcast(data + done, (int)min_u64(size - done, MAX_PIECE_BYTES), MPI_BYTE, ROOT_RANK,
                   MPI_COMM_WORLD);
 }
 
@@ -215,68 +215,68 @@ static void wait_for(request_list *requests)
     free(requests->at);
 }
 
-struct mail mail_new(void)
+struct exchange exchange_new(void)
 {
-    return (struct mail){.to = xcalloc(team_size(), sizeof(struct buffer))};
+    return (struct exchange){.to = xcalloc(comm_size(), sizeof(struct buffer))};
 }
 
-void mail_exchange(struct mail *mail)
+void comm_alltoallv(struct exchange *exchange)
 {
-    AUTO_FREE uint64_t *sizes = xcalloc(team_size(), sizeof *sizes);
-    for (int peer = 0; peer < team.size; peer++)
-        sizes[peer] = mail->to[peer].size;
-    if (team.size > 1)
+    AUTO_FREE uint64_t *sizes = xcalloc(comm_size(), sizeof *sizes);
+    for (int peer = 0; peer < comm.size; peer++)
+        sizes[peer] = exchange->to[peer].size;
+    if (comm.size > 1)
         MPI_Alltoall(MPI_IN_PLACE, 1, MPI_UINT64_T, sizes, 1, MPI_UINT64_T, MPI_COMM_WORLD);
     size_t total = 0;
-    for (int peer = 0; peer < team.size; peer++)
+    for (int peer = 0; peer < comm.size; peer++)
         total += sizes[peer];
 
     request_list requests = {0};
-    unsigned char *place = buffer_resize(&mail->inbox, total);
-    for (int peer = 0; peer < team.size; place += sizes[peer++]) {
-        if (peer != team.rank) {
+    unsigned char *place = buffer_resize(&exchange->inbox, total);
+    for (int peer = 0; peer < comm.size; place += sizes[peer++]) {
+        if (peer != comm.rank) {
             post(&requests, false, place, sizes[peer], peer);
-            post(&requests, true, mail->to[peer].data, mail->to[peer].size, peer);
+            post(&requests, true, exchange->to[peer].data, exchange->to[peer].size, peer);
         } else if (sizes[peer]) {
-            memcpy(place, mail->to[peer].data, sizes[peer]);
+            memcpy(place, exchange->to[peer].data, sizes[peer]);
         }
     }
     wait_for(&requests);
-    for (int peer = 0; peer < team.size; peer++)
-        buffer_free(&mail->to[peer]);
+    for (int peer = 0; peer < comm.size; peer++)
+        buffer_free(&exchange->to[peer]);
 }
 
-void mail_free(struct mail *mail)
+void exchange_free(struct exchange *exchange)
 {
-    for (int peer = 0; mail->to && peer < team.size; peer++)
-        buffer_free(&mail->to[peer]);
-    free(mail->to);
-    buffer_free(&mail->inbox);
-    *mail = (struct mail){0};
+    for (int peer = 0; exchange->to && peer < comm.size; peer++)
+        buffer_free(&exchange->to[peer]);
+    free(exchange->to);
+    buffer_free(&exchange->inbox);
+    *exchange = (struct exchange){0};
 }
 
-void team_gather(struct buffer *message)
+void comm_gather(struct buffer *message)
 {
-    AUTO_MAIL struct mail mail = mail_new();
-    mail.to[METADATA_RANK] = *message;
-    mail_exchange(&mail);
-    *message = mail.inbox;
-    mail.inbox = (struct buffer){0};
+    AUTO_EXCHANGE struct exchange exchange = exchange_new();
+    exchange.to[ROOT_RANK] = *message;
+    comm_alltoallv(&exchange);
+    *message = exchange.inbox;
+    exchange.inbox = (struct buffer){0};
 }
 
-void team_share(struct buffer *message)
+void comm_allgather(struct buffer *message)
 {
-    team_gather(message);
-    team_broadcast(message);
+    comm_gather(message);
+    comm_bcast(message);
 }
 
-void team_fold(void *state, void (*encode)(const void *state, struct buffer *encoded),
-               void (*absorb)(void *state, struct bytes encoded))
+void comm_reduce(void *state, void (*encode)(const void *state, struct buffer *encoded),
+                 void (*absorb)(void *state, struct bytes encoded))
 {
-    for (int step = 1; step < team.size && team.rank % step == 0; step *= 2) {
-        bool sending = team.rank % (2 * step) != 0;
-        int peer = sending ? team.rank - step : team.rank + step;
-        if (peer >= team.size)
+    for (int step = 1; step < comm.size && comm.rank % step == 0; step *= 2) {
+        bool sending = comm.rank % (2 * step) != 0;
+        int peer = sending ? comm.rank - step : comm.rank + step;
+        if (peer >= comm.size)
             continue;
         AUTO_BUFFER struct buffer message = {0};
         if (sending)

@@ -65,7 +65,7 @@ uint64_t inputs_bytes(const struct input_set *set)
     return bytes;
 }
 
-uint32_t input_keeper(const struct input *input, const struct topology *topology)
+uint32_t input_scan_rank(const struct input *input, const struct topology *topology)
 {
     return input_reader(input, topology, 0.5);
 }
@@ -97,7 +97,7 @@ void sets_free(set_list *sets)
         free(set->inputs.at);
         free(set->skipped.at);
         strings_free(&set->earlier_stacks);
-        intern_free(&set->earlier_singles);
+        id_table_free(&set->earlier_singles);
         free(set->output);
         free(set->refusal);
     }

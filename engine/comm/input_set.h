@@ -1,6 +1,5 @@
 /* The files of one merge, in order, and which ranks read them. All ranks hold the same. */
-#ifndef H5CONCAT_MODEL_INPUTS_H
-#define H5CONCAT_MODEL_INPUTS_H
+#pragma once
 
 #include "util/id_table.h"
 #include "util/memory.h"
@@ -8,7 +7,7 @@
 #define EVERY_NODE UINT32_MAX
 
 /* It alone writes HDF5's metadata, publishes, and speaks to the user. */
-#define METADATA_RANK 0
+#define ROOT_RANK 0
 
 /* The ranks of each node; nodes are numbered by their lowest rank. */
 struct topology {
@@ -38,8 +37,8 @@ struct input_set {
     /* Under -a: how many files the output was made from, and which datasets were stacked. */
     size_t earlier_inputs;
     strings earlier_stacks;
-    struct intern earlier_singles; /* the paths of those that were kept once */
-    char *refusal;                 /* why this set, alone of several, cannot be merged */
+    struct id_table earlier_singles; /* the paths of those that were kept once */
+    char *refusal;                   /* why this set, alone of several, cannot be merged */
 };
 typedef VEC(struct input_set) set_list;
 
@@ -57,11 +56,9 @@ uint32_t input_reader(const struct input *input, const struct topology *topology
 bool input_is_seen_by(const struct input *input, const struct topology *topology, uint32_t rank);
 
 /* The one rank that scans it, and removes it. */
-uint32_t input_keeper(const struct input *input, const struct topology *topology);
+uint32_t input_scan_rank(const struct input *input, const struct topology *topology);
 
 /* The group in which per-rank keeps it: its name without the extension. To be freed. */
 char *input_group(const struct input *input);
 
 void sets_free(set_list *sets);
-
-#endif

@@ -10,16 +10,16 @@
 #include "util/memory.h"
 #include "util/text.h"
 
-static const struct leftovers *_Atomic unfinished;
-static const char *_Atomic suspect;
-static atomic_bool is_leader, is_alone, is_held, is_pending;
+static const struct cleanup_files *_Atomic unfinished;
+static const char *_Atomic current_file;
+static atomic_bool is_root, is_alone, is_held, is_pending;
 
 /* False if another rank was first. */
-static bool remove_leftovers(const struct leftovers *leftovers)
+static bool remove_cleanup_files(const struct cleanup_files *cleanup_files)
 {
-    if (unlink(leftovers->draft) != 0)
+    if (unlink(cleanup_files->temp_file) != 0)
         return errno != ENOENT || is_alone;
-    vec_each (other, &leftovers->others)
+    vec_each (other, &cleanup_files->others)
         unlink(*other);
     return true;
 }
@@ -43,8 +43,8 @@ static _Noreturn void leave(bool speaks, const char *subject, const char *messag
     while (atomic_flag_test_and_set(&is_leaving))
         pause();
 
-    const struct leftovers *leftovers = unfinished;
-    if (leftovers ? remove_leftovers(leftovers) : speaks)
+    const struct cleanup_files *cleanup_files = unfinished;
+    if (cleanup_files ? remove_cleanup_files(cleanup_files) : speaks)
         say(subject, message);
     else
         sleep(1); /* a launcher kills all ranks once one has ended, even the one that clears up */
@@ -60,13 +60,13 @@ static void on_request(int signal_number)
     }
     is_pending = true;
     if (!is_held)
-        leave(is_leader, "", "interrupted; nothing is lost, so run the merge again");
+        leave(is_root, "", "interrupted; nothing is lost, so run the merge again");
 }
 
 static void on_crash(int signal_number)
 {
     (void)signal_number;
-    const char *file = suspect;
+    const char *file = current_file;
     if (file)
         leave(true, file, ": reading it crashed HDF5, so it is probably damaged; leave it out");
     leave(true, "", "internal fault; nothing is lost, but please report this");
@@ -74,7 +74,7 @@ static void on_crash(int signal_number)
 
 static void on_exhaustion(void)
 {
-    const char *file = suspect;
+    const char *file = current_file;
     leave(true, file ? file : "",
           file ? ": out of memory while reading it; lower -b, or give the merge more memory"
                : "out of memory; lower -b, or give the merge more memory");
@@ -85,10 +85,10 @@ static void handle(int signal_number, void (*handler)(int), int flags)
     sigaction(signal_number, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, NULL);
 }
 
-void interrupt_start(bool leads, bool has_peers)
+void signals_start(bool leads, bool has_peers)
 {
     static char crash_stack[64 * KIB];
-    is_leader = leads;
+    is_root = leads;
     is_alone = !has_peers;
     memory_on_exhaustion(on_exhaustion);
 
@@ -114,17 +114,17 @@ void interrupt_start(bool leads, bool has_peers)
 #endif
 }
 
-void interrupt_removes(const struct leftovers *leftovers)
+void signals_set_cleanup_files(const struct cleanup_files *cleanup_files)
 {
-    unfinished = leftovers;
+    unfinished = cleanup_files;
 }
 
-void interrupt_suspect(const char *label)
+void signals_set_current_file(const char *label)
 {
-    suspect = label;
+    current_file = label;
 }
 
-void interrupt_hold(bool hold)
+void signals_hold(bool hold)
 {
     is_held = hold;
     if (!hold && is_pending)

@@ -2,27 +2,24 @@
  * Ends the process on a signal, or when memory runs out, with one message for all ranks, exit
  * status 1 and no unfinished file left.
  */
-#ifndef H5CONCAT_IO_INTERRUPT_H
-#define H5CONCAT_IO_INTERRUPT_H
+#pragma once
 
 #include "util/memory.h"
 
 /* Call before MPI starts, and again after, since it installs handlers of its own. */
-void interrupt_start(bool leads, bool has_peers);
+void signals_start(bool leads, bool has_peers);
 
 /* The rank that deletes the draft deletes the others too, and is the one that speaks. */
-struct leftovers {
-    const char *draft;
+struct cleanup_files {
+    const char *temp_file;
     VEC(const char *) others;
 };
 
 /* What to delete on the way out, or NULL. It must last until the next call. */
-void interrupt_removes(const struct leftovers *leftovers);
+void signals_set_cleanup_files(const struct cleanup_files *cleanup_files);
 
 /* The file that HDF5 is parsing. A damaged one can crash it, and the user must learn which. */
-void interrupt_suspect(const char *label);
+void signals_set_current_file(const char *label);
 
 /* While held, a request to stop waits, so that a step is taken whole. */
-void interrupt_hold(bool hold);
-
-#endif
+void signals_hold(bool hold);

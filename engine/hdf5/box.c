@@ -89,7 +89,7 @@ uint64_t box_run_length(const struct box *inner, const struct box *outer)
     return shape_volume(inner->rank - axis, inner->count + axis);
 }
 
-bool box_is_stretch(const struct box *inner, const struct box *outer)
+bool box_is_contiguous(const struct box *inner, const struct box *outer)
 {
     return box_run_length(inner, outer) == box_volume(inner);
 }

@@ -1,6 +1,5 @@
 /* Rectangular regions of an N-dimensional array, and copying between arrays that hold them. */
-#ifndef H5CONCAT_MODEL_BOX_H
-#define H5CONCAT_MODEL_BOX_H
+#pragma once
 
 #include <hdf5.h>
 
@@ -36,7 +35,7 @@ uint64_t box_index(const struct box *outer, const hsize_t *at);
 uint64_t box_run_length(const struct box *inner, const struct box *outer);
 
 /* Whether `inner` is one unbroken stretch of an array that holds `outer`. */
-bool box_is_stretch(const struct box *inner, const struct box *outer);
+bool box_is_contiguous(const struct box *inner, const struct box *outer);
 
 /* Copies what the two boxes share, from the array that holds one to that of the other. */
 void box_copy(void *to, const struct box *to_box, const void *from, const struct box *from_box,
@@ -55,5 +54,3 @@ void shape_limit(int rank, hsize_t *shape, uint64_t most);
 
 void put_box(struct buffer *buffer, const struct box *box);
 void get_box(struct bytes *rest, struct box *box);
-
-#endif

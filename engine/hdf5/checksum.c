@@ -95,22 +95,22 @@ uint64_t checksum_fixed(const hsize_t *dims, const struct box *part, const void 
     return sum;
 }
 
-uint64_t checksum_flat(struct bytes element, uint64_t position)
+uint64_t checksum_packed(struct bytes element, uint64_t position)
 {
     return checksum_word(XXH3_64bits(element.data, element.size), position);
 }
 
 uint64_t checksum_variable(const hsize_t *dims, const struct box *part, hid_t type,
-                           struct bytes flat)
+                           struct bytes packed)
 {
     struct box whole;
     box_set(&whole, part->rank, NULL, dims);
     uint64_t count = box_volume(part), sum = 0;
-    AUTO_FREE size_t *sizes = flat_element_sizes(type, count, flat);
-    for (uint64_t i = 0; i < count; flat.data += sizes[i++]) {
+    AUTO_FREE size_t *sizes = packed_element_sizes(type, count, packed);
+    for (uint64_t i = 0; i < count; packed.data += sizes[i++]) {
         hsize_t at[MAX_RANK];
         element_of(part, i, at);
-        sum += checksum_flat((struct bytes){flat.data, sizes[i]}, box_index(&whole, at));
+        sum += checksum_packed((struct bytes){packed.data, sizes[i]}, box_index(&whole, at));
     }
     return sum;
 }

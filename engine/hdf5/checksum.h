@@ -2,8 +2,7 @@
  * A checksum of an array that can be taken in any pieces, in any order: the sum of a hash of each
  * element's flat bytes (flat.h) and its row-major position. docs/manifest.md defines it.
  */
-#ifndef H5CONCAT_MODEL_CHECKSUM_H
-#define H5CONCAT_MODEL_CHECKSUM_H
+#pragma once
 
 #include "hdf5/box.h"
 
@@ -27,14 +26,12 @@ uint64_t checksum_fixed(const hsize_t *dims, const struct box *part, const void 
 
 /* The same for the flat values of a variable type. */
 uint64_t checksum_variable(const hsize_t *dims, const struct box *part, hid_t type,
-                           struct bytes flat);
+                           struct bytes packed);
 
 /* The same for neighbouring elements of this size, and for one flat element, at a position. */
 uint64_t checksum_run(const unsigned char *at, uint64_t count, size_t size, uint64_t position);
-uint64_t checksum_flat(struct bytes element, uint64_t position);
+uint64_t checksum_packed(struct bytes element, uint64_t position);
 
 /* What a stored chunk adds where it cannot be decoded. */
 uint64_t checksum_stored(const hsize_t *dims, const struct box *chunk, uint32_t mask,
                          struct bytes stored);
-
-#endif

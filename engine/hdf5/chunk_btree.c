@@ -17,27 +17,27 @@ enum {
     AXIS_BYTES = 8,
 };
 
-void chunk_tree_open(struct chunk_tree *tree, struct driver_file *file, haddr_t root, int rank)
+void chunk_btree_open(struct chunk_btree *tree, struct vfd_file *file, haddr_t root, int rank)
 {
-    *tree = (struct chunk_tree){file, root, rank, tree->node, 0};
+    *tree = (struct chunk_btree){file, root, rank, tree->node, 0};
 }
 
-void chunk_tree_free(struct chunk_tree *tree)
+void chunk_btree_free(struct chunk_btree *tree)
 {
     buffer_free(&tree->node);
 }
 
-static size_t entry_bytes(const struct chunk_tree *tree)
+static size_t entry_bytes(const struct chunk_btree *tree)
 {
     return START_AT + (size_t)(tree->rank + 1) * AXIS_BYTES + ADDRESS_BYTES;
 }
 
-static haddr_t entry_address(const struct chunk_tree *tree, const unsigned char *entry)
+static haddr_t entry_address(const struct chunk_btree *tree, const unsigned char *entry)
 {
     return little_endian(entry + entry_bytes(tree) - ADDRESS_BYTES, ADDRESS_BYTES);
 }
 
-static int compare_start(const struct chunk_tree *tree, const unsigned char *entry,
+static int compare_start(const struct chunk_btree *tree, const unsigned char *entry,
                          const hsize_t *start)
 {
     int order = 0;
@@ -48,7 +48,7 @@ static int compare_start(const struct chunk_tree *tree, const unsigned char *ent
 }
 
 /* The last of the node's entries that does not start after `start`, or else the first. */
-static const unsigned char *search(const struct chunk_tree *tree, size_t count,
+static const unsigned char *search(const struct chunk_btree *tree, size_t count,
                                    const hsize_t *start)
 {
     const unsigned char *low = tree->node.data;
@@ -60,18 +60,18 @@ static const unsigned char *search(const struct chunk_tree *tree, size_t count,
 }
 
 /* Levels must fall, so a damaged tree cannot lead in a circle. */
-static void descend(struct chunk_tree *tree, const hsize_t *start)
+static void descend(struct chunk_btree *tree, const hsize_t *start)
 {
     haddr_t address = tree->root;
     unsigned char head[NODE_HEAD_BYTES];
     tree->leaf_count = 0;
     for (unsigned above = UINT8_MAX + 1;; above = head[LEVEL_AT]) {
-        if (!driver_peek(tree->file, address, head, sizeof head) ||
+        if (!vfd_peek(tree->file, address, head, sizeof head) ||
             memcmp(head, "TREE\1", LEVEL_AT) != 0 || head[LEVEL_AT] >= above)
             return;
         size_t count = little_endian(head + COUNT_AT, 2), size = count * entry_bytes(tree);
         if (!count ||
-            !driver_peek(tree->file, address + sizeof head, buffer_resize(&tree->node, size), size))
+            !vfd_peek(tree->file, address + sizeof head, buffer_resize(&tree->node, size), size))
             return;
         if (head[LEVEL_AT] == 0) {
             tree->leaf_count = count;
@@ -81,7 +81,7 @@ static void descend(struct chunk_tree *tree, const hsize_t *start)
     }
 }
 
-static bool find_in_leaf(const struct chunk_tree *tree, const hsize_t *start,
+static bool find_in_leaf(const struct chunk_btree *tree, const hsize_t *start,
                          struct stored_chunk *chunk)
 {
     if (!tree->leaf_count)
@@ -90,10 +90,10 @@ static bool find_in_leaf(const struct chunk_tree *tree, const hsize_t *start,
     chunk->size = (uint32_t)little_endian(entry, 4);
     chunk->filter_mask = (uint32_t)little_endian(entry + MASK_AT, 4);
     return compare_start(tree, entry, start) == 0 &&
-           driver_place(tree->file, entry_address(tree, entry), chunk->size, &chunk->address);
+           vfd_place(tree->file, entry_address(tree, entry), chunk->size, &chunk->address);
 }
 
-bool chunk_tree_find(struct chunk_tree *tree, const hsize_t *start, struct stored_chunk *chunk)
+bool chunk_btree_find(struct chunk_btree *tree, const hsize_t *start, struct stored_chunk *chunk)
 {
     if (tree->root == HADDR_UNDEF)
         return false;

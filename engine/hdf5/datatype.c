@@ -118,7 +118,7 @@ bool type_is_damaged(hid_t type)
     return any_part(type, exceeds_its_bytes, H5I_INVALID_HID);
 }
 
-bool type_is_variable(hid_t type)
+bool type_has_pointers(hid_t type)
 {
     return any_part(type, points_elsewhere, H5I_INVALID_HID);
 }
@@ -199,7 +199,7 @@ static hid_t compound_for_reading(hid_t wanted, hid_t own)
 hid_t type_for_reading(hid_t wanted, hid_t own)
 {
     H5T_class_t class = H5Tget_class(wanted);
-    if (class != H5Tget_class(own) || class == H5T_REFERENCE || !type_is_variable(wanted))
+    if (class != H5Tget_class(own) || class == H5T_REFERENCE || !type_has_pointers(wanted))
         return H5Tcopy(wanted);
     if (class == H5T_COMPOUND)
         return compound_for_reading(wanted, own);

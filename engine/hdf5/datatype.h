@@ -1,6 +1,5 @@
 /* HDF5 datatypes as plain values. */
-#ifndef H5CONCAT_MODEL_TYPE_H
-#define H5CONCAT_MODEL_TYPE_H
+#pragma once
 
 #include <hdf5.h>
 
@@ -19,7 +18,7 @@ hid_t type_decode(struct bytes encoded);
 bool type_is_damaged(hid_t type);
 
 /* Whether a value holds pointers or addresses: variable-length data or references. */
-bool type_is_variable(hid_t type);
+bool type_has_pointers(hid_t type);
 bool type_contains(hid_t type, hid_t part);
 
 /* "int32", "string[8]", for the caller to free. */
@@ -35,5 +34,3 @@ hid_t type_for_reading(hid_t wanted, hid_t own);
 hid_t type_with_members(hid_t like, const hid_t *members);
 
 char *type_member_name(hid_t type, unsigned index);
-
-#endif

@@ -48,15 +48,16 @@ static const char *describe_stranger(const unsigned char *head, size_t size)
                                : "not HDF5, or its start is damaged; leave it out";
 }
 
-bool signature_read(int fd, uint64_t file_size, struct signature *signature, struct error *error)
+bool file_signature_read(int fd, uint64_t file_size, struct file_signature *signature,
+                         struct error *error)
 {
     struct superblock superblock;
-    if (superblock_find(fd, &superblock)) {
+    if (h5_magic_find(fd, &superblock)) {
         unsigned version = superblock.start[8], flags = superblock.start[version < 2 ? 20 : 11];
         const unsigned char *sizes = superblock.start + (version < 2 ? 13 : 9);
-        *signature = (struct signature){superblock.offset,
-                                        (flags & (FLAG_WRITING | FLAG_FILE_OK)) == FLAG_WRITING,
-                                        sizes[0], sizes[1]};
+        *signature = (struct file_signature){
+            superblock.offset, (flags & (FLAG_WRITING | FLAG_FILE_OK)) == FLAG_WRITING, sizes[0],
+            sizes[1]};
         return true;
     }
     unsigned char head[HEAD_BYTES];

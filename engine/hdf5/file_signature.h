@@ -1,18 +1,16 @@
 /* What the first bytes of a file say, before HDF5 sees it. */
-#ifndef H5CONCAT_IO_SIGNATURE_H
-#define H5CONCAT_IO_SIGNATURE_H
+#pragma once
 
 #include <stdint.h>
 
 #include "util/error.h"
 
-struct signature {
+struct file_signature {
     uint64_t user_block_size;
     bool is_unclosed; /* its writer was killed, or is still writing */
     unsigned address_bytes, length_bytes;
 };
 
 /* Fails for a file that is not HDF5, saying what it is. The message does not name the file. */
-bool signature_read(int fd, uint64_t file_size, struct signature *signature, struct error *error);
-
-#endif
+bool file_signature_read(int fd, uint64_t file_size, struct file_signature *signature,
+                         struct error *error);

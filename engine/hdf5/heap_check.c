@@ -14,7 +14,7 @@ enum {
 };
 
 /* Its objects lie end to end. Lengths take 4 or 8 bytes, so only the low 4 are looked at. */
-static bool global_heap_is_trap(const struct heap_file *file, haddr_t address, struct bytes start)
+static bool global_heap_is_unsafe(const struct heap_file *file, haddr_t address, struct bytes start)
 {
     uint64_t size = little_endian(start.data + 8, 8);
     if (size > min_u64(UINT32_MAX, file->end - address))
@@ -33,7 +33,7 @@ static bool global_heap_is_trap(const struct heap_file *file, haddr_t address, s
 }
 
 /* Its free blocks form a list, which goes round in a circle if it has more than would fit. */
-static bool local_heap_is_trap(const struct heap_file *file, struct bytes start)
+static bool local_heap_is_unsafe(const struct heap_file *file, struct bytes start)
 {
     uint64_t size = little_endian(start.data + 8, 8), at = little_endian(start.data + 16, 8);
     haddr_t data = saturating_add(file->base, little_endian(start.data + 24, 8));
@@ -49,13 +49,13 @@ static bool local_heap_is_trap(const struct heap_file *file, struct bytes start)
     return false;
 }
 
-bool heap_is_trap(const struct heap_file *file, H5FD_mem_t kind, haddr_t address,
-                  struct bytes start)
+bool heap_is_unsafe(const struct heap_file *file, H5FD_mem_t kind, haddr_t address,
+                    struct bytes start)
 {
     if (kind == H5FD_MEM_LHEAP)
         return start.size >= LOCAL_HEADER_BYTES && memcmp(start.data, "HEAP\0\0\0\0", 8) == 0 &&
-               local_heap_is_trap(file, start);
+               local_heap_is_unsafe(file, start);
     /* HDF5 asks for a global heap as if it were values, and at first for its least size. */
     return (kind == H5FD_MEM_DRAW || kind == H5FD_MEM_GHEAP) && start.size == GLOBAL_LEAST_BYTES &&
-           memcmp(start.data, "GCOL\1", 5) == 0 && global_heap_is_trap(file, address, start);
+           memcmp(start.data, "GCOL\1", 5) == 0 && global_heap_is_unsafe(file, address, start);
 }

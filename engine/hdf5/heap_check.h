@@ -2,8 +2,7 @@
  * HDF5's heaps have no checksum, and it follows the links within them on trust: one wrong byte
  * makes it loop, or allocate, for ever. So they are looked over before it sees them.
  */
-#ifndef H5CONCAT_IO_HEAPS_H
-#define H5CONCAT_IO_HEAPS_H
+#pragma once
 
 #include <hdf5.h>
 
@@ -16,7 +15,5 @@ struct heap_file {
 };
 
 /* Whether `start`, which HDF5 has asked for at `address`, is that of a heap that would trap it. */
-bool heap_is_trap(const struct heap_file *file, H5FD_mem_t kind, haddr_t address,
-                  struct bytes start);
-
-#endif
+bool heap_is_unsafe(const struct heap_file *file, H5FD_mem_t kind, haddr_t address,
+                    struct bytes start);

@@ -34,7 +34,7 @@ void h5_start(void)
 
 const char *h5_reason(void)
 {
-    int cause = driver_take_read_failure();
+    int cause = vfd_take_read_failure();
     return cause ? strerror(cause) : reason;
 }
 

@@ -1,6 +1,5 @@
 /* The HDF5 library's set-up, and small things that readers and writers share. */
-#ifndef H5CONCAT_IO_H5_H
-#define H5CONCAT_IO_H5_H
+#pragma once
 
 #include "hdf5/box.h"
 #include "hdf5/datatype.h"
@@ -19,5 +18,3 @@ hid_t h5_select(hid_t dataset, const struct box *box);
 
 /* Keeps HDF5's metadata cache, which can take twenty times this in memory, at one size. */
 void h5_limit_cache(hid_t access, size_t bytes);
-
-#endif

@@ -63,10 +63,10 @@ static bool stands_alone(uint64_t type, const unsigned char *body, uint64_t size
 }
 
 /* A layout starts with its version and its class. Returns where it has an address that we take. */
-static unsigned char *read_layout(struct header *header, unsigned char *body, uint64_t size)
+static unsigned char *read_layout(struct object_header *header, unsigned char *body, uint64_t size)
 {
     if (size >= 3 + ADDRESS_BYTES && body[0] == 3 && body[1] == H5D_CHUNKED) {
-        header->chunk_tree = little_endian(body + 3, ADDRESS_BYTES);
+        header->chunk_btree = little_endian(body + 3, ADDRESS_BYTES);
         return body + 3;
     }
     if (size >= 2 + 2 * ADDRESS_BYTES && (body[0] == 3 || body[0] == 4) &&
@@ -79,12 +79,12 @@ static unsigned char *read_layout(struct header *header, unsigned char *body, ui
 }
 
 /* Looks through the first `size` bytes. True if they are all of the header, and stand alone. */
-static bool read_messages(struct header *header, const struct frame *frame, uint64_t size)
+static bool read_messages(struct object_header *header, const struct frame *frame, uint64_t size)
 {
     size_t type_bytes = frame->is_old ? 2 : 1;
     bool all_stand_alone = true;
     for (uint64_t at = frame->start; at + frame->head_bytes <= size;) {
-        unsigned char *head = header->likeness + at, *body = head + frame->head_bytes;
+        unsigned char *head = header->cache_key + at, *body = head + frame->head_bytes;
         uint64_t type = little_endian(head, type_bytes);
         uint64_t length = little_endian(head + type_bytes, 2);
         at += frame->head_bytes + length;
@@ -100,17 +100,17 @@ static bool read_messages(struct header *header, const struct frame *frame, uint
     return all_stand_alone && size == frame->end;
 }
 
-void header_read(struct driver_file *file, haddr_t address, struct header *header)
+void object_header_read(struct vfd_file *file, haddr_t address, struct object_header *header)
 {
     struct frame frame;
-    header->chunk_tree = header->values = HADDR_UNDEF;
-    header->values_size = header->likeness_size = 0;
-    if (!file || !driver_peek(file, address, header->likeness, LONGEST_PREFIX_BYTES) ||
-        !read_frame(header->likeness, &frame))
+    header->chunk_btree = header->values = HADDR_UNDEF;
+    header->values_size = header->cache_key_size = 0;
+    if (!file || !vfd_peek(file, address, header->cache_key, LONGEST_PREFIX_BYTES) ||
+        !read_frame(header->cache_key, &frame))
         return;
     size_t size = min_u64(frame.end, MAX_HEADER_BYTES - CHECKSUM_BYTES);
     size_t with_checksum = size + (frame.is_old ? 0 : CHECKSUM_BYTES);
-    if (driver_peek(file, address, header->likeness, with_checksum) &&
+    if (vfd_peek(file, address, header->cache_key, with_checksum) &&
         read_messages(header, &frame, size))
-        header->likeness_size = with_checksum;
+        header->cache_key_size = with_checksum;
 }

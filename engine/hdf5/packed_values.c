@@ -16,20 +16,20 @@ struct slot {
         REGION
     } kind;
     size_t offset;
-    struct layout *items; /* of a sequence */
+    struct element_layout *items; /* of a sequence */
 };
 
 /* Where the pointers and the padding lie in one element of a type. */
-struct layout {
+struct element_layout {
     size_t size;
     unsigned char *kept; /* 0xff under bytes that mean something by themselves, else 0 */
     bool is_plain;
     VEC(struct slot) slots;
 };
 
-static struct layout *layout_of(hid_t type);
+static struct element_layout *layout_of(hid_t type);
 
-static void survey(struct layout *layout, hid_t type, size_t offset)
+static void survey(struct element_layout *layout, hid_t type, size_t offset)
 {
     H5T_class_t class = H5Tget_class(type);
     if (class == H5T_COMPOUND) {
@@ -54,9 +54,9 @@ static void survey(struct layout *layout, hid_t type, size_t offset)
     }
 }
 
-static struct layout *layout_of(hid_t type)
+static struct element_layout *layout_of(hid_t type)
 {
-    struct layout *layout = xcalloc(1, sizeof *layout);
+    struct element_layout *layout = xcalloc(1, sizeof *layout);
     layout->size = H5Tget_size(type);
     layout->kept = xcalloc(layout->size, 1);
     survey(layout, type, 0);
@@ -64,7 +64,7 @@ static struct layout *layout_of(hid_t type)
     return layout;
 }
 
-static void layout_free(struct layout **layout)
+static void layout_free(struct element_layout **layout)
 {
     if (!*layout)
         return;
@@ -92,7 +92,7 @@ static hvl_t pointer_at(const struct slot *slot, const unsigned char *element)
     return pointer;
 }
 
-struct walk {
+struct packing {
     const struct references *references;
     struct buffer *packed;
     struct bytes rest;
@@ -100,16 +100,16 @@ struct walk {
     struct error *error;
 };
 
-static void pack_length(struct walk *walk, uint64_t length)
+static void pack_length(struct packing *walk, uint64_t length)
 {
     length = htole64(length);
     buffer_append(walk->packed, &length, sizeof length);
 }
 
-static bool pack(struct walk *walk, const struct layout *layout, uint64_t count,
+static bool pack(struct packing *walk, const struct element_layout *layout, uint64_t count,
                  const unsigned char *values);
 
-static bool pack_slot(struct walk *walk, const struct slot *slot, const unsigned char *element)
+static bool pack_slot(struct packing *walk, const struct slot *slot, const unsigned char *element)
 {
     hvl_t pointer = pointer_at(slot, element);
     if (slot->kind == SEQUENCE) {
@@ -132,7 +132,7 @@ static bool pack_slot(struct walk *walk, const struct slot *slot, const unsigned
     return true;
 }
 
-static bool pack(struct walk *walk, const struct layout *layout, uint64_t count,
+static bool pack(struct packing *walk, const struct element_layout *layout, uint64_t count,
                  const unsigned char *values)
 {
     if (layout->is_plain) {
@@ -151,11 +151,11 @@ static bool pack(struct walk *walk, const struct layout *layout, uint64_t count,
     return true;
 }
 
-bool flat_pack(hid_t type, uint64_t count, const void *values, const struct references *references,
-               struct buffer *flat, struct error *error)
+bool packed_encode(hid_t type, uint64_t count, const void *values,
+                   const struct references *references, struct buffer *packed, struct error *error)
 {
-    AUTO_LAYOUT struct layout *layout = layout_of(type);
-    return pack(&(struct walk){references, flat, .error = error}, layout, count, values);
+    AUTO_LAYOUT struct element_layout *layout = layout_of(type);
+    return pack(&(struct packing){references, packed, .error = error}, layout, count, values);
 }
 
 static const unsigned char *take(struct bytes *rest, size_t size)
@@ -172,10 +172,10 @@ static uint64_t take_length(struct bytes *rest)
     return le64toh(length);
 }
 
-static bool unpack(struct walk *walk, const struct layout *layout, uint64_t count,
+static bool unpack(struct packing *walk, const struct element_layout *layout, uint64_t count,
                    unsigned char *values);
 
-static bool unpack_slot(struct walk *walk, const struct slot *slot, unsigned char *element)
+static bool unpack_slot(struct packing *walk, const struct slot *slot, unsigned char *element)
 {
     uint64_t length = take_length(&walk->rest);
     if (slot->kind == SEQUENCE) {
@@ -198,7 +198,7 @@ static bool unpack_slot(struct walk *walk, const struct slot *slot, unsigned cha
                                      walk->error);
 }
 
-static bool unpack(struct walk *walk, const struct layout *layout, uint64_t count,
+static bool unpack(struct packing *walk, const struct element_layout *layout, uint64_t count,
                    unsigned char *values)
 {
     if (count && !layout->slots.count) {
@@ -215,20 +215,22 @@ static bool unpack(struct walk *walk, const struct layout *layout, uint64_t coun
     return true;
 }
 
-bool flat_unpack(hid_t type, uint64_t count, struct bytes flat, const struct references *references,
-                 void *values, struct arena *pieces, struct error *error)
+bool packed_decode(hid_t type, uint64_t count, struct bytes packed,
+                   const struct references *references, void *values, struct arena *pieces,
+                   struct error *error)
 {
-    AUTO_LAYOUT struct layout *layout = layout_of(type);
-    return unpack(&(struct walk){references, NULL, flat, pieces, error}, layout, count, values);
+    AUTO_LAYOUT struct element_layout *layout = layout_of(type);
+    return unpack(&(struct packing){references, NULL, packed, pieces, error}, layout, count,
+                  values);
 }
 
-static void reclaim(const struct layout *layout, uint64_t count, unsigned char *values,
-                    const struct intern *spared)
+static void reclaim(const struct element_layout *layout, uint64_t count, unsigned char *values,
+                    const struct id_table *spared)
 {
     for (; layout->slots.count && count--; values += layout->size) {
         vec_each (slot, &layout->slots) {
             hvl_t pointer = pointer_at(slot, values);
-            if (!pointer.p || intern_find(spared, &pointer.p, sizeof pointer.p) != NOT_FOUND)
+            if (!pointer.p || id_table_find(spared, &pointer.p, sizeof pointer.p) != NOT_FOUND)
                 continue;
             if (slot->items)
                 reclaim(slot->items, pointer.len, pointer.p, spared);
@@ -237,17 +239,17 @@ static void reclaim(const struct layout *layout, uint64_t count, unsigned char *
     }
 }
 
-void flat_reclaim(hid_t type, uint64_t count, void *values, const struct arena *spared)
+void packed_reclaim(hid_t type, uint64_t count, void *values, const struct arena *spared)
 {
-    AUTO_LAYOUT struct layout *layout = layout_of(type);
-    struct intern addresses = {0};
+    AUTO_LAYOUT struct element_layout *layout = layout_of(type);
+    struct id_table addresses = {0};
     for (size_t i = 0; spared && i < spared->blocks.count; i++)
-        intern_add(&addresses, &spared->blocks.at[i], sizeof(void *));
+        id_table_add(&addresses, &spared->blocks.at[i], sizeof(void *));
     reclaim(layout, count, values, &addresses);
-    intern_free(&addresses);
+    id_table_free(&addresses);
 }
 
-static void skip(struct bytes *rest, const struct layout *layout, uint64_t count)
+static void skip(struct bytes *rest, const struct element_layout *layout, uint64_t count)
 {
     if (!layout->slots.count) {
         take(rest, count * layout->size);
@@ -265,24 +267,24 @@ static void skip(struct bytes *rest, const struct layout *layout, uint64_t count
     }
 }
 
-size_t *flat_element_sizes(hid_t type, uint64_t count, struct bytes flat)
+size_t *packed_element_sizes(hid_t type, uint64_t count, struct bytes packed)
 {
-    AUTO_LAYOUT struct layout *layout = layout_of(type);
+    AUTO_LAYOUT struct element_layout *layout = layout_of(type);
     size_t *sizes = xcalloc(count, sizeof *sizes);
     for (uint64_t i = 0; i < count; i++) {
-        size_t before = flat.size;
-        skip(&flat, layout, 1);
-        sizes[i] = before - flat.size;
+        size_t before = packed.size;
+        skip(&packed, layout, 1);
+        sizes[i] = before - packed.size;
     }
     return sizes;
 }
 
-void flat_copy_own_bytes(hid_t type, uint64_t count, struct buffer *flat, unsigned char *array,
-                         bool back)
+void packed_copy_own_bytes(hid_t type, uint64_t count, struct buffer *packed, unsigned char *array,
+                           bool back)
 {
-    AUTO_FREE size_t *sizes = flat_element_sizes(type, count, buffer_bytes(flat));
+    AUTO_FREE size_t *sizes = packed_element_sizes(type, count, buffer_bytes(packed));
     size_t size = H5Tget_size(type);
-    unsigned char *element = flat->data;
+    unsigned char *element = packed->data;
     for (uint64_t i = 0; i < count; element += sizes[i++], array += size)
         memcpy(back ? element : array, back ? array : element, size);
 }

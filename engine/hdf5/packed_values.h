@@ -4,8 +4,7 @@
  * the pointers led to: a little-endian 64-bit length and then the string, the elements of the
  * sequence, or the name of what a reference points at. Most types are thus their own flat form.
  */
-#ifndef H5CONCAT_MODEL_FLAT_H
-#define H5CONCAT_MODEL_FLAT_H
+#pragma once
 
 #include "hdf5/datatype.h"
 #include "util/memory.h"
@@ -20,21 +19,20 @@ struct references {
 };
 
 /* Appends the flat form of `count` values in memory. */
-bool flat_pack(hid_t type, uint64_t count, const void *values, const struct references *references,
-               struct buffer *flat, struct error *error);
+bool packed_encode(hid_t type, uint64_t count, const void *values,
+                   const struct references *references, struct buffer *packed, struct error *error);
 
 /* The reverse. What the values point to is allocated in `pieces`. */
-bool flat_unpack(hid_t type, uint64_t count, struct bytes flat, const struct references *references,
-                 void *values, struct arena *pieces, struct error *error);
+bool packed_decode(hid_t type, uint64_t count, struct bytes packed,
+                   const struct references *references, void *values, struct arena *pieces,
+                   struct error *error);
 
 /* Frees what HDF5 allocated for the values, sparing what belongs to `spared`, if given. */
-void flat_reclaim(hid_t type, uint64_t count, void *values, const struct arena *spared);
+void packed_reclaim(hid_t type, uint64_t count, void *values, const struct arena *spared);
 
 /* The size of each flat element in turn, for the caller to free. */
-size_t *flat_element_sizes(hid_t type, uint64_t count, struct bytes flat);
+size_t *packed_element_sizes(hid_t type, uint64_t count, struct bytes packed);
 
 /* Copies each flat element's own bytes out to an array, or back from it. */
-void flat_copy_own_bytes(hid_t type, uint64_t count, struct buffer *flat, unsigned char *array,
-                         bool back);
-
-#endif
+void packed_copy_own_bytes(hid_t type, uint64_t count, struct buffer *packed, unsigned char *array,
+                           bool back);

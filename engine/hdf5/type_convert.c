@@ -124,10 +124,11 @@ hid_t convert_strictly(void)
     return strict_transfer;
 }
 
-bool convert_flat(hid_t from, hid_t to, uint64_t count, struct bytes flat, struct buffer *result)
+bool convert_packed(hid_t from, hid_t to, uint64_t count, struct bytes packed,
+                    struct buffer *result)
 {
     if (count == 0 || H5Tequal(from, to) > 0) {
-        buffer_append(result, flat.data, flat.size);
+        buffer_append(result, packed.data, packed.size);
         return true;
     }
     struct error unused;
@@ -136,13 +137,13 @@ bool convert_flat(hid_t from, hid_t to, uint64_t count, struct bytes flat, struc
     AUTO_FREE void *converted = xcalloc(count, size);
     AUTO_FREE void *background = xcalloc(count, size);
     struct arena pieces = {0};
-    bool ok = flat_unpack(from, count, flat, NULL, original, &pieces, &unused);
+    bool ok = packed_decode(from, count, packed, NULL, original, &pieces, &unused);
     memcpy(converted, original, count * from_size);
     AUTO_H5 hid_t asked = type_for_reading(to, from);
     ok = ok && H5Tconvert(from, asked, count, converted, background, strict_transfer) >= 0;
     if (ok) {
-        ok = flat_pack(to, count, converted, NULL, result, &unused);
-        flat_reclaim(to, count, converted, &pieces);
+        ok = packed_encode(to, count, converted, NULL, result, &unused);
+        packed_reclaim(to, count, converted, &pieces);
     }
     arena_free(&pieces);
     return ok;

@@ -1,6 +1,5 @@
 /* Conversions between types that either keep a value or fail. */
-#ifndef H5CONCAT_MODEL_CONVERT_H
-#define H5CONCAT_MODEL_CONVERT_H
+#pragma once
 
 #include "hdf5/datatype.h"
 
@@ -11,6 +10,5 @@ void convert_start(void);
 hid_t convert_strictly(void);
 
 /* Converts `count` flat values (flat.h), which hold no references unless the types are equal. */
-bool convert_flat(hid_t from, hid_t to, uint64_t count, struct bytes flat, struct buffer *result);
-
-#endif
+bool convert_packed(hid_t from, hid_t to, uint64_t count, struct bytes packed,
+                    struct buffer *result);

@@ -15,7 +15,7 @@ enum {
     PAGE_COUNT = 16
 };
 
-struct driver_file {
+struct vfd_file {
     H5FD_t public; /* first, as HDF5 requires */
     int fd;
     dev_t device;
@@ -48,13 +48,12 @@ static H5FD_t *open_file(const char *name, unsigned flags, hid_t access, haddr_t
         close_descriptor(&fd);
         return NULL;
     }
-    struct driver_file *file = xcalloc(1, sizeof *file);
-    *file =
-        (struct driver_file){.fd = fd,
-                             .device = status.st_dev,
-                             .inode = status.st_ino,
-                             .end_of_file = (haddr_t)status.st_size,
-                             .pages = writing ? NULL : xmalloc(PAGE_COUNT * sizeof *file->pages)};
+    struct vfd_file *file = xcalloc(1, sizeof *file);
+    *file = (struct vfd_file){.fd = fd,
+                              .device = status.st_dev,
+                              .inode = status.st_ino,
+                              .end_of_file = (haddr_t)status.st_size,
+                              .pages = writing ? NULL : xmalloc(PAGE_COUNT * sizeof *file->pages)};
     for (int i = 0; file->pages && i < PAGE_COUNT; i++)
         file->pages[i].end = 0;
     return &file->public;
@@ -62,7 +61,7 @@ static H5FD_t *open_file(const char *name, unsigned flags, hid_t access, haddr_t
 
 static herr_t close_file(H5FD_t *public)
 {
-    struct driver_file *file = (struct driver_file *)public;
+    struct vfd_file *file = (struct vfd_file *)public;
     if (close(file->fd) != 0 && !file->pages)
         note_failure(&write_failure);
     free(file->pages);
@@ -72,8 +71,7 @@ static herr_t close_file(H5FD_t *public)
 
 static int compare_files(const H5FD_t *left, const H5FD_t *right)
 {
-    const struct driver_file *a = (const struct driver_file *)left,
-                             *b = (const struct driver_file *)right;
+    const struct vfd_file *a = (const struct vfd_file *)left, *b = (const struct vfd_file *)right;
     return a->device == b->device ? compare_u64(a->inode, b->inode)
                                   : compare_u64(a->device, b->device);
 }
@@ -88,20 +86,20 @@ static herr_t query(const H5FD_t *file, unsigned long *flags)
 static haddr_t get_end_of_space(const H5FD_t *file, H5FD_mem_t kind)
 {
     (void)kind;
-    return ((const struct driver_file *)file)->end_of_space;
+    return ((const struct vfd_file *)file)->end_of_space;
 }
 
 static herr_t set_end_of_space(H5FD_t *file, H5FD_mem_t kind, haddr_t end)
 {
     (void)kind;
-    ((struct driver_file *)file)->end_of_space = end;
+    ((struct vfd_file *)file)->end_of_space = end;
     return 0;
 }
 
 static haddr_t get_end_of_file(const H5FD_t *file, H5FD_mem_t kind)
 {
     (void)kind;
-    return ((const struct driver_file *)file)->end_of_file;
+    return ((const struct vfd_file *)file)->end_of_file;
 }
 
 static herr_t get_handle(H5FD_t *file, hid_t access, void **handle)
@@ -112,7 +110,7 @@ static herr_t get_handle(H5FD_t *file, hid_t access, void **handle)
 }
 
 /* HDF5 reads ahead, and expects zeros past the end. */
-static bool read_padded(const struct driver_file *file, unsigned char *data, size_t size,
+static bool read_padded(const struct vfd_file *file, unsigned char *data, size_t size,
                         haddr_t address)
 {
     size_t present = address < file->end_of_file ? min_u64(size, file->end_of_file - address) : 0;
@@ -122,7 +120,7 @@ static bool read_padded(const struct driver_file *file, unsigned char *data, siz
 
 static bool read_through_pages(void *context, unsigned char *data, size_t size, haddr_t address)
 {
-    struct driver_file *file = context;
+    struct vfd_file *file = context;
     while (size) {
         struct page *page = &file->pages[address / PAGE_BYTES % PAGE_COUNT];
         size_t skip = address % PAGE_BYTES, length = min_u64(size, PAGE_BYTES - skip);
@@ -144,7 +142,7 @@ static herr_t read_file(H5FD_t *public, H5FD_mem_t kind, hid_t transfer, haddr_t
                         size_t size, void *data)
 {
     (void)kind, (void)transfer;
-    struct driver_file *file = (struct driver_file *)public;
+    struct vfd_file *file = (struct vfd_file *)public;
     if (data == &token) {
         noted = (struct stored_chunk){address, (uint32_t)size, 0};
         return size <= UINT32_MAX ? 0 : -1;
@@ -152,7 +150,7 @@ static herr_t read_file(H5FD_t *public, H5FD_mem_t kind, hid_t transfer, haddr_t
     bool ok = file->pages && size <= PAGE_BYTES ? read_through_pages(file, data, size, address)
                                                 : read_padded(file, data, size, address);
     struct heap_file heaps = {read_through_pages, file, public->base_addr, file->end_of_file};
-    if (ok && file->pages && heap_is_trap(&heaps, kind, address, (struct bytes){data, size})) {
+    if (ok && file->pages && heap_is_unsafe(&heaps, kind, address, (struct bytes){data, size})) {
         H5Epush2(H5E_DEFAULT, __FILE__, __func__, __LINE__, H5E_ERR_CLS, H5E_HEAP, H5E_BADVALUE,
                  "the links within a heap lead astray");
         return -1;
@@ -164,7 +162,7 @@ static herr_t write_file(H5FD_t *public, H5FD_mem_t kind, hid_t transfer, haddr_
                          size_t size, const void *data)
 {
     (void)kind, (void)transfer;
-    struct driver_file *file = (struct driver_file *)public;
+    struct vfd_file *file = (struct vfd_file *)public;
     if (data == &token)
         noted.address = address;
     else if (write_failure || !write_at(file->fd, data, size, address))
@@ -177,7 +175,7 @@ static herr_t write_file(H5FD_t *public, H5FD_mem_t kind, hid_t transfer, haddr_
 static herr_t truncate_file(H5FD_t *public, hid_t transfer, hbool_t closing)
 {
     (void)transfer, (void)closing;
-    struct driver_file *file = (struct driver_file *)public;
+    struct vfd_file *file = (struct vfd_file *)public;
     if (!file->pages && ftruncate(file->fd, (off_t)file->end_of_space) != 0)
         note_failure(&write_failure);
     file->end_of_file = file->end_of_space;
@@ -207,7 +205,7 @@ static const H5FD_class_t driver = {
     .fl_map = H5FD_FLMAP_DICHOTOMY,
 };
 
-hid_t driver_access(void)
+hid_t vfd_access(void)
 {
     static hid_t id;
     if (!id)
@@ -217,32 +215,32 @@ hid_t driver_access(void)
     return access;
 }
 
-struct driver_file *driver_file_of(hid_t file)
+struct vfd_file *vfd_file_of(hid_t file)
 {
     void *handle = NULL;
     return H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) < 0 ? NULL : handle;
 }
 
-int driver_descriptor(hid_t file)
+int vfd_descriptor(hid_t file)
 {
-    const struct driver_file *handle = driver_file_of(file);
+    const struct vfd_file *handle = vfd_file_of(file);
     return handle ? handle->fd : -1;
 }
 
-bool driver_place(const struct driver_file *file, haddr_t address, uint64_t size, uint64_t *offset)
+bool vfd_place(const struct vfd_file *file, haddr_t address, uint64_t size, uint64_t *offset)
 {
     *offset = saturating_add(file->public.base_addr, address);
     return saturating_add(*offset, size) <= min_u64(file->end_of_space, file->end_of_file);
 }
 
-bool driver_peek(struct driver_file *file, haddr_t address, void *data, size_t size)
+bool vfd_peek(struct vfd_file *file, haddr_t address, void *data, size_t size)
 {
     uint64_t offset;
-    return file->pages && driver_place(file, address, size, &offset) &&
+    return file->pages && vfd_place(file, address, size, &offset) &&
            read_through_pages(file, data, size, offset);
 }
 
-bool driver_locate_chunk(hid_t dataset, const hsize_t *start, struct stored_chunk *chunk)
+bool vfd_locate_chunk(hid_t dataset, const hsize_t *start, struct stored_chunk *chunk)
 {
     uint32_t mask = 0;
     noted.size = 0;
@@ -252,7 +250,7 @@ bool driver_locate_chunk(hid_t dataset, const hsize_t *start, struct stored_chun
     return true;
 }
 
-bool driver_reserve_chunk(hid_t dataset, const hsize_t *start, struct stored_chunk *chunk)
+bool vfd_reserve_chunk(hid_t dataset, const hsize_t *start, struct stored_chunk *chunk)
 {
     noted.address = 0;
     herr_t status =
@@ -268,12 +266,12 @@ static int take(int *failure)
     return cause;
 }
 
-int driver_take_read_failure(void)
+int vfd_take_read_failure(void)
 {
     return take(&read_failure);
 }
 
-int driver_take_write_failure(void)
+int vfd_take_write_failure(void)
 {
     return take(&write_failure);
 }

@@ -3,8 +3,7 @@
  * that is read into, or written from, a token buffer is not transferred; its place in the file is
  * noted instead. So HDF5 keeps the index, and any thread or rank moves the bytes.
  */
-#ifndef H5CONCAT_IO_DRIVER_H
-#define H5CONCAT_IO_DRIVER_H
+#pragma once
 
 #include <hdf5.h>
 #include <stdbool.h>
@@ -16,31 +15,29 @@ struct stored_chunk {
 };
 
 /* New file access properties. */
-hid_t driver_access(void);
+hid_t vfd_access(void);
 
-int driver_descriptor(hid_t file);
+int vfd_descriptor(hid_t file);
 
 /* The driver's side of a file, for those who read HDF5's structures themselves. */
-struct driver_file *driver_file_of(hid_t file);
+struct vfd_file *vfd_file_of(hid_t file);
 enum {
     ADDRESS_BYTES = 8 /* and of lengths, in any file that they understand */
 };
 
 /* Where in the file HDF5's `address` is, and what is there. False if not all of `size` is. */
-bool driver_place(const struct driver_file *file, haddr_t address, uint64_t size, uint64_t *offset);
-bool driver_peek(struct driver_file *file, haddr_t address, void *data, size_t size);
+bool vfd_place(const struct vfd_file *file, haddr_t address, uint64_t size, uint64_t *offset);
+bool vfd_peek(struct vfd_file *file, haddr_t address, void *data, size_t size);
 
 /* False if the chunk was never written, or the index cannot be read. */
-bool driver_locate_chunk(hid_t dataset, const hsize_t *start, struct stored_chunk *chunk);
+bool vfd_locate_chunk(hid_t dataset, const hsize_t *start, struct stored_chunk *chunk);
 
 /* Enters a chunk of this size and mask in the index, and sets its address. */
-bool driver_reserve_chunk(hid_t dataset, const hsize_t *start, struct stored_chunk *chunk);
+bool vfd_reserve_chunk(hid_t dataset, const hsize_t *start, struct stored_chunk *chunk);
 
 /*
  * The errno of the first failure since the last call, or 0. HDF5 cannot close a file once a write
  * has failed, so it is never told; whoever writes must ask here.
  */
-int driver_take_read_failure(void);
-int driver_take_write_failure(void);
-
-#endif
+int vfd_take_read_failure(void);
+int vfd_take_write_failure(void);

@@ -15,35 +15,35 @@ static uint32_t entry_in_table(const struct plan *plan, const char *name)
     return catalog_find(plan->catalog, path, NULL);
 }
 
-static void find_sources(struct events *events, const holding_list *holdings)
+static void find_sources(struct events *events, const input_entry_list *input_entries)
 {
     const struct plan *plan = events->plan;
-    const struct key *key = &plan->options->key;
+    const struct key_spec *key = &plan->options->key;
     uint32_t seq = entry_in_table(plan, key->seq), columns[MAX_KEY_WIDTH];
     for (size_t i = 0; i < key->columns.count; i++)
         columns[i] = entry_in_table(plan, key->columns.at[i]);
 
     size_t count = plan->set->inputs.count;
     struct event_source *sources = events->sources = xcalloc(count, sizeof *sources);
-    vec_each (holding, holdings) {
-        struct event_source *source = &sources[holding->input];
-        const struct form *form = &plan->catalog->forms.at[holding->form];
-        if (holding->entry == seq) {
-            source->rows = holding->rows;
-            source->has_seq = !form->facts.is_derived;
+    vec_each (input_entry, input_entries) {
+        struct event_source *source = &sources[input_entry->input];
+        const struct object_info *info = &plan->catalog->infos.at[input_entry->info];
+        if (input_entry->entry == seq) {
+            source->rows = input_entry->rows;
+            source->has_seq = !info->fields.is_derived;
         }
         for (size_t i = 0; i < key->columns.count; i++) {
-            if (holding->entry == columns[i] && (form->facts.rank > 0 || form->link_target))
-                *(form->facts.is_derived ? &source->borrowed_columns : &source->own_columns) |=
+            if (input_entry->entry == columns[i] && (info->fields.rank > 0 || info->link_target))
+                *(info->fields.is_derived ? &source->source_columns : &source->own_columns) |=
                     UINT64_C(1) << i;
         }
     }
-    team_sum((uint64_t *)sources, count * (sizeof *sources / sizeof(uint64_t)));
+    comm_allreduce_sum((uint64_t *)sources, count * (sizeof *sources / sizeof(uint64_t)));
     for (size_t i = 1; i < count; i++)
         sources[i].first_row = sources[i - 1].first_row + sources[i - 1].rows;
 }
 
-static bool choose_clock(struct events *events, struct error *error)
+static bool choose_time_type(struct events *events, struct error *error)
 {
     const struct plan *plan = events->plan;
     AUTO_H5 hid_t common = H5I_INVALID_HID;
@@ -52,10 +52,10 @@ static bool choose_clock(struct events *events, struct error *error)
         if (id == NOT_FOUND)
             continue;
         const struct entry *entry = &plan->catalog->entries.at[id];
-        for_each_use (use, entry) {
-            if (!use->rows)
+        for_each_variant (variant, entry) {
+            if (!variant->rows)
                 continue;
-            AUTO_H5 hid_t type = type_decode(use_form(plan->catalog, use)->type);
+            AUTO_H5 hid_t type = type_decode(variant_info(plan->catalog, variant)->type);
             AUTO_H5 hid_t so_far = common;
             common = so_far < 0 ? H5Tcopy(type) : type_common(so_far, type);
             if (common >= 0 && number_kind_of(common, &events->clock))
@@ -64,7 +64,7 @@ static bool choose_clock(struct events *events, struct error *error)
             return fail(error,
                         "%s: %s is %s, but the starts and ends of windows must be numbers that one "
                         "64-bit type holds; choose another --key-window",
-                        plan_input(plan, use->first_input), entry->path, name);
+                        plan_input(plan, variant->first_input), entry->path, name);
         }
     }
     return true;
@@ -73,29 +73,30 @@ static bool choose_clock(struct events *events, struct error *error)
 uint64_t events_demand(const struct events *events, enum derivation how)
 {
     uint64_t rows = 0;
-    vec_each (use, &events->plan->catalog->uses) {
-        if (use_form(events->plan->catalog, use)->facts.is_derived == how)
-            rows = saturating_add(rows, use->rows);
+    vec_each (variant, &events->plan->catalog->variants) {
+        if (variant_info(events->plan->catalog, variant)->fields.is_derived == how)
+            rows = saturating_add(rows, variant->rows);
     }
     return rows;
 }
 
-bool events_open(struct events *events, const struct plan *plan, const holding_list *holdings,
-                 unsigned threads, uint64_t most_bytes, struct error *error)
+bool events_open(struct events *events, const struct plan *plan,
+                 const input_entry_list *input_entries, unsigned threads, uint64_t most_bytes,
+                 struct error *error)
 {
     *events =
         (struct events){plan, most_bytes, .keys_input = NOT_FOUND, .windows_input = NOT_FOUND};
     uint64_t demand = saturating_add(events_demand(events, DERIVED_BY_KEY),
                                      events_demand(events, DERIVED_BY_WINDOW));
-    joiner_open(&events->joiner, (enum device)plan->options->device, demand / team_size(),
-                team_rank_on_node(), threads);
-    find_sources(events, holdings);
-    return !plan->options->key.window.count || choose_clock(events, error);
+    join_device_open(&events->join_device, (enum device)plan->options->device, demand / comm_size(),
+                     comm_rank_on_node(), threads);
+    find_sources(events, input_entries);
+    return !plan->options->key.window.count || choose_time_type(events, error);
 }
 
 void events_close(struct events *events)
 {
-    joiner_close(&events->joiner);
+    join_device_close(&events->join_device);
     buffer_free(&events->keys.words);
     free(events->sources);
     free(events->rows.at);
@@ -118,9 +119,9 @@ uint32_t events_input_of(const struct events *events, int64_t row)
 
 struct row_range events_of(const struct events *events, uint32_t input)
 {
-    const struct key *key = &events->plan->options->key;
+    const struct key_spec *key = &events->plan->options->key;
     const struct event_source *source = &events->sources[input];
-    size_t columns = (size_t)__builtin_popcountll(source->own_columns | source->borrowed_columns);
+    size_t columns = (size_t)__builtin_popcountll(source->own_columns | source->source_columns);
     return (struct row_range){input, key->table, 0,
                               columns == key->columns.count ? source->rows : 0};
 }
@@ -129,7 +130,7 @@ bool events_read_keys(const struct events *events, struct reader *reader,
                       const struct row_range *range, struct key_rows *keys, struct error *error)
 {
     return key_rows_read(keys, events->plan, reader, range,
-                         events->sources[range->input].borrowed_columns, error);
+                         events->sources[range->input].source_columns, error);
 }
 
 bool events_read_windows(const struct events *events, struct reader *reader,
@@ -144,8 +145,8 @@ bool events_read_windows(const struct events *events, struct reader *reader,
         !numbers_read(ends, &end_kind, events->plan, reader, range, names[WINDOW_END], error))
         return false;
     for (uint64_t i = 0; i < range->rows; i++) {
-        struct join_window window = {instant_of(starts[i], start_kind, events->clock),
-                                     instant_of(ends[i], end_kind, events->clock),
+        struct join_window window = {time_key_of(starts[i], start_kind, events->clock),
+                                     time_key_of(ends[i], end_kind, events->clock),
                                      events->sources[range->input].first_row + range->first + i};
         if (window.start > window.end || (events->clock == NUMBER_REAL && window.end == NEVER)) {
             AUTO_FREE char *start = number_text(starts[i], start_kind);
@@ -175,7 +176,8 @@ static bool index_windows(struct events *events, struct error *error)
     uint64_t count = windows->count, place = join_sort_windows(windows->at, &count);
     windows->count = count;
     if (!place) {
-        joiner_build(&events->joiner, &events->joiner.windows, windows->at, count, 1);
+        join_device_build(&events->join_device, &events->join_device.windows, windows->at, count,
+                          1);
         return true;
     }
     AUTO_FREE char *earlier = row_text(events, windows->at[place - 1].row);
@@ -217,7 +219,8 @@ static bool check_repeats(struct events *events, struct error *error)
 {
     const struct key_rows *keys = &events->keys;
     AUTO_FREE uint64_t *firsts = xcalloc(keys->rows, sizeof *firsts);
-    joiner_probe(&events->joiner, &events->joiner.keys, key_words(keys), keys->rows, firsts);
+    join_device_probe(&events->join_device, &events->join_device.keys, key_words(keys), keys->rows,
+                      firsts);
     for (uint64_t i = 0; i < keys->rows; i++) {
         uint64_t row = row_at(events, i), first_row = row_at(events, firsts[i]);
         if (row != first_row &&
@@ -238,8 +241,9 @@ bool events_index(struct events *events, enum derivation how, struct error *erro
         return index_windows(events, error);
     if (!keys->rows)
         return true;
-    joiner_build(&events->joiner, &events->joiner.keys, key_words(keys), keys->rows, keys->width);
-    return events->joiner.keys.repeat == JOIN_NO_ROW || check_repeats(events, error);
+    join_device_build(&events->join_device, &events->join_device.keys, key_words(keys), keys->rows,
+                      keys->width);
+    return events->join_device.keys.repeat == JOIN_NO_ROW || check_repeats(events, error);
 }
 
 bool events_load(struct events *events, struct reader *reader, uint32_t input, enum derivation how,
@@ -267,11 +271,11 @@ void events_search(struct events *events, enum derivation how, const uint64_t *w
                    uint64_t count, uint64_t *rows)
 {
     if (how == DERIVED_BY_WINDOW) {
-        joiner_probe(&events->joiner, &events->joiner.windows, words, count, rows);
+        join_device_probe(&events->join_device, &events->join_device.windows, words, count, rows);
     } else if (!events->keys.rows) {
         memset(rows, 0xff, count * sizeof *rows);
     } else {
-        joiner_probe(&events->joiner, &events->joiner.keys, words, count, rows);
+        join_device_probe(&events->join_device, &events->join_device.keys, words, count, rows);
         for (uint64_t i = 0; i < count; i++)
             rows[i] = rows[i] == JOIN_NO_ROW ? JOIN_NO_ROW : row_at(events, rows[i]);
     }

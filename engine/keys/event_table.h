@@ -2,8 +2,7 @@
  * The event table, and the part of it that this rank can search: one input's events at a time, or
  * under --key-scope=global a shard of all. A row here is always a row of the merged table.
  */
-#ifndef H5CONCAT_IO_EVENTS_H
-#define H5CONCAT_IO_EVENTS_H
+#pragma once
 
 #include "keys/join_device.h"
 #include "keys/key_datasets.h"
@@ -15,7 +14,7 @@
 /* What one input brings. Words, so that the ranks can add them up. */
 struct event_source {
     uint64_t first_row, rows;
-    uint64_t own_columns, borrowed_columns; /* a bit for each of the key's */
+    uint64_t own_columns, source_columns; /* a bit for each of the key's */
     uint64_t has_seq;
 };
 
@@ -26,7 +25,7 @@ struct events {
     uint64_t most_bytes;          /* of keys on their way to the table, at one time */
     struct event_source *sources; /* by input */
     enum number_kind clock;       /* holds the bounds of all windows */
-    struct joiner joiner;
+    struct join_device join_device;
 
     uint32_t keys_input, windows_input; /* whose events are held, or NOT_FOUND */
     struct key_rows keys;
@@ -35,9 +34,11 @@ struct events {
     VEC(uint64_t) borders; /* the first instant of each shard of windows but the first */
 };
 
-/* Collective. `holdings` are those of the inputs that this rank scanned. Close it in any case. */
-bool events_open(struct events *events, const struct plan *plan, const holding_list *holdings,
-                 unsigned threads, uint64_t most_bytes, struct error *error);
+/* Collective. `input_entries` are those of the inputs that this rank scanned. Close it in any case.
+ */
+bool events_open(struct events *events, const struct plan *plan,
+                 const input_entry_list *input_entries, unsigned threads, uint64_t most_bytes,
+                 struct error *error);
 void events_close(struct events *events);
 
 /* How many rows of all inputs get their .seq in this way. */
@@ -65,5 +66,3 @@ bool events_load(struct events *events, struct reader *reader, uint32_t input, e
 /* Gives each key, or each instant, a row or JOIN_NO_ROW. */
 void events_search(struct events *events, enum derivation how, const uint64_t *words,
                    uint64_t count, uint64_t *rows);
-
-#endif

@@ -16,7 +16,7 @@ enum {
 static uint32_t shard_of(const struct events *events, enum derivation how, const uint64_t *words)
 {
     if (how == DERIVED_BY_KEY)
-        return (uint32_t)(XXH3_64bits(words, events->keys.width * WORD) % team_size());
+        return (uint32_t)(XXH3_64bits(words, events->keys.width * WORD) % comm_size());
     size_t low = 0;
     for (size_t high = events->borders.count; low < high;) {
         size_t middle = low + (high - low) / 2;
@@ -35,20 +35,20 @@ static uint64_t most_keys(const struct events *events)
 }
 
 /* Moves on to the next rows that this rank is to read. It starts as zeros. */
-static bool next_piece(const struct events *events, struct row_range *piece)
+static bool next_rows(const struct events *events, struct row_range *rows_to_read)
 {
     const struct input_set *set = events->plan->set;
-    uint64_t first = piece->first + piece->rows;
-    for (uint32_t input = piece->input; input < set->inputs.count; input++, first = 0) {
-        *piece = events_of(events, input);
-        if (first < piece->rows &&
-            input_keeper(&set->inputs.at[input], team_topology()) == team_rank()) {
-            piece->first = first;
-            piece->rows = min_u64(piece->rows - first, most_keys(events) / 4);
+    uint64_t first = rows_to_read->first + rows_to_read->rows;
+    for (uint32_t input = rows_to_read->input; input < set->inputs.count; input++, first = 0) {
+        *rows_to_read = events_of(events, input);
+        if (first < rows_to_read->rows &&
+            input_scan_rank(&set->inputs.at[input], comm_topology()) == comm_rank()) {
+            rows_to_read->first = first;
+            rows_to_read->rows = min_u64(rows_to_read->rows - first, most_keys(events) / 4);
             return true;
         }
     }
-    *piece = (struct row_range){.input = (uint32_t)set->inputs.count};
+    *rows_to_read = (struct row_range){.input = (uint32_t)set->inputs.count};
     return false;
 }
 
@@ -62,15 +62,15 @@ static bool agree_on_width(struct events *events, struct reader *reader, struct 
     bool ok = true;
     struct key_rows first = {0};
     if (input < set->inputs.count &&
-        input_keeper(&set->inputs.at[input], team_topology()) == team_rank()) {
+        input_scan_rank(&set->inputs.at[input], comm_topology()) == comm_rank()) {
         struct row_range range = events_of(events, input);
         range.rows = 1;
         ok = events_read_keys(events, reader, &range, &first, error);
         buffer_free(&first.words);
     }
-    team_sum(&first.width, 1);
+    comm_allreduce_sum(&first.width, 1);
     events->keys.width = first.width;
-    return team_agree(ok, error);
+    return comm_all_ok(ok, error);
 }
 
 static void agree_on_signs(struct key_rows *keys)
@@ -78,22 +78,23 @@ static void agree_on_signs(struct key_rows *keys)
     uint64_t votes[MAX_KEY_WIDTH];
     for (int i = 0; i < MAX_KEY_WIDTH; i++)
         votes[i] = keys->signed_words >> i & 1;
-    team_sum(votes, MAX_KEY_WIDTH);
+    comm_allreduce_sum(votes, MAX_KEY_WIDTH);
     for (int i = 0; i < MAX_KEY_WIDTH; i++)
         keys->signed_words |= (uint64_t)(votes[i] > 0) << i;
 }
 
-static bool post_keys(struct events *events, struct reader *reader, const struct row_range *piece,
-                      struct mail *mail, struct error *error)
+static bool post_keys(struct events *events, struct reader *reader,
+                      const struct row_range *rows_to_read, struct exchange *exchange,
+                      struct error *error)
 {
     struct key_rows keys = {.width = events->keys.width};
-    bool ok = events_read_keys(events, reader, piece, &keys, error);
+    bool ok = events_read_keys(events, reader, rows_to_read, &keys, error);
     events->keys.signed_words |= keys.signed_words;
     for (uint64_t i = 0; i < keys.rows; i++) {
         const uint64_t *key = key_words(&keys) + i * keys.width;
-        struct buffer *letter = &mail->to[shard_of(events, DERIVED_BY_KEY, key)];
-        put_u64(letter, events->sources[piece->input].first_row + piece->first + i);
-        put_struct(letter, key, keys.width * WORD);
+        struct buffer *message = &exchange->to[shard_of(events, DERIVED_BY_KEY, key)];
+        put_u64(message, events->sources[rows_to_read->input].first_row + rows_to_read->first + i);
+        put_struct(message, key, keys.width * WORD);
     }
     buffer_free(&keys.words);
     return ok;
@@ -110,13 +111,14 @@ static void take_keys(struct events *events, struct bytes rest)
 
 /* The borders are not known yet, so windows are first dealt out like cards. */
 static bool post_windows(const struct events *events, struct reader *reader,
-                         const struct row_range *piece, struct mail *mail, struct error *error)
+                         const struct row_range *rows_to_read, struct exchange *exchange,
+                         struct error *error)
 {
     AUTO_VEC window_list windows = {0};
-    bool ok = events_read_windows(events, reader, piece, &windows, error);
+    bool ok = events_read_windows(events, reader, rows_to_read, &windows, error);
     vec_each (window, &windows) {
         if (window->start < window->end)
-            put_struct(&mail->to[window->row % team_size()], window, sizeof *window);
+            put_struct(&exchange->to[window->row % comm_size()], window, sizeof *window);
     }
     return ok;
 }
@@ -140,63 +142,64 @@ static void divide_time(struct events *events)
     AUTO_BUFFER struct buffer samples = {0};
     for (size_t i = 0; windows->count && i < SAMPLES_PER_RANK; i++)
         put_u64(&samples, windows->at[windows->count * i / SAMPLES_PER_RANK].start);
-    team_share(&samples);
+    comm_allgather(&samples);
     size_t count = samples.size / WORD;
     if (count == 0)
         return;
     qsort(samples.data, count, WORD, compare_words);
-    for (uint32_t rank = 1; rank < team_size(); rank++)
-        vec_append(&events->borders, ((const uint64_t *)samples.data)[count * rank / team_size()]);
+    for (uint32_t rank = 1; rank < comm_size(); rank++)
+        vec_append(&events->borders, ((const uint64_t *)samples.data)[count * rank / comm_size()]);
 
-    AUTO_MAIL struct mail mail = mail_new();
+    AUTO_EXCHANGE struct exchange exchange = exchange_new();
     vec_each (window, windows) {
         uint32_t last = shard_of(events, DERIVED_BY_WINDOW, &(uint64_t){window->end - 1});
         for (uint32_t shard = shard_of(events, DERIVED_BY_WINDOW, &window->start); shard <= last;)
-            put_struct(&mail.to[shard++], window, sizeof *window);
+            put_struct(&exchange.to[shard++], window, sizeof *window);
     }
-    mail_exchange(&mail);
+    comm_alltoallv(&exchange);
     windows->count = 0;
-    take_windows(events, buffer_bytes(&mail.inbox));
+    take_windows(events, buffer_bytes(&exchange.inbox));
 }
 
-bool shards_load(struct events *events, struct reader *reader, enum derivation how,
-                 struct error *error)
+bool global_index_load(struct events *events, struct reader *reader, enum derivation how,
+                       struct error *error)
 {
     bool by_key = how == DERIVED_BY_KEY;
     if (by_key && !agree_on_width(events, reader, error))
         return false;
-    AUTO_MAIL struct mail mail = mail_new();
-    for (struct row_range piece = {0}; team_any(next_piece(events, &piece));) {
-        if (!team_agree(!piece.rows ||
-                            (by_key ? post_keys(events, reader, &piece, &mail, error)
-                                    : post_windows(events, reader, &piece, &mail, error)),
-                        error))
+    AUTO_EXCHANGE struct exchange exchange = exchange_new();
+    for (struct row_range rows_to_read = {0}; comm_any(next_rows(events, &rows_to_read));) {
+        if (!comm_all_ok(!rows_to_read.rows ||
+                             (by_key
+                                  ? post_keys(events, reader, &rows_to_read, &exchange, error)
+                                  : post_windows(events, reader, &rows_to_read, &exchange, error)),
+                         error))
             return false;
-        mail_exchange(&mail);
-        (by_key ? take_keys : take_windows)(events, buffer_bytes(&mail.inbox));
+        comm_alltoallv(&exchange);
+        (by_key ? take_keys : take_windows)(events, buffer_bytes(&exchange.inbox));
     }
     if (by_key)
         agree_on_signs(&events->keys);
     else
         divide_time(events);
-    return team_agree(events_index(events, how, error), error);
+    return comm_all_ok(events_index(events, how, error), error);
 }
 
 /* Each rank has sent the number of its questions, and then those. */
 static void answer(struct events *events, enum derivation how, uint64_t width,
-                   const struct buffer *inbox, struct mail *answers)
+                   const struct buffer *inbox, struct exchange *answers)
 {
     AUTO_BUFFER struct buffer questions = {0};
-    AUTO_FREE uint64_t *counts = xcalloc(team_size(), sizeof *counts);
+    AUTO_FREE uint64_t *counts = xcalloc(comm_size(), sizeof *counts);
     struct bytes rest = buffer_bytes(inbox);
     uint64_t total = 0;
-    for (uint32_t rank = 0; rank < team_size(); total += counts[rank++]) {
+    for (uint32_t rank = 0; rank < comm_size(); total += counts[rank++]) {
         size_t size = (counts[rank] = get_u64(&rest)) * width * WORD;
         buffer_append(&questions, get_struct(&rest, size), size);
     }
     AUTO_FREE uint64_t *rows = xcalloc(total, sizeof *rows);
     events_search(events, how, (const uint64_t *)questions.data, total, rows);
-    for (uint64_t rank = 0, first = 0; rank < team_size(); first += counts[rank++])
+    for (uint64_t rank = 0, first = 0; rank < comm_size(); first += counts[rank++])
         buffer_append(&answers->to[rank], rows + first, counts[rank] * WORD);
 }
 
@@ -205,11 +208,11 @@ static uint64_t search_some(struct events *events, enum derivation how, uint64_t
                             const uint64_t *words, uint64_t count, uint64_t *rows)
 {
     const uint64_t same_as_last = UINT64_MAX,
-                   most = max_u64(MIN_QUESTIONS, most_keys(events) / team_size());
-    AUTO_MAIL struct mail questions = mail_new();
-    AUTO_MAIL struct mail answers = mail_new();
-    AUTO_FREE uint64_t *asked = xcalloc(team_size(), sizeof *asked);
-    for (uint32_t rank = 0; rank < team_size(); rank++)
+                   most = max_u64(MIN_QUESTIONS, most_keys(events) / comm_size());
+    AUTO_EXCHANGE struct exchange questions = exchange_new();
+    AUTO_EXCHANGE struct exchange answers = exchange_new();
+    AUTO_FREE uint64_t *asked = xcalloc(comm_size(), sizeof *asked);
+    for (uint32_t rank = 0; rank < comm_size(); rank++)
         put_u64(&questions.to[rank], 0);
 
     /* For now, `rows` says which shard was asked. */
@@ -223,14 +226,14 @@ static uint64_t search_some(struct events *events, enum derivation how, uint64_t
         put_struct(&questions.to[shard], key, width * WORD);
         is_full = ++asked[shard] == most;
     }
-    for (uint32_t rank = 0; rank < team_size(); rank++)
+    for (uint32_t rank = 0; rank < comm_size(); rank++)
         memcpy(questions.to[rank].data, &asked[rank], WORD);
-    mail_exchange(&questions);
+    comm_alltoallv(&questions);
     answer(events, how, width, &questions.inbox, &answers);
-    mail_exchange(&answers);
+    comm_alltoallv(&answers);
 
-    AUTO_FREE uint64_t *next = xcalloc(team_size(), sizeof *next);
-    for (uint32_t rank = 1; rank < team_size(); rank++)
+    AUTO_FREE uint64_t *next = xcalloc(comm_size(), sizeof *next);
+    for (uint32_t rank = 1; rank < comm_size(); rank++)
         next[rank] = next[rank - 1] + asked[rank - 1];
     for (uint64_t i = 0; i < taken; i++)
         rows[i] = rows[i] == same_as_last ? rows[i - 1]
@@ -238,14 +241,14 @@ static uint64_t search_some(struct events *events, enum derivation how, uint64_t
     return taken;
 }
 
-void shards_search(struct events *events, enum derivation how, const uint64_t *words,
-                   uint64_t count, uint64_t *rows)
+void global_index_search(struct events *events, enum derivation how, const uint64_t *words,
+                         uint64_t count, uint64_t *rows)
 {
     uint64_t width = how == DERIVED_BY_KEY ? events->keys.width : 1;
-    if (team_size() == 1 || width == 0) { /* with no width, there are no events anywhere */
+    if (comm_size() == 1 || width == 0) { /* with no width, there are no events anywhere */
         events_search(events, how, words, count, rows);
         return;
     }
-    for (uint64_t done = 0; team_any(done < count);)
+    for (uint64_t done = 0; comm_any(done < count);)
         done += search_some(events, how, width, words + done * width, count - done, rows + done);
 }

@@ -24,87 +24,91 @@ static join_gpu_opener *load_module(const char **failure)
     return opener;
 }
 
-static void use_cpu(struct joiner *joiner)
+static void use_cpu(struct join_device *join_device)
 {
-    join_cpu_open(&joiner->executor, joiner->threads);
-    joiner->is_on_gpu = false;
+    join_cpu_open(&join_device->executor, join_device->threads);
+    join_device->is_on_gpu = false;
 }
 
-void joiner_open(struct joiner *joiner, enum device device, uint64_t rows, unsigned turn,
-                 unsigned threads)
+void join_device_open(struct join_device *join_device, enum device device, uint64_t rows,
+                      unsigned turn, unsigned threads)
 {
-    *joiner = (struct joiner){.threads = threads};
-    joiner->keys.join.executor = joiner->windows.join.executor = joiner->counter.executor =
-        &joiner->executor;
+    *join_device = (struct join_device){.threads = threads};
+    join_device->keys.join.executor = join_device->windows.join.executor =
+        join_device->counter.executor = &join_device->executor;
     bool wants_gpu = device == DEVICE_GPU || (device == DEVICE_AUTO && rows >= MIN_GPU_ROWS);
-    join_gpu_opener *open_gpu = wants_gpu ? load_module(&joiner->executor.failure) : NULL;
-    joiner->is_on_gpu = open_gpu && open_gpu(&joiner->executor, turn, threads);
-    if (joiner->is_on_gpu)
+    join_gpu_opener *open_gpu = wants_gpu ? load_module(&join_device->executor.failure) : NULL;
+    join_device->is_on_gpu = open_gpu && open_gpu(&join_device->executor, turn, threads);
+    if (join_device->is_on_gpu)
         return;
-    joiner->gpu_is_broken = joiner->executor.failure != NULL;
-    if (joiner->gpu_is_broken)
-        joiner->notice = text_format("the GPU cannot be used (%s)", joiner->executor.failure);
+    join_device->gpu_is_broken = join_device->executor.failure != NULL;
+    if (join_device->gpu_is_broken)
+        join_device->notice =
+            text_format("the GPU cannot be used (%s)", join_device->executor.failure);
     else if (device == DEVICE_GPU)
-        joiner->notice = xstrdup(open_gpu ? "there is no GPU" : "this h5concat has no GPU module");
-    use_cpu(joiner);
+        join_device->notice =
+            xstrdup(open_gpu ? "there is no GPU" : "this h5concat has no GPU module");
+    use_cpu(join_device);
 }
 
-static void free_joins(struct joiner *joiner)
+static void free_joins(struct join_device *join_device)
 {
-    join_free(&joiner->keys.join);
-    join_free(&joiner->windows.join);
-    join_free(&joiner->counter);
-    joiner->keys.is_built = joiner->windows.is_built = false;
+    join_free(&join_device->keys.join);
+    join_free(&join_device->windows.join);
+    join_free(&join_device->counter);
+    join_device->keys.is_built = join_device->windows.is_built = false;
 }
 
-void joiner_close(struct joiner *joiner)
+void join_device_close(struct join_device *join_device)
 {
-    free_joins(joiner);
-    free(joiner->notice);
+    free_joins(join_device);
+    free(join_device->notice);
 }
 
-static void fall_back(struct joiner *joiner)
+static void fall_back(struct join_device *join_device)
 {
-    if (!joiner->is_on_gpu)
+    if (!join_device->is_on_gpu)
         memory_exhausted(); /* the CPU fails in no other way */
-    joiner->notice = text_format("%s failed (%s)", joiner->executor.name, joiner->executor.failure);
-    joiner->gpu_is_broken = true;
-    free_joins(joiner);
-    use_cpu(joiner);
+    join_device->notice =
+        text_format("%s failed (%s)", join_device->executor.name, join_device->executor.failure);
+    join_device->gpu_is_broken = true;
+    free_joins(join_device);
+    use_cpu(join_device);
 }
 
-static bool build(struct joiner *joiner, struct joiner_table *table)
+static bool build(struct join_device *join_device, struct join_device_table *table)
 {
     if (!table->is_built)
         table->is_built =
-            table == &joiner->windows
+            table == &join_device->windows
                 ? join_build_windows(&table->join, table->data, table->rows)
                 : join_build(&table->join, table->data, table->rows, table->width, &table->repeat);
     return table->is_built;
 }
 
-void joiner_build(struct joiner *joiner, struct joiner_table *table, const void *data,
-                  uint64_t rows, uint64_t width)
+void join_device_build(struct join_device *join_device, struct join_device_table *table,
+                       const void *data, uint64_t rows, uint64_t width)
 {
     table->data = data;
     table->rows = rows;
     table->width = width;
     table->is_built = false;
-    while (!build(joiner, table))
-        fall_back(joiner);
+    while (!build(join_device, table))
+        fall_back(join_device);
 }
 
-void joiner_probe(struct joiner *joiner, struct joiner_table *table, const uint64_t *keys,
-                  uint64_t rows, uint64_t *matches)
+void join_device_probe(struct join_device *join_device, struct join_device_table *table,
+                       const uint64_t *keys, uint64_t rows, uint64_t *matches)
 {
-    while (!build(joiner, table) || !join_probe(&table->join, keys, rows, matches))
-        fall_back(joiner);
+    while (!build(join_device, table) || !join_probe(&table->join, keys, rows, matches))
+        fall_back(join_device);
 }
 
-uint64_t joiner_count(struct joiner *joiner, const uint64_t *values, uint64_t rows, uint64_t *pairs)
+uint64_t join_device_count(struct join_device *join_device, const uint64_t *values, uint64_t rows,
+                           uint64_t *pairs)
 {
     uint64_t pair_count;
-    while (!join_count(&joiner->counter, values, rows, pairs, &pair_count))
-        fall_back(joiner);
+    while (!join_count(&join_device->counter, values, rows, pairs, &pair_count))
+        fall_back(join_device);
     return pair_count;
 }

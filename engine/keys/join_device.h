@@ -1,13 +1,12 @@
 /* The join, on this rank's GPU if it has one that works, and otherwise on its threads. */
-#ifndef H5CONCAT_IO_JOINER_H
-#define H5CONCAT_IO_JOINER_H
+#pragma once
 
 #include "cuda/join.h"
 #include "options/options.h"
 #include "util/error.h"
 
 /* It remembers what it was built from, to be built again after the GPU fails. */
-struct joiner_table {
+struct join_device_table {
     struct join join;
     const void *data;
     uint64_t rows, width;
@@ -15,9 +14,9 @@ struct joiner_table {
     bool is_built;
 };
 
-struct joiner {
+struct join_device {
     struct join_executor executor;
-    struct joiner_table keys, windows;
+    struct join_device_table keys, windows;
     struct join counter;
     bool is_on_gpu;
     bool gpu_is_broken; /* rather than absent */
@@ -26,16 +25,14 @@ struct joiner {
 };
 
 /* It expects `rows` probes. `turn` is the rank's place on its node; the node's GPUs go round. */
-void joiner_open(struct joiner *joiner, enum device device, uint64_t rows, unsigned turn,
-                 unsigned threads);
-void joiner_close(struct joiner *joiner);
+void join_device_open(struct join_device *join_device, enum device device, uint64_t rows,
+                      unsigned turn, unsigned threads);
+void join_device_close(struct join_device *join_device);
 
 /* As in join.h, for one of the joiner's two tables. */
-void joiner_build(struct joiner *joiner, struct joiner_table *table, const void *data,
-                  uint64_t rows, uint64_t width);
-void joiner_probe(struct joiner *joiner, struct joiner_table *table, const uint64_t *keys,
-                  uint64_t rows, uint64_t *matches);
-uint64_t joiner_count(struct joiner *joiner, const uint64_t *values, uint64_t rows,
-                      uint64_t *pairs);
-
-#endif
+void join_device_build(struct join_device *join_device, struct join_device_table *table,
+                       const void *data, uint64_t rows, uint64_t width);
+void join_device_probe(struct join_device *join_device, struct join_device_table *table,
+                       const uint64_t *keys, uint64_t rows, uint64_t *matches);
+uint64_t join_device_count(struct join_device *join_device, const uint64_t *values, uint64_t rows,
+                           uint64_t *pairs);

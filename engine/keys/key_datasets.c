@@ -13,79 +13,80 @@ struct deriver {
     const struct options *options;
     const char *label;
     struct catalog *catalog;
-    holding_list *holdings;
+    input_entry_list *input_entries;
     size_t first;
-    size_t *place_of; /* by entry, below `entry_count`: 1 + its place in `holdings`, or 0 */
+    size_t *place_of; /* by entry, below `entry_count`: 1 + its place in `input_entries`, or 0 */
     size_t entry_count;
 };
 
-static const struct form *form_of(const struct deriver *deriver, const struct holding *holding)
+static const struct object_info *info_of(const struct deriver *deriver,
+                                         const struct input_entry *input_entry)
 {
-    return &deriver->catalog->forms.at[holding->form];
+    return &deriver->catalog->infos.at[input_entry->info];
 }
 
 /* Only among what the input has of its own. Valid until the next addition. */
-static struct holding *find(const struct deriver *deriver, const char *group, const char *name)
+static struct input_entry *find(const struct deriver *deriver, const char *group, const char *name)
 {
     AUTO_FREE char *path = path_join(group, name);
     uint32_t entry = catalog_find(deriver->catalog, path, NULL);
     size_t place = entry < deriver->entry_count ? deriver->place_of[entry] : 0;
-    return place ? &deriver->holdings->at[place - 1] : NULL;
+    return place ? &deriver->input_entries->at[place - 1] : NULL;
 }
 
 /* Groups may share a column through links. */
-static const struct holding *find_array(const struct deriver *deriver, const char *group,
-                                        const char *name)
+static const struct input_entry *find_array(const struct deriver *deriver, const char *group,
+                                            const char *name)
 {
-    const struct holding *holding = find(deriver, group, name);
-    for (int hop = 0; holding && hop < MAX_LINK_HOPS; hop++) {
-        const struct form *form = form_of(deriver, holding);
-        if (!form->link_target || form->link_file)
+    const struct input_entry *input_entry = find(deriver, group, name);
+    for (int hop = 0; input_entry && hop < MAX_LINK_HOPS; hop++) {
+        const struct object_info *info = info_of(deriver, input_entry);
+        if (!info->link_target || info->link_file)
             break;
         AUTO_FREE char *path =
-            path_beside(deriver->catalog->entries.at[holding->entry].path, form->link_target);
-        holding = find(deriver, "/", path);
+            path_beside(deriver->catalog->entries.at[input_entry->entry].path, info->link_target);
+        input_entry = find(deriver, "/", path);
     }
-    return holding && form_of(deriver, holding)->facts.rank > 0 ? holding : NULL;
+    return input_entry && info_of(deriver, input_entry)->fields.rank > 0 ? input_entry : NULL;
 }
 
 /* Like `model`, if that is not NULL; otherwise of int64. A .seq replaces the input's own. */
 static void add(struct deriver *deriver, const char *group, const char *name, enum derivation how,
-                uint64_t rows, const struct form *model)
+                uint64_t rows, const struct object_info *model)
 {
     AUTO_BUFFER struct buffer int64 = {0};
     type_encode(H5T_NATIVE_INT64, &int64);
     const hsize_t dims[] = {0, how == DERIVED_COUNTS ? 2 : 1};
-    struct form form = {
-        .facts = {KIND_DATASET, .rank = model ? model->facts.rank : 2, .unlimited = 1,
-                  .element_size = model ? model->facts.element_size : sizeof(int64_t),
-                  .is_empty = rows == 0 && how != DERIVED_COUNTS, .is_derived = how},
+    struct object_info info = {
+        .fields = {KIND_DATASET, .rank = model ? model->fields.rank : 2, .unlimited = 1,
+                   .element_size = model ? model->fields.element_size : sizeof(int64_t),
+                   .is_empty = rows == 0 && how != DERIVED_COUNTS, .is_derived = how},
         .type = model ? model->type : buffer_bytes(&int64),
         .dims = model ? model->dims : dims};
 
-    holding_list *holdings = deriver->holdings;
+    input_entry_list *input_entries = deriver->input_entries;
     AUTO_FREE char *path = path_join(group, name);
-    struct holding holding =
-        catalog_add(deriver->catalog, path, NULL, &form, rows, holdings->at[deriver->first].input,
-                    (uint32_t)(holdings->count - deriver->first));
-    struct holding *old = find(deriver, group, name);
+    struct input_entry input_entry = catalog_add(deriver->catalog, path, NULL, &info, rows,
+                                                 input_entries->at[deriver->first].input,
+                                                 (uint32_t)(input_entries->count - deriver->first));
+    struct input_entry *old = find(deriver, group, name);
     if (old && how != DERIVED_COUNTS)
-        *old = holding;
+        *old = input_entry;
     else
-        vec_append(holdings, holding);
+        vec_append(input_entries, input_entry);
 }
 
 /* A column that the event table may borrow counts as there. `rows` is NO_ROWS if another is not. */
 static bool find_key_rows(const struct deriver *deriver, const char *group, uint64_t *rows,
                           struct error *error)
 {
-    const struct key *key = &deriver->options->key;
+    const struct key_spec *key = &deriver->options->key;
     const char *odd_name = NULL;
     uint64_t odd_rows = 0;
     *rows = NO_ROWS;
     for (size_t i = 0; i < key->columns.count; i++) {
-        const struct holding *column = find_array(deriver, group, key->columns.at[i]);
-        if (!column && key->lenders.at[i] && text_equal(group, key->table) &&
+        const struct input_entry *column = find_array(deriver, group, key->columns.at[i]);
+        if (!column && key->sources.at[i] && text_equal(group, key->table) &&
             !find(deriver, group, key->columns.at[i]))
             continue;
         if (!column) {
@@ -106,31 +107,31 @@ static bool find_key_rows(const struct deriver *deriver, const char *group, uint
                          deriver->label, path, odd_rows, *rows);
 }
 
-static bool borrow_columns(struct deriver *deriver, uint64_t rows, struct error *error)
+static bool add_source_columns(struct deriver *deriver, uint64_t rows, struct error *error)
 {
-    const struct key *key = &deriver->options->key;
+    const struct key_spec *key = &deriver->options->key;
     for (size_t i = 0; i < key->columns.count; i++) {
         if (find(deriver, key->table, key->columns.at[i]))
             continue;
-        const struct holding *lender = find_array(deriver, "/", key->lenders.at[i]);
-        const struct form *form = lender ? form_of(deriver, lender) : NULL;
-        if (form && (lender->rows || !rows) && !form->facts.is_variable &&
-            shape_volume(form->facts.rank - 1, form->dims + 1) == 1)
-            add(deriver, key->table, key->columns.at[i], DERIVED_COLUMN, rows, form);
+        const struct input_entry *source = find_array(deriver, "/", key->sources.at[i]);
+        const struct object_info *info = source ? info_of(deriver, source) : NULL;
+        if (info && (source->rows || !rows) && !info->fields.has_pointers &&
+            shape_volume(info->fields.rank - 1, info->dims + 1) == 1)
+            add(deriver, key->table, key->columns.at[i], DERIVED_COLUMN, rows, info);
         else if (rows)
             return fail(error,
                         "%s: %s is missing, empty or not one number a row, so it has no value for "
                         "the events in %s; choose another --key-from",
-                        deriver->label, key->lenders.at[i], key->table);
+                        deriver->label, key->sources.at[i], key->table);
     }
     return true;
 }
 
 static bool check_windows(const struct deriver *deriver, uint64_t rows, struct error *error)
 {
-    const struct key *key = &deriver->options->key;
+    const struct key_spec *key = &deriver->options->key;
     for (size_t i = WINDOW_START; rows && key->window.count && i <= WINDOW_END; i++) {
-        const struct holding *bound = find_array(deriver, key->table, key->window.at[i]);
+        const struct input_entry *bound = find_array(deriver, key->table, key->window.at[i]);
         if (!bound || bound->rows != rows)
             return fail(error,
                         "%s: %s has no column %s with a row for each of its %" PRIu64
@@ -153,20 +154,20 @@ static bool is_skipped(const struct options *options, const char *group)
 static bool add_to_group(struct deriver *deriver, const char *group, struct error *error)
 {
     const struct options *options = deriver->options;
-    const struct key *key = &options->key;
+    const struct key_spec *key = &options->key;
     bool is_table = text_equal(group, key->table), is_wanted = !is_skipped(options, group);
-    const struct holding *seq = find(deriver, group, key->seq);
+    const struct input_entry *seq = find(deriver, group, key->seq);
     uint64_t seq_rows = seq ? seq->rows : NO_ROWS;
     uint64_t rows = NO_ROWS;
     if (is_wanted && !find_key_rows(deriver, group, &rows, error))
         return false;
     if (is_table && rows != NO_ROWS &&
-        !(borrow_columns(deriver, rows, error) && check_windows(deriver, rows, error)))
+        !(add_source_columns(deriver, rows, error) && check_windows(deriver, rows, error)))
         return false;
 
     enum derivation how = DERIVED_BY_KEY;
     if (rows == NO_ROWS && key->window.count && is_wanted && !is_table) {
-        const struct holding *times = find_array(deriver, group, key->window.at[WINDOW_TIME]);
+        const struct input_entry *times = find_array(deriver, group, key->window.at[WINDOW_TIME]);
         rows = times ? times->rows : NO_ROWS;
         how = DERIVED_BY_WINDOW;
     }
@@ -184,22 +185,23 @@ static bool add_to_group(struct deriver *deriver, const char *group, struct erro
     return true;
 }
 
-bool derived_add(const struct options *options, const char *label, struct catalog *catalog,
-                 holding_list *holdings, size_t first, struct error *error)
+bool key_datasets_add(const struct options *options, const char *label, struct catalog *catalog,
+                      input_entry_list *input_entries, size_t first, struct error *error)
 {
     if (!options->key.table)
         return true;
-    size_t end = holdings->count, entry_count = catalog->entries.count;
+    size_t end = input_entries->count, entry_count = catalog->entries.count;
     AUTO_FREE size_t *place_of = xcalloc(entry_count, sizeof *place_of);
-    struct deriver deriver = {options, label, catalog, holdings, first, place_of, entry_count};
+    struct deriver deriver = {options, label, catalog, input_entries, first, place_of, entry_count};
     for (size_t i = first; i < end; i++)
-        place_of[holdings->at[i].entry] = i + 1;
+        place_of[input_entries->at[i].entry] = i + 1;
 
     bool ok = true;
     for (size_t i = first; ok && i < end; i++) {
-        const struct form_facts *facts = &form_of(&deriver, &holdings->at[i])->facts;
-        if (facts->kind == KIND_GROUP && !facts->is_moved)
-            ok = add_to_group(&deriver, catalog->entries.at[holdings->at[i].entry].path, error);
+        const struct object_fields *fields = &info_of(&deriver, &input_entries->at[i])->fields;
+        if (fields->kind == KIND_GROUP && !fields->is_moved)
+            ok =
+                add_to_group(&deriver, catalog->entries.at[input_entries->at[i].entry].path, error);
     }
     return ok;
 }

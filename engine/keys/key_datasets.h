@@ -1,6 +1,5 @@
 /* The datasets that keys add to an input. They enter the catalog as if the input had them. */
-#ifndef H5CONCAT_MODEL_DERIVED_H
-#define H5CONCAT_MODEL_DERIVED_H
+#pragma once
 
 #include "options/options.h"
 #include "read/catalog.h"
@@ -15,7 +14,5 @@ enum derivation {
 };
 
 /* The holdings from `first` on are all that the input called `label` has. */
-bool derived_add(const struct options *options, const char *label, struct catalog *catalog,
-                 holding_list *holdings, size_t first, struct error *error);
-
-#endif
+bool key_datasets_add(const struct options *options, const char *label, struct catalog *catalog,
+                      input_entry_list *input_entries, size_t first, struct error *error);

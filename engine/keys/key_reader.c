@@ -5,7 +5,7 @@
 #include "util/paths.h"
 #include "util/text.h"
 
-struct column {
+struct key_column {
     char *path;
     struct buffer words;
     uint64_t width;
@@ -22,15 +22,16 @@ bool number_kind_of(hid_t type, enum number_kind *kind)
     return (class == H5T_INTEGER || class == H5T_FLOAT) && H5Tget_size(type) <= sizeof(uint64_t);
 }
 
-static bool open_column(struct column *column, const struct plan *plan, struct reader *reader,
-                        uint32_t input, bool is_key, const struct form **form, struct error *error)
+static bool open_column(struct key_column *column, const struct plan *plan, struct reader *reader,
+                        uint32_t input, bool is_key, const struct object_info **info,
+                        struct error *error)
 {
     const struct description *description = reader_open(reader, input, column->path, error);
     if (!description)
         return false;
-    *form = &description->form;
-    column->width = shape_volume((*form)->facts.rank - 1, (*form)->dims + 1);
-    AUTO_H5 hid_t type = type_decode((*form)->type);
+    *info = &description->info;
+    column->width = shape_volume((*info)->fields.rank - 1, (*info)->dims + 1);
+    AUTO_H5 hid_t type = type_decode((*info)->type);
     if (number_kind_of(type, &column->kind) &&
         (is_key ? column->kind != NUMBER_REAL && column->width - 1 < MAX_KEY_WIDTH
                 : column->width == 1))
@@ -43,17 +44,18 @@ static bool open_column(struct column *column, const struct plan *plan, struct r
                 column->path, column->width, name, wanted);
 }
 
-static bool read_words(const struct column *column, const struct form *form, struct reader *reader,
-                       uint64_t first, uint64_t rows, uint64_t *words, struct error *error)
+static bool read_words(const struct key_column *column, const struct object_info *info,
+                       struct reader *reader, uint64_t first, uint64_t rows, uint64_t *words,
+                       struct error *error)
 {
     struct box box;
-    box_set(&box, form->facts.rank, NULL, form->dims);
+    box_set(&box, info->fields.rank, NULL, info->dims);
     box.start[0] = first;
     box.count[0] = rows;
-    if (!reader_finish(reader, reader_read(reader, &box, form->type, words, error), error))
+    if (!reader_finish(reader, reader_read(reader, &box, info->type, words, error), error))
         return false;
     const hid_t natives[] = {H5T_NATIVE_UINT64, H5T_NATIVE_INT64, H5T_NATIVE_DOUBLE};
-    AUTO_H5 hid_t type = type_decode(form->type);
+    AUTO_H5 hid_t type = type_decode(info->type);
     H5Tconvert(type, natives[column->kind], box_volume(&box), words, NULL, H5P_DEFAULT);
     return true;
 }
@@ -63,31 +65,32 @@ bool numbers_read(uint64_t *words, enum number_kind *kind, const struct plan *pl
                   struct error *error)
 {
     AUTO_FREE char *path = path_join(range->group, name);
-    struct column column = {.path = path};
-    const struct form *form;
-    if (!open_column(&column, plan, reader, range->input, false, &form, error))
+    struct key_column column = {.path = path};
+    const struct object_info *info;
+    if (!open_column(&column, plan, reader, range->input, false, &info, error))
         return false;
     *kind = column.kind;
-    return read_words(&column, form, reader, range->first, range->rows, words, error);
+    return read_words(&column, info, reader, range->first, range->rows, words, error);
 }
 
-static bool read_key_column(struct column *column, const struct plan *plan, struct reader *reader,
-                            const struct row_range *range, bool is_borrowed, struct error *error)
+static bool read_key_column(struct key_column *column, const struct plan *plan,
+                            struct reader *reader, const struct row_range *range,
+                            bool is_from_source, struct error *error)
 {
-    const struct form *form;
-    if (!open_column(column, plan, reader, range->input, true, &form, error))
+    const struct object_info *info;
+    if (!open_column(column, plan, reader, range->input, true, &info, error))
         return false;
     uint64_t *words =
         (uint64_t *)buffer_resize(&column->words, range->rows * column->width * sizeof *words);
-    if (!is_borrowed)
-        return read_words(column, form, reader, range->first, range->rows, words, error);
-    bool ok = read_words(column, form, reader, 0, 1, words, error);
+    if (!is_from_source)
+        return read_words(column, info, reader, range->first, range->rows, words, error);
+    bool ok = read_words(column, info, reader, 0, 1, words, error);
     for (uint64_t row = 1; ok && row < range->rows; row++)
         words[row] = words[0];
     return ok;
 }
 
-static void lay_side_by_side(struct key_rows *to, const struct column *columns, size_t count,
+static void lay_side_by_side(struct key_rows *to, const struct key_column *columns, size_t count,
                              uint64_t rows)
 {
     uint64_t width = to->width;
@@ -107,16 +110,16 @@ static void lay_side_by_side(struct key_rows *to, const struct column *columns, 
 bool key_rows_read(struct key_rows *to, const struct plan *plan, struct reader *reader,
                    const struct row_range *range, uint64_t borrowed, struct error *error)
 {
-    const struct key *key = &plan->options->key;
-    struct column columns[MAX_KEY_WIDTH];
+    const struct key_spec *key = &plan->options->key;
+    struct key_column columns[MAX_KEY_WIDTH];
     size_t count = 0;
     uint64_t width = 0;
     bool ok = true;
     for (; ok && count < key->columns.count; width += columns[count++].width) {
-        bool is_borrowed = borrowed >> count & 1;
-        const char *name = is_borrowed ? key->lenders.at[count] : key->columns.at[count];
-        columns[count] = (struct column){.path = path_join(range->group, name)};
-        ok = read_key_column(&columns[count], plan, reader, range, is_borrowed, error);
+        bool is_from_source = borrowed >> count & 1;
+        const char *name = is_from_source ? key->sources.at[count] : key->columns.at[count];
+        columns[count] = (struct key_column){.path = path_join(range->group, name)};
+        ok = read_key_column(&columns[count], plan, reader, range, is_from_source, error);
     }
     uint64_t wanted = to->width ? to->width : MAX_KEY_WIDTH;
     if (ok && (to->width ? width != wanted : width > wanted))

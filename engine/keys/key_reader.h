@@ -1,6 +1,5 @@
 /* Reads keys and times, whatever their type, as 64-bit words. */
-#ifndef H5CONCAT_IO_KEY_ROWS_H
-#define H5CONCAT_IO_KEY_ROWS_H
+#pragma once
 
 #include "keys/time_key.h"
 #include "plan/plan.h"
@@ -41,5 +40,3 @@ bool numbers_read(uint64_t *words, enum number_kind *kind, const struct plan *pl
 
 /* "7,12", to be freed. */
 char *key_text(const uint64_t *key, uint64_t width, uint64_t signed_words);
-
-#endif

@@ -17,29 +17,29 @@ static bool is_global(const struct keys *keys)
 /* What is derived cannot be read, so no rule can work on it. */
 static bool check_rules(const struct plan *plan, struct error *error)
 {
-    for_each_target (target, plan) {
-        for_each_use (use, target->entry) {
-            enum derivation how = use_form(plan->catalog, use)->facts.is_derived;
-            if ((how != DERIVED_COLUMN && how != DERIVED_COUNTS) || target->action == ACTION_DROP)
+    for_each_object (object, plan) {
+        for_each_variant (variant, object->entry) {
+            enum derivation how = variant_info(plan->catalog, variant)->fields.is_derived;
+            if ((how != DERIVED_COLUMN && how != DERIVED_COUNTS) || object->action == ACTION_DROP)
                 continue;
-            if (target->verb != VERB_CONCAT || target->axis != 0 || target->lanes.count)
+            if (object->rule_kind != RULE_CONCAT || object->axis != 0 || object->ops.count)
                 return fail(error,
                             "%s: %s is made for the keys, so it can only be concatenated or "
                             "dropped; leave out the rule for it",
-                            plan_input(plan, use->first_input), target->entry->path);
+                            plan_input(plan, variant->first_input), object->entry->path);
         }
     }
     return true;
 }
 
-bool keys_open(struct keys *keys, const struct plan *plan, const holding_list *holdings,
+bool keys_open(struct keys *keys, const struct plan *plan, const input_entry_list *input_entries,
                struct reader *reader, unsigned threads, uint64_t most_bytes, struct error *error)
 {
-    bool ok = events_open(&keys->events, plan, holdings, threads, most_bytes, error) &&
+    bool ok = events_open(&keys->events, plan, input_entries, threads, most_bytes, error) &&
               check_rules(plan, error);
     for (size_t i = 0; ok && is_global(keys) && i < COUNT_OF(ways); i++)
         ok = !events_demand(&keys->events, ways[i]) ||
-             shards_load(&keys->events, reader, ways[i], error);
+             global_index_load(&keys->events, reader, ways[i], error);
     return ok;
 }
 
@@ -58,7 +58,7 @@ static bool read_probes(struct keys *keys, struct reader *reader, struct seq_req
 {
     const struct events *events = &keys->events;
     const struct row_range *range = &request->range;
-    const struct key *key = &events->plan->options->key;
+    const struct key_spec *key = &events->plan->options->key;
     struct key_rows *probes = &keys->probes;
     if (request->how == DERIVED_BY_KEY) {
         bool ok = text_equal(range->group, key->table)
@@ -73,7 +73,7 @@ static bool read_probes(struct keys *keys, struct reader *reader, struct seq_req
                       error))
         return false;
     for (uint64_t row = 0; row < range->rows; row++)
-        times[row] = instant_of(times[row], kind, events->clock);
+        times[row] = time_key_of(times[row], kind, events->clock);
     probes->rows += range->rows;
     return true;
 }
@@ -93,7 +93,7 @@ static bool refuse_row(const struct keys *keys, struct reader *reader,
                        bool is_ambiguous, struct error *error)
 {
     const struct plan *plan = keys->events.plan;
-    const struct key *key = &plan->options->key;
+    const struct key_spec *key = &plan->options->key;
     struct row_range place = {request->range.input, request->range.group,
                               request->range.first + row, 1};
     bool by_key = request->how == DERIVED_BY_KEY;
@@ -159,10 +159,10 @@ static bool match(struct keys *keys, struct reader *reader, struct batch batch, 
 
     uint64_t *matches = (uint64_t *)buffer_resize(&keys->matches, probes->rows * sizeof *matches);
     if (is_global(keys))
-        ok = team_agree(ok, error);
+        ok = comm_all_ok(ok, error);
     if (ok && (is_global(keys) || probes->rows))
-        (is_global(keys) ? shards_search : events_search)(events, how, key_words(probes),
-                                                          probes->rows, matches);
+        (is_global(keys) ? global_index_search : events_search)(events, how, key_words(probes),
+                                                                probes->rows, matches);
 
     uint64_t first = 0;
     vec_each (request, &batch) {
@@ -191,7 +191,7 @@ bool keys_finish(struct keys *keys, struct reader *reader, bool ok, struct error
 {
     for (size_t done = 0;;) {
         struct batch batch = next_batch(keys, done);
-        if (is_global(keys) ? !team_any(batch.count > 0) : batch.count == 0)
+        if (is_global(keys) ? !comm_any(batch.count > 0) : batch.count == 0)
             break;
         for (size_t i = 0; i < COUNT_OF(ways); i++)
             ok = match(keys, reader, batch, ways[i], ok, error);
@@ -212,43 +212,43 @@ bool keys_request(struct keys *keys, struct reader *reader, struct seq_request r
     return true;
 }
 
-static void fill_counts(const struct keys *keys, struct parcel *parcel)
+static void fill_counts(const struct keys *keys, struct piece_data *data)
 {
-    const struct part *part = &parcel->part;
+    const struct piece *piece = &data->piece;
     size_t low = 0;
     for (size_t high = keys->counts.count; low < high;) {
         size_t middle = low + (high - low) / 2;
         const struct seq_count *count = &keys->counts.at[middle];
-        if (count->target == part->head.target
-                ? events_input_of(&keys->events, count->value) < part->head.input
-                : count->target < part->head.target)
+        if (count->object == piece->head.object
+                ? events_input_of(&keys->events, count->value) < piece->head.input
+                : count->object < piece->head.object)
             low = middle + 1;
         else
             high = middle;
     }
-    const struct seq_count *counts = keys->counts.at + low + part->source[0];
-    int64_t *values = (int64_t *)parcel->values;
-    for (uint64_t row = 0; row < part->box.count[0]; row++) {
-        for (uint64_t column = part->source[1]; column < part->source[1] + part->box.count[1];
+    const struct seq_count *counts = keys->counts.at + low + piece->source[0];
+    int64_t *values = (int64_t *)data->values;
+    for (uint64_t row = 0; row < piece->box.count[0]; row++) {
+        for (uint64_t column = piece->source[1]; column < piece->source[1] + piece->box.count[1];
              column++)
             *values++ = column ? (int64_t)counts[row].count : counts[row].value;
     }
 }
 
-bool keys_derive(struct keys *keys, struct reader *reader, struct parcel *parcel,
+bool keys_derive(struct keys *keys, struct reader *reader, struct piece_data *data,
                  struct error *error)
 {
     const struct plan *plan = keys->events.plan;
-    const struct part *part = &parcel->part;
-    enum derivation how = part->head.is_derived;
+    const struct piece *piece = &data->piece;
+    enum derivation how = piece->head.is_derived;
     if (how == DERIVED_COLUMN)
-        return lender_fill(plan, reader, parcel, error);
+        return key_from_fill(plan, reader, data, error);
     if (how == DERIVED_COUNTS) {
-        fill_counts(keys, parcel);
+        fill_counts(keys, data);
         return true;
     }
-    const char *group = plan->targets[plan->targets[part->head.target].entry->parent].entry->path;
-    struct row_range range = {part->head.input, group, part->source[0], part->box.count[0]};
+    const char *group = plan->objects[plan->objects[piece->head.object].entry->parent].entry->path;
+    struct row_range range = {piece->head.input, group, piece->source[0], piece->box.count[0]};
     return keys_request(keys, reader,
-                        (struct seq_request){range, how, .seq = (int64_t *)parcel->values}, error);
+                        (struct seq_request){range, how, .seq = (int64_t *)data->values}, error);
 }

@@ -1,6 +1,5 @@
 /* Works out .seq: for each row of a group, the row of the merged event table that it belongs to. */
-#ifndef H5CONCAT_IO_KEYS_H
-#define H5CONCAT_IO_KEYS_H
+#pragma once
 
 #include "keys/event_table.h"
 #include "layout/parcel.h"
@@ -14,7 +13,7 @@ struct seq_request {
 
 /* How often a value occurs in the .seq that a .seq_cnt counts. */
 struct seq_count {
-    uint64_t target;
+    uint64_t object;
     int64_t value;
     uint64_t count;
 };
@@ -29,8 +28,9 @@ struct keys {
     seq_count_list counts; /* in order, for the events of the inputs that this rank scanned */
 };
 
-/* Collective. `holdings` are those of the inputs that this rank scanned. Free it in any case. */
-bool keys_open(struct keys *keys, const struct plan *plan, const holding_list *holdings,
+/* Collective. `input_entries` are those of the inputs that this rank scanned. Free it in any case.
+ */
+bool keys_open(struct keys *keys, const struct plan *plan, const input_entry_list *input_entries,
                struct reader *reader, unsigned threads, uint64_t most_bytes, struct error *error);
 void keys_free(struct keys *keys);
 
@@ -40,10 +40,8 @@ void keys_free(struct keys *keys);
  */
 bool keys_request(struct keys *keys, struct reader *reader, struct seq_request request,
                   struct error *error);
-bool keys_derive(struct keys *keys, struct reader *reader, struct parcel *parcel,
+bool keys_derive(struct keys *keys, struct reader *reader, struct piece_data *data,
                  struct error *error);
 
 /* Collective under --key-scope=global, so call it after a failure too. */
 bool keys_finish(struct keys *keys, struct reader *reader, bool ok, struct error *error);
-
-#endif

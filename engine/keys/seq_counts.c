@@ -9,59 +9,59 @@
 /* For a row's key, match, .seq and pair, and the table that counts it. */
 #define BYTES_PER_ROW 64
 
-static uint64_t piece_rows(const struct keys *keys)
+static uint64_t range_rows(const struct keys *keys)
 {
     return keys->events.most_bytes / BYTES_PER_ROW;
 }
 
 /* Rows of one .seq in one input, for a rank that can see them. */
-struct piece {
-    uint32_t target; /* the .seq_cnt */
+struct seq_range {
+    uint32_t object; /* the .seq_cnt */
     uint32_t input;
     uint64_t how, first, rows;
 };
 
 /* By entry. */
-struct role {
+struct count_link {
     uint32_t counted_by; /* of a .seq: its .seq_cnt, or 0 */
-    uint32_t new_form;   /* of a .seq_cnt: 1 + its derived form */
+    uint32_t new_info;   /* of a .seq_cnt: 1 + its derived form */
 };
 
-static bool find_roles(struct plan *plan, struct role *roles)
+static bool find_links(struct plan *plan, struct count_link *links)
 {
     bool any = false;
-    for_each_target (target, plan) {
-        for_each_use (use, target->entry) {
-            if (target->action == ACTION_DROP ||
-                use_form(plan->catalog, use)->facts.is_derived != DERIVED_COUNTS)
+    for_each_object (object, plan) {
+        for_each_variant (variant, object->entry) {
+            if (object->action == ACTION_DROP ||
+                variant_info(plan->catalog, variant)->fields.is_derived != DERIVED_COUNTS)
                 continue;
-            AUTO_FREE char *path = path_beside(target->entry->path, plan->options->key.seq);
+            AUTO_FREE char *path = path_beside(object->entry->path, plan->options->key.seq);
             uint32_t seq = catalog_find(plan->catalog, path, NULL);
             if (seq != NOT_FOUND)
-                roles[seq].counted_by = target_id(plan, target);
-            roles[target_id(plan, target)].new_form = 1 + use->form;
-            target_set_type(plan, target, H5T_NATIVE_INT64);
+                links[seq].counted_by = object_id(plan, object);
+            links[object_id(plan, object)].new_info = 1 + variant->info;
+            object_set_type(plan, object, H5T_NATIVE_INT64);
             any = true;
         }
     }
     return any;
 }
 
-static bool check_all_countable(const struct plan *plan, const struct role *roles,
-                                const holding_list *holdings, struct error *error)
+static bool check_all_countable(const struct plan *plan, const struct count_link *links,
+                                const input_entry_list *input_entries, struct error *error)
 {
-    AUTO_FREE uint32_t *seq_input = xcalloc(plan->target_count, sizeof *seq_input); /* from 1 */
-    for (size_t first = 0, end = 0; first < holdings->count;) {
-        uint32_t input = holdings->at[first].input;
-        for (; end < holdings->count && holdings->at[end].input == input; end++)
-            seq_input[roles[holdings->at[end].entry].counted_by] = 1 + input;
+    AUTO_FREE uint32_t *seq_input = xcalloc(plan->object_count, sizeof *seq_input); /* from 1 */
+    for (size_t first = 0, end = 0; first < input_entries->count;) {
+        uint32_t input = input_entries->at[first].input;
+        for (; end < input_entries->count && input_entries->at[end].input == input; end++)
+            seq_input[links[input_entries->at[end].entry].counted_by] = 1 + input;
         for (; first < end; first++) {
-            const struct holding *holding = &holdings->at[first];
-            const char *path = plan->targets[holding->entry].entry->path;
-            if (!roles[holding->entry].new_form || !holding->rows ||
-                seq_input[holding->entry] == 1 + input)
+            const struct input_entry *input_entry = &input_entries->at[first];
+            const char *path = plan->objects[input_entry->entry].entry->path;
+            if (!links[input_entry->entry].new_info || !input_entry->rows ||
+                seq_input[input_entry->entry] == 1 + input)
                 continue;
-            AUTO_FREE char *drop = target_suggest(&plan->targets[holding->entry], VERB_DROP);
+            AUTO_FREE char *drop = object_suggest(&plan->objects[input_entry->entry], RULE_DROP);
             return fail(error,
                         "%s: %s must be made again, but its group has no keys to count; leave it "
                         "out with --rule %s",
@@ -71,65 +71,66 @@ static bool check_all_countable(const struct plan *plan, const struct role *role
     return true;
 }
 
-static void hand_out(const struct keys *keys, const struct role *roles,
-                     const holding_list *holdings, struct mail *mail)
+static void hand_out(const struct keys *keys, const struct count_link *links,
+                     const input_entry_list *input_entries, struct exchange *exchange)
 {
     const struct plan *plan = keys->events.plan;
     double along = 0;
-    vec_each (holding, holdings) {
-        struct piece piece = {roles[holding->entry].counted_by, holding->input,
-                              .how = plan->catalog->forms.at[holding->form].facts.is_derived};
-        for (; piece.target && piece.first < holding->rows; piece.first += piece_rows(keys)) {
-            piece.rows = min_u64(piece_rows(keys), holding->rows - piece.first);
+    vec_each (input_entry, input_entries) {
+        struct seq_range range = {links[input_entry->entry].counted_by, input_entry->input,
+                                  .how =
+                                      plan->catalog->infos.at[input_entry->info].fields.is_derived};
+        for (; range.object && range.first < input_entry->rows; range.first += range_rows(keys)) {
+            range.rows = min_u64(range_rows(keys), input_entry->rows - range.first);
             along = fmod(along + M_SQRT2, 1); /* irrational steps spread evenly */
-            put_struct(
-                &mail->to[input_reader(&plan->set->inputs.at[piece.input], team_topology(), along)],
-                &piece, sizeof piece);
+            put_struct(&exchange->to[input_reader(&plan->set->inputs.at[range.input],
+                                                  comm_topology(), along)],
+                       &range, sizeof range);
         }
     }
-    mail_exchange(mail);
+    comm_alltoallv(exchange);
 }
 
-static bool ask_for_seq(struct keys *keys, struct reader *reader, const struct piece *piece,
+static bool ask_for_seq(struct keys *keys, struct reader *reader, const struct seq_range *range,
                         int64_t *seq, struct error *error)
 {
     const struct plan *plan = keys->events.plan;
-    const char *group = plan->targets[plan->targets[piece->target].entry->parent].entry->path;
-    struct row_range range = {piece->input, group, piece->first, piece->rows};
-    if (piece->how != NOT_DERIVED)
-        return keys_request(keys, reader, (struct seq_request){range, piece->how, .seq = seq},
+    const char *group = plan->objects[plan->objects[range->object].entry->parent].entry->path;
+    struct row_range rows = {range->input, group, range->first, range->rows};
+    if (range->how != NOT_DERIVED)
+        return keys_request(keys, reader, (struct seq_request){rows, range->how, .seq = seq},
                             error);
 
     enum number_kind kind;
-    if (!numbers_read((uint64_t *)seq, &kind, plan, reader, &range, plan->options->key.seq, error))
+    if (!numbers_read((uint64_t *)seq, &kind, plan, reader, &rows, plan->options->key.seq, error))
         return false;
     if (kind == NUMBER_REAL)
         return fail(
             error, "%s: the keys in %s are no integers; make them again with h5concat keys --force",
-            plan_input(plan, piece->input), group);
-    const struct event_source *source = &keys->events.sources[piece->input];
-    for (uint64_t row = 0; row < piece->rows; row++)
+            plan_input(plan, range->input), group);
+    const struct event_source *source = &keys->events.sources[range->input];
+    for (uint64_t row = 0; row < range->rows; row++)
         seq[row] += (uint64_t)seq[row] < source->rows ? (int64_t)source->first_row : 0;
     return true;
 }
 
 /* Each count goes to the rank that scanned the input that has its event. */
-static void count_and_send(struct keys *keys, const struct piece *pieces, size_t piece_count,
+static void count_and_send(struct keys *keys, const struct seq_range *ranges, size_t range_count,
                            const int64_t *seq, uint64_t *pairs)
 {
     const struct input *inputs = keys->events.plan->set->inputs.at;
-    AUTO_MAIL struct mail mail = mail_new();
-    for (size_t i = 0; i < piece_count; seq += pieces[i++].rows) {
-        uint64_t found =
-            joiner_count(&keys->events.joiner, (const uint64_t *)seq, pieces[i].rows, pairs);
+    AUTO_EXCHANGE struct exchange exchange = exchange_new();
+    for (size_t i = 0; i < range_count; seq += ranges[i++].rows) {
+        uint64_t found = join_device_count(&keys->events.join_device, (const uint64_t *)seq,
+                                           ranges[i].rows, pairs);
         for (const uint64_t *pair = pairs; pair < pairs + 2 * found; pair += 2) {
-            struct seq_count count = {pieces[i].target, (int64_t)pair[0], pair[1]};
+            struct seq_count count = {ranges[i].object, (int64_t)pair[0], pair[1]};
             const struct input *input = &inputs[events_input_of(&keys->events, count.value)];
-            put_struct(&mail.to[input_keeper(input, team_topology())], &count, sizeof count);
+            put_struct(&exchange.to[input_scan_rank(input, comm_topology())], &count, sizeof count);
         }
     }
-    mail_exchange(&mail);
-    for (struct bytes rest = buffer_bytes(&mail.inbox); rest.size;)
+    comm_alltoallv(&exchange);
+    for (struct bytes rest = buffer_bytes(&exchange.inbox); rest.size;)
         vec_append(&keys->counts,
                    *(const struct seq_count *)get_struct(&rest, sizeof(struct seq_count)));
 }
@@ -138,23 +139,23 @@ static void count_and_send(struct keys *keys, const struct piece *pieces, size_t
 static bool count_some(struct keys *keys, struct reader *reader, struct bytes *rest, int64_t *seq,
                        uint64_t *pairs, struct error *error)
 {
-    const struct piece *pieces = (const struct piece *)rest->data;
+    const struct seq_range *ranges = (const struct seq_range *)rest->data;
     size_t count = 0;
     bool ok = true;
-    for (uint64_t rows = 0; ok && rest->size && rows + pieces[count].rows <= piece_rows(keys);
-         rows += pieces[count++].rows)
-        ok = ask_for_seq(keys, reader, get_struct(rest, sizeof *pieces), seq + rows, error);
-    if (!team_agree(keys_finish(keys, reader, ok, error), error))
+    for (uint64_t rows = 0; ok && rest->size && rows + ranges[count].rows <= range_rows(keys);
+         rows += ranges[count++].rows)
+        ok = ask_for_seq(keys, reader, get_struct(rest, sizeof *ranges), seq + rows, error);
+    if (!comm_all_ok(keys_finish(keys, reader, ok, error), error))
         return false;
-    count_and_send(keys, pieces, count, seq, pairs);
+    count_and_send(keys, ranges, count, seq, pairs);
     return true;
 }
 
 static int compare_counts(const void *left, const void *right)
 {
     const struct seq_count *a = left, *b = right;
-    return a->target == b->target ? (a->value > b->value) - (a->value < b->value)
-                                  : compare_u64(a->target, b->target);
+    return a->object == b->object ? (a->value > b->value) - (a->value < b->value)
+                                  : compare_u64(a->object, b->object);
 }
 
 static void combine(seq_count_list *counts)
@@ -170,16 +171,16 @@ static void combine(seq_count_list *counts)
     counts->count = kept;
 }
 
-static bool count_all(struct keys *keys, struct reader *reader, struct bytes pieces,
+static bool count_all(struct keys *keys, struct reader *reader, struct bytes ranges,
                       struct error *error)
 {
-    AUTO_FREE int64_t *seq = xmalloc(piece_rows(keys) * sizeof *seq);
-    AUTO_FREE uint64_t *pairs = xmalloc(2 * sizeof *pairs * piece_rows(keys));
-    size_t all = pieces.size, distinct = piece_rows(keys);
-    while (team_any(pieces.size > 0)) {
+    AUTO_FREE int64_t *seq = xmalloc(range_rows(keys) * sizeof *seq);
+    AUTO_FREE uint64_t *pairs = xmalloc(2 * sizeof *pairs * range_rows(keys));
+    size_t all = ranges.size, distinct = range_rows(keys);
+    while (comm_any(ranges.size > 0)) {
         if (!keys->events.plan->options->quiet && all)
-            log_progress("counting", 1 - (double)pieces.size / (double)all);
-        if (!count_some(keys, reader, &pieces, seq, pairs, error))
+            log_progress("counting", 1 - (double)ranges.size / (double)all);
+        if (!count_some(keys, reader, &ranges, seq, pairs, error))
             return false;
         if (keys->counts.count > 2 * distinct) { /* so that memory follows events, not rows */
             combine(&keys->counts);
@@ -189,45 +190,46 @@ static bool count_all(struct keys *keys, struct reader *reader, struct bytes pie
     return true;
 }
 
-static int compare_holdings(const void *left, const void *right)
+static int compare_input_entries(const void *left, const void *right)
 {
-    const struct holding *a = left, *b = right;
+    const struct input_entry *a = left, *b = right;
     return a->input == b->input ? compare_u64(a->entry, b->entry) : compare_u64(a->input, b->input);
 }
 
-static void replace_holdings(const struct keys *keys, const struct role *roles,
-                             holding_list *holdings)
+static void replace_input_entries(const struct keys *keys, const struct count_link *links,
+                                  input_entry_list *input_entries)
 {
     size_t kept = 0;
-    vec_each (holding, holdings) {
-        if (!roles[holding->entry].new_form)
-            holdings->at[kept++] = *holding;
+    vec_each (input_entry, input_entries) {
+        if (!links[input_entry->entry].new_info)
+            input_entries->at[kept++] = *input_entry;
     }
-    holdings->count = kept;
+    input_entries->count = kept;
     vec_each (count, &keys->counts) {
-        struct holding holding = {(uint32_t)count->target,
-                                  events_input_of(&keys->events, count->value),
-                                  roles[count->target].new_form - 1, 0};
-        if (holdings->count == kept || compare_holdings(vec_last(holdings), &holding) != 0)
-            vec_append(holdings, holding);
-        vec_last(holdings)->rows++;
+        struct input_entry input_entry = {(uint32_t)count->object,
+                                          events_input_of(&keys->events, count->value),
+                                          links[count->object].new_info - 1, 0};
+        if (input_entries->count == kept ||
+            compare_input_entries(vec_last(input_entries), &input_entry) != 0)
+            vec_append(input_entries, input_entry);
+        vec_last(input_entries)->rows++;
     }
-    vec_sort(holdings, compare_holdings);
+    vec_sort(input_entries, compare_input_entries);
 }
 
-bool counts_take(struct keys *keys, struct plan *plan, holding_list *holdings,
-                 struct reader *reader, struct error *error)
+bool seq_counts_compute(struct keys *keys, struct plan *plan, input_entry_list *input_entries,
+                        struct reader *reader, struct error *error)
 {
-    AUTO_FREE struct role *roles = xcalloc(plan->target_count, sizeof *roles);
-    if (!find_roles(plan, roles))
+    AUTO_FREE struct count_link *links = xcalloc(plan->object_count, sizeof *links);
+    if (!find_links(plan, links))
         return true;
-    if (!team_agree(check_all_countable(plan, roles, holdings, error), error))
+    if (!comm_all_ok(check_all_countable(plan, links, input_entries, error), error))
         return false;
-    AUTO_MAIL struct mail pieces = mail_new();
-    hand_out(keys, roles, holdings, &pieces);
-    if (!count_all(keys, reader, buffer_bytes(&pieces.inbox), error))
+    AUTO_EXCHANGE struct exchange ranges = exchange_new();
+    hand_out(keys, links, input_entries, &ranges);
+    if (!count_all(keys, reader, buffer_bytes(&ranges.inbox), error))
         return false;
     combine(&keys->counts);
-    replace_holdings(keys, roles, holdings);
+    replace_input_entries(keys, links, input_entries);
     return true;
 }

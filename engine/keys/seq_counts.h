@@ -3,14 +3,11 @@
  * on them. An input's block of .seq_cnt has the counts for its events, whichever inputs hold the
  * rows, so the blocks in a row are in ascending order.
  */
-#ifndef H5CONCAT_IO_COUNTS_H
-#define H5CONCAT_IO_COUNTS_H
+#pragma once
 
 #include "keys/keys.h"
 
 /* Collective. Fills keys->counts, and replaces all holdings of .seq_cnt by those of the new ones.
  */
-bool counts_take(struct keys *keys, struct plan *plan, holding_list *holdings,
-                 struct reader *reader, struct error *error);
-
-#endif
+bool seq_counts_compute(struct keys *keys, struct plan *plan, input_entry_list *input_entries,
+                        struct reader *reader, struct error *error);

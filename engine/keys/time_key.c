@@ -12,17 +12,17 @@ union number {
     double real;
 };
 
-static uint64_t real_instant(double real)
+static uint64_t real_time_key(double real)
 {
     uint64_t word = (union number){.real = real == 0 ? 0 : real}.word; /* -0 is not before 0 */
     return isnan(real) ? NEVER : word & SIGN_BIT ? ~word : word | SIGN_BIT;
 }
 
-uint64_t instant_of(uint64_t word, enum number_kind kind, enum number_kind clock)
+uint64_t time_key_of(uint64_t word, enum number_kind kind, enum number_kind clock)
 {
     double real = (union number){word}.real;
     if (kind == clock)
-        return kind == NUMBER_REAL     ? real_instant(real)
+        return kind == NUMBER_REAL     ? real_time_key(real)
                : kind == NUMBER_SIGNED ? word ^ SIGN_BIT
                                        : word;
 
@@ -31,7 +31,7 @@ uint64_t instant_of(uint64_t word, enum number_kind kind, enum number_kind clock
                                                : (long double)word;
     if (clock == NUMBER_REAL) {
         real = (double)time;
-        return real_instant(real > time ? nextafter(real, -INFINITY) : real);
+        return real_time_key(real > time ? nextafter(real, -INFINITY) : real);
     }
     time += clock == NUMBER_SIGNED ? 0x1p63L : 0;
     return time >= 0 && time < 0x1p64L ? (uint64_t)time : NEVER;

@@ -1,6 +1,5 @@
 /* Times of any numeric type as words in the same order, so that the join compares only those. */
-#ifndef H5CONCAT_MODEL_INSTANT_H
-#define H5CONCAT_MODEL_INSTANT_H
+#pragma once
 
 #include <stdint.h>
 
@@ -18,9 +17,7 @@ enum number_kind {
  * The latest instant on `clock` that is not after the time in `word`. Windows begin and end on that
  * clock, so this lies in a window exactly if the time does.
  */
-uint64_t instant_of(uint64_t word, enum number_kind kind, enum number_kind clock);
+uint64_t time_key_of(uint64_t word, enum number_kind kind, enum number_kind clock);
 
 /* To be freed. */
 char *number_text(uint64_t word, enum number_kind kind);
-
-#endif

@@ -2,14 +2,13 @@
  * A block is what one input gives to one array of the output. The rank that scanned the input makes
  * it, and sends it to the one rank that lays out that array.
  */
-#ifndef H5CONCAT_MODEL_BLOCK_H
-#define H5CONCAT_MODEL_BLOCK_H
+#pragma once
 
 #include "plan/plan.h"
 
 struct block_head {
-    uint32_t target, input;
-    uint32_t form;       /* NOT_FOUND if the input only adds rows that an offset counts */
+    uint32_t object, input;
+    uint32_t info;       /* NOT_FOUND if the input only adds rows that an offset counts */
     uint32_t has_digest; /* its values are compared with those of blocks in the same place */
     uint64_t digest;
 };
@@ -19,7 +18,7 @@ struct block {
     struct block_head head;
     hsize_t *source, *origin, *count; /* it moves from `source` in the input to `origin` */
     hsize_t *whole;                   /* what a tile says of the output's shape; 0 for nothing */
-    struct lane_facts *facts;         /* by lane */
+    struct field_stats *stats;        /* by lane */
 };
 typedef VEC(struct block) block_list;
 
@@ -30,7 +29,7 @@ struct blocks {
 };
 
 /* Appends a blank block to a message. It can be filled in until the message grows again. */
-struct block block_append(struct buffer *message, const struct target *target);
+struct block block_append(struct buffer *message, const struct output_object *object);
 
 /* Stores the head of the block that was appended last. */
 void block_seal(const struct block *block);
@@ -39,11 +38,9 @@ void block_seal(const struct block *block);
 void blocks_decode(const struct plan *plan, struct buffer *message, block_list *blocks);
 
 /* The run of `all` that belongs to one target. */
-struct blocks blocks_of(const block_list *all, uint32_t target);
+struct blocks blocks_of(const block_list *all, uint32_t object);
 
 static inline bool block_has_data(const struct block *block)
 {
-    return block->head.form != NOT_FOUND;
+    return block->head.info != NOT_FOUND;
 }
-
-#endif

@@ -11,76 +11,80 @@
 #define STRIDE_BYTES (4 * MIB)
 
 /* Flat, so that the padding of a compound does not make equal values differ. */
-static bool read_flat(const struct target *target, struct reader *reader, const struct box *box,
-                      hid_t type, struct buffer *flat, struct error *error)
+static bool read_packed(const struct output_object *object, struct reader *reader,
+                        const struct box *box, hid_t type, struct buffer *packed,
+                        struct error *error)
 {
-    if (target->is_variable)
-        return reader_read_flat(reader, box, target->type, flat, error);
-    AUTO_FREE void *values = xmalloc(box_volume(box) * target->element_size);
-    return reader_finish(reader, reader_read(reader, box, target->type, values, error), error) &&
-           flat_pack(type, box_volume(box), values, NULL, flat, error);
+    if (object->has_pointers)
+        return reader_read_packed(reader, box, object->type, packed, error);
+    AUTO_FREE void *values = xmalloc(box_volume(box) * object->element_size);
+    return reader_finish(reader, reader_read(reader, box, object->type, values, error), error) &&
+           packed_encode(type, box_volume(box), values, NULL, packed, error);
 }
 
-static bool look_at_values(const struct plan *plan, const struct target *target,
+static bool look_at_values(const struct plan *plan, const struct output_object *object,
                            struct reader *reader, struct block *block, struct error *error)
 {
-    int skip = target_added_axes(target, block->head.input);
+    int skip = object_added_axes(object, block->head.input);
     struct box all, box;
     struct grid grid;
     hsize_t stride[MAX_RANK];
-    box_set(&all, target->rank - skip, block->source + skip, block->count + skip);
-    if (!reader_open(reader, block->head.input, entry_source(plan->catalog, target->entry), error))
+    box_set(&all, object->rank - skip, block->source + skip, block->count + skip);
+    if (!reader_open(reader, block->head.input, entry_source(plan->catalog, object->entry), error))
         return false;
     reader_stride(reader, STRIDE_BYTES, stride);
 
-    AUTO_H5 hid_t type = type_decode(target->type);
+    AUTO_H5 hid_t type = type_decode(object->type);
     for (uint64_t i = 0, count = grid_over(&grid, &all, stride); i < count; i++) {
-        AUTO_BUFFER struct buffer flat = {0};
+        AUTO_BUFFER struct buffer packed = {0};
         grid_cell(&grid, i, &box);
         box_intersect(&box, &all, &box);
-        if (!read_flat(target, reader, &box, type, &flat, error))
+        if (!read_packed(object, reader, &box, type, &packed, error))
             return false;
-        if (target->lanes.count) {
-            AUTO_FREE unsigned char *values = xmalloc(box_volume(&box) * target->element_size);
-            flat_copy_own_bytes(type, box_volume(&box), &flat, values, false);
-            lanes_survey(&target->lanes, &box, values, target->element_size, block->facts);
+        if (object->ops.count) {
+            AUTO_FREE unsigned char *values = xmalloc(box_volume(&box) * object->element_size);
+            packed_copy_own_bytes(type, box_volume(&box), &packed, values, false);
+            field_ops_survey(&object->ops, &box, values, object->element_size, block->stats);
         }
         for (int axis = 0; axis < box.rank; axis++)
             box.start[axis] -= all.start[axis];
         block->head.digest +=
-            target->is_variable ? checksum_variable(all.count, &box, type, buffer_bytes(&flat))
-                                : checksum_fixed(all.count, &box, flat.data, target->element_size);
+            object->has_pointers
+                ? checksum_variable(all.count, &box, type, buffer_bytes(&packed))
+                : checksum_fixed(all.count, &box, packed.data, object->element_size);
     }
     return true;
 }
 
 /* NULL if the output takes nothing of it from this input. */
-static const struct holding *holding_of(const struct plan *plan, const struct target *target,
-                                        const struct view *view)
+static const struct input_entry *input_entry_of(const struct plan *plan,
+                                                const struct output_object *object,
+                                                const struct input_view *view)
 {
-    const struct holding *holding = view->holdings[target_id(plan, target)];
-    if (!holding ||
-        (target_takes_first(target) && holding->input != target->entry->uses->first_input))
+    const struct input_entry *input_entry = view->input_entries[object_id(plan, object)];
+    if (!input_entry ||
+        (object_takes_first(object) && input_entry->input != object->entry->variants->first_input))
         return NULL;
-    bool may_be_empty = target->verb == VERB_CONCAT || target->verb == VERB_TILE;
-    return may_be_empty && holding->rows == 0 && target->axis == 0 ? NULL : holding;
+    bool may_be_empty = object->rule_kind == RULE_CONCAT || object->rule_kind == RULE_TILE;
+    return may_be_empty && input_entry->rows == 0 && object->axis == 0 ? NULL : input_entry;
 }
 
-static uint64_t base_rows(const struct lane *lane, const struct view *view)
+static uint64_t base_rows(const struct field_op *op, const struct input_view *view)
 {
-    return lane->base != NOT_FOUND && view->holdings[lane->base] ? view->holdings[lane->base]->rows
-                                                                 : 0;
+    return op->base != NOT_FOUND && view->input_entries[op->base]
+               ? view->input_entries[op->base]->rows
+               : 0;
 }
 
 /* The numbers that offset's by= reads are places in the set, so the inputs must be in those. */
-static bool check_place(const struct plan *plan, const struct view *view, uint32_t input,
+static bool check_place(const struct plan *plan, const struct input_view *view, uint32_t input,
                         struct error *error)
 {
     const struct selector *number = &plan->rules->number;
-    const struct form *form =
-        number->attribute ? view_form(view, number->path, number->attribute) : NULL;
+    const struct object_info *info =
+        number->attribute ? input_view_info(view, number->path, number->attribute) : NULL;
     long double place;
-    if (!form || !form_numbers(form, &place, 1) || place == input)
+    if (!info || !info_numbers(info, &place, 1) || place == input)
         return true;
     return fail(error,
                 "%s: %s@%s says that this is file %.0Lf of its set, but it is given as file %u; "
@@ -88,41 +92,42 @@ static bool check_place(const struct plan *plan, const struct view *view, uint32
                 plan_input(plan, input), number->path, number->attribute, place, input);
 }
 
-bool survey_block(const struct plan *plan, const struct target *target, const struct view *view,
-                  uint32_t input, struct reader *reader, struct buffer *message,
-                  struct error *error)
+bool block_build(const struct plan *plan, const struct output_object *object,
+                 const struct input_view *view, uint32_t input, struct reader *reader,
+                 struct buffer *message, struct error *error)
 {
-    const struct holding *holding = holding_of(plan, target, view);
-    const struct form *form = holding ? &plan->catalog->forms.at[holding->form] : NULL;
-    int skip = target->verb == VERB_STACK;
-    if (form && (form->facts.rank + skip != target->rank || !target_counts(target, form)))
-        form = NULL;
+    const struct input_entry *input_entry = input_entry_of(plan, object, view);
+    const struct object_info *info =
+        input_entry ? &plan->catalog->infos.at[input_entry->info] : NULL;
+    int skip = object->rule_kind == RULE_STACK;
+    if (info && (info->fields.rank + skip != object->rank || !object_counts(object, info)))
+        info = NULL;
     bool counts_rows = false, needs_values = false;
-    vec_each (lane, &target->lanes) {
-        counts_rows |= base_rows(lane, view) > 0;
-        needs_values |= lane_may_widen(lane);
+    vec_each (op, &object->ops) {
+        counts_rows |= base_rows(op, view) > 0;
+        needs_values |= field_op_may_widen(op);
     }
-    if (!form && !counts_rows)
+    if (!info && !counts_rows)
         return true;
-    if (target->owners != NOT_FOUND && !check_place(plan, view, input, error))
+    if (object->owners != NOT_FOUND && !check_place(plan, view, input, error))
         return false;
 
-    struct block block = block_append(message, target);
+    struct block block = block_append(message, object);
     block.head = (struct block_head){
-        target_id(plan, target), input, form ? holding->form : NOT_FOUND,
-        .has_digest = target->verb == VERB_SAME && target->action == ACTION_PLACE};
-    for (size_t i = 0; i < target->lanes.count; i++)
-        block.facts[i].rows = base_rows(&target->lanes.at[i], view);
-    if (form) {
-        block.count[0] = max_u64(1, form->facts.stack_height);
-        memcpy(block.count + skip, form->dims, (size_t)form->facts.rank * sizeof(hsize_t));
-        block.count[skip] = holding->rows;
-        if (target->verb == VERB_TILE && !tile_locate(target, view, &block, error))
-            return fail(error, "%s: %s: %s", plan_input(plan, input), target->entry->path,
+        object_id(plan, object), input, info ? input_entry->info : NOT_FOUND,
+        .has_digest = object->rule_kind == RULE_SAME && object->action == ACTION_PLACE};
+    for (size_t i = 0; i < object->ops.count; i++)
+        block.stats[i].rows = base_rows(&object->ops.at[i], view);
+    if (info) {
+        block.count[0] = max_u64(1, info->fields.stack_height);
+        memcpy(block.count + skip, info->dims, (size_t)info->fields.rank * sizeof(hsize_t));
+        block.count[skip] = input_entry->rows;
+        if (object->rule_kind == RULE_TILE && !tile_origin_find(object, view, &block, error))
+            return fail(error, "%s: %s: %s", plan_input(plan, input), object->entry->path,
                         error->text);
         block.head.has_digest &= plan->set->inputs.count > 1;
         if ((needs_values || block.head.has_digest) &&
-            !look_at_values(plan, target, reader, &block, error))
+            !look_at_values(plan, object, reader, &block, error))
             return false;
     }
     block_seal(&block);

@@ -1,13 +1,10 @@
 /* Makes the blocks of one input. A few rules need a look at its values for that. */
-#ifndef H5CONCAT_IO_SURVEY_H
-#define H5CONCAT_IO_SURVEY_H
+#pragma once
 
 #include "layout/block.h"
 #include "read/dataset_reader.h"
 
-/* Appends the block that the input of `view` gives to `target`, if it gives one. */
-bool survey_block(const struct plan *plan, const struct target *target, const struct view *view,
-                  uint32_t input, struct reader *reader, struct buffer *message,
-                  struct error *error);
-
-#endif
+/* Appends the block that the input of `view` gives to `object`, if it gives one. */
+bool block_build(const struct plan *plan, const struct output_object *object,
+                 const struct input_view *view, uint32_t input, struct reader *reader,
+                 struct buffer *message, struct error *error);

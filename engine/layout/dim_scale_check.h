@@ -1,10 +1,8 @@
 /* Catches an axis that the merge would make longer or shorter than its dimension scale. */
-#ifndef H5CONCAT_MODEL_SCALES_H
-#define H5CONCAT_MODEL_SCALES_H
+#pragma once
 
 #include "plan/plan.h"
 
-/* After placement. `holdings` are those of whole inputs, one input after another. */
-bool scales_check(const struct plan *plan, const holding_list *holdings, struct error *error);
-
-#endif
+/* After placement. `input_entries` are those of whole inputs, one input after another. */
+bool dim_scale_check(const struct plan *plan, const input_entry_list *input_entries,
+                     struct error *error);

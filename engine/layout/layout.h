@@ -2,8 +2,7 @@
  * Plans the output and gives every rank its tasks. Each array has a home: the one rank that gets
  * all its blocks, lays it out and cuts it up. So no rank knows what every input has of every array.
  */
-#ifndef H5CONCAT_STAGE_LAYOUT_H
-#define H5CONCAT_STAGE_LAYOUT_H
+#pragma once
 
 #include "merge_state.h"
 
@@ -15,5 +14,3 @@ bool layout_output(struct merge *merge, struct error *error);
  * order, from 0, and each is moved before the next. A merge without --parts has one.
  */
 void layout_part(struct merge *merge, uint32_t part);
-
-#endif

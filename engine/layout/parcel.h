@@ -1,22 +1,20 @@
 /* A part with its values. */
-#ifndef H5CONCAT_MODEL_PARCEL_H
-#define H5CONCAT_MODEL_PARCEL_H
+#pragma once
 
 #include "layout/task.h"
 
-struct parcel {
-    struct part part;
+struct piece_data {
+    struct piece piece;
     unsigned char *values; /* room for the part, if its type has a fixed size */
-    struct buffer flat;    /* its values otherwise */
+    struct buffer packed;  /* its values otherwise */
     uint64_t checksum;
 };
-typedef VEC(struct parcel *) parcel_list;
+typedef VEC(struct piece_data *) piece_data_list;
 
-static inline struct bytes parcel_bytes(const struct parcel *parcel, const struct target *target)
+static inline struct bytes piece_data_bytes(const struct piece_data *data,
+                                            const struct output_object *object)
 {
-    if (target->is_variable)
-        return buffer_bytes(&parcel->flat);
-    return (struct bytes){parcel->values, box_volume(&parcel->part.box) * target->element_size};
+    if (object->has_pointers)
+        return buffer_bytes(&data->packed);
+    return (struct bytes){data->values, box_volume(&data->piece.box) * object->element_size};
 }
-
-#endif

@@ -2,14 +2,14 @@
 
 #include "util/arith.h"
 
-struct place {
+struct queued_task {
     uint32_t input;
     size_t start, size; /* of a task and its parts, in the queue */
 };
 
 static int compare_places(const void *left, const void *right)
 {
-    const struct place *a = left, *b = right;
+    const struct queued_task *a = left, *b = right;
     return a->input == b->input ? compare_u64(a->start, b->start) : compare_u64(a->input, b->input);
 }
 
@@ -19,21 +19,21 @@ static uint32_t take_input(const struct plan *plan, struct bytes *rest)
     struct task task;
     uint32_t input = NOT_FOUND;
     get_task(rest, &task);
-    for (uint32_t i = 0; i < task.head.part_count; i++) {
-        struct part part;
-        get_part(rest, plan, &part);
-        input = (uint32_t)min_u64(input, part.head.input);
+    for (uint32_t i = 0; i < task.head.piece_count; i++) {
+        struct piece piece;
+        get_piece(rest, plan, &piece);
+        input = (uint32_t)min_u64(input, piece.head.input);
     }
-    return task.head.route == ROUTE_RELAY ? NOT_FOUND : input;
+    return task.head.route == ROUTE_SERIAL ? NOT_FOUND : input;
 }
 
 void queue_sort_by_input(const struct plan *plan, struct buffer *queue)
 {
-    AUTO_VEC VEC(struct place) places = {0};
+    AUTO_VEC VEC(struct queued_task) places = {0};
     for (struct bytes rest = buffer_bytes(queue); rest.size;) {
         size_t start = queue->size - rest.size;
         uint32_t input = take_input(plan, &rest);
-        vec_append(&places, (struct place){input, start, queue->size - rest.size - start});
+        vec_append(&places, (struct queued_task){input, start, queue->size - rest.size - start});
     }
     vec_sort(&places, compare_places);
 

@@ -1,6 +1,5 @@
 /* The order in which a rank works through its tasks. */
-#ifndef H5CONCAT_MODEL_QUEUE_H
-#define H5CONCAT_MODEL_QUEUE_H
+#pragma once
 
 #include "layout/schedule.h"
 
@@ -9,5 +8,3 @@
  * them in the order of their inputs. Relayed tasks come last, and keep their own order.
  */
 void queue_sort_by_input(const struct plan *plan, struct buffer *queue);
-
-#endif

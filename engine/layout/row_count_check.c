@@ -13,43 +13,43 @@ static int compare_samples(const void *left, const void *right)
     if (a->fingerprint != b->fingerprint)
         return compare_u64(a->fingerprint, b->fingerprint);
     return a->scale != b->scale ? compare_u64(a->scale, b->scale)
-                                : compare_u64(a->target, b->target);
+                                : compare_u64(a->object, b->object);
 }
 
-static uint32_t scale_of_rows(const struct plan *plan, const struct target *target)
+static uint32_t scale_of_rows(const struct plan *plan, const struct output_object *object)
 {
-    const char *path = form_scale(target->form, 0);
+    const char *path = info_scale(object->info, 0);
     if (path)
         return catalog_find(plan->catalog, path, NULL);
-    return target->form->facts.is_scale ? target_id(plan, target) : NOT_FOUND;
+    return object->info->fields.is_scale ? object_id(plan, object) : NOT_FOUND;
 }
 
 /* What a sibling indexes is a list for each row, as long as the table only by chance. */
 static bool *find_indexed(const struct plan *plan)
 {
-    bool *indexed = xcalloc(plan->target_count, sizeof *indexed);
-    for_each_target (target, plan) {
-        vec_each (lane, &target->lanes) {
-            if (lane->base != NOT_FOUND && !lane->is_key && lane->base != target_id(plan, target) &&
-                plan->targets[lane->base].entry->parent == target->entry->parent)
-                indexed[lane->base] = true;
+    bool *indexed = xcalloc(plan->object_count, sizeof *indexed);
+    for_each_object (object, plan) {
+        vec_each (op, &object->ops) {
+            if (op->base != NOT_FOUND && !op->is_key && op->base != object_id(plan, object) &&
+                plan->objects[op->base].entry->parent == object->entry->parent)
+                indexed[op->base] = true;
         }
     }
     return indexed;
 }
 
-void ragged_samples(const struct plan *plan, sample_list *samples)
+void row_count_samples(const struct plan *plan, sample_list *samples)
 {
     AUTO_FREE bool *indexed = find_indexed(plan);
     AUTO_VEC sample_list all = {0};
-    for_each_target (target, plan) {
-        struct sample sample = {target->entry->parent, target_id(plan, target),
-                                scale_of_rows(plan, target), 0};
-        for_each_use (use, target->entry)
-            sample.fingerprint += use->rows_fingerprint;
-        if (text_ends_with(target->entry->path, ".seq_cnt")) /* a summary, and no column */
+    for_each_object (object, plan) {
+        struct sample sample = {object->entry->parent, object_id(plan, object),
+                                scale_of_rows(plan, object), 0};
+        for_each_variant (variant, object->entry)
+            sample.fingerprint += variant->rows_fingerprint;
+        if (text_ends_with(object->entry->path, ".seq_cnt")) /* a summary, and no column */
             continue;
-        if (target_is_column(target) && sample.fingerprint && !indexed[sample.target] &&
+        if (object_is_column(object) && sample.fingerprint && !indexed[sample.object] &&
             !plan->options->allow_ragged)
             vec_append(&all, sample);
     }
@@ -67,7 +67,7 @@ void ragged_samples(const struct plan *plan, sample_list *samples)
     }
 }
 
-struct tally {
+struct row_comparison {
     uint64_t agreements, differences;
     uint32_t input; /* of the first difference */
     uint64_t a_rows, b_rows;
@@ -83,59 +83,61 @@ static uint64_t take_rows(struct blocks *blocks, uint32_t input)
 }
 
 /* Under -a, the earlier output speaks for all the files that it was made from. */
-static uint64_t weight(const struct input_set *set, uint32_t input)
+static uint64_t file_count(const struct input_set *set, uint32_t input)
 {
     return set->inputs.at[input].is_earlier_output ? max_u64(1, set->earlier_inputs) : 1;
 }
 
-static struct tally compare_rows(const struct input_set *set, struct blocks a, struct blocks b)
+static struct row_comparison compare_rows(const struct input_set *set, struct blocks a,
+                                          struct blocks b)
 {
-    struct tally tally = {0};
+    struct row_comparison comparison = {0};
     while (a.count || b.count) {
         uint32_t input = (uint32_t)min_u64(a.count ? a.at->head.input : UINT32_MAX,
                                            b.count ? b.at->head.input : UINT32_MAX);
         uint64_t a_rows = take_rows(&a, input), b_rows = take_rows(&b, input);
         if (a_rows == b_rows)
-            tally.agreements += a_rows ? weight(set, input) : 0;
-        else if (tally.differences++ == 0)
-            tally = (struct tally){tally.agreements, 1, input, a_rows, b_rows};
+            comparison.agreements += a_rows ? file_count(set, input) : 0;
+        else if (comparison.differences++ == 0)
+            comparison = (struct row_comparison){comparison.agreements, 1, input, a_rows, b_rows};
     }
-    return tally;
+    return comparison;
 }
 
 /* Why two datasets must have the same rows in every input, or NULL. */
 static const char *tie_between(const struct plan *plan, const struct sample *a,
-                               const struct sample *b, struct tally tally)
+                               const struct sample *b, struct row_comparison comparison)
 {
     if (a->scale == b->scale && a->scale != NOT_FOUND)
         return "share a dimension";
-    if (tally.agreements >= 2 && tally.agreements > tally.differences)
+    if (comparison.agreements >= 2 && comparison.agreements > comparison.differences)
         return "match in most inputs";
-    vec_each (condition, &plan->options->selection.conditions) {
-        const struct target *tested = plan_find(plan, condition->path);
+    vec_each (condition, &plan->options->filter_spec.conditions) {
+        const struct output_object *tested = plan_find(plan, condition->path);
         if (tested && tested->entry->parent == a->group &&
-            plan->targets[a->target].dims[0] == plan->targets[b->target].dims[0])
+            plan->objects[a->object].dims[0] == plan->objects[b->object].dims[0])
             return "are one table to --where";
     }
     return NULL;
 }
 
-bool ragged_check(struct plan *plan, const sample_list *samples, const block_list *blocks,
-                  struct error *error)
+bool row_count_check(struct plan *plan, const sample_list *samples, const block_list *blocks,
+                     struct error *error)
 {
     uint32_t noticed_group = NOT_FOUND;
     vec_each (a, samples) {
-        struct blocks a_blocks = blocks_of(blocks, a->target);
+        struct blocks a_blocks = blocks_of(blocks, a->object);
         for (const struct sample *b = a + 1;
              a_blocks.count && b < samples->at + samples->count && b->group == a->group; b++) {
-            struct tally tally = compare_rows(plan->set, a_blocks, blocks_of(blocks, b->target));
-            const char *tie = tie_between(plan, a, b, tally);
-            if (!tally.differences ||
-                (!tie && (tally.agreements != 1 || noticed_group == a->group)))
+            struct row_comparison comparison =
+                compare_rows(plan->set, a_blocks, blocks_of(blocks, b->object));
+            const char *tie = tie_between(plan, a, b, comparison);
+            if (!comparison.differences ||
+                (!tie && (comparison.agreements != 1 || noticed_group == a->group)))
                 continue;
             error_set(error, "%s: %s has %" PRIu64 " rows and %s has %" PRIu64 ", though they ",
-                      plan_input(plan, tally.input), plan->targets[a->target].entry->path,
-                      tally.a_rows, plan->targets[b->target].entry->path, tally.b_rows);
+                      plan_input(plan, comparison.input), plan->objects[a->object].entry->path,
+                      comparison.a_rows, plan->objects[b->object].entry->path, comparison.b_rows);
             if (tie)
                 return fail(error,
                             "%s%s, so later rows would slip against each other; mend that input, "

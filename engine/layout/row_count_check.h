@@ -4,25 +4,22 @@
  * would stand beside the wrong row of the other. Two that share a dimension scale belong together
  * whatever their rows.
  */
-#ifndef H5CONCAT_MODEL_RAGGED_H
-#define H5CONCAT_MODEL_RAGGED_H
+#pragma once
 
 #include "layout/block.h"
 
 /* A dataset that stands for all those of its group that have its scale, and its rows in every
  * input. */
 struct sample {
-    uint32_t group, target;
+    uint32_t group, object;
     uint32_t scale; /* the entry that labels its rows, or NOT_FOUND */
     uint64_t fingerprint;
 };
 typedef VEC(struct sample) sample_list;
 
 /* The samples of the groups that have more than one, by group. Only those can slip. */
-void ragged_samples(const struct plan *plan, sample_list *samples);
+void row_count_samples(const struct plan *plan, sample_list *samples);
 
 /* Checks the groups whose samples have their blocks here. */
-bool ragged_check(struct plan *plan, const sample_list *samples, const block_list *blocks,
-                  struct error *error);
-
-#endif
+bool row_count_check(struct plan *plan, const sample_list *samples, const block_list *blocks,
+                     struct error *error);

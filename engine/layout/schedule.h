@@ -1,13 +1,13 @@
 /* Cuts an array into tasks, and chooses their owners and their readers. */
-#ifndef H5CONCAT_MODEL_SCHEDULE_H
-#define H5CONCAT_MODEL_SCHEDULE_H
+#pragma once
 
 #include "layout/block.h"
 #include "layout/task.h"
 
 /* Appends each task, followed by its parts, to the queue of its owner. */
-void schedule_array(const struct plan *plan, const struct target *target, struct blocks blocks,
-                    const struct topology *topology, uint64_t most_bytes, struct buffer *queues);
+void schedule_array(const struct plan *plan, const struct output_object *object,
+                    struct blocks blocks, const struct topology *topology, uint64_t most_bytes,
+                    struct buffer *queues);
 
 /* Whole rows of a concatenated array, which their owner is to read. */
 struct row_task {
@@ -17,11 +17,9 @@ struct row_task {
 typedef VEC(struct row_task) row_task_list;
 
 /* As schedule_array, for rows that the mapping asks for, in ascending order. */
-void schedule_rows(const struct plan *plan, const struct target *target, struct blocks blocks,
-                   const struct topology *topology, const row_task_list *tasks,
-                   struct buffer *queues);
+void schedule_rows(const struct plan *plan, const struct output_object *object,
+                   struct blocks blocks, const struct topology *topology,
+                   const row_task_list *tasks, struct buffer *queues);
 
 /* For a task that its owner assembles. */
-enum route route_of(const struct target *target);
-
-#endif
+enum route route_of(const struct output_object *object);

@@ -1,21 +1,21 @@
 #include "layout/task.h"
 
-void put_part(struct buffer *buffer, const struct plan *plan, const struct part *part)
+void put_piece(struct buffer *buffer, const struct plan *plan, const struct piece *piece)
 {
-    put_struct(buffer, &part->head, sizeof part->head);
-    put_box(buffer, &part->box);
-    put_struct(buffer, part->source, (size_t)part->box.rank * sizeof *part->source);
-    put_struct(buffer, part->facts,
-               plan->targets[part->head.target].lanes.count * sizeof *part->facts);
+    put_struct(buffer, &piece->head, sizeof piece->head);
+    put_box(buffer, &piece->box);
+    put_struct(buffer, piece->source, (size_t)piece->box.rank * sizeof *piece->source);
+    put_struct(buffer, piece->stats,
+               plan->objects[piece->head.object].ops.count * sizeof *piece->stats);
 }
 
-void get_part(struct bytes *rest, const struct plan *plan, struct part *part)
+void get_piece(struct bytes *rest, const struct plan *plan, struct piece *piece)
 {
-    part->head = *(const struct part_head *)get_struct(rest, sizeof part->head);
-    get_box(rest, &part->box);
-    part->source = get_struct(rest, (size_t)part->box.rank * sizeof *part->source);
-    part->facts =
-        get_struct(rest, plan->targets[part->head.target].lanes.count * sizeof *part->facts);
+    piece->head = *(const struct piece_head *)get_struct(rest, sizeof piece->head);
+    get_box(rest, &piece->box);
+    piece->source = get_struct(rest, (size_t)piece->box.rank * sizeof *piece->source);
+    piece->stats =
+        get_struct(rest, plan->objects[piece->head.object].ops.count * sizeof *piece->stats);
 }
 
 void put_task(struct buffer *buffer, struct task_head head, const struct box *box)
@@ -30,8 +30,8 @@ void get_task(struct bytes *rest, struct task *task)
     get_box(rest, &task->box);
 }
 
-void part_source(const struct target *target, const struct part *part, struct box *source)
+void piece_source(const struct output_object *object, const struct piece *piece, struct box *source)
 {
-    int skip = target_added_axes(target, part->head.input);
-    box_set(source, target->rank - skip, part->source + skip, part->box.count + skip);
+    int skip = object_added_axes(object, piece->head.input);
+    box_set(source, object->rank - skip, piece->source + skip, piece->box.count + skip);
 }

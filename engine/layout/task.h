@@ -3,34 +3,33 @@
  * parts are the pieces of blocks that fall in it, and each has a reader: a rank that can see that
  * input.
  */
-#ifndef H5CONCAT_MODEL_TASK_H
-#define H5CONCAT_MODEL_TASK_H
+#pragma once
 
 #include "plan/plan.h"
 
 enum route {
     ROUTE_ENCODE,     /* assembled by its owner, then written as chunks */
     ROUTE_COPY,       /* one part, whose stored chunks are written as they are */
-    ROUTE_RELAY,      /* one part, which the metadata rank writes through HDF5, in order */
+    ROUTE_SERIAL,     /* one part, which the metadata rank writes through HDF5, in order */
     ROUTE_CONTIGUOUS, /* assembled by its owner, then written through parallel HDF5 */
 };
 
-struct part_head {
-    uint32_t target, input, reader;
+struct piece_head {
+    uint32_t object, input, reader;
     uint32_t is_derived; /* keys to work out rather than values to read */
 };
 
-struct part {
-    struct part_head head;
-    struct box box;                 /* in the output */
-    const hsize_t *source;          /* where it starts in the input */
-    const struct lane_facts *facts; /* by lane */
+struct piece {
+    struct piece_head head;
+    struct box box;                  /* in the output */
+    const hsize_t *source;           /* where it starts in the input */
+    const struct field_stats *stats; /* by lane */
 };
 
 struct task_head {
-    uint32_t target, route, part_count;
-    uint32_t ends_fold; /* the last of the relayed parts that lie on top of each other */
-    uint64_t slice;     /* of a row task */
+    uint32_t object, route, piece_count;
+    uint32_t ends_reduction; /* the last of the relayed parts that lie on top of each other */
+    uint64_t slice;          /* of a row task */
 };
 
 struct task {
@@ -42,11 +41,10 @@ typedef bool task_filter(const struct plan *plan, const struct task *task);
 
 /* A part points into what it was taken from. */
 void get_task(struct bytes *rest, struct task *task);
-void get_part(struct bytes *rest, const struct plan *plan, struct part *part);
+void get_piece(struct bytes *rest, const struct plan *plan, struct piece *piece);
 void put_task(struct buffer *buffer, struct task_head head, const struct box *box);
-void put_part(struct buffer *buffer, const struct plan *plan, const struct part *part);
+void put_piece(struct buffer *buffer, const struct plan *plan, const struct piece *piece);
 
 /* The part's box in its input, without the axis that stacking adds. */
-void part_source(const struct target *target, const struct part *part, struct box *source);
-
-#endif
+void piece_source(const struct output_object *object, const struct piece *piece,
+                  struct box *source);

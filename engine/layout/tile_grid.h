@@ -1,11 +1,8 @@
 /* The tiles of one array, taken together. */
-#ifndef H5CONCAT_MODEL_MOSAIC_H
-#define H5CONCAT_MODEL_MOSAIC_H
+#pragma once
 
 #include "layout/block.h"
 
 /* Finds the grid's shape, and checks that the tiles cover it once. */
-bool mosaic_place(struct plan *plan, struct target *target, struct blocks blocks,
-                  struct error *error);
-
-#endif
+bool tile_grid_place(struct plan *plan, struct output_object *object, struct blocks blocks,
+                     struct error *error);

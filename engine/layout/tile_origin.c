@@ -9,19 +9,19 @@
 #include "util/text.h"
 
 struct locator {
-    const struct target *target;
+    const struct output_object *object;
     const struct tiling *tiling;
-    const struct view *view;
-    const struct form *form;
+    const struct input_view *view;
+    const struct object_info *info;
     struct error *error;
 };
 
 /* A dimension scale is its own scale. */
 static const char *scale_of(const struct locator *locator, int axis)
 {
-    const char *scale = form_scale(locator->form, axis);
-    return !scale && axis == 0 && locator->form->facts.is_scale ? locator->target->entry->path
-                                                                : scale;
+    const char *scale = info_scale(locator->info, axis);
+    return !scale && axis == 0 && locator->info->fields.is_scale ? locator->object->entry->path
+                                                                 : scale;
 }
 
 /* Which of the names in dims= an axis has, or -1. Blanks separate names, and | their spellings. */
@@ -45,7 +45,7 @@ static int named_position(const struct locator *locator, int axis)
 /* Which of `length` numbers is about this axis, or -1. Leading axes, such as time, have none. */
 static int position_of(const struct locator *locator, int axis, int length)
 {
-    int rank = locator->form->facts.rank;
+    int rank = locator->info->fields.rank;
     if (locator->tiling->dims)
         return named_position(locator, axis);
     int leading = rank > length ? rank - length : 0;
@@ -60,37 +60,37 @@ struct reading {
 };
 
 /* Leaves `reading` as it is where the term says nothing of this axis. */
-static bool read_term(const struct locator *locator, const struct term *term, int axis,
-                      struct reading *reading)
+static bool read_operand(const struct locator *locator, const struct operand *operand, int axis,
+                         struct reading *reading)
 {
-    if (term->given && !term->choice_count)
-        *reading = (struct reading){true, term->constant, 1};
-    if (!term->choice_count)
+    if (operand->given && !operand->choice_count)
+        *reading = (struct reading){true, operand->constant, 1};
+    if (!operand->choice_count)
         return true;
 
-    const struct selector *choice = term->choices;
-    const struct form *form = term_form(term, locator->view, locator->target->entry->path,
-                                        scale_of(locator, axis), &choice);
+    const struct selector *choice = operand->choices;
+    const struct object_info *info = operand_info(
+        operand, locator->view, locator->object->entry->path, scale_of(locator, axis), &choice);
     bool of_scale = text_equal(choice->path, SCALE_PATH);
-    if (!form)
-        return of_scale || term != &locator->tiling->origin ||
+    if (!info)
+        return of_scale || operand != &locator->tiling->origin ||
                fail(locator->error,
                     "the tile has no attribute %s to give its origin; name one with "
                     "tile:origin=@NAME",
-                    term->choices->attribute);
+                    operand->choices->attribute);
 
     long double numbers[MAX_RANK];
-    int length = (int)form_numbers(form, numbers, MAX_RANK);
+    int length = (int)info_numbers(info, numbers, MAX_RANK);
     int position = choice->column ? (int)strtol(choice->column, NULL, 10) : 0;
     bool is_single =
-        of_scale || choice->column || (length == 1 && term != &locator->tiling->origin);
+        of_scale || choice->column || (length == 1 && operand != &locator->tiling->origin);
     if (!is_single)
         position = position_of(locator, axis, length);
     if (!is_single && !locator->tiling->dims && !locator->tiling->ignores_spare &&
-        length > locator->form->facts.rank)
+        length > locator->info->fields.rank)
         return fail(locator->error,
                     "the tile has %d axes, but @%s has %d numbers; give it another rule",
-                    locator->form->facts.rank, choice->attribute, length);
+                    locator->info->fields.rank, choice->attribute, length);
     if (position < 0 && length > 0)
         return true;
     if (position < 0 || position >= length || numbers[position] != floorl(numbers[position]) ||
@@ -106,14 +106,14 @@ static bool locate_axis(const struct locator *locator, struct block *block, int 
 {
     const struct tiling *tiling = locator->tiling;
     struct reading base = {0}, size = {0}, last = {0}, own = {0}, halo = {0};
-    if (!read_term(locator, &tiling->base, axis, &base) ||
-        !read_term(locator, &tiling->size, axis, &size) ||
-        !read_term(locator, &tiling->last, axis, &last) ||
-        !read_term(locator, &tiling->count, axis, &own) ||
-        !read_term(locator, &tiling->halo, axis, &halo))
+    if (!read_operand(locator, &tiling->base, axis, &base) ||
+        !read_operand(locator, &tiling->size, axis, &size) ||
+        !read_operand(locator, &tiling->last, axis, &last) ||
+        !read_operand(locator, &tiling->count, axis, &own) ||
+        !read_operand(locator, &tiling->halo, axis, &halo))
         return false;
     struct reading halo_end = halo;
-    if (!read_term(locator, &tiling->halo_end, axis, &halo_end))
+    if (!read_operand(locator, &tiling->halo_end, axis, &halo_end))
         return false;
 
     int64_t count = (int64_t)block->count[axis] - halo.value - halo_end.value;
@@ -138,16 +138,16 @@ static bool locate_axis(const struct locator *locator, struct block *block, int 
     return true;
 }
 
-bool tile_locate(const struct target *target, const struct view *view, struct block *block,
-                 struct error *error)
+bool tile_origin_find(const struct output_object *object, const struct input_view *view,
+                      struct block *block, struct error *error)
 {
-    const struct tiling *tiling = &target->rule->tiling;
-    struct locator locator = {target, tiling, view, &view->catalog->forms.at[block->head.form],
+    const struct tiling *tiling = &object->rule->tiling;
+    struct locator locator = {object, tiling, view, &view->catalog->infos.at[block->head.info],
                               error};
     int tiled_axes = 0, decomposed_axes = 2;
-    for (int axis = 0; axis < target->rank; axis++) {
+    for (int axis = 0; axis < object->rank; axis++) {
         struct reading origin = {0};
-        if (!read_term(&locator, &tiling->origin, axis, &origin) ||
+        if (!read_operand(&locator, &tiling->origin, axis, &origin) ||
             (origin.found && !locate_axis(&locator, block, axis, origin.value)))
             return false;
         tiled_axes += origin.found;

@@ -8,7 +8,7 @@
 #include "util/threads.h"
 
 struct chunk {
-    struct target *target;
+    struct output_object *object;
     const hsize_t *start;
     struct stored_chunk stored; /* of size 0 if it need not be written */
     unsigned char *bytes;
@@ -31,7 +31,7 @@ struct chunk_writer {
     struct encoder *encoders;
 };
 
-struct chunk_writer *chunks_new(struct output *output, unsigned threads)
+struct chunk_writer *chunk_writer_new(struct output *output, unsigned threads)
 {
     struct chunk_writer *writer = xcalloc(1, sizeof *writer);
     *writer = (struct chunk_writer){output, .threads = threads,
@@ -47,7 +47,7 @@ static void forget_chunks(struct chunk_writer *writer)
     arena_free(&writer->starts);
 }
 
-void chunks_free(struct chunk_writer *writer)
+void chunk_writer_free(struct chunk_writer *writer)
 {
     forget_chunks(writer);
     for (unsigned i = 0; i < writer->threads; i++) {
@@ -59,49 +59,50 @@ void chunks_free(struct chunk_writer *writer)
     free(writer);
 }
 
-static struct chunk *add(struct chunk_writer *writer, struct target *target, const hsize_t *start)
+static struct chunk *add(struct chunk_writer *writer, struct output_object *object,
+                         const hsize_t *start)
 {
-    start = arena_copy(&writer->starts, start, (size_t)target->rank * sizeof *start);
-    vec_append(&writer->chunks, (struct chunk){.target = target, .start = start});
+    start = arena_copy(&writer->starts, start, (size_t)object->rank * sizeof *start);
+    vec_append(&writer->chunks, (struct chunk){.object = object, .start = start});
     return vec_last(&writer->chunks);
 }
 
-void chunks_add_values(struct chunk_writer *writer, struct target *target, const struct box *box,
-                       const unsigned char *values)
+void chunk_writer_add_values(struct chunk_writer *writer, struct output_object *object,
+                             const struct box *box, const unsigned char *values)
 {
     struct grid grid;
-    for (uint64_t i = 0, count = grid_over(&grid, box, target->chunk); i < count; i++) {
+    for (uint64_t i = 0, count = grid_over(&grid, box, object->chunk); i < count; i++) {
         struct box cell;
         grid_cell(&grid, i, &cell);
-        struct chunk *chunk = add(writer, target, cell.start);
+        struct chunk *chunk = add(writer, object, cell.start);
         chunk->box = box;
         chunk->values = values;
     }
 }
 
-void *chunks_add_stored(struct chunk_writer *writer, struct target *target, const hsize_t *start,
-                        const struct stored_chunk *stored)
+void *chunk_writer_add_stored(struct chunk_writer *writer, struct output_object *object,
+                              const hsize_t *start, const struct stored_chunk *stored)
 {
-    struct chunk *chunk = add(writer, target, start);
+    struct chunk *chunk = add(writer, object, start);
     chunk->stored = *stored;
     return chunk->bytes = xmalloc(stored->size);
 }
 
-void fill_values(const struct target *target, unsigned char *values, uint64_t count)
+void fill_values(const struct output_object *object, unsigned char *values, uint64_t count)
 {
-    size_t size = target->element_size;
-    if (!target->fill.size)
+    size_t size = object->element_size;
+    if (!object->fill.size)
         memset(values, 0, count * size);
-    for (uint64_t i = 0; target->fill.size && i < count; i++)
-        memcpy(values + i * size, target->fill.data, size);
+    for (uint64_t i = 0; object->fill.size && i < count; i++)
+        memcpy(values + i * size, object->fill.data, size);
 }
 
 /* Such a chunk reads the same if it is never written, so sparse data stays sparse. */
-static bool is_all_fill(const struct target *target, struct bytes values)
+static bool is_all_fill(const struct output_object *object, struct bytes values)
 {
-    size_t size = target->element_size;
+    size_t size = object->element_size;
     for (size_t i = 0; i < size; i++) {
-        if (values.data[i] != (target->fill.size ? target->fill.data[i] : 0))
+        if (values.data[i] != (object->fill.size ? object->fill.data[i] : 0))
             return false;
     }
     return memcmp(values.data, values.data + size, values.size - size) == 0;
@@ -113,30 +114,30 @@ static bool encode(void *context, size_t index, unsigned thread, struct error *e
     struct chunk_writer *writer = context;
     struct chunk *chunk = &writer->chunks.at[index];
     struct encoder *encoder = &writer->encoders[thread];
-    const struct target *target = chunk->target;
+    const struct output_object *object = chunk->object;
     if (!chunk->values)
         return true;
 
     struct box cell, inside;
-    box_set(&cell, target->rank, chunk->start, target->chunk);
+    box_set(&cell, object->rank, chunk->start, object->chunk);
     box_intersect(&cell, chunk->box, &inside);
-    struct bytes values = {chunk->values + box_index(chunk->box, cell.start) * target->element_size,
-                           box_volume(&cell) * target->element_size};
-    if (!box_equal(&inside, &cell) || !box_is_stretch(&cell, chunk->box)) {
+    struct bytes values = {chunk->values + box_index(chunk->box, cell.start) * object->element_size,
+                           box_volume(&cell) * object->element_size};
+    if (!box_equal(&inside, &cell) || !box_is_contiguous(&cell, chunk->box)) {
         unsigned char *whole = buffer_resize(&encoder->whole_chunk, values.size);
         if (!box_equal(&inside, &cell))
-            fill_values(target, whole, box_volume(&cell));
-        box_copy(whole, &cell, chunk->values, chunk->box, target->element_size);
+            fill_values(object, whole, box_volume(&cell));
+        box_copy(whole, &cell, chunk->values, chunk->box, object->element_size);
         values.data = whole;
     }
-    if (is_all_fill(target, values))
+    if (is_all_fill(object, values))
         return true;
 
     int64_t level = writer->output->plan->options->deflate_level;
     struct buffer encoded = {0};
     chunk->stored.filter_mask =
-        codec_encode(&encoder->codec, &target->pipeline, level == UNSET ? FASTEST : (int)level,
-                     values, target->element_size, &encoded);
+        codec_encode(&encoder->codec, &object->pipeline, level == UNSET ? FASTEST : (int)level,
+                     values, object->element_size, &encoded);
     chunk->stored.size = (uint32_t)encoded.size;
     chunk->bytes = xrealloc(encoded.data, encoded.size, 1);
     return true;
@@ -147,36 +148,36 @@ static void request_places(const struct chunk_writer *writer, struct buffer *req
     vec_each (chunk, &writer->chunks) {
         if (!chunk->stored.size)
             continue;
-        put_u64(requests, team_rank());
-        put_u64(requests, target_id(writer->output->plan, chunk->target));
+        put_u64(requests, comm_rank());
+        put_u64(requests, object_id(writer->output->plan, chunk->object));
         put_struct(requests, &chunk->stored, sizeof chunk->stored);
-        put_struct(requests, chunk->start, (size_t)chunk->target->rank * sizeof(hsize_t));
+        put_struct(requests, chunk->start, (size_t)chunk->object->rank * sizeof(hsize_t));
     }
 }
 
 /* On the metadata rank: answers every rank's requests with cuts, in the same order. */
-static bool reserve(struct output *output, struct mail *mail, struct error *error)
+static bool reserve(struct output *output, struct exchange *exchange, struct error *error)
 {
     __attribute__((cleanup(stripes_free))) struct stripes stripes = {.size = output->stripe_size};
-    for (struct bytes rest = buffer_bytes(&mail->inbox); rest.size;) {
+    for (struct bytes rest = buffer_bytes(&exchange->inbox); rest.size;) {
         uint32_t rank = (uint32_t)get_u64(&rest);
-        const struct target *target = &output->plan->targets[get_u64(&rest)];
+        const struct output_object *object = &output->plan->objects[get_u64(&rest)];
         struct stored_chunk chunk = *(const struct stored_chunk *)get_struct(&rest, sizeof chunk);
-        const hsize_t *start = get_struct(&rest, (size_t)target->rank * sizeof *start);
-        if (!driver_reserve_chunk(output_index(output, target), start, &chunk))
-            return output_refused(output, target, error);
+        const hsize_t *start = get_struct(&rest, (size_t)object->rank * sizeof *start);
+        if (!vfd_reserve_chunk(output_open_index(output, object), start, &chunk))
+            return output_refused(output, object, error);
         struct cut cut = stripes_cut(&stripes, chunk.address, chunk.size, rank);
-        put_struct(&mail->to[rank], &cut, sizeof cut);
+        put_struct(&exchange->to[rank], &cut, sizeof cut);
     }
     return true;
 }
 
-static void sum_opaque(const struct chunk *chunk)
+static void sum_undecodable(const struct chunk *chunk)
 {
-    struct target *target = chunk->target;
+    struct output_object *object = chunk->object;
     struct box cell;
-    box_set(&cell, target->rank, chunk->start, target->chunk);
-    target->checksum += checksum_stored(target->dims, &cell, chunk->stored.filter_mask,
+    box_set(&cell, object->rank, chunk->start, object->chunk);
+    object->checksum += checksum_stored(object->dims, &cell, chunk->stored.filter_mask,
                                         (struct bytes){chunk->bytes, chunk->stored.size});
 }
 
@@ -189,7 +190,8 @@ static void send_end(struct buffer *message, uint64_t offset, struct bytes bytes
 }
 
 /* Keeps the middle of a chunk, and addresses its ends to the writers of their stripes. */
-static void divide(struct chunk *chunk, const struct cut *cut, extent_list *own, struct mail *ends)
+static void divide(struct chunk *chunk, const struct cut *cut, extent_list *own,
+                   struct exchange *ends)
 {
     size_t tail_start = chunk->stored.size - cut->tail_size;
     struct bytes middle = {chunk->bytes + cut->head_size, tail_start - cut->head_size};
@@ -206,15 +208,15 @@ static void divide(struct chunk *chunk, const struct cut *cut, extent_list *own,
 /* Collective. `cuts` ends early if the metadata rank gave up. */
 static void gather_extents(struct chunk_writer *writer, struct bytes cuts, extent_list *own)
 {
-    AUTO_MAIL struct mail ends = mail_new();
+    AUTO_EXCHANGE struct exchange ends = exchange_new();
     vec_each (chunk, &writer->chunks) {
         if (!chunk->stored.size || !cuts.size)
             continue;
-        if (chunk->target->is_opaque)
-            sum_opaque(chunk);
+        if (chunk->object->is_undecodable)
+            sum_undecodable(chunk);
         divide(chunk, get_struct(&cuts, sizeof(struct cut)), own, &ends);
     }
-    mail_exchange(&ends);
+    comm_alltoallv(&ends);
     for (struct bytes rest = buffer_bytes(&ends.inbox); rest.size;) {
         uint64_t offset = get_u64(&rest);
         struct bytes end = get_bytes(&rest);
@@ -223,16 +225,16 @@ static void gather_extents(struct chunk_writer *writer, struct bytes cuts, exten
     }
 }
 
-bool chunks_flush(struct chunk_writer *writer, struct error *error)
+bool chunk_writer_flush(struct chunk_writer *writer, struct error *error)
 {
     struct output *output = writer->output;
     parallel_for(writer->threads, writer->chunks.count, encode, writer, error);
 
-    AUTO_MAIL struct mail places = mail_new();
-    request_places(writer, &places.to[METADATA_RANK]);
-    mail_exchange(&places);
+    AUTO_EXCHANGE struct exchange places = exchange_new();
+    request_places(writer, &places.to[ROOT_RANK]);
+    comm_alltoallv(&places);
     bool ok = output_check(output, reserve(output, &places, error), error);
-    mail_exchange(&places);
+    comm_alltoallv(&places);
 
     extent_list own = {0};
     gather_extents(writer, buffer_bytes(&places.inbox), &own);

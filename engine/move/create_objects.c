@@ -17,27 +17,27 @@ struct builder {
     struct buffer creation_key;
     hid_t creation;
 
-    struct source self; /* the output, for reading references back */
+    struct input_file self; /* the output, for reading references back */
 };
 
 /* A type may be used before its name comes up. */
-static hid_t named_type(struct builder *builder, const struct target *target)
+static hid_t named_type(struct builder *builder, const struct output_object *object)
 {
-    hid_t *type = &builder->named_types[target_id(builder->plan, target)];
+    hid_t *type = &builder->named_types[object_id(builder->plan, object)];
     if (!*type) {
         AUTO_H5 hid_t creation = H5Pcreate(H5P_DATATYPE_CREATE);
         H5Pset_obj_track_times(creation, false);
-        *type = type_decode(target->type);
+        *type = type_decode(object->type);
         H5Tcommit_anon(builder->output->file, *type, creation, H5P_DEFAULT);
     }
     return *type;
 }
 
-static hid_t file_type(struct builder *builder, const struct target *target)
+static hid_t file_type(struct builder *builder, const struct output_object *object)
 {
-    hid_t type = type_decode(target->type);
-    const char *path = target->form->type_path;
-    const struct target *named = path ? plan_find_kept(builder->plan, path) : NULL;
+    hid_t type = type_decode(object->type);
+    const char *path = object->info->type_path;
+    const struct output_object *named = path ? plan_find_kept(builder->plan, path) : NULL;
     if (!named)
         return type;
     AUTO_H5 hid_t definition = type_decode(named->type);
@@ -49,47 +49,47 @@ static hid_t file_type(struct builder *builder, const struct target *target)
     return type;
 }
 
-static void set_storage(hid_t creation, const struct target *target)
+static void set_storage(hid_t creation, const struct output_object *object)
 {
-    if (target->chunk) {
-        H5Pset_chunk(creation, target->rank, target->chunk);
-    } else if (target_is_array(target) && !target->is_variable) {
+    if (object->chunk) {
+        H5Pset_chunk(creation, object->rank, object->chunk);
+    } else if (object_is_array(object) && !object->has_pointers) {
         H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY); /* as parallel HDF5 needs */
         H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
     }
-    for (struct bytes rest = target->filters; rest.size;) {
+    for (struct bytes rest = object->filters; rest.size;) {
         struct filter filter;
         get_filter(&rest, &filter);
         /* HDF5 makes no dataset under a mandatory filter that it lacks. */
-        unsigned flags = (unsigned)filter.flags | (target->is_opaque ? H5Z_FLAG_OPTIONAL : 0);
+        unsigned flags = (unsigned)filter.flags | (object->is_undecodable ? H5Z_FLAG_OPTIONAL : 0);
         H5Pset_filter(creation, (H5Z_filter_t)filter.id, flags, filter.value_count, filter.values);
     }
 }
 
-static void set_fill(hid_t creation, const struct target *target, struct bytes fill)
+static void set_fill(hid_t creation, const struct output_object *object, struct bytes fill)
 {
-    AUTO_H5 hid_t type = type_decode(target->type);
-    AUTO_FREE void *value = xcalloc(1, target->element_size);
+    AUTO_H5 hid_t type = type_decode(object->type);
+    AUTO_FREE void *value = xcalloc(1, object->element_size);
     struct arena pieces = {0};
     struct error unused;
-    if (flat_unpack(type, 1, fill, NULL, value, &pieces, &unused))
+    if (packed_decode(type, 1, fill, NULL, value, &pieces, &unused))
         H5Pset_fill_value(creation, type, value);
     arena_free(&pieces);
 }
 
-static hid_t dataset_options(struct builder *builder, const struct target *target)
+static hid_t dataset_options(struct builder *builder, const struct output_object *object)
 {
-    struct bytes fill = target->fill;
-    if (target->action == ACTION_VALUE && bytes_equal(target->type, target->form->type))
-        fill = target->form->fill;
+    struct bytes fill = object->fill;
+    if (object->action == ACTION_VALUE && bytes_equal(object->type, object->info->type))
+        fill = object->info->fill;
 
     AUTO_BUFFER struct buffer key = {0};
-    const uint64_t facts[] = {target->action, target->is_variable, target->is_opaque,
-                              target->form->facts.attribute_order};
-    put_struct(&key, facts, sizeof facts);
-    put_bytes(&key, (struct bytes){(const unsigned char *)target->chunk,
-                                   target->chunk ? (size_t)target->rank * sizeof(hsize_t) : 0});
-    put_bytes(&key, target->filters);
+    const uint64_t fields[] = {object->action, object->has_pointers, object->is_undecodable,
+                               object->info->fields.attribute_order};
+    put_struct(&key, fields, sizeof fields);
+    put_bytes(&key, (struct bytes){(const unsigned char *)object->chunk,
+                                   object->chunk ? (size_t)object->rank * sizeof(hsize_t) : 0});
+    put_bytes(&key, object->filters);
     if (!fill.size && bytes_equal(buffer_bytes(&key), buffer_bytes(&builder->creation_key)))
         return builder->creation;
 
@@ -97,54 +97,55 @@ static hid_t dataset_options(struct builder *builder, const struct target *targe
     builder->creation = H5Pcreate(H5P_DATASET_CREATE);
     builder->creation_key.size = 0;
     H5Pset_dset_no_attrs_hint(builder->creation, true);
-    output_set_order(builder->creation, target->form);
-    set_storage(builder->creation, target);
+    output_set_order(builder->creation, object->info);
+    set_storage(builder->creation, object);
     if (fill.size)
-        set_fill(builder->creation, target, fill);
+        set_fill(builder->creation, object, fill);
     else
         buffer_append(&builder->creation_key, key.data, key.size);
     return builder->creation;
 }
 
-static bool create_dataset(struct builder *builder, const struct target *target, hid_t link)
+static bool create_dataset(struct builder *builder, const struct output_object *object, hid_t link)
 {
-    AUTO_H5 hid_t type = file_type(builder, target);
+    AUTO_H5 hid_t type = file_type(builder, object);
     AUTO_H5 hid_t space =
-        h5_space(target->rank, target->dims, target->chunk ? target->unlimited : 0);
-    AUTO_H5 hid_t dataset = H5Dcreate2(builder->output->file, target->entry->path, type, space,
-                                       link, dataset_options(builder, target), H5P_DEFAULT);
+        h5_space(object->rank, object->dims, object->chunk ? object->unlimited : 0);
+    AUTO_H5 hid_t dataset = H5Dcreate2(builder->output->file, object->entry->path, type, space,
+                                       link, dataset_options(builder, object), H5P_DEFAULT);
     return dataset >= 0;
 }
 
-static bool create_group(const struct builder *builder, const struct target *target, hid_t link)
+static bool create_group(const struct builder *builder, const struct output_object *object,
+                         hid_t link)
 {
-    if (target->entry->parent == NOT_FOUND)
+    if (object->entry->parent == NOT_FOUND)
         return true;
     AUTO_H5 hid_t creation = H5Pcreate(H5P_GROUP_CREATE);
-    output_set_order(creation, target->form);
+    output_set_order(creation, object->info);
     AUTO_H5 hid_t group =
-        H5Gcreate2(builder->output->file, target->entry->path, link, creation, H5P_DEFAULT);
+        H5Gcreate2(builder->output->file, object->entry->path, link, creation, H5P_DEFAULT);
     return group >= 0;
 }
 
-static bool create_object(struct builder *builder, const struct target *target)
+static bool create_object(struct builder *builder, const struct output_object *object)
 {
-    const struct form *form = target->form;
-    const char *path = target->entry->path;
-    hid_t file = builder->output->file, link = builder->link_options[form->facts.name_is_utf8];
-    switch ((enum kind)form->facts.kind) {
+    const struct object_info *info = object->info;
+    const char *path = object->entry->path;
+    hid_t file = builder->output->file, link = builder->link_options[info->fields.name_is_utf8];
+    switch ((enum object_kind)info->fields.kind) {
     case KIND_GROUP:
-        return create_group(builder, target, link);
+        return create_group(builder, object, link);
     case KIND_DATASET:
-        return create_dataset(builder, target, link);
+        return create_dataset(builder, object, link);
     case KIND_TYPE:
-        return H5Olink(named_type(builder, target), file, path, link, H5P_DEFAULT) >= 0;
+        return H5Olink(named_type(builder, object), file, path, link, H5P_DEFAULT) >= 0;
     case KIND_SOFT_LINK:
-        return H5Lcreate_soft(form->link_target, file, path, link, H5P_DEFAULT) >= 0;
+        return H5Lcreate_soft(info->link_target, file, path, link, H5P_DEFAULT) >= 0;
     case KIND_HARD_LINK:
-        return H5Lcreate_hard(file, form->link_target, file, path, link, H5P_DEFAULT) >= 0;
+        return H5Lcreate_hard(file, info->link_target, file, path, link, H5P_DEFAULT) >= 0;
     case KIND_OUTSIDE_LINK:
-        return H5Lcreate_external(form->link_file, form->link_target, file, path, link,
+        return H5Lcreate_external(info->link_file, info->link_target, file, path, link,
                                   H5P_DEFAULT) >= 0;
     case KIND_ATTRIBUTE:
         break;
@@ -152,72 +153,74 @@ static bool create_object(struct builder *builder, const struct target *target)
     return true;
 }
 
-static bool write_attribute(struct builder *builder, const struct target *target, hid_t type,
+static bool write_attribute(struct builder *builder, const struct output_object *object, hid_t type,
                             const void *values)
 {
-    AUTO_H5 hid_t stored_type = file_type(builder, target),
-                  space = h5_space(target->rank, target->dims, 0);
+    AUTO_H5 hid_t stored_type = file_type(builder, object),
+                  space = h5_space(object->rank, object->dims, 0);
     AUTO_H5 hid_t creation = H5Pcreate(H5P_ATTRIBUTE_CREATE);
     H5Pset_char_encoding(creation,
-                         target->form->facts.name_is_utf8 ? H5T_CSET_UTF8 : H5T_CSET_ASCII);
-    hid_t owner = output_object(builder->output, &builder->plan->targets[target->entry->parent]);
+                         object->info->fields.name_is_utf8 ? H5T_CSET_UTF8 : H5T_CSET_ASCII);
+    hid_t owner =
+        output_open_object(builder->output, &builder->plan->objects[object->entry->parent]);
     AUTO_H5 hid_t attribute =
-        H5Acreate2(owner, target->entry->attribute, stored_type, space, creation, H5P_DEFAULT);
-    return attribute >= 0 && (!target->value.size || H5Awrite(attribute, type, values) >= 0);
+        H5Acreate2(owner, object->entry->attribute, stored_type, space, creation, H5P_DEFAULT);
+    return attribute >= 0 && (!object->value.size || H5Awrite(attribute, type, values) >= 0);
 }
 
 /* Stacked scalars are an array to whoever verifies them. Only now is it known where regions lie. */
-static bool sum_stack(struct builder *builder, const struct target *target, hid_t type,
+static bool sum_stack(struct builder *builder, const struct output_object *object, hid_t type,
                       const void *values, struct error *error)
 {
     struct references references =
         references_in(&(struct reference_reader){&builder->self, builder->self.file});
-    AUTO_BUFFER struct buffer flat = {0};
+    AUTO_BUFFER struct buffer packed = {0};
     struct box all;
-    box_set(&all, target->rank, NULL, target->dims);
-    if (!flat_pack(type, box_volume(&all), values, &references, &flat, error))
+    box_set(&all, object->rank, NULL, object->dims);
+    if (!packed_encode(type, box_volume(&all), values, &references, &packed, error))
         return false;
-    builder->output->plan->targets[target_id(builder->plan, target)].checksum =
-        target->is_variable ? checksum_variable(target->dims, &all, type, buffer_bytes(&flat))
-                            : checksum_fixed(target->dims, &all, values, target->element_size);
+    builder->output->plan->objects[object_id(builder->plan, object)].checksum =
+        object->has_pointers ? checksum_variable(object->dims, &all, type, buffer_bytes(&packed))
+                             : checksum_fixed(object->dims, &all, values, object->element_size);
     return true;
 }
 
-static bool write_value(struct builder *builder, const struct target *target, struct error *error)
+static bool write_value(struct builder *builder, const struct output_object *object,
+                        struct error *error)
 {
     struct output *output = builder->output;
-    uint64_t count = shape_volume(target->rank, target->dims);
-    AUTO_H5 hid_t type = type_decode(target->type);
-    AUTO_FREE void *values = xcalloc(count, target->element_size);
+    uint64_t count = shape_volume(object->rank, object->dims);
+    AUTO_H5 hid_t type = type_decode(object->type);
+    AUTO_FREE void *values = xcalloc(count, object->element_size);
     struct references references =
         references_into(&(struct reference_writer){output->file, builder->plan, output->blocks});
     struct arena pieces = {0};
-    bool ok = flat_unpack(type, count, target->value, &references, values, &pieces, error) ||
-              fail(error, "%s: %s: %s", target_first_input(builder->plan, target),
-                   target->entry->label, error->text);
-    if (ok && target->entry->attribute)
+    bool ok = packed_decode(type, count, object->value, &references, values, &pieces, error) ||
+              fail(error, "%s: %s: %s", object_first_input(builder->plan, object),
+                   object->entry->label, error->text);
+    if (ok && object->entry->attribute)
         ok =
-            write_attribute(builder, target, type, values) || output_refused(output, target, error);
+            write_attribute(builder, object, type, values) || output_refused(output, object, error);
     else if (ok && count)
-        ok = H5Dwrite(output_object(output, target), type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >=
-                 0 ||
-             output_refused(output, target, error);
-    if (ok && !target->entry->attribute && target->rank > 0)
-        ok = sum_stack(builder, target, type, values, error);
+        ok = H5Dwrite(output_open_object(output, object), type, H5S_ALL, H5S_ALL, H5P_DEFAULT,
+                      values) >= 0 ||
+             output_refused(output, object, error);
+    if (ok && !object->entry->attribute && object->rank > 0)
+        ok = sum_stack(builder, object, type, values, error);
     arena_free(&pieces);
     return ok;
 }
 
-static bool attach_scales(const struct builder *builder, const struct target *target)
+static bool attach_scales(const struct builder *builder, const struct output_object *object)
 {
-    bool gains_axis = target->verb == VERB_STACK && !target->form->facts.stack_height;
-    for (struct bytes rest = target->form->scales; rest.size;) {
+    bool gains_axis = object->rule_kind == RULE_STACK && !object->info->fields.stack_height;
+    for (struct bytes rest = object->info->scales; rest.size;) {
         unsigned axis = (unsigned)get_u64(&rest) + gains_axis;
         const char *path = get_string(&rest);
         if (!plan_find_kept(builder->plan, path))
             continue;
         AUTO_H5 hid_t scale = H5Dopen2(builder->output->file, path, H5P_DEFAULT);
-        if (H5DSattach_scale(output_object(builder->output, target), scale, axis) < 0)
+        if (H5DSattach_scale(output_open_object(builder->output, object), scale, axis) < 0)
             return false;
     }
     return true;
@@ -227,21 +230,21 @@ static bool attach_scales(const struct builder *builder, const struct target *ta
 static bool build(struct builder *builder, struct error *error)
 {
     struct output *output = builder->output;
-    for_each_target (target, builder->plan) {
-        if (target->action == ACTION_DROP)
+    for_each_object (object, builder->plan) {
+        if (object->action == ACTION_DROP)
             continue;
-        if (!create_object(builder, target) ||
-            (target->form->comment &&
-             H5Oset_comment(output_object(output, target), target->form->comment) < 0))
-            return output_refused(output, target, error);
+        if (!create_object(builder, object) ||
+            (object->info->comment &&
+             H5Oset_comment(output_open_object(output, object), object->info->comment) < 0))
+            return output_refused(output, object, error);
     }
-    for_each_target (target, builder->plan) {
-        if (target->action == ACTION_VALUE && !write_value(builder, target, error))
+    for_each_object (object, builder->plan) {
+        if (object->action == ACTION_VALUE && !write_value(builder, object, error))
             return false;
     }
-    for_each_target (target, builder->plan) {
-        if (target_is_array(target) && !attach_scales(builder, target))
-            return output_refused(output, target, error);
+    for_each_object (object, builder->plan) {
+        if (object_is_array(object) && !attach_scales(builder, object))
+            return output_refused(output, object, error);
     }
     return true;
 }
@@ -250,12 +253,12 @@ static bool write_alone(struct output *output, struct error *error)
 {
     struct builder builder = {output,
                               output->plan,
-                              xcalloc(output->plan->target_count, sizeof(hid_t)),
+                              xcalloc(output->plan->object_count, sizeof(hid_t)),
                               {H5Pcreate(H5P_LINK_CREATE), H5Pcreate(H5P_LINK_CREATE)},
                               .self.file = output->file};
     H5Pset_char_encoding(builder.link_options[1], H5T_CSET_UTF8);
     bool ok = build(&builder, error);
-    for (size_t i = 0; i < output->plan->target_count; i++)
+    for (size_t i = 0; i < output->plan->object_count; i++)
         h5_release(&builder.named_types[i]);
     for (size_t i = 0; i < COUNT_OF(builder.link_options); i++)
         h5_release(&builder.link_options[i]);
@@ -266,8 +269,8 @@ static bool write_alone(struct output *output, struct error *error)
     return ok;
 }
 
-bool skeleton_write(struct output *output, struct error *error)
+bool create_objects(struct output *output, struct error *error)
 {
-    return team_agree(!team_leads() || output_check(output, write_alone(output, error), error),
-                      error);
+    return comm_all_ok(!comm_is_root() || output_check(output, write_alone(output, error), error),
+                       error);
 }

@@ -11,7 +11,7 @@ struct mover {
     struct merge *merge;
     struct output output;
     struct round round;
-    struct relay relay;
+    struct serial_writer serial_writer;
 };
 
 static bool is_contiguous(const struct plan *plan, const struct task *task)
@@ -27,7 +27,7 @@ static bool is_not_contiguous(const struct plan *plan, const struct task *task)
 
 static bool is_key(const struct plan *plan, const struct task *task)
 {
-    return target_is_key(&plan->targets[task->head.target]) && task->head.route != ROUTE_COPY;
+    return object_is_key(&plan->objects[task->head.object]) && task->head.route != ROUTE_COPY;
 }
 
 static bool write_tasks(struct mover *mover, struct error *error)
@@ -35,27 +35,29 @@ static bool write_tasks(struct mover *mover, struct error *error)
     bool ok = true;
     vec_each (own, &mover->round.tasks) {
         const struct task *task = &own->task;
-        struct target *target = &mover->merge->plan.targets[task->head.target];
+        struct output_object *object = &mover->merge->plan.objects[task->head.object];
         if (task->head.route == ROUTE_ENCODE)
-            chunks_add_values(mover->round.chunks, target, &task->box, own->values);
-        else if (task->head.route == ROUTE_RELAY)
-            ok = ok && relay_write(&mover->relay, own->parcels, task->head.ends_fold, error);
+            chunk_writer_add_values(mover->round.chunks, object, &task->box, own->values);
+        else if (task->head.route == ROUTE_SERIAL)
+            ok = ok && serial_writer_write(&mover->serial_writer, own->pieces,
+                                           task->head.ends_reduction, error);
         else if (task->head.route == ROUTE_CONTIGUOUS)
-            ok = ok && contiguous_write(&mover->output, target, &task->box, own->values, error);
+            ok = ok && mpiio_writer_write(&mover->output, object, &task->box, own->values, error);
     }
     struct error later;
-    return team_agree(chunks_flush(mover->round.chunks, ok ? error : &later) && ok, error);
+    return comm_all_ok(chunk_writer_flush(mover->round.chunks, ok ? error : &later) && ok, error);
 }
 
-static bool run_dealt_rounds(struct mover *mover, task_filter *wanted, struct error *error)
+static bool run_redistributed_rounds(struct mover *mover, task_filter *wanted, struct error *error)
 {
-    struct dealer *dealer = mover->merge->reshaper.dealer;
+    struct redistributor *redistributor = mover->merge->row_job.redistributor;
     bool ok = true;
-    dealer_expect(dealer, mover->merge->part, wanted);
+    redistributor_expect(redistributor, mover->merge->part, wanted);
     for (double left = 1; ok && left > 0;) {
         if (!mover->merge->options->quiet)
             log_progress("merging", 1 - left);
-        ok = dealer_fill_round(dealer, &mover->round, &left, error) && write_tasks(mover, error);
+        ok = redistributor_fill_round(redistributor, &mover->round, &left, error) &&
+             write_tasks(mover, error);
         round_clear(&mover->round);
     }
     return ok;
@@ -63,12 +65,12 @@ static bool run_dealt_rounds(struct mover *mover, task_filter *wanted, struct er
 
 static bool run_rounds(struct mover *mover, task_filter *wanted, struct error *error)
 {
-    if (mover->merge->reshaper.dealer && !run_dealt_rounds(mover, wanted, error))
+    if (mover->merge->row_job.redistributor && !run_redistributed_rounds(mover, wanted, error))
         return false;
     struct bytes queue = buffer_bytes(&mover->merge->queue);
     for (;;) {
         uint64_t left_and_all[] = {queue.size, mover->merge->queue.size};
-        team_sum(left_and_all, COUNT_OF(left_and_all));
+        comm_allreduce_sum(left_and_all, COUNT_OF(left_and_all));
         if (left_and_all[0] == 0)
             return true;
         if (!mover->merge->options->quiet)
@@ -87,13 +89,13 @@ static bool run_rounds(struct mover *mover, task_filter *wanted, struct error *e
 static bool write_output(struct mover *mover, struct error *error)
 {
     struct output *output = &mover->output;
-    bool ok = output_create(output, error) && skeleton_write(output, error) &&
+    bool ok = output_create(output, error) && create_objects(output, error) &&
               run_rounds(mover, is_not_contiguous, error);
-    relay_free(&mover->relay);
+    serial_writer_free(&mover->serial_writer);
     ok = output_end_metadata(output, ok, error);
     if (ok && mover->merge->options->contiguous)
-        ok = contiguous_close(
-            output, contiguous_open(output, error) && run_rounds(mover, is_contiguous, error),
+        ok = mpiio_writer_close(
+            output, mpiio_writer_open(output, error) && run_rounds(mover, is_contiguous, error),
             error);
     return output_close(output, ok, error);
 }
@@ -102,46 +104,48 @@ static bool check_inputs_unchanged(const struct input_set *set, struct error *er
 {
     bool ok = true;
     for (uint32_t i = 0; ok && i < set->inputs.count; i++) {
-        if (input_keeper(&set->inputs.at[i], team_topology()) == team_rank())
-            ok = source_is_unchanged(&(struct source){&set->inputs.at[i], .number = i}, error);
+        if (input_scan_rank(&set->inputs.at[i], comm_topology()) == comm_rank())
+            ok = input_file_is_unchanged(&(struct input_file){&set->inputs.at[i], .number = i},
+                                         error);
     }
-    return team_agree(ok, error);
+    return comm_all_ok(ok, error);
 }
 
 static void sum_checksums(struct plan *plan)
 {
-    AUTO_FREE uint64_t(*sums)[2] = xcalloc(plan->target_count, sizeof *sums);
-    for (size_t i = 0; i < plan->target_count; i++) {
-        sums[i][0] = plan->targets[i].checksum;
-        sums[i][1] = plan->targets[i].checksum_is_partial;
+    AUTO_FREE uint64_t(*sums)[2] = xcalloc(plan->object_count, sizeof *sums);
+    for (size_t i = 0; i < plan->object_count; i++) {
+        sums[i][0] = plan->objects[i].checksum;
+        sums[i][1] = plan->objects[i].checksum_is_partial;
     }
-    team_sum(*sums, 2 * plan->target_count);
-    for (size_t i = 0; i < plan->target_count; i++) {
-        plan->targets[i].checksum = sums[i][0];
-        plan->targets[i].checksum_is_partial = sums[i][1] > 0;
+    comm_allreduce_sum(*sums, 2 * plan->object_count);
+    for (size_t i = 0; i < plan->object_count; i++) {
+        plan->objects[i].checksum = sums[i][0];
+        plan->objects[i].checksum_is_partial = sums[i][1] > 0;
     }
 }
 
-static void report_devices(struct merge *merge, const struct joiner *joiner)
+static void summary_devices(struct merge *merge, const struct join_device *join_device)
 {
     struct error trouble;
-    if (joiner->notice)
-        error_set(&trouble, "%s: %s", team_topology()->node_names[team_node()], joiner->notice);
-    if (!team_agree(!joiner->notice, &trouble))
+    if (join_device->notice)
+        error_set(&trouble, "%s: %s", comm_topology()->node_names[comm_node()],
+                  join_device->notice);
+    if (!comm_all_ok(!join_device->notice, &trouble))
         log_notice("%s, so keys were joined on the CPU", trouble.text);
-    merge->gpu_ranks = joiner->is_on_gpu;
-    team_sum(&merge->gpu_ranks, 1);
+    merge->gpu_ranks = join_device->is_on_gpu;
+    comm_allreduce_sum(&merge->gpu_ranks, 1);
 }
 
 bool move_values(struct merge *merge, const char *path, bool verifies, struct error *error)
 {
     unsigned threads = merge->resources.threads;
     struct mover mover = {merge, .output = {&merge->plan, path, .blocks = &merge->blocks}};
-    mover.relay.output = &mover.output;
+    mover.serial_writer.output = &mover.output;
     mover.round = (struct round){&merge->plan,
                                  reader_new(merge->set, merge->moving_rules, threads),
                                  &merge->keys,
-                                 chunks_new(&mover.output, threads),
+                                 chunk_writer_new(&mover.output, threads),
                                  threads,
                                  merge->resources.round_bytes,
                                  .decodes_copies = verifies};
@@ -150,9 +154,9 @@ bool move_values(struct merge *merge, const char *path, bool verifies, struct er
               check_inputs_unchanged(merge->set, error);
     if (ok) {
         sum_checksums(&merge->plan);
-        report_devices(merge, &merge->keys.events.joiner);
+        summary_devices(merge, &merge->keys.events.join_device);
     }
-    chunks_free(mover.round.chunks);
+    chunk_writer_free(mover.round.chunks);
     reader_free(mover.round.reader);
     return ok;
 }

@@ -1,6 +1,5 @@
 /* Moves the values into the output, in rounds of bounded memory. */
-#ifndef H5CONCAT_STAGE_MOVE_H
-#define H5CONCAT_STAGE_MOVE_H
+#pragma once
 
 #include "merge_state.h"
 
@@ -9,5 +8,3 @@
  * ranks. Without a path it only joins the keys, to see that they match.
  */
 bool move_values(struct merge *merge, const char *path, bool verifies, struct error *error);
-
-#endif

@@ -18,40 +18,40 @@ static bool take_space(const struct output *output, struct error *error)
     return output_cannot_write(output, errno, error);
 }
 
-bool contiguous_open(struct output *output, struct error *error)
+bool mpiio_writer_open(struct output *output, struct error *error)
 {
-    if (!team_agree(!team_leads() || take_space(output, error), error))
+    if (!comm_all_ok(!comm_is_root() || take_space(output, error), error))
         return false;
     AUTO_H5 hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     H5Pset_fapl_mpio(access, MPI_COMM_WORLD, MPI_INFO_NULL);
     H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110);
     H5Pset_file_locking(access, false, true);
     output->file = H5Fopen(output->path, H5F_ACC_RDWR, access);
-    return team_agree(output->file >= 0 ||
-                          fail(error, "%s cannot be opened through MPI-IO (%s); leave out -c",
-                               output->plan->set->output, h5_reason()),
-                      error);
+    return comm_all_ok(output->file >= 0 ||
+                           fail(error, "%s cannot be opened through MPI-IO (%s); leave out -c",
+                                output->plan->set->output, h5_reason()),
+                       error);
 }
 
 /*
  * Each write is a megabyte or more in one stretch, so collective buffering has nothing to gain. And
  * a collective write that fails on one rank can hang the others; an independent one cannot.
  */
-bool contiguous_write(struct output *output, const struct target *target, const struct box *box,
-                      const void *values, struct error *error)
+bool mpiio_writer_write(struct output *output, const struct output_object *object,
+                        const struct box *box, const void *values, struct error *error)
 {
-    hid_t dataset = output_object(output, target);
-    AUTO_H5 hid_t type = type_decode(target->type);
+    hid_t dataset = output_open_object(output, object);
+    AUTO_H5 hid_t type = type_decode(object->type);
     AUTO_H5 hid_t from = h5_space(box->rank, box->count, 0), to = h5_select(dataset, box);
     errno = 0;
     return H5Dwrite(dataset, type, from, to, H5P_DEFAULT, values) >= 0 ||
            output_cannot_write(output, errno ? errno : EIO, error);
 }
 
-bool contiguous_close(struct output *output, bool ok, struct error *error)
+bool mpiio_writer_close(struct output *output, bool ok, struct error *error)
 {
     /* MPI-IO has descriptors of its own, and this syncs them. */
-    output_object(output, NULL);
+    output_open_object(output, NULL);
     if (output->file > 0 && H5Fflush(output->file, H5F_SCOPE_GLOBAL) < 0 && ok)
         ok = output_cannot_write(output, EIO, error);
     return output_end_metadata(output, ok, error);

@@ -19,50 +19,51 @@
 bool output_cannot_write(const struct output *output, int cause, struct error *error)
 {
     return fail(error, "%s cannot be written: %s; %s, or choose another output",
-                output->plan->set->output, strerror(cause), way_out_of(cause));
+                output->plan->set->output, strerror(cause), errno_advice(cause));
 }
 
-bool output_refused(const struct output *output, const struct target *target, struct error *error)
+bool output_refused(const struct output *output, const struct output_object *object,
+                    struct error *error)
 {
     return fail(error,
                 "%s: HDF5 cannot write %s (%s); if its storage is sound, leave that out with "
                 "--rule '%s=drop'",
-                output->plan->set->output, target->entry->label, h5_reason(), target->entry->label);
+                output->plan->set->output, object->entry->label, h5_reason(), object->entry->label);
 }
 
 bool output_check(const struct output *output, bool ok, struct error *error)
 {
-    int cause = driver_take_write_failure();
+    int cause = vfd_take_write_failure();
     return cause ? output_cannot_write(output, cause, error) : ok;
 }
 
-void output_set_order(hid_t creation, const struct form *form)
+void output_set_order(hid_t creation, const struct object_info *info)
 {
     H5Pset_obj_track_times(creation, false);
-    H5Pset_attr_creation_order(creation, form->facts.attribute_order);
-    if (form->facts.kind == KIND_GROUP)
-        H5Pset_link_creation_order(creation, form->facts.link_order);
+    H5Pset_attr_creation_order(creation, info->fields.attribute_order);
+    if (info->fields.kind == KIND_GROUP)
+        H5Pset_link_creation_order(creation, info->fields.link_order);
 }
 
 static hid_t hold(const struct output *output, struct open_object *slot,
-                  const struct target *target)
+                  const struct output_object *object)
 {
-    if (target != slot->target) {
+    if (object != slot->object) {
         h5_release(&slot->id);
         *slot = (struct open_object){
-            target, target ? H5Oopen(output->file, target->entry->path, H5P_DEFAULT) : 0};
+            object, object ? H5Oopen(output->file, object->entry->path, H5P_DEFAULT) : 0};
     }
     return slot->id;
 }
 
-hid_t output_object(struct output *output, const struct target *target)
+hid_t output_open_object(struct output *output, const struct output_object *object)
 {
-    return hold(output, &output->object, target);
+    return hold(output, &output->current, object);
 }
 
-hid_t output_index(struct output *output, const struct target *target)
+hid_t output_open_index(struct output *output, const struct output_object *object)
 {
-    return hold(output, &output->indexes[target_id(output->plan, target) % OPEN_INDEXES], target);
+    return hold(output, &output->indexes[object_id(output->plan, object) % OPEN_INDEXES], object);
 }
 
 /*
@@ -72,8 +73,8 @@ hid_t output_index(struct output *output, const struct target *target)
 static void keep_writes_exact(int fd)
 {
     struct statfs system;
-    struct flock part = {.l_type = F_WRLCK, .l_start = INT64_MAX / 2 + team_rank(), .l_len = 1};
-    if (team_topology()->node_count > 1 && fstatfs(fd, &system) == 0 &&
+    struct flock part = {.l_type = F_WRLCK, .l_start = INT64_MAX / 2 + comm_rank(), .l_len = 1};
+    if (comm_topology()->node_count > 1 && fstatfs(fd, &system) == 0 &&
         system.f_type == NFS_SUPER_MAGIC)
         fcntl(fd, F_OFD_SETLK, &part);
 }
@@ -84,17 +85,17 @@ static bool create_file(struct output *output, struct error *error)
     if (output->fd < 0)
         return output_cannot_write(output, errno, error);
 
-    const struct form *root = output->plan->targets[0].form;
-    AUTO_H5 hid_t creation = H5Pcreate(H5P_FILE_CREATE), access = driver_access();
+    const struct object_info *root = output->plan->objects[0].info;
+    AUTO_H5 hid_t creation = H5Pcreate(H5P_FILE_CREATE), access = vfd_access();
     H5Pset_userblock(creation, root->value.size);
     output_set_order(creation, root);
     /* The oldest format with compact chunk indexes and attributes of any size. */
     H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110);
     h5_limit_cache(access, METADATA_CACHE_BYTES);
-    driver_take_read_failure();
+    vfd_take_read_failure();
     output->file = H5Fcreate(output->path, H5F_ACC_TRUNC, creation, access);
     if (output->file < 0) {
-        int cause = driver_take_read_failure();
+        int cause = vfd_take_read_failure();
         return output_cannot_write(output, cause ? cause : EIO, error);
     }
     return write_at(output->fd, root->value.data, root->value.size, 0) ||
@@ -111,16 +112,16 @@ static bool join_file(struct output *output, struct error *error)
         return fail(error,
                     "%s: the node %s does not see the same folder as %s; choose an output on a "
                     "file system that all nodes share",
-                    output->plan->set->output, team_topology()->node_names[team_node()],
-                    team_topology()->node_names[0]);
+                    output->plan->set->output, comm_topology()->node_names[comm_node()],
+                    comm_topology()->node_names[0]);
     return output->fd >= 0 || output_cannot_write(output, errno, error);
 }
 
 bool output_create(struct output *output, struct error *error)
 {
     output->fd = -1;
-    if (!team_agree(!team_leads() || create_file(output, error), error) ||
-        !team_agree(team_leads() || join_file(output, error), error))
+    if (!comm_all_ok(!comm_is_root() || create_file(output, error), error) ||
+        !comm_all_ok(comm_is_root() || join_file(output, error), error))
         return false;
     keep_writes_exact(output->fd);
     output->stripe_size = stripes_size(output->fd, output->plan->options);
@@ -129,21 +130,21 @@ bool output_create(struct output *output, struct error *error)
 
 static bool catch_up(struct output *output, bool ok, struct error *error)
 {
-    int cause = spool_wait(&output->spool);
+    int cause = write_behind_wait(&output->write_behind);
     return ok && (!cause || output_cannot_write(output, cause, error));
 }
 
 bool output_write_behind(struct output *output, extent_list *extents, bool ok, struct error *error)
 {
     ok = catch_up(output, ok, error);
-    spool_start(&output->spool, output->fd, extents);
+    write_behind_start(&output->write_behind, output->fd, extents);
     return ok;
 }
 
 bool output_end_metadata(struct output *output, bool ok, struct error *error)
 {
     ok = catch_up(output, ok, error);
-    hold(output, &output->object, NULL);
+    hold(output, &output->current, NULL);
     for (size_t i = 0; i < OPEN_INDEXES; i++)
         hold(output, &output->indexes[i], NULL);
     if (output->file > 0 && H5Fclose(output->file) < 0 && ok)
@@ -151,7 +152,7 @@ bool output_end_metadata(struct output *output, bool ok, struct error *error)
                   h5_reason());
     output->file = 0;
     struct error ignored;
-    return team_agree(output_check(output, ok, ok ? error : &ignored), error);
+    return comm_all_ok(output_check(output, ok, ok ? error : &ignored), error);
 }
 
 bool output_close(struct output *output, bool ok, struct error *error)
@@ -167,5 +168,5 @@ bool output_close(struct output *output, bool ok, struct error *error)
             ok = output_cannot_write(output, errno, error);
     }
     output->fd = -1;
-    return team_agree(ok, error);
+    return comm_all_ok(ok, error);
 }

@@ -2,8 +2,7 @@
  * The output while it is written, under its temporary name. The metadata rank has it open in HDF5,
  * and every rank has a descriptor for its own bytes.
  */
-#ifndef H5CONCAT_IO_OUTPUT_H
-#define H5CONCAT_IO_OUTPUT_H
+#pragma once
 
 #include "layout/block.h"
 #include "move/write_behind.h"
@@ -13,7 +12,7 @@ enum {
 };
 
 struct open_object {
-    const struct target *target;
+    const struct output_object *object;
     hid_t id;
 };
 
@@ -25,9 +24,9 @@ struct output {
     int fd;
     hid_t file;
     uint64_t stripe_size;
-    struct spool spool;
+    struct write_behind write_behind;
 
-    struct open_object object, indexes[OPEN_INDEXES];
+    struct open_object current, indexes[OPEN_INDEXES];
 };
 
 /* Collective. Starts the draft, which must exist, afresh. */
@@ -44,19 +43,18 @@ bool output_close(struct output *output, bool ok, struct error *error);
 bool output_write_behind(struct output *output, extent_list *extents, bool ok, struct error *error);
 
 /* Has a new file or group remember the order of its links and attributes, if this form does. */
-void output_set_order(hid_t creation, const struct form *form);
+void output_set_order(hid_t creation, const struct object_info *info);
 
 /* An object of the file, open until the next call. */
-hid_t output_object(struct output *output, const struct target *target);
+hid_t output_open_object(struct output *output, const struct output_object *object);
 
 /* The same for entering chunks in a dataset's index. Ranks take turns, so many stay open. */
-hid_t output_index(struct output *output, const struct target *target);
+hid_t output_open_index(struct output *output, const struct output_object *object);
 
 /* These return false, with a message for an errno or for what HDF5 just refused. */
 bool output_cannot_write(const struct output *output, int cause, struct error *error);
-bool output_refused(const struct output *output, const struct target *target, struct error *error);
+bool output_refused(const struct output *output, const struct output_object *object,
+                    struct error *error);
 
 /* Fails if one of HDF5's own writes has. That outranks whatever followed from it. */
 bool output_check(const struct output *output, bool ok, struct error *error);
-
-#endif

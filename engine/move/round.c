@@ -13,77 +13,79 @@
 
 /* Where the reply to a request goes. Only the rank that asked looks inside. */
 struct ticket {
-    uint64_t rank, task, parcel;
+    uint64_t rank, task, data;
 };
 
-static struct target *target_of(const struct round *round, const struct round_task *task)
+static struct output_object *object_of(const struct round *round, const struct round_task *task)
 {
-    return &round->plan->targets[task->task.head.target];
+    return &round->plan->objects[task->task.head.object];
 }
 
-static uint64_t weight_of(const struct target *target, const struct box *box)
+static uint64_t estimate_bytes(const struct output_object *object, const struct box *box)
 {
-    return box_volume(box) * (target->is_variable ? VARIABLE_ELEMENT_BYTES : target->element_size);
+    return box_volume(box) * (object->has_pointers ? VARIABLE_ELEMENT_BYTES : object->element_size);
 }
 
-static unsigned char *room_for(struct arena *arena, const struct target *target,
+static unsigned char *room_for(struct arena *arena, const struct output_object *object,
                                const struct box *box)
 {
-    return target->is_variable ? NULL : arena_adopt(arena, xmalloc(weight_of(target, box)));
+    return object->has_pointers ? NULL : arena_adopt(arena, xmalloc(estimate_bytes(object, box)));
 }
 
 /*
  * Until some of its values have been seen, a variable array may be all that its inputs hold. A
  * sweep does its own weighing.
  */
-static uint64_t element_weight(const struct round *round, const struct round_task *task)
+static uint64_t estimate_element_bytes(const struct round *round, const struct round_task *task)
 {
-    const struct target *target = target_of(round, task);
+    const struct output_object *object = object_of(round, task);
     const struct input_set *set = round->plan->set;
-    if (target == round->weighed)
-        return round->weighed_bytes;
-    if (!target->is_variable || !task->task.head.part_count || target_is_mapped(target))
+    if (object == round->measured)
+        return round->measured_bytes;
+    if (!object->has_pointers || !task->task.head.piece_count || object_is_mapped(object))
         return 0;
-    uint64_t input_size = set->inputs.at[task->parcels->part.head.input].size;
+    uint64_t input_size = set->inputs.at[task->pieces->piece.head.input].size;
     return saturating_multiply(input_size, set->inputs.count) /
-           shape_volume(target->rank, target->dims);
+           shape_volume(object->rank, object->dims);
 }
 
-static uint64_t task_weight(const struct round *round, const struct round_task *task)
+static uint64_t estimate_task_bytes(const struct round *round, const struct round_task *task)
 {
-    const struct target *target = target_of(round, task);
+    const struct output_object *object = object_of(round, task);
     const struct box *box = &task->task.box;
     struct grid grid;
-    uint64_t chunks = target->chunk ? grid_over(&grid, box, target->chunk) : 0;
-    uint64_t expected = min_u64(round->most_bytes,
-                                saturating_multiply(element_weight(round, task), box_volume(box)));
-    return max_u64(weight_of(target, box), expected) + chunks * CHUNK_OVERHEAD_BYTES +
-           sizeof *task + task->task.head.part_count * sizeof *task->parcels;
+    uint64_t chunks = object->chunk ? grid_over(&grid, box, object->chunk) : 0;
+    uint64_t expected =
+        min_u64(round->most_bytes,
+                saturating_multiply(estimate_element_bytes(round, task), box_volume(box)));
+    return max_u64(estimate_bytes(object, box), expected) + chunks * CHUNK_OVERHEAD_BYTES +
+           sizeof *task + task->task.head.piece_count * sizeof *task->pieces;
 }
 
 /* Heavy values are forgotten only slowly. */
-static void weigh(struct round *round, const struct target *target, const struct parcel *parcel)
+static void measure(struct round *round, const struct output_object *object,
+                    const struct piece_data *data)
 {
-    uint64_t element_bytes = parcel->flat.size / max_u64(1, box_volume(&parcel->part.box));
-    round->weighed_bytes =
-        max_u64(element_bytes, target == round->weighed ? round->weighed_bytes / 2 : 0);
-    round->weighed = target;
+    uint64_t element_bytes = data->packed.size / max_u64(1, box_volume(&data->piece.box));
+    round->measured_bytes =
+        max_u64(element_bytes, object == round->measured ? round->measured_bytes / 2 : 0);
+    round->measured = object;
 }
 
 void round_take(struct round *round, struct bytes *queue, task_filter *wanted)
 {
-    for (uint64_t weight = 0; queue->size && weight < round->most_bytes;) {
+    for (uint64_t estimated_bytes = 0; queue->size && estimated_bytes < round->most_bytes;) {
         struct round_task task = {0};
         get_task(queue, &task.task);
-        uint32_t count = task.task.head.part_count;
-        task.parcels = xcalloc(count, sizeof *task.parcels);
+        uint32_t count = task.task.head.piece_count;
+        task.pieces = xcalloc(count, sizeof *task.pieces);
         for (uint32_t i = 0; i < count; i++)
-            get_part(queue, round->plan, &task.parcels[i].part);
+            get_piece(queue, round->plan, &task.pieces[i].piece);
         if (!wanted(round->plan, &task.task)) {
-            free(task.parcels);
+            free(task.pieces);
             continue;
         }
-        weight += task_weight(round, &task);
+        estimated_bytes += estimate_task_bytes(round, &task);
         vec_append(&round->tasks, task);
     }
 }
@@ -91,9 +93,9 @@ void round_take(struct round *round, struct bytes *queue, task_filter *wanted)
 void round_clear(struct round *round)
 {
     vec_each (task, &round->tasks) {
-        for (uint32_t i = 0; i < task->task.head.part_count; i++)
-            buffer_free(&task->parcels[i].flat);
-        free(task->parcels);
+        for (uint32_t i = 0; i < task->task.head.piece_count; i++)
+            buffer_free(&task->pieces[i].packed);
+        free(task->pieces);
     }
     free(round->tasks.at);
     memset(&round->tasks, 0, sizeof round->tasks);
@@ -103,20 +105,21 @@ void round_clear(struct round *round)
 /* Starts reading a task's stored chunks. If one was never written, it is encoded after all. */
 static bool copy_chunks(struct round *round, struct round_task *task, struct error *error)
 {
-    struct target *target = target_of(round, task);
-    const struct part *part = &task->parcels->part;
-    if (!reader_open(round->reader, part->head.input,
-                     entry_source(round->plan->catalog, target->entry), error))
+    struct output_object *object = object_of(round, task);
+    const struct piece *piece = &task->pieces->piece;
+    if (!reader_open(round->reader, piece->head.input,
+                     entry_source(round->plan->catalog, object->entry), error))
         return false;
     struct grid grid;
     struct box cell;
-    uint64_t count = grid_over(&grid, &part->box, target->chunk);
+    uint64_t count = grid_over(&grid, &piece->box, object->chunk);
     AUTO_FREE struct stored_chunk *found = xcalloc(count, sizeof *found);
     for (uint64_t i = 0; i < count; i++) {
         grid_cell(&grid, i, &cell);
-        for (int axis = 0; axis < target->rank; axis++)
-            cell.start[axis] += part->source[axis] - part->box.start[axis];
-        if (!reader_locate(round->reader, cell.start + (target->verb == VERB_STACK), &found[i]) ||
+        for (int axis = 0; axis < object->rank; axis++)
+            cell.start[axis] += piece->source[axis] - piece->box.start[axis];
+        if (!reader_locate(round->reader, cell.start + (object->rule_kind == RULE_STACK),
+                           &found[i]) ||
             !found[i].size) {
             task->task.head.route = ROUTE_ENCODE;
             return true;
@@ -125,82 +128,80 @@ static bool copy_chunks(struct round *round, struct round_task *task, struct err
     for (uint64_t i = 0; i < count; i++) {
         grid_cell(&grid, i, &cell);
         reader_read_stored(round->reader, &found[i],
-                           chunks_add_stored(round->chunks, target, cell.start, &found[i]));
+                           chunk_writer_add_stored(round->chunks, object, cell.start, &found[i]));
     }
     return true;
 }
 
 /* A part that is one stretch of its task is read straight into place. */
-static void find_room(struct round *round, const struct round_task *task, struct parcel *parcel)
+static void find_room(struct round *round, const struct round_task *task, struct piece_data *data)
 {
-    const struct target *target = target_of(round, task);
-    const struct box *box = &parcel->part.box;
-    if (task->values && box_is_stretch(box, &task->task.box))
-        parcel->values =
-            task->values + box_index(&task->task.box, box->start) * target->element_size;
+    const struct output_object *object = object_of(round, task);
+    const struct box *box = &data->piece.box;
+    if (task->values && box_is_contiguous(box, &task->task.box))
+        data->values = task->values + box_index(&task->task.box, box->start) * object->element_size;
     else
-        parcel->values = room_for(&round->memory, target, box);
+        data->values = room_for(&round->memory, object, box);
 }
 
-static void prepare(struct round *round, struct round_task *task, parcel_list *own,
-                    struct mail *requests)
+static void prepare(struct round *round, struct round_task *task, piece_data_list *own,
+                    struct exchange *requests)
 {
-    struct target *target = target_of(round, task);
-    if (task->task.head.route == ROUTE_COPY && (!round->decodes_copies || target->is_opaque)) {
-        target->checksum_is_partial |= !target->is_opaque;
+    struct output_object *object = object_of(round, task);
+    if (task->task.head.route == ROUTE_COPY && (!round->decodes_copies || object->is_undecodable)) {
+        object->checksum_is_partial |= !object->is_undecodable;
         return;
     }
-    task->values = room_for(&round->memory, target, &task->task.box);
-    if (task->values && target->has_holes)
-        fill_values(target, task->values, box_volume(&task->task.box));
-    for (uint32_t i = 0; i < task->task.head.part_count; i++) {
-        struct parcel *parcel = &task->parcels[i];
-        find_room(round, task, parcel);
-        if (parcel->part.head.reader == team_rank()) {
-            vec_append(own, parcel);
+    task->values = room_for(&round->memory, object, &task->task.box);
+    if (task->values && object->has_holes)
+        fill_values(object, task->values, box_volume(&task->task.box));
+    for (uint32_t i = 0; i < task->task.head.piece_count; i++) {
+        struct piece_data *data = &task->pieces[i];
+        find_room(round, task, data);
+        if (data->piece.head.reader == comm_rank()) {
+            vec_append(own, data);
             continue;
         }
-        struct buffer *request = &requests->to[parcel->part.head.reader];
-        put_struct(request, &(struct ticket){team_rank(), (uint64_t)(task - round->tasks.at), i},
+        struct buffer *request = &requests->to[data->piece.head.reader];
+        put_struct(request, &(struct ticket){comm_rank(), (uint64_t)(task - round->tasks.at), i},
                    sizeof(struct ticket));
-        put_part(request, round->plan, &parcel->part);
+        put_piece(request, round->plan, &data->piece);
     }
 }
 
-static bool fetch(struct round *round, parcel_list *parcels, bool ok, struct error *error)
+static bool fetch(struct round *round, piece_data_list *pieces, bool ok, struct error *error)
 {
-    return fetch_parcels(round->plan, round->reader, round->keys, parcels, round->threads, ok,
-                         error);
+    return read_pieces(round->plan, round->reader, round->keys, pieces, round->threads, ok, error);
 }
 
 /* Answers requests until a buffer's worth has been read. */
-static bool serve(struct round *round, struct bytes *requests, struct mail *replies, bool ok,
+static bool serve(struct round *round, struct bytes *requests, struct exchange *replies, bool ok,
                   struct error *error)
 {
     struct order {
-        struct parcel parcel;
+        struct piece_data data;
         struct ticket ticket;
     };
     struct arena memory = {0};
-    AUTO_VEC parcel_list parcels = {0};
-    for (uint64_t weight = 0; requests->size && weight < round->most_bytes / 2;) {
+    AUTO_VEC piece_data_list pieces = {0};
+    for (uint64_t estimated_bytes = 0; requests->size && estimated_bytes < round->most_bytes / 2;) {
         struct order *order = arena_adopt(&memory, xcalloc(1, sizeof *order));
         order->ticket = *(const struct ticket *)get_struct(requests, sizeof order->ticket);
-        get_part(requests, round->plan, &order->parcel.part);
-        const struct target *target = &round->plan->targets[order->parcel.part.head.target];
-        order->parcel.values = room_for(&memory, target, &order->parcel.part.box);
-        weight += sizeof *order + weight_of(target, &order->parcel.part.box);
-        vec_append(&parcels, &order->parcel);
+        get_piece(requests, round->plan, &order->data.piece);
+        const struct output_object *object = &round->plan->objects[order->data.piece.head.object];
+        order->data.values = room_for(&memory, object, &order->data.piece.box);
+        estimated_bytes += sizeof *order + estimate_bytes(object, &order->data.piece.box);
+        vec_append(&pieces, &order->data);
     }
-    ok = fetch(round, &parcels, ok, error);
-    vec_each (parcel, &parcels) {
-        const struct ticket *ticket = &((struct order *)*parcel)->ticket;
+    ok = fetch(round, &pieces, ok, error);
+    vec_each (data, &pieces) {
+        const struct ticket *ticket = &((struct order *)*data)->ticket;
         if (ok) {
             put_struct(&replies->to[ticket->rank], ticket, sizeof *ticket);
             put_bytes(&replies->to[ticket->rank],
-                      parcel_bytes(*parcel, &round->plan->targets[(*parcel)->part.head.target]));
+                      piece_data_bytes(*data, &round->plan->objects[(*data)->piece.head.object]));
         }
-        buffer_free(&(*parcel)->flat);
+        buffer_free(&(*data)->packed);
     }
     arena_free(&memory);
     return ok;
@@ -211,51 +212,51 @@ static void receive(struct round *round, struct bytes replies)
     while (replies.size) {
         const struct ticket *ticket = get_struct(&replies, sizeof *ticket);
         struct bytes values = get_bytes(&replies);
-        struct parcel *parcel = &round->tasks.at[ticket->task].parcels[ticket->parcel];
-        memcpy(parcel->values ? parcel->values : buffer_resize(&parcel->flat, values.size),
-               values.data, values.size);
+        struct piece_data *data = &round->tasks.at[ticket->task].pieces[ticket->data];
+        memcpy(data->values ? data->values : buffer_resize(&data->packed, values.size), values.data,
+               values.size);
     }
 }
 
 static void put_together(const struct round *round, const struct round_task *task)
 {
-    struct target *target = target_of(round, task);
+    struct output_object *object = object_of(round, task);
     const struct box *box = &task->task.box;
-    for (uint32_t i = 0; i < task->task.head.part_count; i++) {
-        const struct parcel *parcel = &task->parcels[i];
-        if (!box_is_stretch(&parcel->part.box, box))
-            box_copy(task->values, box, parcel->values, &parcel->part.box, target->element_size);
+    for (uint32_t i = 0; i < task->task.head.piece_count; i++) {
+        const struct piece_data *data = &task->pieces[i];
+        if (!box_is_contiguous(&data->piece.box, box))
+            box_copy(task->values, box, data->values, &data->piece.box, object->element_size);
     }
-    if (target->has_holes && !target->is_opaque)
-        target->checksum += checksum_fixed(target->dims, box, task->values, target->element_size);
+    if (object->has_holes && !object->is_undecodable)
+        object->checksum += checksum_fixed(object->dims, box, task->values, object->element_size);
 }
 
 bool round_assemble(struct round *round, struct error *error)
 {
-    AUTO_MAIL struct mail requests = mail_new();
-    AUTO_MAIL struct mail replies = mail_new();
-    AUTO_VEC parcel_list own = {0};
+    AUTO_EXCHANGE struct exchange requests = exchange_new();
+    AUTO_EXCHANGE struct exchange replies = exchange_new();
+    AUTO_VEC piece_data_list own = {0};
     bool ok = true;
     vec_each (task, &round->tasks) {
         ok = ok && (task->task.head.route != ROUTE_COPY || copy_chunks(round, task, error));
         prepare(round, task, &own, &requests);
     }
-    mail_exchange(&requests);
+    comm_alltoallv(&requests);
     ok = fetch(round, &own, ok, error);
 
     struct bytes unanswered = buffer_bytes(&requests.inbox);
     do {
-        if (!team_agree(serve(round, &unanswered, &replies, ok, error), error))
+        if (!comm_all_ok(serve(round, &unanswered, &replies, ok, error), error))
             return false;
-        mail_exchange(&replies);
+        comm_alltoallv(&replies);
         receive(round, buffer_bytes(&replies.inbox));
-    } while (team_any(unanswered.size > 0));
+    } while (comm_any(unanswered.size > 0));
 
     vec_each (task, &round->tasks) {
         if (task->values)
             put_together(round, task);
-        else if (task->task.head.part_count && target_of(round, task)->is_variable)
-            weigh(round, target_of(round, task), task->parcels);
+        else if (task->task.head.piece_count && object_of(round, task)->has_pointers)
+            measure(round, object_of(round, task), task->pieces);
     }
     return true;
 }

@@ -2,16 +2,15 @@
  * One round of the move: as many of a rank's tasks as fit in its buffer, assembled from parts that
  * it reads itself and parts that it asks their readers for.
  */
-#ifndef H5CONCAT_IO_ROUND_H
-#define H5CONCAT_IO_ROUND_H
+#pragma once
 
 #include "move/chunk_writer.h"
 #include "move/piece_read.h"
 
 struct round_task {
     struct task task;
-    unsigned char *values;  /* its box; NULL if nothing is decoded, or the type is variable */
-    struct parcel *parcels; /* task.head.part_count of them */
+    unsigned char *values;     /* its box; NULL if nothing is decoded, or the type is variable */
+    struct piece_data *pieces; /* task.head.piece_count of them */
 };
 
 /* The first members are set once; the others start as zeros. */
@@ -26,8 +25,9 @@ struct round {
 
     VEC(struct round_task) tasks;
     struct arena memory;
-    const struct target *weighed; /* the last of a variable type, and what its elements took */
-    uint64_t weighed_bytes;
+    const struct output_object
+        *measured; /* the last of a variable type, and what its elements took */
+    uint64_t measured_bytes;
 };
 
 /* Takes tasks off the queue until the round is full, and passes over those that are not wanted. */
@@ -37,5 +37,3 @@ void round_take(struct round *round, struct bytes *queue, task_filter *wanted);
 bool round_assemble(struct round *round, struct error *error);
 
 void round_clear(struct round *round);
-
-#endif

@@ -55,14 +55,14 @@ uint64_t stripes_size(int fd, const struct options *options)
 
 void stripes_free(struct stripes *stripes)
 {
-    intern_free(&stripes->numbers);
+    id_table_free(&stripes->numbers);
     free(stripes->writers.at);
 }
 
 static uint32_t writer_at(struct stripes *stripes, uint64_t offset, uint32_t rank)
 {
     uint64_t stripe = offset / stripes->size;
-    uint32_t number = intern_add(&stripes->numbers, &stripe, sizeof stripe);
+    uint32_t number = id_table_add(&stripes->numbers, &stripe, sizeof stripe);
     if (number == stripes->writers.count)
         vec_append(&stripes->writers, rank);
     return stripes->writers.at[number];

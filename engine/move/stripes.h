@@ -3,8 +3,7 @@
  * Chunks end anywhere, and padding would waste space; so each stripe of a round gets one writer,
  * and the others send it their bytes.
  */
-#ifndef H5CONCAT_IO_STRIPES_H
-#define H5CONCAT_IO_STRIPES_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -20,7 +19,7 @@ uint64_t stripes_size(int fd, const struct options *options);
 /* Starts as {size}. */
 struct stripes {
     uint64_t size;
-    struct intern numbers;
+    struct id_table numbers;
     VEC(uint32_t) writers; /* by number */
 };
 void stripes_free(struct stripes *stripes);
@@ -34,5 +33,3 @@ struct cut {
 
 /* A stripe goes to the first rank that has bytes for it. An end that stays with `rank` is empty. */
 struct cut stripes_cut(struct stripes *stripes, uint64_t offset, uint32_t size, uint32_t rank);
-
-#endif

@@ -37,26 +37,29 @@ static size_t count_neighbours(const struct extent *extents, size_t count)
     return taken;
 }
 
-static void write_until(struct spool *spool, size_t end)
+static void write_until(struct write_behind *write_behind, size_t end)
 {
     AUTO_BUFFER struct buffer gathered = {0};
-    for (uint64_t pushed = UINT64_MAX; spool->done < end;) {
-        const struct extent *extents = &spool->extents.at[spool->done];
-        size_t count = count_neighbours(extents, end - spool->done);
+    for (uint64_t pushed = UINT64_MAX; write_behind->done < end;) {
+        const struct extent *extents = &write_behind->extents.at[write_behind->done];
+        size_t count = count_neighbours(extents, end - write_behind->done);
         gathered.size = 0;
         for (size_t i = 0; count > 1 && i < count; i++)
             buffer_append(&gathered, extents[i].bytes.data, extents[i].bytes.size);
         struct bytes bytes = count > 1 ? buffer_bytes(&gathered) : extents->bytes;
-        if (!spool->failure && !write_at(spool->fd, bytes.data, bytes.size, extents->offset))
-            spool->failure = errno;
+        if (!write_behind->failure &&
+            !write_at(write_behind->fd, bytes.data, bytes.size, extents->offset))
+            write_behind->failure = errno;
         for (size_t i = 0; i < count; i++)
             free(extents[i].block);
-        spool->done += count;
+        write_behind->done += count;
 
         pushed = min_u64(pushed, extents->offset);
         uint64_t unpushed = extents->offset + bytes.size - pushed;
-        if (unpushed >= PUSH_BYTES || spool->done == end) { /* a failure shows at the fsync */
-            sync_file_range(spool->fd, (off_t)pushed, (off_t)unpushed, SYNC_FILE_RANGE_WRITE);
+        if (unpushed >= PUSH_BYTES ||
+            write_behind->done == end) { /* a failure shows at the fsync */
+            sync_file_range(write_behind->fd, (off_t)pushed, (off_t)unpushed,
+                            SYNC_FILE_RANGE_WRITE);
             pushed = UINT64_MAX;
         }
     }
@@ -66,50 +69,51 @@ static void write_until(struct spool *spool, size_t end)
  * A disk may keep all in its cache until it is told, and the last fsync would wait for that. The
  * servers of a shared file system are spared a request from every rank in every round.
  */
-static void flush_local_disk(struct spool *spool)
+static void flush_local_disk(struct write_behind *write_behind)
 {
     struct statfs system;
     uint64_t size = 0;
-    vec_each (extent, &spool->extents)
+    vec_each (extent, &write_behind->extents)
         size += extent->bytes.size;
-    if (size >= PUSH_BYTES && !spool->failure && fstatfs(spool->fd, &system) == 0 &&
-        is_local_file_system(system.f_type) && fdatasync(spool->fd) != 0)
-        spool->failure = errno; /* the last fsync would not report it again */
+    if (size >= PUSH_BYTES && !write_behind->failure && fstatfs(write_behind->fd, &system) == 0 &&
+        is_local_file_system(system.f_type) && fdatasync(write_behind->fd) != 0)
+        write_behind->failure = errno; /* the last fsync would not report it again */
 }
 
 static void *write_rest(void *context)
 {
-    struct spool *spool = context;
-    write_until(spool, spool->extents.count);
-    flush_local_disk(spool);
+    struct write_behind *write_behind = context;
+    write_until(write_behind, write_behind->extents.count);
+    flush_local_disk(write_behind);
     return NULL;
 }
 
-void spool_start(struct spool *spool, int fd, extent_list *extents)
+void write_behind_start(struct write_behind *write_behind, int fd, extent_list *extents)
 {
-    *spool = (struct spool){fd, .extents = *extents};
+    *write_behind = (struct write_behind){fd, .extents = *extents};
     *extents = (extent_list){0};
-    vec_sort(&spool->extents, compare_extents);
+    vec_sort(&write_behind->extents, compare_extents);
 
-    size_t first_behind = spool->extents.count;
+    size_t first_behind = write_behind->extents.count;
     for (uint64_t size = 0; first_behind; first_behind--) {
-        size += spool->extents.at[first_behind - 1].bytes.size;
+        size += write_behind->extents.at[first_behind - 1].bytes.size;
         if (size > MAX_BEHIND_BYTES)
             break;
     }
-    write_until(spool, first_behind);
-    spool->is_running = spool->done < spool->extents.count &&
-                        pthread_create(&spool->thread, NULL, write_rest, spool) == 0;
-    if (!spool->is_running)
-        write_rest(spool);
+    write_until(write_behind, first_behind);
+    write_behind->is_running =
+        write_behind->done < write_behind->extents.count &&
+        pthread_create(&write_behind->thread, NULL, write_rest, write_behind) == 0;
+    if (!write_behind->is_running)
+        write_rest(write_behind);
 }
 
-int spool_wait(struct spool *spool)
+int write_behind_wait(struct write_behind *write_behind)
 {
-    if (spool->is_running)
-        pthread_join(spool->thread, NULL);
-    int failure = spool->failure;
-    free(spool->extents.at);
-    *spool = (struct spool){0};
+    if (write_behind->is_running)
+        pthread_join(write_behind->thread, NULL);
+    int failure = write_behind->failure;
+    free(write_behind->extents.at);
+    *write_behind = (struct write_behind){0};
     return failure;
 }

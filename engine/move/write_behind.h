@@ -1,6 +1,5 @@
 /* Writes a batch of pieces to a file on a thread of its own, while the next batch is being made. */
-#ifndef H5CONCAT_IO_SPOOL_H
-#define H5CONCAT_IO_SPOOL_H
+#pragma once
 
 #include <pthread.h>
 
@@ -15,7 +14,7 @@ struct extent {
 typedef VEC(struct extent) extent_list;
 
 /* Starts as zeros. */
-struct spool {
+struct write_behind {
     int fd;
     extent_list extents;
     size_t done;
@@ -25,9 +24,7 @@ struct spool {
 };
 
 /* Takes over the extents, and frees their blocks. The last batch must have been waited for. */
-void spool_start(struct spool *spool, int fd, extent_list *extents);
+void write_behind_start(struct write_behind *write_behind, int fd, extent_list *extents);
 
 /* Returns the errno of the first failure since the last call, or 0. */
-int spool_wait(struct spool *spool);
-
-#endif
+int write_behind_wait(struct write_behind *write_behind);

@@ -2,8 +2,7 @@
  * File name patterns: a shell glob in which {rank} matches digits, and any other {name} matches
  * text that separates sets of files.
  */
-#ifndef H5CONCAT_BASE_PATTERN_H
-#define H5CONCAT_BASE_PATTERN_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -49,5 +48,3 @@ char *pattern_output_in_tree(const char *pattern, const struct match *match, con
 
 /* A pattern with {rank} for the last number before the extension of `path`, or NULL. */
 char *pattern_guess(const char *path);
-
-#endif

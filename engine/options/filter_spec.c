@@ -6,14 +6,14 @@
 #include "util/arith.h"
 #include "util/text.h"
 
-bool selection_add_glob(struct selection *selection, const char *text, bool excludes,
-                        struct error *error)
+bool filter_spec_add_glob(struct filter_spec *filter_spec, const char *text, bool excludes,
+                          struct error *error)
 {
     const char *option = excludes ? "--exclude" : "--include";
     struct glob glob = {text, .excludes = excludes};
-    if (!selector_parse(text, &glob.selector, &selection->arena, error))
+    if (!selector_parse(text, &glob.selector, &filter_spec->arena, error))
         return fail(error, "%s: %s", option, error->text);
-    vec_append(&selection->globs, glob);
+    vec_append(&filter_spec->globs, glob);
     return (!glob.selector.attribute && !glob.selector.column) ||
            fail(error,
                 "%s '%s' must name whole datasets; leave out an attribute or a column with --rule "
@@ -22,9 +22,9 @@ bool selection_add_glob(struct selection *selection, const char *text, bool excl
 }
 
 /* From the root, without a slash at the end, and without the backslashes that made it plain. */
-static const char *plain_path(struct selection *selection, const char *text)
+static const char *plain_path(struct filter_spec *filter_spec, const char *text)
 {
-    char *path = arena_adopt(&selection->arena, text_format("/%s", text + (*text == '/')));
+    char *path = arena_adopt(&filter_spec->arena, text_format("/%s", text + (*text == '/')));
     char *end = path;
     for (const char *from = path; *from; from++) {
         from += from[0] == '\\' && from[1];
@@ -93,17 +93,17 @@ static bool parse_spans(struct row_choice *choice, const char *text)
     return true;
 }
 
-bool selection_add_rows(struct selection *selection, const char *text, struct error *error)
+bool filter_spec_add_rows(struct filter_spec *filter_spec, const char *text, struct error *error)
 {
     const char *equals = strrchr(text, '=');
     AUTO_FREE char *name = xstrndup(text, equals ? (size_t)(equals - text) : 0);
-    const char *group = plain_path(selection, text_trim(name));
-    vec_each (earlier, &selection->choices) {
+    const char *group = plain_path(filter_spec, text_trim(name));
+    vec_each (earlier, &filter_spec->choices) {
         if (equals && text_equal(earlier->group, group))
             return fail(error, "--rows is given twice for %s; give all its ranges at once", group);
     }
-    vec_append(&selection->choices, (struct row_choice){text, .group = group});
-    return (equals && equals > text && parse_spans(vec_last(&selection->choices), equals + 1)) ||
+    vec_append(&filter_spec->choices, (struct row_choice){text, .group = group});
+    return (equals && equals > text && parse_spans(vec_last(&filter_spec->choices), equals + 1)) ||
            fail(error,
                 "--rows '%s' is not GROUP=RANGES; write ranges of rows from 0, each without its "
                 "end, as in /hits=5:12,998:",
@@ -130,13 +130,14 @@ static bool parse_comparison(const char *text, struct condition *condition)
     return false;
 }
 
-bool selection_add_condition(struct selection *selection, const char *text, struct error *error)
+bool filter_spec_add_condition(struct filter_spec *filter_spec, const char *text,
+                               struct error *error)
 {
     const char *comparison = find_unescaped(text, "<>=!");
     AUTO_FREE char *name = xstrndup(text, (size_t)(comparison - text));
     struct selector selector;
     struct condition condition = {.text = text};
-    if (!selector_parse(text_trim(name), &selector, &selection->arena, error))
+    if (!selector_parse(text_trim(name), &selector, &filter_spec->arena, error))
         return fail(error, "--where: %s", error->text);
     if (!*selector.path || selector.attribute ||
         !parse_comparison(*comparison ? comparison : "!=0", &condition))
@@ -144,18 +145,18 @@ bool selection_add_condition(struct selection *selection, const char *text, stru
                     "--where '%s' is not a condition; write a dataset, one of < <= == != >= > and "
                     "a number, as in '/hits/energy>=0.5', and give --where again for a second one",
                     text);
-    condition.path = plain_path(selection, selector.path);
+    condition.path = plain_path(filter_spec, selector.path);
     condition.column = selector.column;
-    vec_append(&selection->conditions, condition);
+    vec_append(&filter_spec->conditions, condition);
     return true;
 }
 
-void selection_free(struct selection *selection)
+void filter_spec_free(struct filter_spec *filter_spec)
 {
-    vec_each (choice, &selection->choices)
+    vec_each (choice, &filter_spec->choices)
         free(choice->spans.at);
-    free(selection->globs.at);
-    free(selection->choices.at);
-    free(selection->conditions.at);
-    arena_free(&selection->arena);
+    free(filter_spec->globs.at);
+    free(filter_spec->choices.at);
+    free(filter_spec->conditions.at);
+    arena_free(&filter_spec->arena);
 }

@@ -1,6 +1,5 @@
 /* The syntax of --include, --exclude, --rows and --where. docs/recipes.md is the reference. */
-#ifndef H5CONCAT_BASE_SELECTION_H
-#define H5CONCAT_BASE_SELECTION_H
+#pragma once
 
 #include "options/object_selector.h"
 
@@ -38,17 +37,16 @@ struct condition {
 };
 
 /* Starts as zeros. The texts that are added must outlive it. */
-struct selection {
+struct filter_spec {
     VEC(struct glob) globs;
     VEC(struct row_choice) choices;
     VEC(struct condition) conditions;
     struct arena arena;
 };
 
-bool selection_add_glob(struct selection *selection, const char *text, bool excludes,
-                        struct error *error);
-bool selection_add_rows(struct selection *selection, const char *text, struct error *error);
-bool selection_add_condition(struct selection *selection, const char *text, struct error *error);
-void selection_free(struct selection *selection);
-
-#endif
+bool filter_spec_add_glob(struct filter_spec *filter_spec, const char *text, bool excludes,
+                          struct error *error);
+bool filter_spec_add_rows(struct filter_spec *filter_spec, const char *text, struct error *error);
+bool filter_spec_add_condition(struct filter_spec *filter_spec, const char *text,
+                               struct error *error);
+void filter_spec_free(struct filter_spec *filter_spec);

@@ -7,17 +7,17 @@
 
 #define DEFAULT_TABLE "/spill"
 
-char *key_path(const char *name)
+char *key_spec_path(const char *name)
 {
     return path_join(strchr(name, '/') ? "/" : DEFAULT_TABLE, name);
 }
 
-bool key_parse(const char *text, struct key *key, struct error *error)
+bool key_spec_parse(const char *text, struct key_spec *key, struct error *error)
 {
     AUTO_STRINGS strings names = {0};
     text_split(text, ',', &names);
     vec_each (name, &names) {
-        AUTO_FREE char *path = key_path(text_trim(*name));
+        AUTO_FREE char *path = key_spec_path(text_trim(*name));
         AUTO_FREE char *table = path_folder(path);
         if (!*path_name(path))
             return fail(error, "-k %s: a column has no name; write NAME or /GROUP/NAME", text);
@@ -28,7 +28,7 @@ bool key_parse(const char *text, struct key *key, struct error *error)
                         "-k %s: the columns are in both %s and %s; name columns of one group", text,
                         key->table, table);
         vec_append(&key->columns, xstrdup(path_name(path)));
-        vec_append(&key->lenders, NULL);
+        vec_append(&key->sources, NULL);
     }
     if (names.count > MAX_KEY_WIDTH)
         return fail(error, "-k names %zu columns; a key has at most %d", names.count,
@@ -38,7 +38,7 @@ bool key_parse(const char *text, struct key *key, struct error *error)
     return true;
 }
 
-bool key_parse_window(const char *text, struct key *key, struct error *error)
+bool key_spec_parse_window(const char *text, struct key_spec *key, struct error *error)
 {
     text_split(text, ',', &key->window);
     bool ok = key->window.count == WINDOW_TIME + 1;
@@ -50,27 +50,27 @@ bool key_parse_window(const char *text, struct key *key, struct error *error)
                       text, key->table);
 }
 
-bool key_parse_lender(const char *text, struct key *key, struct error *error)
+bool key_spec_parse_source(const char *text, struct key_spec *key, struct error *error)
 {
     size_t column = 0, borrowed = 1;
     while (column < key->columns.count && !text_equal(key->columns.at[column], path_name(text)))
         column++;
-    if (column == key->columns.count || !strchr(text, '/') || key->lenders.at[column])
+    if (column == key->columns.count || !strchr(text, '/') || key->sources.at[column])
         return fail(error, "--key-from %s: write /GROUP/NAME, once for a NAME that -k has", text);
-    vec_each (lender, &key->lenders)
-        borrowed += *lender != NULL;
-    key->lenders.at[column] = path_join("/", text);
+    vec_each (source, &key->sources)
+        borrowed += *source != NULL;
+    key->sources.at[column] = path_join("/", text);
     return borrowed < key->columns.count ||
            fail(error, "--key-from %s leaves no column to tell events apart; add one to -k", text);
 }
 
-void key_free(struct key *key)
+void key_spec_free(struct key_spec *key)
 {
     free(key->table);
     strings_free(&key->columns);
     free(key->seq);
     free(key->counts);
     strings_free(&key->window);
-    strings_free(&key->lenders);
-    *key = (struct key){0};
+    strings_free(&key->sources);
+    *key = (struct key_spec){0};
 }

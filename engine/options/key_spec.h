@@ -1,6 +1,5 @@
 /* What -k and the options beside it name: the event table, and how rows find their event. */
-#ifndef H5CONCAT_BASE_KEY_H
-#define H5CONCAT_BASE_KEY_H
+#pragma once
 
 #include "util/error.h"
 #include "util/memory.h"
@@ -17,23 +16,21 @@ enum {
 };
 
 /* All zeros without -k. */
-struct key {
+struct key_spec {
     char *table; /* the group */
     strings columns;
     char *seq, *counts; /* the names of the datasets that a keyed group gains */
     strings window;     /* empty without --key-window */
-    strings lenders;    /* by column: the dataset that --key-from names for it, or NULL */
+    strings sources;    /* by column: the dataset that --key-from names for it, or NULL */
 };
 
-bool key_parse(const char *text, struct key *key, struct error *error);
+bool key_spec_parse(const char *text, struct key_spec *key, struct error *error);
 
 /* These add to a parsed key. */
-bool key_parse_window(const char *text, struct key *key, struct error *error);
-bool key_parse_lender(const char *text, struct key *key, struct error *error);
+bool key_spec_parse_window(const char *text, struct key_spec *key, struct error *error);
+bool key_spec_parse_source(const char *text, struct key_spec *key, struct error *error);
 
-void key_free(struct key *key);
+void key_spec_free(struct key_spec *key);
 
 /* The path that a user means by `name`: without a slash, it is in /spill. To be freed. */
-char *key_path(const char *name);
-
-#endif
+char *key_spec_path(const char *name);

@@ -1,6 +1,5 @@
 /* PATH[@NAME][[COLUMN]]: the objects, attributes or columns that a rule speaks of. */
-#ifndef H5CONCAT_BASE_SELECTOR_H
-#define H5CONCAT_BASE_SELECTOR_H
+#pragma once
 
 #include "util/error.h"
 #include "util/memory.h"
@@ -24,5 +23,3 @@ const char *find_unescaped(const char *text, const char *characters);
 
 /* The rule that gives `action` to this object or attribute, as one shell word. To be freed. */
 char *selector_suggest(const char *path, const char *attribute, const char *action);
-
-#endif

@@ -8,7 +8,7 @@
 #include "options/rules_file.h"
 #include "util/text.h"
 
-enum kind {
+enum option_kind {
     FLAG,
     TEXT,
     LIST, /* text that may be given again */
@@ -21,7 +21,7 @@ enum kind {
 struct option {
     char letter;
     const char *name, *argument;
-    enum kind kind;
+    enum option_kind kind;
     size_t field;
     const char *help;
     int64_t least, most;
@@ -53,7 +53,7 @@ static const struct option table[] = {
     {0, "key-counts", NULL, FLAG, AT(key_counts), "add NAME.seq_cnt: each event's number of rows", 0, 0},
     {0, "key-scope", "file|global", CHOICE, AT(key_scope), "look for a row's event in its file, or in all", 0, 0},
     {0, "key-window", "FROM,TO,T", TEXT, AT(key_window), "key rows by the event whose [FROM, TO) holds T", 0, 0},
-    {0, "key-from", "PATH", LIST, AT(key_lenders), "a key column that the event table lacks", 0, 0},
+    {0, "key-from", "PATH", LIST, AT(key_sources), "a key column that the event table lacks", 0, 0},
     {0, "key-skip", "GLOB", LIST, AT(key_skips), "add no keys to these groups", 0, 0},
     {0, "key-sort", NULL, FLAG, AT(key_sort), "bring each event's rows together", 0, 0},
     {0, "include", "GLOB", LIST, AT(includes), "keep only these datasets", 0, 0},
@@ -184,11 +184,11 @@ static bool check_combinations(const struct options *options, struct error *erro
         return fail(error,
                     "keys changes the files that it is given; leave out -o and --remove-inputs");
 
-    struct rule_book book = {0};
+    struct rule_set set = {0};
     bool ok = true;
     vec_each (rule, &options->rules)
-        ok = ok && rule_book_add(&book, *rule, FROM_OPTION, "--rule", error);
-    rule_book_free(&book);
+        ok = ok && rule_set_add(&set, *rule, FROM_OPTION, "--rule", error);
+    rule_set_free(&set);
     return ok;
 }
 
@@ -212,7 +212,7 @@ static bool parse_key(struct options *options, struct error *error)
         {"counts", options->key_counts},
         {"scope", options->key_scope != SCOPE_FILE},
         {"window", options->key_window != NULL},
-        {"from", options->key_lenders.count > 0},
+        {"from", options->key_sources.count > 0},
         {"skip", options->key_skips.count > 0},
         {"sort", options->key_sort},
     };
@@ -220,10 +220,11 @@ static bool parse_key(struct options *options, struct error *error)
         if (companions[i].is_given)
             return fail(error, "--key-%s needs -k", companions[i].name);
     }
-    bool ok = (!options->key_text || key_parse(options->key_text, &options->key, error)) &&
-              (!options->key_window || key_parse_window(options->key_window, &options->key, error));
-    vec_each (lender, &options->key_lenders)
-        ok = ok && key_parse_lender(*lender, &options->key, error);
+    bool ok =
+        (!options->key_text || key_spec_parse(options->key_text, &options->key, error)) &&
+        (!options->key_window || key_spec_parse_window(options->key_window, &options->key, error));
+    vec_each (source, &options->key_sources)
+        ok = ok && key_spec_parse_source(*source, &options->key, error);
     return ok;
 }
 
@@ -235,15 +236,15 @@ static bool parse_reshaping(struct options *options, struct error *error)
                     "%s changes a file in its place, so it cannot select, reorder or split; merge "
                     "into a new output, with that file as the first input",
                     options->command == COMMAND_KEYS ? "keys" : "-a");
-    bool ok = parts_check_output(options->parts, options->output, error);
+    bool ok = output_names_check(options->parts, options->output, error);
     vec_each (text, &options->includes)
-        ok = ok && selection_add_glob(&options->selection, *text, false, error);
+        ok = ok && filter_spec_add_glob(&options->filter_spec, *text, false, error);
     vec_each (text, &options->excludes)
-        ok = ok && selection_add_glob(&options->selection, *text, true, error);
+        ok = ok && filter_spec_add_glob(&options->filter_spec, *text, true, error);
     vec_each (text, &options->row_ranges)
-        ok = ok && selection_add_rows(&options->selection, *text, error);
+        ok = ok && filter_spec_add_rows(&options->filter_spec, *text, error);
     vec_each (text, &options->wheres)
-        ok = ok && selection_add_condition(&options->selection, *text, error);
+        ok = ok && filter_spec_add_condition(&options->filter_spec, *text, error);
     return ok;
 }
 
@@ -283,9 +284,9 @@ bool options_parse(struct options *options, size_t count, char *const *words, st
 
 void options_free(struct options *options)
 {
-    key_free(&options->key);
+    key_spec_free(&options->key);
     free(options->inputs.at);
-    free(options->key_lenders.at);
+    free(options->key_sources.at);
     free(options->key_skips.at);
     free(options->rules.at);
     free(options->rule_files.at);
@@ -293,7 +294,7 @@ void options_free(struct options *options)
     free(options->excludes.at);
     free(options->row_ranges.at);
     free(options->wheres.at);
-    selection_free(&options->selection);
+    filter_spec_free(&options->filter_spec);
 }
 
 void options_print_help(FILE *stream)

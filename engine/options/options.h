@@ -2,8 +2,7 @@
  * The engine's command line. The plugin checks --h5-concat-options with the same code, inside
  * sbatch's own option parsing, which is why getopt and its global state are not used.
  */
-#ifndef H5CONCAT_BASE_OPTIONS_H
-#define H5CONCAT_BASE_OPTIONS_H
+#pragma once
 
 #include <stdio.h>
 
@@ -54,14 +53,14 @@ struct options {
     word_list rules, rule_files;
 
     const char *key_text, *key_window, *sort_by;
-    word_list key_lenders, key_skips;
-    struct key key;
+    word_list key_sources, key_skips;
+    struct key_spec key;
     int64_t key_missing, key_scope;
     bool key_counts, key_sort;
 
     word_list includes, excludes, row_ranges, wheres;
-    struct selection selection; /* of those four */
-    int64_t shuffle, parts;     /* parts is 0 if not given */
+    struct filter_spec filter_spec; /* of those four */
+    int64_t shuffle, parts;         /* parts is 0 if not given */
     bool stats;
 
     const char *scratch;
@@ -96,5 +95,3 @@ static inline bool options_move_rows(const struct options *options)
     return options->row_ranges.count || options->wheres.count || options->key_sort ||
            options_move_all_rows(options);
 }
-
-#endif

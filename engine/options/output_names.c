@@ -7,7 +7,7 @@
 #include "util/paths.h"
 #include "util/text.h"
 
-bool parts_has_field(const char *names)
+bool output_names_has_part(const char *names)
 {
     for (const char *field = names; (field = strstr(field, PART_FIELD)); field++) {
         if (field == names || field[-1] != '\\')
@@ -16,28 +16,28 @@ bool parts_has_field(const char *names)
     return false;
 }
 
-char *parts_add_field(const char *output)
+char *output_names_add_part(const char *output)
 {
     const char *extension = path_extension(output);
     return text_format("%.*s." PART_FIELD "%s", (int)(extension - output), output, extension);
 }
 
-bool parts_check_output(int64_t parts, const char *output, struct error *error)
+bool output_names_check(int64_t parts, const char *output, struct error *error)
 {
     if (!output)
         return true;
-    if (parts_has_field(output))
+    if (output_names_has_part(output))
         return parts ||
                fail(error,
                     "%s: " PART_FIELD
                     " numbers the outputs of --parts; give --parts N, or take it out of the name",
                     output);
-    AUTO_FREE char *proposal = parts_add_field(output);
+    AUTO_FREE char *proposal = output_names_add_part(output);
     return parts <= 1 || text_ends_with(output, "/") ||
            fail(error, "%s: --parts needs a name for each part; write %s", output, proposal);
 }
 
-char *parts_name(const char *names, uint32_t part)
+char *output_names_fill(const char *names, uint32_t part)
 {
     AUTO_FREE char *number = text_format("%" PRIu32, part);
     struct buffer name = {0};
@@ -50,7 +50,7 @@ char *parts_name(const char *names, uint32_t part)
     return buffer_take_text(&name);
 }
 
-const char *parts_own_names(const char *names)
+const char *output_names_relative(const char *names)
 {
     const char *field = strstr(names, PART_FIELD);
     const char *slash = field ? memrchr(names, '/', (size_t)(field - names)) : NULL;

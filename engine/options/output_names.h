@@ -1,6 +1,5 @@
 /* The names of the outputs of --parts. A returned `char *` is the caller's to free. */
-#ifndef H5CONCAT_BASE_PARTS_H
-#define H5CONCAT_BASE_PARTS_H
+#pragma once
 
 #include <stdint.h>
 
@@ -10,16 +9,14 @@
 #define MAX_PARTS 100000
 
 /* Whether -o goes with --parts. `output` is NULL, and `parts` 0, if not given. */
-bool parts_check_output(int64_t parts, const char *output, struct error *error);
+bool output_names_check(int64_t parts, const char *output, struct error *error);
 
-bool parts_has_field(const char *names);
+bool output_names_has_part(const char *names);
 
 /* "out.{part}.h5" for "out.h5". */
-char *parts_add_field(const char *output);
+char *output_names_add_part(const char *output);
 
-char *parts_name(const char *names, uint32_t part);
+char *output_names_fill(const char *names, uint32_t part);
 
 /* From the first component that has the field: what stays the same when the parts are moved. */
-const char *parts_own_names(const char *names);
-
-#endif
+const char *output_names_relative(const char *names);

@@ -8,21 +8,21 @@
 static const struct {
     const char *name;
     const char *argument; /* what must follow a colon; empty if something may */
-} verbs[] = {
-    [VERB_NONE] = {"default", NULL},   [VERB_CONCAT] = {"concat", ""},
-    [VERB_STACK] = {"stack", NULL},    [VERB_TILE] = {"tile", ""},
-    [VERB_SAME] = {"same", NULL},      [VERB_FIRST] = {"first", NULL},
-    [VERB_SUM] = {"sum", NULL},        [VERB_MIN] = {"min", NULL},
-    [VERB_MAX] = {"max", NULL},        [VERB_SET] = {"set", "VALUE"},
-    [VERB_OFFSET] = {"offset", "DATASET"},
-    [VERB_DROP] = {"drop", NULL},      [VERB_PER_RANK] = {"per-rank", NULL},
-    [VERB_REFUSE] = {"refuse", "REASON"},
+} rule_kinds[] = {
+    [RULE_NONE] = {"default", NULL},   [RULE_CONCAT] = {"concat", ""},
+    [RULE_STACK] = {"stack", NULL},    [RULE_TILE] = {"tile", ""},
+    [RULE_SAME] = {"same", NULL},      [RULE_FIRST] = {"first", NULL},
+    [RULE_SUM] = {"sum", NULL},        [RULE_MIN] = {"min", NULL},
+    [RULE_MAX] = {"max", NULL},        [RULE_SET] = {"set", "VALUE"},
+    [RULE_OFFSET] = {"offset", "DATASET"},
+    [RULE_DROP] = {"drop", NULL},      [RULE_PER_RANK] = {"per-rank", NULL},
+    [RULE_REFUSE] = {"refuse", "REASON"},
 };
 // clang-format on
 
-const char *verb_text(enum verb verb)
+const char *rule_kind_text(enum rule_kind kind)
 {
-    return verbs[verb].name;
+    return rule_kinds[kind].name;
 }
 
 static char *keep(const char *text, struct arena *arena)
@@ -66,17 +66,17 @@ bool test_parse(const char *source, struct test *test, struct arena *arena, stru
     return selector_parse(text, &test->selector, arena, error);
 }
 
-static bool term_parse(const char *text, struct term *term, struct arena *arena,
-                       struct error *error)
+static bool operand_parse(const char *text, struct operand *operand, struct arena *arena,
+                          struct error *error)
 {
-    *term = (struct term){.given = true};
-    if (text_to_integer(text, INT32_MIN, INT64_C(1) << 50, &term->constant))
+    *operand = (struct operand){.given = true};
+    if (text_to_integer(text, INT32_MIN, INT64_C(1) << 50, &operand->constant))
         return true;
     AUTO_STRINGS strings choices = {0};
     text_split(text, '|', &choices);
-    term->choices = arena_adopt(arena, xcalloc(choices.count, sizeof *term->choices));
+    operand->choices = arena_adopt(arena, xcalloc(choices.count, sizeof *operand->choices));
     vec_each (choice, &choices) {
-        struct selector *selector = &term->choices[term->choice_count++];
+        struct selector *selector = &operand->choices[operand->choice_count++];
         int64_t index;
         if (!selector_parse(text_trim(*choice), selector, arena, error))
             return false;
@@ -95,11 +95,11 @@ static bool tiling_set(struct tiling *tiling, const char *key, const char *value
 {
     const struct {
         const char *key;
-        struct term *term;
-    } terms[] = {{"origin", &tiling->origin},     {"base", &tiling->base},
-                 {"size", &tiling->size},         {"last", &tiling->last},
-                 {"count", &tiling->count},       {"halo", &tiling->halo},
-                 {"halo-end", &tiling->halo_end}, {"fill", &tiling->fill}};
+        struct operand *operand;
+    } operands[] = {{"origin", &tiling->origin},     {"base", &tiling->base},
+                    {"size", &tiling->size},         {"last", &tiling->last},
+                    {"count", &tiling->count},       {"halo", &tiling->halo},
+                    {"halo-end", &tiling->halo_end}, {"fill", &tiling->fill}};
     const struct {
         const char *key, *off, *on;
         bool *choice;
@@ -108,9 +108,9 @@ static bool tiling_set(struct tiling *tiling, const char *key, const char *value
                     {"edges", "own", "shared", &tiling->shared_edges},
                     {"spare", "refuse", "ignore", &tiling->ignores_spare},
                     {"holes", "refuse", "allow", &tiling->holes}};
-    for (size_t i = 0; i < COUNT_OF(terms); i++) {
-        if (text_equal(key, terms[i].key))
-            return term_parse(value, terms[i].term, arena, error);
+    for (size_t i = 0; i < COUNT_OF(operands); i++) {
+        if (text_equal(key, operands[i].key))
+            return operand_parse(value, operands[i].operand, arena, error);
     }
     for (size_t i = 0; i < COUNT_OF(switches); i++) {
         if (!text_equal(key, switches[i].key))
@@ -132,7 +132,7 @@ static bool tiling_set(struct tiling *tiling, const char *key, const char *value
 static bool tiling_parse(char *settings, struct tiling *tiling, struct arena *arena,
                          struct error *error)
 {
-    if (!term_parse("@origin|@offset|@start", &tiling->origin, arena, error))
+    if (!operand_parse("@origin|@offset|@start", &tiling->origin, arena, error))
         return false;
     for (char *setting = settings, *next; setting; setting = next) {
         next = cut_at(setting, ",");
@@ -148,18 +148,18 @@ static bool tiling_parse(char *settings, struct tiling *tiling, struct arena *ar
 static bool argument_parse(struct rule *rule, char *argument, struct arena *arena,
                            struct error *error)
 {
-    const char *expected = verbs[rule->verb].argument, *name = verb_text(rule->verb);
+    const char *expected = rule_kinds[rule->kind].argument, *name = rule_kind_text(rule->kind);
     if (argument && !expected)
         return fail(error, "%s takes nothing after it", name);
-    if (expected && *expected && (!argument || (!*argument && rule->verb != VERB_SET)))
+    if (expected && *expected && (!argument || (!*argument && rule->kind != RULE_SET)))
         return fail(error, "write %s:%s", name, expected);
     rule->argument = argument;
 
-    if (rule->verb == VERB_TILE)
+    if (rule->kind == RULE_TILE)
         return tiling_parse(argument, &rule->tiling, arena, error);
-    if (rule->verb == VERB_CONCAT && argument && !text_equal(argument, "unlimited"))
-        return term_parse(argument, &rule->axis, arena, error);
-    char *setting = rule->verb == VERB_OFFSET && argument ? cut_at(argument, ",") : NULL;
+    if (rule->kind == RULE_CONCAT && argument && !text_equal(argument, "unlimited"))
+        return operand_parse(argument, &rule->axis, arena, error);
+    char *setting = rule->kind == RULE_OFFSET && argument ? cut_at(argument, ",") : NULL;
     if (setting && !text_starts_with(setting, "by="))
         return fail(error, "offset takes by=DATASET after its comma, not '%s'", setting);
     rule->owners = setting ? setting + strlen("by=") : NULL;
@@ -188,11 +188,11 @@ static bool rule_parse(struct rule *rule, struct arena *arena, struct error *err
         return fail(error, "write PATH=RULE");
     char *condition = cut_condition(action), *argument = cut_at(action, ":");
     action = text_trim(action);
-    for (size_t verb = VERB_CONCAT; verb < COUNT_OF(verbs); verb++) {
-        if (text_equal(action, verbs[verb].name))
-            rule->verb = (enum verb)verb;
+    for (size_t kind = RULE_CONCAT; kind < COUNT_OF(rule_kinds); kind++) {
+        if (text_equal(action, rule_kinds[kind].name))
+            rule->kind = (enum rule_kind)kind;
     }
-    if (rule->verb == VERB_NONE)
+    if (rule->kind == RULE_NONE)
         return fail(error,
                     "there is no rule '%s'; use concat, stack, same, first, drop, sum, min, max, "
                     "set:VALUE, offset:DATASET, tile or per-rank",
@@ -201,55 +201,55 @@ static bool rule_parse(struct rule *rule, struct arena *arena, struct error *err
         !argument_parse(rule, argument, arena, error) ||
         (condition && !test_parse(condition, &rule->condition, arena, error)))
         return false;
-    if (rule->verb == VERB_PER_RANK && (condition || rule->selector.column))
+    if (rule->kind == RULE_PER_RANK && (condition || rule->selector.column))
         return fail(error, "per-rank keeps whole objects, so it takes no column and no condition");
     return true;
 }
 
-bool rule_book_add(struct rule_book *book, const char *text, enum authority authority,
-                   const char *source, struct error *error)
+bool rule_set_add(struct rule_set *set, const char *text, enum precedence precedence,
+                  const char *source, struct error *error)
 {
-    struct rule rule = {authority, keep(text, &book->arena), .source = keep(source, &book->arena)};
-    if (!rule_parse(&rule, &book->arena, error))
+    struct rule rule = {precedence, keep(text, &set->arena), .source = keep(source, &set->arena)};
+    if (!rule_parse(&rule, &set->arena, error))
         return fail(error, "%s '%s': %s", source, text, error->text);
-    vec_append(&book->rules, rule);
+    vec_append(&set->rules, rule);
     return true;
 }
 
-void rule_book_encode(const struct rule_book *book, struct buffer *encoded)
+void rule_set_encode(const struct rule_set *set, struct buffer *encoded)
 {
-    put_string(encoded, book->preset);
-    put_string(encoded, book->expect.path);
-    put_string(encoded, book->expect.attribute);
-    put_string(encoded, book->number.path);
-    put_string(encoded, book->number.attribute);
-    vec_each (rule, &book->rules) {
-        put_u64(encoded, rule->authority);
+    put_string(encoded, set->preset);
+    put_string(encoded, set->expect.path);
+    put_string(encoded, set->expect.attribute);
+    put_string(encoded, set->number.path);
+    put_string(encoded, set->number.attribute);
+    vec_each (rule, &set->rules) {
+        put_u64(encoded, rule->precedence);
         put_string(encoded, rule->source);
         put_string(encoded, rule->text);
     }
 }
 
-void rule_book_decode(struct rule_book *book, struct bytes encoded)
+void rule_set_decode(struct rule_set *set, struct bytes encoded)
 {
-    encoded.data = arena_copy(&book->arena, encoded.data, encoded.size);
-    book->preset = get_string(&encoded);
-    book->expect.path = get_string(&encoded);
-    book->expect.attribute = get_string(&encoded);
-    book->number.path = get_string(&encoded);
-    book->number.attribute = get_string(&encoded);
+    encoded.data = arena_copy(&set->arena, encoded.data, encoded.size);
+    set->preset = get_string(&encoded);
+    set->expect.path = get_string(&encoded);
+    set->expect.attribute = get_string(&encoded);
+    set->number.path = get_string(&encoded);
+    set->number.attribute = get_string(&encoded);
     while (encoded.size) {
         struct error unused;
-        enum authority authority = (enum authority)get_u64(&encoded);
+        enum precedence precedence = (enum precedence)get_u64(&encoded);
         const char *source = get_string(&encoded);
-        rule_book_add(book, get_string(&encoded), authority, source, &unused);
+        rule_set_add(set, get_string(&encoded), precedence, source, &unused);
     }
 }
 
-void rule_book_free(struct rule_book *book)
+void rule_set_free(struct rule_set *set)
 {
-    arena_free(&book->arena);
-    free(book->rules.at);
-    free(book->matches.at);
-    *book = (struct rule_book){0};
+    arena_free(&set->arena);
+    free(set->rules.at);
+    free(set->matches.at);
+    *set = (struct rule_set){0};
 }

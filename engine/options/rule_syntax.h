@@ -1,38 +1,37 @@
 /* The syntax of rules. docs/rules.md is the reference. */
-#ifndef H5CONCAT_BASE_RULE_H
-#define H5CONCAT_BASE_RULE_H
+#pragma once
 
 #include "options/object_selector.h"
 #include "util/buffer.h"
 
-enum verb {
-    VERB_NONE,
+enum rule_kind {
+    RULE_NONE,
     /* These give each input a place of its own. */
-    VERB_CONCAT,
-    VERB_STACK,
-    VERB_TILE,
+    RULE_CONCAT,
+    RULE_STACK,
+    RULE_TILE,
     /* These make one value of all the inputs'. */
-    VERB_SAME,
-    VERB_FIRST,
-    VERB_SUM,
-    VERB_MIN,
-    VERB_MAX,
-    VERB_SET,
+    RULE_SAME,
+    RULE_FIRST,
+    RULE_SUM,
+    RULE_MIN,
+    RULE_MAX,
+    RULE_SET,
     /* And the rest. */
-    VERB_OFFSET,
-    VERB_DROP,
-    VERB_PER_RANK,
-    VERB_REFUSE,
+    RULE_OFFSET,
+    RULE_DROP,
+    RULE_PER_RANK,
+    RULE_REFUSE,
 };
-const char *verb_text(enum verb verb);
+const char *rule_kind_text(enum rule_kind kind);
 
-static inline bool verb_places(enum verb verb)
+static inline bool rule_kind_places(enum rule_kind kind)
 {
-    return verb >= VERB_CONCAT && verb <= VERB_TILE;
+    return kind >= RULE_CONCAT && kind <= RULE_TILE;
 }
 
 /* A later one beats an earlier one. */
-enum authority {
+enum precedence {
     FROM_PRESET,
     FROM_FILE,
     FROM_OPTION
@@ -55,7 +54,7 @@ struct test {
 bool test_parse(const char *source, struct test *test, struct arena *arena, struct error *error);
 
 /* Numbers, one for each axis: a constant, or else the first of these attributes that exists. */
-struct term {
+struct operand {
     bool given;
     int64_t constant;
     size_t choice_count;
@@ -63,25 +62,25 @@ struct term {
 };
 
 struct tiling {
-    struct term origin, base, size, last, count, halo, halo_end, fill;
+    struct operand origin, base, size, last, count, halo, halo_end, fill;
     const char *dims;
     bool fortran_order, origin_in_halo, holes, shared_edges, ignores_spare;
 };
 
 struct rule {
-    enum authority authority;
+    enum precedence precedence;
     const char *text, *source; /* for messages */
     struct selector selector;
     struct test condition;
-    enum verb verb;
+    enum rule_kind kind;
     const char *argument; /* after the colon, or NULL */
     const char *owners;   /* offset's by= */
-    struct term axis;     /* concat's */
+    struct operand axis;  /* concat's */
     struct tiling tiling;
 };
 
 /* Rules in the order given, and what a preset says of itself. */
-struct rule_book {
+struct rule_set {
     struct arena arena;
     VEC(struct rule) rules;
     VEC(struct test) matches;
@@ -90,13 +89,11 @@ struct rule_book {
     const char *preset;
 };
 
-bool rule_book_add(struct rule_book *book, const char *text, enum authority authority,
-                   const char *source, struct error *error);
+bool rule_set_add(struct rule_set *set, const char *text, enum precedence precedence,
+                  const char *source, struct error *error);
 
 /* For the other ranks, which need no match= lines. */
-void rule_book_encode(const struct rule_book *book, struct buffer *encoded);
-void rule_book_decode(struct rule_book *book, struct bytes encoded);
+void rule_set_encode(const struct rule_set *set, struct buffer *encoded);
+void rule_set_decode(struct rule_set *set, struct bytes encoded);
 
-void rule_book_free(struct rule_book *book);
-
-#endif
+void rule_set_free(struct rule_set *set);

@@ -54,7 +54,7 @@ static bool no_such_preset(const char *name, const char *kinds, struct error *er
                 presets_folder(), *text ? text : " none");
 }
 
-bool preset_read(struct rule_book *book, const char *name, struct error *error)
+bool preset_read(struct rule_set *set, const char *name, struct error *error)
 {
     static int depth;
     AUTO_FREE char *path = preset_path(name);
@@ -63,9 +63,9 @@ bool preset_read(struct rule_book *book, const char *name, struct error *error)
     if (depth == MAX_EXTENDS_DEPTH)
         return fail(error, "the preset %s extends itself", name);
     depth++;
-    bool ok = rules_file_read(book, path, FROM_PRESET, error);
+    bool ok = rules_file_read(set, path, FROM_PRESET, error);
     depth--;
-    book->preset = arena_adopt(&book->arena, xstrdup(name));
+    set->preset = arena_adopt(&set->arena, xstrdup(name));
     return ok;
 }
 
@@ -79,75 +79,75 @@ static const char *value_of(const char *line, const char *keyword)
     return *line == '=' ? line + 1 + strspn(line + 1, " \t") : NULL;
 }
 
-static bool add_match(struct rule_book *book, const char *text, struct error *error)
+static bool add_match(struct rule_set *set, const char *text, struct error *error)
 {
     AUTO_STRINGS strings choices = {0};
     text_split(text, '|', &choices);
     vec_each (choice, &choices) {
         struct test test;
-        if (!test_parse(*choice, &test, &book->arena, error))
+        if (!test_parse(*choice, &test, &set->arena, error))
             return false;
         test.continues = choice > choices.at;
-        vec_append(&book->matches, test);
+        vec_append(&set->matches, test);
     }
     return true;
 }
 
-static bool name_attribute(struct rule_book *book, const char *text, struct selector *selector,
+static bool name_attribute(struct rule_set *set, const char *text, struct selector *selector,
                            struct error *error)
 {
-    return selector_parse(text, selector, &book->arena, error) &&
+    return selector_parse(text, selector, &set->arena, error) &&
            ((selector->attribute && selector->path[0] == '/' && !selector->column) ||
             fail(error, "'%s' is not one attribute; write /PATH@NAME", text));
 }
 
-static bool add_line(struct rule_book *book, const char *line, enum authority authority,
+static bool add_line(struct rule_set *set, const char *line, enum precedence precedence,
                      const char *source, struct error *error)
 {
     const char *value;
     bool ok;
     if ((value = value_of(line, "extends"))) {
-        ok = preset_read(book, value, error);
+        ok = preset_read(set, value, error);
     } else if ((value = value_of(line, "expect"))) {
-        ok = name_attribute(book, value, &book->expect, error);
+        ok = name_attribute(set, value, &set->expect, error);
     } else if ((value = value_of(line, "number"))) {
-        ok = name_attribute(book, value, &book->number, error);
+        ok = name_attribute(set, value, &set->number, error);
     } else if ((value = value_of(line, "match"))) {
-        ok = add_match(book, value, error);
+        ok = add_match(set, value, error);
     } else {
-        return rule_book_add(book, line, authority, source, error);
+        return rule_set_add(set, line, precedence, source, error);
     }
     return ok || fail(error, "%s: %s", source, error->text);
 }
 
-bool rules_file_parse(struct rule_book *book, const strings *lines, const char *path,
-                      enum authority authority, struct error *error)
+bool rules_file_parse(struct rule_set *set, const strings *lines, const char *path,
+                      enum precedence precedence, struct error *error)
 {
     for (size_t i = 0; i < lines->count; i++) {
         AUTO_FREE char *source = text_format("%s:%zu", path, i + 1);
         const char *line = text_trim(text_cut_comment(lines->at[i]));
-        if (*line && !add_line(book, line, authority, source, error))
+        if (*line && !add_line(set, line, precedence, source, error))
             return false;
     }
     return true;
 }
 
-bool rules_file_read(struct rule_book *book, const char *path, enum authority authority,
+bool rules_file_read(struct rule_set *set, const char *path, enum precedence precedence,
                      struct error *error)
 {
     AUTO_STRINGS strings lines = {0};
     return file_read_lines(path, &lines, error) &&
-           rules_file_parse(book, &lines, path, authority, error);
+           rules_file_parse(set, &lines, path, precedence, error);
 }
 
-bool rules_read_named(struct rule_book *book, const char *name, struct error *error)
+bool rules_read_named(struct rule_set *set, const char *name, struct error *error)
 {
     AUTO_FREE char *path = preset_path(name);
     if (text_equal(name, "none"))
         return true;
     if (!strchr(name, '/') && access(path, F_OK) == 0)
-        return preset_read(book, name, error);
+        return preset_read(set, name, error);
     if (!strchr(name, '/') && access(name, F_OK) != 0)
         return no_such_preset(name, "preset or file", error);
-    return rules_file_read(book, name, FROM_FILE, error);
+    return rules_file_read(set, name, FROM_FILE, error);
 }

@@ -8,42 +8,43 @@
 #include "util/text.h"
 
 /* Whether this use is the very object that another input's link leads to. */
-static bool is_origin(const struct plan *plan, const struct entry *entry, const struct use *use,
-                      const char *origin)
+static bool is_origin(const struct plan *plan, const struct entry *entry,
+                      const struct variant *variant, const char *origin)
 {
-    const char *file = plan->set->inputs.at[use->first_input].absolute_path;
-    if (use->inputs > 1 || !file || !text_starts_with(origin, file) || origin[strlen(file)] != ':')
+    const char *file = plan->set->inputs.at[variant->first_input].absolute_path;
+    if (variant->inputs > 1 || !file || !text_starts_with(origin, file) ||
+        origin[strlen(file)] != ':')
         return false;
     AUTO_FREE char *path = path_beside("/", origin + strlen(file) + 1);
     return text_equal(path, entry->path);
 }
 
 /* Links in all inputs may lead to one object, such as a shared geometry. */
-static bool is_borrowed_by_all(const struct plan *plan, const struct target *target)
+static bool is_linked_by_all(const struct plan *plan, const struct output_object *object)
 {
     const char *origin = NULL;
-    for_each_use (use, target->entry)
-        origin = origin ? origin : use_form(plan->catalog, use)->borrowed_from;
-    for_each_use (use, target->entry) {
-        const char *own = use_form(plan->catalog, use)->borrowed_from;
+    for_each_variant (variant, object->entry)
+        origin = origin ? origin : variant_info(plan->catalog, variant)->linked_from;
+    for_each_variant (variant, object->entry) {
+        const char *own = variant_info(plan->catalog, variant)->linked_from;
         if (!origin ||
-            !(own ? text_equal(own, origin) : is_origin(plan, target->entry, use, origin)))
+            !(own ? text_equal(own, origin) : is_origin(plan, object->entry, variant, origin)))
             return false;
     }
     return true;
 }
 
-static bool was_kept_once(const struct plan *plan, const struct target *target)
+static bool was_kept_once(const struct plan *plan, const struct output_object *object)
 {
-    const char *path = target->entry->path;
-    return intern_find(&plan->set->earlier_singles, path, strlen(path)) != NOT_FOUND;
+    const char *path = object->entry->path;
+    return id_table_find(&plan->set->earlier_singles, path, strlen(path)) != NOT_FOUND;
 }
 
 /* Readers take a dimension scale's name for one string. */
 static bool names_scale(const struct plan *plan, const struct entry *entry)
 {
     return text_equal(entry->attribute, "NAME") &&
-           plan->targets[entry->parent].form->facts.is_scale;
+           plan->objects[entry->parent].info->fields.is_scale;
 }
 
 /* What the datasets that a dimension scale labels do along that axis. */
@@ -52,82 +53,88 @@ enum {
     AXIS_GROWS = 2
 };
 
-enum verb verb_for(const struct plan *plan, const struct target *target, uint32_t scale_axes)
+enum rule_kind default_rule_kind(const struct plan *plan, const struct output_object *object,
+                                 uint32_t scale_axes)
 {
-    const struct rule *rule = target->rule;
-    if (target->form->facts.is_moved || target->verb == VERB_PER_RANK ||
-        target_labels_stack(plan, target))
-        return VERB_FIRST;
-    if (target->entry->attribute && meaning_bit(target->entry->attribute) &&
-        !meaning_is_waived(target) && plan->targets[target->entry->parent].verb != VERB_FIRST)
-        return VERB_SAME;
-    if (rule && rule->verb == VERB_OFFSET)
-        return rule->owners ? VERB_SUM : VERB_CONCAT;
-    if (rule && rule->verb == VERB_TILE && !target->entry->attribute && form_is_value(target->form))
-        return VERB_SAME;
+    const struct rule *rule = object->rule;
+    if (object->info->fields.is_moved || object->rule_kind == RULE_PER_RANK ||
+        object_labels_stack(plan, object))
+        return RULE_FIRST;
+    if (object->entry->attribute && unit_attribute_bit(object->entry->attribute) &&
+        !unit_attribute_is_waived(object) &&
+        plan->objects[object->entry->parent].rule_kind != RULE_FIRST)
+        return RULE_SAME;
+    if (rule && rule->kind == RULE_OFFSET)
+        return rule->owners ? RULE_SUM : RULE_CONCAT;
+    if (rule && rule->kind == RULE_TILE && !object->entry->attribute && info_is_value(object->info))
+        return RULE_SAME;
     if (rule)
-        return rule->verb;
-    if (target->extends_stack)
-        return VERB_STACK;
-    if (columns_imply_folding(plan, target) || scale_axes == AXIS_STAYS)
-        return VERB_SAME;
-    if (form_is_value(target->form))
-        return names_scale(plan, target->entry) ? VERB_FIRST : VERB_NONE;
-    if (was_kept_once(plan, target))
-        return VERB_SAME;
+        return rule->kind;
+    if (object->extends_stack)
+        return RULE_STACK;
+    if (field_rules_imply_reduction(plan, object) || scale_axes == AXIS_STAYS)
+        return RULE_SAME;
+    if (info_is_value(object->info))
+        return names_scale(plan, object->entry) ? RULE_FIRST : RULE_NONE;
+    if (was_kept_once(plan, object))
+        return RULE_SAME;
     /* What one input alone borrows is a column like any other. Unless rows move, that is the same.
      */
-    const struct use *use = target->entry->uses;
-    if (options_move_rows(plan->options) && target->entry->use_count == 1 && use->inputs == 1)
-        return VERB_CONCAT;
-    return is_borrowed_by_all(plan, target) ? VERB_FIRST : VERB_CONCAT;
+    const struct variant *variant = object->entry->variants;
+    if (options_move_rows(plan->options) && object->entry->variant_count == 1 &&
+        variant->inputs == 1)
+        return RULE_CONCAT;
+    return is_linked_by_all(plan, object) ? RULE_FIRST : RULE_CONCAT;
 }
 
-bool verb_choose_axis(const struct plan *plan, struct target *target, struct error *error)
+bool default_rules_choose_axis(const struct plan *plan, struct output_object *object,
+                               struct error *error)
 {
-    const struct rule *rule = target->rule;
-    if (!rule || rule->verb != VERB_CONCAT || !rule->argument)
+    const struct rule *rule = object->rule;
+    if (!rule || rule->kind != RULE_CONCAT || !rule->argument)
         return true;
     long double axis = (long double)rule->axis.constant;
-    const struct form *form = term_first_form(&rule->axis, plan->catalog, target->entry->path);
+    const struct object_info *info =
+        operand_first_info(&rule->axis, plan->catalog, object->entry->path);
     if (!rule->axis.given)
-        axis = target->unlimited ? __builtin_ctz(target->unlimited) : 0;
-    else if (rule->axis.choice_count && (!form || !form_numbers(form, &axis, 1)))
+        axis = object->unlimited ? __builtin_ctz(object->unlimited) : 0;
+    else if (rule->axis.choice_count && (!info || !info_numbers(info, &axis, 1)))
         axis = -1;
-    if (!(axis >= 0 && axis < (target->rank > 0 ? target->rank : 1)) ||
-        (axis > 0 && target->action == ACTION_VALUE))
+    if (!(axis >= 0 && axis < (object->rank > 0 ? object->rank : 1)) ||
+        (axis > 0 && object->action == ACTION_VALUE))
         return fail(error, "%s: %s has no axis %s to concatenate along; mend the rule at %s",
-                    target_first_input(plan, target), target->entry->label, rule->argument,
+                    object_first_input(plan, object), object->entry->label, rule->argument,
                     rule->source);
-    target->axis = (int)axis;
+    object->axis = (int)axis;
     return true;
 }
 
 /* The axis that a dataset is going to be concatenated along, or -1. Works on a copy. */
-static int growing_axis(const struct plan *plan, struct target target)
+static int growing_axis(const struct plan *plan, struct output_object object)
 {
     struct error unused;
-    target.rule = target.action == ACTION_DROP ? NULL : target.rule;
-    target.extends_stack = target.form->facts.stack_height > 0;
-    target.form = first_filled_form(plan, &target);
-    target.rank = target.form->facts.rank;
-    target.unlimited = target.form->facts.unlimited;
-    return verb_for(plan, &target, 0) == VERB_CONCAT && verb_choose_axis(plan, &target, &unused)
-               ? target.axis
+    object.rule = object.action == ACTION_DROP ? NULL : object.rule;
+    object.extends_stack = object.info->fields.stack_height > 0;
+    object.info = first_filled_info(plan, &object);
+    object.rank = object.info->fields.rank;
+    object.unlimited = object.info->fields.unlimited;
+    return default_rule_kind(plan, &object, 0) == RULE_CONCAT &&
+                   default_rules_choose_axis(plan, &object, &unused)
+               ? object.axis
                : -1;
 }
 
 /* Marks each dimension scale with AXIS_STAYS, AXIS_GROWS or both. */
-uint32_t *verbs_find_scale_axes(const struct plan *plan)
+uint32_t *default_rules_find_scale_axes(const struct plan *plan)
 {
-    uint32_t *axes = xcalloc(plan->target_count, sizeof *axes);
-    for_each_target (target, plan) {
-        for_each_use (use, target->entry) {
-            for (struct bytes rest = use_form(plan->catalog, use)->scales; rest.size;) {
+    uint32_t *axes = xcalloc(plan->object_count, sizeof *axes);
+    for_each_object (object, plan) {
+        for_each_variant (variant, object->entry) {
+            for (struct bytes rest = variant_info(plan->catalog, variant)->scales; rest.size;) {
                 int axis = (int)get_u64(&rest);
                 uint32_t scale = catalog_find(plan->catalog, get_string(&rest), NULL);
                 if (scale != NOT_FOUND)
-                    axes[scale] |= axis == growing_axis(plan, *target) ? AXIS_GROWS : AXIS_STAYS;
+                    axes[scale] |= axis == growing_axis(plan, *object) ? AXIS_GROWS : AXIS_STAYS;
             }
         }
     }

@@ -3,8 +3,7 @@
  * works on: a field of a compound or the whole element, in one column or in all. The lanes of all
  * columns cover an element; a lane of one column takes the place of theirs.
  */
-#ifndef H5CONCAT_MODEL_LANE_H
-#define H5CONCAT_MODEL_LANE_H
+#pragma once
 
 #include "hdf5/box.h"
 #include "hdf5/datatype.h"
@@ -15,16 +14,16 @@ enum {
     EVERY_COLUMN = -1
 };
 
-struct lane {
+struct field_op {
     int member;
     int64_t column; /* along the last axis */
-    enum verb verb;
+    enum rule_kind kind;
     const struct rule *rule; /* may be NULL */
     long double value;       /* of set */
     uint32_t base;           /* the entry whose rows an offset counts */
     bool is_key;             /* a value beyond those rows stands for no event */
 
-    /* Set by lanes_bind. */
+    /* Set by field_ops_bind. */
     size_t offset, size;
     enum {
         NO_NUMBER,
@@ -34,55 +33,53 @@ struct lane {
     } format;
     bool swapped;
 };
-typedef VEC(struct lane) lane_list;
+typedef VEC(struct field_op) field_op_list;
 
 /* What one input brings to one lane. */
-struct lane_facts {
+struct field_stats {
     uint64_t rows, rows_before; /* of the base, in this input and in those before */
     double least, most;
 };
 
 /* What a lane will have to hold. */
-struct range {
+struct value_range {
     long double least, most;
 };
 
-/* Gives `lane`'s member and column to it; EVERY_COLUMN also clears that member's single columns. */
-void lanes_set(lane_list *lanes, struct lane lane);
+/* Gives `op`'s member and column to it; EVERY_COLUMN also clears that member's single columns. */
+void field_ops_set(field_op_list *ops, struct field_op op);
 
 /* Finds the lanes in `type`. */
-void lanes_bind(lane_list *lanes, hid_t type);
+void field_ops_bind(field_op_list *ops, hid_t type);
 
-bool lane_computes(const struct lane *lane);
+bool field_op_computes(const struct field_op *op);
 
 /* Whether results could outgrow the type while a wider one exists, so inputs need a survey. */
-bool lane_may_widen(const struct lane *lane);
+bool field_op_may_widen(const struct field_op *op);
 
 /* Narrows nothing: extends each lane's facts to the values that an array holds of `box`. */
-void lanes_survey(const lane_list *lanes, const struct box *box, const void *values,
-                  size_t element_size, struct lane_facts *facts);
+void field_ops_survey(const field_op_list *ops, const struct box *box, const void *values,
+                      size_t element_size, struct field_stats *stats);
 
 /* Adds what the next input brings to the range of the lane's results, which starts as zeros. */
-void lane_extend_range(const struct lane *lane, const struct lane_facts *facts,
-                       struct range *range);
+void field_op_extend_range(const struct field_op *op, const struct field_stats *stats,
+                           struct value_range *range);
 
 /* A type like `type` in which every lane holds its range. */
-hid_t lanes_widen(const lane_list *lanes, hid_t type, const struct range *ranges);
+hid_t field_ops_widen(const field_op_list *ops, hid_t type, const struct value_range *ranges);
 
 /* Applies offset and set in place. `box` says which columns of the input these are. */
-bool lanes_apply(const lane_list *lanes, const struct box *box, void *values, size_t element_size,
-                 const struct lane_facts *facts, struct error *error);
+bool field_ops_apply(const field_op_list *ops, const struct box *box, void *values,
+                     size_t element_size, const struct field_stats *stats, struct error *error);
 
 /* Makes one array of several, in the order that they are added. Starts as zeros. */
-struct fold {
+struct reduction {
     struct buffer result;
     struct buffer totals; /* sums keep extra digits until the end */
     uint64_t inputs;
 };
-bool fold_add(struct fold *fold, const lane_list *lanes, const struct box *box, const void *values,
-              size_t element_size, struct error *error);
-bool fold_finish(struct fold *fold, const lane_list *lanes, const struct box *box,
-                 size_t element_size, struct error *error);
-void fold_free(struct fold *fold);
-
-#endif
+bool reduction_add(struct reduction *reduction, const field_op_list *ops, const struct box *box,
+                   const void *values, size_t element_size, struct error *error);
+bool reduction_finish(struct reduction *reduction, const field_op_list *ops, const struct box *box,
+                      size_t element_size, struct error *error);
+void reduction_free(struct reduction *reduction);

@@ -3,31 +3,31 @@
 #include "util/paths.h"
 #include "util/text.h"
 
-struct standing {
+struct inclusion {
     bool is_included, is_excluded; /* itself, or with a group above it */
     bool holds_data;               /* it is, or leads to, a dataset or a link */
     bool stays;
 };
 
-static bool is_object(const struct target *target)
+static bool is_object(const struct output_object *object)
 {
-    return !target->entry->attribute && target->entry->parent != NOT_FOUND;
+    return !object->entry->attribute && object->entry->parent != NOT_FOUND;
 }
 
-static bool is_made_by_key(const struct plan *plan, const struct target *target)
+static bool is_made_by_key(const struct plan *plan, const struct output_object *object)
 {
-    const char *name = path_name(target->entry->path);
+    const char *name = path_name(object->entry->path);
     return text_equal(name, plan->options->key.seq) || text_equal(name, plan->options->key.counts);
 }
 
 /* A glob that matches nothing is a typo, and would keep or lose data that it was not meant to. */
 static bool mark_matches(const struct plan *plan, const struct glob *glob,
-                         struct standing *standings, struct error *error)
+                         struct inclusion *inclusions, struct error *error)
 {
     bool matched = false;
-    for_each_target (target, plan) {
-        struct standing *own = &standings[target_id(plan, target)];
-        if (!selector_matches(&glob->selector, target->entry->path, target->entry->attribute))
+    for_each_object (object, plan) {
+        struct inclusion *own = &inclusions[object_id(plan, object)];
+        if (!selector_matches(&glob->selector, object->entry->path, object->entry->attribute))
             continue;
         *(glob->excludes ? &own->is_excluded : &own->is_included) = true;
         matched = true;
@@ -39,95 +39,95 @@ static bool mark_matches(const struct plan *plan, const struct glob *glob,
 }
 
 /* Axes come with their datasets. netCDF cannot open a file that lacks one. */
-static bool keep_scales(const struct plan *plan, const struct target *target,
-                        struct standing *standings, struct error *error)
+static bool keep_scales(const struct plan *plan, const struct output_object *object,
+                        struct inclusion *inclusions, struct error *error)
 {
-    for_each_use (use, target->entry) {
-        for (struct bytes rest = use_form(plan->catalog, use)->scales; rest.size;) {
+    for_each_variant (variant, object->entry) {
+        for (struct bytes rest = variant_info(plan->catalog, variant)->scales; rest.size;) {
             get_u64(&rest);
-            const struct target *scale = plan_find_kept(plan, get_string(&rest));
+            const struct output_object *scale = plan_find_kept(plan, get_string(&rest));
             if (!scale)
                 continue;
-            struct standing *own = &standings[target_id(plan, scale)];
+            struct inclusion *own = &inclusions[object_id(plan, scale)];
             own->stays = !own->is_excluded;
             if (!own->stays &&
                 catalog_find(plan->catalog, scale->entry->path, "_Netcdf4Dimid") != NOT_FOUND)
                 return fail(
                     error,
                     "%s: %s has the netCDF dimension %s, which is excluded; keep both or neither",
-                    target_first_input(plan, target), target->entry->path, scale->entry->path);
+                    object_first_input(plan, object), object->entry->path, scale->entry->path);
         }
     }
     return true;
 }
 
-static void inherit_choices(const struct plan *plan, struct standing *standings)
+static void inherit_choices(const struct plan *plan, struct inclusion *inclusions)
 {
-    standings->is_included |= !plan->options->includes.count;
-    for_each_target (target, plan) {
-        if (!is_object(target))
+    inclusions->is_included |= !plan->options->includes.count;
+    for_each_object (object, plan) {
+        if (!is_object(object))
             continue;
-        struct standing *own = &standings[target_id(plan, target)];
-        own->is_included |= standings[target->entry->parent].is_included;
-        own->is_excluded |= standings[target->entry->parent].is_excluded;
-        own->stays = own->is_included && !own->is_excluded && target->action != ACTION_DROP;
+        struct inclusion *own = &inclusions[object_id(plan, object)];
+        own->is_included |= inclusions[object->entry->parent].is_included;
+        own->is_excluded |= inclusions[object->entry->parent].is_excluded;
+        own->stays = own->is_included && !own->is_excluded && object->action != ACTION_DROP;
         own->holds_data =
-            target->form->facts.kind != KIND_GROUP && target->form->facts.kind != KIND_TYPE;
+            object->info->fields.kind != KIND_GROUP && object->info->fields.kind != KIND_TYPE;
     }
 }
 
-static void keep_surroundings(const struct plan *plan, struct standing *standings)
+static void keep_surroundings(const struct plan *plan, struct inclusion *inclusions)
 {
-    standings->stays = true;
-    for (size_t id = plan->target_count; id-- > 1;) {
-        struct standing *parent = &standings[plan->targets[id].entry->parent];
-        parent->stays |= standings[id].stays;
-        parent->holds_data |= standings[id].holds_data;
+    inclusions->stays = true;
+    for (size_t id = plan->object_count; id-- > 1;) {
+        struct inclusion *parent = &inclusions[plan->objects[id].entry->parent];
+        parent->stays |= inclusions[id].stays;
+        parent->holds_data |= inclusions[id].holds_data;
     }
     /* Headers, named types and keys need no --include: they stay if their group does. */
-    for_each_target (target, plan) {
-        struct standing *own = &standings[target_id(plan, target)];
-        if (is_object(target) && (!own->holds_data || is_made_by_key(plan, target)))
-            own->stays |= standings[target->entry->parent].stays && !own->is_excluded;
+    for_each_object (object, plan) {
+        struct inclusion *own = &inclusions[object_id(plan, object)];
+        if (is_object(object) && (!own->holds_data || is_made_by_key(plan, object)))
+            own->stays |= inclusions[object->entry->parent].stays && !own->is_excluded;
     }
 }
 
 static bool check_links(const struct plan *plan, struct error *error)
 {
-    for_each_target (link, plan) {
-        const struct target *object = link_object(plan, link);
-        if (link->action != ACTION_DROP && object && object->is_excluded)
+    for_each_object (link, plan) {
+        const struct output_object *linked = link_object(plan, link);
+        if (link->action != ACTION_DROP && linked && linked->is_excluded)
             return fail(error, "%s: %s is a link to %s, which is left out; keep both or neither",
-                        target_first_input(plan, link), link->entry->path, object->entry->path);
+                        object_first_input(plan, link), link->entry->path, linked->entry->path);
     }
     return true;
 }
 
-bool subset_choose(struct plan *plan, struct error *error)
+bool include_exclude_choose(struct plan *plan, struct error *error)
 {
-    const struct selection *selection = &plan->options->selection;
-    if (!selection->globs.count)
+    const struct filter_spec *filter_spec = &plan->options->filter_spec;
+    if (!filter_spec->globs.count)
         return true;
-    AUTO_FREE struct standing *standings = xcalloc(plan->target_count, sizeof *standings);
-    vec_each (glob, &selection->globs) {
-        if (!mark_matches(plan, glob, standings, error))
+    AUTO_FREE struct inclusion *inclusions = xcalloc(plan->object_count, sizeof *inclusions);
+    vec_each (glob, &filter_spec->globs) {
+        if (!mark_matches(plan, glob, inclusions, error))
             return false;
     }
-    inherit_choices(plan, standings);
-    for_each_target (target, plan) {
-        if (standings[target_id(plan, target)].stays &&
-            !keep_scales(plan, target, standings, error))
+    inherit_choices(plan, inclusions);
+    for_each_object (object, plan) {
+        if (inclusions[object_id(plan, object)].stays &&
+            !keep_scales(plan, object, inclusions, error))
             return false;
     }
-    keep_surroundings(plan, standings);
+    keep_surroundings(plan, inclusions);
     bool has_data = false;
-    for_each_target (target, plan) {
+    for_each_object (object, plan) {
         has_data |=
-            standings[target_id(plan, target)].stays && target->form->facts.kind == KIND_DATASET;
-        if (is_object(target) && target->action != ACTION_DROP &&
-            !standings[target_id(plan, target)].stays) {
-            target->action = ACTION_DROP;
-            target->is_excluded = true;
+            inclusions[object_id(plan, object)].stays && object->info->fields.kind == KIND_DATASET;
+        if (is_object(object) && object->action != ACTION_DROP &&
+            !inclusions[object_id(plan, object)].stays) {
+            object->action = ACTION_DROP;
+            object->is_excluded = true;
         }
     }
     if (!has_data)
@@ -135,30 +135,30 @@ bool subset_choose(struct plan *plan, struct error *error)
     return check_links(plan, error);
 }
 
-static void hide(struct target *target)
+static void hide(struct output_object *object)
 {
-    if (!target || target->action != ACTION_DROP || target->form->facts.kind != KIND_DATASET)
+    if (!object || object->action != ACTION_DROP || object->info->fields.kind != KIND_DATASET)
         return;
-    if (target->verb == VERB_DROP) {
-        target->verb = VERB_NONE;
-        target->rule = NULL;
+    if (object->rule_kind == RULE_DROP) {
+        object->rule_kind = RULE_NONE;
+        object->rule = NULL;
     }
-    target->action = ACTION_NAME;
-    target->is_hidden = target->is_excluded = true;
+    object->action = ACTION_NAME;
+    object->is_hidden = object->is_excluded = true;
 }
 
-void subset_hide_deciders(struct plan *plan)
+void include_exclude_hide_filter_columns(struct plan *plan)
 {
     const struct options *options = plan->options;
-    vec_each (condition, &options->selection.conditions)
+    vec_each (condition, &options->filter_spec.conditions)
         hide(plan_find(plan, condition->path));
     if (!options->key.table || !options_move_rows(options))
         return;
-    for_each_target (target, plan) {
-        if (!is_object(target) || !text_equal(path_name(target->entry->path), options->key.seq))
+    for_each_object (object, plan) {
+        if (!is_object(object) || !text_equal(path_name(object->entry->path), options->key.seq))
             continue;
-        const struct target *group = &plan->targets[target->entry->parent];
+        const struct output_object *group = &plan->objects[object->entry->parent];
         if (group->action != ACTION_DROP || text_equal(group->entry->path, options->key.table))
-            hide(target);
+            hide(object);
     }
 }

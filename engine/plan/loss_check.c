@@ -19,56 +19,56 @@ static bool check_omitted(struct plan *plan, const strings *omitted, struct erro
 }
 
 /* A dataset speaks for its attributes. */
-static bool is_excluded_data(const struct plan *plan, const struct target *target)
+static bool is_excluded_data(const struct plan *plan, const struct output_object *object)
 {
-    const struct form_facts *facts = &target->form->facts;
-    if (facts->kind != KIND_ATTRIBUTE)
-        return target->is_excluded && facts->kind == KIND_DATASET && !facts->is_derived;
-    const struct target *owner = &plan->targets[target->entry->parent];
-    return owner->is_excluded && owner->form->facts.kind != KIND_DATASET;
+    const struct object_fields *fields = &object->info->fields;
+    if (fields->kind != KIND_ATTRIBUTE)
+        return object->is_excluded && fields->kind == KIND_DATASET && !fields->is_derived;
+    const struct output_object *owner = &plan->objects[object->entry->parent];
+    return owner->is_excluded && owner->info->fields.kind != KIND_DATASET;
 }
 
 /* What a rule of the user's drops of a dataset, or NULL. To be freed. */
-static char *dropped_by_rule(const struct plan *plan, const struct target *target)
+static char *dropped_by_rule(const struct plan *plan, const struct output_object *object)
 {
-    if (target->form->facts.kind != KIND_DATASET || target->form->facts.is_derived)
+    if (object->info->fields.kind != KIND_DATASET || object->info->fields.is_derived)
         return NULL;
-    bool is_whole = target->action == ACTION_DROP;
-    const struct rule *rule = is_whole ? target->rule : columns_dropped_by_user(plan, target);
-    if (!rule || rule->authority == FROM_PRESET)
+    bool is_whole = object->action == ACTION_DROP;
+    const struct rule *rule = is_whole ? object->rule : field_rules_dropped_by_user(plan, object);
+    if (!rule || rule->precedence == FROM_PRESET)
         return NULL;
     return text_format("%s%s (by the rule '%s')", is_whole ? "" : "a column of ",
-                       target->entry->path, rule->text);
+                       object->entry->path, rule->text);
 }
 
 static void warn_of_dangling_offsets(struct plan *plan)
 {
     AUTO_STRINGS strings dangling = {0};
-    for_each_target (target, plan) {
-        vec_each (lane, &target->lanes) {
-            if (lane->base == NOT_FOUND || lane->is_key || !plan->targets[lane->base].is_excluded)
+    for_each_object (object, plan) {
+        vec_each (op, &object->ops) {
+            if (op->base == NOT_FOUND || op->is_key || !plan->objects[op->base].is_excluded)
                 continue;
-            vec_append(&dangling, text_format("%s into %s", target->entry->path,
-                                              plan->targets[lane->base].entry->path));
+            vec_append(&dangling, text_format("%s into %s", object->entry->path,
+                                              plan->objects[op->base].entry->path));
             break;
         }
     }
     plan_warn(plan, "offsets lead to rows that are left out", &dangling);
 }
 
-bool omissions_check_datasets(struct plan *plan, struct error *error)
+bool loss_check_datasets(struct plan *plan, struct error *error)
 {
     AUTO_STRINGS strings omitted = {0};
-    for_each_target (target, plan) {
-        if (is_excluded_data(plan, target))
-            vec_append(&omitted, xstrdup(target->entry->label));
+    for_each_object (object, plan) {
+        if (is_excluded_data(plan, object))
+            vec_append(&omitted, xstrdup(object->entry->label));
     }
     if (plan->rules->preset)
         plan_warn(plan,
                   "the headers are not changed, so this format's readers may miss what is left out",
                   &omitted);
-    for_each_target (target, plan) {
-        char *dropped = target->is_excluded ? NULL : dropped_by_rule(plan, target);
+    for_each_object (object, plan) {
+        char *dropped = object->is_excluded ? NULL : dropped_by_rule(plan, object);
         if (dropped)
             vec_append(&omitted, dropped);
     }
@@ -76,12 +76,12 @@ bool omissions_check_datasets(struct plan *plan, struct error *error)
     return check_omitted(plan, &omitted, error);
 }
 
-bool omissions_check_rows(const struct mapping *mapping, struct error *error)
+bool row_checks_losses(const struct row_map *row_map, struct error *error)
 {
     AUTO_STRINGS strings omitted = {0};
     AUTO_STRINGS strings emptied = {0};
-    vec_each (table, &mapping->tables) {
-        uint64_t kept = table_kept_rows(mapping, table);
+    vec_each (table, &row_map->tables) {
+        uint64_t kept = table_kept_rows(row_map, table);
         if (table->is_counts || kept == table->rows)
             continue;
         vec_append(&omitted,
@@ -90,6 +90,6 @@ bool omissions_check_rows(const struct mapping *mapping, struct error *error)
         if (kept == 0 && table_is_filtered(table))
             vec_append(&emptied, xstrdup(table->group->entry->path));
     }
-    plan_warn(mapping->plan, "no row is kept in these groups", &emptied);
-    return check_omitted(mapping->plan, &omitted, error);
+    plan_warn(row_map->plan, "no row is kept in these groups", &emptied);
+    return check_omitted(row_map->plan, &omitted, error);
 }

@@ -27,50 +27,50 @@ size_t plan_file_count(const struct plan *plan)
     return plan->set->inputs.count + (earlier ? earlier - 1 : 0);
 }
 
-void plan_notice_short_stack(struct plan *plan, const struct target *target)
+void plan_notice_short_stack(struct plan *plan, const struct output_object *object)
 {
-    if (target->dims[0] < plan_file_count(plan))
+    if (object->dims[0] < plan_file_count(plan))
         plan_notice(plan,
                     "%s is in only %" PRIu64
                     " of the %zu inputs, so its stack has no entry for the others",
-                    target->entry->label, (uint64_t)target->dims[0], plan_file_count(plan));
+                    object->entry->label, (uint64_t)object->dims[0], plan_file_count(plan));
 }
 
-struct target *plan_find(const struct plan *plan, const char *path)
+struct output_object *plan_find(const struct plan *plan, const char *path)
 {
     uint32_t id = catalog_find(plan->catalog, path, NULL);
-    return id == NOT_FOUND ? NULL : &plan->targets[id];
+    return id == NOT_FOUND ? NULL : &plan->objects[id];
 }
 
-const struct target *plan_find_kept(const struct plan *plan, const char *path)
+const struct output_object *plan_find_kept(const struct plan *plan, const char *path)
 {
-    const struct target *target = plan_find(plan, path);
-    return target && target->action != ACTION_DROP ? target : NULL;
+    const struct output_object *object = plan_find(plan, path);
+    return object && object->action != ACTION_DROP ? object : NULL;
 }
 
-static bool is_link(const struct target *target)
+static bool is_link(const struct output_object *object)
 {
-    return target && target->form->link_target && !target->form->link_file;
+    return object && object->info->link_target && !object->info->link_file;
 }
 
 /* The object at `path`, or else the nearest above it, and the rest of the path. */
-static const struct target *find_nearest(const struct plan *plan, const char *path,
-                                         const char **rest)
+static const struct output_object *find_nearest(const struct plan *plan, const char *path,
+                                                const char **rest)
 {
     for (*rest = path + strlen(path);; *rest = memrchr(path, '/', (size_t)(*rest - path))) {
         AUTO_FREE char *head = xstrndup(path, (size_t)(*rest - path));
-        const struct target *found = plan_find(plan, head);
+        const struct output_object *found = plan_find(plan, head);
         if (found || *rest == path)
             return found;
     }
 }
 
-const struct target *link_object(const struct plan *plan, const struct target *link)
+const struct output_object *link_object(const struct plan *plan, const struct output_object *link)
 {
     AUTO_FREE char *path = NULL;
     const char *rest = "";
     for (int hop = 0; is_link(link) && hop < MAX_LINK_HOPS; hop++) {
-        AUTO_FREE char *onward = text_format("%s%s", link->form->link_target, rest);
+        AUTO_FREE char *onward = text_format("%s%s", link->info->link_target, rest);
         free(path);
         path = path_beside(link->entry->path, onward);
         link = find_nearest(plan, path, &rest);
@@ -80,69 +80,70 @@ const struct target *link_object(const struct plan *plan, const struct target *l
     return NULL;
 }
 
-void target_set_type(struct plan *plan, struct target *target, hid_t type)
+void object_set_type(struct plan *plan, struct output_object *object, hid_t type)
 {
     struct buffer encoded = {0};
     type_encode(type, &encoded);
-    target->type = (struct bytes){arena_adopt(&plan->arena, encoded.data), encoded.size};
-    target->element_size = H5Tget_size(type);
-    target->is_variable = type_is_variable(type);
-    lanes_bind(&target->lanes, type);
+    object->type = (struct bytes){arena_adopt(&plan->arena, encoded.data), encoded.size};
+    object->element_size = H5Tget_size(type);
+    object->has_pointers = type_has_pointers(type);
+    field_ops_bind(&object->ops, type);
 }
 
-bool target_counts(const struct target *target, const struct form *form)
+bool object_counts(const struct output_object *object, const struct object_info *info)
 {
     /* Codes write an empty array with whatever type and shape comes to hand. */
-    bool may_be_empty = target->verb == VERB_CONCAT || target->verb == VERB_TILE ||
-                        (target->verb == VERB_NONE && !target->entry->attribute);
-    return !(may_be_empty && form->facts.is_empty && !target->form->facts.is_empty);
+    bool may_be_empty = object->rule_kind == RULE_CONCAT || object->rule_kind == RULE_TILE ||
+                        (object->rule_kind == RULE_NONE && !object->entry->attribute);
+    return !(may_be_empty && info->fields.is_empty && !object->info->fields.is_empty);
 }
 
-bool target_takes_first(const struct target *target)
+bool object_takes_first(const struct output_object *object)
 {
-    vec_each (lane, &target->lanes) {
-        if (lane->verb != VERB_FIRST && lane->verb != VERB_SET)
+    vec_each (op, &object->ops) {
+        if (op->kind != RULE_FIRST && op->kind != RULE_SET)
             return false;
     }
-    return target->verb == VERB_FIRST || target->verb == VERB_SET;
+    return object->rule_kind == RULE_FIRST || object->rule_kind == RULE_SET;
 }
 
-bool target_labels_stack(const struct plan *plan, const struct target *target)
+bool object_labels_stack(const struct plan *plan, const struct output_object *object)
 {
-    if (!text_equal(target->entry->attribute, "DIMENSION_LABELS"))
+    if (!text_equal(object->entry->attribute, "DIMENSION_LABELS"))
         return false;
-    const struct target *owner = &plan->targets[target->entry->parent];
-    return owner->action == ACTION_PLACE && owner->verb == VERB_STACK;
+    const struct output_object *owner = &plan->objects[object->entry->parent];
+    return owner->action == ACTION_PLACE && owner->rule_kind == RULE_STACK;
 }
 
-char *target_suggest(const struct target *target, enum verb verb)
+char *object_suggest(const struct output_object *object, enum rule_kind rule_kind)
 {
-    return selector_suggest(target->entry->path, target->entry->attribute, verb_text(verb));
+    return selector_suggest(object->entry->path, object->entry->attribute,
+                            rule_kind_text(rule_kind));
 }
 
-char *target_rule_text(const struct target *target)
+char *object_rule_text(const struct output_object *object)
 {
-    const struct rule *rule = target->rule;
-    if (target->action == ACTION_DROP)
-        return xstrdup(verb_text(VERB_DROP));
-    if (target->form->facts.is_moved)
-        return xstrdup(verb_text(VERB_PER_RANK));
-    if (target->action == ACTION_NAME)
-        return xstrdup(kind_text(target->form->facts.kind));
-    if (target_is_key(target))
+    const struct rule *rule = object->rule;
+    if (object->action == ACTION_DROP)
+        return xstrdup(rule_kind_text(RULE_DROP));
+    if (object->info->fields.is_moved)
+        return xstrdup(rule_kind_text(RULE_PER_RANK));
+    if (object->action == ACTION_NAME)
+        return xstrdup(kind_text(object->info->fields.kind));
+    if (object_is_key(object))
         return xstrdup("key");
 
     struct buffer text = {0};
-    bool has_argument = rule && rule->argument && rule->verb != VERB_TILE;
-    buffer_append_text(&text, verb_text(has_argument ? rule->verb : target->verb));
+    bool has_argument = rule && rule->argument && rule->kind != RULE_TILE;
+    buffer_append_text(&text, rule_kind_text(has_argument ? rule->kind : object->rule_kind));
     buffer_append_text(&text, has_argument ? ":" : "");
     buffer_append_text(&text, has_argument ? rule->argument : "");
     const struct rule *named = rule;
-    vec_each (lane, &target->lanes) {
-        if (lane->rule && lane->rule != named && lane->rule->selector.column) {
-            named = lane->rule;
+    vec_each (op, &object->ops) {
+        if (op->rule && op->rule != named && op->rule->selector.column) {
+            named = op->rule;
             AUTO_FREE char *column =
-                text_format(",[%s]=%s%s%s", named->selector.column, verb_text(named->verb),
+                text_format(",[%s]=%s%s%s", named->selector.column, rule_kind_text(named->kind),
                             named->argument ? ":" : "", named->argument ? named->argument : "");
             buffer_append_text(&text, column);
         }
@@ -152,9 +153,9 @@ char *target_rule_text(const struct target *target)
 
 void plan_free(struct plan *plan)
 {
-    for_each_target (target, plan)
-        free(target->lanes.at);
-    free(plan->targets);
+    for_each_object (object, plan)
+        free(object->ops.at);
+    free(plan->objects);
     strings_free(&plan->notices);
     strings_free(&plan->warnings);
     arena_free(&plan->arena);

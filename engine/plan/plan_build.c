@@ -13,8 +13,8 @@
 static bool check_rules_match(const struct plan *plan, struct error *error)
 {
     vec_each (rule, &plan->rules->rules) {
-        bool matched = rule->authority != FROM_OPTION;
-        for (size_t i = 0; !matched && i < plan->target_count; i++)
+        bool matched = rule->precedence != FROM_OPTION;
+        for (size_t i = 0; !matched && i < plan->object_count; i++)
             matched = rule_names(rule, plan->catalog, &plan->catalog->entries.at[i]);
         if (!matched)
             return fail(error,
@@ -35,16 +35,16 @@ static bool check_file_count(const struct plan *plan, struct error *error)
         return true;
     size_t skipped = plan->set->skipped.count, files = plan_file_count(plan) + skipped;
     const struct entry *entry = &plan->catalog->entries.at[id];
-    for_each_use (use, entry) {
+    for_each_variant (variant, entry) {
         long double count;
         bool is_merged =
-            plan->set->inputs.at[use->first_input].is_earlier_output && use->inputs == 1;
-        if (!is_merged && form_numbers(use_form(plan->catalog, use), &count, 1) && count >= 1 &&
-            count != files)
+            plan->set->inputs.at[variant->first_input].is_earlier_output && variant->inputs == 1;
+        if (!is_merged && info_numbers(variant_info(plan->catalog, variant), &count, 1) &&
+            count >= 1 && count != files)
             return fail(error,
                         "%s: %s says that the set has %s, but the merge has %zu, so rows or tiles "
                         "would be missing or mixed; give that set, or --expect %zu to go ahead",
-                        plan_input(plan, use->first_input), entry->label,
+                        plan_input(plan, variant->first_input), entry->label,
                         label_count((uint64_t)fminl(count, UINT32_MAX), "file").text, files,
                         plan->set->inputs.count + skipped -
                             plan->set->inputs.at->is_earlier_output);
@@ -55,45 +55,45 @@ static bool check_file_count(const struct plan *plan, struct error *error)
 /* What is dropped takes its attributes along, and what is kept keeps the groups above it. */
 static bool choose_what_stays(struct plan *plan, struct error *error)
 {
-    for_each_target (target, plan) {
-        target->entry = &plan->catalog->entries.at[target_id(plan, target)];
-        target->form = use_form(plan->catalog, target->entry->uses);
-        target->rule = rule_for(plan->rules, plan->catalog, target->entry);
-        target->verb = target->rule ? target->rule->verb : VERB_NONE;
-        target->owners = target->table = NOT_FOUND;
-        bool is_root = target->entry->parent == NOT_FOUND;
-        target->action = target->verb == VERB_DROP && !is_root ? ACTION_DROP : ACTION_NAME;
+    for_each_object (object, plan) {
+        object->entry = &plan->catalog->entries.at[object_id(plan, object)];
+        object->info = variant_info(plan->catalog, object->entry->variants);
+        object->rule = rule_for(plan->rules, plan->catalog, object->entry);
+        object->rule_kind = object->rule ? object->rule->kind : RULE_NONE;
+        object->owners = object->table = NOT_FOUND;
+        bool is_root = object->entry->parent == NOT_FOUND;
+        object->action = object->rule_kind == RULE_DROP && !is_root ? ACTION_DROP : ACTION_NAME;
     }
-    for (size_t i = plan->target_count; i-- > 1;) {
-        const struct target *target = &plan->targets[i];
-        struct target *parent = &plan->targets[target->entry->parent];
-        if (target->action != ACTION_DROP && !target->entry->attribute)
+    for (size_t i = plan->object_count; i-- > 1;) {
+        const struct output_object *object = &plan->objects[i];
+        struct output_object *parent = &plan->objects[object->entry->parent];
+        if (object->action != ACTION_DROP && !object->entry->attribute)
             parent->action = ACTION_NAME;
     }
-    if (!subset_choose(plan, error))
+    if (!include_exclude_choose(plan, error))
         return false;
-    for_each_target (target, plan) {
-        if (target->entry->attribute && plan->targets[target->entry->parent].action == ACTION_DROP)
-            target->action = ACTION_DROP;
+    for_each_object (object, plan) {
+        if (object->entry->attribute && plan->objects[object->entry->parent].action == ACTION_DROP)
+            object->action = ACTION_DROP;
     }
-    subset_hide_deciders(plan);
+    include_exclude_hide_filter_columns(plan);
     return true;
 }
 
-static bool choose_shape(struct plan *plan, struct target *target, struct error *error)
+static bool choose_shape(struct plan *plan, struct output_object *object, struct error *error)
 {
-    const struct form *form = target->form;
-    target->action = form_is_value(form) ? ACTION_VALUE : ACTION_PLACE;
-    bool stacks = target->action == ACTION_PLACE && target->verb == VERB_STACK;
-    target->rank = form->facts.rank + stacks;
-    target->unlimited = form->facts.unlimited << stacks;
-    if (target->rank > MAX_RANK)
+    const struct object_info *info = object->info;
+    object->action = info_is_value(info) ? ACTION_VALUE : ACTION_PLACE;
+    bool stacks = object->action == ACTION_PLACE && object->rule_kind == RULE_STACK;
+    object->rank = info->fields.rank + stacks;
+    object->unlimited = info->fields.unlimited << stacks;
+    if (object->rank > MAX_RANK)
         return fail(error, "%s: %s has all the %d axes that HDF5 allows; it cannot be stacked",
-                    target_first_input(plan, target), target->entry->label, MAX_RANK);
-    target->dims = arena_adopt(&plan->arena, xcalloc((size_t)target->rank + 2, sizeof(hsize_t)));
-    for (int axis = 0; axis < form->facts.rank; axis++)
-        target->dims[axis + stacks] = form->dims[axis];
-    return verb_choose_axis(plan, target, error);
+                    object_first_input(plan, object), object->entry->label, MAX_RANK);
+    object->dims = arena_adopt(&plan->arena, xcalloc((size_t)object->rank + 2, sizeof(hsize_t)));
+    for (int axis = 0; axis < info->fields.rank; axis++)
+        object->dims[axis + stacks] = info->dims[axis];
+    return default_rules_choose_axis(plan, object, error);
 }
 
 static bool check_moved_alone(const struct plan *plan, const struct entry *entry,
@@ -101,63 +101,65 @@ static bool check_moved_alone(const struct plan *plan, const struct entry *entry
 {
     bool is_moved = false;
     uint64_t inputs = 0;
-    for_each_use (use, entry) {
-        is_moved |= use_form(plan->catalog, use)->facts.is_moved;
-        inputs += use->inputs;
+    for_each_variant (variant, entry) {
+        is_moved |= variant_info(plan->catalog, variant)->fields.is_moved;
+        inputs += variant->inputs;
     }
     return !is_moved || inputs == 1 ||
            fail(error,
                 "%s: per-rank puts its objects at %s, which another input has too; give the files "
                 "different names",
-                plan_input(plan, entry->uses->first_input), entry->label);
+                plan_input(plan, entry->variants->first_input), entry->label);
 }
 
 /* A merged file no longer says where its parts came from. */
-static bool check_appendable(const struct plan *plan, const struct target *target,
+static bool check_appendable(const struct plan *plan, const struct output_object *object,
                              struct error *error)
 {
-    if (!plan->set->inputs.at[target->entry->uses->first_input].is_earlier_output ||
-        target->action != ACTION_PLACE)
+    if (!plan->set->inputs.at[object->entry->variants->first_input].is_earlier_output ||
+        object->action != ACTION_PLACE)
         return true;
-    if (target->verb == VERB_TILE || (target->rule && target->rule->owners))
+    if (object->rule_kind == RULE_TILE || (object->rule && object->rule->owners))
         return fail(error,
                     "%s: %s cannot be appended to, since the rule for it (%s) needs the whole set; "
                     "merge all the files again without -a",
-                    plan_input(plan, 0), target->entry->label, target->rule->source);
-    if (target->extends_stack != (target->verb == VERB_STACK))
+                    plan_input(plan, 0), object->entry->label, object->rule->source);
+    if (object->extends_stack != (object->rule_kind == RULE_STACK))
         return fail(error,
                     "%s: %s %s, by the manifest, so %s cannot extend it; give -a the rules that "
                     "made this file",
-                    plan_input(plan, 0), target->entry->label,
-                    target->extends_stack ? "is a stack" : "is not a stack",
-                    verb_text(target->verb));
+                    plan_input(plan, 0), object->entry->label,
+                    object->extends_stack ? "is a stack" : "is not a stack",
+                    rule_kind_text(object->rule_kind));
     return true;
 }
 
-static bool plan_target(struct plan *plan, struct target *target, uint32_t scale_axes,
+static bool plan_object(struct plan *plan, struct output_object *object, uint32_t scale_axes,
                         struct error *error)
 {
-    if (!check_moved_alone(plan, target->entry, error))
+    if (!check_moved_alone(plan, object->entry, error))
         return false;
-    if (target->verb == VERB_REFUSE)
-        return fail(error, "%s: %s: %s", target_first_input(plan, target), target->entry->label,
-                    target->rule->argument);
-    if (target->verb != VERB_FIRST && target->verb != VERB_SET && !target->entry->attribute)
-        target->form = first_filled_form(plan, target);
-    enum kind kind = target->form->facts.kind;
+    if (object->rule_kind == RULE_REFUSE)
+        return fail(error, "%s: %s: %s", object_first_input(plan, object), object->entry->label,
+                    object->rule->argument);
+    if (object->rule_kind != RULE_FIRST && object->rule_kind != RULE_SET &&
+        !object->entry->attribute)
+        object->info = first_filled_info(plan, object);
+    enum object_kind kind = object->info->fields.kind;
     if (kind != KIND_DATASET && kind != KIND_ATTRIBUTE)
-        return reconcile_name(plan, target, error);
+        return unify_name(plan, object, error);
 
-    target->extends_stack = use_form(plan->catalog, target->entry->uses)->facts.stack_height > 0;
-    target->verb = verb_for(plan, target, scale_axes);
-    return choose_shape(plan, target, error) && check_appendable(plan, target, error) &&
-           reconcile_values(plan, target, error);
+    object->extends_stack =
+        variant_info(plan->catalog, object->entry->variants)->fields.stack_height > 0;
+    object->rule_kind = default_rule_kind(plan, object, scale_axes);
+    return choose_shape(plan, object, error) && check_appendable(plan, object, error) &&
+           unify_values(plan, object, error);
 }
 
 /* Without -k, keys that the inputs bring would point at the wrong events. */
 static bool check_keys(struct plan *plan, struct error *error)
 {
-    const struct key *key = &plan->options->key;
+    const struct key_spec *key = &plan->options->key;
     AUTO_FREE char *seq = key->table ? path_join(key->table, key->seq) : NULL;
     if (seq && catalog_find(plan->catalog, seq, NULL) == NOT_FOUND)
         return fail(error,
@@ -165,16 +167,16 @@ static bool check_keys(struct plan *plan, struct error *error)
                     "event table's column, as in -k /GROUP/NAME",
                     plan_input(plan, 0), plan->options->key_text, key->table);
     bool is_noticed = false;
-    for_each_target (target, plan) {
-        if (target->action != ACTION_PLACE || target->rule || target->lanes.count)
+    for_each_object (object, plan) {
+        if (object->action != ACTION_PLACE || object->rule || object->ops.count)
             continue;
-        const char *path = target->entry->path;
-        const char *input = target_first_input(plan, target);
+        const char *path = object->entry->path;
+        const char *input = object_first_input(plan, object);
         if (!text_ends_with(path, ".seq") || plan->set->inputs.count == 1)
             continue;
-        const struct use *use = target->entry->uses;
-        if (plan->set->inputs.at[use->first_input].is_earlier_output &&
-            target->entry->use_count == 1 && use->inputs == 1)
+        const struct variant *variant = object->entry->variants;
+        if (plan->set->inputs.at[variant->first_input].is_earlier_output &&
+            object->entry->variant_count == 1 && variant->inputs == 1)
             return fail(error,
                         "%s: %s would have no keys for the new rows; give the -k that made it",
                         input, path);
@@ -190,22 +192,22 @@ static bool check_keys(struct plan *plan, struct error *error)
 
 bool plan_make(struct plan *plan, struct error *error)
 {
-    plan->target_count = plan->catalog->entries.count;
-    plan->targets = xcalloc(plan->target_count, sizeof *plan->targets);
+    plan->object_count = plan->catalog->entries.count;
+    plan->objects = xcalloc(plan->object_count, sizeof *plan->objects);
     if (!check_rules_match(plan, error) || !check_file_count(plan, error) ||
         !choose_what_stays(plan, error))
         return false;
 
-    AUTO_FREE uint32_t *scale_axes = verbs_find_scale_axes(plan);
-    for_each_target (target, plan) {
-        if (target->action != ACTION_DROP &&
-            !plan_target(plan, target, scale_axes[target_id(plan, target)], error))
+    AUTO_FREE uint32_t *scale_axes = default_rules_find_scale_axes(plan);
+    for_each_object (object, plan) {
+        if (object->action != ACTION_DROP &&
+            !plan_object(plan, object, scale_axes[object_id(plan, object)], error))
             return false;
     }
     /* An offset may count the rows of a later entry, and an attribute follows its owner. */
-    for_each_target (target, plan) {
-        if (target->action >= ACTION_VALUE &&
-            !(columns_plan(plan, target, error) && reconcile_meanings(plan, target, error)))
+    for_each_object (object, plan) {
+        if (object->action >= ACTION_VALUE &&
+            !(field_rules_plan(plan, object, error) && unify_unit_attributes(plan, object, error)))
             return false;
     }
     return check_keys(plan, error);

@@ -4,45 +4,48 @@
 
 #include "util/text.h"
 
-static const struct form *find(const struct view *view, const char *path, const char *attribute)
+static const struct object_info *find(const struct input_view *view, const char *path,
+                                      const char *attribute)
 {
-    return view->holdings ? view_form(view, path, attribute)
-                          : catalog_first_form(view->catalog, path, attribute);
+    return view->input_entries ? input_view_info(view, path, attribute)
+                               : catalog_first_info(view->catalog, path, attribute);
 }
 
-static const struct form *find_upwards(const struct view *view, const char *from, const char *name)
+static const struct object_info *find_upwards(const struct input_view *view, const char *from,
+                                              const char *name)
 {
     AUTO_FREE char *path = xstrdup(from);
     for (;;) {
-        const struct form *form = find(view, path, name);
+        const struct object_info *info = find(view, path, name);
         char *slash = strrchr(path, '/');
-        if (form || !slash || text_equal(path, "/"))
-            return form;
+        if (info || !slash || text_equal(path, "/"))
+            return info;
         slash[slash == path] = '\0';
     }
 }
 
-const struct form *term_form(const struct term *term, const struct view *view, const char *path,
-                             const char *scale, const struct selector **choice)
+const struct object_info *operand_info(const struct operand *operand, const struct input_view *view,
+                                       const char *path, const char *scale,
+                                       const struct selector **choice)
 {
-    const struct form *form = NULL;
-    for (size_t i = 0; !form && i < term->choice_count; i++) {
-        const struct selector *selector = *choice = &term->choices[i];
+    const struct object_info *info = NULL;
+    for (size_t i = 0; !info && i < operand->choice_count; i++) {
+        const struct selector *selector = *choice = &operand->choices[i];
         if (!*selector->path) {
-            form = find_upwards(view, path, selector->attribute);
+            info = find_upwards(view, path, selector->attribute);
         } else if (text_equal(selector->path, SCALE_PATH)) {
-            form = scale ? find(view, scale, selector->attribute) : NULL;
+            info = scale ? find(view, scale, selector->attribute) : NULL;
         } else {
             AUTO_FREE char *owner = path_beside(path, selector->path);
-            form = find(view, owner, selector->attribute);
+            info = find(view, owner, selector->attribute);
         }
     }
-    return form;
+    return info;
 }
 
-const struct form *term_first_form(const struct term *term, const struct catalog *catalog,
-                                   const char *path)
+const struct object_info *operand_first_info(const struct operand *operand,
+                                             const struct catalog *catalog, const char *path)
 {
     const struct selector *choice;
-    return term_form(term, &(struct view){catalog, NULL}, path, NULL, &choice);
+    return operand_info(operand, &(struct input_view){catalog, NULL}, path, NULL, &choice);
 }

@@ -1,6 +1,5 @@
 /* Finds the attributes from which a rule takes its numbers. */
-#ifndef H5CONCAT_MODEL_TERM_H
-#define H5CONCAT_MODEL_TERM_H
+#pragma once
 
 #include "options/rule_syntax.h"
 #include "read/catalog.h"
@@ -12,11 +11,10 @@
  * The first of the term's attributes that this input has, for the dataset at `path`, or NULL. A
  * bare @NAME is looked for on the dataset and then on each group above it. `scale` may be NULL.
  */
-const struct form *term_form(const struct term *term, const struct view *view, const char *path,
-                             const char *scale, const struct selector **choice);
+const struct object_info *operand_info(const struct operand *operand, const struct input_view *view,
+                                       const char *path, const char *scale,
+                                       const struct selector **choice);
 
 /* The same, in whichever input has it first. */
-const struct form *term_first_form(const struct term *term, const struct catalog *catalog,
-                                   const char *path);
-
-#endif
+const struct object_info *operand_first_info(const struct operand *operand,
+                                             const struct catalog *catalog, const char *path);

@@ -9,70 +9,72 @@
 #include "read/rule_match.h"
 #include "util/text.h"
 
-const struct form *first_filled_form(const struct plan *plan, const struct target *target)
+const struct object_info *first_filled_info(const struct plan *plan,
+                                            const struct output_object *object)
 {
-    for_each_use (use, target->entry) {
-        if (!use_form(plan->catalog, use)->facts.is_empty)
-            return use_form(plan->catalog, use);
+    for_each_variant (variant, object->entry) {
+        if (!variant_info(plan->catalog, variant)->fields.is_empty)
+            return variant_info(plan->catalog, variant);
     }
-    return use_form(plan->catalog, target->entry->uses);
+    return variant_info(plan->catalog, object->entry->variants);
 }
 
-static const char *model_input(const struct plan *plan, const struct target *target)
+static const char *model_input(const struct plan *plan, const struct output_object *object)
 {
-    const struct use *use = target->entry->uses;
-    while (use_form(plan->catalog, use) != target->form)
-        use++;
-    return plan_input(plan, use->first_input);
+    const struct variant *variant = object->entry->variants;
+    while (variant_info(plan->catalog, variant) != object->info)
+        variant++;
+    return plan_input(plan, variant->first_input);
 }
 
-static bool is_ignored(const struct plan *plan, const struct target *target, const struct use *use)
+static bool is_ignored(const struct plan *plan, const struct output_object *object,
+                       const struct variant *variant)
 {
-    bool only_first = target->verb == VERB_FIRST || target->verb == VERB_SET;
-    return only_first && use_form(plan->catalog, use) != target->form &&
-           !columns_imply_folding(plan, target);
+    bool only_first = object->rule_kind == RULE_FIRST || object->rule_kind == RULE_SET;
+    return only_first && variant_info(plan->catalog, variant) != object->info &&
+           !field_rules_imply_reduction(plan, object);
 }
 
-static const char *article(const struct form *form)
+static const char *article(const struct object_info *info)
 {
-    return strchr("aeiou", *kind_text(form->facts.kind)) ? "an" : "a";
+    return strchr("aeiou", *kind_text(info->fields.kind)) ? "an" : "a";
 }
 
-static bool check_kind(struct plan *plan, const struct target *target, const struct use *use,
-                       struct error *error)
+static bool check_kind(struct plan *plan, const struct output_object *object,
+                       const struct variant *variant, struct error *error)
 {
-    const struct form *form = use_form(plan->catalog, use), *model = target->form;
-    const char *input = plan_input(plan, use->first_input), *label = target->entry->label;
-    if (form->problem || form->facts.kind != model->facts.kind) {
-        AUTO_FREE char *drop = target_suggest(target, VERB_DROP);
-        if (form->problem)
+    const struct object_info *info = variant_info(plan->catalog, variant), *model = object->info;
+    const char *input = plan_input(plan, variant->first_input), *label = object->entry->label;
+    if (info->problem || info->fields.kind != model->fields.kind) {
+        AUTO_FREE char *drop = object_suggest(object, RULE_DROP);
+        if (info->problem)
             return fail(error, "%s: %s: %s, or leave it out with --rule %s", input, label,
-                        form->problem, drop);
+                        info->problem, drop);
         return fail(error, "%s: %s is %s %s here, but %s %s in %s; leave it out with --rule %s",
-                    input, label, article(form), kind_text(form->facts.kind), article(model),
-                    kind_text(model->facts.kind), model_input(plan, target), drop);
+                    input, label, article(info), kind_text(info->fields.kind), article(model),
+                    kind_text(model->fields.kind), model_input(plan, object), drop);
     }
-    if (form->facts.kind == KIND_GROUP && form->value.size &&
-        (form->facts.is_moved || !bytes_equal(form->value, model->value)))
+    if (info->fields.kind == KIND_GROUP && info->value.size &&
+        (info->fields.is_moved || !bytes_equal(info->value, model->value)))
         plan_notice(plan,
                     "%s: its user block is left out, since a file has only one: the first input's",
                     input);
-    if (form->comment && !text_equal(form->comment, model->comment))
+    if (info->comment && !text_equal(info->comment, model->comment))
         plan_notice(plan, "%s: %s has another comment than in %s, whose comment is kept", input,
-                    label, model_input(plan, target));
+                    label, model_input(plan, object));
     return true;
 }
 
 /* Of a value: whether it is numbers that a double, or else an int64, holds exactly. */
-static bool fits_exactly(const struct form *form, bool is_real)
+static bool fits_exactly(const struct object_info *info, bool is_real)
 {
-    AUTO_H5 hid_t type = type_decode(form->type);
+    AUTO_H5 hid_t type = type_decode(info->type);
     AUTO_BUFFER struct buffer wide = {0};
     H5T_class_t class = H5Tget_class(type);
     if (class != H5T_INTEGER && !(is_real && class == H5T_FLOAT))
         return false;
-    size_t count = form->value.size / H5Tget_size(type);
-    bool fits = convert_flat(type, H5T_NATIVE_LDOUBLE, count, form->value, &wide);
+    size_t count = info->value.size / H5Tget_size(type);
+    bool fits = convert_packed(type, H5T_NATIVE_LDOUBLE, count, info->value, &wide);
     for (size_t i = 0; fits && i < count; i++) {
         long double number;
         memcpy(&number, wide.data + i * sizeof number, sizeof number);
@@ -82,12 +84,12 @@ static bool fits_exactly(const struct form *form, bool is_real)
 }
 
 /* The catalog has all the values of an attribute or a scalar, so a type need only hold those. */
-static hid_t type_for_values(const struct plan *plan, const struct target *target)
+static hid_t type_for_values(const struct plan *plan, const struct output_object *object)
 {
-    bool as_integer = target->action == ACTION_VALUE, as_real = as_integer;
-    for_each_use (use, target->entry) {
-        as_integer = as_integer && fits_exactly(use_form(plan->catalog, use), false);
-        as_real = as_real && fits_exactly(use_form(plan->catalog, use), true);
+    bool as_integer = object->action == ACTION_VALUE, as_real = as_integer;
+    for_each_variant (variant, object->entry) {
+        as_integer = as_integer && fits_exactly(variant_info(plan->catalog, variant), false);
+        as_real = as_real && fits_exactly(variant_info(plan->catalog, variant), true);
     }
     if (!as_integer && !as_real)
         return H5I_INVALID_HID;
@@ -95,171 +97,172 @@ static hid_t type_for_values(const struct plan *plan, const struct target *targe
 }
 
 /* Widens the target's type to hold what this use brings. */
-static bool take_type(struct plan *plan, struct target *target, const struct use *use,
-                      struct error *error)
+static bool take_type(struct plan *plan, struct output_object *object,
+                      const struct variant *variant, struct error *error)
 {
-    const struct form *form = use_form(plan->catalog, use);
-    if (bytes_equal(form->type, target->type))
+    const struct object_info *info = variant_info(plan->catalog, variant);
+    if (bytes_equal(info->type, object->type))
         return true;
-    AUTO_H5 hid_t so_far = columns_kept_type(plan, target, target->type);
-    AUTO_H5 hid_t type = columns_kept_type(plan, target, form->type);
+    AUTO_H5 hid_t so_far = field_rules_kept_type(plan, object, object->type);
+    AUTO_H5 hid_t type = field_rules_kept_type(plan, object, info->type);
     AUTO_H5 hid_t common = type_common(so_far, type);
     if (common < 0)
-        common = type_for_values(plan, target);
+        common = type_for_values(plan, object);
 
     /* netCDF's _Unsigned has readers take a negative number for a large one of the same width. */
-    bool has_fixed_width = form->facts.meanings & meaning_bit("_Unsigned");
+    bool has_fixed_width = info->fields.unit_attributes & unit_attribute_bit("_Unsigned");
     if (common >= 0 && !(has_fixed_width && H5Tget_size(so_far) != H5Tget_size(type))) {
-        target_set_type(plan, target, common);
+        object_set_type(plan, object, common);
         return true;
     }
     AUTO_FREE char *here = type_text(type);
     AUTO_FREE char *before = type_text(so_far);
-    AUTO_FREE char *apart = target_suggest(target, VERB_PER_RANK);
+    AUTO_FREE char *apart = object_suggest(object, RULE_PER_RANK);
     return fail(error,
                 "%s: %s is %s here but %s from %s on, and no type holds both without loss; convert "
                 "one, or keep them apart with --rule %s",
-                plan_input(plan, use->first_input), target->entry->label, here, before,
-                model_input(plan, target), apart);
+                plan_input(plan, variant->first_input), object->entry->label, here, before,
+                model_input(plan, object), apart);
 }
 
 /* A link has no values, so a rule for them works only if it names what the link leads to. */
-static bool check_soft_link(const struct plan *plan, const struct target *target,
+static bool check_soft_link(const struct plan *plan, const struct output_object *object,
                             struct error *error)
 {
-    const struct target *object = link_object(plan, target);
-    if (!object || target->form->facts.is_moved)
+    const struct output_object *linked = link_object(plan, object);
+    if (!linked || object->info->fields.is_moved)
         return true;
     vec_each (rule, &plan->rules->rules) {
         bool is_column = rule->selector.column != NULL;
-        bool chooses_link = rule->verb == VERB_FIRST && target->entry->use_count > 1;
-        if (rule->authority == FROM_PRESET || chooses_link ||
-            (!is_column && rule != target->rule) ||
-            !rule_names(rule, plan->catalog, target->entry) ||
-            rule_names(rule, plan->catalog, object->entry))
+        bool chooses_link = rule->kind == RULE_FIRST && object->entry->variant_count > 1;
+        if (rule->precedence == FROM_PRESET || chooses_link ||
+            (!is_column && rule != object->rule) ||
+            !rule_names(rule, plan->catalog, object->entry) ||
+            rule_names(rule, plan->catalog, linked->entry))
             continue;
-        if (is_column || rule->verb != (object->rule ? object->rule->verb : VERB_CONCAT))
+        if (is_column || rule->kind != (linked->rule ? linked->rule->kind : RULE_CONCAT))
             return fail(error,
                         "%s: %s is a soft link to %s, so the rule '%s' would do nothing; give the "
                         "rule to that path",
-                        model_input(plan, target), target->entry->label, object->entry->path,
+                        model_input(plan, object), object->entry->label, linked->entry->path,
                         rule->text);
     }
     return true;
 }
 
-static bool check_link(struct plan *plan, const struct target *target, struct error *error)
+static bool check_link(struct plan *plan, const struct output_object *object, struct error *error)
 {
-    const struct form *form = target->form;
-    const char *input = model_input(plan, target), *label = target->entry->label;
-    if (form->facts.kind == KIND_OUTSIDE_LINK)
+    const struct object_info *info = object->info;
+    const char *input = model_input(plan, object), *label = object->entry->label;
+    if (info->fields.kind == KIND_OUTSIDE_LINK)
         plan_notice(
             plan,
             "%s: the external link %s leads to %s:%s, which cannot be opened; it stays a link",
-            input, label, form->link_file, form->link_target);
-    if (form->facts.kind == KIND_SOFT_LINK)
-        return check_soft_link(plan, target, error);
-    if (form->facts.kind != KIND_HARD_LINK)
+            input, label, info->link_file, info->link_target);
+    if (info->fields.kind == KIND_SOFT_LINK)
+        return check_soft_link(plan, object, error);
+    if (info->fields.kind != KIND_HARD_LINK)
         return true;
-    const struct target *object = link_object(plan, target);
-    const struct rule *rule = target->rule;
-    bool has_own_rule = rule && text_equal(rule->selector.path, label) && !form->facts.is_moved;
-    if (!object || object->action == ACTION_DROP || object->is_hidden ||
-        (has_own_rule && rule->verb != object->verb))
+    const struct output_object *linked = link_object(plan, object);
+    const struct rule *rule = object->rule;
+    bool has_own_rule = rule && text_equal(rule->selector.path, label) && !info->fields.is_moved;
+    if (!linked || linked->action == ACTION_DROP || linked->is_hidden ||
+        (has_own_rule && rule->kind != linked->rule_kind))
         return fail(error, "%s: %s is a second name of %s; give both names the same rule", input,
-                    label, form->link_target);
+                    label, info->link_target);
     return true;
 }
 
-static char *link_text(const struct form *form)
+static char *link_text(const struct object_info *info)
 {
-    return form->link_file ? text_format("%s:%s", form->link_file, form->link_target)
-                           : xstrdup(form->link_target);
+    return info->link_file ? text_format("%s:%s", info->link_file, info->link_target)
+                           : xstrdup(info->link_target);
 }
 
-bool reconcile_name(struct plan *plan, struct target *target, struct error *error)
+bool unify_name(struct plan *plan, struct output_object *object, struct error *error)
 {
-    const struct form *model = target->form;
-    target->type = model->type;
-    for_each_use (use, target->entry) {
-        const struct form *form = use_form(plan->catalog, use);
-        if (is_ignored(plan, target, use) && model->facts.kind != KIND_GROUP)
+    const struct object_info *model = object->info;
+    object->type = model->type;
+    for_each_variant (variant, object->entry) {
+        const struct object_info *info = variant_info(plan->catalog, variant);
+        if (is_ignored(plan, object, variant) && model->fields.kind != KIND_GROUP)
             continue;
-        if (!check_kind(plan, target, use, error) || !take_type(plan, target, use, error))
+        if (!check_kind(plan, object, variant, error) || !take_type(plan, object, variant, error))
             return false;
-        if (text_equal(form->link_target, model->link_target) &&
-            text_equal(form->link_file, model->link_file))
+        if (text_equal(info->link_target, model->link_target) &&
+            text_equal(info->link_file, model->link_file))
             continue;
-        AUTO_FREE char *here = link_text(form);
+        AUTO_FREE char *here = link_text(info);
         AUTO_FREE char *there = link_text(model);
-        AUTO_FREE char *first = target_suggest(target, VERB_FIRST);
+        AUTO_FREE char *first = object_suggest(object, RULE_FIRST);
         return fail(error, "%s: the link %s leads to %s, but in %s to %s; choose with --rule %s",
-                    plan_input(plan, use->first_input), target->entry->label, here,
-                    model_input(plan, target), there, first);
+                    plan_input(plan, variant->first_input), object->entry->label, here,
+                    model_input(plan, object), there, first);
     }
-    return check_link(plan, target, error);
+    return check_link(plan, object, error);
 }
 
-bool reconcile_values(struct plan *plan, struct target *target, struct error *error)
+bool unify_values(struct plan *plan, struct output_object *object, struct error *error)
 {
-    const struct form *model = target->form;
-    target->type = model->type;
-    target->element_size = model->facts.element_size;
-    target->is_variable = model->facts.is_variable;
-    for_each_use (use, target->entry) {
-        const struct form *form = use_form(plan->catalog, use);
-        if (is_ignored(plan, target, use))
+    const struct object_info *model = object->info;
+    object->type = model->type;
+    object->element_size = model->fields.element_size;
+    object->has_pointers = model->fields.has_pointers;
+    for_each_variant (variant, object->entry) {
+        const struct object_info *info = variant_info(plan->catalog, variant);
+        if (is_ignored(plan, object, variant))
             continue;
-        if (!check_kind(plan, target, use, error))
+        if (!check_kind(plan, object, variant, error))
             return false;
-        if (!target_counts(target, form) || (model->facts.is_empty && form->facts.is_empty))
+        if (!object_counts(object, info) || (model->fields.is_empty && info->fields.is_empty))
             continue;
-        if (form->facts.rank != model->facts.rank && !target->entry->attribute) {
-            AUTO_FREE char *apart = target_suggest(target, VERB_PER_RANK);
+        if (info->fields.rank != model->fields.rank && !object->entry->attribute) {
+            AUTO_FREE char *apart = object_suggest(object, RULE_PER_RANK);
             return fail(error,
                         "%s: %s has %d axes here, but %d in %s; keep them apart with --rule %s",
-                        plan_input(plan, use->first_input), target->entry->label,
-                        form->facts.rank < 0 ? 0 : form->facts.rank, model->facts.rank,
-                        model_input(plan, target), apart);
+                        plan_input(plan, variant->first_input), object->entry->label,
+                        info->fields.rank < 0 ? 0 : info->fields.rank, model->fields.rank,
+                        model_input(plan, object), apart);
         }
-        if (!take_type(plan, target, use, error))
+        if (!take_type(plan, object, variant, error))
             return false;
     }
-    if (target->is_variable) {
-        AUTO_H5 hid_t type = type_decode(target->type);
+    if (object->has_pointers) {
+        AUTO_H5 hid_t type = type_decode(object->type);
         plan->has_regions |= type_contains(type, H5T_STD_REF_DSETREG);
     }
     return true;
 }
 
-bool meaning_is_waived(const struct target *attribute)
+bool unit_attribute_is_waived(const struct output_object *attribute)
 {
     const struct rule *rule = attribute->rule;
-    if (attribute->action == ACTION_DROP || attribute->form->facts.is_moved)
+    if (attribute->action == ACTION_DROP || attribute->info->fields.is_moved)
         return true;
-    return rule && rule->selector.attribute && rule->verb != VERB_SAME &&
-           (rule->authority != FROM_PRESET || !strchr(rule->selector.attribute, '*'));
+    return rule && rule->selector.attribute && rule->kind != RULE_SAME &&
+           (rule->precedence != FROM_PRESET || !strchr(rule->selector.attribute, '*'));
 }
 
-bool reconcile_meanings(const struct plan *plan, const struct target *target, struct error *error)
+bool unify_unit_attributes(const struct plan *plan, const struct output_object *object,
+                           struct error *error)
 {
-    for_each_use (use, target->entry) {
-        const struct form *form = use_form(plan->catalog, use);
-        uint32_t odd = form->facts.meanings ^ target->form->facts.meanings;
+    for_each_variant (variant, object->entry) {
+        const struct object_info *info = variant_info(plan->catalog, variant);
+        uint32_t odd = info->fields.unit_attributes ^ object->info->fields.unit_attributes;
         /* An input that brings no values may lack one, but must not lend one to the others. */
-        if (is_ignored(plan, target, use) || form->facts.is_empty)
-            odd &= form->facts.meanings;
+        if (is_ignored(plan, object, variant) || info->fields.is_empty)
+            odd &= info->fields.unit_attributes;
         for (; odd; odd &= odd - 1) {
-            const char *name = meaning_attributes[__builtin_ctz(odd)];
-            uint32_t id = catalog_find(plan->catalog, target->entry->path, name);
-            if (id == NOT_FOUND || meaning_is_waived(&plan->targets[id]))
+            const char *name = unit_attribute_names[__builtin_ctz(odd)];
+            uint32_t id = catalog_find(plan->catalog, object->entry->path, name);
+            if (id == NOT_FOUND || unit_attribute_is_waived(&plan->objects[id]))
                 continue;
-            AUTO_FREE char *first = target_suggest(&plan->targets[id], VERB_FIRST);
+            AUTO_FREE char *first = object_suggest(&plan->objects[id], RULE_FIRST);
             return fail(error,
                         "%s: %s@%s gives the values their meaning, and only one of this file and "
                         "%s has it; if the values mean the same, use --rule %s",
-                        plan_input(plan, use->first_input), target->entry->path, name,
-                        model_input(plan, target), first);
+                        plan_input(plan, variant->first_input), object->entry->path, name,
+                        model_input(plan, object), first);
         }
     }
     return true;

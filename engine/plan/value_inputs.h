@@ -1,20 +1,18 @@
 /* What each input brings to an attribute or a scalar. */
-#ifndef H5CONCAT_MODEL_SHARES_H
-#define H5CONCAT_MODEL_SHARES_H
+#pragma once
 
 #include "plan/plan.h"
 
-struct share {
+struct value_input {
     uint32_t input;
-    const struct form *form;
+    const struct object_info *info;
 };
-typedef VEC(struct share) share_list;
+typedef VEC(struct value_input) value_input_list;
 
 /*
  * At least one, in order. Under -a, the earlier output is taken apart into the shares of the files
  * that it was made from, so that appending gives what one merge of them all would.
  */
-void shares_list(struct plan *plan, const struct target *target, const struct holding *holdings,
-                 size_t count, share_list *shares);
-
-#endif
+void value_inputs_list(struct plan *plan, const struct output_object *object,
+                       const struct input_entry *input_entries, size_t count,
+                       value_input_list *givens);

@@ -9,97 +9,98 @@
 
 struct merger {
     struct plan *plan;
-    struct target *target;
-    share_list shares;
+    struct output_object *object;
+    value_input_list givens;
     struct buffer result;
     struct error *error;
 };
 
 static const char *first_input(const struct merger *merger)
 {
-    return plan_input(merger->plan, merger->shares.at->input);
+    return plan_input(merger->plan, merger->givens.at->input);
 }
 
 /* Puts the input and the object before the message. */
-static bool blame(const struct merger *merger, const struct share *share)
+static bool blame(const struct merger *merger, const struct value_input *given)
 {
-    return fail(merger->error, "%s: %s: %s", plan_input(merger->plan, share->input),
-                merger->target->entry->label, merger->error->text);
+    return fail(merger->error, "%s: %s: %s", plan_input(merger->plan, given->input),
+                merger->object->entry->label, merger->error->text);
 }
 
 /* Appends the value in the target's type. */
-static bool append_value(const struct merger *merger, const struct share *share, struct buffer *to)
+static bool append_value(const struct merger *merger, const struct value_input *given,
+                         struct buffer *to)
 {
-    const struct form *form = share->form;
-    if (bytes_equal(form->type, merger->target->type)) {
-        buffer_append(to, form->value.data, form->value.size);
+    const struct object_info *info = given->info;
+    if (bytes_equal(info->type, merger->object->type)) {
+        buffer_append(to, info->value.data, info->value.size);
         return true;
     }
-    AUTO_H5 hid_t from = type_decode(form->type), type = type_decode(merger->target->type);
-    if (convert_flat(from, type, shape_volume(form->facts.rank, form->dims), form->value, to))
+    AUTO_H5 hid_t from = type_decode(info->type), type = type_decode(merger->object->type);
+    if (convert_packed(from, type, shape_volume(info->fields.rank, info->dims), info->value, to))
         return true;
     error_set(
         merger->error,
         "its value does not convert to the other inputs' type; give it the rule first or drop");
-    return blame(merger, share);
+    return blame(merger, given);
 }
 
 /* A scalar and an array of one are the same to all who read them. */
-static bool shaped_alike(const struct form *a, const struct form *b, int from_axis)
+static bool shaped_alike(const struct object_info *a, const struct object_info *b, int from_axis)
 {
-    if (!from_axis && shape_volume(a->facts.rank, a->dims) == 1)
-        return shape_volume(b->facts.rank, b->dims) == 1;
-    for (int axis = from_axis; a->facts.rank == b->facts.rank && axis < a->facts.rank; axis++) {
+    if (!from_axis && shape_volume(a->fields.rank, a->dims) == 1)
+        return shape_volume(b->fields.rank, b->dims) == 1;
+    for (int axis = from_axis; a->fields.rank == b->fields.rank && axis < a->fields.rank; axis++) {
         if (a->dims[axis] != b->dims[axis])
             return false;
     }
-    return a->facts.rank == b->facts.rank;
+    return a->fields.rank == b->fields.rank;
 }
 
 static bool check_shapes(const struct merger *merger, int from_axis)
 {
-    const struct form *first = merger->shares.at->form;
-    vec_each (share, &merger->shares) {
-        const struct form *form = share->form;
-        if (shaped_alike(first, form, from_axis))
+    const struct object_info *first = merger->givens.at->info;
+    vec_each (given, &merger->givens) {
+        const struct object_info *info = given->info;
+        if (shaped_alike(first, info, from_axis))
             continue;
-        AUTO_FREE char *here = shape_text(form->facts.rank, form->dims);
-        AUTO_FREE char *there = shape_text(first->facts.rank, first->dims);
+        AUTO_FREE char *here = shape_text(info->fields.rank, info->dims);
+        AUTO_FREE char *there = shape_text(first->fields.rank, first->dims);
         error_set(
             merger->error,
             "it has the shape %s here but %s in %s; give it a rule such as concat, first or drop",
             here, there, first_input(merger));
-        return blame(merger, share);
+        return blame(merger, given);
     }
     return true;
 }
 
-static void take_shape(struct merger *merger, const struct form *form, bool stacked)
+static void take_shape(struct merger *merger, const struct object_info *info, bool stacked)
 {
-    struct target *target = merger->target;
-    target->rank = form->facts.rank < 0 ? form->facts.rank : form->facts.rank + stacked;
-    target->dims = arena_adopt(&merger->plan->arena, xcalloc(MAX_RANK + 1, sizeof(hsize_t)));
-    target->dims[0] = merger->shares.count;
-    for (int axis = 0; axis < form->facts.rank; axis++)
-        target->dims[axis + stacked] = form->dims[axis];
+    struct output_object *object = merger->object;
+    object->rank = info->fields.rank < 0 ? info->fields.rank : info->fields.rank + stacked;
+    object->dims = arena_adopt(&merger->plan->arena, xcalloc(MAX_RANK + 1, sizeof(hsize_t)));
+    object->dims[0] = merger->givens.count;
+    for (int axis = 0; axis < info->fields.rank; axis++)
+        object->dims[axis + stacked] = info->dims[axis];
 }
 
 /* Takes the first value, and finds the first input that has another. */
-static bool take_first(struct merger *merger, const struct share **other)
+static bool take_first(struct merger *merger, const struct value_input **other)
 {
-    const struct share *first = merger->shares.at;
-    take_shape(merger, first->form, false);
+    const struct value_input *first = merger->givens.at;
+    take_shape(merger, first->info, false);
     if (!append_value(merger, first, &merger->result))
         return false;
-    vec_each (share, &merger->shares) {
+    vec_each (given, &merger->givens) {
         AUTO_BUFFER struct buffer value = {0};
-        if (share->form == first->form || *other)
+        if (given->info == first->info || *other)
             continue;
-        if (!append_value(merger, share, &value))
+        if (!append_value(merger, given, &value))
             return false;
-        if (!shaped_alike(first->form, share->form, 0) ||
+        if (!shaped_alike(first->info, given->info, 0) ||
             !bytes_equal(buffer_bytes(&value), buffer_bytes(&merger->result)))
-            *other = share;
+            *other = given;
     }
     return true;
 }
@@ -108,12 +109,12 @@ static bool line_up(struct merger *merger, bool stacked)
 {
     if (!check_shapes(merger, !stacked))
         return false;
-    take_shape(merger, merger->shares.at->form, stacked);
+    take_shape(merger, merger->givens.at->info, stacked);
     merger->result.size = 0;
-    vec_each (share, &merger->shares) {
-        if (!stacked && share > merger->shares.at)
-            merger->target->dims[0] += share->form->dims[0];
-        if (!append_value(merger, share, &merger->result))
+    vec_each (given, &merger->givens) {
+        if (!stacked && given > merger->givens.at)
+            merger->object->dims[0] += given->info->dims[0];
+        if (!append_value(merger, given, &merger->result))
             return false;
     }
     return true;
@@ -121,10 +122,10 @@ static bool line_up(struct merger *merger, bool stacked)
 
 static bool stack(struct merger *merger)
 {
-    merger->target->verb = VERB_STACK;
+    merger->object->rule_kind = RULE_STACK;
     if (!line_up(merger, true))
         return false;
-    plan_notice_short_stack(merger->plan, merger->target);
+    plan_notice_short_stack(merger->plan, merger->object);
     return true;
 }
 
@@ -132,118 +133,120 @@ static bool stack(struct merger *merger)
 static bool may_be_earlier_stack(const struct merger *merger)
 {
     const struct input_set *set = merger->plan->set;
-    const struct share *first = merger->shares.at;
+    const struct value_input *first = merger->givens.at;
     return set->earlier_inputs > 1 && set->inputs.at[first->input].is_earlier_output &&
-           first->form == use_form(merger->plan->catalog, merger->target->entry->uses) &&
-           first->form->facts.rank > 0 && first->form->dims[0] == set->earlier_inputs;
+           first->info == variant_info(merger->plan->catalog, merger->object->entry->variants) &&
+           first->info->fields.rank > 0 && first->info->dims[0] == set->earlier_inputs;
 }
 
 static bool keep_or_stack(struct merger *merger)
 {
-    struct target *target = merger->target;
-    const char *label = target->entry->label;
-    const struct share *other = NULL;
+    struct output_object *object = merger->object;
+    const char *label = object->entry->label;
+    const struct value_input *other = NULL;
     if (!take_first(merger, &other))
         return false;
     if (!other) {
-        target->verb = target->verb == VERB_NONE ? VERB_SAME : target->verb;
+        object->rule_kind = object->rule_kind == RULE_NONE ? RULE_SAME : object->rule_kind;
         return true;
     }
-    AUTO_FREE char *first = target_suggest(target, VERB_FIRST);
-    if (target->verb == VERB_NONE && may_be_earlier_stack(merger)) {
-        AUTO_FREE char *concat = target_suggest(target, VERB_CONCAT);
+    AUTO_FREE char *first = object_suggest(object, RULE_FIRST);
+    if (object->rule_kind == RULE_NONE && may_be_earlier_stack(merger)) {
+        AUTO_FREE char *concat = object_suggest(object, RULE_CONCAT);
         error_set(merger->error,
                   "it differs from that in %s, which may be a stack with an entry for each of its "
                   "files; if this is a merged file too, use --rule %s, and otherwise stack",
                   first_input(merger), concat);
         return blame(merger, other);
     }
-    if (target->verb == VERB_NONE) {
-        target->verb = VERB_STACK;
+    if (object->rule_kind == RULE_NONE) {
+        object->rule_kind = RULE_STACK;
         plan_notice(merger->plan,
                     "%s differs between %s and %s, so it is stacked, one entry for each of the %zu "
                     "inputs that have it; --rule %s, or sum, does otherwise",
                     label, first_input(merger), plan_input(merger->plan, other->input),
-                    merger->shares.count, first);
+                    merger->givens.count, first);
         return line_up(merger, true);
     }
-    bool gives_meaning = target->entry->attribute && meaning_bit(target->entry->attribute);
+    bool is_unit_attribute =
+        object->entry->attribute && unit_attribute_bit(object->entry->attribute);
     error_set(
         merger->error, "it differs from that in %s, %s; if that does not matter, use --rule %s",
         first_input(merger),
-        gives_meaning ? "so the inputs' values mean different things" : "but must be the same",
+        is_unit_attribute ? "so the inputs' values mean different things" : "but must be the same",
         first);
     return blame(merger, other);
 }
 
-static bool widen_for_fold(struct merger *merger, const struct box *box)
+static bool widen_for_reduction(struct merger *merger, const struct box *box)
 {
-    struct target *target = merger->target;
-    size_t lanes = target->lanes.count;
-    AUTO_FREE struct range *ranges = xcalloc(lanes, sizeof *ranges);
-    vec_each (share, &merger->shares) {
+    struct output_object *object = merger->object;
+    size_t ops = object->ops.count;
+    AUTO_FREE struct value_range *ranges = xcalloc(ops, sizeof *ranges);
+    vec_each (given, &merger->givens) {
         AUTO_BUFFER struct buffer value = {0};
-        AUTO_FREE struct lane_facts *facts = xcalloc(lanes, sizeof *facts);
-        if (!append_value(merger, share, &value))
+        AUTO_FREE struct field_stats *stats = xcalloc(ops, sizeof *stats);
+        if (!append_value(merger, given, &value))
             return false;
-        lanes_survey(&target->lanes, box, value.data, target->element_size, facts);
-        for (size_t i = 0; i < lanes; i++)
-            lane_extend_range(&target->lanes.at[i], &facts[i], &ranges[i]);
+        field_ops_survey(&object->ops, box, value.data, object->element_size, stats);
+        for (size_t i = 0; i < ops; i++)
+            field_op_extend_range(&object->ops.at[i], &stats[i], &ranges[i]);
     }
-    AUTO_H5 hid_t type = type_decode(target->type),
-                  widened = lanes_widen(&target->lanes, type, ranges);
-    target_set_type(merger->plan, target, widened < 0 ? type : widened);
+    AUTO_H5 hid_t type = type_decode(object->type),
+                  widened = field_ops_widen(&object->ops, type, ranges);
+    object_set_type(merger->plan, object, widened < 0 ? type : widened);
     return true;
 }
 
 static bool compute(struct merger *merger)
 {
-    struct target *target = merger->target;
+    struct output_object *object = merger->object;
     if (!check_shapes(merger, 0))
         return false;
-    take_shape(merger, merger->shares.at->form, false);
+    take_shape(merger, merger->givens.at->info, false);
     struct box box;
-    box_set(&box, target->rank, NULL, target->dims);
+    box_set(&box, object->rank, NULL, object->dims);
     if (box_volume(&box) == 0)
         return true;
-    if (!widen_for_fold(merger, &box))
+    if (!widen_for_reduction(merger, &box))
         return false;
 
-    AUTO_FREE struct lane_facts *no_offsets = xcalloc(target->lanes.count, sizeof *no_offsets);
-    struct fold fold = {0};
+    AUTO_FREE struct field_stats *no_offsets = xcalloc(object->ops.count, sizeof *no_offsets);
+    struct reduction reduction = {0};
     bool ok = true;
-    vec_each (share, &merger->shares) {
+    vec_each (given, &merger->givens) {
         AUTO_BUFFER struct buffer value = {0};
-        ok = ok && append_value(merger, share, &value) &&
-             ((lanes_apply(&target->lanes, &box, value.data, target->element_size, no_offsets,
-                           merger->error) &&
-               fold_add(&fold, &target->lanes, &box, value.data, target->element_size,
-                        merger->error)) ||
-              blame(merger, share));
+        ok = ok && append_value(merger, given, &value) &&
+             ((field_ops_apply(&object->ops, &box, value.data, object->element_size, no_offsets,
+                               merger->error) &&
+               reduction_add(&reduction, &object->ops, &box, value.data, object->element_size,
+                             merger->error)) ||
+              blame(merger, given));
     }
-    ok = ok && (fold_finish(&fold, &target->lanes, &box, target->element_size, merger->error) ||
-                blame(merger, vec_last(&merger->shares)));
-    buffer_append(&merger->result, fold.result.data, fold.result.size);
-    fold_free(&fold);
+    ok = ok &&
+         (reduction_finish(&reduction, &object->ops, &box, object->element_size, merger->error) ||
+          blame(merger, vec_last(&merger->givens)));
+    buffer_append(&merger->result, reduction.result.data, reduction.result.size);
+    reduction_free(&reduction);
     return ok;
 }
 
 static bool set_text(struct merger *merger, hid_t type, const char *text)
 {
-    struct target *target = merger->target;
+    struct output_object *object = merger->object;
     size_t size = strlen(text) + (H5Tget_strpad(type) == H5T_STR_NULLTERM);
-    bool is_variable = H5Tis_variable_str(type) > 0;
-    if (!is_variable && size > H5Tget_size(type)) {
+    bool has_pointers = H5Tis_variable_str(type) > 0;
+    if (!has_pointers && size > H5Tget_size(type)) {
         H5Tset_size(type, size);
-        target_set_type(merger->plan, target, type);
+        object_set_type(merger->plan, object, type);
     }
-    for (uint64_t count = shape_volume(target->rank, target->dims); count--;) {
-        if (is_variable) {
-            flat_pack(type, 1, &text, NULL, &merger->result, merger->error);
+    for (uint64_t count = shape_volume(object->rank, object->dims); count--;) {
+        if (has_pointers) {
+            packed_encode(type, 1, &text, NULL, &merger->result, merger->error);
             continue;
         }
-        unsigned char *element = buffer_extend(&merger->result, target->element_size);
-        memset(element, H5Tget_strpad(type) == H5T_STR_SPACEPAD ? ' ' : 0, target->element_size);
+        unsigned char *element = buffer_extend(&merger->result, object->element_size);
+        memset(element, H5Tget_strpad(type) == H5T_STR_SPACEPAD ? ' ' : 0, object->element_size);
         for (size_t i = 0; text[i]; i++)
             element[i] = (unsigned char)text[i];
     }
@@ -253,115 +256,115 @@ static bool set_text(struct merger *merger, hid_t type, const char *text)
 /* One number goes into every element; a list of another length gives the value its own shape. */
 static bool set_numbers(struct merger *merger, hid_t type, const char *text)
 {
-    struct target *target = merger->target;
+    struct output_object *object = merger->object;
     AUTO_STRINGS strings words = {0};
     text_split(text, ',', &words);
-    if (words.count > 1 && words.count != shape_volume(target->rank, target->dims)) {
-        target->rank = 1;
-        target->dims[0] = words.count;
+    if (words.count > 1 && words.count != shape_volume(object->rank, object->dims)) {
+        object->rank = 1;
+        object->dims[0] = words.count;
     }
-    AUTO_FREE struct range *ranges = xcalloc(words.count, sizeof *ranges);
+    AUTO_FREE struct value_range *ranges = xcalloc(words.count, sizeof *ranges);
     for (size_t i = 0; i < words.count; i++) {
         char *word = text_trim(words.at[i]), *end;
         long double number = strtold(word, &end);
-        ranges[i] = (struct range){number, number};
-        vec_append(&target->lanes,
-                   (struct lane){WHOLE_ELEMENT, words.count > 1 ? (int64_t)i : EVERY_COLUMN,
-                                 VERB_SET, .value = number, .base = NOT_FOUND});
-        lanes_bind(&target->lanes, type);
-        if (end == word || *end || !target->lanes.at[i].format) {
+        ranges[i] = (struct value_range){number, number};
+        vec_append(&object->ops,
+                   (struct field_op){WHOLE_ELEMENT, words.count > 1 ? (int64_t)i : EVERY_COLUMN,
+                                     RULE_SET, .value = number, .base = NOT_FOUND});
+        field_ops_bind(&object->ops, type);
+        if (end == word || *end || !object->ops.at[i].format) {
             AUTO_FREE char *name = type_text(type);
             return fail(merger->error, "'%s' is no value for its type, %s; mend the rule (%s)",
-                        word, name, target->rule->source);
+                        word, name, object->rule->source);
         }
     }
-    AUTO_H5 hid_t widened = lanes_widen(&target->lanes, type, ranges);
-    target_set_type(merger->plan, target, widened);
+    AUTO_H5 hid_t widened = field_ops_widen(&object->ops, type, ranges);
+    object_set_type(merger->plan, object, widened);
     struct box all;
-    box_set(&all, 1, NULL, (hsize_t[]){shape_volume(target->rank, target->dims)});
-    AUTO_FREE struct lane_facts *no_offsets = xcalloc(words.count, sizeof *no_offsets);
-    return lanes_apply(&target->lanes, &all,
-                       buffer_resize(&merger->result, all.count[0] * target->element_size),
-                       target->element_size, no_offsets, merger->error);
+    box_set(&all, 1, NULL, (hsize_t[]){shape_volume(object->rank, object->dims)});
+    AUTO_FREE struct field_stats *no_offsets = xcalloc(words.count, sizeof *no_offsets);
+    return field_ops_apply(&object->ops, &all,
+                           buffer_resize(&merger->result, all.count[0] * object->element_size),
+                           object->element_size, no_offsets, merger->error);
 }
 
 static bool set(struct merger *merger)
 {
-    struct target *target = merger->target;
-    AUTO_H5 hid_t type = type_decode(target->type);
-    take_shape(merger, target->form, false);
-    target->rank = target->rank < 0 ? 0 : target->rank;
-    return (H5Tget_class(type) == H5T_STRING ? set_text(merger, type, target->rule->argument)
-                                             : set_numbers(merger, type, target->rule->argument)) ||
-           blame(merger, merger->shares.at);
+    struct output_object *object = merger->object;
+    AUTO_H5 hid_t type = type_decode(object->type);
+    take_shape(merger, object->info, false);
+    object->rank = object->rank < 0 ? 0 : object->rank;
+    return (H5Tget_class(type) == H5T_STRING ? set_text(merger, type, object->rule->argument)
+                                             : set_numbers(merger, type, object->rule->argument)) ||
+           blame(merger, merger->givens.at);
 }
 
 static bool merge(struct merger *merger)
 {
-    struct target *target = merger->target;
-    if (target->lanes.count && !verb_places(target->verb))
+    struct output_object *object = merger->object;
+    if (object->ops.count && !rule_kind_places(object->rule_kind))
         return compute(merger);
-    if (target->lanes.count) {
+    if (object->ops.count) {
         error_set(merger->error, "columns of an attribute or a scalar can only be folded; give the "
                                  "whole a rule such as same or first");
-        return blame(merger, merger->shares.at);
+        return blame(merger, merger->givens.at);
     }
-    switch (target->verb) {
-    case VERB_SET:
+    switch (object->rule_kind) {
+    case RULE_SET:
         return set(merger);
-    case VERB_STACK:
+    case RULE_STACK:
         return stack(merger);
-    case VERB_CONCAT:
-        return merger->shares.at->form->facts.rank <= 0 ? stack(merger) : line_up(merger, false);
-    case VERB_FIRST:
-        if (target->entry->use_count > 1 && target->rule &&
-            target->rule->authority == FROM_PRESET && target->rule->selector.attribute &&
-            strchr(target->rule->selector.attribute, '*'))
+    case RULE_CONCAT:
+        return merger->givens.at->info->fields.rank <= 0 ? stack(merger) : line_up(merger, false);
+    case RULE_FIRST:
+        if (object->entry->variant_count > 1 && object->rule &&
+            object->rule->precedence == FROM_PRESET && object->rule->selector.attribute &&
+            strchr(object->rule->selector.attribute, '*'))
             plan_notice(merger->plan, "%s differs between inputs, and the preset keeps that of %s",
-                        target->entry->label, first_input(merger));
+                        object->entry->label, first_input(merger));
         return keep_or_stack(merger);
     default:
         return keep_or_stack(merger);
     }
 }
 
-bool value_needs_holdings(const struct target *target)
+bool value_needs_input_entries(const struct output_object *object)
 {
-    if (target->action != ACTION_VALUE || target_takes_first(target))
+    if (object->action != ACTION_VALUE || object_takes_first(object))
         return false;
-    return target->entry->use_count > 1 || target->lanes.count || target->verb == VERB_STACK ||
-           target->verb == VERB_CONCAT;
+    return object->entry->variant_count > 1 || object->ops.count ||
+           object->rule_kind == RULE_STACK || object->rule_kind == RULE_CONCAT;
 }
 
 /* An axis that stacking adds has no name. */
 static void label_new_axis(struct merger *merger)
 {
-    struct target *target = merger->target;
-    AUTO_H5 hid_t type = type_decode(target->type);
-    if (target->rank != 1 || H5Tget_class(type) != H5T_STRING ||
-        target->dims[0] + 1 != (hsize_t)merger->plan->targets[target->entry->parent].rank)
+    struct output_object *object = merger->object;
+    AUTO_H5 hid_t type = type_decode(object->type);
+    if (object->rank != 1 || H5Tget_class(type) != H5T_STRING ||
+        object->dims[0] + 1 != (hsize_t)merger->plan->objects[object->entry->parent].rank)
         return;
     AUTO_BUFFER struct buffer labels = merger->result;
-    AUTO_FREE void *blank = xcalloc(1, target->element_size);
+    AUTO_FREE void *blank = xcalloc(1, object->element_size);
     merger->result = (struct buffer){0};
-    flat_pack(type, 1, blank, NULL, &merger->result, merger->error);
+    packed_encode(type, 1, blank, NULL, &merger->result, merger->error);
     buffer_append(&merger->result, labels.data, labels.size);
-    target->dims[0]++;
+    object->dims[0]++;
 }
 
-bool value_merge(struct plan *plan, struct target *target, const struct holding *holdings,
-                 size_t count, struct error *error)
+bool value_merge(struct plan *plan, struct output_object *object,
+                 const struct input_entry *input_entries, size_t count, struct error *error)
 {
-    struct merger merger = {plan, target, .error = error};
-    shares_list(plan, target, holdings, count, &merger.shares);
+    struct merger merger = {plan, object, .error = error};
+    value_inputs_list(plan, object, input_entries, count, &merger.givens);
     bool ok = merge(&merger);
-    if (ok && target_labels_stack(plan, target))
+    if (ok && object_labels_stack(plan, object))
         label_new_axis(&merger);
-    target->value =
+    object->value =
         (struct bytes){arena_adopt(&plan->arena, merger.result.data), merger.result.size};
-    free(merger.shares.at);
-    if (ok && target->rank > MAX_RANK)
+    free(merger.givens.at);
+    if (ok && object->rank > MAX_RANK)
         return fail(error, "%s has too many axes to be stacked; give it the rule first",
-                    target->entry->label);
+                    object->entry->label);
     return ok;
 }

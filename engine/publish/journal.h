@@ -3,22 +3,21 @@
  * new never stand together, and a journal lets the next merge settle a swap that was cut short.
  * One rank does it all. A failure leaves its cause in errno.
  */
-#ifndef H5CONCAT_IO_SWAP_H
-#define H5CONCAT_IO_SWAP_H
+#pragma once
 
 #include <sys/stat.h>
 
 #include "util/memory.h"
 
 /* A file that is to get the name `path`. */
-struct arrival {
-    const char *draft, *path;
+struct pending_rename {
+    const char *temp_file, *path;
     bool replaces;
 };
 
-struct swap {
+struct journal {
     const char *names; /* with {part} */
-    int journal;       /* a descriptor, which stays the caller's */
+    int fd;            /* a descriptor, which stays the caller's */
     uint64_t command;
     strings identities; /* of the new files: the manifest of each part, and then the part */
     bool is_final;      /* inputs may be gone, so there is no way back */
@@ -27,19 +26,18 @@ struct swap {
 /* What tells a file from any that takes its name. To be freed. */
 char *file_identity(const struct stat *status);
 
-/* Writes the journal. `arrivals` has the manifest of each part, and then the part. */
-bool swap_begin(struct swap *swap, const struct arrival *arrivals, size_t count);
+/* Writes the journal. `renames` has the manifest of each part, and then the part. */
+bool journal_begin(struct journal *journal, const struct pending_rename *renames, size_t count);
 
-/* After a failure, call swap_undo. */
-bool swap_do(const struct swap *swap, const struct arrival *arrivals, size_t count);
+/* After a failure, call journal_undo. */
+bool journal_rename(const struct journal *journal, const struct pending_rename *renames,
+                    size_t count);
 
 /* Both can be repeated, from wherever they were cut short. */
-bool swap_undo(const struct swap *swap);
-bool swap_finish(struct swap *swap);
+bool journal_undo(const struct journal *journal);
+bool journal_finish(struct journal *journal);
 
 /* Reads the journal, and finishes or undoes its swap. Tells whether any of the new parts stand. */
-bool swap_recover(struct swap *swap, bool *stands);
+bool journal_recover(struct journal *journal, bool *stands);
 
-void swap_free(struct swap *swap);
-
-#endif
+void journal_free(struct journal *journal);

@@ -2,31 +2,30 @@
  * The right to write one output, or all parts of one, and the recovery from a merge that was killed
  * while it had it.
  */
-#ifndef H5CONCAT_STAGE_CLAIM_H
-#define H5CONCAT_STAGE_CLAIM_H
+#pragma once
 
 #include <sys/stat.h>
 
 #include "comm/signals.h"
 #include "options/options.h"
 
-struct claimed_file {
+struct locked_file {
     char *output;
-    char *draft; /* the output's temporary name */
-    char *manifest, *manifest_draft;
+    char *temp_file; /* the output's temporary name */
+    char *manifest, *temp_manifest;
 
     /* On the metadata rank alone. */
     bool replaces, replaces_manifest;
     struct stat replaced;
 };
 
-struct claim {
+struct output_lock {
     const char *output;
     bool has_parts; /* `output` has a {part} to fill in */
     uint64_t id;    /* tells this merge from any other */
-    VEC(struct claimed_file) files;
-    char *lock;
-    struct leftovers leftovers;
+    VEC(struct locked_file) files;
+    char *path;
+    struct cleanup_files cleanup_files;
     bool is_published;  /* by this run, or by the same command before it was killed */
     bool is_unfinished; /* the lock file must stay, for it tells a rerun what is left to do */
 
@@ -34,20 +33,19 @@ struct claim {
 };
 
 /* Whether a merge to this output was killed, or is running. Collective. */
-bool claim_is_pending(const struct options *options, const char *output);
+bool output_lock_is_pending(const struct options *options, const char *output);
 
 /*
  * Collective. Locks the output, clears up after a killed merge, checks that each file may be
  * written, and makes empty drafts.
  */
-bool claim_take(struct claim *claim, const struct options *options, const char *output,
-                struct error *error);
-void claim_release(struct claim *claim);
+bool output_lock_take(struct output_lock *lock, const struct options *options, const char *output,
+                      struct error *error);
+void output_lock_release(struct output_lock *lock);
 
 /* Writes into the lock file, for a rerun, that this command is about to publish its one draft. */
-bool claim_note(struct claim *claim, const struct stat *draft, const struct options *options);
+bool output_lock_note(struct output_lock *lock, const struct stat *temp_file,
+                      const struct options *options);
 
 /* Fails with "OUTPUT cannot be `verb`", for errno. */
-bool claim_cannot(const char *output, const char *verb, struct error *error);
-
-#endif
+bool output_lock_cannot(const char *output, const char *verb, struct error *error);

@@ -19,12 +19,12 @@ uint32_t catalog_find(const struct catalog *catalog, const char *path, const cha
 {
     AUTO_BUFFER struct buffer key = {0};
     entry_key(&key, path, attribute);
-    return intern_find(&catalog->entry_keys, key.data, key.size);
+    return id_table_find(&catalog->entry_keys, key.data, key.size);
 }
 
 static uint32_t add_entry(struct catalog *catalog, struct bytes key)
 {
-    uint32_t id = intern_add(&catalog->entry_keys, key.data, key.size);
+    uint32_t id = id_table_add(&catalog->entry_keys, key.data, key.size);
     if (id == catalog->entries.count) {
         const char *path = (const char *)catalog->entry_keys.keys.at[id].data;
         const char *attribute = path + strlen(path) + 1;
@@ -35,86 +35,86 @@ static uint32_t add_entry(struct catalog *catalog, struct bytes key)
     return id;
 }
 
-static uint32_t add_form(struct catalog *catalog, struct bytes encoded)
+static uint32_t add_info(struct catalog *catalog, struct bytes encoded)
 {
-    uint32_t id = intern_add(&catalog->form_keys, encoded.data, encoded.size);
-    if (id == catalog->forms.count) {
-        vec_append(&catalog->forms, (struct form){0});
-        form_decode(catalog->form_keys.keys.at[id], vec_last(&catalog->forms));
+    uint32_t id = id_table_add(&catalog->info_keys, encoded.data, encoded.size);
+    if (id == catalog->infos.count) {
+        vec_append(&catalog->infos, (struct object_info){0});
+        info_decode(catalog->info_keys.keys.at[id], vec_last(&catalog->infos));
     }
     return id;
 }
 
 static int compare_places(const void *left, const void *right)
 {
-    const struct use *a = left, *b = right;
+    const struct variant *a = left, *b = right;
     int order = compare_u64(a->first_input, b->first_input);
     return order ? order : compare_u64(a->position, b->position);
 }
 
-static void add_use(struct catalog *catalog, struct use use)
+static void add_variant(struct catalog *catalog, struct variant variant)
 {
-    const uint32_t key[] = {use.entry, use.form};
-    uint32_t id = intern_add(&catalog->use_keys, key, sizeof key);
-    if (id == catalog->uses.count) {
-        vec_append(&catalog->uses, use);
+    const uint32_t key[] = {variant.entry, variant.info};
+    uint32_t id = id_table_add(&catalog->variant_keys, key, sizeof key);
+    if (id == catalog->variants.count) {
+        vec_append(&catalog->variants, variant);
         return;
     }
-    struct use *known = &catalog->uses.at[id];
-    if (compare_places(&use, known) < 0) {
-        known->first_input = use.first_input;
-        known->position = use.position;
+    struct variant *known = &catalog->variants.at[id];
+    if (compare_places(&variant, known) < 0) {
+        known->first_input = variant.first_input;
+        known->position = variant.position;
     }
-    known->inputs += use.inputs;
-    known->rows = saturating_add(known->rows, use.rows);
-    known->rows_fingerprint += use.rows_fingerprint;
+    known->inputs += variant.inputs;
+    known->rows = saturating_add(known->rows, variant.rows);
+    known->rows_fingerprint += variant.rows_fingerprint;
 }
 
-struct holding catalog_add(struct catalog *catalog, const char *path, const char *attribute,
-                           const struct form *form, uint64_t rows, uint32_t input,
-                           uint32_t position)
+struct input_entry catalog_add(struct catalog *catalog, const char *path, const char *attribute,
+                               const struct object_info *info, uint64_t rows, uint32_t input,
+                               uint32_t position)
 {
     AUTO_BUFFER struct buffer key = {0};
     AUTO_BUFFER struct buffer encoded = {0};
     entry_key(&key, path, attribute);
-    form_encode(form, &encoded);
+    info_encode(info, &encoded);
     uint32_t entry = add_entry(catalog, buffer_bytes(&key));
-    uint32_t form_id = add_form(catalog, buffer_bytes(&encoded));
+    uint32_t info_id = add_info(catalog, buffer_bytes(&encoded));
     const uint64_t place[] = {input, rows};
     uint64_t fingerprint = rows ? XXH3_64bits(place, sizeof place) : 0;
-    add_use(catalog, (struct use){entry, form_id, input, position, 1, rows, fingerprint});
-    return (struct holding){entry, input, form_id, rows};
+    add_variant(catalog, (struct variant){entry, info_id, input, position, 1, rows, fingerprint});
+    return (struct input_entry){entry, input, info_id, rows};
 }
 
 void catalog_encode(const struct catalog *catalog, struct buffer *encoded)
 {
-    put_u64(encoded, catalog->forms.count);
-    vec_each (form, &catalog->form_keys.keys)
-        put_bytes(encoded, *form);
-    vec_each (use, &catalog->uses) {
-        put_bytes(encoded, catalog->entry_keys.keys.at[use->entry]);
-        put_struct(encoded, use, sizeof *use);
+    put_u64(encoded, catalog->infos.count);
+    vec_each (info, &catalog->info_keys.keys)
+        put_bytes(encoded, *info);
+    vec_each (variant, &catalog->variants) {
+        put_bytes(encoded, catalog->entry_keys.keys.at[variant->entry]);
+        put_struct(encoded, variant, sizeof *variant);
     }
 }
 
 void catalog_absorb(struct catalog *catalog, struct bytes encoded)
 {
-    size_t form_count = get_u64(&encoded);
-    AUTO_FREE uint32_t *forms = xcalloc(form_count, sizeof *forms);
-    for (size_t i = 0; i < form_count; i++)
-        forms[i] = add_form(catalog, get_bytes(&encoded));
+    size_t info_count = get_u64(&encoded);
+    AUTO_FREE uint32_t *infos = xcalloc(info_count, sizeof *infos);
+    for (size_t i = 0; i < info_count; i++)
+        infos[i] = add_info(catalog, get_bytes(&encoded));
     while (encoded.size) {
         uint32_t entry = add_entry(catalog, get_bytes(&encoded));
-        struct use use = *(const struct use *)get_struct(&encoded, sizeof use);
-        use.entry = entry;
-        use.form = forms[use.form];
-        add_use(catalog, use);
+        struct variant variant = *(const struct variant *)get_struct(&encoded, sizeof variant);
+        variant.entry = entry;
+        variant.info = infos[variant.info];
+        add_variant(catalog, variant);
     }
 }
 
 static int compare_by_entry(const void *left, const void *right)
 {
-    const struct use *a = left, *b = right;
+    const struct variant *a = left, *b = right;
     return a->entry == b->entry ? compare_places(a, b) : compare_u64(a->entry, b->entry);
 }
 
@@ -126,35 +126,36 @@ static uint32_t parent_of(const struct catalog *catalog, const struct entry *ent
     return text_equal(entry->path, "/") ? NOT_FOUND : catalog_find(catalog, group, NULL);
 }
 
-void catalog_settle(struct catalog *catalog)
+void catalog_finalize(struct catalog *catalog)
 {
     AUTO_BUFFER struct buffer encoded = {0};
-    vec_sort(&catalog->uses, compare_places);
+    vec_sort(&catalog->variants, compare_places);
     catalog_encode(catalog, &encoded);
     catalog_free(catalog);
     catalog_absorb(catalog, buffer_bytes(&encoded));
-    intern_free(&catalog->use_keys);
+    id_table_free(&catalog->variant_keys);
 
-    vec_sort(&catalog->uses, compare_by_entry);
-    vec_each (use, &catalog->uses) {
-        struct entry *entry = &catalog->entries.at[use->entry];
-        if (entry->use_count++ == 0) {
-            entry->uses = use;
+    vec_sort(&catalog->variants, compare_by_entry);
+    vec_each (variant, &catalog->variants) {
+        struct entry *entry = &catalog->entries.at[variant->entry];
+        if (entry->variant_count++ == 0) {
+            entry->variants = variant;
             entry->parent = parent_of(catalog, entry);
         }
     }
 }
 
-static uint32_t translate(const struct intern *from, const struct intern *to, uint32_t id)
+static uint32_t translate(const struct id_table *from, const struct id_table *to, uint32_t id)
 {
-    return intern_find(to, from->keys.at[id].data, from->keys.at[id].size);
+    return id_table_find(to, from->keys.at[id].data, from->keys.at[id].size);
 }
 
-void catalog_translate(const struct catalog *from, const struct catalog *to, holding_list *holdings)
+void catalog_translate(const struct catalog *from, const struct catalog *to,
+                       input_entry_list *input_entries)
 {
-    vec_each (holding, holdings) {
-        holding->entry = translate(&from->entry_keys, &to->entry_keys, holding->entry);
-        holding->form = translate(&from->form_keys, &to->form_keys, holding->form);
+    vec_each (input_entry, input_entries) {
+        input_entry->entry = translate(&from->entry_keys, &to->entry_keys, input_entry->entry);
+        input_entry->info = translate(&from->info_keys, &to->info_keys, input_entry->info);
     }
 }
 
@@ -163,27 +164,28 @@ void catalog_free(struct catalog *catalog)
     vec_each (entry, &catalog->entries)
         free(entry->label);
     free(catalog->entries.at);
-    free(catalog->forms.at);
-    free(catalog->uses.at);
-    intern_free(&catalog->entry_keys);
-    intern_free(&catalog->form_keys);
-    intern_free(&catalog->use_keys);
+    free(catalog->infos.at);
+    free(catalog->variants.at);
+    id_table_free(&catalog->entry_keys);
+    id_table_free(&catalog->info_keys);
+    id_table_free(&catalog->variant_keys);
     *catalog = (struct catalog){0};
 }
 
-const struct form *catalog_first_form(const struct catalog *catalog, const char *path,
-                                      const char *attribute)
+const struct object_info *catalog_first_info(const struct catalog *catalog, const char *path,
+                                             const char *attribute)
 {
     uint32_t id = catalog_find(catalog, path, attribute);
-    return id == NOT_FOUND ? NULL : use_form(catalog, catalog->entries.at[id].uses);
+    return id == NOT_FOUND ? NULL : variant_info(catalog, catalog->entries.at[id].variants);
 }
 
-const struct form *view_form(const struct view *view, const char *path, const char *attribute)
+const struct object_info *input_view_info(const struct input_view *view, const char *path,
+                                          const char *attribute)
 {
     uint32_t id = catalog_find(view->catalog, path, attribute);
-    if (id == NOT_FOUND || !view->holdings[id])
+    if (id == NOT_FOUND || !view->input_entries[id])
         return NULL;
-    return &view->catalog->forms.at[view->holdings[id]->form];
+    return &view->catalog->infos.at[view->input_entries[id]->info];
 }
 
 char *path_beside(const char *path, const char *name)

@@ -14,38 +14,39 @@
 
 struct attribute {
     char *name;
-    H5A_info_t info;
+    H5A_info_t h5_info;
 };
 typedef VEC(struct attribute) attribute_list;
 
 struct inventory {
-    struct source *source;
-    struct intern stacks; /* paths */
+    struct input_file *source;
+    struct id_table stacks; /* paths */
     struct catalog *catalog;
-    holding_list *holdings;
-    size_t first_holding;
-    VEC(size_t) holding_of; /* by entry: 1 + its place in `holdings`, or 0 */
-    struct header header;   /* with the next, of the object at hand */
+    input_entry_list *input_entries;
+    size_t first_input_entry;
+    VEC(size_t) input_entry_of;  /* by entry: 1 + its place in `input_entries`, or 0 */
+    struct object_header header; /* with the next, of the object at hand */
     struct description description;
 };
 
-static const struct holding *find(const struct inventory *inventory, const char *path)
+static const struct input_entry *find(const struct inventory *inventory, const char *path)
 {
     uint32_t entry = catalog_find(inventory->catalog, path, NULL);
-    size_t place = entry < inventory->holding_of.count ? inventory->holding_of.at[entry] : 0;
-    return place ? &inventory->holdings->at[place - 1] : NULL;
+    size_t place =
+        entry < inventory->input_entry_of.count ? inventory->input_entry_of.at[entry] : 0;
+    return place ? &inventory->input_entries->at[place - 1] : NULL;
 }
 
 static void add(struct inventory *inventory, const char *path, const char *attribute,
-                const struct form *form, uint64_t rows)
+                const struct object_info *info, uint64_t rows)
 {
-    uint32_t position = (uint32_t)(inventory->holdings->count - inventory->first_holding);
-    struct holding holding = catalog_add(inventory->catalog, path, attribute, form, rows,
-                                         inventory->source->number, position);
-    vec_append(inventory->holdings, holding);
-    while (inventory->holding_of.count <= holding.entry)
-        vec_append(&inventory->holding_of, 0);
-    inventory->holding_of.at[holding.entry] = inventory->holdings->count;
+    uint32_t position = (uint32_t)(inventory->input_entries->count - inventory->first_input_entry);
+    struct input_entry input_entry = catalog_add(inventory->catalog, path, attribute, info, rows,
+                                                 inventory->source->number, position);
+    vec_append(inventory->input_entries, input_entry);
+    while (inventory->input_entry_of.count <= input_entry.entry)
+        vec_append(&inventory->input_entry_of, 0);
+    inventory->input_entry_of.at[input_entry.entry] = inventory->input_entries->count;
 }
 
 /* Where per-rank moves only some objects, the groups above one may be missing. */
@@ -56,42 +57,43 @@ static void ensure_group(struct inventory *inventory, const char *path)
     AUTO_FREE char *parent = path_folder(path);
     if (!text_equal(path, "/"))
         ensure_group(inventory, parent);
-    add(inventory, path, NULL, &(struct form){.facts.kind = KIND_GROUP}, 0);
+    add(inventory, path, NULL, &(struct object_info){.fields.kind = KIND_GROUP}, 0);
 }
 
 static void add_described(struct inventory *inventory, const char *source_path,
                           const char *attribute)
 {
     struct description *description = &inventory->description;
-    struct form *form = &description->form;
-    struct source *source = inventory->source;
-    AUTO_FREE char *path = source_output_path(source, source_path, attribute);
-    form->facts.is_moved = !text_equal(path, source_path);
+    struct object_info *info = &description->info;
+    struct input_file *source = inventory->source;
+    AUTO_FREE char *path = input_file_output_path(source, source_path, attribute);
+    info->fields.is_moved = !text_equal(path, source_path);
     if (source->rules) {
         AUTO_FREE char *group = attribute ? xstrdup(path) : path_folder(path);
         if (attribute || !text_equal(path, "/"))
             ensure_group(inventory, group);
-        if (form->link_target && !form->link_file && form->link_target[0] == '/')
-            form->link_target = arena_adopt(&description->texts,
-                                            source_output_path(source, form->link_target, NULL));
+        if (info->link_target && !info->link_file && info->link_target[0] == '/')
+            info->link_target = arena_adopt(
+                &description->texts, input_file_output_path(source, info->link_target, NULL));
     }
-    if (form->facts.kind == KIND_DATASET)
+    if (info->fields.kind == KIND_DATASET)
         description->dims[0] = 0;
-    add(inventory, path, attribute, form, description->rows);
+    add(inventory, path, attribute, info, description->rows);
 }
 
-static herr_t collect(hid_t object, const char *name, const H5A_info_t *info, void *context)
+static herr_t collect(hid_t object, const char *name, const H5A_info_t *h5_info, void *context)
 {
     (void)object;
-    vec_append((attribute_list *)context, (struct attribute){xstrdup(name), *info});
+    vec_append((attribute_list *)context, (struct attribute){xstrdup(name), *h5_info});
     return 0;
 }
 
 static int compare_attributes(const void *left, const void *right)
 {
     const struct attribute *a = left, *b = right;
-    return a->info.corder == b->info.corder ? strcmp(a->name, b->name)
-                                            : compare_u64(a->info.corder, b->info.corder);
+    return a->h5_info.corder == b->h5_info.corder
+               ? strcmp(a->name, b->name)
+               : compare_u64(a->h5_info.corder, b->h5_info.corder);
 }
 
 static void attributes_free(attribute_list *attributes)
@@ -103,19 +105,19 @@ static void attributes_free(attribute_list *attributes)
 
 static bool list_attributes(hid_t object, attribute_list *attributes)
 {
-    H5O_info_t info;
-    return H5Oget_info2(object, &info, H5O_INFO_NUM_ATTRS) >= 0 &&
-           (info.num_attrs == 0 ||
+    H5O_info_t h5_info;
+    return H5Oget_info2(object, &h5_info, H5O_INFO_NUM_ATTRS) >= 0 &&
+           (h5_info.num_attrs == 0 ||
             H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, collect, attributes) >= 0);
 }
 
 static bool says_dimension_scale(struct inventory *inventory, hid_t dataset)
 {
-    struct description class = {.form.facts.kind = KIND_ATTRIBUTE};
+    struct description class = {.info.fields.kind = KIND_ATTRIBUTE};
     AUTO_H5 hid_t attribute = H5Aopen(dataset, "CLASS", H5P_DEFAULT);
     bool is_read = describe_array(&class, inventory->source, attribute) &&
                    describe_value(&class, inventory->source, attribute, dataset);
-    AUTO_FREE char *text = is_read ? form_text(&class.form) : NULL;
+    AUTO_FREE char *text = is_read ? info_text(&class.info) : NULL;
     description_free(&class);
     return text_equal(text, "DIMENSION_SCALE");
 }
@@ -127,17 +129,17 @@ static bool says_dimension_scale(struct inventory *inventory, hid_t dataset)
 static void take_special_attributes(struct inventory *inventory, hid_t dataset,
                                     attribute_list *attributes)
 {
-    struct form *form = &inventory->description.form;
+    struct object_info *info = &inventory->description.info;
     vec_each (attribute, attributes) {
-        form->facts.meanings |= meaning_bit(attribute->name);
+        info->fields.unit_attributes |= unit_attribute_bit(attribute->name);
         if (text_equal(attribute->name, "CLASS"))
-            form->facts.is_scale = says_dimension_scale(inventory, dataset);
+            info->fields.is_scale = says_dimension_scale(inventory, dataset);
     }
     vec_each (attribute, attributes) {
         bool is_list = text_equal(attribute->name, "DIMENSION_LIST");
         AUTO_H5 hid_t list = is_list ? H5Aopen(dataset, attribute->name, H5P_DEFAULT) : 0;
         if (is_list ? describe_scales(&inventory->description, inventory->source, list, dataset)
-                    : form->facts.is_scale && text_equal(attribute->name, "REFERENCE_LIST"))
+                    : info->fields.is_scale && text_equal(attribute->name, "REFERENCE_LIST"))
             attribute->name[0] = '\0';
     }
 }
@@ -146,23 +148,23 @@ static void take_special_attributes(struct inventory *inventory, hid_t dataset,
 static bool describe_stack(struct inventory *inventory, hid_t dataset)
 {
     struct description *description = &inventory->description;
-    struct form *form = &description->form;
-    if (form->facts.rank == 1 && !describe_value(description, inventory->source, dataset, dataset))
+    struct object_info *info = &description->info;
+    if (info->fields.rank == 1 && !describe_value(description, inventory->source, dataset, dataset))
         return false;
-    form->facts.stack_height = (uint32_t)description->rows;
-    form->facts.rank--;
-    form->facts.unlimited >>= 1;
-    form->facts.chunks_direct = false;
-    form->chunk = NULL;
-    memmove(description->dims, description->dims + 1, (size_t)form->facts.rank * sizeof(hsize_t));
-    description->rows = form->facts.rank ? description->dims[0] : 1;
-    form->facts.is_empty = description->rows == 0;
+    info->fields.stack_height = (uint32_t)description->rows;
+    info->fields.rank--;
+    info->fields.unlimited >>= 1;
+    info->fields.chunks_direct = false;
+    info->chunk = NULL;
+    memmove(description->dims, description->dims + 1, (size_t)info->fields.rank * sizeof(hsize_t));
+    description->rows = info->fields.rank ? description->dims[0] : 1;
+    info->fields.is_empty = description->rows == 0;
     return true;
 }
 
 static bool is_stack(const struct inventory *inventory, const char *path)
 {
-    return intern_find(&inventory->stacks, path, strlen(path)) != NOT_FOUND;
+    return id_table_find(&inventory->stacks, path, strlen(path)) != NOT_FOUND;
 }
 
 static bool describe_dataset(struct inventory *inventory, const char *path, hid_t dataset)
@@ -171,16 +173,16 @@ static bool describe_dataset(struct inventory *inventory, const char *path, hid_
     if (!describe_array(description, inventory->source, dataset))
         return false;
     /* How an empty dataset is stored matters in its first input at most, and asking is slow. */
-    bool is_known = description->form.facts.is_empty && !inventory->header.likeness_size &&
+    bool is_known = description->info.fields.is_empty && !inventory->header.cache_key_size &&
                     !inventory->source->rules &&
                     catalog_find(inventory->catalog, path, NULL) != NOT_FOUND;
     if (!is_known && !describe_storage(description, inventory->source, dataset))
         return false;
-    memo_keep(&inventory->header, description);
-    if (is_stack(inventory, path) && description->form.facts.rank > 0 && description->rows > 0 &&
+    header_cache_add(&inventory->header, description);
+    if (is_stack(inventory, path) && description->info.fields.rank > 0 && description->rows > 0 &&
         description->rows <= UINT32_MAX)
         return describe_stack(inventory, dataset);
-    return !form_is_value(&description->form) ||
+    return !info_is_value(&description->info) ||
            describe_value(description, inventory->source, dataset, dataset);
 }
 
@@ -188,8 +190,9 @@ static bool add_attribute(struct inventory *inventory, const char *path, hid_t o
                           const struct attribute *attribute)
 {
     struct description *description = &inventory->description;
-    description_reset(description, &(struct form){.facts = {KIND_ATTRIBUTE, attribute->info.cset ==
-                                                                                H5T_CSET_UTF8}});
+    description_reset(description,
+                      &(struct object_info){
+                          .fields = {KIND_ATTRIBUTE, attribute->h5_info.cset == H5T_CSET_UTF8}});
     AUTO_H5 hid_t id = H5Aopen(object, attribute->name, H5P_DEFAULT);
     if (id < 0 || !describe_array(description, inventory->source, id) ||
         !describe_value(description, inventory->source, id, object))
@@ -203,29 +206,31 @@ static bool read_user_block(struct inventory *inventory)
     struct description *description = &inventory->description;
     size_t size = inventory->source->signature.user_block_size;
     bool ok = read_at(inventory->source->fd, buffer_resize(&description->value, size), size, 0);
-    description->form.value = buffer_bytes(&description->value);
+    description->info.value = buffer_bytes(&description->value);
     return ok;
 }
 
-static bool glance(void *context, const char *path, haddr_t address, const struct form *form)
+static bool try_cache(void *context, const char *path, haddr_t address,
+                      const struct object_info *info)
 {
     struct inventory *inventory = context;
-    header_read(inventory->source->raw, address, &inventory->header);
-    description_reset(&inventory->description, form);
-    if (is_stack(inventory, path) || !memo_recall(&inventory->header, &inventory->description))
+    object_header_read(inventory->source->raw, address, &inventory->header);
+    description_reset(&inventory->description, info);
+    if (is_stack(inventory, path) ||
+        !header_cache_find(&inventory->header, &inventory->description))
         return false;
     add_described(inventory, path, NULL);
     return true;
 }
 
-static bool visit(void *context, const char *path, hid_t object, struct form *form,
+static bool visit(void *context, const char *path, hid_t object, struct object_info *info,
                   struct error *error)
 {
     struct inventory *inventory = context;
     struct description *description = &inventory->description;
     __attribute__((cleanup(attributes_free))) attribute_list attributes = {0};
-    enum kind kind = form->facts.kind;
-    description_reset(description, form);
+    enum object_kind kind = info->fields.kind;
+    description_reset(description, info);
     if (object >= 0 &&
         (!describe_object(description, object) || !list_attributes(object, &attributes) ||
          (kind == KIND_DATASET && !describe_dataset(inventory, path, object)) ||
@@ -243,35 +248,35 @@ static bool visit(void *context, const char *path, hid_t object, struct form *fo
             return fail(error, "%s@%s cannot be read (%s), so the file is damaged", path,
                         attribute->name, h5_reason());
     }
-    return inventory->holdings->count - inventory->first_holding <= MAX_OBJECTS ||
+    return inventory->input_entries->count - inventory->first_input_entry <= MAX_OBJECTS ||
            fail(error, "it holds more than the limit of %d objects; split it", MAX_OBJECTS);
 }
 
-bool inventory_take(struct source *source, const strings *stacks, struct catalog *catalog,
-                    holding_list *holdings, struct error *error)
+bool catalog_add_file(struct input_file *source, const strings *stacks, struct catalog *catalog,
+                      input_entry_list *input_entries, struct error *error)
 {
-    struct inventory inventory = {source, .catalog = catalog, holdings,
-                                  .first_holding = holdings->count};
+    struct inventory inventory = {source, .catalog = catalog, input_entries,
+                                  .first_input_entry = input_entries->count};
     vec_each (path, stacks)
-        intern_add(&inventory.stacks, *path, strlen(*path));
+        id_table_add(&inventory.stacks, *path, strlen(*path));
     struct object_names names = {0};
-    bool ok =
-        walk_file(source->file, &names, &(struct visitor){glance, visit, &inventory}, error) ||
-        source_is_damaged(source, error);
+    bool ok = traverse_file(source->file, &names, &(struct visitor){try_cache, visit, &inventory},
+                            error) ||
+              input_file_is_damaged(source, error);
     object_names_free(&names);
     description_free(&inventory.description);
-    intern_free(&inventory.stacks);
-    free(inventory.holding_of.at);
+    id_table_free(&inventory.stacks);
+    free(inventory.input_entry_of.at);
     return ok;
 }
 
-bool inventory_of_file(const struct input *file, struct catalog *catalog, struct error *error)
+bool catalog_of_file(const struct input *file, struct catalog *catalog, struct error *error)
 {
-    struct source source = {.input = file};
-    AUTO_VEC holding_list holdings = {0};
-    bool ok = source_open(&source, false, error) &&
-              inventory_take(&source, &(strings){0}, catalog, &holdings, error);
-    source_close(&source);
-    catalog_settle(catalog);
+    struct input_file source = {.input = file};
+    AUTO_VEC input_entry_list input_entries = {0};
+    bool ok = input_file_open(&source, false, error) &&
+              catalog_add_file(&source, &(strings){0}, catalog, &input_entries, error);
+    input_file_close(&source);
+    catalog_finalize(catalog);
     return ok;
 }

@@ -26,8 +26,8 @@ enum {
 };
 
 /* A box that is being read. */
-struct request {
-    const struct source *source;
+struct box_request {
+    const struct input_file *source;
     char *path;
     struct box box;
     unsigned char *values;
@@ -43,8 +43,8 @@ struct located {
 };
 
 /* One read: of neighbouring chunks to decode or, with none, of bytes that go straight to `to`. */
-struct job {
-    const struct request *request;
+struct read_job {
+    const struct box_request *request;
     uint64_t address, size;
     size_t first_chunk, chunk_count;
     unsigned char *to;
@@ -57,25 +57,25 @@ struct scratch {
 
 struct reader {
     const struct input_set *set;
-    const struct rule_book *rules;
-    struct source sources[MAX_OPEN_FILES];
+    const struct rule_set *rules;
+    struct input_file sources[MAX_OPEN_FILES];
     size_t source_count, source_limit;
 
-    struct source *source; /* with the next five, the open dataset */
+    struct input_file *source; /* with the next five, the open dataset */
     char *path;
     hid_t dataset; /* only once HDF5 is needed */
-    struct header header;
+    struct object_header header;
     struct description description;
-    struct chunk_tree tree;
+    struct chunk_btree tree;
 
     struct arena requests;
     VEC(struct located) chunks;
-    VEC(struct job) jobs;
+    VEC(struct read_job) jobs;
     unsigned threads;
     struct scratch *scratch;
 };
 
-struct reader *reader_new(const struct input_set *set, const struct rule_book *rules,
+struct reader *reader_new(const struct input_set *set, const struct rule_set *rules,
                           unsigned threads)
 {
     struct rlimit descriptors = {0};
@@ -101,7 +101,7 @@ static void close_sources(struct reader *reader)
 {
     close_dataset(reader);
     while (reader->source_count)
-        source_close(&reader->sources[--reader->source_count]);
+        input_file_close(&reader->sources[--reader->source_count]);
 }
 
 void reader_free(struct reader *reader)
@@ -115,7 +115,7 @@ void reader_free(struct reader *reader)
         buffer_free(&reader->scratch[i].chunk);
     }
     description_free(&reader->description);
-    chunk_tree_free(&reader->tree);
+    chunk_btree_free(&reader->tree);
     arena_free(&reader->requests);
     free(reader->chunks.at);
     free(reader->jobs.at);
@@ -123,22 +123,22 @@ void reader_free(struct reader *reader)
     free(reader);
 }
 
-static bool unreadable(const struct source *source, const char *path, const char *reason,
+static bool unreadable(const struct input_file *source, const char *path, const char *reason,
                        struct error *error)
 {
     error_set(error, "%s cannot be read (%s); restore the file from a copy, or write it again",
               path, reason);
-    return source_is_damaged(source, error);
+    return input_file_is_damaged(source, error);
 }
 
-static bool decode(const struct request *request, const struct located *located,
+static bool decode(const struct box_request *request, const struct located *located,
                    struct bytes stored, struct scratch *scratch, struct error *error)
 {
     struct box chunk, both;
     grid_cell(&request->grid, located->cell, &chunk);
     box_intersect(&chunk, &request->box, &both);
     size_t size = box_volume(&chunk) * request->element_size;
-    bool in_place = box_equal(&both, &chunk) && box_is_stretch(&chunk, &request->box);
+    bool in_place = box_equal(&both, &chunk) && box_is_contiguous(&chunk, &request->box);
     unsigned char *to =
         in_place ? request->values + box_index(&request->box, chunk.start) * request->element_size
                  : buffer_resize(&scratch->chunk, size);
@@ -156,8 +156,8 @@ static bool decode(const struct request *request, const struct located *located,
 static bool run_job(void *context, size_t index, unsigned thread, struct error *error)
 {
     const struct reader *reader = context;
-    const struct job *job = &reader->jobs.at[index];
-    const struct request *request = job->request;
+    const struct read_job *job = &reader->jobs.at[index];
+    const struct box_request *request = job->request;
     struct scratch *scratch = &reader->scratch[thread];
     unsigned char *to = job->chunk_count ? buffer_resize(&scratch->stored, job->size) : job->to;
     if (!read_at(request->source->fd, to, job->size, job->address))
@@ -183,7 +183,7 @@ bool reader_finish(struct reader *reader, bool ok, struct error *error)
 {
     ok = run_jobs(reader, ok, error);
     arena_free(&reader->requests);
-    interrupt_suspect(NULL);
+    signals_set_current_file(NULL);
     return ok;
 }
 
@@ -201,8 +201,8 @@ static bool open_source(struct reader *reader, uint32_t input, struct error *err
     }
     reader->source = &reader->sources[reader->source_count];
     *reader->source =
-        (struct source){&reader->set->inputs.at[input], input, .rules = reader->rules};
-    if (!source_open(reader->source, true, error))
+        (struct input_file){&reader->set->inputs.at[input], input, .rules = reader->rules};
+    if (!input_file_open(reader->source, true, error))
         return false;
     reader->source_count++;
     return true;
@@ -218,17 +218,17 @@ static hid_t dataset_of(struct reader *reader)
 static bool describe(struct reader *reader)
 {
     struct description *description = &reader->description;
-    description_reset(description, &(struct form){.facts.kind = KIND_DATASET});
-    if (memo_recall(&reader->header, description))
+    description_reset(description, &(struct object_info){.fields.kind = KIND_DATASET});
+    if (header_cache_find(&reader->header, description))
         return true;
     hid_t dataset = dataset_of(reader);
     if (dataset < 0)
         return false;
-    description->form.borrowed_from = source_holds(reader->source, dataset) ? NULL : "";
+    description->info.linked_from = input_file_holds(reader->source, dataset) ? NULL : "";
     if (!describe_array(description, reader->source, dataset) ||
         !describe_storage(description, reader->source, dataset))
         return false;
-    memo_keep(&reader->header, description);
+    header_cache_add(&reader->header, description);
     return true;
 }
 
@@ -236,23 +236,24 @@ const struct description *reader_open(struct reader *reader, uint32_t input, con
                                       struct error *error)
 {
     struct description *description = &reader->description;
-    interrupt_suspect(reader->set->inputs.at[input].label);
+    signals_set_current_file(reader->set->inputs.at[input].label);
     if (reader->path && reader->source->number == input && text_equal(reader->path, path))
         return description;
     close_dataset(reader);
     if (!open_source(reader, input, error))
         return NULL;
-    header_read(reader->source->raw, source_address_of(reader->source, path), &reader->header);
+    object_header_read(reader->source->raw, input_file_address_of(reader->source, path),
+                       &reader->header);
     reader->path = xstrdup(path);
     bool ok = describe(reader);
-    if (!ok || description->form.problem) {
-        unreadable(reader->source, path, ok ? description->form.problem : h5_reason(), error);
+    if (!ok || description->info.problem) {
+        unreadable(reader->source, path, ok ? description->info.problem : h5_reason(), error);
         close_dataset(reader);
         return NULL;
     }
-    driver_take_read_failure();
-    chunk_tree_open(&reader->tree, reader->source->raw, reader->header.chunk_tree,
-                    description->form.facts.rank);
+    vfd_take_read_failure();
+    chunk_btree_open(&reader->tree, reader->source->raw, reader->header.chunk_btree,
+                     description->info.fields.rank);
     return description;
 }
 
@@ -262,18 +263,18 @@ static bool read_with_library(struct reader *reader, const struct box *box, hid_
     AUTO_H5 hid_t from = h5_select(dataset_of(reader), box),
                   to = h5_space(box->rank, box->count, 0);
     if (from >= 0 && H5Dread(dataset_of(reader), type, to, from, convert_strictly(), values) >= 0) {
-        driver_take_read_failure();
+        vfd_take_read_failure();
         return true;
     }
 
     AUTO_FREE char *reason = xstrdup(h5_reason());
-    AUTO_FREE char *missing = pipeline_missing_filter(reader->description.form.filters);
+    AUTO_FREE char *missing = pipeline_missing_filter(reader->description.info.filters);
     if (missing)
         return fail(error,
                     "%s: %s is stored under %s, whose plugin is missing; install it and name its "
                     "folder in HDF5_PLUGIN_PATH",
                     reader->source->input->label, reader->path, missing);
-    AUTO_FREE char *apart = selector_suggest(reader->path, NULL, verb_text(VERB_PER_RANK));
+    AUTO_FREE char *apart = selector_suggest(reader->path, NULL, rule_kind_text(RULE_PER_RANK));
     if (strstr(reason, "conversion"))
         return fail(error,
                     "%s: %s holds a value that the other inputs' type cannot; keep them apart with "
@@ -282,15 +283,15 @@ static bool read_with_library(struct reader *reader, const struct box *box, hid_
     return unreadable(reader->source, reader->path, reason, error);
 }
 
-static struct request *new_request(struct reader *reader)
+static struct box_request *new_request(struct reader *reader)
 {
-    struct request *request = arena_adopt(&reader->requests, xmalloc(sizeof *request));
+    struct box_request *request = arena_adopt(&reader->requests, xmalloc(sizeof *request));
     request->source = reader->source;
     request->path = arena_adopt(&reader->requests, xstrdup(reader->path));
     return request;
 }
 
-static bool extend_job(struct job *job, const struct request *request,
+static bool extend_job(struct read_job *job, const struct box_request *request,
                        const struct stored_chunk *chunk)
 {
     uint64_t end = chunk->address + chunk->size;
@@ -303,35 +304,37 @@ static bool extend_job(struct job *job, const struct request *request,
     return true;
 }
 
-static void add_chunk(struct reader *reader, const struct request *request, struct located chunk)
+static void add_chunk(struct reader *reader, const struct box_request *request,
+                      struct located chunk)
 {
     if (!reader->jobs.count || !extend_job(vec_last(&reader->jobs), request, &chunk.stored))
-        vec_append(&reader->jobs, (struct job){request, chunk.stored.address, chunk.stored.size,
-                                               reader->chunks.count, 1, NULL});
+        vec_append(&reader->jobs,
+                   (struct read_job){request, chunk.stored.address, chunk.stored.size,
+                                     reader->chunks.count, 1, NULL});
     vec_append(&reader->chunks, chunk);
 }
 
 bool reader_locate(struct reader *reader, const hsize_t *start, struct stored_chunk *chunk)
 {
-    return reader->description.form.facts.chunks_direct &&
-           (chunk_tree_find(&reader->tree, start, chunk) ||
-            driver_locate_chunk(dataset_of(reader), start, chunk)) &&
+    return reader->description.info.fields.chunks_direct &&
+           (chunk_btree_find(&reader->tree, start, chunk) ||
+            vfd_locate_chunk(dataset_of(reader), start, chunk)) &&
            chunk->size <= reader->source->input->size;
 }
 
 void reader_read_stored(struct reader *reader, const struct stored_chunk *chunk, void *stored)
 {
     vec_append(&reader->jobs,
-               (struct job){new_request(reader), chunk->address, chunk->size, .to = stored});
+               (struct read_job){new_request(reader), chunk->address, chunk->size, .to = stored});
 }
 
 /* Plans to read and decode every chunk of the box. False if one of them needs HDF5. */
-static bool locate_chunks(struct reader *reader, struct request *request, bool *ok,
+static bool locate_chunks(struct reader *reader, struct box_request *request, bool *ok,
                           struct error *error)
 {
-    const struct form *form = &reader->description.form;
-    request->pipeline = pipeline_of(form->filters, request->element_size);
-    memcpy(request->chunk, form->chunk, (size_t)form->facts.rank * sizeof(hsize_t));
+    const struct object_info *info = &reader->description.info;
+    request->pipeline = pipeline_of(info->filters, request->element_size);
+    memcpy(request->chunk, info->chunk, (size_t)info->fields.rank * sizeof(hsize_t));
     uint64_t count = grid_over(&request->grid, &request->box, request->chunk);
     for (uint64_t cell = 0; *ok && cell < count; cell++) {
         struct box chunk;
@@ -353,24 +356,24 @@ static bool locate_chunks(struct reader *reader, struct request *request, bool *
 /* Where a contiguous dataset lies, if all `size` bytes of it are stored. */
 static bool locate_values(struct reader *reader, uint64_t size, uint64_t *address)
 {
-    const struct header *header = &reader->header;
+    const struct object_header *header = &reader->header;
     if (header->values != HADDR_UNDEF)
         return header->values_size == size &&
-               driver_place(reader->source->raw, header->values, size, address);
+               vfd_place(reader->source->raw, header->values, size, address);
     *address = H5Dget_offset(dataset_of(reader));
     return *address != HADDR_UNDEF && H5Dget_storage_size(dataset_of(reader)) == size;
 }
 
-static bool locate_stretch(struct reader *reader, const struct request *request)
+static bool locate_contiguous(struct reader *reader, const struct box_request *request)
 {
     struct box whole;
     box_set(&whole, request->box.rank, NULL, reader->description.dims);
     uint64_t address;
-    if (!box_is_stretch(&request->box, &whole) ||
+    if (!box_is_contiguous(&request->box, &whole) ||
         !locate_values(reader, box_volume(&whole) * request->element_size, &address))
         return false;
     vec_append(&reader->jobs,
-               (struct job){
+               (struct read_job){
                    request, address + box_index(&whole, request->box.start) * request->element_size,
                    box_volume(&request->box) * request->element_size, .to = request->values});
     return true;
@@ -379,20 +382,20 @@ static bool locate_stretch(struct reader *reader, const struct request *request)
 bool reader_read(struct reader *reader, const struct box *box, struct bytes type, void *values,
                  struct error *error)
 {
-    const struct form *form = &reader->description.form;
-    bool is_same_type = bytes_equal(type, form->type);
+    const struct object_info *info = &reader->description.info;
+    bool is_same_type = bytes_equal(type, info->type);
     if (!is_same_type) {
-        AUTO_H5 hid_t wanted = type_decode(type), own = type_decode(form->type);
+        AUTO_H5 hid_t wanted = type_decode(type), own = type_decode(info->type);
         is_same_type = H5Tequal(wanted, own) > 0;
     }
     if (is_same_type) {
-        struct request *request = new_request(reader);
+        struct box_request *request = new_request(reader);
         box_set(&request->box, box->rank, box->start, box->count);
         request->values = values;
-        request->element_size = form->facts.element_size;
+        request->element_size = info->fields.element_size;
         bool ok = true;
-        if (form->chunk ? locate_chunks(reader, request, &ok, error)
-                        : reader->description.is_contiguous && locate_stretch(reader, request))
+        if (info->chunk ? locate_chunks(reader, request, &ok, error)
+                        : reader->description.is_contiguous && locate_contiguous(reader, request))
             return ok;
     }
     /* HDF5 leaves padding alone, and unwritten chunks too if the dataset is never filled. */
@@ -401,39 +404,40 @@ bool reader_read(struct reader *reader, const struct box *box, struct bytes type
     return read_with_library(reader, box, wanted, values, error);
 }
 
-bool reader_read_flat(struct reader *reader, const struct box *box, struct bytes type,
-                      struct buffer *flat, struct error *error)
+bool reader_read_packed(struct reader *reader, const struct box *box, struct bytes type,
+                        struct buffer *packed, struct error *error)
 {
     AUTO_H5 hid_t wanted = type_decode(type);
     AUTO_FREE void *values = xcalloc(box_volume(box), H5Tget_size(wanted));
-    AUTO_H5 hid_t own = type_decode(reader->description.form.type);
+    AUTO_H5 hid_t own = type_decode(reader->description.info.type);
     AUTO_H5 hid_t asked = type_for_reading(wanted, own);
     if (!read_with_library(reader, box, asked, values, error))
         return false;
     struct references references =
         references_in(&(struct reference_reader){reader->source, dataset_of(reader)});
-    bool ok = flat_pack(wanted, box_volume(box), values, &references, flat, error);
-    flat_reclaim(wanted, box_volume(box), values, NULL);
+    bool ok = packed_encode(wanted, box_volume(box), values, &references, packed, error);
+    packed_reclaim(wanted, box_volume(box), values, NULL);
     return ok || fail(error, "%s: %s: %s", reader->source->input->label, reader->path, error->text);
 }
 
 void reader_stride(const struct reader *reader, uint64_t bytes, hsize_t *shape)
 {
-    const struct form *form = &reader->description.form;
-    int rank = form->facts.rank;
-    uint64_t weight = form->facts.element_size;
-    if (form->facts.is_variable)
-        weight = max_u64(8 * weight,
-                         reader->source->input->size / max_u64(1, shape_volume(rank, form->dims)));
-    uint64_t most = max_u64(1, bytes / weight);
-    if (!form->chunk || form->facts.is_variable) {
-        memcpy(shape, form->dims, (size_t)rank * sizeof *shape);
+    const struct object_info *info = &reader->description.info;
+    int rank = info->fields.rank;
+    uint64_t estimated_bytes = info->fields.element_size;
+    if (info->fields.has_pointers)
+        estimated_bytes =
+            max_u64(8 * estimated_bytes,
+                    reader->source->input->size / max_u64(1, shape_volume(rank, info->dims)));
+    uint64_t most = max_u64(1, bytes / estimated_bytes);
+    if (!info->chunk || info->fields.has_pointers) {
+        memcpy(shape, info->dims, (size_t)rank * sizeof *shape);
         shape_limit(rank, shape, most);
         return;
     }
     for (int axis = 0; axis < rank; axis++)
-        shape[axis] = divide_up(form->dims[axis], form->chunk[axis]);
-    shape_limit(rank, shape, max_u64(1, most / shape_volume(rank, form->chunk)));
+        shape[axis] = divide_up(info->dims[axis], info->chunk[axis]);
+    shape_limit(rank, shape, max_u64(1, most / shape_volume(rank, info->chunk)));
     for (int axis = 0; axis < rank; axis++)
-        shape[axis] *= form->chunk[axis];
+        shape[axis] *= info->chunk[axis];
 }

@@ -2,8 +2,7 @@
  * Reads boxes of datasets. Where it can, it has HDF5 only locate the stored bytes, and puts off
  * reading and decoding them until reader_finish, which does many at once on all threads.
  */
-#ifndef H5CONCAT_IO_READER_H
-#define H5CONCAT_IO_READER_H
+#pragma once
 
 #include "codec/filters.h"
 #include "hdf5/vfd.h"
@@ -12,7 +11,7 @@
 struct reader;
 
 /* `rules` is NULL unless per-rank moves objects. */
-struct reader *reader_new(const struct input_set *set, const struct rule_book *rules,
+struct reader *reader_new(const struct input_set *set, const struct rule_set *rules,
                           unsigned threads);
 void reader_free(struct reader *reader);
 
@@ -25,8 +24,8 @@ bool reader_read(struct reader *reader, const struct box *box, struct bytes type
                  struct error *error);
 
 /* Appends the flat values of a box at once, in any type. */
-bool reader_read_flat(struct reader *reader, const struct box *box, struct bytes type,
-                      struct buffer *flat, struct error *error);
+bool reader_read_packed(struct reader *reader, const struct box *box, struct bytes type,
+                        struct buffer *packed, struct error *error);
 
 /* Finds the chunk that starts there. False if it has to be read like any box. */
 bool reader_locate(struct reader *reader, const hsize_t *start, struct stored_chunk *chunk);
@@ -39,5 +38,3 @@ bool reader_finish(struct reader *reader, bool ok, struct error *error);
 
 /* A shape in which to go through the open dataset: whole chunks, of about `bytes` together. */
 void reader_stride(const struct reader *reader, uint64_t bytes, hsize_t *shape);
-
-#endif

@@ -78,11 +78,11 @@ static hid_t open_source_file(hid_t dataset, const char *name)
     vec_append(&places, path_join(origin, name));
     vec_append(&places, xstrdup(name));
 
-    AUTO_H5 hid_t access = driver_access();
+    AUTO_H5 hid_t access = vfd_access();
     hid_t file = H5I_INVALID_HID;
     for (size_t i = 0; file < 0 && i < places.count; i++)
         file = H5Fopen(places.at[i], H5F_ACC_RDONLY, access);
-    driver_take_read_failure();
+    vfd_take_read_failure();
     return file;
 }
 
@@ -117,7 +117,7 @@ static bool make_plain(char *name)
     return true;
 }
 
-static const struct input *other_input(const struct source *owner, hid_t file)
+static const struct input *other_input(const struct input_file *owner, hid_t file)
 {
     char name[PATH_MAX] = "";
     struct stat status;
@@ -131,7 +131,7 @@ static const struct input *other_input(const struct source *owner, hid_t file)
     return NULL;
 }
 
-static bool check(const struct source *owner, hid_t dataset, hid_t creation, int depth,
+static bool check(const struct input_file *owner, hid_t dataset, hid_t creation, int depth,
                   struct error *error)
 {
     size_t count = 0;
@@ -166,8 +166,8 @@ static bool check(const struct source *owner, hid_t dataset, hid_t creation, int
     return true;
 }
 
-bool dependence_check(const struct source *owner, hid_t dataset, hid_t creation,
-                      struct error *error)
+bool external_data_check(const struct input_file *owner, hid_t dataset, hid_t creation,
+                         struct error *error)
 {
     return check(owner, dataset, creation, 0, error);
 }

@@ -14,13 +14,13 @@
 
 #define METADATA_CACHE_BYTES (256 * KIB)
 
-static bool lacks_descriptors(const struct source *source, int cause, struct error *error)
+static bool lacks_descriptors(const struct input_file *source, int cause, struct error *error)
 {
     return fail(error, "%s: %s; raise the limit with ulimit -n", source->input->label,
                 strerror(cause));
 }
 
-bool source_is_damaged(const struct source *source, struct error *error)
+bool input_file_is_damaged(const struct input_file *source, struct error *error)
 {
     /* A sound file must not be skipped for what this rank lacked. HDF5 has only words for that. */
     bool lacks_memory =
@@ -37,16 +37,16 @@ bool source_is_damaged(const struct source *source, struct error *error)
     return false;
 }
 
-static bool cannot_open(const struct source *source, int cause, struct error *error)
+static bool cannot_open(const struct input_file *source, int cause, struct error *error)
 {
     if (cause == EMFILE || cause == ENFILE)
         return lacks_descriptors(source, cause, error);
     error_set(error, "%s; %s", strerror(cause),
               cause == EACCES ? "make it readable" : "check its name and its storage");
-    return source_is_damaged(source, error);
+    return input_file_is_damaged(source, error);
 }
 
-static bool check_status(const struct source *source, int fd, struct error *error)
+static bool check_status(const struct input_file *source, int fd, struct error *error)
 {
     struct stat status;
     if (fstat(fd, &status) != 0)
@@ -58,29 +58,29 @@ static bool check_status(const struct source *source, int fd, struct error *erro
                 source->input->label);
 }
 
-bool source_is_unchanged(const struct source *source, struct error *error)
+bool input_file_is_unchanged(const struct input_file *source, struct error *error)
 {
     AUTO_CLOSE int fd = open(source->input->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     return fd < 0 ? cannot_open(source, errno, error) : check_status(source, fd, error);
 }
 
-static bool check_start(struct source *source, bool allow_unclosed, struct error *error)
+static bool check_start(struct input_file *source, bool allow_unclosed, struct error *error)
 {
     AUTO_CLOSE int fd = open(source->input->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return cannot_open(source, errno, error);
     if (!check_status(source, fd, error))
         return false;
-    if (!signature_read(fd, source->input->size, &source->signature, error))
-        return source_is_damaged(source, error);
+    if (!file_signature_read(fd, source->input->size, &source->signature, error))
+        return input_file_is_damaged(source, error);
     if (!source->signature.is_unclosed || allow_unclosed)
         return true;
     error_set(error, "its writer was killed or is still writing, so data may be missing; wait for "
                      "the writer, or accept that with --allow-unclosed");
-    return source_is_damaged(source, error);
+    return input_file_is_damaged(source, error);
 }
 
-bool source_look_at(struct input *file, const char *path, const char *label, struct error *error)
+bool input_from_path(struct input *file, const char *path, const char *label, struct error *error)
 {
     struct stat status;
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -101,31 +101,31 @@ static hid_t read_access(void)
 {
     static hid_t access;
     if (!access) {
-        access = driver_access();
+        access = vfd_access();
         h5_limit_cache(access, METADATA_CACHE_BYTES);
     }
     return access;
 }
 
-bool source_open(struct source *source, bool allow_unclosed, struct error *error)
+bool input_file_open(struct input_file *source, bool allow_unclosed, struct error *error)
 {
     source->file = H5I_INVALID_HID;
     source->names = (struct object_names){0};
     if (!check_start(source, allow_unclosed, error))
         return false;
 
-    interrupt_suspect(source->input->label);
-    driver_take_read_failure();
+    signals_set_current_file(source->input->label);
+    vfd_take_read_failure();
     source->file = H5Fopen(source->input->path, H5F_ACC_RDONLY, read_access());
     if (source->file >= 0) {
-        source->fd = driver_descriptor(source->file);
+        source->fd = vfd_descriptor(source->file);
         bool is_usual = source->signature.address_bytes == ADDRESS_BYTES &&
                         source->signature.length_bytes == ADDRESS_BYTES;
-        source->raw = is_usual ? driver_file_of(source->file) : NULL;
+        source->raw = is_usual ? vfd_file_of(source->file) : NULL;
         return true;
     }
-    interrupt_suspect(NULL);
-    int cause = driver_take_read_failure();
+    signals_set_current_file(NULL);
+    int cause = vfd_take_read_failure();
     if (cause)
         return cannot_open(source, cause, error);
     if (strstr(h5_reason(), "truncated"))
@@ -133,10 +133,10 @@ bool source_open(struct source *source, bool allow_unclosed, struct error *error
                   label_bytes(source->input->size).text);
     else
         error_set(error, "the file is damaged (%s); copy or write it again", h5_reason());
-    return source_is_damaged(source, error);
+    return input_file_is_damaged(source, error);
 }
 
-static void leave_group(struct source *source)
+static void leave_group(struct input_file *source)
 {
     h5_release(&source->group);
     free(source->group_path);
@@ -144,28 +144,28 @@ static void leave_group(struct source *source)
     source->group_path = NULL;
 }
 
-void source_close(struct source *source)
+void input_file_close(struct input_file *source)
 {
     leave_group(source);
     object_names_free(&source->names);
     h5_release(&source->file);
     source->file = H5I_INVALID_HID;
-    interrupt_suspect(NULL);
+    signals_set_current_file(NULL);
 }
 
-bool source_holds(const struct source *source, hid_t object)
+bool input_file_holds(const struct input_file *source, hid_t object)
 {
     AUTO_H5 hid_t file = H5Iget_file_id(object);
-    return driver_descriptor(file) == source->fd;
+    return vfd_descriptor(file) == source->fd;
 }
 
-haddr_t source_address_of(struct source *source, const char *path)
+haddr_t input_file_address_of(struct input_file *source, const char *path)
 {
     AUTO_FREE char *group_path = path_folder(path);
     if (!text_equal(group_path, source->group_path)) {
         leave_group(source);
         hid_t group = H5Gopen2(source->file, group_path, H5P_DEFAULT);
-        if (group < 0 || !source_holds(source, group)) {
+        if (group < 0 || !input_file_holds(source, group)) {
             h5_release(&group);
             return HADDR_UNDEF;
         }
@@ -178,7 +178,8 @@ haddr_t source_address_of(struct source *source, const char *path)
     return is_hard ? link.u.address : HADDR_UNDEF;
 }
 
-char *source_output_path(const struct source *source, const char *path, const char *attribute)
+char *input_file_output_path(const struct input_file *source, const char *path,
+                             const char *attribute)
 {
     if (!source->rules || source->input->is_earlier_output ||
         !rules_move(source->rules, path, attribute))
@@ -187,23 +188,23 @@ char *source_output_path(const struct source *source, const char *path, const ch
     return text_format("%s%s", group, text_equal(path, "/") ? "" : path);
 }
 
-static char *name_in(struct source *source, unsigned long file_number, haddr_t address)
+static char *name_in(struct input_file *source, unsigned long file_number, haddr_t address)
 {
     struct error unused;
     if (!source->names.paths.count)
-        walk_file(source->file, &source->names, NULL, &unused);
+        traverse_file(source->file, &source->names, NULL, &unused);
     const char *path = object_name(&source->names, file_number, address);
-    return path ? source_output_path(source, path, NULL) : NULL;
+    return path ? input_file_output_path(source, path, NULL) : NULL;
 }
 
-char *source_name_at(struct source *source, hid_t near, haddr_t address)
+char *input_file_name_at(struct input_file *source, hid_t near, haddr_t address)
 {
     H5O_info_t info;
     return H5Oget_info2(near, &info, H5O_INFO_BASIC) < 0 ? NULL
                                                          : name_in(source, info.fileno, address);
 }
 
-char *source_name_of(struct source *source, hid_t object)
+char *input_file_name_of(struct input_file *source, hid_t object)
 {
     H5O_info_t info;
     return H5Oget_info2(object, &info, H5O_INFO_BASIC) < 0

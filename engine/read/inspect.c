@@ -12,10 +12,10 @@ enum {
     MAX_FILTER_VALUES = 256
 };
 
-void description_reset(struct description *description, const struct form *form)
+void description_reset(struct description *description, const struct object_info *info)
 {
     arena_free(&description->texts);
-    description->form = *form;
+    description->info = *info;
     description->rows = 0;
     description->is_contiguous = false;
     description->filters.size = description->fill.size = 0;
@@ -35,18 +35,18 @@ void description_free(struct description *description)
 static bool note_problem(struct description *description, char *problem)
 {
     arena_adopt(&description->texts, problem);
-    description->form.problem = description->form.problem ? description->form.problem : problem;
+    description->info.problem = description->info.problem ? description->info.problem : problem;
     return true;
 }
 
 static bool is_attribute(const struct description *description)
 {
-    return description->form.facts.kind == KIND_ATTRIBUTE;
+    return description->info.fields.kind == KIND_ATTRIBUTE;
 }
 
-static bool describe_type(struct description *description, struct source *source, hid_t type)
+static bool describe_type(struct description *description, struct input_file *source, hid_t type)
 {
-    struct form *form = &description->form;
+    struct object_info *info = &description->info;
     size_t size = H5Tget_size(type);
     if (size == 0)
         return false;
@@ -56,27 +56,27 @@ static bool describe_type(struct description *description, struct source *source
                                         label_bytes(MAX_ELEMENT_BYTES).text));
     if (type_is_damaged(type))
         return note_problem(description, xstrdup("its type is damaged; write it again"));
-    form->facts.element_size = (uint32_t)size;
-    form->facts.is_variable = type_is_variable(type);
+    info->fields.element_size = (uint32_t)size;
+    info->fields.has_pointers = type_has_pointers(type);
 #if H5_VERSION_GE(1, 12, 0)
-    if (form->facts.is_variable && type_contains(type, H5T_STD_REF))
+    if (info->fields.has_pointers && type_contains(type, H5T_STD_REF))
         note_problem(
             description,
             xstrdup("HDF5 1.10 cannot hold its references; write them as H5T_STD_REF_OBJ"));
 #endif
     bool is_committed = H5Tcommitted(type) > 0;
-    if (is_committed && form->facts.kind != KIND_TYPE)
-        form->type_path = arena_adopt(&description->texts, source_name_of(source, type));
+    if (is_committed && info->fields.kind != KIND_TYPE)
+        info->type_path = arena_adopt(&description->texts, input_file_name_of(source, type));
     AUTO_H5 hid_t transient = is_committed ? H5Tcopy(type) : H5I_INVALID_HID;
     type_encode(is_committed ? transient : type, &description->type);
-    form->type = buffer_bytes(&description->type);
-    return form->type.size > 0;
+    info->type = buffer_bytes(&description->type);
+    return info->type.size > 0;
 }
 
-bool describe_array(struct description *description, struct source *source, hid_t array)
+bool describe_array(struct description *description, struct input_file *source, hid_t array)
 {
-    struct form *form = &description->form;
-    if (form->facts.kind == KIND_TYPE)
+    struct object_info *info = &description->info;
+    if (info->fields.kind == KIND_TYPE)
         return describe_type(description, source, array);
     AUTO_H5 hid_t type = is_attribute(description) ? H5Aget_type(array) : H5Dget_type(array);
     AUTO_H5 hid_t space = is_attribute(description) ? H5Aget_space(array) : H5Dget_space(array);
@@ -86,14 +86,14 @@ bool describe_array(struct description *description, struct source *source, hid_
         return false;
     if (rank == 0 && H5Sget_simple_extent_type(space) == H5S_NULL)
         rank = NULL_SPACE;
-    form->facts.rank = rank;
-    form->dims = description->dims;
+    info->fields.rank = rank;
+    info->dims = description->dims;
     description->rows = rank > 0 ? description->dims[0] : rank == 0;
-    form->facts.is_empty = description->rows == 0;
+    info->fields.is_empty = description->rows == 0;
 
-    uint64_t bytes = form->facts.element_size;
+    uint64_t bytes = info->fields.element_size;
     for (int axis = 0; axis < rank; axis++) {
-        form->facts.unlimited |= (uint32_t)(most[axis] == H5S_UNLIMITED) << axis;
+        info->fields.unlimited |= (uint32_t)(most[axis] == H5S_UNLIMITED) << axis;
         bytes = saturating_multiply(bytes, max_u64(1, description->dims[axis]));
         if (description->dims[axis] > most[axis])
             note_problem(
@@ -123,43 +123,43 @@ static bool describe_filters(struct description *description, hid_t creation)
                                     id < H5Z_FILTER_RESERVED && id != H5Z_FILTER_SZIP ? NULL : name,
                                     value_count, values});
     }
-    description->form.filters = buffer_bytes(&description->filters);
+    description->info.filters = buffer_bytes(&description->filters);
     return true;
 }
 
 static bool describe_chunks(struct description *description, hid_t creation)
 {
-    struct form *form = &description->form;
+    struct object_info *info = &description->info;
     unsigned options = 0;
-    if (H5Pget_chunk(creation, MAX_RANK, description->chunk) != form->facts.rank ||
+    if (H5Pget_chunk(creation, MAX_RANK, description->chunk) != info->fields.rank ||
         H5Pget_chunk_opts(creation, &options) < 0)
         return false;
-    uint64_t bytes = saturating_multiply(shape_volume(form->facts.rank, description->chunk),
-                                         form->facts.element_size);
+    uint64_t bytes = saturating_multiply(shape_volume(info->fields.rank, description->chunk),
+                                         info->fields.element_size);
     if (bytes == 0 || bytes > MAX_CHUNK_BYTES)
         return note_problem(
             description,
             text_format("its chunks of %s are beyond the limit; write it with smaller ones",
                         label_bytes(bytes).text));
-    form->chunk = description->chunk;
-    form->facts.chunks_direct = !(options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) &&
-                                !form->facts.is_variable && !form->borrowed_from;
+    info->chunk = description->chunk;
+    info->fields.chunks_direct = !(options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) &&
+                                 !info->fields.has_pointers && !info->linked_from;
     return describe_filters(description, creation);
 }
 
 /* Turns values that HDF5 has just read into their flat form. */
-static bool flatten(struct description *description, struct source *source, hid_t holder,
-                    hid_t type, uint64_t count, void *values, struct buffer *flat)
+static bool pack_values(struct description *description, struct input_file *source, hid_t holder,
+                        hid_t type, uint64_t count, void *values, struct buffer *packed)
 {
     struct error error;
     struct references references = references_in(&(struct reference_reader){source, holder});
-    if (!flat_pack(type, count, values, &references, flat, &error))
+    if (!packed_encode(type, count, values, &references, packed, &error))
         note_problem(description, xstrdup(error.text));
-    flat_reclaim(type, count, values, NULL);
+    packed_reclaim(type, count, values, NULL);
     return true;
 }
 
-static bool describe_fill(struct description *description, struct source *source, hid_t dataset,
+static bool describe_fill(struct description *description, struct input_file *source, hid_t dataset,
                           hid_t creation)
 {
     H5D_fill_value_t status;
@@ -167,56 +167,56 @@ static bool describe_fill(struct description *description, struct source *source
         return false;
     if (status != H5D_FILL_VALUE_USER_DEFINED)
         return true;
-    AUTO_H5 hid_t type = type_decode(description->form.type);
-    AUTO_FREE void *value = xcalloc(1, description->form.facts.element_size);
+    AUTO_H5 hid_t type = type_decode(description->info.type);
+    AUTO_FREE void *value = xcalloc(1, description->info.fields.element_size);
     if (type_contains(type, H5T_STD_REF_OBJ) || type_contains(type, H5T_STD_REF_DSETREG))
         return true; /* its target may not exist yet when the dataset is made */
     if (H5Pget_fill_value(creation, type, value) < 0)
         return false;
-    flatten(description, source, dataset, type, 1, value, &description->fill);
-    description->form.fill = buffer_bytes(&description->fill);
+    pack_values(description, source, dataset, type, 1, value, &description->fill);
+    description->info.fill = buffer_bytes(&description->fill);
     return true;
 }
 
-bool describe_storage(struct description *description, struct source *source, hid_t dataset)
+bool describe_storage(struct description *description, struct input_file *source, hid_t dataset)
 {
-    if (description->form.problem)
+    if (description->info.problem)
         return true;
     AUTO_H5 hid_t creation = H5Dget_create_plist(dataset);
     H5D_layout_t layout = H5Pget_layout(creation);
     struct error error;
     if (layout == H5D_CHUNKED && !describe_chunks(description, creation))
         return false;
-    if (layout != H5D_CHUNKED && !dependence_check(source, dataset, creation, &error))
+    if (layout != H5D_CHUNKED && !external_data_check(source, dataset, creation, &error))
         return note_problem(description, xstrdup(error.text));
     description->is_contiguous = layout == H5D_CONTIGUOUS && H5Pget_external_count(creation) == 0 &&
-                                 !description->form.borrowed_from;
-    return H5Pget_attr_creation_order(creation, &description->form.facts.attribute_order) >= 0 &&
+                                 !description->info.linked_from;
+    return H5Pget_attr_creation_order(creation, &description->info.fields.attribute_order) >= 0 &&
            describe_fill(description, source, dataset, creation);
 }
 
-bool describe_value(struct description *description, struct source *source, hid_t array,
+bool describe_value(struct description *description, struct input_file *source, hid_t array,
                     hid_t holder)
 {
-    struct form *form = &description->form;
-    uint64_t count = shape_volume(form->facts.rank, form->dims);
-    if (form->problem || count == 0)
+    struct object_info *info = &description->info;
+    uint64_t count = shape_volume(info->fields.rank, info->dims);
+    if (info->problem || count == 0)
         return true;
-    AUTO_H5 hid_t type = type_decode(form->type);
-    AUTO_FREE void *values = xcalloc(count, form->facts.element_size);
+    AUTO_H5 hid_t type = type_decode(info->type);
+    AUTO_FREE void *values = xcalloc(count, info->fields.element_size);
     if ((is_attribute(description)
              ? H5Aread(array, type, values)
              : H5Dread(array, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values)) < 0)
         return false;
-    flatten(description, source, holder, type, count, values, &description->value);
-    form->value = buffer_bytes(&description->value);
+    pack_values(description, source, holder, type, count, values, &description->value);
+    info->value = buffer_bytes(&description->value);
     return true;
 }
 
-bool describe_scales(struct description *description, struct source *source, hid_t attribute,
+bool describe_scales(struct description *description, struct input_file *source, hid_t attribute,
                      hid_t holder)
 {
-    int rank = description->form.facts.rank;
+    int rank = description->info.fields.rank;
     AUTO_H5 hid_t type = H5Tvlen_create(H5T_STD_REF_OBJ), space = H5Aget_space(attribute);
     hvl_t lists[MAX_RANK];
     if (rank <= 0 || H5Sget_simple_extent_npoints(space) != rank ||
@@ -224,30 +224,31 @@ bool describe_scales(struct description *description, struct source *source, hid
         return false;
     for (int axis = 0; axis < rank; axis++) {
         for (size_t i = 0; i < lists[axis].len; i++) {
-            AUTO_FREE char *path = source_name_at(source, holder, ((hobj_ref_t *)lists[axis].p)[i]);
+            AUTO_FREE char *path =
+                input_file_name_at(source, holder, ((hobj_ref_t *)lists[axis].p)[i]);
             if (path) { /* a scale that was deleted leaves its reference behind */
                 put_u64(&description->scales, (uint64_t)axis);
                 put_string(&description->scales, path);
             }
         }
     }
-    flat_reclaim(type, (uint64_t)rank, lists, NULL);
-    description->form.scales = buffer_bytes(&description->scales);
+    packed_reclaim(type, (uint64_t)rank, lists, NULL);
+    description->info.scales = buffer_bytes(&description->scales);
     return true;
 }
 
 bool describe_object(struct description *description, hid_t object)
 {
-    struct form *form = &description->form;
+    struct object_info *info = &description->info;
     ssize_t length = H5Oget_comment(object, NULL, 0);
     if (length > 0) {
         char *comment = arena_adopt(&description->texts, xcalloc((size_t)length + 1, 1));
         length = H5Oget_comment(object, comment, (size_t)length + 1);
-        form->comment = comment;
+        info->comment = comment;
     }
-    if (form->facts.kind != KIND_GROUP)
+    if (info->fields.kind != KIND_GROUP)
         return length >= 0;
     AUTO_H5 hid_t creation = H5Gget_create_plist(object);
-    return length >= 0 && H5Pget_link_creation_order(creation, &form->facts.link_order) >= 0 &&
-           H5Pget_attr_creation_order(creation, &form->facts.attribute_order) >= 0;
+    return length >= 0 && H5Pget_link_creation_order(creation, &info->fields.link_order) >= 0 &&
+           H5Pget_attr_creation_order(creation, &info->fields.attribute_order) >= 0;
 }

@@ -1,12 +1,11 @@
 /* Reads the form of an object or an attribute from its file. */
-#ifndef H5CONCAT_IO_DESCRIBE_H
-#define H5CONCAT_IO_DESCRIBE_H
+#pragma once
 
 #include "read/input_file.h"
 
 /* A form, and the memory that it points into. Starts as zeros, and can be used again. */
 struct description {
-    struct form form;
+    struct object_info info;
     hsize_t dims[MAX_RANK], chunk[MAX_RANK];
     uint64_t rows;
     bool is_contiguous; /* in this file itself */
@@ -15,7 +14,7 @@ struct description {
 };
 
 /* Starts again from what a walk knows. */
-void description_reset(struct description *description, const struct form *form);
+void description_reset(struct description *description, const struct object_info *info);
 void description_free(struct description *description);
 
 /*
@@ -24,20 +23,18 @@ void description_free(struct description *description);
  */
 
 /* Type and shape, of a dataset or an attribute. */
-bool describe_array(struct description *description, struct source *source, hid_t array);
+bool describe_array(struct description *description, struct input_file *source, hid_t array);
 
 /* Chunks, filters, fill value, and whether the files that hold its data exist. */
-bool describe_storage(struct description *description, struct source *source, hid_t dataset);
+bool describe_storage(struct description *description, struct input_file *source, hid_t dataset);
 
 /* `holder` is the dataset itself, or the attribute's owner. */
-bool describe_value(struct description *description, struct source *source, hid_t array,
+bool describe_value(struct description *description, struct input_file *source, hid_t array,
                     hid_t holder);
 
 /* Reads the dimension scales that an attribute lists. False if it is not such a list. */
-bool describe_scales(struct description *description, struct source *source, hid_t attribute,
+bool describe_scales(struct description *description, struct input_file *source, hid_t attribute,
                      hid_t holder);
 
 /* The comment, and for a group the order that it keeps. */
 bool describe_object(struct description *description, hid_t object);
-
-#endif

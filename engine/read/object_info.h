@@ -2,13 +2,12 @@
  * What one input says about one object or attribute, apart from its name and its number of rows.
  * Inputs mostly agree, so a catalog keeps each distinct form once.
  */
-#ifndef H5CONCAT_MODEL_FORM_H
-#define H5CONCAT_MODEL_FORM_H
+#pragma once
 
 #include "hdf5/box.h"
 #include "hdf5/datatype.h"
 
-enum kind {
+enum object_kind {
     KIND_GROUP,
     KIND_DATASET,
     KIND_ATTRIBUTE,
@@ -23,28 +22,28 @@ enum {
 };
 
 /* Pointers lead into the form's encoding. A member that does not apply is zero. */
-struct form {
+struct object_info {
     /* Words of one size, so that equal facts are equal bytes. */
-    struct form_facts {
+    struct object_fields {
         uint32_t kind, name_is_utf8;
         uint32_t link_order, attribute_order; /* H5P_CRT_ORDER_* */
-        uint32_t meanings;                    /* a bit for each meaning_attributes[] it has */
+        uint32_t unit_attributes;             /* a bit for each unit_attribute_names[] it has */
         int32_t rank;
         uint32_t unlimited; /* a bit for each axis */
-        uint32_t element_size, is_variable;
+        uint32_t element_size, has_pointers;
         uint32_t is_empty;      /* an array of no rows */
         uint32_t is_scale;      /* a dimension scale */
         uint32_t is_derived;    /* how the merge works it out; see derived.h */
         uint32_t is_moved;      /* by the per-rank rule */
         uint32_t chunks_direct; /* its stored chunks mean the same in another file */
         uint32_t stack_height;  /* under -a: an earlier merge stacked this many of the form */
-    } facts;
+    } fields;
 
     const char *problem; /* why it cannot be merged; an error unless a rule drops it */
     const char *comment;
     const char *link_target, *link_file;
-    const char *borrowed_from; /* the object in another file that a link led to */
-    const char *type_path;     /* of the committed type that it uses */
+    const char *linked_from; /* the object in another file that a link led to */
+    const char *type_path;   /* of the committed type that it uses */
 
     struct bytes type;
     const hsize_t *dims;  /* for a dataset, with 0 in place of the rows */
@@ -56,24 +55,22 @@ struct form {
 };
 
 /* Attributes that say what a dataset's numbers stand for. NULL ends the list. */
-extern const char *const meaning_attributes[];
-uint32_t meaning_bit(const char *attribute);
+extern const char *const unit_attribute_names[];
+uint32_t unit_attribute_bit(const char *attribute);
 
-const char *kind_text(enum kind kind);
+const char *kind_text(enum object_kind kind);
 
-void form_encode(const struct form *form, struct buffer *encoded);
-void form_decode(struct bytes encoded, struct form *form);
+void info_encode(const struct object_info *info, struct buffer *encoded);
+void info_decode(struct bytes encoded, struct object_info *info);
 
 /* Whether the catalog holds its values, rather than the input alone. */
-bool form_is_value(const struct form *form);
+bool info_is_value(const struct object_info *info);
 
 /* Of a value: its numbers, at most `room`. Returns how many, or 0 if it holds something else. */
-size_t form_numbers(const struct form *form, long double *numbers, size_t room);
+size_t info_numbers(const struct object_info *info, long double *numbers, size_t room);
 
 /* Of a value: its first string, for the caller to free, or NULL. */
-char *form_text(const struct form *form);
+char *info_text(const struct object_info *info);
 
 /* The path of the first scale attached to an axis, or NULL. */
-const char *form_scale(const struct form *form, int axis);
-
-#endif
+const char *info_scale(const struct object_info *info, int axis);

@@ -44,8 +44,8 @@ static bool name_reference(void *context, H5R_type_t kind, const void *reference
     bool is_region = kind == H5R_DATASET_REGION;
     AUTO_H5 hid_t dataset =
         is_region ? H5Rdereference2(reader->holder, H5P_DEFAULT, kind, reference) : 0;
-    AUTO_FREE char *path = is_region ? source_name_of(reader->source, dataset)
-                                     : source_name_at(reader->source, reader->holder, address);
+    AUTO_FREE char *path = is_region ? input_file_name_of(reader->source, dataset)
+                                     : input_file_name_at(reader->source, reader->holder, address);
     if (!path)
         return fail(error, "a reference in it points at an object that has no name; mend that");
     put_string(name, path);
@@ -62,10 +62,10 @@ struct references references_in(struct reference_reader *reader)
     return (struct references){.name = name_reference, .file = reader};
 }
 
-static const struct block *block_of(const struct reference_writer *writer, uint32_t target,
+static const struct block *block_of(const struct reference_writer *writer, uint32_t object,
                                     uint64_t input)
 {
-    struct blocks blocks = blocks_of(writer->blocks, target);
+    struct blocks blocks = blocks_of(writer->blocks, object);
     vec_each (block, &blocks) {
         if (block->head.input == input)
             return block;
@@ -74,13 +74,13 @@ static const struct block *block_of(const struct reference_writer *writer, uint3
 }
 
 /* Selects in the output what `rest` selects in its input. */
-static bool select_moved(hid_t space, const struct target *target, const struct block *block,
+static bool select_moved(hid_t space, const struct output_object *object, const struct block *block,
                          struct bytes rest)
 {
-    int rank = target->rank, skip = block ? target_added_axes(target, block->head.input) : 0;
+    int rank = object->rank, skip = block ? object_added_axes(object, block->head.input) : 0;
     bool is_points = get_u64(&rest) == SELECT_POINTS;
     size_t corners = get_u64(&rest);
-    if (target->action == ACTION_VALUE)
+    if (object->action == ACTION_VALUE)
         return rank == 0 && (corners ? H5Sselect_all(space) : H5Sselect_none(space)) >= 0;
 
     const hsize_t *from = (const hsize_t *)rest.data;
@@ -92,8 +92,8 @@ static bool select_moved(hid_t space, const struct target *target, const struct 
             return false;
         moved[i] += block ? block->origin[axis] - block->source[axis] : 0;
     }
-    vec_each (lane, &target->lanes) {
-        if (lane->verb == VERB_DROP)
+    vec_each (op, &object->ops) {
+        if (op->kind == RULE_DROP)
             return false;
     }
     if (is_points)
@@ -119,16 +119,16 @@ static bool resolve_reference(void *context, H5R_type_t kind, struct bytes name,
     buffer_append(&aligned, name.data, name.size);
     struct bytes rest = buffer_bytes(&aligned);
     const char *path = get_string(&rest);
-    const struct target *target = plan_find_kept(writer->plan, path);
-    if (!target)
+    const struct output_object *object = plan_find_kept(writer->plan, path);
+    if (!object)
         return fail(error, "it refers to %s, which is dropped; drop both or neither", path);
 
     bool is_region = kind == H5R_DATASET_REGION;
-    AUTO_H5 hid_t space = is_region ? h5_space(target->rank, target->dims, 0) : H5I_INVALID_HID;
+    AUTO_H5 hid_t space = is_region ? h5_space(object->rank, object->dims, 0) : H5I_INVALID_HID;
     if (is_region) {
         const struct block *block =
-            block_of(writer, target_id(writer->plan, target), get_u64(&rest));
-        if (!select_moved(space, target, block, rest))
+            block_of(writer, object_id(writer->plan, object), get_u64(&rest));
+        if (!select_moved(space, object, block, rest))
             return fail(error,
                         "it refers to a region of %s that the rule for that does not keep whole; "
                         "drop the reference",

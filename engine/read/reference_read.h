@@ -2,8 +2,7 @@
  * A reference travels as the path of what it points at. A region also has its selection and the
  * number of its input, so that it can follow the rows that it selects.
  */
-#ifndef H5CONCAT_IO_REFERENCES_H
-#define H5CONCAT_IO_REFERENCES_H
+#pragma once
 
 #include "hdf5/packed_values.h"
 #include "layout/block.h"
@@ -11,7 +10,7 @@
 
 /* For the references that `holder`, an object of `source`, contains. */
 struct reference_reader {
-    struct source *source;
+    struct input_file *source;
     hid_t holder;
 };
 struct references references_in(struct reference_reader *reader);
@@ -23,5 +22,3 @@ struct reference_writer {
     const block_list *blocks;
 };
 struct references references_into(struct reference_writer *writer);
-
-#endif

@@ -7,17 +7,17 @@
 
 const char *entry_source(const struct catalog *catalog, const struct entry *entry)
 {
-    if (!use_form(catalog, entry->uses)->facts.is_moved)
+    if (!variant_info(catalog, entry->variants)->fields.is_moved)
         return entry->path;
     const char *rest = strchr(entry->path + 1, '/');
     return rest ? rest : "/";
 }
 
-static bool has_value(const struct form *form, const char *glob)
+static bool has_value(const struct object_info *info, const char *glob)
 {
-    if (!form || !glob)
-        return form != NULL;
-    AUTO_FREE char *text = form_text(form);
+    if (!info || !glob)
+        return info != NULL;
+    AUTO_FREE char *text = info_text(info);
     return text && glob_matches(glob, text);
 }
 
@@ -30,17 +30,17 @@ static bool holds(const struct test *test, const struct catalog *catalog, const 
     if (!catalog)
         return false;
     if (test->kind == TEST_TEXT)
-        return has_value(catalog_first_form(catalog, path, attribute), test->value);
+        return has_value(catalog_first_info(catalog, path, attribute), test->value);
     if (test->kind == TEST_EXISTS) {
         AUTO_FREE char *inside = path_join(path, ".");
         AUTO_FREE char *tested = path_beside(inside, test->selector.path);
-        return has_value(catalog_first_form(catalog, tested, test->selector.attribute),
+        return has_value(catalog_first_info(catalog, tested, test->selector.attribute),
                          test->value);
     }
-    const struct form *form = catalog_first_form(catalog, path, NULL);
-    if (!form || form->facts.kind != KIND_DATASET)
+    const struct object_info *info = catalog_first_info(catalog, path, NULL);
+    if (!info || info->fields.kind != KIND_DATASET)
         return false;
-    return test->kind == TEST_RANK ? form->facts.rank == test->rank : form->facts.unlimited != 0;
+    return test->kind == TEST_RANK ? info->fields.rank == test->rank : info->fields.unlimited != 0;
 }
 
 bool rule_names(const struct rule *rule, const struct catalog *catalog, const struct entry *entry)
@@ -50,13 +50,14 @@ bool rule_names(const struct rule *rule, const struct catalog *catalog, const st
 }
 
 /* The other rules are about arrays, and would make no sense of units or names. */
-static bool covers_attributes(enum verb verb)
+static bool covers_attributes(enum rule_kind rule_kind)
 {
-    return verb == VERB_SAME || verb == VERB_FIRST || verb == VERB_DROP || verb == VERB_PER_RANK;
+    return rule_kind == RULE_SAME || rule_kind == RULE_FIRST || rule_kind == RULE_DROP ||
+           rule_kind == RULE_PER_RANK;
 }
 
 struct query {
-    const struct rule_book *book;
+    const struct rule_set *set;
     const struct catalog *catalog;
     const char *path, *source, *attribute;
     bool ignore_drops;
@@ -67,11 +68,11 @@ static void consider(const struct query *query, const char *path, const char *at
                      const struct rule **best)
 {
     const struct rule *nearer = *best;
-    vec_each (rule, &query->book->rules) {
-        if (rule->selector.column || (query->ignore_drops && rule->verb == VERB_DROP) ||
-            (query->attribute && !attribute && !covers_attributes(rule->verb)) ||
-            (nearer && rule->authority <= nearer->authority) ||
-            (*best && rule->authority < (*best)->authority))
+    vec_each (rule, &query->set->rules) {
+        if (rule->selector.column || (query->ignore_drops && rule->kind == RULE_DROP) ||
+            (query->attribute && !attribute && !covers_attributes(rule->kind)) ||
+            (nearer && rule->precedence <= nearer->precedence) ||
+            (*best && rule->precedence < (*best)->precedence))
             continue;
         if (selector_matches(&rule->selector, path, attribute) &&
             holds(&rule->condition, query->catalog, query->path, query->attribute))
@@ -82,7 +83,7 @@ static void consider(const struct query *query, const char *path, const char *at
 static const struct rule *find(const struct query *query)
 {
     const struct rule *best = NULL;
-    if (!query->book->rules.count)
+    if (!query->set->rules.count)
         return NULL;
     if (query->attribute)
         consider(query, query->source, query->attribute, &best);
@@ -96,33 +97,33 @@ static const struct rule *find(const struct query *query)
     }
 }
 
-const struct rule *rule_for(const struct rule_book *book, const struct catalog *catalog,
+const struct rule *rule_for(const struct rule_set *set, const struct catalog *catalog,
                             const struct entry *entry)
 {
-    return find(&(struct query){book, catalog, entry->path, entry_source(catalog, entry),
+    return find(&(struct query){set, catalog, entry->path, entry_source(catalog, entry),
                                 entry->attribute, false});
 }
 
-bool rules_move(const struct rule_book *book, const char *path, const char *attribute)
+bool rules_move(const struct rule_set *set, const char *path, const char *attribute)
 {
-    const struct rule *rule = find(&(struct query){book, NULL, path, path, attribute, true});
-    return rule && rule->verb == VERB_PER_RANK;
+    const struct rule *rule = find(&(struct query){set, NULL, path, path, attribute, true});
+    return rule && rule->kind == RULE_PER_RANK;
 }
 
 static bool occurs(const struct test *test, const struct catalog *catalog)
 {
     vec_each (entry, &catalog->entries) {
-        const struct form *form = use_form(catalog, entry->uses);
+        const struct object_info *info = variant_info(catalog, entry->variants);
         if (test->kind != TEST_EXISTS
                 ? holds(test, catalog, entry->path, entry->attribute)
                 : selector_matches(&test->selector, entry->path, entry->attribute) &&
-                      has_value(form, test->value) && !form->facts.is_moved)
+                      has_value(info, test->value) && !info->fields.is_moved)
             return true;
     }
     return false;
 }
 
-size_t preset_score(const struct rule_book *preset, const struct catalog *catalog)
+size_t preset_score(const struct rule_set *preset, const struct catalog *catalog)
 {
     size_t lines = 0;
     bool line_holds = true;

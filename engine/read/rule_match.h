@@ -1,6 +1,5 @@
 /* Which rule governs an entry, and which preset recognises a catalog. */
-#ifndef H5CONCAT_MODEL_MATCH_H
-#define H5CONCAT_MODEL_MATCH_H
+#pragma once
 
 #include "options/rule_syntax.h"
 #include "read/catalog.h"
@@ -12,16 +11,14 @@ const char *entry_source(const struct catalog *catalog, const struct entry *entr
  * The rule for a whole object or attribute, or NULL. The highest authority decides; within it the
  * rule that names the nearest thing, the entry itself or a group above it; among those the last.
  */
-const struct rule *rule_for(const struct rule_book *book, const struct catalog *catalog,
+const struct rule *rule_for(const struct rule_set *set, const struct catalog *catalog,
                             const struct entry *entry);
 
 /* Whether a rule names the entry itself, or a column of it, and its condition holds. */
 bool rule_names(const struct rule *rule, const struct catalog *catalog, const struct entry *entry);
 
 /* Whether per-rank moves it. This needs no catalog, so a scan can ask. */
-bool rules_move(const struct rule_book *book, const char *path, const char *attribute);
+bool rules_move(const struct rule_set *set, const char *path, const char *attribute);
 
 /* How many match= lines a preset has, its parents' included, if all hold; otherwise 0. */
-size_t preset_score(const struct rule_book *preset, const struct catalog *catalog);
-
-#endif
+size_t preset_score(const struct rule_set *preset, const struct catalog *catalog);

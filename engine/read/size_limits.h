@@ -1,6 +1,5 @@
 /* What the engine refuses to go beyond. Each is far above what real files bring. */
-#ifndef H5CONCAT_MODEL_BOUNDS_H
-#define H5CONCAT_MODEL_BOUNDS_H
+#pragma once
 
 #include <stdint.h>
 
@@ -10,5 +9,3 @@
 #define MAX_ELEMENT_BYTES (UINT64_C(1) << 30) /* one value of a type */
 #define MAX_CHUNK_BYTES UINT64_C(0xffffffff)  /* HDF5 1.10's own limit */
 #define MAX_DATASET_BYTES (UINT64_C(1) << 50) /* before compression, unwritten parts included */
-
-#endif

@@ -10,7 +10,7 @@
 #include "util/paths.h"
 #include "util/text.h"
 
-struct walk {
+struct traversal {
     struct object_names *names;
     const struct visitor *visitor;
     struct error *error;
@@ -18,8 +18,8 @@ struct walk {
 };
 
 /* Where the walk is. */
-struct place {
-    const char *path, *borrowed_from;
+struct object_location {
+    const char *path, *linked_from;
     unsigned long file_number;
     haddr_t address;
     int depth;
@@ -27,7 +27,7 @@ struct place {
 
 struct link {
     char *name;
-    H5L_info_t info;
+    H5L_info_t h5_info;
 };
 typedef VEC(struct link) link_list;
 
@@ -35,7 +35,7 @@ const char *object_name(const struct object_names *names, unsigned long file_num
                         haddr_t address)
 {
     const uint64_t key[] = {file_number, address};
-    uint32_t id = intern_find(&names->places, key, sizeof key);
+    uint32_t id = id_table_find(&names->places, key, sizeof key);
     return id == NOT_FOUND ? NULL : names->paths.at[id];
 }
 
@@ -45,49 +45,50 @@ void object_names_free(struct object_names *names)
         h5_release(object);
     free(names->borrowed.at);
     strings_free(&names->paths);
-    intern_free(&names->places);
+    id_table_free(&names->places);
     *names = (struct object_names){0};
 }
 
-static bool unreadable(const struct walk *walk, const char *path)
+static bool unreadable(const struct traversal *walk, const char *path)
 {
     return fail(walk->error, "%s cannot be read (%s), so the file is damaged", path, h5_reason());
 }
 
-static bool report(const struct walk *walk, const char *path, hid_t object, struct form *form)
+static bool visit(const struct traversal *walk, const char *path, hid_t object,
+                  struct object_info *info)
 {
     const struct visitor *visitor = walk->visitor;
-    return !visitor || visitor->visit(visitor->context, path, object, form, walk->error);
+    return !visitor || visitor->visit(visitor->context, path, object, info, walk->error);
 }
 
-static bool is_known_at_a_glance(const struct walk *walk, const struct place *place,
-                                 const struct form *form)
+static bool is_cached(const struct traversal *walk, const struct object_location *place,
+                      const struct object_info *info)
 {
     const struct visitor *visitor = walk->visitor;
     haddr_t address = place->file_number == walk->own_file ? place->address : HADDR_UNDEF;
-    return visitor && visitor->glance(visitor->context, place->path, address, form);
+    return visitor && visitor->try_cache(visitor->context, place->path, address, info);
 }
 
-static herr_t collect(hid_t group, const char *name, const H5L_info_t *info, void *context)
+static herr_t collect(hid_t group, const char *name, const H5L_info_t *h5_info, void *context)
 {
     (void)group;
     link_list *links = context;
-    vec_append(links, (struct link){xstrdup(name), *info});
+    vec_append(links, (struct link){xstrdup(name), *h5_info});
     return links->count > MAX_OBJECTS ? 1 : 0;
 }
 
 static int compare_links(const void *left, const void *right)
 {
     const struct link *a = left, *b = right;
-    if (a->info.corder_valid && b->info.corder_valid)
-        return compare_u64((uint64_t)a->info.corder, (uint64_t)b->info.corder);
+    if (a->h5_info.corder_valid && b->h5_info.corder_valid)
+        return compare_u64((uint64_t)a->h5_info.corder, (uint64_t)b->h5_info.corder);
     return strcmp(a->name, b->name);
 }
 
-static bool walk_link(struct walk *walk, hid_t group, const struct place *in,
+static bool walk_link(struct traversal *walk, hid_t group, const struct object_location *in,
                       const struct link *link);
 
-static bool walk_group(struct walk *walk, hid_t group, const struct place *place)
+static bool walk_group(struct traversal *walk, hid_t group, const struct object_location *place)
 {
     if (place->depth > MAX_GROUP_DEPTH)
         return fail(walk->error,
@@ -107,95 +108,97 @@ static bool walk_group(struct walk *walk, hid_t group, const struct place *place
 }
 
 /* `near` is any object of the same file. */
-static bool walk_object(struct walk *walk, hid_t near, const struct place *place, struct form *form)
+static bool walk_object(struct traversal *walk, hid_t near, const struct object_location *place,
+                        struct object_info *info)
 {
-    form->link_file = NULL;
-    form->link_target = object_name(walk->names, place->file_number, place->address);
-    if (form->link_target) {
-        form->facts.kind = KIND_HARD_LINK;
-        return report(walk, place->path, H5I_INVALID_HID, form);
+    info->link_file = NULL;
+    info->link_target = object_name(walk->names, place->file_number, place->address);
+    if (info->link_target) {
+        info->fields.kind = KIND_HARD_LINK;
+        return visit(walk, place->path, H5I_INVALID_HID, info);
     }
     const uint64_t key[] = {place->file_number, place->address};
-    intern_add(&walk->names->places, key, sizeof key);
+    id_table_add(&walk->names->places, key, sizeof key);
     vec_append(&walk->names->paths, xstrdup(place->path));
-    if (is_known_at_a_glance(walk, place, form))
+    if (is_cached(walk, place, info))
         return true;
 
     AUTO_H5 hid_t object = H5Oopen_by_addr(near, place->address);
     if (object < 0)
         return unreadable(walk, place->path);
     H5I_type_t type = H5Iget_type(object);
-    form->facts.kind = type == H5I_GROUP     ? KIND_GROUP
-                       : type == H5I_DATASET ? KIND_DATASET
-                                             : KIND_TYPE;
-    form->borrowed_from = place->borrowed_from;
-    return report(walk, place->path, object, form) &&
+    info->fields.kind = type == H5I_GROUP     ? KIND_GROUP
+                        : type == H5I_DATASET ? KIND_DATASET
+                                              : KIND_TYPE;
+    info->linked_from = place->linked_from;
+    return visit(walk, place->path, object, info) &&
            (type != H5I_GROUP || walk_group(walk, object, place));
 }
 
 /* The output must not depend on other files, so what the link leads to is taken in. */
-static bool walk_outside(struct walk *walk, hid_t group, const char *name, struct place place,
-                         struct form *form)
+static bool walk_outside(struct traversal *walk, hid_t group, const char *name,
+                         struct object_location place, struct object_info *info)
 {
-    H5O_info_t info;
+    H5O_info_t h5_info;
     hid_t object = H5Oopen(group, name, H5P_DEFAULT);
-    driver_take_read_failure(); /* HDF5 tries several folders */
+    vfd_take_read_failure(); /* HDF5 tries several folders */
     if (object < 0)
-        return report(walk, place.path, object, form);
+        return visit(walk, place.path, object, info);
     vec_append(&walk->names->borrowed, object);
 
     char file[PATH_MAX] = "", real[PATH_MAX];
-    if (H5Oget_info2(object, &info, H5O_INFO_BASIC) < 0 ||
+    if (H5Oget_info2(object, &h5_info, H5O_INFO_BASIC) < 0 ||
         H5Fget_name(object, file, sizeof file) < 0)
         return unreadable(walk, place.path);
     AUTO_FREE char *origin =
-        text_format("%s:%s", realpath(file, real) ? real : file, form->link_target);
-    place.borrowed_from = info.fileno == walk->own_file ? NULL : origin;
-    place.file_number = info.fileno;
-    place.address = info.addr;
-    return walk_object(walk, object, &place, form);
+        text_format("%s:%s", realpath(file, real) ? real : file, info->link_target);
+    place.linked_from = h5_info.fileno == walk->own_file ? NULL : origin;
+    place.file_number = h5_info.fileno;
+    place.address = h5_info.addr;
+    return walk_object(walk, object, &place, info);
 }
 
-static bool walk_link(struct walk *walk, hid_t group, const struct place *in,
+static bool walk_link(struct traversal *walk, hid_t group, const struct object_location *in,
                       const struct link *link)
 {
     AUTO_FREE char *path = path_join(in->path, link->name);
-    AUTO_FREE char *origin = in->borrowed_from ? path_join(in->borrowed_from, link->name) : NULL;
-    struct place place = {path, origin, in->file_number, link->info.u.address, in->depth + 1};
-    struct form form = {.facts = {KIND_SOFT_LINK, link->info.cset == H5T_CSET_UTF8}};
+    AUTO_FREE char *origin = in->linked_from ? path_join(in->linked_from, link->name) : NULL;
+    struct object_location place = {path, origin, in->file_number, link->h5_info.u.address,
+                                    in->depth + 1};
+    struct object_info info = {.fields = {KIND_SOFT_LINK, link->h5_info.cset == H5T_CSET_UTF8}};
     if (strchr(link->name, '/') || !*link->name)
         return fail(walk->error, "%s holds the impossible name '%s', so the file is damaged",
                     in->path, link->name);
-    if (link->info.type == H5L_TYPE_HARD)
-        return walk_object(walk, group, &place, &form);
+    if (link->h5_info.type == H5L_TYPE_HARD)
+        return walk_object(walk, group, &place, &info);
 
-    size_t size = min_u64(link->info.u.val_size, MIB);
+    size_t size = min_u64(link->h5_info.u.val_size, MIB);
     AUTO_FREE char *value = xcalloc(size + 1, 1);
     unsigned flags;
-    if (link->info.type != H5L_TYPE_SOFT && link->info.type != H5L_TYPE_EXTERNAL) {
-        form.problem = "it is a link of a user-defined class; replace it with an ordinary link";
-        return report(walk, path, H5I_INVALID_HID, &form);
+    if (link->h5_info.type != H5L_TYPE_SOFT && link->h5_info.type != H5L_TYPE_EXTERNAL) {
+        info.problem = "it is a link of a user-defined class; replace it with an ordinary link";
+        return visit(walk, path, H5I_INVALID_HID, &info);
     }
     if (H5Lget_val(group, link->name, value, size, H5P_DEFAULT) < 0)
         return unreadable(walk, path);
-    if (link->info.type == H5L_TYPE_SOFT) {
-        form.link_target = value;
-        return report(walk, path, H5I_INVALID_HID, &form);
+    if (link->h5_info.type == H5L_TYPE_SOFT) {
+        info.link_target = value;
+        return visit(walk, path, H5I_INVALID_HID, &info);
     }
-    form.facts.kind = KIND_OUTSIDE_LINK;
-    if (H5Lunpack_elink_val(value, size, &flags, &form.link_file, &form.link_target) < 0)
+    info.fields.kind = KIND_OUTSIDE_LINK;
+    if (H5Lunpack_elink_val(value, size, &flags, &info.link_file, &info.link_target) < 0)
         return unreadable(walk, path);
-    return walk_outside(walk, group, link->name, place, &form);
+    return walk_outside(walk, group, link->name, place, &info);
 }
 
-bool walk_file(hid_t file, struct object_names *names, const struct visitor *visitor,
-               struct error *error)
+bool traverse_file(hid_t file, struct object_names *names, const struct visitor *visitor,
+                   struct error *error)
 {
-    struct walk walk = {names, visitor, error, 0};
+    struct traversal walk = {names, visitor, error, 0};
     H5O_info_t root;
     if (H5Oget_info2(file, &root, H5O_INFO_BASIC) < 0)
         return unreadable(&walk, "/");
     walk.own_file = root.fileno;
-    return walk_object(&walk, file, &(struct place){"/", NULL, root.fileno, root.addr, 0},
-                       &(struct form){0});
+    return walk_object(&walk, file, &(struct object_location){"/", NULL, root.fileno, root.addr, 0},
+                       &(struct object_info){0});
 }

@@ -1,13 +1,12 @@
 /* Visits every name in a file once: parents first, and siblings in the order of their creation. */
-#ifndef H5CONCAT_IO_WALK_H
-#define H5CONCAT_IO_WALK_H
+#pragma once
 
 #include "read/object_info.h"
 #include "util/id_table.h"
 
 /* The first path of each object that a walk has met. Starts as zeros. */
 struct object_names {
-    struct intern places;
+    struct id_table places;
     strings paths;
     VEC(hid_t) borrowed; /* held open, so that their files keep their numbers */
 };
@@ -20,16 +19,15 @@ struct visitor {
      * Comes before an object is opened, and returns true if it was a dataset that needs no visit.
      * The address is HADDR_UNDEF in another file.
      */
-    bool (*glance)(void *context, const char *path, haddr_t address, const struct form *form);
+    bool (*try_cache)(void *context, const char *path, haddr_t address,
+                      const struct object_info *info);
 
-    /* `form` has the kind, and all that belongs to the link. A mere link has no `object`. */
-    bool (*visit)(void *context, const char *path, hid_t object, struct form *form,
+    /* `info` has the kind, and all that belongs to the link. A mere link has no `object`. */
+    bool (*visit)(void *context, const char *path, hid_t object, struct object_info *info,
                   struct error *error);
     void *context;
 };
 
 /* `visitor` may be NULL. An error names the object, but not the file. */
-bool walk_file(hid_t file, struct object_names *names, const struct visitor *visitor,
-               struct error *error);
-
-#endif
+bool traverse_file(hid_t file, struct object_names *names, const struct visitor *visitor,
+                   struct error *error);

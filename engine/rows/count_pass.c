@@ -4,109 +4,112 @@
 #include "util/log.h"
 
 /* Words, so that the ranks can add them up. */
-struct tally {
+struct slice_count {
     uint64_t dropped;
     uint64_t leading, trailing; /* those of them before the first row that stays, and after */
 };
 
-struct headcount {
-    struct mapping *mapping;
-    struct ledger *ledger;
-    struct mail claims;
-    struct tally *tallies; /* by slice */
+struct count_pass {
+    struct row_map *row_map;
+    struct event_offsets *event_offsets;
+    struct exchange requests;
+    struct slice_count *counts; /* by slice */
 };
 
-static bool mark_events(void *context, const struct sifted *sifted, struct error *error)
+static bool mark_events(void *context, const struct row_mask *row_mask, struct error *error)
 {
     (void)error;
-    uint64_t *bits = ((struct headcount *)context)->mapping->events.kept_bits;
-    for (uint64_t i = 0, row = sifted->slice->first; i < sifted->slice->rows; i++, row++)
-        bits[row / 64] |= (uint64_t)sifted->kept[i] << row % 64;
+    uint64_t *bits = ((struct count_pass *)context)->row_map->events.kept_bits;
+    for (uint64_t i = 0, row = row_mask->slice->first; i < row_mask->slice->rows; i++, row++)
+        bits[row / 64] |= (uint64_t)row_mask->kept[i] << row % 64;
     return true;
 }
 
-static bool count_rows(void *context, const struct sifted *sifted, struct error *error)
+static bool count_rows(void *context, const struct row_mask *row_mask, struct error *error)
 {
     (void)error;
-    struct headcount *headcount = context;
-    struct tally *tally = &headcount->tallies[sifted->slice - headcount->mapping->slices.at];
-    uint64_t rows = sifted->slice->rows;
+    struct count_pass *count_pass = context;
+    struct slice_count *count =
+        &count_pass->counts[row_mask->slice - count_pass->row_map->slices.at];
+    uint64_t rows = row_mask->slice->rows;
     for (uint64_t row = 0; row < rows; row++)
-        tally->dropped += !sifted->kept[row];
-    while (tally->leading < rows && !sifted->kept[tally->leading])
-        tally->leading++;
-    while (tally->leading < rows && !sifted->kept[rows - 1 - tally->trailing])
-        tally->trailing++;
-    if (sifted->table->seq)
-        ledger_claim(headcount->ledger, sifted, &headcount->claims);
+        count->dropped += !row_mask->kept[row];
+    while (count->leading < rows && !row_mask->kept[count->leading])
+        count->leading++;
+    while (count->leading < rows && !row_mask->kept[rows - 1 - count->trailing])
+        count->trailing++;
+    if (row_mask->table->seq)
+        event_offsets_request(count_pass->event_offsets, row_mask, &count_pass->requests);
     return true;
 }
 
-static bool sweep_through(struct headcount *headcount, const struct feed *feed,
-                          enum sweep_goal goal, struct error *error)
+static bool read_slices(struct count_pass *count_pass, const struct row_inputs *row_inputs,
+                        enum slice_goal goal, struct error *error)
 {
-    const struct sweep_hooks hooks = {headcount, .begin_slice = goal == SWEEP_EVENTS ? mark_events
+    const struct slice_hooks hooks = {count_pass, .begin_slice = goal == READ_EVENTS ? mark_events
                                                                                      : count_rows};
-    struct sweep sweep;
-    sweep_open(&sweep, feed, goal);
+    struct slice_reader slice_reader;
+    slice_reader_open(&slice_reader, row_inputs, goal);
     bool ok = true;
-    while (ok && team_any(sweep_left(&sweep) > 0)) {
-        if (!feed->mapping->plan->options->quiet && sweep.errands.count)
-            log_progress("counting", (double)sweep.done / (double)sweep.errands.count);
-        ok = sweep_round(&sweep, &hooks, error) &&
-             ledger_deliver(headcount->ledger, &headcount->claims, error);
+    while (ok && comm_any(slice_reader_left(&slice_reader) > 0)) {
+        if (!row_inputs->row_map->plan->options->quiet && slice_reader.slice_tasks.count)
+            log_progress("counting",
+                         (double)slice_reader.done / (double)slice_reader.slice_tasks.count);
+        ok = slice_reader_round(&slice_reader, &hooks, error) &&
+             event_offsets_deliver(count_pass->event_offsets, &count_pass->requests, error);
     }
-    sweep_close(&sweep);
+    slice_reader_close(&slice_reader);
     return ok;
 }
 
-static bool find_kept_events(struct headcount *headcount, const struct feed *feed,
+static bool find_kept_events(struct count_pass *count_pass, const struct row_inputs *row_inputs,
                              struct error *error)
 {
-    struct mapping *mapping = headcount->mapping;
-    struct event_map *events = &mapping->events;
-    if (events->table != NOT_FOUND && table_is_filtered(&mapping->tables.at[events->table])) {
+    struct row_map *row_map = count_pass->row_map;
+    struct event_map *events = &row_map->events;
+    if (events->table != NOT_FOUND && table_is_filtered(&row_map->tables.at[events->table])) {
         uint64_t words = divide_up(events->rows, 64);
-        events->kept_bits = arena_adopt(&mapping->arena, xcalloc(words, sizeof(uint64_t)));
-        if (!sweep_through(headcount, feed, SWEEP_EVENTS, error))
+        events->kept_bits = arena_adopt(&row_map->arena, xcalloc(words, sizeof(uint64_t)));
+        if (!read_slices(count_pass, row_inputs, READ_EVENTS, error))
             return false;
-        team_sum(events->kept_bits, words); /* no two ranks set the same bit */
+        comm_allreduce_sum(events->kept_bits, words); /* no two ranks set the same bit */
     }
-    mapping_settle_events(mapping);
+    row_map_finalize_events(row_map);
     return true;
 }
 
-static void settle_table(const struct headcount *headcount, struct table *table)
+static void finalize_table(const struct count_pass *count_pass, struct table *table)
 {
-    const struct mapping *mapping = headcount->mapping;
+    const struct row_map *row_map = count_pass->row_map;
     uint64_t kept = 0;
     for (size_t i = table->first_slice; i < table->first_slice + table->slice_count; i++) {
-        struct slice *slice = &mapping->slices.at[i];
-        struct tally tally = headcount->tallies[i];
+        struct slice *slice = &row_map->slices.at[i];
+        struct slice_count count = count_pass->counts[i];
         slice->kept_before = kept;
-        kept += slice->rows - tally.dropped;
-        slice->first += tally.leading;
-        slice->rows -= tally.leading + tally.trailing;
+        kept += slice->rows - count.dropped;
+        slice->first += count.leading;
+        slice->rows -= count.leading + count.trailing;
     }
     if (table->seq || table->is_counts)
         return;
-    for (uint32_t part = 0; part <= mapping->part_count; part++)
-        table->part_starts[part] = mapping_share_start(mapping, kept, part);
-    table->order = mapping_order(mapping, kept);
+    for (uint32_t part = 0; part <= row_map->part_count; part++)
+        table->part_starts[part] = row_map_share_start(row_map, kept, part);
+    table->order = row_map_order(row_map, kept);
 }
 
-bool headcount_take(const struct feed *feed, struct ledger *ledger, struct error *error)
+bool count_pass_run(const struct row_inputs *row_inputs, struct event_offsets *event_offsets,
+                    struct error *error)
 {
-    struct mapping *mapping = feed->mapping;
-    AUTO_FREE struct tally *tallies = xcalloc(mapping->slices.count, sizeof *tallies);
-    struct headcount headcount = {mapping, ledger, mail_new(), tallies};
-    bool ok = find_kept_events(&headcount, feed, error) &&
-              sweep_through(&headcount, feed, SWEEP_DECIDERS, error);
-    mail_free(&headcount.claims);
-    if (!ok || !ledger_settle(ledger, error))
+    struct row_map *row_map = row_inputs->row_map;
+    AUTO_FREE struct slice_count *counts = xcalloc(row_map->slices.count, sizeof *counts);
+    struct count_pass count_pass = {row_map, event_offsets, exchange_new(), counts};
+    bool ok = find_kept_events(&count_pass, row_inputs, error) &&
+              read_slices(&count_pass, row_inputs, READ_FILTER_COLUMNS, error);
+    exchange_free(&count_pass.requests);
+    if (!ok || !event_offsets_finalize(event_offsets, error))
         return false;
-    team_sum(&tallies->dropped, mapping->slices.count * sizeof *tallies / sizeof(uint64_t));
-    vec_each (table, &mapping->tables)
-        settle_table(&headcount, table);
+    comm_allreduce_sum(&counts->dropped, row_map->slices.count * sizeof *counts / sizeof(uint64_t));
+    vec_each (table, &row_map->tables)
+        finalize_table(&count_pass, table);
     return true;
 }

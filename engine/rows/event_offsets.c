@@ -2,172 +2,188 @@
 
 #include "util/arith.h"
 
-struct stake {
-    uint32_t bin, slice;
+struct offset_request {
+    uint32_t event_range, slice;
     uint32_t index, rows; /* the index counts the slice's claims */
     int64_t event;
 };
 
-struct grant {
-    uint32_t bin, slice;
+struct offset_reply {
+    uint32_t event_range, slice;
     uint64_t index, start; /* from the bin's first row */
 };
 
 /* The piles are numbered by bin, for its claims and later its counts, and after those by slice. */
-static uint64_t slice_pile(const struct ledger *ledger, uint64_t slice)
+static uint64_t slice_list(const struct event_offsets *event_offsets, uint64_t slice)
 {
-    return ledger->bin_tables.count + slice;
+    return event_offsets->range_tables.count + slice;
 }
 
-static void add_bins(struct ledger *ledger, uint32_t table, uint64_t per_part)
+static void add_event_ranges(struct event_offsets *event_offsets, uint32_t table, uint64_t per_part)
 {
-    ledger->tables[table] = (struct bins){ledger->bin_tables.count, per_part};
-    for (uint64_t i = 0; i < per_part * ledger->mapping->part_count; i++)
-        vec_append(&ledger->bin_tables, table);
+    event_offsets->tables[table] =
+        (struct event_ranges){event_offsets->range_tables.count, per_part};
+    for (uint64_t i = 0; i < per_part * event_offsets->row_map->part_count; i++)
+        vec_append(&event_offsets->range_tables, table);
 }
 
-void ledger_open(struct ledger *ledger, struct mapping *mapping, const char *scratch,
-                 uint64_t round_bytes)
+void event_offsets_open(struct event_offsets *event_offsets, struct row_map *row_map,
+                        const char *scratch, uint64_t round_bytes)
 {
-    *ledger = (struct ledger){mapping,
-                              {scratch, .most_bytes = round_bytes / 2},
-                              round_bytes,
-                              .tables = xcalloc(mapping->tables.count, sizeof(struct bins))};
+    *event_offsets = (struct event_offsets){
+        row_map,
+        {scratch, .most_bytes = round_bytes / 2},
+        round_bytes,
+        .tables = xcalloc(row_map->tables.count, sizeof(struct event_ranges))};
     /* A bin then has about as many rows as a slice, and no more claims than that. */
-    for (uint32_t i = 0; i < mapping->tables.count; i++) {
-        const struct table *table = &mapping->tables.at[i];
-        uint64_t per_part = max_u64(1, divide_up(table->slice_count, mapping->part_count));
+    for (uint32_t i = 0; i < row_map->tables.count; i++) {
+        const struct table *table = &row_map->tables.at[i];
+        uint64_t per_part = max_u64(1, divide_up(table->slice_count, row_map->part_count));
         if (table->seq)
-            add_bins(ledger, i, per_part);
+            add_event_ranges(event_offsets, i, per_part);
         if (table->counts != NOT_FOUND)
-            add_bins(ledger, table->counts, per_part);
+            add_event_ranges(event_offsets, table->counts, per_part);
     }
-    ledger->bin_starts = xcalloc(ledger->bin_tables.count, sizeof *ledger->bin_starts);
+    event_offsets->range_starts =
+        xcalloc(event_offsets->range_tables.count, sizeof *event_offsets->range_starts);
 }
 
-void ledger_close(struct ledger *ledger)
+void event_offsets_close(struct event_offsets *event_offsets)
 {
-    shelf_free(&ledger->shelf);
-    free(ledger->tables);
-    free(ledger->bin_tables.at);
-    free(ledger->bin_starts);
+    spill_store_free(&event_offsets->spill_store);
+    free(event_offsets->tables);
+    free(event_offsets->range_tables.at);
+    free(event_offsets->range_starts);
 }
 
-static uint32_t bin_of(const struct ledger *ledger, uint32_t table, int64_t event)
+static uint32_t event_range_of(const struct event_offsets *event_offsets, uint32_t table,
+                               int64_t event)
 {
-    const struct mapping *mapping = ledger->mapping;
-    struct bins bins = ledger->tables[table];
-    uint32_t part = mapping_event_part(mapping, event);
-    uint64_t start = mapping_share_start(mapping, mapping->events.kept, part);
-    uint64_t width = mapping->events.kept / mapping->part_count / bins.per_part + 1;
-    uint64_t index = event < 0 ? 0 : min_u64(((uint64_t)event - start) / width, bins.per_part - 1);
-    return (uint32_t)(bins.first + part * bins.per_part + index);
+    const struct row_map *row_map = event_offsets->row_map;
+    struct event_ranges event_ranges = event_offsets->tables[table];
+    uint32_t part = row_map_event_part(row_map, event);
+    uint64_t start = row_map_share_start(row_map, row_map->events.kept, part);
+    uint64_t width = row_map->events.kept / row_map->part_count / event_ranges.per_part + 1;
+    uint64_t index =
+        event < 0 ? 0 : min_u64(((uint64_t)event - start) / width, event_ranges.per_part - 1);
+    return (uint32_t)(event_ranges.first + part * event_ranges.per_part + index);
 }
 
 /* Sorted by their event, or by the first event of their part. */
-static void find_runs(const struct mapping *mapping, const struct sifted *sifted, bool by_event,
+static void find_runs(const struct row_map *row_map, const struct row_mask *row_mask, bool by_event,
                       run_list *runs)
 {
     int64_t key = 0, last = 0;
     runs->count = 0;
-    for (uint32_t row = 0; row < sifted->slice->rows; row++) {
-        int64_t event = sifted->events[row];
-        if (!sifted->kept[row])
+    for (uint32_t row = 0; row < row_mask->slice->rows; row++) {
+        int64_t event = row_mask->events[row];
+        if (!row_mask->kept[row])
             continue;
         if (event != last)
             key = by_event ? event
-                           : (int64_t)mapping_share_start(mapping, mapping->events.kept,
-                                                          mapping_event_part(mapping, event));
+                           : (int64_t)row_map_share_start(row_map, row_map->events.kept,
+                                                          row_map_event_part(row_map, event));
         last = event;
         runs_add(runs, key, row);
     }
     runs_sort(runs);
 }
 
-static void claim_runs(const struct ledger *ledger, const struct sifted *sifted, uint32_t table,
-                       const run_list *runs, struct mail *mail)
+static void output_lock_runs(const struct event_offsets *event_offsets,
+                             const struct row_mask *row_mask, uint32_t table, const run_list *runs,
+                             struct exchange *exchange)
 {
-    struct stake stake = {.slice = (uint32_t)(sifted->slice - ledger->mapping->slices.at)};
+    struct offset_request offset_request = {
+        .slice = (uint32_t)(row_mask->slice - event_offsets->row_map->slices.at)};
     vec_each (run, runs) {
-        stake.rows += run->count;
+        offset_request.rows += run->count;
         if (run < vec_last(runs) && run[1].key == run->key)
             continue;
-        stake.event = run->key;
-        stake.bin = bin_of(ledger, table, run->key);
-        put_struct(&mail->to[rank_for(stake.bin, team_size())], &stake, sizeof stake);
-        stake.index++;
-        stake.rows = 0;
+        offset_request.event = run->key;
+        offset_request.event_range = event_range_of(event_offsets, table, run->key);
+        put_struct(&exchange->to[rank_for(offset_request.event_range, comm_size())],
+                   &offset_request, sizeof offset_request);
+        offset_request.index++;
+        offset_request.rows = 0;
     }
 }
 
-void ledger_claim(const struct ledger *ledger, const struct sifted *sifted, struct mail *mail)
+void event_offsets_request(const struct event_offsets *event_offsets,
+                           const struct row_mask *row_mask, struct exchange *exchange)
 {
-    const struct mapping *mapping = ledger->mapping;
+    const struct row_map *row_map = event_offsets->row_map;
     AUTO_VEC run_list runs = {0};
-    find_runs(mapping, sifted, mapping->sorts_by_event, &runs);
-    claim_runs(ledger, sifted, sifted->slice->table, &runs, mail);
-    if (sifted->table->counts == NOT_FOUND)
+    find_runs(row_map, row_mask, row_map->sorts_by_event, &runs);
+    output_lock_runs(event_offsets, row_mask, row_mask->slice->table, &runs, exchange);
+    if (row_mask->table->counts == NOT_FOUND)
         return;
-    if (!mapping->sorts_by_event)
-        find_runs(mapping, sifted, true, &runs);
-    claim_runs(ledger, sifted, sifted->table->counts, &runs, mail);
+    if (!row_map->sorts_by_event)
+        find_runs(row_map, row_mask, true, &runs);
+    output_lock_runs(event_offsets, row_mask, row_mask->table->counts, &runs, exchange);
 }
 
-bool ledger_deliver(struct ledger *ledger, struct mail *mail, struct error *error)
+bool event_offsets_deliver(struct event_offsets *event_offsets, struct exchange *exchange,
+                           struct error *error)
 {
-    mail_exchange(mail);
+    comm_alltoallv(exchange);
     bool ok = true;
-    for (struct bytes rest = buffer_bytes(&mail->inbox); ok && rest.size;) {
-        struct bytes record = {rest.data, sizeof(struct stake)};
-        const struct stake *stake = get_struct(&rest, sizeof *stake);
-        ok = shelf_add(&ledger->shelf, stake->bin, record, 0, error);
+    for (struct bytes rest = buffer_bytes(&exchange->inbox); ok && rest.size;) {
+        struct bytes record = {rest.data, sizeof(struct offset_request)};
+        const struct offset_request *offset_request = get_struct(&rest, sizeof *offset_request);
+        ok = spill_store_add(&event_offsets->spill_store, offset_request->event_range, record, 0,
+                             error);
     }
-    return team_agree(ok, error);
+    return comm_all_ok(ok, error);
 }
 
-static bool deliver_grants(struct ledger *ledger, struct mail *mail, bool ok, struct error *error)
+static bool deliver_replies(struct event_offsets *event_offsets, struct exchange *exchange, bool ok,
+                            struct error *error)
 {
-    mail_exchange(mail);
-    for (struct bytes rest = buffer_bytes(&mail->inbox); ok && rest.size;) {
-        struct bytes record = {rest.data, sizeof(struct grant)};
-        const struct grant *grant = get_struct(&rest, sizeof *grant);
-        ok = shelf_add(&ledger->shelf, slice_pile(ledger, grant->slice), record, 0, error);
+    comm_alltoallv(exchange);
+    for (struct bytes rest = buffer_bytes(&exchange->inbox); ok && rest.size;) {
+        struct bytes record = {rest.data, sizeof(struct offset_reply)};
+        const struct offset_reply *offset_reply = get_struct(&rest, sizeof *offset_reply);
+        ok = spill_store_add(&event_offsets->spill_store,
+                             slice_list(event_offsets, offset_reply->slice), record, 0, error);
     }
-    return team_agree(ok, error);
+    return comm_all_ok(ok, error);
 }
 
-typedef VEC(struct stake) stake_list;
+typedef VEC(struct offset_request) offset_request_list;
 
-static int compare_stakes(const void *left, const void *right)
+static int compare_requests(const void *left, const void *right)
 {
-    const struct stake *a = left, *b = right;
+    const struct offset_request *a = left, *b = right;
     if (a->event != b->event)
         return a->event < b->event ? -1 : 1;
     return compare_u64(a->slice, b->slice);
 }
 
 /* These two return the rows of the bin. */
-static uint64_t grant_starts(const struct ledger *ledger, const stake_list *stakes,
-                             struct mail *mail)
+static uint64_t reply_with_starts(const struct event_offsets *event_offsets,
+                                  const offset_request_list *requests, struct exchange *exchange)
 {
     uint64_t start = 0;
-    vec_each (stake, stakes) {
-        struct grant grant = {stake->bin, stake->slice, stake->index, start};
-        put_struct(&mail->to[ledger->mapping->slices.at[stake->slice].owner], &grant, sizeof grant);
-        start += stake->rows;
+    vec_each (offset_request, requests) {
+        struct offset_reply offset_reply = {offset_request->event_range, offset_request->slice,
+                                            offset_request->index, start};
+        put_struct(&exchange->to[event_offsets->row_map->slices.at[offset_request->slice].owner],
+                   &offset_reply, sizeof offset_reply);
+        start += offset_request->rows;
     }
     return start;
 }
 
-static uint64_t count_events(const struct ledger *ledger, const stake_list *stakes,
-                             struct buffer *counts)
+static uint64_t count_events(const struct event_offsets *event_offsets,
+                             const offset_request_list *requests, struct buffer *counts)
 {
     uint64_t rows = 0, events = 0;
-    vec_each (stake, stakes) {
-        rows += stake->rows;
-        if (stake < vec_last(stakes) && stake[1].event == stake->event)
+    vec_each (offset_request, requests) {
+        rows += offset_request->rows;
+        if (offset_request < vec_last(requests) && offset_request[1].event == offset_request->event)
             continue;
-        put_u64(counts, (uint64_t)mapping_event_in_part(ledger->mapping, stake->event));
+        put_u64(counts,
+                (uint64_t)row_map_event_in_part(event_offsets->row_map, offset_request->event));
         put_u64(counts, rows);
         rows = 0;
         events++;
@@ -176,89 +192,104 @@ static uint64_t count_events(const struct ledger *ledger, const stake_list *stak
 }
 
 /* Leaves the bin's rows in its start. */
-static bool settle_bin(struct ledger *ledger, uint64_t bin, struct mail *mail, uint64_t *weight,
-                       struct error *error)
+static bool finalize_event_range(struct event_offsets *event_offsets, uint64_t event_range,
+                                 struct exchange *exchange, uint64_t *estimated_bytes,
+                                 struct error *error)
 {
     AUTO_BUFFER struct buffer records = {0};
     AUTO_BUFFER struct buffer counts = {0};
-    if (!shelf_take(&ledger->shelf, bin, &records, error))
+    if (!spill_store_take(&event_offsets->spill_store, event_range, &records, error))
         return false;
-    stake_list stakes = {(struct stake *)records.data, records.size / sizeof(struct stake), 0};
-    vec_sort(&stakes, compare_stakes);
-    *weight += records.size;
-    ledger->bin_starts[bin] = ledger->mapping->tables.at[ledger->bin_tables.at[bin]].is_counts
-                                  ? count_events(ledger, &stakes, &counts)
-                                  : grant_starts(ledger, &stakes, mail);
-    return !counts.size || shelf_add(&ledger->shelf, bin, buffer_bytes(&counts), 0, error);
+    offset_request_list requests = {(struct offset_request *)records.data,
+                                    records.size / sizeof(struct offset_request), 0};
+    vec_sort(&requests, compare_requests);
+    *estimated_bytes += records.size;
+    event_offsets->range_starts[event_range] =
+        event_offsets->row_map->tables.at[event_offsets->range_tables.at[event_range]].is_counts
+            ? count_events(event_offsets, &requests, &counts)
+            : reply_with_starts(event_offsets, &requests, exchange);
+    return !counts.size || spill_store_add(&event_offsets->spill_store, event_range,
+                                           buffer_bytes(&counts), 0, error);
 }
 
-static void add_up_bins(struct ledger *ledger)
+static void add_up_event_ranges(struct event_offsets *event_offsets)
 {
-    team_sum(ledger->bin_starts, ledger->bin_tables.count);
-    for (uint64_t bin = 0, place = 0; bin < ledger->bin_tables.count; bin++) {
-        uint32_t table = ledger->bin_tables.at[bin];
-        struct bins bins = ledger->tables[table];
-        uint64_t rows = ledger->bin_starts[bin];
-        ledger->bin_starts[bin] = place = bin == bins.first ? 0 : place;
-        place += rows;
-        ledger->mapping->tables.at[table].part_starts[(bin - bins.first) / bins.per_part + 1] =
-            place;
+    comm_allreduce_sum(event_offsets->range_starts, event_offsets->range_tables.count);
+    for (uint64_t event_range = 0, output_row = 0; event_range < event_offsets->range_tables.count;
+         event_range++) {
+        uint32_t table = event_offsets->range_tables.at[event_range];
+        struct event_ranges event_ranges = event_offsets->tables[table];
+        uint64_t rows = event_offsets->range_starts[event_range];
+        event_offsets->range_starts[event_range] = output_row =
+            event_range == event_ranges.first ? 0 : output_row;
+        output_row += rows;
+        event_offsets->row_map->tables.at[table]
+            .part_starts[(event_range - event_ranges.first) / event_ranges.per_part + 1] =
+            output_row;
     }
 }
 
-bool ledger_settle(struct ledger *ledger, struct error *error)
+bool event_offsets_finalize(struct event_offsets *event_offsets, struct error *error)
 {
-    AUTO_MAIL struct mail mail = mail_new();
-    size_t count = ledger->bin_tables.count;
-    for (uint64_t bin = 0; team_any(bin < count);) {
+    AUTO_EXCHANGE struct exchange exchange = exchange_new();
+    size_t count = event_offsets->range_tables.count;
+    for (uint64_t event_range = 0; comm_any(event_range < count);) {
         bool ok = true;
-        for (uint64_t weight = 0; ok && bin < count && weight < ledger->round_bytes / 2; bin++) {
-            if (rank_for(bin, team_size()) == team_rank())
-                ok = settle_bin(ledger, bin, &mail, &weight, error);
+        for (uint64_t estimated_bytes = 0;
+             ok && event_range < count && estimated_bytes < event_offsets->round_bytes / 2;
+             event_range++) {
+            if (rank_for(event_range, comm_size()) == comm_rank())
+                ok = finalize_event_range(event_offsets, event_range, &exchange, &estimated_bytes,
+                                          error);
         }
-        if (!deliver_grants(ledger, &mail, ok, error))
+        if (!deliver_replies(event_offsets, &exchange, ok, error))
             return false;
     }
-    add_up_bins(ledger);
+    add_up_event_ranges(event_offsets);
     return true;
 }
 
-bool ledger_place(struct ledger *ledger, const struct sifted *sifted, run_list *runs,
-                  struct error *error)
+bool event_offsets_place(struct event_offsets *event_offsets, const struct row_mask *row_mask,
+                         run_list *runs, struct error *error)
 {
-    const struct mapping *mapping = ledger->mapping;
+    const struct row_map *row_map = event_offsets->row_map;
     AUTO_BUFFER struct buffer records = {0};
-    if (!shelf_take(&ledger->shelf,
-                    slice_pile(ledger, (uint64_t)(sifted->slice - mapping->slices.at)), &records,
-                    error))
+    if (!spill_store_take(
+            &event_offsets->spill_store,
+            slice_list(event_offsets, (uint64_t)(row_mask->slice - row_map->slices.at)), &records,
+            error))
         return false;
-    AUTO_FREE uint64_t *places = xcalloc(sifted->slice->rows, sizeof *places); /* by claim */
+    AUTO_FREE uint64_t *output_rows =
+        xcalloc(row_mask->slice->rows, sizeof *output_rows); /* by claim */
     for (struct bytes rest = buffer_bytes(&records); rest.size;) {
-        const struct grant *grant = get_struct(&rest, sizeof *grant);
-        places[grant->index] = ledger->bin_starts[grant->bin] + grant->start;
+        const struct offset_reply *offset_reply = get_struct(&rest, sizeof *offset_reply);
+        output_rows[offset_reply->index] =
+            event_offsets->range_starts[offset_reply->event_range] + offset_reply->start;
     }
 
-    find_runs(mapping, sifted, mapping->sorts_by_event, runs);
-    uint64_t *place = places;
+    find_runs(row_map, row_mask, row_map->sorts_by_event, runs);
+    uint64_t *output_row = output_rows;
     vec_each (run, runs) {
-        bool ends_claim = run < vec_last(runs) && run[1].key != run->key;
-        run->key = (int64_t)*place;
-        *place += run->count;
-        place += ends_claim;
+        bool ends_request = run < vec_last(runs) && run[1].key != run->key;
+        run->key = (int64_t)*output_row;
+        *output_row += run->count;
+        output_row += ends_request;
     }
     return true;
 }
 
-bool ledger_take_counts(struct ledger *ledger, struct counted *counted, struct error *error)
+bool event_offsets_take_counts(struct event_offsets *event_offsets, struct counted *counted,
+                               struct error *error)
 {
     counted->table = NULL;
-    while (!counted->table && ledger->next_counts < ledger->bin_tables.count) {
-        uint64_t bin = ledger->next_counts++;
-        if (!shelf_take(&ledger->shelf, bin, &counted->rows, error))
+    while (!counted->table && event_offsets->next_counts < event_offsets->range_tables.count) {
+        uint64_t event_range = event_offsets->next_counts++;
+        if (!spill_store_take(&event_offsets->spill_store, event_range, &counted->rows, error))
             return false;
-        counted->place = ledger->bin_starts[bin];
+        counted->output_row = event_offsets->range_starts[event_range];
         if (counted->rows.size)
-            counted->table = &ledger->mapping->tables.at[ledger->bin_tables.at[bin]];
+            counted->table =
+                &event_offsets->row_map->tables.at[event_offsets->range_tables.at[event_range]];
     }
     return true;
 }

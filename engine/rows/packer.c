@@ -2,13 +2,13 @@
 
 #include "util/threads.h"
 
-static void find_ordinals(const struct sifted *sifted, bool stay_together, run_list *runs)
+static void find_ordinals(const struct row_mask *row_mask, bool stay_together, run_list *runs)
 {
-    uint64_t ordinal = sifted->slice->kept_before;
-    for (uint32_t row = 0; row < sifted->slice->rows; row++) {
-        if (!sifted->kept[row])
+    uint64_t ordinal = row_mask->slice->kept_before;
+    for (uint32_t row = 0; row < row_mask->slice->rows; row++) {
+        if (!row_mask->kept[row])
             continue;
-        if (stay_together && row && sifted->kept[row - 1])
+        if (stay_together && row && row_mask->kept[row - 1])
             vec_last(runs)->count++;
         else
             vec_append(runs, (struct run){(int64_t)ordinal, row, 1});
@@ -16,36 +16,36 @@ static void find_ordinals(const struct sifted *sifted, bool stay_together, run_l
     }
 }
 
-static bool begin_slice(void *context, const struct sifted *sifted, struct error *error)
+static bool begin_slice(void *context, const struct row_mask *row_mask, struct error *error)
 {
     struct packer *packer = context;
-    const struct table *table = sifted->table;
+    const struct table *table = row_mask->table;
     vec_append(&packer->placings,
                (struct placing){.order = table->order.size ? &table->order : NULL});
     struct placing *placing = vec_last(&packer->placings);
     if (table->seq)
-        return ledger_place(packer->ledger, sifted, &placing->runs, error);
-    find_ordinals(sifted, !placing->order, &placing->runs);
+        return event_offsets_place(packer->event_offsets, row_mask, &placing->runs, error);
+    find_ordinals(row_mask, !placing->order, &placing->runs);
     return true;
 }
 
-static void take_task(void *context, const struct sifted *sifted, const struct column *column,
+static void take_task(void *context, const struct row_mask *row_mask, const struct column *column,
                       struct round_task *task)
 {
     struct packer *packer = context;
-    const struct target *target = column->target;
+    const struct output_object *object = column->object;
     const struct box *box = &task->task.box;
     struct packing packing = {{column,
-                               (uint32_t)(box->start[0] - sifted->slice->first),
+                               (uint32_t)(box->start[0] - row_mask->slice->first),
                                (uint32_t)box->count[0],
-                               {task->values, box->count[0] * target_row_bytes(target)}},
+                               {task->values, box->count[0] * object_row_bytes(object)}},
                               .placing = packer->placings.count - 1};
-    for (uint64_t row = 0; target == sifted->table->seq && row < box->count[0]; row++)
+    for (uint64_t row = 0; object == row_mask->table->seq && row < box->count[0]; row++)
         ((int64_t *)task->values)[row] =
-            mapping_event_in_part(packer->feed->mapping, sifted->events[row]);
-    for (uint32_t i = 0; target->is_variable && i < task->task.head.part_count; i++) {
-        buffer_append(&packing.flat, task->parcels[i].flat.data, task->parcels[i].flat.size);
-        packing.rows.values = buffer_bytes(&packing.flat);
+            row_map_event_in_part(packer->row_inputs->row_map, row_mask->events[row]);
+    for (uint32_t i = 0; object->has_pointers && i < task->task.head.piece_count; i++) {
+        buffer_append(&packing.packed, task->pieces[i].packed.data, task->pieces[i].packed.size);
+        packing.rows.values = buffer_bytes(&packing.packed);
     }
     vec_append(&packer->packings, packing);
 }
@@ -64,15 +64,15 @@ static bool shuffle_placing(void *context, size_t index, unsigned thread, struct
 
 static void pack(const struct packer *packer, struct packing *packing)
 {
-    lots_make(packer->feed->mapping, &packing->rows, &packer->placings.at[packing->placing].runs,
-              &packing->lots);
+    row_batches_make(packer->row_inputs->row_map, &packing->rows,
+                     &packer->placings.at[packing->placing].runs, &packing->batches);
 }
 
 static bool pack_if_fixed(void *context, size_t index, unsigned thread, struct error *error)
 {
     (void)thread, (void)error;
     struct packer *packer = context;
-    if (!packer->packings.at[index].flat.size)
+    if (!packer->packings.at[index].packed.size)
         pack(packer, &packer->packings.at[index]);
     return true;
 }
@@ -80,11 +80,11 @@ static bool pack_if_fixed(void *context, size_t index, unsigned thread, struct e
 static bool end_round(void *context, struct error *error)
 {
     struct packer *packer = context;
-    unsigned threads = packer->feed->threads;
+    unsigned threads = packer->row_inputs->threads;
     if (!parallel_for(threads, packer->placings.count, shuffle_placing, packer, error))
         return false;
     vec_each (packing, &packer->packings) {
-        if (packing->flat.size)
+        if (packing->packed.size)
             pack(packer, packing);
     }
     return parallel_for(threads, packer->packings.count, pack_if_fixed, packer, error);
@@ -94,34 +94,36 @@ static bool pack_counts(struct packer *packer, struct error *error)
 {
     struct counted counted = {0};
     bool ok = true;
-    for (uint64_t weight = 0; ok && weight < packer->feed->round_bytes / 4;
-         weight += counted.rows.size) {
-        ok = ledger_take_counts(packer->ledger, &counted, error);
+    for (uint64_t estimated_bytes = 0; ok && estimated_bytes < packer->row_inputs->round_bytes / 4;
+         estimated_bytes += counted.rows.size) {
+        ok = event_offsets_take_counts(packer->event_offsets, &counted, error);
         if (!counted.table)
             break;
         const struct column *column = counted.table->columns.at;
-        struct run run = {(int64_t)counted.place, 0,
-                          (uint32_t)(counted.rows.size / column->row_weight)};
+        struct run run = {(int64_t)counted.output_row, 0,
+                          (uint32_t)(counted.rows.size / column->estimated_row_bytes)};
         vec_append(&packer->packings, (struct packing){0});
-        lots_make(packer->feed->mapping,
-                  &(struct rows){column, 0, run.count, buffer_bytes(&counted.rows)},
-                  &(run_list){&run, 1, 1}, &vec_last(&packer->packings)->lots);
+        row_batches_make(packer->row_inputs->row_map,
+                         &(struct rows){column, 0, run.count, buffer_bytes(&counted.rows)},
+                         &(run_list){&run, 1, 1}, &vec_last(&packer->packings)->batches);
     }
     buffer_free(&counted.rows);
     return ok;
 }
 
-bool packer_pack_round(struct packer *packer, struct sweep *sweep, struct error *error)
+bool packer_pack_round(struct packer *packer, struct slice_reader *slice_reader,
+                       struct error *error)
 {
-    const struct sweep_hooks hooks = {packer, begin_slice, take_task, end_round};
-    return sweep_round(sweep, &hooks, error) && team_agree(pack_counts(packer, error), error);
+    const struct slice_hooks hooks = {packer, begin_slice, take_task, end_round};
+    return slice_reader_round(slice_reader, &hooks, error) &&
+           comm_all_ok(pack_counts(packer, error), error);
 }
 
 void packer_clear(struct packer *packer)
 {
     vec_each (packing, &packer->packings) {
-        buffer_free(&packing->flat);
-        buffer_free(&packing->lots);
+        buffer_free(&packing->packed);
+        buffer_free(&packing->batches);
     }
     packer->packings.count = 0;
     for (; packer->placings.count > 1; packer->placings.count--) {

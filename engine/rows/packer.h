@@ -1,6 +1,5 @@
 /* Turns the tasks of a sweep into lots, on all threads. */
-#ifndef H5CONCAT_IO_PACKER_H
-#define H5CONCAT_IO_PACKER_H
+#pragma once
 
 #include "rows/event_offsets.h"
 #include "rows/row_batch.h"
@@ -14,20 +13,19 @@ struct placing {
 struct packing {
     struct rows rows;
     size_t placing;
-    struct buffer flat, lots;
+    struct buffer packed, batches;
 };
 
 /* Starts as {feed, ledger}. */
 struct packer {
-    const struct feed *feed;
-    struct ledger *ledger;
+    const struct row_inputs *row_inputs;
+    struct event_offsets *event_offsets;
     VEC(struct placing) placings; /* the last one's slice may go on in the next round */
     VEC(struct packing) packings;
 };
 void packer_free(struct packer *packer);
 
 /* Collective. Reads a round, and leaves its lots, and some of .seq_cnt, in `packings`. */
-bool packer_pack_round(struct packer *packer, struct sweep *sweep, struct error *error);
+bool packer_pack_round(struct packer *packer, struct slice_reader *slice_reader,
+                       struct error *error);
 void packer_clear(struct packer *packer);
-
-#endif

@@ -2,8 +2,7 @@
  * A pseudo-random order of any number of rows, computed for one row at a time, so that it takes no
  * memory and all ranks agree on it. The same seed must give the same order in every release.
  */
-#ifndef H5CONCAT_MODEL_PERMUTATION_H
-#define H5CONCAT_MODEL_PERMUTATION_H
+#pragma once
 
 #include "rows/runs.h"
 
@@ -32,5 +31,3 @@ static inline uint64_t scramble(uint64_t word)
     word = (word ^ (word >> 27)) * UINT64_C(0x94d049bb133111eb);
     return word ^ (word >> 31);
 }
-
-#endif

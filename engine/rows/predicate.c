@@ -77,53 +77,54 @@ static hid_t find_field(hid_t type, const char *name, size_t *offset)
 }
 
 /* Columns are numbered as in the inputs, like those of rules. */
-static bool skip_dropped_columns(const struct target *target, int64_t *index, struct error *error)
+static bool skip_dropped_columns(const struct output_object *object, int64_t *index,
+                                 struct error *error)
 {
     int64_t given = *index;
-    vec_each (lane, &target->lanes) {
-        if (lane->verb != VERB_DROP || lane->column == EVERY_COLUMN)
+    vec_each (op, &object->ops) {
+        if (op->kind != RULE_DROP || op->column == EVERY_COLUMN)
             continue;
-        if (lane->column == given || target->rank != 2)
+        if (op->column == given || object->rank != 2)
             return fail(error,
                         "loses that column to a rule; filter in one merge, and drop in a second");
-        *index -= lane->column < given;
+        *index -= op->column < given;
     }
     return true;
 }
 
 static bool find_number(struct predicate *predicate, const char *column, struct error *error)
 {
-    const struct target *target = predicate->target;
-    AUTO_H5 hid_t type = type_decode(target->type);
-    int64_t index = 0, width = (int64_t)shape_volume(target->rank - 1, target->dims + 1);
+    const struct output_object *object = predicate->object;
+    AUTO_H5 hid_t type = type_decode(object->type);
+    int64_t index = 0, width = (int64_t)shape_volume(object->rank - 1, object->dims + 1);
     bool has_fields = H5Tget_class(type) == H5T_COMPOUND;
     AUTO_H5 hid_t own =
         has_fields ? find_field(type, column ? column : "", &predicate->offset) : H5Tcopy(type);
     if (own < 0)
         return fail(error, "is a compound; name one of its fields, as in '%s[FIELD]'",
-                    target->entry->path);
+                    object->entry->path);
     bool has_index = column && !has_fields && text_to_integer(column, 0, INT32_MAX, &index);
-    if (has_index && !skip_dropped_columns(target, &index, error))
+    if (has_index && !skip_dropped_columns(object, &index, error))
         return false;
     if (has_index ? index >= width : width != 1 || (column && !has_fields))
         return fail(error, "has %s in a row; name one, as in '%s[0]', or choose another dataset",
-                    label_count((uint64_t)width, "value").text, target->entry->path);
+                    label_count((uint64_t)width, "value").text, object->entry->path);
 
     AUTO_FREE char *name = type_text(own);
-    predicate->offset += (size_t)index * target->element_size;
+    predicate->offset += (size_t)index * object->element_size;
     predicate->stored = as_number(own);
     return predicate->stored >= 0 || fail(error, "holds %s; choose a dataset of numbers", name);
 }
 
 bool predicate_bind(struct predicate *predicate, const struct plan *plan,
-                    const struct target *target, const struct condition *condition,
+                    const struct output_object *object, const struct condition *condition,
                     struct error *error)
 {
-    *predicate = (struct predicate){target, condition->relations, condition->bound,
+    *predicate = (struct predicate){object, condition->relations, condition->bound,
                                     .stored = H5I_INVALID_HID};
     if (!find_number(predicate, condition->column, error))
-        return fail(error, "%s: --where '%s': %s %s", target_first_input(plan, target),
-                    condition->text, target->entry->path, error->text);
+        return fail(error, "%s: --where '%s': %s %s", object_first_input(plan, object),
+                    condition->text, object->entry->path, error->text);
     predicate->wide = wide_type(predicate->stored);
     if (predicate->wide == H5T_NATIVE_DOUBLE)
         predicate->bound = round_to(predicate->stored, predicate->bound);
@@ -147,7 +148,7 @@ static enum relation relation_of(long double value, long double bound)
 void predicate_apply(const struct predicate *predicate, const unsigned char *values, uint64_t rows,
                      bool *kept)
 {
-    size_t size = H5Tget_size(predicate->stored), stride = target_row_bytes(predicate->target);
+    size_t size = H5Tget_size(predicate->stored), stride = object_row_bytes(predicate->object);
     bool is_real = H5Tget_class(predicate->wide) == H5T_FLOAT;
     bool is_long = predicate->wide == H5T_NATIVE_LDOUBLE;
     bool is_signed = predicate->wide == H5T_NATIVE_INT64;

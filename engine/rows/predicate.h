@@ -1,11 +1,10 @@
 /* A condition of --where, bound to the merged type of its dataset. */
-#ifndef H5CONCAT_MODEL_PREDICATE_H
-#define H5CONCAT_MODEL_PREDICATE_H
+#pragma once
 
 #include "plan/plan.h"
 
 struct predicate {
-    const struct target *target;
+    const struct output_object *object;
     unsigned relations;
     long double bound;
     size_t offset;      /* of the number in a row */
@@ -14,12 +13,10 @@ struct predicate {
 
 /* Free it in any case. */
 bool predicate_bind(struct predicate *predicate, const struct plan *plan,
-                    const struct target *target, const struct condition *condition,
+                    const struct output_object *object, const struct condition *condition,
                     struct error *error);
 void predicate_free(struct predicate *predicate);
 
 /* Clears `kept` for the rows where it does not hold. */
 void predicate_apply(const struct predicate *predicate, const unsigned char *values, uint64_t rows,
                      bool *kept);
-
-#endif

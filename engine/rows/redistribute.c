@@ -4,11 +4,11 @@
 #include "rows/packer.h"
 #include "util/threads.h"
 
-struct dealer {
-    struct feed feed;
-    struct sweep sweep;
+struct redistributor {
+    struct row_inputs row_inputs;
+    struct slice_reader slice_reader;
     struct packer packer;
-    struct shelf shelf;
+    struct spill_store spill_store;
 
     /* Of this rank's buckets that are expected. */
     uint32_t part;
@@ -18,137 +18,147 @@ struct dealer {
     uint64_t full_bytes;
 };
 
-struct dealer *dealer_new(const struct feed *feed, struct ledger *ledger, const char *scratch)
+struct redistributor *redistributor_new(const struct row_inputs *row_inputs,
+                                        struct event_offsets *event_offsets, const char *scratch)
 {
-    struct dealer *dealer = xcalloc(1, sizeof *dealer);
-    *dealer = (struct dealer){*feed, .packer = {&dealer->feed, .ledger = ledger},
-                              .shelf = {scratch, .most_bytes = feed->round_bytes / 2 * 3}};
-    sweep_open(&dealer->sweep, &dealer->feed, SWEEP_ALL);
-    return dealer;
+    struct redistributor *redistributor = xcalloc(1, sizeof *redistributor);
+    *redistributor = (struct redistributor){
+        *row_inputs, .packer = {&redistributor->row_inputs, .event_offsets = event_offsets},
+        .spill_store = {scratch, .most_bytes = row_inputs->round_bytes / 2 * 3}};
+    slice_reader_open(&redistributor->slice_reader, &redistributor->row_inputs, READ_ALL);
+    return redistributor;
 }
 
-void dealer_free(struct dealer *dealer)
+void redistributor_free(struct redistributor *redistributor)
 {
-    if (!dealer)
+    if (!redistributor)
         return;
-    sweep_close(&dealer->sweep);
-    packer_free(&dealer->packer);
-    shelf_free(&dealer->shelf);
-    free(dealer->full.at);
-    free(dealer);
+    slice_reader_close(&redistributor->slice_reader);
+    packer_free(&redistributor->packer);
+    spill_store_free(&redistributor->spill_store);
+    free(redistributor->full.at);
+    free(redistributor);
 }
 
-static struct target *target_in(const struct dealer *dealer, const struct bucket *bucket)
+static struct output_object *object_in(const struct redistributor *redistributor,
+                                       const struct bucket *bucket)
 {
-    return &dealer->feed.mapping->plan->targets[bucket->target];
+    return &redistributor->row_inputs.row_map->plan->objects[bucket->object];
 }
 
-static uint64_t weight_of(const struct dealer *dealer, const struct bucket *bucket)
+static uint64_t estimate_bytes(const struct redistributor *redistributor,
+                               const struct bucket *bucket)
 {
-    return sizeof(struct round_task) +
-           bucket->rows * column_of(dealer->feed.mapping, target_in(dealer, bucket))->row_weight;
+    return sizeof(struct round_task) + bucket->rows * column_of(redistributor->row_inputs.row_map,
+                                                                object_in(redistributor, bucket))
+                                                          ->estimated_row_bytes;
 }
 
-static struct task task_for(const struct dealer *dealer, const struct bucket *bucket)
+static struct task task_for(const struct redistributor *redistributor, const struct bucket *bucket)
 {
-    const struct target *target = target_in(dealer, bucket);
+    const struct output_object *object = object_in(redistributor, bucket);
     struct task task = {
-        .head = {bucket->target, route_of(target), .part_count = target->is_variable}};
-    box_set(&task.box, target->rank, NULL, target->dims);
+        .head = {bucket->object, route_of(object), .piece_count = object->has_pointers}};
+    box_set(&task.box, object->rank, NULL, object->dims);
     task.box.start[0] = bucket->first_row;
     task.box.count[0] = bucket->rows;
     return task;
 }
 
-static bool is_expected(const struct dealer *dealer, const struct bucket *bucket)
+static bool is_expected(const struct redistributor *redistributor, const struct bucket *bucket)
 {
-    struct task task = task_for(dealer, bucket);
-    return bucket->part == dealer->part && dealer->wanted(dealer->feed.mapping->plan, &task);
+    struct task task = task_for(redistributor, bucket);
+    return bucket->part == redistributor->part &&
+           redistributor->wanted(redistributor->row_inputs.row_map->plan, &task);
 }
 
-static void note_if_full(struct dealer *dealer, const struct bucket *bucket)
+static void note_if_full(struct redistributor *redistributor, const struct bucket *bucket)
 {
-    if (shelf_rows(&dealer->shelf, bucket->number) == bucket->rows && is_expected(dealer, bucket)) {
-        vec_append(&dealer->full, *bucket);
-        dealer->full_bytes += weight_of(dealer, bucket);
+    if (spill_store_rows(&redistributor->spill_store, bucket->number) == bucket->rows &&
+        is_expected(redistributor, bucket)) {
+        vec_append(&redistributor->full, *bucket);
+        redistributor->full_bytes += estimate_bytes(redistributor, bucket);
     }
 }
 
-void dealer_expect(struct dealer *dealer, uint32_t part, task_filter *wanted)
+void redistributor_expect(struct redistributor *redistributor, uint32_t part, task_filter *wanted)
 {
-    const struct mapping *mapping = dealer->feed.mapping;
-    dealer->part = part;
-    dealer->wanted = wanted;
-    dealer->expected = dealer->written = dealer->full.count = 0;
-    vec_each (table, &mapping->tables) {
+    const struct row_map *row_map = redistributor->row_inputs.row_map;
+    redistributor->part = part;
+    redistributor->wanted = wanted;
+    redistributor->expected = redistributor->written = redistributor->full.count = 0;
+    vec_each (table, &row_map->tables) {
         vec_each (column, &table->columns) {
-            for (uint64_t place = table->part_starts[part];
-                 column_is_dealt(column) && place < table->part_starts[part + 1];
-                 place += column->bucket_rows) {
-                struct bucket bucket = bucket_at(mapping, column, place);
-                if (bucket_owner(mapping, &bucket, team_size()) != team_rank())
+            for (uint64_t output_row = table->part_starts[part];
+                 column_is_sent(column) && output_row < table->part_starts[part + 1];
+                 output_row += column->bucket_rows) {
+                struct bucket bucket = bucket_at(row_map, column, output_row);
+                if (bucket_owner(row_map, &bucket, comm_size()) != comm_rank())
                     continue;
-                dealer->expected += is_expected(dealer, &bucket);
-                note_if_full(dealer, &bucket);
+                redistributor->expected += is_expected(redistributor, &bucket);
+                note_if_full(redistributor, &bucket);
             }
         }
     }
 }
 
-static bool shelve(struct dealer *dealer, const struct lot_head *lot, struct error *error)
+static bool store_batch(struct redistributor *redistributor, const struct row_batch *batch,
+                        struct error *error)
 {
-    bool ok = shelf_add(&dealer->shelf, lot->bucket.number,
-                        (struct bytes){(const unsigned char *)lot, lot->size}, lot->rows, error);
-    note_if_full(dealer, &lot->bucket);
+    bool ok = spill_store_add(&redistributor->spill_store, batch->bucket.number,
+                              (struct bytes){(const unsigned char *)batch, batch->size},
+                              batch->rows, error);
+    note_if_full(redistributor, &batch->bucket);
     return ok;
 }
 
-static bool deal_round(struct dealer *dealer, struct error *error)
+static bool send_round(struct redistributor *redistributor, struct error *error)
 {
-    if (!packer_pack_round(&dealer->packer, &dealer->sweep, error))
+    if (!packer_pack_round(&redistributor->packer, &redistributor->slice_reader, error))
         return false;
-    AUTO_MAIL struct mail mail = mail_new();
+    AUTO_EXCHANGE struct exchange exchange = exchange_new();
     bool ok = true;
-    vec_each (packing, &dealer->packer.packings) {
-        for (struct bytes rest = buffer_bytes(&packing->lots); rest.size;) {
-            const struct lot_head *lot = get_lot(&rest);
-            uint32_t owner = bucket_owner(dealer->feed.mapping, &lot->bucket, team_size());
-            if (owner == team_rank())
-                ok = ok && shelve(dealer, lot, error);
+    vec_each (packing, &redistributor->packer.packings) {
+        for (struct bytes rest = buffer_bytes(&packing->batches); rest.size;) {
+            const struct row_batch *batch = get_row_batch(&rest);
+            uint32_t owner =
+                bucket_owner(redistributor->row_inputs.row_map, &batch->bucket, comm_size());
+            if (owner == comm_rank())
+                ok = ok && store_batch(redistributor, batch, error);
             else
-                buffer_append(&mail.to[owner], lot, lot->size);
+                buffer_append(&exchange.to[owner], batch, batch->size);
         }
     }
-    packer_clear(&dealer->packer);
-    mail_exchange(&mail);
-    for (struct bytes rest = buffer_bytes(&mail.inbox); ok && rest.size;)
-        ok = shelve(dealer, get_lot(&rest), error);
-    return team_agree(ok, error);
+    packer_clear(&redistributor->packer);
+    comm_alltoallv(&exchange);
+    for (struct bytes rest = buffer_bytes(&exchange.inbox); ok && rest.size;)
+        ok = store_batch(redistributor, get_row_batch(&rest), error);
+    return comm_all_ok(ok, error);
 }
 
 /* A bucket on its way from the shelf into a task. */
 struct unpacking {
-    struct target *target;
-    struct buffer lots;
+    struct output_object *object;
+    struct buffer batches;
     unsigned char *values; /* NULL once there is nothing left to do */
     uint64_t checksum;
 };
 
-static bool start_unpacking(struct dealer *dealer, const struct bucket *bucket, struct round *round,
-                            struct unpacking *unpacking, struct error *error)
+static bool start_unpacking(struct redistributor *redistributor, const struct bucket *bucket,
+                            struct round *round, struct unpacking *unpacking, struct error *error)
 {
-    struct target *target = unpacking->target = target_in(dealer, bucket);
-    if (!shelf_take(&dealer->shelf, bucket->number, &unpacking->lots, error))
+    struct output_object *object = unpacking->object = object_in(redistributor, bucket);
+    if (!spill_store_take(&redistributor->spill_store, bucket->number, &unpacking->batches, error))
         return false;
-    struct round_task task = {.task = task_for(dealer, bucket)};
-    if (target->is_variable) {
-        task.parcels = xcalloc(1, sizeof *task.parcels);
-        task.parcels->part = (struct part){
-            {bucket->target, .input = target->entry->uses->first_input}, .box = task.task.box};
-        unpacking->checksum =
-            lots_unpack_flat(target, buffer_bytes(&unpacking->lots), &task.parcels->flat);
+    struct round_task task = {.task = task_for(redistributor, bucket)};
+    if (object->has_pointers) {
+        task.pieces = xcalloc(1, sizeof *task.pieces);
+        task.pieces->piece = (struct piece){
+            {bucket->object, .input = object->entry->variants->first_input}, .box = task.task.box};
+        unpacking->checksum = row_batches_unpack_packed(object, buffer_bytes(&unpacking->batches),
+                                                        &task.pieces->packed);
     } else {
-        task.values = arena_adopt(&round->memory, xmalloc(bucket->rows * target_row_bytes(target)));
+        task.values = arena_adopt(&round->memory, xmalloc(bucket->rows * object_row_bytes(object)));
     }
     unpacking->values = task.values;
     vec_append(&round->tasks, task);
@@ -160,61 +170,66 @@ static bool finish_unpacking(void *context, size_t index, unsigned thread, struc
     (void)thread, (void)error;
     struct unpacking *own = (struct unpacking *)context + index;
     if (own->values)
-        own->checksum = lots_unpack(own->target, buffer_bytes(&own->lots), own->values);
+        own->checksum = row_batches_unpack(own->object, buffer_bytes(&own->batches), own->values);
     return true;
 }
 
 /* A quarter of a round at a time, or one bucket, so that their lots take little room. */
-static bool unpack_some(struct dealer *dealer, struct round *round, uint64_t *weight,
-                        struct error *error)
+static bool unpack_some(struct redistributor *redistributor, struct round *round,
+                        uint64_t *estimated_bytes, struct error *error)
 {
     AUTO_VEC VEC(struct unpacking) batch = {0};
     bool ok = true;
-    for (uint64_t most = *weight + dealer->feed.round_bytes / 4;
-         ok && dealer->written < dealer->full.count && *weight < most;) {
-        const struct bucket *bucket = &dealer->full.at[dealer->written++];
+    for (uint64_t most = *estimated_bytes + redistributor->row_inputs.round_bytes / 4;
+         ok && redistributor->written < redistributor->full.count && *estimated_bytes < most;) {
+        const struct bucket *bucket = &redistributor->full.at[redistributor->written++];
         vec_append(&batch, (struct unpacking){0});
-        ok = start_unpacking(dealer, bucket, round, vec_last(&batch), error);
-        *weight += weight_of(dealer, bucket);
+        ok = start_unpacking(redistributor, bucket, round, vec_last(&batch), error);
+        *estimated_bytes += estimate_bytes(redistributor, bucket);
     }
-    ok = ok && parallel_for(dealer->feed.threads, batch.count, finish_unpacking, batch.at, error);
+    ok = ok && parallel_for(redistributor->row_inputs.threads, batch.count, finish_unpacking,
+                            batch.at, error);
     vec_each (unpacking, &batch) {
-        unpacking->target->checksum += unpacking->checksum;
-        buffer_free(&unpacking->lots);
+        unpacking->object->checksum += unpacking->checksum;
+        buffer_free(&unpacking->batches);
     }
     return ok;
 }
 
 /* In the order in which they filled, so that a dataset lies in the file much as it is read. */
-static bool unpack_full(struct dealer *dealer, struct round *round, struct error *error)
+static bool unpack_full(struct redistributor *redistributor, struct round *round,
+                        struct error *error)
 {
     bool ok = true;
-    uint64_t weight = 0;
-    while (ok && dealer->written < dealer->full.count && weight < dealer->feed.round_bytes / 4 * 3)
-        ok = unpack_some(dealer, round, &weight, error);
-    dealer->full_bytes -= weight;
-    return team_agree(ok, error);
+    uint64_t estimated_bytes = 0;
+    while (ok && redistributor->written < redistributor->full.count &&
+           estimated_bytes < redistributor->row_inputs.round_bytes / 4 * 3)
+        ok = unpack_some(redistributor, round, &estimated_bytes, error);
+    redistributor->full_bytes -= estimated_bytes;
+    return comm_all_ok(ok, error);
 }
 
-bool dealer_fill_round(struct dealer *dealer, struct round *round, double *left,
-                       struct error *error)
+bool redistributor_fill_round(struct redistributor *redistributor, struct round *round,
+                              double *left, struct error *error)
 {
     for (;;) {
         struct {
-            uint64_t expected, written, full, full_bytes, undealt;
-        } all = {dealer->expected, dealer->written, dealer->full.count, dealer->full_bytes,
-                 sweep_left(&dealer->sweep) + ledger_counts_left(dealer->packer.ledger)};
-        team_sum(&all.expected, sizeof all / sizeof all.expected);
+            uint64_t expected, written, full, full_bytes, unsent;
+        } all = {redistributor->expected, redistributor->written, redistributor->full.count,
+                 redistributor->full_bytes,
+                 slice_reader_left(&redistributor->slice_reader) +
+                     event_offsets_counts_left(redistributor->packer.event_offsets)};
+        comm_allreduce_sum(&all.expected, sizeof all / sizeof all.expected);
         *left = all.written < all.expected ? 1 - (double)all.written / (double)all.expected : 0;
         if (all.full == all.expected ||
-            all.full_bytes >= team_size() * dealer->feed.round_bytes / 2)
-            return unpack_full(dealer, round, error);
-        if (!all.undealt)
+            all.full_bytes >= comm_size() * redistributor->row_inputs.round_bytes / 2)
+            return unpack_full(redistributor, round, error);
+        if (!all.unsent)
             return fail(error,
                         "%s: rows are missing that were counted before, so an input has changed "
                         "during the merge; run it again",
-                        dealer->feed.mapping->plan->set->output);
-        if (!deal_round(dealer, error))
+                        redistributor->row_inputs.row_map->plan->set->output);
+        if (!send_round(redistributor, error))
             return false;
     }
 }

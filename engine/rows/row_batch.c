@@ -25,15 +25,16 @@ struct extents {
     size_t *starts; /* of each flat element, and the end; NULL for an array */
 };
 
-static struct extents extents_of(const struct target *target, uint64_t rows, struct bytes values)
+static struct extents extents_of(const struct output_object *object, uint64_t rows,
+                                 struct bytes values)
 {
-    struct extents extents = {shape_volume(target->rank - 1, target->dims + 1),
-                              .element_size = target->element_size};
-    if (!target->is_variable)
+    struct extents extents = {shape_volume(object->rank - 1, object->dims + 1),
+                              .element_size = object->element_size};
+    if (!object->has_pointers)
         return extents;
-    AUTO_H5 hid_t type = type_decode(target->type);
+    AUTO_H5 hid_t type = type_decode(object->type);
     uint64_t count = rows * extents.row_elements;
-    AUTO_FREE size_t *sizes = flat_element_sizes(type, count, values);
+    AUTO_FREE size_t *sizes = packed_element_sizes(type, count, values);
     extents.starts = xcalloc(count + 1, sizeof *extents.starts);
     for (uint64_t i = 0; i < count; i++)
         extents.starts[i + 1] = extents.starts[i] + sizes[i];
@@ -73,8 +74,8 @@ static uint64_t copy_run(unsigned char **to, const struct source_rows *source,
         return checksum_run(source->values + first, count, extents->element_size, position);
     for (const size_t *start = extents->starts + run->from * extents->row_elements; count--;
          start++)
-        sum += checksum_flat((struct bytes){source->values + start[0], start[1] - start[0]},
-                             position++);
+        sum += checksum_packed((struct bytes){source->values + start[0], start[1] - start[0]},
+                               position++);
     return sum;
 }
 
@@ -129,29 +130,29 @@ static uint64_t copy_values(unsigned char *to, const struct source_rows *source,
 }
 
 /* The keys of `runs` are rows of the bucket. */
-static void put_lot(struct buffer *lots, const struct bucket *bucket, const run_list *runs,
-                    const struct source_rows *source)
+static void put_batch(struct buffer *batches, const struct bucket *bucket, const run_list *runs,
+                      const struct source_rows *source)
 {
-    size_t start = lots->size;
-    struct lot_head head = {.bucket = *bucket};
-    uint32_t *marks =
-        (uint32_t *)(buffer_extend(lots, sizeof head + 2 * runs->count * sizeof *marks) +
+    size_t start = batches->size;
+    struct row_batch head = {.bucket = *bucket};
+    uint32_t *row_indexes =
+        (uint32_t *)(buffer_extend(batches, sizeof head + 2 * runs->count * sizeof *row_indexes) +
                      sizeof head);
     for (size_t i = 0; i < runs->count; i++) {
         struct run run = runs->at[i];
-        marks[head.mark_count] = (uint32_t)run.key | (run.count > 1 ? HAS_LENGTH : 0);
-        marks[head.mark_count + 1] = run.count;
-        head.mark_count += run.count > 1 ? 2 : 1;
+        row_indexes[head.row_index_count] = (uint32_t)run.key | (run.count > 1 ? HAS_LENGTH : 0);
+        row_indexes[head.row_index_count + 1] = run.count;
+        head.row_index_count += run.count > 1 ? 2 : 1;
         head.rows += run.count;
     }
-    size_t marks_end = sizeof head + head.mark_count * sizeof *marks;
-    size_t values_end = marks_end + runs_bytes(&source->extents, runs, head.rows);
+    size_t indexes_end = sizeof head + head.row_index_count * sizeof *row_indexes;
+    size_t values_end = indexes_end + runs_bytes(&source->extents, runs, head.rows);
     head.size = round_up(values_end, sizeof(uint64_t));
 
-    unsigned char *lot = buffer_resize(lots, start + head.size) + start;
-    head.checksum = copy_values(lot + marks_end, source, runs, bucket->first_row);
-    memset(lot + values_end, 0, head.size - values_end);
-    memcpy(lot, &head, sizeof head);
+    unsigned char *batch = buffer_resize(batches, start + head.size) + start;
+    head.checksum = copy_values(batch + indexes_end, source, runs, bucket->first_row);
+    memset(batch + values_end, 0, head.size - values_end);
+    memcpy(batch, &head, sizeof head);
 }
 
 /*
@@ -162,74 +163,75 @@ static const struct run *clip_runs(const struct run *run, const struct run *end,
                                    const struct rows *rows, const struct bucket *bucket,
                                    run_list *clipped)
 {
-    int64_t from = rows->from, first_place = (int64_t)bucket->first_place;
-    int64_t row_count = rows->count, place_count = (int64_t)bucket->rows;
+    int64_t from = rows->from, first_output_row = (int64_t)bucket->first_output_row;
+    int64_t row_count = rows->count, output_row_count = (int64_t)bucket->rows;
     size_t count = 0;
     for (; run < end; run++) {
-        int64_t row = run->from - from, place = run->key - first_place;
-        if (run->count == 1 && place < place_count) { /* as all are in a shuffle */
-            clipped->at[count] = (struct run){place, (uint32_t)row, 1};
+        int64_t row = run->from - from, output_row = run->key - first_output_row;
+        if (run->count == 1 && output_row < output_row_count) { /* as all are in a shuffle */
+            clipped->at[count] = (struct run){output_row, (uint32_t)row, 1};
             count += (uint64_t)row < (uint64_t)row_count;
             continue;
         }
-        int64_t skip = -min_i64(0, min_i64(row, place));
-        int64_t stop = min_i64(run->count, min_i64(row_count - row, place_count - place));
+        int64_t skip = -min_i64(0, min_i64(row, output_row));
+        int64_t stop = min_i64(run->count, min_i64(row_count - row, output_row_count - output_row));
         clipped->at[count] =
-            (struct run){place + skip, (uint32_t)(row + skip), (uint32_t)(stop - skip)};
+            (struct run){output_row + skip, (uint32_t)(row + skip), (uint32_t)(stop - skip)};
         count += stop > skip;
-        if (place + run->count > place_count)
+        if (output_row + run->count > output_row_count)
             break;
     }
     clipped->count = count;
     return run;
 }
 
-void lots_make(const struct mapping *mapping, const struct rows *rows, const run_list *runs,
-               struct buffer *lots)
+void row_batches_make(const struct row_map *row_map, const struct rows *rows, const run_list *runs,
+                      struct buffer *batches)
 {
     struct source_rows source = {rows->values.data,
-                                 extents_of(rows->column->target, rows->count, rows->values)};
+                                 extents_of(rows->column->object, rows->count, rows->values)};
     AUTO_VEC run_list clipped = {xrealloc(NULL, runs->count, sizeof(struct run)), 0, runs->count};
     struct bucket bucket = {0};
-    buffer_reserve(lots,
+    buffer_reserve(batches,
                    rows->values.size + 2 * sizeof(uint32_t) * min_u64(runs->count, rows->count));
     for (const struct run *run = runs->at; run && run < runs->at + runs->count;) {
-        bucket = bucket_at(mapping, rows->column,
-                           max_u64((uint64_t)run->key, bucket.first_place + bucket.rows));
+        bucket = bucket_at(row_map, rows->column,
+                           max_u64((uint64_t)run->key, bucket.first_output_row + bucket.rows));
         run = clip_runs(run, runs->at + runs->count, rows, &bucket, &clipped);
         if (clipped.count)
-            put_lot(lots, &bucket, &clipped, &source);
+            put_batch(batches, &bucket, &clipped, &source);
     }
     free(source.extents.starts);
 }
 
-const struct lot_head *get_lot(struct bytes *rest)
+const struct row_batch *get_row_batch(struct bytes *rest)
 {
-    return get_struct(rest, ((const struct lot_head *)rest->data)->size);
+    return get_struct(rest, ((const struct row_batch *)rest->data)->size);
 }
 
 /* Goes through the runs of a lot. */
 struct cursor {
-    const uint32_t *mark, *end;
+    const uint32_t *row_index, *end;
     struct bytes values;
     struct run run; /* its key is the row of the bucket, and it is `from` a row of the lot */
 };
 
-static struct cursor open_lot(const struct lot_head *head, uint64_t *checksum)
+static struct cursor open_batch(const struct row_batch *head, uint64_t *checksum)
 {
-    const uint32_t *marks = (const uint32_t *)(head + 1), *end = marks + head->mark_count;
-    size_t size = head->size - sizeof *head - head->mark_count * sizeof *marks;
+    const uint32_t *row_indexes = (const uint32_t *)(head + 1),
+                   *end = row_indexes + head->row_index_count;
+    size_t size = head->size - sizeof *head - head->row_index_count * sizeof *row_indexes;
     *checksum += head->checksum;
-    return (struct cursor){marks, end, .values = {(const unsigned char *)end, size}};
+    return (struct cursor){row_indexes, end, .values = {(const unsigned char *)end, size}};
 }
 
 static inline bool next_run(struct cursor *cursor)
 {
-    if (cursor->mark == cursor->end)
+    if (cursor->row_index == cursor->end)
         return false;
-    uint32_t mark = *cursor->mark++;
-    cursor->run = (struct run){mark & ~HAS_LENGTH, cursor->run.from + cursor->run.count,
-                               mark & HAS_LENGTH ? *cursor->mark++ : 1};
+    uint32_t row_index = *cursor->row_index++;
+    cursor->run = (struct run){row_index & ~HAS_LENGTH, cursor->run.from + cursor->run.count,
+                               row_index & HAS_LENGTH ? *cursor->row_index++ : 1};
     return true;
 }
 
@@ -247,34 +249,38 @@ static inline void copy_bytes(unsigned char *to, const unsigned char *from, size
     }
 }
 
-uint64_t lots_unpack(const struct target *target, struct bytes lots, unsigned char *values)
+uint64_t row_batches_unpack(const struct output_object *object, struct bytes batches,
+                            unsigned char *values)
 {
-    size_t row_bytes = target_row_bytes(target);
+    size_t row_bytes = object_row_bytes(object);
     uint64_t checksum = 0;
-    while (lots.size) {
-        for (struct cursor lot = open_lot(get_lot(&lots), &checksum); next_run(&lot);)
-            copy_bytes(values + (uint64_t)lot.run.key * row_bytes,
-                       lot.values.data + lot.run.from * row_bytes, lot.run.count * row_bytes);
+    while (batches.size) {
+        for (struct cursor batch = open_batch(get_row_batch(&batches), &checksum);
+             next_run(&batch);)
+            copy_bytes(values + (uint64_t)batch.run.key * row_bytes,
+                       batch.values.data + batch.run.from * row_bytes, batch.run.count * row_bytes);
     }
     return checksum;
 }
 
-uint64_t lots_unpack_flat(const struct target *target, struct bytes lots, struct buffer *flat)
+uint64_t row_batches_unpack_packed(const struct output_object *object, struct bytes batches,
+                                   struct buffer *packed)
 {
-    uint64_t rows = ((const struct lot_head *)lots.data)->bucket.rows, checksum = 0;
+    uint64_t rows = ((const struct row_batch *)batches.data)->bucket.rows, checksum = 0;
     AUTO_FREE struct bytes *runs = xcalloc(rows, sizeof *runs); /* by their first row */
-    while (lots.size) {
-        const struct lot_head *head = get_lot(&lots);
-        struct cursor lot = open_lot(head, &checksum);
-        struct extents extents = extents_of(target, head->rows, lot.values);
-        while (next_run(&lot)) {
-            size_t start = row_start(&extents, lot.run.from);
-            runs[lot.run.key] = (struct bytes){
-                lot.values.data + start, row_start(&extents, lot.run.from + lot.run.count) - start};
+    while (batches.size) {
+        const struct row_batch *head = get_row_batch(&batches);
+        struct cursor batch = open_batch(head, &checksum);
+        struct extents extents = extents_of(object, head->rows, batch.values);
+        while (next_run(&batch)) {
+            size_t start = row_start(&extents, batch.run.from);
+            runs[batch.run.key] =
+                (struct bytes){batch.values.data + start,
+                               row_start(&extents, batch.run.from + batch.run.count) - start};
         }
         free(extents.starts);
     }
     for (uint64_t row = 0; row < rows; row++)
-        buffer_append(flat, runs[row].data, runs[row].size);
+        buffer_append(packed, runs[row].data, runs[row].size);
     return checksum;
 }

@@ -1,13 +1,12 @@
 /* A lot is the rows that one task gives to one bucket, as they travel and wait. */
-#ifndef H5CONCAT_MODEL_LOT_H
-#define H5CONCAT_MODEL_LOT_H
+#pragma once
 
 #include "rows/buckets.h"
 
-struct lot_head {
+struct row_batch {
     struct bucket bucket;
     uint64_t size; /* of the whole lot, in bytes */
-    uint64_t rows, mark_count;
+    uint64_t rows, row_index_count;
     uint64_t checksum; /* taken from the rows as they were read */
 };
 
@@ -22,14 +21,14 @@ struct rows {
  * Appends a lot for each bucket that gets rows. `runs` has their places, in ascending order, and
  * may cover more rows than these. Only flat values take calls to HDF5.
  */
-void lots_make(const struct mapping *mapping, const struct rows *rows, const run_list *runs,
-               struct buffer *lots);
+void row_batches_make(const struct row_map *row_map, const struct rows *rows, const run_list *runs,
+                      struct buffer *batches);
 
 /* Takes the first lot off `rest`. */
-const struct lot_head *get_lot(struct bytes *rest);
+const struct row_batch *get_row_batch(struct bytes *rest);
 
 /* Both put all the lots of a bucket in order, and return the sum of their checksums. */
-uint64_t lots_unpack(const struct target *target, struct bytes lots, unsigned char *values);
-uint64_t lots_unpack_flat(const struct target *target, struct bytes lots, struct buffer *flat);
-
-#endif
+uint64_t row_batches_unpack(const struct output_object *object, struct bytes batches,
+                            unsigned char *values);
+uint64_t row_batches_unpack_packed(const struct output_object *object, struct bytes batches,
+                                   struct buffer *packed);

@@ -5,10 +5,11 @@
 #include "util/text.h"
 
 struct checker {
-    const struct mapping *mapping;
+    const struct row_map *row_map;
     struct plan *plan;
-    const struct target **models; /* by group: a column with rows, which is mapped if any is */
-    const char *options;          /* those to blame */
+    const struct output_object *
+        *models;         /* by group: a column with rows, which is mapped if any is */
+    const char *options; /* those to blame */
 };
 
 static char *options_to_blame(const struct options *options)
@@ -30,100 +31,103 @@ static char *options_to_blame(const struct options *options)
 }
 
 /* `error` has the cause. */
-static bool refuse(const struct checker *checker, const struct target *target, struct error *error)
+static bool refuse(const struct checker *checker, const struct output_object *object,
+                   struct error *error)
 {
     return fail(error,
                 "%s: %s %s; merge without %s, or leave it out with --exclude or the rule drop",
-                target_first_input(checker->plan, target), target->entry->path, error->text,
+                object_first_input(checker->plan, object), object->entry->path, error->text,
                 checker->options);
 }
 
-static const struct table *group_table(const struct checker *checker, const struct target *member)
+static const struct table *group_table(const struct checker *checker,
+                                       const struct output_object *member)
 {
-    return table_of(checker->mapping, checker->models[member->entry->parent]);
+    return table_of(checker->row_map, checker->models[member->entry->parent]);
 }
 
-static bool check_layout(const struct checker *checker, const struct target *target,
+static bool check_layout(const struct checker *checker, const struct output_object *object,
                          struct error *error)
 {
-    bool is_asked = options_move_all_rows(checker->plan->options) || group_table(checker, target);
-    if (target->verb == VERB_TILE)
+    bool is_asked = options_move_all_rows(checker->plan->options) || group_table(checker, object);
+    if (object->rule_kind == RULE_TILE)
         return !is_asked || fail(error, "is made of tiles (%s), and has no rows that could move",
-                                 target->rule->source);
-    return !is_asked || target->verb != VERB_CONCAT || target->axis == 0 ||
-           fail(error, "is concatenated along axis %d, and only rows can move", target->axis);
+                                 object->rule->source);
+    return !is_asked || object->rule_kind != RULE_CONCAT || object->axis == 0 ||
+           fail(error, "is concatenated along axis %d, and only rows can move", object->axis);
 }
 
-static bool check_lanes(const struct checker *checker, const struct target *target,
-                        struct error *error)
+static bool check_ops(const struct checker *checker, const struct output_object *object,
+                      struct error *error)
 {
-    vec_each (lane, &target->lanes) {
-        const struct target *base =
-            lane->base == NOT_FOUND ? NULL : &checker->plan->targets[lane->base];
-        if (base && !lane->is_key && (target_is_mapped(target) || group_table(checker, base)))
+    vec_each (op, &object->ops) {
+        const struct output_object *base =
+            op->base == NOT_FOUND ? NULL : &checker->plan->objects[op->base];
+        if (base && !op->is_key && (object_is_mapped(object) || group_table(checker, base)))
             return fail(error, "counts rows of %s, by the offset rule '%s', and would be wrong",
-                        base->entry->path, lane->rule->text);
-        if (target_is_mapped(target) && target->is_variable && lane->verb == VERB_DROP &&
-            lane->column != EVERY_COLUMN)
+                        base->entry->path, op->rule->text);
+        if (object_is_mapped(object) && object->has_pointers && op->kind == RULE_DROP &&
+            op->column != EVERY_COLUMN)
             return fail(error, "has values of variable length and loses a column, so its rows "
                                "cannot move as well");
     }
     return true;
 }
 
-static bool check_scales(const struct checker *checker, const struct target *target,
+static bool check_scales(const struct checker *checker, const struct output_object *object,
                          struct error *error)
 {
-    for (struct bytes rest = target->form->scales; rest.size;) {
-        uint64_t axis = get_u64(&rest) + (target->verb == VERB_STACK);
-        const struct target *scale = plan_find(checker->plan, get_string(&rest));
-        const struct table *own = axis == 0 ? table_of(checker->mapping, target) : NULL;
-        if (scale && target_is_array(scale) && !scale->is_hidden && scale->dims[0] &&
-            target->dims[0] &&
-            !tables_move_alike(checker->mapping, own, table_of(checker->mapping, scale)))
+    for (struct bytes rest = object->info->scales; rest.size;) {
+        uint64_t axis = get_u64(&rest) + (object->rule_kind == RULE_STACK);
+        const struct output_object *scale = plan_find(checker->plan, get_string(&rest));
+        const struct table *own = axis == 0 ? table_of(checker->row_map, object) : NULL;
+        if (scale && object_is_array(scale) && !scale->is_hidden && scale->dims[0] &&
+            object->dims[0] &&
+            !tables_move_alike(checker->row_map, own, table_of(checker->row_map, scale)))
             return fail(error, "would no longer match its dimension scale %s", scale->entry->path);
     }
     return true;
 }
 
-static bool check_values(const struct target *target, struct error *error)
+static bool check_values(const struct output_object *object, struct error *error)
 {
-    bool is_mapped = target_is_mapped(target);
-    AUTO_FREE char *missing =
-        is_mapped && target->donor ? pipeline_missing_filter(target->donor->filters) : NULL;
+    bool is_mapped = object_is_mapped(object);
+    AUTO_FREE char *missing = is_mapped && object->chunk_source
+                                  ? pipeline_missing_filter(object->chunk_source->filters)
+                                  : NULL;
     if (missing)
         return fail(error, "is stored under %s, whose plugin is not in HDF5_PLUGIN_PATH", missing);
-    if (is_mapped && target_is_key(target) && target_row_bytes(target) != sizeof(int64_t))
+    if (is_mapped && object_is_key(object) && object_row_bytes(object) != sizeof(int64_t))
         return fail(error, "has not one event for each row");
     return true;
 }
 
 /* Groups may share a column through a link, but it has only one order. */
-static bool check_link(const struct checker *checker, const struct target *link,
+static bool check_link(const struct checker *checker, const struct output_object *link,
                        struct error *error)
 {
-    const struct target *object = link_object(checker->plan, link);
-    const struct target *beside = object ? checker->models[link->entry->parent] : NULL;
-    return !beside || !target_is_column(object) || beside->dims[0] != object->dims[0] ||
-           tables_move_alike(checker->mapping, table_of(checker->mapping, beside),
-                             table_of(checker->mapping, object)) ||
+    const struct output_object *linked = link_object(checker->plan, link);
+    const struct output_object *beside = linked ? checker->models[link->entry->parent] : NULL;
+    return !beside || !object_is_column(linked) || beside->dims[0] != linked->dims[0] ||
+           tables_move_alike(checker->row_map, table_of(checker->row_map, beside),
+                             table_of(checker->row_map, linked)) ||
            fail(error, "is a link to %s, and would no longer match the rows beside it",
-                object->entry->path);
+                linked->entry->path);
 }
 
 static bool check_regions(const struct checker *checker, struct error *error)
 {
-    for_each_target (target, checker->plan) {
-        if (!checker->mapping->tables.count || target->action < ACTION_VALUE ||
-            !target->is_variable)
+    for_each_object (object, checker->plan) {
+        if (!checker->row_map->tables.count || object->action < ACTION_VALUE ||
+            !object->has_pointers)
             continue;
-        AUTO_H5 hid_t type = type_decode(target->type);
-        AUTO_FREE char *drop = target_suggest(target, VERB_DROP);
+        AUTO_H5 hid_t type = type_decode(object->type);
+        AUTO_FREE char *drop = object_suggest(object, RULE_DROP);
         if (type_contains(type, H5T_STD_REF_DSETREG))
             return fail(error,
                         "%s: %s holds region references, which would select other rows; merge "
                         "without %s, or leave it out with --rule %s",
-                        target_first_input(checker->plan, target), target->entry->label,
+                        object_first_input(checker->plan, object), object->entry->label,
                         checker->options, drop);
     }
     return true;
@@ -132,7 +136,7 @@ static bool check_regions(const struct checker *checker, struct error *error)
 static bool check_key_missing(const struct checker *checker, struct error *error)
 {
     const struct options *options = checker->plan->options;
-    const struct event_map *events = &checker->mapping->events;
+    const struct event_map *events = &checker->row_map->events;
     return events->table == NOT_FOUND || (uint64_t)options->key_missing >= events->rows ||
            fail(error,
                 "--key-missing=%" PRId64 " is also a row of %s, so under %s, rows without an event "
@@ -140,10 +144,10 @@ static bool check_key_missing(const struct checker *checker, struct error *error
                 options->key_missing, options->key.table, checker->options);
 }
 
-static bool is_kept_stack(const struct target *target)
+static bool is_kept_stack(const struct output_object *object)
 {
-    return target->form->facts.kind == KIND_DATASET && target->action != ACTION_DROP &&
-           !target->is_hidden && target->verb == VERB_STACK;
+    return object->info->fields.kind == KIND_DATASET && object->action != ACTION_DROP &&
+           !object->is_hidden && object->rule_kind == RULE_STACK;
 }
 
 /* With one sample in each input, what is stacked is a column in all but name. */
@@ -152,22 +156,22 @@ static bool check_stacks(const struct checker *checker, struct error *error)
     struct plan *plan = checker->plan;
     bool all_move = options_move_all_rows(plan->options);
     AUTO_STRINGS strings whole = {0};
-    for_each_target (target, plan) {
-        bool is_set_apart = target_is_array(target) && !target_is_column(target) && target->rule &&
-                            target->rule->authority != FROM_PRESET;
-        if (!is_kept_stack(target) && !is_set_apart)
+    for_each_object (object, plan) {
+        bool is_set_apart = object_is_array(object) && !object_is_column(object) && object->rule &&
+                            object->rule->precedence != FROM_PRESET;
+        if (!is_kept_stack(object) && !is_set_apart)
             continue;
-        const struct table *beside = group_table(checker, target);
-        bool is_column = beside && beside->rows == target->dims[0];
-        AUTO_FREE char *stack = target_suggest(target, VERB_STACK);
-        if (is_column && !target->rule)
+        const struct table *beside = group_table(checker, object);
+        bool is_column = beside && beside->rows == object->dims[0];
+        AUTO_FREE char *stack = object_suggest(object, RULE_STACK);
+        if (is_column && !object->rule)
             return fail(error,
                         "%s: %s is stacked, so it would not move with the rows beside it; merge "
                         "without %s and then reshape that file, or keep it whole with --rule %s",
-                        target_first_input(plan, target), target->entry->path, checker->options,
+                        object_first_input(plan, object), object->entry->path, checker->options,
                         stack);
-        if (is_column || (all_move && is_kept_stack(target)))
-            vec_append(&whole, xstrdup(target->entry->path));
+        if (is_column || (all_move && is_kept_stack(object)))
+            vec_append(&whole, xstrdup(object->entry->path));
     }
     plan_warn(plan, "what is not concatenated stays whole and in its order", &whole);
     return true;
@@ -175,47 +179,47 @@ static bool check_stacks(const struct checker *checker, struct error *error)
 
 static bool check_something_moves(const struct checker *checker, struct error *error)
 {
-    if (checker->mapping->tables.count || !options_move_all_rows(checker->plan->options))
+    if (checker->row_map->tables.count || !options_move_all_rows(checker->plan->options))
         return true;
-    for_each_target (target, checker->plan) {
-        if (!(target_is_array(target) || is_kept_stack(target)) || !target_bytes(target))
+    for_each_object (object, checker->plan) {
+        if (!(object_is_array(object) || is_kept_stack(object)) || !object_bytes(object))
             continue;
-        AUTO_FREE char *rule = target_rule_text(target);
-        AUTO_FREE char *concat = target_suggest(target, VERB_CONCAT);
+        AUTO_FREE char *rule = object_rule_text(object);
+        AUTO_FREE char *concat = object_suggest(object, RULE_CONCAT);
         return fail(error,
                     "%s: no rows would move under %s, since neither %s (%s) nor any other dataset "
                     "is concatenated; give --rule %s, or merge first and then reshape that file",
-                    target_first_input(checker->plan, target), checker->options,
-                    target->entry->path, rule, concat);
+                    object_first_input(checker->plan, object), checker->options,
+                    object->entry->path, rule, concat);
     }
     return true;
 }
 
 /* A column of a group above it that has as many rows, but goes another way. */
-static const struct target *estranged_ancestor(const struct checker *checker,
-                                               const struct target *column)
+static const struct output_object *estranged_ancestor(const struct checker *checker,
+                                                      const struct output_object *column)
 {
     const struct plan *plan = checker->plan;
-    const struct table *own = table_of(checker->mapping, column);
+    const struct table *own = table_of(checker->row_map, column);
     for (uint32_t id = column->entry->parent;
-         (id = plan->targets[id].entry->parent) != NOT_FOUND;) {
-        const struct target *above = checker->models[id];
-        const struct table *other = table_of(checker->mapping, above);
+         (id = plan->objects[id].entry->parent) != NOT_FOUND;) {
+        const struct output_object *above = checker->models[id];
+        const struct table *other = table_of(checker->row_map, above);
         if (above && above->dims[0] == column->dims[0] &&
             !(own && other && own->seq && other->seq) &&
-            !tables_move_alike(checker->mapping, own, other))
+            !tables_move_alike(checker->row_map, own, other))
             return above;
     }
     return NULL;
 }
 
 /* Groups of one length are shuffled and split alike, unless one is filtered. */
-static void list_estranged_tables(const struct mapping *mapping, strings *pairs)
+static void list_estranged_tables(const struct row_map *row_map, strings *pairs)
 {
-    vec_each (filtered, &mapping->tables) {
+    vec_each (filtered, &row_map->tables) {
         for (size_t i = 0;
-             table_is_filtered(filtered) && !filtered->seq && i < mapping->tables.count; i++) {
-            const struct table *other = &mapping->tables.at[i];
+             table_is_filtered(filtered) && !filtered->seq && i < row_map->tables.count; i++) {
+            const struct table *other = &row_map->tables.at[i];
             if (other->rows == filtered->rows && !other->seq && !other->is_counts &&
                 !table_is_filtered(other))
                 vec_append(pairs, text_format("%s from %s", other->group->entry->path,
@@ -229,68 +233,69 @@ static bool check_subgroups(const struct checker *checker, struct error *error)
 {
     struct plan *plan = checker->plan;
     AUTO_STRINGS strings pairs = {0};
-    for_each_target (target, plan) {
-        const struct target *above = target_is_column(target) && !target->is_hidden
-                                         ? estranged_ancestor(checker, target)
-                                         : NULL;
+    for_each_object (object, plan) {
+        const struct output_object *above = object_is_column(object) && !object->is_hidden
+                                                ? estranged_ancestor(checker, object)
+                                                : NULL;
         if (above && plan->rules->preset && !plan->options->allow_ragged)
             return fail(
                 error,
                 "%s: %s and %s have the same rows, but under %s only one group's would move, which "
                 "breaks a %s file; leave one group out with --exclude, or give --allow-ragged",
-                target_first_input(plan, target), target->entry->path, above->entry->path,
+                object_first_input(plan, object), object->entry->path, above->entry->path,
                 checker->options, plan->rules->preset);
         if (above)
-            vec_append(&pairs, text_format("%s from %s", target->entry->path, above->entry->path));
+            vec_append(&pairs, text_format("%s from %s", object->entry->path, above->entry->path));
     }
     if (!pairs.count && options_move_all_rows(plan->options))
-        list_estranged_tables(checker->mapping, &pairs);
+        list_estranged_tables(checker->row_map, &pairs);
     plan_warn(plan, "rows part ways, since they are in different groups", &pairs);
     return true;
 }
 
 static void warn_of_missing_keys(const struct checker *checker)
 {
-    const struct mapping *mapping = checker->mapping;
+    const struct row_map *row_map = checker->row_map;
     struct plan *plan = checker->plan;
     const struct table *events =
-        mapping->events.table == NOT_FOUND ? NULL : &mapping->tables.at[mapping->events.table];
+        row_map->events.table == NOT_FOUND ? NULL : &row_map->tables.at[row_map->events.table];
     AUTO_STRINGS strings stale = {0};
     AUTO_STRINGS strings unkeyed = {0};
-    for_each_target (target, plan) {
-        const struct target *model = checker->models[target_id(plan, target)];
-        const struct table *own = table_of(mapping, model);
-        if (events && model && target->action != ACTION_DROP &&
-            !(own && (own->seq || own->is_counts)) && !tables_move_alike(mapping, own, events))
-            vec_append(&unkeyed, xstrdup(target->entry->path));
-        if (mapping->tables.count && target_is_column(target) && !target_is_key(target) &&
-            text_ends_with(target->entry->path, ".seq"))
-            vec_append(&stale, xstrdup(target->entry->path));
+    for_each_object (object, plan) {
+        const struct output_object *model = checker->models[object_id(plan, object)];
+        const struct table *own = table_of(row_map, model);
+        if (events && model && object->action != ACTION_DROP &&
+            !(own && (own->seq || own->is_counts)) && !tables_move_alike(row_map, own, events))
+            vec_append(&unkeyed, xstrdup(object->entry->path));
+        if (row_map->tables.count && object_is_column(object) && !object_is_key(object) &&
+            text_ends_with(object->entry->path, ".seq"))
+            vec_append(&stale, xstrdup(object->entry->path));
     }
     plan_warn(plan, "groups without keys do not follow the events", &unkeyed);
     plan_warn(plan, "without the -k that made them, keys are neither followed nor renumbered",
               &stale);
 }
 
-bool conflicts_check(const struct mapping *mapping, struct error *error)
+bool row_checks_conflicts(const struct row_map *row_map, struct error *error)
 {
-    struct plan *plan = mapping->plan;
-    AUTO_FREE const struct target **models = xcalloc(plan->target_count, sizeof(struct target *));
+    struct plan *plan = row_map->plan;
+    AUTO_FREE const struct output_object **models =
+        xcalloc(plan->object_count, sizeof(struct output_object *));
     AUTO_FREE char *options = options_to_blame(plan->options);
-    const struct checker checker = {mapping, plan, models, options};
-    for_each_target (target, plan) {
-        if (target_is_column(target) && target->dims[0] && !group_table(&checker, target))
-            models[target->entry->parent] = target;
+    const struct checker checker = {row_map, plan, models, options};
+    for_each_object (object, plan) {
+        if (object_is_column(object) && object->dims[0] && !group_table(&checker, object))
+            models[object->entry->parent] = object;
     }
-    for_each_target (target, plan) {
-        bool ok = target->action == ACTION_DROP || check_link(&checker, target, error);
-        if (ok && target_is_array(target))
-            ok = check_values(target, error) &&
-                 (target->is_hidden ||
-                  (check_layout(&checker, target, error) && check_lanes(&checker, target, error) &&
-                   check_scales(&checker, target, error)));
+    for_each_object (object, plan) {
+        bool ok = object->action == ACTION_DROP || check_link(&checker, object, error);
+        if (ok && object_is_array(object))
+            ok = check_values(object, error) &&
+                 (object->is_hidden ||
+                  (check_layout(&checker, object, error) && check_ops(&checker, object, error) &&
+                   check_scales(&checker, object, error)));
         if (!ok)
-            return refuse(&checker, target, error);
+            return refuse(&checker, object, error);
     }
     warn_of_missing_keys(&checker);
     return check_regions(&checker, error) && check_key_missing(&checker, error) &&

@@ -2,26 +2,26 @@
 
 #include "util/arith.h"
 
-void mapping_free(struct mapping *mapping)
+void row_map_free(struct row_map *row_map)
 {
-    vec_each (table, &mapping->tables) {
+    vec_each (table, &row_map->tables) {
         vec_each (predicate, &table->predicates)
             predicate_free(predicate);
         free(table->predicates.at);
         free(table->columns.at);
     }
-    free(mapping->tables.at);
-    free(mapping->slices.at);
-    free(mapping->row_counts.at);
-    arena_free(&mapping->arena);
+    free(row_map->tables.at);
+    free(row_map->slices.at);
+    free(row_map->row_counts.at);
+    arena_free(&row_map->arena);
 }
 
 /* Whether its order and its parts follow from its length and --rows alone. */
-static bool is_plain(const struct mapping *mapping, const struct table *table)
+static bool is_plain(const struct row_map *row_map, const struct table *table)
 {
     if (!table)
-        return !options_move_all_rows(mapping->plan->options);
-    return !table->predicates.count && (!table->seq || table->seq->table == mapping->events.table);
+        return !options_move_all_rows(row_map->plan->options);
+    return !table->predicates.count && (!table->seq || table->seq->table == row_map->events.table);
 }
 
 static struct bytes spans_of(const struct table *table)
@@ -33,18 +33,19 @@ static struct bytes spans_of(const struct table *table)
                           table->choice->spans.count * sizeof all};
 }
 
-bool tables_move_alike(const struct mapping *mapping, const struct table *a, const struct table *b)
+bool tables_move_alike(const struct row_map *row_map, const struct table *a, const struct table *b)
 {
-    return a == b || (is_plain(mapping, a) && is_plain(mapping, b) &&
+    return a == b || (is_plain(row_map, a) && is_plain(row_map, b) &&
                       (!a || !b || a->rows == b->rows) && bytes_equal(spans_of(a), spans_of(b)));
 }
 
-uint32_t table_part_at(const struct mapping *mapping, const struct table *table, uint64_t place)
+uint32_t table_part_at(const struct row_map *row_map, const struct table *table,
+                       uint64_t output_row)
 {
-    uint32_t low = 0, high = mapping->part_count - 1;
+    uint32_t low = 0, high = row_map->part_count - 1;
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
-        if (table->part_starts[middle + 1] <= place)
+        if (table->part_starts[middle + 1] <= output_row)
             low = middle + 1;
         else
             high = middle;
@@ -52,35 +53,35 @@ uint32_t table_part_at(const struct mapping *mapping, const struct table *table,
     return low;
 }
 
-uint64_t mapping_share_start(const struct mapping *mapping, uint64_t count, uint32_t part)
+uint64_t row_map_share_start(const struct row_map *row_map, uint64_t count, uint32_t part)
 {
-    return part * (count / mapping->part_count) + min_u64(part, count % mapping->part_count);
+    return part * (count / row_map->part_count) + min_u64(part, count % row_map->part_count);
 }
 
-struct permutation mapping_order(const struct mapping *mapping, uint64_t count)
+struct permutation row_map_order(const struct row_map *row_map, uint64_t count)
 {
-    int64_t seed = mapping->plan->options->shuffle;
+    int64_t seed = row_map->plan->options->shuffle;
     return seed == UNSET ? (struct permutation){0} : permutation_of(count, (uint64_t)seed);
 }
 
-void mapping_settle_events(struct mapping *mapping)
+void row_map_finalize_events(struct row_map *row_map)
 {
-    struct event_map *events = &mapping->events;
+    struct event_map *events = &row_map->events;
     if (events->kept_bits) {
         uint64_t words = divide_up(events->rows, 64);
-        events->kept_before = arena_adopt(&mapping->arena, xcalloc(words, sizeof(uint64_t)));
+        events->kept_before = arena_adopt(&row_map->arena, xcalloc(words, sizeof(uint64_t)));
         events->kept = 0;
         for (uint64_t i = 0; i < words; i++) {
             events->kept_before[i] = events->kept;
             events->kept += (uint64_t)__builtin_popcountll(events->kept_bits[i]);
         }
     }
-    events->order = mapping_order(mapping, events->kept);
+    events->order = row_map_order(row_map, events->kept);
 }
 
-bool mapping_move_event(const struct mapping *mapping, int64_t *event)
+bool row_map_move_event(const struct row_map *row_map, int64_t *event)
 {
-    const struct event_map *events = &mapping->events;
+    const struct event_map *events = &row_map->events;
     uint64_t row = (uint64_t)*event;
     if (row >= events->rows)
         return true;
@@ -94,21 +95,22 @@ bool mapping_move_event(const struct mapping *mapping, int64_t *event)
     return true;
 }
 
-uint32_t mapping_event_part(const struct mapping *mapping, int64_t event)
+uint32_t row_map_event_part(const struct row_map *row_map, int64_t event)
 {
-    uint64_t count = mapping->events.kept, place = (uint64_t)event;
-    if (event < 0 || count == 0 || mapping->part_count == 1)
+    uint64_t count = row_map->events.kept, output_row = (uint64_t)event;
+    if (event < 0 || count == 0 || row_map->part_count == 1)
         return 0;
-    if (place >= count)
-        return mapping->part_count - 1;
-    uint64_t least = count / mapping->part_count, over = count % mapping->part_count;
-    return (uint32_t)(place < over * (least + 1) ? place / (least + 1) : (place - over) / least);
+    if (output_row >= count)
+        return row_map->part_count - 1;
+    uint64_t least = count / row_map->part_count, over = count % row_map->part_count;
+    return (uint32_t)(output_row < over * (least + 1) ? output_row / (least + 1)
+                                                      : (output_row - over) / least);
 }
 
-int64_t mapping_event_in_part(const struct mapping *mapping, int64_t event)
+int64_t row_map_event_in_part(const struct row_map *row_map, int64_t event)
 {
-    uint64_t count = mapping->events.kept;
-    if ((uint64_t)event >= count || mapping->part_count == 1)
+    uint64_t count = row_map->events.kept;
+    if ((uint64_t)event >= count || row_map->part_count == 1)
         return event;
-    return event - (int64_t)mapping_share_start(mapping, count, mapping_event_part(mapping, event));
+    return event - (int64_t)row_map_share_start(row_map, count, row_map_event_part(row_map, event));
 }

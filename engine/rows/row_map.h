@@ -8,17 +8,16 @@
  *   headcount.h   how many rows each part gets, from the values that decide it
  *   buckets.h     how the output's rows do, from its chunks
  */
-#ifndef H5CONCAT_MODEL_MAPPING_H
-#define H5CONCAT_MODEL_MAPPING_H
+#pragma once
 
 #include "rows/permutation.h"
 #include "rows/predicate.h"
 
 struct column {
-    struct target *target;
-    bool decides;        /* its values say whether a row stays, or where it goes */
-    uint64_t row_weight; /* in bytes; for values of variable length, a guess */
-    uint64_t task_rows;  /* how many are read at a time */
+    struct output_object *object;
+    bool is_filter_column;        /* its values say whether a row stays, or where it goes */
+    uint64_t estimated_row_bytes; /* in bytes; for values of variable length, a guess */
+    uint64_t task_rows;           /* how many are read at a time */
 
     /* How the largest part stores it. */
     hsize_t *chunk;
@@ -29,15 +28,15 @@ struct column {
 };
 
 struct table {
-    const struct target *group;
+    const struct output_object *group;
     uint64_t rows; /* before any is dropped */
     VEC(struct column) columns;
 
     const struct row_choice *choice; /* may be NULL */
     VEC(struct predicate) predicates;
-    const struct target *seq; /* NULL unless its rows follow their events */
-    uint32_t counts;          /* the table of its .seq_cnt, or NOT_FOUND */
-    bool is_counts;           /* such a table is made afresh, and has no slices */
+    const struct output_object *seq; /* NULL unless its rows follow their events */
+    uint32_t counts;                 /* the table of its .seq_cnt, or NOT_FOUND */
+    bool is_counts;                  /* such a table is made afresh, and has no slices */
 
     size_t first_slice, slice_count;
     struct permutation order; /* of the rows that stay, if it has no .seq */
@@ -59,32 +58,34 @@ struct event_map {
     struct permutation order;
 };
 
-struct mapping {
+struct row_map {
     struct plan *plan;
     uint32_t part_count;
     bool sorts_by_event;
     VEC(struct table) tables;
     VEC(struct slice) slices;
     struct event_map events;
-    VEC(struct target *) row_counts; /* see sums.h */
-    uint64_t buckets_per_part;       /* of all columns */
+    VEC(struct output_object *) row_counts; /* see sums.h */
+    uint64_t buckets_per_part;              /* of all columns */
     struct arena arena;
 };
-void mapping_free(struct mapping *mapping);
+void row_map_free(struct row_map *row_map);
 
-static inline struct table *table_of(const struct mapping *mapping, const struct target *target)
+static inline struct table *table_of(const struct row_map *row_map,
+                                     const struct output_object *object)
 {
-    return target && target_is_mapped(target) ? &mapping->tables.at[target->table] : NULL;
+    return object && object_is_mapped(object) ? &row_map->tables.at[object->table] : NULL;
 }
 
-static inline struct column *column_of(const struct mapping *mapping, const struct target *target)
+static inline struct column *column_of(const struct row_map *row_map,
+                                       const struct output_object *object)
 {
-    return &mapping->tables.at[target->table].columns.at[target->column];
+    return &row_map->tables.at[object->table].columns.at[object->column];
 }
 
-static inline bool column_is_dealt(const struct column *column)
+static inline bool column_is_sent(const struct column *column)
 {
-    return !column->target->is_hidden && target_row_bytes(column->target) > 0;
+    return !column->object->is_hidden && object_row_bytes(column->object) > 0;
 }
 
 static inline bool table_is_filtered(const struct table *table)
@@ -92,40 +93,39 @@ static inline bool table_is_filtered(const struct table *table)
     return table->choice || table->predicates.count;
 }
 
-static inline uint64_t table_kept_rows(const struct mapping *mapping, const struct table *table)
+static inline uint64_t table_kept_rows(const struct row_map *row_map, const struct table *table)
 {
-    return table->part_starts[mapping->part_count];
+    return table->part_starts[row_map->part_count];
 }
 
 /* Whether rows that were side by side stay so. NULL stands for rows that do not move. */
-bool tables_move_alike(const struct mapping *mapping, const struct table *a, const struct table *b);
+bool tables_move_alike(const struct row_map *row_map, const struct table *a, const struct table *b);
 
 /* The part that has this place. */
-uint32_t table_part_at(const struct mapping *mapping, const struct table *table, uint64_t place);
+uint32_t table_part_at(const struct row_map *row_map, const struct table *table,
+                       uint64_t output_row);
 
 /* Where a part starts if `count` things are divided evenly. The first parts take what is over. */
-uint64_t mapping_share_start(const struct mapping *mapping, uint64_t count, uint32_t part);
+uint64_t row_map_share_start(const struct row_map *row_map, uint64_t count, uint32_t part);
 
 /* The order of `count` rows or events. It depends on nothing else but the seed. */
-struct permutation mapping_order(const struct mapping *mapping, uint64_t count);
+struct permutation row_map_order(const struct row_map *row_map, uint64_t count);
 
 /* Call once `kept_bits`, if there are any, are complete. */
-void mapping_settle_events(struct mapping *mapping);
+void row_map_finalize_events(struct row_map *row_map);
 
 /*
  * Turns a value of the merged .seq into the place of that event; false if the event is dropped. A
  * value that stands for no event stays as it is, here and below.
  */
-bool mapping_move_event(const struct mapping *mapping, int64_t *event);
+bool row_map_move_event(const struct row_map *row_map, int64_t *event);
 
 /* These take the place of an event. Rows without one are in the first part, or the last. */
-uint32_t mapping_event_part(const struct mapping *mapping, int64_t event);
-int64_t mapping_event_in_part(const struct mapping *mapping, int64_t event);
+uint32_t row_map_event_part(const struct row_map *row_map, int64_t event);
+int64_t row_map_event_in_part(const struct row_map *row_map, int64_t event);
 
 /* The rank for the `number`th of many like things. Neither neighbours nor strides crowd one. */
 static inline uint32_t rank_for(uint64_t number, uint32_t rank_count)
 {
     return (uint32_t)((number + scramble(number / rank_count) % rank_count) % rank_count);
 }
-
-#endif

@@ -9,51 +9,52 @@
 #include "rows/tables.h"
 
 /* At most: every row may wait, with its mark. */
-static uint64_t waiting_bytes(const struct mapping *mapping)
+static uint64_t waiting_bytes(const struct row_map *row_map)
 {
     uint64_t bytes = 0;
-    vec_each (table, &mapping->tables) {
+    vec_each (table, &row_map->tables) {
         vec_each (column, &table->columns)
-            bytes += table->rows * (column->row_weight + sizeof(uint32_t));
+            bytes += table->rows * (column->estimated_row_bytes + sizeof(uint32_t));
     }
     return bytes;
 }
 
-bool reshaper_open(struct reshaper *reshaper, struct plan *plan, struct feed feed,
-                   struct error *error)
+bool row_job_open(struct row_job *row_job, struct plan *plan, struct row_inputs row_inputs,
+                  struct error *error)
 {
-    struct mapping *mapping = feed.mapping = &reshaper->mapping;
+    struct row_map *row_map = row_inputs.row_map = &row_job->row_map;
     if (!options_move_rows(plan->options))
         return true;
     const char *scratch = plan->options->scratch;
-    if (!team_agree((!scratch || shelf_check_folder(scratch, error)) &&
-                        tables_find(mapping, plan, error) && conflicts_check(mapping, error),
-                    error))
+    if (!comm_all_ok((!scratch || spill_store_check_folder(scratch, error)) &&
+                         tables_find(row_map, plan, error) && row_checks_conflicts(row_map, error),
+                     error))
         return false;
-    slices_cut(mapping, team_size(), feed.round_bytes);
-    reshaper->scratch = shelf_folder(plan->options, plan->set->output, waiting_bytes(mapping));
-    ledger_open(&reshaper->ledger, mapping, reshaper->scratch, feed.round_bytes);
-    if (!headcount_take(&feed, &reshaper->ledger, error) ||
-        !team_agree((!team_leads() || sums_check(mapping, error)) &&
-                        omissions_check_rows(mapping, error),
-                    error))
+    slices_cut(row_map, comm_size(), row_inputs.round_bytes);
+    row_job->scratch = spill_store_folder(plan->options, plan->set->output, waiting_bytes(row_map));
+    event_offsets_open(&row_job->event_offsets, row_map, row_job->scratch, row_inputs.round_bytes);
+    if (!count_pass_run(&row_inputs, &row_job->event_offsets, error) ||
+        !comm_all_ok((!comm_is_root() || row_checks_sums(row_map, error)) &&
+                         row_checks_losses(row_map, error),
+                     error))
         return false;
     if (!plan->options->dry_run)
-        reshaper->dealer = dealer_new(&feed, &reshaper->ledger, reshaper->scratch);
-    buckets_shape_largest(mapping);
+        row_job->redistributor =
+            redistributor_new(&row_inputs, &row_job->event_offsets, row_job->scratch);
+    buckets_shape_largest(row_map);
     return true;
 }
 
-void reshaper_shape_part(struct reshaper *reshaper, uint32_t part)
+void row_job_shape_part(struct row_job *row_job, uint32_t part)
 {
-    buckets_shape_part(&reshaper->mapping, part);
-    sums_count_part(&reshaper->mapping);
+    buckets_shape_part(&row_job->row_map, part);
+    row_checks_set_counts(&row_job->row_map);
 }
 
-void reshaper_free(struct reshaper *reshaper)
+void row_job_free(struct row_job *row_job)
 {
-    dealer_free(reshaper->dealer);
-    ledger_close(&reshaper->ledger);
-    free(reshaper->scratch);
-    mapping_free(&reshaper->mapping);
+    redistributor_free(row_job->redistributor);
+    event_offsets_close(&row_job->event_offsets);
+    free(row_job->scratch);
+    row_map_free(&row_job->row_map);
 }

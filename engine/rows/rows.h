@@ -1,25 +1,22 @@
 /* The mapping of rows with all that applies it, from the layout to the move of the last part. */
-#ifndef H5CONCAT_IO_RESHAPER_H
-#define H5CONCAT_IO_RESHAPER_H
+#pragma once
 
 #include "rows/redistribute.h"
 
 /* Starts as zeros, and stays so if no row moves. It must not move itself. */
-struct reshaper {
-    struct mapping mapping;
+struct row_job {
+    struct row_map row_map;
     char *scratch;
-    struct ledger ledger;
-    struct dealer *dealer;
+    struct event_offsets event_offsets;
+    struct redistributor *redistributor;
 };
 
 /*
  * Collective. Takes a plan with merged shapes, and leaves it with those of the largest parts.
- * `feed` needs no mapping. Free it in any case.
+ * `row_inputs` needs no mapping. Free it in any case.
  */
-bool reshaper_open(struct reshaper *reshaper, struct plan *plan, struct feed feed,
-                   struct error *error);
-void reshaper_free(struct reshaper *reshaper);
+bool row_job_open(struct row_job *row_job, struct plan *plan, struct row_inputs row_inputs,
+                  struct error *error);
+void row_job_free(struct row_job *row_job);
 
-void reshaper_shape_part(struct reshaper *reshaper, uint32_t part);
-
-#endif
+void row_job_shape_part(struct row_job *row_job, uint32_t part);

@@ -1,6 +1,5 @@
 /* Rows of a slice that are neighbours and stay so. */
-#ifndef H5CONCAT_MODEL_RUNS_H
-#define H5CONCAT_MODEL_RUNS_H
+#pragma once
 
 #include "util/memory.h"
 
@@ -22,5 +21,3 @@ static inline void runs_add(run_list *runs, int64_t key, uint32_t row)
 
 /* By key. Runs with equal keys keep their order. */
 void runs_sort(run_list *runs);
-
-#endif

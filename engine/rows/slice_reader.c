@@ -9,163 +9,167 @@
 
 /* What a row costs beside its values: its mark in a piece, or its claim in the headcount. */
 enum {
-    MARK_BYTES = 4,
-    CLAIM_BYTES = 48,
+    ROW_INDEX_BYTES = 4,
+    REQUEST_BYTES = 48,
 };
 
-static bool is_read(const struct mapping *mapping, const struct column *column,
-                    enum sweep_goal goal)
+static bool is_read(const struct row_map *row_map, const struct column *column,
+                    enum slice_goal goal)
 {
-    if (goal == SWEEP_EVENTS && column->target->table != mapping->events.table)
+    if (goal == READ_EVENTS && column->object->table != row_map->events.table)
         return false;
-    return column->decides || (goal == SWEEP_ALL && column_is_dealt(column));
+    return column->is_filter_column || (goal == READ_ALL && column_is_sent(column));
 }
 
 /* Only an array's home knows which inputs have its rows. */
-static void hand_out(const struct feed *feed, const struct table *table,
-                     const struct column *column, struct mail *mail)
+static void hand_out(const struct row_inputs *row_inputs, const struct table *table,
+                     const struct column *column, struct exchange *exchange)
 {
-    const struct mapping *mapping = feed->mapping;
-    struct blocks blocks = blocks_of(feed->blocks, target_id(mapping->plan, column->target));
+    const struct row_map *row_map = row_inputs->row_map;
+    struct blocks blocks = blocks_of(row_inputs->blocks, object_id(row_map->plan, column->object));
     AUTO_VEC row_task_list tasks = {0};
     for (size_t i = 0; blocks.count && i < table->slice_count; i++) {
-        const struct slice *slice = &mapping->slices.at[table->first_slice + i];
-        uint64_t step = column->decides ? slice->rows : column->task_rows;
+        const struct slice *slice = &row_map->slices.at[table->first_slice + i];
+        uint64_t step = column->is_filter_column ? slice->rows : column->task_rows;
         for (uint64_t row = 0; row < slice->rows; row += step)
             vec_append(&tasks,
                        (struct row_task){slice->first + row, min_u64(step, slice->rows - row),
                                          slice->owner, (uint32_t)(table->first_slice + i)});
     }
-    schedule_rows(mapping->plan, column->target, blocks, team_topology(), &tasks, mail->to);
+    schedule_rows(row_map->plan, column->object, blocks, comm_topology(), &tasks, exchange->to);
 }
 
-static struct errand next_errand(const struct mapping *mapping, enum sweep_goal goal,
-                                 struct bytes *rest)
+static struct slice_task next_slice_task(const struct row_map *row_map, enum slice_goal goal,
+                                         struct bytes *rest)
 {
-    struct errand errand = {.task = *rest};
+    struct slice_task slice_task = {.task = *rest};
     struct task task;
-    struct part part;
+    struct piece piece;
     get_task(rest, &task);
-    for (uint32_t i = 0; i < task.head.part_count; i++)
-        get_part(rest, mapping->plan, &part);
-    errand.task.size -= rest->size;
+    for (uint32_t i = 0; i < task.head.piece_count; i++)
+        get_piece(rest, row_map->plan, &piece);
+    slice_task.task.size -= rest->size;
 
-    const struct target *target = &mapping->plan->targets[task.head.target];
-    const struct table *table = table_of(mapping, target);
-    errand.column = column_of(mapping, target);
-    errand.slice = task.head.slice;
-    errand.first = task.box.start[0];
-    errand.weight =
-        sizeof(struct round_task) + task.head.part_count * sizeof(struct parcel) +
-        task.box.count[0] * (target->is_variable ? team_size() : 1) *
-            (errand.column->row_weight + (goal == SWEEP_ALL ? MARK_BYTES : CLAIM_BYTES));
+    const struct output_object *object = &row_map->plan->objects[task.head.object];
+    const struct table *table = table_of(row_map, object);
+    slice_task.column = column_of(row_map, object);
+    slice_task.slice = task.head.slice;
+    slice_task.first = task.box.start[0];
+    slice_task.estimated_bytes = sizeof(struct round_task) +
+                                 task.head.piece_count * sizeof(struct piece_data) +
+                                 task.box.count[0] * (object->has_pointers ? comm_size() : 1) *
+                                     (slice_task.column->estimated_row_bytes +
+                                      (goal == READ_ALL ? ROW_INDEX_BYTES : REQUEST_BYTES));
     /* Rows that keep their order are read about when their part is written, and need not wait. */
-    if (mapping->plan->options->shuffle == UNSET)
-        errand.turn =
-            (errand.slice - table->first_slice) * mapping->part_count / table->slice_count;
-    return errand;
+    if (row_map->plan->options->shuffle == UNSET)
+        slice_task.turn =
+            (slice_task.slice - table->first_slice) * row_map->part_count / table->slice_count;
+    return slice_task;
 }
 
-static int compare_errands(const void *left, const void *right)
+static int compare_slice_tasks(const void *left, const void *right)
 {
-    const struct errand *a = left, *b = right;
+    const struct slice_task *a = left, *b = right;
     const uint64_t keys[][2] = {{a->turn, b->turn},
                                 {a->slice, b->slice},
-                                {!a->column->decides, !b->column->decides},
-                                {a->column->target->column, b->column->target->column},
+                                {!a->column->is_filter_column, !b->column->is_filter_column},
+                                {a->column->object->column, b->column->object->column},
                                 {a->first, b->first}};
     return compare_in_turn(keys, COUNT_OF(keys));
 }
 
-void sweep_open(struct sweep *sweep, const struct feed *feed, enum sweep_goal goal)
+void slice_reader_open(struct slice_reader *slice_reader, const struct row_inputs *row_inputs,
+                       enum slice_goal goal)
 {
-    const struct mapping *mapping = feed->mapping;
-    AUTO_MAIL struct mail mail = mail_new();
-    vec_each (table, &mapping->tables) {
+    const struct row_map *row_map = row_inputs->row_map;
+    AUTO_EXCHANGE struct exchange exchange = exchange_new();
+    vec_each (table, &row_map->tables) {
         vec_each (column, &table->columns) {
-            if (is_read(mapping, column, goal))
-                hand_out(feed, table, column, &mail);
+            if (is_read(row_map, column, goal))
+                hand_out(row_inputs, table, column, &exchange);
         }
     }
-    mail_exchange(&mail);
-    *sweep =
-        (struct sweep){feed,
-                       {.plan = mapping->plan,
-                        .reader = reader_new(mapping->plan->set, feed->moving_rules, feed->threads),
-                        .keys = feed->keys,
-                        .threads = feed->threads,
-                        .most_bytes = feed->round_bytes},
-                       .store = mail.inbox};
-    mail.inbox = (struct buffer){0};
-    for (struct bytes rest = buffer_bytes(&sweep->store); rest.size;)
-        vec_append(&sweep->errands, next_errand(mapping, goal, &rest));
-    vec_sort(&sweep->errands, compare_errands);
+    comm_alltoallv(&exchange);
+    *slice_reader = (struct slice_reader){
+        row_inputs,
+        {.plan = row_map->plan,
+         .reader = reader_new(row_map->plan->set, row_inputs->moving_rules, row_inputs->threads),
+         .keys = row_inputs->keys,
+         .threads = row_inputs->threads,
+         .most_bytes = row_inputs->round_bytes},
+        .store = exchange.inbox};
+    exchange.inbox = (struct buffer){0};
+    for (struct bytes rest = buffer_bytes(&slice_reader->store); rest.size;)
+        vec_append(&slice_reader->slice_tasks, next_slice_task(row_map, goal, &rest));
+    vec_sort(&slice_reader->slice_tasks, compare_slice_tasks);
 }
 
-void sweep_close(struct sweep *sweep)
+void slice_reader_close(struct slice_reader *slice_reader)
 {
-    reader_free(sweep->round.reader);
-    buffer_free(&sweep->store);
-    free(sweep->errands.at);
-    free(sweep->sifted.kept);
-    free(sweep->sifted.events);
+    reader_free(slice_reader->round.reader);
+    buffer_free(&slice_reader->store);
+    free(slice_reader->slice_tasks.at);
+    free(slice_reader->row_mask.kept);
+    free(slice_reader->row_mask.events);
 }
 
 /* The event table's rows are their own events, whatever a .seq from the inputs says. */
-static void find_events(const struct mapping *mapping, struct sifted *sifted, const int64_t *seq)
+static void find_events(const struct row_map *row_map, struct row_mask *row_mask,
+                        const int64_t *seq)
 {
-    bool is_event_table = sifted->slice->table == mapping->events.table, stays = false;
-    int64_t last = 0, place = 0;
-    for (uint64_t row = 0; row < sifted->slice->rows; row++) {
-        int64_t event = is_event_table ? (int64_t)(sifted->slice->first + row) : seq[row];
+    bool is_event_table = row_mask->slice->table == row_map->events.table, stays = false;
+    int64_t last = 0, output_row = 0;
+    for (uint64_t row = 0; row < row_mask->slice->rows; row++) {
+        int64_t event = is_event_table ? (int64_t)(row_mask->slice->first + row) : seq[row];
         if (row == 0 || event != last) {
-            place = last = event;
-            stays = mapping_move_event(mapping, &place);
+            output_row = last = event;
+            stays = row_map_move_event(row_map, &output_row);
         }
-        sifted->kept[row] &= stays;
-        sifted->events[row] = place;
+        row_mask->kept[row] &= stays;
+        row_mask->events[row] = output_row;
     }
 }
 
 /* A compound may have numbers beside its values of variable length. To be freed. */
-static unsigned char *own_bytes(const struct target *target, const struct round_task *task)
+static unsigned char *own_bytes(const struct output_object *object, const struct round_task *task)
 {
-    AUTO_H5 hid_t type = type_decode(target->type);
-    unsigned char *values = xcalloc(box_volume(&task->task.box), target->element_size);
-    for (uint64_t i = 0, done = 0; i < task->task.head.part_count; i++) {
-        uint64_t count = box_volume(&task->parcels[i].part.box);
-        flat_copy_own_bytes(type, count, &task->parcels[i].flat,
-                            values + done * target->element_size, false);
+    AUTO_H5 hid_t type = type_decode(object->type);
+    unsigned char *values = xcalloc(box_volume(&task->task.box), object->element_size);
+    for (uint64_t i = 0, done = 0; i < task->task.head.piece_count; i++) {
+        uint64_t count = box_volume(&task->pieces[i].piece.box);
+        packed_copy_own_bytes(type, count, &task->pieces[i].packed,
+                              values + done * object->element_size, false);
         done += count;
     }
     return values;
 }
 
 /* The slice's tasks start at `first` in the round, with all those that decide. */
-static void sift(struct sweep *sweep, size_t first)
+static void filter_slice(struct slice_reader *slice_reader, size_t first)
 {
-    const struct mapping *mapping = sweep->feed->mapping;
-    const struct errand *errands = &sweep->errands.at[sweep->done];
-    struct sifted *sifted = &sweep->sifted;
-    const struct slice *slice = sifted->slice = &mapping->slices.at[errands[first].slice];
-    const struct table *table = sifted->table = &mapping->tables.at[slice->table];
-    sifted->kept = memset(xrealloc(sifted->kept, slice->rows, sizeof(bool)), true, slice->rows);
+    const struct row_map *row_map = slice_reader->row_inputs->row_map;
+    const struct slice_task *slice_tasks = &slice_reader->slice_tasks.at[slice_reader->done];
+    struct row_mask *row_mask = &slice_reader->row_mask;
+    const struct slice *slice = row_mask->slice = &row_map->slices.at[slice_tasks[first].slice];
+    const struct table *table = row_mask->table = &row_map->tables.at[slice->table];
+    row_mask->kept = memset(xrealloc(row_mask->kept, slice->rows, sizeof(bool)), true, slice->rows);
     if (table->seq)
-        sifted->events = xrealloc(sifted->events, slice->rows, sizeof *sifted->events);
+        row_mask->events = xrealloc(row_mask->events, slice->rows, sizeof *row_mask->events);
 
-    for (size_t i = first; i < sweep->round.tasks.count && errands[i].column->decides &&
-                           errands[i].slice == errands[first].slice;
+    for (size_t i = first;
+         i < slice_reader->round.tasks.count && slice_tasks[i].column->is_filter_column &&
+         slice_tasks[i].slice == slice_tasks[first].slice;
          i++) {
-        const struct round_task *task = &sweep->round.tasks.at[i];
-        const struct target *target = errands[i].column->target;
-        AUTO_FREE unsigned char *copy = target->is_variable ? own_bytes(target, task) : NULL;
-        const unsigned char *values = target->is_variable ? copy : task->values;
+        const struct round_task *task = &slice_reader->round.tasks.at[i];
+        const struct output_object *object = slice_tasks[i].column->object;
+        AUTO_FREE unsigned char *copy = object->has_pointers ? own_bytes(object, task) : NULL;
+        const unsigned char *values = object->has_pointers ? copy : task->values;
         vec_each (predicate, &table->predicates) {
-            if (predicate->target == target)
-                predicate_apply(predicate, values, slice->rows, sifted->kept);
+            if (predicate->object == object)
+                predicate_apply(predicate, values, slice->rows, row_mask->kept);
         }
-        if (table->seq == target)
-            find_events(mapping, sifted, (const int64_t *)values);
+        if (table->seq == object)
+            find_events(row_map, row_mask, (const int64_t *)values);
     }
 }
 
@@ -176,36 +180,38 @@ static bool any_task(const struct plan *plan, const struct task *task)
 }
 
 /* Half a round, since all that is read is copied to be sent. */
-static void fill_round(struct sweep *sweep)
+static void fill_round(struct slice_reader *slice_reader)
 {
-    uint64_t weight = 0;
-    for (size_t i = sweep->done; i < sweep->errands.count; i++) {
-        const struct errand *errand = &sweep->errands.at[i];
-        if (weight >= sweep->feed->round_bytes / 2 &&
-            !(errand->column->decides && errand->slice == errand[-1].slice))
+    uint64_t estimated_bytes = 0;
+    for (size_t i = slice_reader->done; i < slice_reader->slice_tasks.count; i++) {
+        const struct slice_task *slice_task = &slice_reader->slice_tasks.at[i];
+        if (estimated_bytes >= slice_reader->row_inputs->round_bytes / 2 &&
+            !(slice_task->column->is_filter_column && slice_task->slice == slice_task[-1].slice))
             break;
-        struct bytes task = errand->task;
-        round_take(&sweep->round, &task, any_task);
-        weight += errand->weight;
+        struct bytes task = slice_task->task;
+        round_take(&slice_reader->round, &task, any_task);
+        estimated_bytes += slice_task->estimated_bytes;
     }
 }
 
-bool sweep_round(struct sweep *sweep, const struct sweep_hooks *hooks, struct error *error)
+bool slice_reader_round(struct slice_reader *slice_reader, const struct slice_hooks *hooks,
+                        struct error *error)
 {
-    fill_round(sweep);
-    bool ok = round_assemble(&sweep->round, error);
-    for (size_t i = 0; ok && i < sweep->round.tasks.count; i++) {
-        const struct errand *errand = &sweep->errands.at[sweep->done + i];
-        if (sweep->sifted.slice != &sweep->feed->mapping->slices.at[errand->slice]) {
-            sift(sweep, i);
-            ok = hooks->begin_slice(hooks->context, &sweep->sifted, error);
+    fill_round(slice_reader);
+    bool ok = round_assemble(&slice_reader->round, error);
+    for (size_t i = 0; ok && i < slice_reader->round.tasks.count; i++) {
+        const struct slice_task *slice_task = &slice_reader->slice_tasks.at[slice_reader->done + i];
+        if (slice_reader->row_mask.slice !=
+            &slice_reader->row_inputs->row_map->slices.at[slice_task->slice]) {
+            filter_slice(slice_reader, i);
+            ok = hooks->begin_slice(hooks->context, &slice_reader->row_mask, error);
         }
-        if (ok && hooks->take_task && column_is_dealt(errand->column))
-            hooks->take_task(hooks->context, &sweep->sifted, errand->column,
-                             &sweep->round.tasks.at[i]);
+        if (ok && hooks->take_task && column_is_sent(slice_task->column))
+            hooks->take_task(hooks->context, &slice_reader->row_mask, slice_task->column,
+                             &slice_reader->round.tasks.at[i]);
     }
     ok = ok && (!hooks->end_round || hooks->end_round(hooks->context, error));
-    sweep->done += sweep->round.tasks.count;
-    round_clear(&sweep->round);
-    return team_agree(ok, error);
+    slice_reader->done += slice_reader->round.tasks.count;
+    round_clear(&slice_reader->round);
+    return comm_all_ok(ok, error);
 }

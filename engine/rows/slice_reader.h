@@ -1,72 +1,71 @@
 /* Reads a rank's slices in rounds, and tells which of their rows stay and what their events are. */
-#ifndef H5CONCAT_IO_SWEEP_H
-#define H5CONCAT_IO_SWEEP_H
+#pragma once
 
 #include "move/round.h"
 #include "rows/row_map.h"
 
 /* Where the rows come from. */
-struct feed {
-    struct mapping *mapping;
+struct row_inputs {
+    struct row_map *row_map;
     const block_list *blocks;
     struct keys *keys;
-    const struct rule_book *moving_rules; /* NULL unless per-rank moves objects */
+    const struct rule_set *moving_rules; /* NULL unless per-rank moves objects */
     unsigned threads;
     uint64_t round_bytes;
 };
 
-enum sweep_goal {
-    SWEEP_EVENTS,   /* the columns that decide which events stay */
-    SWEEP_DECIDERS, /* those that decide, in all tables */
-    SWEEP_ALL,
+enum slice_goal {
+    READ_EVENTS,         /* the columns that decide which events stay */
+    READ_FILTER_COLUMNS, /* those that decide, in all tables */
+    READ_ALL,
 };
 
 /* A slice, and by row what is known of it. */
-struct sifted {
+struct row_mask {
     const struct slice *slice;
     const struct table *table;
     bool *kept;
     int64_t *events; /* their places, in a table with .seq */
 };
 
-struct errand {
+struct slice_task {
     uint64_t turn;
     const struct column *column;
     uint32_t slice;
-    uint64_t first, weight;
+    uint64_t first, estimated_bytes;
     struct bytes task;
 };
 
-struct sweep {
-    const struct feed *feed;
+struct slice_reader {
+    const struct row_inputs *row_inputs;
     struct round round;
     struct buffer store;
-    VEC(struct errand) errands;
+    VEC(struct slice_task) slice_tasks;
     size_t done;
-    struct sifted sifted;
+    struct row_mask row_mask;
 };
 
 /* The last two may be NULL. */
-struct sweep_hooks {
+struct slice_hooks {
     void *context;
-    bool (*begin_slice)(void *context, const struct sifted *sifted, struct error *error);
+    bool (*begin_slice)(void *context, const struct row_mask *row_mask, struct error *error);
 
     /* It may change the task's values, and they last until the round has ended. */
-    void (*take_task)(void *context, const struct sifted *sifted, const struct column *column,
+    void (*take_task)(void *context, const struct row_mask *row_mask, const struct column *column,
                       struct round_task *task);
     bool (*end_round)(void *context, struct error *error);
 };
 
 /* Collective. */
-void sweep_open(struct sweep *sweep, const struct feed *feed, enum sweep_goal goal);
-void sweep_close(struct sweep *sweep);
+void slice_reader_open(struct slice_reader *slice_reader, const struct row_inputs *row_inputs,
+                       enum slice_goal goal);
+void slice_reader_close(struct slice_reader *slice_reader);
 
-static inline size_t sweep_left(const struct sweep *sweep)
+static inline size_t slice_reader_left(const struct slice_reader *slice_reader)
 {
-    return sweep->errands.count - sweep->done;
+    return slice_reader->slice_tasks.count - slice_reader->done;
 }
 
 /* Collective. */
-bool sweep_round(struct sweep *sweep, const struct sweep_hooks *hooks, struct error *error);
-
-#endif
+bool slice_reader_round(struct slice_reader *slice_reader, const struct slice_hooks *hooks,
+                        struct error *error);

@@ -11,10 +11,10 @@ enum {
 
 /* What values of variable length weigh is unknown until they are read, but no more than all files.
  */
-static uint64_t row_weight(const struct plan *plan, const struct target *target)
+static uint64_t estimated_row_bytes(const struct plan *plan, const struct output_object *object)
 {
-    uint64_t bytes = target->is_variable ? inputs_bytes(plan->set) : 0;
-    return max_u64(max_u64(1, target_row_bytes(target)), bytes / max_u64(1, target->dims[0]));
+    uint64_t bytes = object->has_pointers ? inputs_bytes(plan->set) : 0;
+    return max_u64(max_u64(1, object_row_bytes(object)), bytes / max_u64(1, object->dims[0]));
 }
 
 /* The rows of an input's chunk, as far as memory allows. Taking fewer decodes it again and again.
@@ -23,24 +23,24 @@ static uint64_t input_chunk_rows(const struct plan *plan, const struct column *c
                                  uint64_t round_bytes)
 {
     uint64_t rows = 1;
-    for_each_use (use, column->target->entry) {
-        const struct form *form = use_form(plan->catalog, use);
-        if (!form->chunk)
+    for_each_variant (variant, column->object->entry) {
+        const struct object_info *info = variant_info(plan->catalog, variant);
+        if (!info->chunk)
             continue;
-        uint64_t bytes = shape_volume(form->facts.rank, form->chunk) * form->facts.element_size;
-        rows = max_u64(rows,
-                       min_u64(form->chunk[0], max_u64(bytes, round_bytes) / column->row_weight));
+        uint64_t bytes = shape_volume(info->fields.rank, info->chunk) * info->fields.element_size;
+        rows = max_u64(rows, min_u64(info->chunk[0],
+                                     max_u64(bytes, round_bytes) / column->estimated_row_bytes));
     }
     return rows;
 }
 
-static bool decides(const struct table *table, const struct target *target)
+static bool is_filter_column(const struct table *table, const struct output_object *object)
 {
     vec_each (predicate, &table->predicates) {
-        if (predicate->target == target)
+        if (predicate->object == object)
             return true;
     }
-    return target == table->seq;
+    return object == table->seq;
 }
 
 /* Sizes the tasks of each column, and returns the most rows that a slice may have. */
@@ -49,19 +49,19 @@ static uint64_t size_tasks(const struct plan *plan, struct table *table, uint32_
 {
     uint64_t wanted = round_bytes / SLICE_BYTES_PER_ROW, most = MAX_SLICE_ROWS;
     vec_each (column, &table->columns) {
-        column->decides = decides(table, column->target);
-        column->row_weight = row_weight(plan, column->target);
+        column->is_filter_column = is_filter_column(table, column->object);
+        column->estimated_row_bytes = estimated_row_bytes(plan, column->object);
         uint64_t chunk_rows = input_chunk_rows(plan, column, round_bytes);
-        column->task_rows = max_u64(chunk_rows, round_bytes / 4 / column->row_weight);
+        column->task_rows = max_u64(chunk_rows, round_bytes / 4 / column->estimated_row_bytes);
         wanted = max_u64(wanted, chunk_rows);
-        most = min_u64(most, column->task_rows * (column->decides ? 1 : TASKS_PER_SLICE));
-        if (column->target->is_variable) /* all ranks send theirs to one */
+        most = min_u64(most, column->task_rows * (column->is_filter_column ? 1 : TASKS_PER_SLICE));
+        if (column->object->has_pointers) /* all ranks send theirs to one */
             column->task_rows = max_u64(1, column->task_rows / rank_count);
     }
     return min_u64(wanted, most);
 }
 
-static void cut_span(struct mapping *mapping, const struct table *table, struct span span,
+static void cut_span(struct row_map *row_map, const struct table *table, struct span span,
                      uint64_t slice_rows, uint32_t rank_count)
 {
     uint64_t end = min_u64(span.end, table->rows), rows = end - min_u64(span.start, end);
@@ -69,32 +69,32 @@ static void cut_span(struct mapping *mapping, const struct table *table, struct 
     if (count > 1 || rows / rank_count >= MIN_SHARED_SLICE_ROWS)
         count = min_u64(rows, round_up(count, rank_count));
     for (uint64_t first = span.start; first < end; count--) {
-        struct slice slice = {(uint32_t)(table - mapping->tables.at), .first = first,
+        struct slice slice = {(uint32_t)(table - row_map->tables.at), .first = first,
                               .rows = divide_up(end - first, count)};
-        vec_append(&mapping->slices, slice);
+        vec_append(&row_map->slices, slice);
         first += slice.rows;
     }
 }
 
-void slices_cut(struct mapping *mapping, uint32_t rank_count, uint64_t round_bytes)
+void slices_cut(struct row_map *row_map, uint32_t rank_count, uint64_t round_bytes)
 {
     uint64_t turn = 0;
-    vec_each (table, &mapping->tables) {
-        uint64_t slice_rows = size_tasks(mapping->plan, table, rank_count, round_bytes);
-        table->first_slice = mapping->slices.count;
+    vec_each (table, &row_map->tables) {
+        uint64_t slice_rows = size_tasks(row_map->plan, table, rank_count, round_bytes);
+        table->first_slice = row_map->slices.count;
         if (table->is_counts)
             continue;
         if (table->choice) {
             vec_each (span, &table->choice->spans)
-                cut_span(mapping, table, *span, slice_rows, rank_count);
+                cut_span(row_map, table, *span, slice_rows, rank_count);
         } else {
-            cut_span(mapping, table, (struct span){0, table->rows}, slice_rows, rank_count);
+            cut_span(row_map, table, (struct span){0, table->rows}, slice_rows, rank_count);
         }
 
         /* Ranks mostly see the inputs in their own order. Small tables go round. */
-        size_t count = table->slice_count = mapping->slices.count - table->first_slice;
+        size_t count = table->slice_count = row_map->slices.count - table->first_slice;
         for (size_t i = 0; i < count; i++)
-            mapping->slices.at[table->first_slice + i].owner =
+            row_map->slices.at[table->first_slice + i].owner =
                 (uint32_t)(count < rank_count ? turn++ % rank_count : i * rank_count / count);
     }
 }

@@ -19,11 +19,11 @@ static bool has_ample_room(const char *folder, uint64_t bytes)
     struct statfs system;
     if (statfs(folder, &system) != 0)
         return false;
-    uint64_t sharers = is_local_file_system(system.f_type) ? team_topology()->node_count : 1;
+    uint64_t sharers = is_local_file_system(system.f_type) ? comm_topology()->node_count : 1;
     return (uint64_t)system.f_bavail * (uint64_t)system.f_bsize / 2 > bytes / sharers;
 }
 
-char *shelf_folder(const struct options *options, const char *output, uint64_t bytes)
+char *spill_store_folder(const struct options *options, const char *output, uint64_t bytes)
 {
     if (options->scratch)
         return xstrdup(options->scratch);
@@ -31,7 +31,7 @@ char *shelf_folder(const struct options *options, const char *output, uint64_t b
         return xstrdup(options->job_folder);
     if (options->dry_run) /* which makes no folder for the output */
         return xstrdup(getenv("TMPDIR") ? getenv("TMPDIR") : P_tmpdir);
-    AUTO_FREE char *first = options->parts ? parts_name(output, 0) : xstrdup(output);
+    AUTO_FREE char *first = options->parts ? output_names_fill(output, 0) : xstrdup(output);
     return path_folder(first);
 }
 
@@ -56,97 +56,100 @@ static int open_nameless(const char *folder)
     return fd;
 }
 
-bool shelf_check_folder(const char *folder, struct error *error)
+bool spill_store_check_folder(const char *folder, struct error *error)
 {
     AUTO_CLOSE int fd = open_nameless(folder);
     return fd >= 0 || scratch_failed(folder, error);
 }
 
-static bool write_out(struct shelf *shelf, struct bytes bytes)
+static bool write_out(struct spill_store *spill_store, struct bytes bytes)
 {
-    if (!shelf->file_bytes && (shelf->fd = open_nameless(shelf->folder)) < 0)
+    if (!spill_store->file_bytes && (spill_store->fd = open_nameless(spill_store->folder)) < 0)
         return false;
-    shelf->file_bytes += bytes.size;
-    return write_at(shelf->fd, bytes.data, bytes.size, shelf->file_bytes - bytes.size);
+    spill_store->file_bytes += bytes.size;
+    return write_at(spill_store->fd, bytes.data, bytes.size, spill_store->file_bytes - bytes.size);
 }
 
-static bool spill(struct shelf *shelf, struct pile *pile, struct bytes records)
+static bool spill(struct spill_store *spill_store, struct spill_list *spill_list,
+                  struct bytes records)
 {
-    struct spill before = pile->last;
-    pile->last = (struct spill){shelf->file_bytes, records.size + sizeof before};
-    return write_out(shelf, records) &&
-           write_out(shelf, (struct bytes){(const unsigned char *)&before, sizeof before});
+    struct spill before = spill_list->last;
+    spill_list->last = (struct spill){spill_store->file_bytes, records.size + sizeof before};
+    return write_out(spill_store, records) &&
+           write_out(spill_store, (struct bytes){(const unsigned char *)&before, sizeof before});
 }
 
-static bool spill_all(struct shelf *shelf)
+static bool spill_all(struct spill_store *spill_store)
 {
-    vec_each (pile, &shelf->piles) {
-        if (pile->held.size && !spill(shelf, pile, buffer_bytes(&pile->held)))
+    vec_each (spill_list, &spill_store->lists) {
+        if (spill_list->held.size &&
+            !spill(spill_store, spill_list, buffer_bytes(&spill_list->held)))
             return false;
-        buffer_free(&pile->held);
+        buffer_free(&spill_list->held);
     }
-    shelf->held_bytes = 0;
+    spill_store->held_bytes = 0;
     return true;
 }
 
-bool shelf_add(struct shelf *shelf, uint64_t number, struct bytes record, uint64_t rows,
-               struct error *error)
+bool spill_store_add(struct spill_store *spill_store, uint64_t number, struct bytes record,
+                     uint64_t rows, struct error *error)
 {
-    uint32_t index = intern_add(&shelf->numbers, &number, sizeof number);
-    if (index == shelf->piles.count)
-        vec_append(&shelf->piles, (struct pile){0});
-    struct pile *pile = &shelf->piles.at[index];
-    pile->rows += rows;
-    pile->bytes += record.size;
-    bool fits = shelf->held_bytes + record.size <= shelf->most_bytes;
+    uint32_t index = id_table_add(&spill_store->numbers, &number, sizeof number);
+    if (index == spill_store->lists.count)
+        vec_append(&spill_store->lists, (struct spill_list){0});
+    struct spill_list *spill_list = &spill_store->lists.at[index];
+    spill_list->rows += rows;
+    spill_list->bytes += record.size;
+    bool fits = spill_store->held_bytes + record.size <= spill_store->most_bytes;
     if (!fits && record.size >= DIRECT_BYTES)
-        return spill(shelf, pile, record) || scratch_failed(shelf->folder, error);
-    if (!fits && !spill_all(shelf))
-        return scratch_failed(shelf->folder, error);
-    buffer_append(&pile->held, record.data, record.size);
-    shelf->held_bytes += record.size;
+        return spill(spill_store, spill_list, record) || scratch_failed(spill_store->folder, error);
+    if (!fits && !spill_all(spill_store))
+        return scratch_failed(spill_store->folder, error);
+    buffer_append(&spill_list->held, record.data, record.size);
+    spill_store->held_bytes += record.size;
     return true;
 }
 
-static struct pile *find_pile(const struct shelf *shelf, uint64_t number)
+static struct spill_list *find_list(const struct spill_store *spill_store, uint64_t number)
 {
-    uint32_t index = intern_find(&shelf->numbers, &number, sizeof number);
-    return index == NOT_FOUND ? NULL : &shelf->piles.at[index];
+    uint32_t index = id_table_find(&spill_store->numbers, &number, sizeof number);
+    return index == NOT_FOUND ? NULL : &spill_store->lists.at[index];
 }
 
-uint64_t shelf_rows(const struct shelf *shelf, uint64_t number)
+uint64_t spill_store_rows(const struct spill_store *spill_store, uint64_t number)
 {
-    const struct pile *pile = find_pile(shelf, number);
-    return pile ? pile->rows : 0;
+    const struct spill_list *spill_list = find_list(spill_store, number);
+    return spill_list ? spill_list->rows : 0;
 }
 
-bool shelf_take(struct shelf *shelf, uint64_t number, struct buffer *records, struct error *error)
+bool spill_store_take(struct spill_store *spill_store, uint64_t number, struct buffer *records,
+                      struct error *error)
 {
-    struct pile *pile = find_pile(shelf, number);
+    struct spill_list *spill_list = find_list(spill_store, number);
     records->size = 0;
-    if (!pile)
+    if (!spill_list)
         return true;
-    buffer_reserve(records, pile->bytes + sizeof pile->last);
-    pile->bytes = 0;
-    buffer_append(records, pile->held.data, pile->held.size);
-    shelf->held_bytes -= pile->held.size;
-    buffer_free(&pile->held);
-    while (pile->last.size) {
-        struct spill spill = pile->last;
-        if (!read_at(shelf->fd, buffer_extend(records, spill.size), spill.size, spill.offset))
-            return scratch_failed(shelf->folder, error);
-        records->size -= sizeof pile->last;
-        memcpy(&pile->last, records->data + records->size, sizeof pile->last);
+    buffer_reserve(records, spill_list->bytes + sizeof spill_list->last);
+    spill_list->bytes = 0;
+    buffer_append(records, spill_list->held.data, spill_list->held.size);
+    spill_store->held_bytes -= spill_list->held.size;
+    buffer_free(&spill_list->held);
+    while (spill_list->last.size) {
+        struct spill spill = spill_list->last;
+        if (!read_at(spill_store->fd, buffer_extend(records, spill.size), spill.size, spill.offset))
+            return scratch_failed(spill_store->folder, error);
+        records->size -= sizeof spill_list->last;
+        memcpy(&spill_list->last, records->data + records->size, sizeof spill_list->last);
     }
     return true;
 }
 
-void shelf_free(struct shelf *shelf)
+void spill_store_free(struct spill_store *spill_store)
 {
-    vec_each (pile, &shelf->piles)
-        buffer_free(&pile->held);
-    free(shelf->piles.at);
-    intern_free(&shelf->numbers);
-    if (shelf->file_bytes)
-        close(shelf->fd);
+    vec_each (spill_list, &spill_store->lists)
+        buffer_free(&spill_list->held);
+    free(spill_store->lists.at);
+    id_table_free(&spill_store->numbers);
+    if (spill_store->file_bytes)
+        close(spill_store->fd);
 }

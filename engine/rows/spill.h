@@ -2,8 +2,7 @@
  * Numbered piles of records that wait for their turn. They stay in memory while they fit, and
  * otherwise go to a scratch file that has no name, so that nothing of it outlives the process.
  */
-#ifndef H5CONCAT_IO_SHELF_H
-#define H5CONCAT_IO_SHELF_H
+#pragma once
 
 #include "options/options.h"
 #include "util/id_table.h"
@@ -13,38 +12,37 @@ struct spill {
     uint64_t offset, size;
 };
 
-struct pile {
+struct spill_list {
     struct buffer held;
     struct spill last;
     uint64_t rows, bytes;
 };
 
 /* Starts as {folder, most_bytes}. */
-struct shelf {
+struct spill_store {
     const char *folder;
     uint64_t most_bytes;
 
-    struct intern numbers;
-    VEC(struct pile) piles;
+    struct id_table numbers;
+    VEC(struct spill_list) lists;
     uint64_t held_bytes, file_bytes;
     int fd; /* if there are file_bytes */
 };
-void shelf_free(struct shelf *shelf);
+void spill_store_free(struct spill_store *spill_store);
 
 /*
  * Where the shelves of a merge spill: where the user says; else in a job's buffer, if that has
  * ample room for this node's share of `bytes`; else beside the output. To be freed.
  */
-char *shelf_folder(const struct options *options, const char *output, uint64_t bytes);
+char *spill_store_folder(const struct options *options, const char *output, uint64_t bytes);
 
-bool shelf_check_folder(const char *folder, struct error *error);
+bool spill_store_check_folder(const char *folder, struct error *error);
 
-/* The record must fill whole 8-byte words. `rows` only adds to what shelf_rows says. */
-bool shelf_add(struct shelf *shelf, uint64_t number, struct bytes record, uint64_t rows,
-               struct error *error);
-uint64_t shelf_rows(const struct shelf *shelf, uint64_t number);
+/* The record must fill whole 8-byte words. `rows` only adds to what spill_store_rows says. */
+bool spill_store_add(struct spill_store *spill_store, uint64_t number, struct bytes record,
+                     uint64_t rows, struct error *error);
+uint64_t spill_store_rows(const struct spill_store *spill_store, uint64_t number);
 
 /* Empties a pile into `records`, in no particular order. */
-bool shelf_take(struct shelf *shelf, uint64_t number, struct buffer *records, struct error *error);
-
-#endif
+bool spill_store_take(struct spill_store *spill_store, uint64_t number, struct buffer *records,
+                      struct error *error);

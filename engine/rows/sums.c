@@ -2,75 +2,75 @@
 
 #include "hdf5/type_convert.h"
 
-static const struct rule *summing_rule(const struct target *target)
+static const struct rule *summing_rule(const struct output_object *object)
 {
-    vec_each (lane, &target->lanes) {
-        if (lane->verb == VERB_SUM && lane->rule)
-            return lane->rule;
+    vec_each (op, &object->ops) {
+        if (op->kind == RULE_SUM && op->rule)
+            return op->rule;
     }
-    return target->verb == VERB_SUM ? target->rule : NULL;
+    return object->rule_kind == RULE_SUM ? object->rule : NULL;
 }
 
-static bool loses_rows(const struct mapping *mapping, const struct table *table)
+static bool loses_rows(const struct row_map *row_map, const struct table *table)
 {
     return table && !table->is_counts &&
-           (mapping->part_count > 1 || table_kept_rows(mapping, table) < table->rows);
+           (row_map->part_count > 1 || table_kept_rows(row_map, table) < table->rows);
 }
 
 /* Such as the NROWS of PyTables. Only the metadata rank has the value. */
-static bool counts_rows_of(const struct target *attribute, const struct table *table)
+static bool counts_rows_of(const struct output_object *attribute, const struct table *table)
 {
     AUTO_H5 hid_t type = type_decode(attribute->type);
     AUTO_BUFFER struct buffer count = {0};
     return table && attribute->rank == 0 && attribute->value.size &&
            H5Tget_class(type) == H5T_INTEGER &&
-           convert_flat(type, H5T_NATIVE_UINT64, 1, attribute->value, &count) &&
+           convert_packed(type, H5T_NATIVE_UINT64, 1, attribute->value, &count) &&
            *(uint64_t *)count.data == table->rows;
 }
 
 /* A format's readers trust its header, so what a preset sums must count the rows that are there. */
-bool sums_check(struct mapping *mapping, struct error *error)
+bool row_checks_sums(struct row_map *row_map, struct error *error)
 {
-    struct plan *plan = mapping->plan;
+    struct plan *plan = row_map->plan;
     AUTO_STRINGS strings totals = {0};
     bool any_loses = false;
-    vec_each (table, &mapping->tables)
-        any_loses |= loses_rows(mapping, table);
-    for_each_target (target, plan) {
-        const struct rule *rule = target->action >= ACTION_VALUE ? summing_rule(target) : NULL;
+    vec_each (table, &row_map->tables)
+        any_loses |= loses_rows(row_map, table);
+    for_each_object (object, plan) {
+        const struct rule *rule = object->action >= ACTION_VALUE ? summing_rule(object) : NULL;
         if (!any_loses || !rule)
             continue;
-        const struct target *owner = &plan->targets[target->entry->parent];
-        if (target_is_array(owner) && !loses_rows(mapping, table_of(mapping, owner)))
+        const struct output_object *owner = &plan->objects[object->entry->parent];
+        if (object_is_array(owner) && !loses_rows(row_map, table_of(row_map, owner)))
             continue;
-        if (rule->authority == FROM_PRESET && counts_rows_of(target, table_of(mapping, owner))) {
-            vec_append(&mapping->row_counts, target);
+        if (rule->precedence == FROM_PRESET && counts_rows_of(object, table_of(row_map, owner))) {
+            vec_append(&row_map->row_counts, object);
             continue;
         }
-        AUTO_FREE char *sum = target_suggest(target, VERB_SUM);
-        AUTO_FREE char *drop = target_suggest(target, VERB_DROP);
-        if (rule->authority == FROM_PRESET)
+        AUTO_FREE char *sum = object_suggest(object, RULE_SUM);
+        AUTO_FREE char *drop = object_suggest(object, RULE_DROP);
+        if (rule->precedence == FROM_PRESET)
             return fail(
                 error,
                 "%s: the preset %s sums %s over all the inputs, so it would not match the rows "
                 "that a file gets; leave it out with --rule %s, or keep that total with --rule %s",
-                target_first_input(plan, target), plan->rules->preset, target->entry->label, drop,
+                object_first_input(plan, object), plan->rules->preset, object->entry->label, drop,
                 sum);
-        vec_append(&totals, xstrdup(target->entry->label));
+        vec_append(&totals, xstrdup(object->entry->label));
     }
     plan_warn(plan, "sums are over all the inputs, not over the rows that a file gets", &totals);
     return true;
 }
 
-void sums_count_part(const struct mapping *mapping)
+void row_checks_set_counts(const struct row_map *row_map)
 {
-    struct plan *plan = mapping->plan;
-    vec_each (attribute, &mapping->row_counts) {
+    struct plan *plan = row_map->plan;
+    vec_each (attribute, &row_map->row_counts) {
         AUTO_H5 hid_t type = type_decode((*attribute)->type);
         struct buffer count = {0};
-        const hsize_t *rows = plan->targets[(*attribute)->entry->parent].dims;
-        convert_flat(H5T_NATIVE_HSIZE, type, 1,
-                     (struct bytes){(const unsigned char *)rows, sizeof *rows}, &count);
+        const hsize_t *rows = plan->objects[(*attribute)->entry->parent].dims;
+        convert_packed(H5T_NATIVE_HSIZE, type, 1,
+                       (struct bytes){(const unsigned char *)rows, sizeof *rows}, &count);
         (*attribute)->value.data = arena_adopt(&plan->arena, count.data);
     }
 }

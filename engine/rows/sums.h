@@ -1,13 +1,10 @@
 /* What the rule sum adds up over the inputs, when a file gets only some of their rows. */
-#ifndef H5CONCAT_MODEL_SUMS_H
-#define H5CONCAT_MODEL_SUMS_H
+#pragma once
 
 #include "rows/row_map.h"
 
 /* On the metadata rank, once it is known how many rows stay. */
-bool sums_check(struct mapping *mapping, struct error *error);
+bool row_checks_sums(struct row_map *row_map, struct error *error);
 
 /* Sets the attributes that count their dataset's rows, from the shapes that the plan has now. */
-void sums_count_part(const struct mapping *mapping);
-
-#endif
+void row_checks_set_counts(const struct row_map *row_map);

@@ -25,7 +25,7 @@ static uint64_t disk_of(int fd, dev_t device)
     if (!kernel) {
         AUTO_BUFFER struct buffer boot = {0};
         if (!file_read("/proc/sys/kernel/random/boot_id", &boot))
-            put_u64(&boot, team_node());
+            put_u64(&boot, comm_node());
         kernel = XXH3_64bits(boot.data, boot.size);
     }
     struct statfs system = {0};
@@ -62,40 +62,42 @@ enum finder {
 };
 
 /* Opens the file, since only that makes a network file system report its present size. */
-static void sight(sighting_list *list, const struct search *search, enum finder finder,
-                  struct sighting_facts facts, const char *path, const char *output,
-                  const char *family)
+static void stat_candidate(found_file_list *list, const struct file_search *search,
+                           enum finder finder, struct found_fields fields, const char *path,
+                           const char *output, const char *guessed_pattern)
 {
     struct stat status = {0};
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    facts.failure = fd < 0 ? (uint64_t)errno : 0;
+    fields.failure = fd < 0 ? (uint64_t)errno : 0;
     if (fd < 0 ? stat(path, &status) != 0 : fstat(fd, &status) != 0)
-        facts.failure = (uint64_t)errno;
+        fields.failure = (uint64_t)errno;
     else if (!S_ISREG(status.st_mode))
-        facts.failure = S_ISDIR(status.st_mode) ? EISDIR : ESPIPE;
+        fields.failure = S_ISDIR(status.st_mode) ? EISDIR : ESPIPE;
     else if (is_output(output, &status))
-        facts.failure = EEXIST;
+        fields.failure = EEXIST;
 
-    struct signature signature;
+    struct file_signature signature;
     struct error unused;
-    if ((facts.failure == ENOENT && finder == BY_NAME && lstat(path, &status) != 0) ||
-        (finder != BY_NAME && (facts.failure == EISDIR || facts.failure == EEXIST)) ||
+    if ((fields.failure == ENOENT && finder == BY_NAME && lstat(path, &status) != 0) ||
+        (finder != BY_NAME && (fields.failure == EISDIR || fields.failure == EEXIST)) ||
         (search->not_before_s && (uint64_t)status.st_mtime < search->not_before_s) ||
-        (finder == BY_GUESS && !signature_read(fd, (uint64_t)status.st_size, &signature, &unused)))
+        (finder == BY_GUESS &&
+         !file_signature_read(fd, (uint64_t)status.st_size, &signature, &unused)))
         return;
 
-    facts.node = team_node();
-    facts.node_count = 1;
-    facts.disk = disk_of(fd, status.st_dev);
-    facts.inode = status.st_ino;
-    facts.size = (uint64_t)status.st_size;
-    facts.modified_ns = modified_ns(&status);
+    fields.node = comm_node();
+    fields.node_count = 1;
+    fields.disk = disk_of(fd, status.st_dev);
+    fields.inode = status.st_ino;
+    fields.size = (uint64_t)status.st_size;
+    fields.modified_ns = modified_ns(&status);
     unsigned char head[4 * KIB];
-    size_t size = min_u64(facts.size, sizeof head);
-    if (team_topology()->node_count > 1 && !facts.failure && read_at(fd, head, size, 0))
-        facts.head = XXH3_64bits(head, size);
-    vec_append(list, (struct sighting){facts, xstrdup(path), make_absolute(path), xstrdup(output),
-                                       family ? xstrdup(family) : NULL});
+    size_t size = min_u64(fields.size, sizeof head);
+    if (comm_topology()->node_count > 1 && !fields.failure && read_at(fd, head, size, 0))
+        fields.head = XXH3_64bits(head, size);
+    vec_append(list,
+               (struct found_file){fields, xstrdup(path), make_absolute(path), xstrdup(output),
+                                   guessed_pattern ? xstrdup(guessed_pattern) : NULL});
 }
 
 /* No error, since a pattern may well reach folders that are not the user's, such as lost+found. */
@@ -106,16 +108,16 @@ static int notice_unlisted(const char *folder, int cause)
     return 0;
 }
 
-void sightings_of_name(sighting_list *list, const struct search *search, const char *name,
-                       uint64_t index)
+void file_search_name(found_file_list *list, const struct file_search *search, const char *name,
+                      uint64_t index)
 {
-    struct sighting_facts facts = {.name = index, .rank = NO_RANK};
+    struct found_fields fields = {.name = index, .rank = NO_RANK};
     AUTO_FREE char *path = search->folder ? path_join(search->folder, name) : xstrdup(name);
     struct stat status;
     if (search->is_literal || !pattern_has_wildcards(name) || lstat(path, &status) == 0) {
         AUTO_FREE char *literal = pattern_escape(name);
         AUTO_FREE char *output = pattern_output(literal, &(struct match){0}, search->output);
-        sight(list, search, BY_NAME, facts, path, output, NULL);
+        stat_candidate(list, search, BY_NAME, fields, path, output, NULL);
         return;
     }
 
@@ -130,25 +132,25 @@ void sightings_of_name(sighting_list *list, const struct search *search, const c
         if (!pattern_match(pattern, found.gl_pathv[i], &match))
             continue;
         AUTO_FREE char *output = pattern_output(pattern, &match, search->output);
-        facts.rank = match.rank;
-        sight(list, search, BY_PATTERN, facts, found.gl_pathv[i], output, NULL);
+        fields.rank = match.rank;
+        stat_candidate(list, search, BY_PATTERN, fields, found.gl_pathv[i], output, NULL);
     }
     globfree(&found);
 }
 
-void sightings_of_all(sighting_list *list, const struct search *search)
+void file_search_all(found_file_list *list, const struct file_search *search)
 {
     AUTO_STRINGS strings names = {0};
     list_files(search->folder, &names);
     vec_each (name, &names) {
-        AUTO_FREE char *family = pattern_guess(*name);
+        AUTO_FREE char *guessed_pattern = pattern_guess(*name);
         AUTO_FREE char *path = path_join(search->folder, *name);
         struct match match;
-        if (!family || !pattern_match(family, *name, &match))
+        if (!guessed_pattern || !pattern_match(guessed_pattern, *name, &match))
             continue;
-        AUTO_FREE char *output = pattern_output_in_tree(family, &match, search->output);
-        sight(list, search, BY_GUESS, (struct sighting_facts){.rank = match.rank}, path, output,
-              family);
+        AUTO_FREE char *output = pattern_output_in_tree(guessed_pattern, &match, search->output);
+        stat_candidate(list, search, BY_GUESS, (struct found_fields){.rank = match.rank}, path,
+                       output, guessed_pattern);
     }
 }
 
@@ -157,9 +159,9 @@ void sightings_of_all(sighting_list *list, const struct search *search)
  * their own way, so there the inode decides. Some number inodes so too; then, under one name, all
  * that can be compared must be equal.
  */
-bool sightings_coincide(const struct sighting *left, const struct sighting *right)
+bool found_files_coincide(const struct found_file *left, const struct found_file *right)
 {
-    const struct sighting_facts *a = &left->facts, *b = &right->facts;
+    const struct found_fields *a = &left->fields, *b = &right->fields;
     if (a->disk && b->disk)
         return a->disk == b->disk && a->inode == b->inode;
     bool looks_same = a->size == b->size && a->modified_ns == b->modified_ns && a->head == b->head;
@@ -168,40 +170,42 @@ bool sightings_coincide(const struct sighting *left, const struct sighting *righ
     return looks_same || (!a->disk && !b->disk && a->inode == b->inode);
 }
 
-static void sighting_free(struct sighting *sighting)
+static void found_file_free(struct found_file *found_file)
 {
-    free(sighting->path);
-    free(sighting->absolute_path);
-    free(sighting->output);
-    free(sighting->family);
+    free(found_file->path);
+    free(found_file->absolute_path);
+    free(found_file->output);
+    free(found_file->guessed_pattern);
 }
 
 static void encode(const void *state, struct buffer *encoded)
 {
-    vec_each (sighting, (const sighting_list *)state) {
-        put_struct(encoded, &sighting->facts, sizeof sighting->facts);
-        put_string(encoded, sighting->path);
-        put_string(encoded, sighting->absolute_path);
-        put_string(encoded, sighting->output);
-        put_string(encoded, sighting->family);
+    vec_each (found_file, (const found_file_list *)state) {
+        put_struct(encoded, &found_file->fields, sizeof found_file->fields);
+        put_string(encoded, found_file->path);
+        put_string(encoded, found_file->absolute_path);
+        put_string(encoded, found_file->output);
+        put_string(encoded, found_file->guessed_pattern);
     }
 }
 
-static int compare_sightings(const void *left, const void *right)
+static int compare_found_files(const void *left, const void *right)
 {
-    const struct sighting *a = left, *b = right;
-    int order = a->facts.name == b->facts.name ? strcmp(a->path, b->path)
-                                               : compare_u64(a->facts.name, b->facts.name);
-    return order ? order : compare_u64(a->facts.node, b->facts.node);
+    const struct found_file *a = left, *b = right;
+    int order = a->fields.name == b->fields.name ? strcmp(a->path, b->path)
+                                                 : compare_u64(a->fields.name, b->fields.name);
+    return order ? order : compare_u64(a->fields.node, b->fields.node);
 }
 
-static struct sighting *find_twin(const sighting_list *earlier, const struct sighting *sighting)
+static struct found_file *find_twin(const found_file_list *earlier,
+                                    const struct found_file *found_file)
 {
     for (size_t i = earlier->count; i-- > 0;) {
-        struct sighting *other = &earlier->at[i];
-        if (other->facts.name != sighting->facts.name || !text_equal(other->path, sighting->path))
+        struct found_file *other = &earlier->at[i];
+        if (other->fields.name != found_file->fields.name ||
+            !text_equal(other->path, found_file->path))
             break;
-        if (sightings_coincide(other, sighting))
+        if (found_files_coincide(other, found_file))
             return other;
     }
     return NULL;
@@ -209,46 +213,46 @@ static struct sighting *find_twin(const sighting_list *earlier, const struct sig
 
 static void absorb(void *state, struct bytes encoded)
 {
-    sighting_list *list = state;
+    found_file_list *list = state;
     while (encoded.size) {
-        struct sighting sighting = {
-            .facts = *(const struct sighting_facts *)get_struct(&encoded, sizeof sighting.facts)};
-        sighting.path = xstrdup(get_string(&encoded));
-        sighting.absolute_path = xstrdup(get_string(&encoded));
-        sighting.output = xstrdup(get_string(&encoded));
-        const char *family = get_string(&encoded);
-        sighting.family = family ? xstrdup(family) : NULL;
-        vec_append(list, sighting);
+        struct found_file found_file = {
+            .fields = *(const struct found_fields *)get_struct(&encoded, sizeof found_file.fields)};
+        found_file.path = xstrdup(get_string(&encoded));
+        found_file.absolute_path = xstrdup(get_string(&encoded));
+        found_file.output = xstrdup(get_string(&encoded));
+        const char *guessed_pattern = get_string(&encoded);
+        found_file.guessed_pattern = guessed_pattern ? xstrdup(guessed_pattern) : NULL;
+        vec_append(list, found_file);
     }
-    vec_sort(list, compare_sightings);
-    sighting_list kept = {list->at, 0, list->capacity};
-    vec_each (sighting, list) {
-        struct sighting *twin = find_twin(&kept, sighting);
+    vec_sort(list, compare_found_files);
+    found_file_list kept = {list->at, 0, list->capacity};
+    vec_each (found_file, list) {
+        struct found_file *twin = find_twin(&kept, found_file);
         if (twin) {
-            twin->facts.node_count += sighting->facts.node_count;
-            sighting_free(sighting);
+            twin->fields.node_count += found_file->fields.node_count;
+            found_file_free(found_file);
         } else {
-            kept.at[kept.count++] = *sighting;
+            kept.at[kept.count++] = *found_file;
         }
     }
     *list = kept;
 }
 
-void sightings_share(sighting_list *list)
+void file_search_allgather(found_file_list *list)
 {
     AUTO_BUFFER struct buffer all = {0};
-    team_fold(list, encode, absorb);
-    if (team_leads())
+    comm_reduce(list, encode, absorb);
+    if (comm_is_root())
         encode(list, &all);
-    team_broadcast(&all);
-    sightings_free(list);
+    comm_bcast(&all);
+    found_files_free(list);
     absorb(list, buffer_bytes(&all));
 }
 
-void sightings_free(sighting_list *list)
+void found_files_free(found_file_list *list)
 {
-    vec_each (sighting, list)
-        sighting_free(sighting);
+    vec_each (found_file, list)
+        found_file_free(found_file);
     free(list->at);
-    *list = (sighting_list){0};
+    *list = (found_file_list){0};
 }

@@ -1,12 +1,11 @@
 /* The files that a node finds for the inputs' names, and which of them other nodes see too. */
-#ifndef H5CONCAT_IO_SIGHTINGS_H
-#define H5CONCAT_IO_SIGHTINGS_H
+#pragma once
 
 #include "util/buffer.h"
 #include "util/memory.h"
 
-struct sighting {
-    struct sighting_facts {
+struct found_file {
+    struct found_fields {
         uint64_t name;       /* which of the names or patterns found it */
         uint64_t rank;       /* or NO_RANK */
         uint64_t node;       /* the first that sees it */
@@ -15,14 +14,14 @@ struct sighting {
         uint64_t inode, size, modified_ns;
         uint64_t head;    /* a hash of its first bytes */
         uint64_t failure; /* the errno of opening it */
-    } facts;
+    } fields;
     char *path, *absolute_path;
     char *output;
-    char *family; /* the pattern that it fits, if that was guessed */
+    char *guessed_pattern; /* the pattern that it fits, if that was guessed */
 };
-typedef VEC(struct sighting) sighting_list;
+typedef VEC(struct found_file) found_file_list;
 
-struct search {
+struct file_search {
     const char *output;
     const char *folder;    /* of relative names, or NULL */
     uint64_t not_before_s; /* older files do not count */
@@ -30,18 +29,16 @@ struct search {
 };
 
 /* Each looks on this node alone. */
-void sightings_of_name(sighting_list *list, const struct search *search, const char *name,
-                       uint64_t index);
-void sightings_of_all(sighting_list *list,
-                      const struct search *search); /* the numbered HDF5 files */
+void file_search_name(found_file_list *list, const struct file_search *search, const char *name,
+                      uint64_t index);
+void file_search_all(found_file_list *list,
+                     const struct file_search *search); /* the numbered HDF5 files */
 
 /* Collective: all get all nodes' sightings, with one for each file. */
-void sightings_share(sighting_list *list);
+void file_search_allgather(found_file_list *list);
 
 /* Whether two sightings are of one file, under whatever names. */
-bool sightings_coincide(const struct sighting *a, const struct sighting *b);
+bool found_files_coincide(const struct found_file *a, const struct found_file *b);
 
-void sightings_free(sighting_list *list);
-#define AUTO_SIGHTINGS __attribute__((cleanup(sightings_free)))
-
-#endif
+void found_files_free(found_file_list *list);
+#define AUTO_FOUND_FILES __attribute__((cleanup(found_files_free)))

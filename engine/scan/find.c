@@ -20,7 +20,7 @@
 
 /* The sightings of one set. */
 struct members {
-    struct sighting *at;
+    struct found_file *at;
     size_t count;
 };
 
@@ -29,17 +29,17 @@ static bool read_list(const struct options *options, strings *names, struct erro
     const char *path = options->list ? options->list : DEFAULT_LIST;
     AUTO_STRINGS strings lines = {0};
     AUTO_BUFFER struct buffer message = {0};
-    bool ok = !team_leads() || file_read_lines(path, &lines, error);
+    bool ok = !comm_is_root() || file_read_lines(path, &lines, error);
     if (!ok && !options->list)
         error_set(error, "no inputs are named, and %s; name some, or a list of them with -i",
                   error->text);
-    if (!team_agree(ok, error))
+    if (!comm_all_ok(ok, error))
         return false;
     vec_each (line, &lines) {
         if (**line)
             put_string(&message, *line);
     }
-    team_broadcast(&message);
+    comm_bcast(&message);
     for (struct bytes rest = buffer_bytes(&message); rest.size;)
         vec_append(names, xstrdup(get_string(&rest)));
     return names->count || fail(error, "%s lists no inputs; write one name a line", path);
@@ -48,8 +48,8 @@ static bool read_list(const struct options *options, strings *names, struct erro
 static char *output_name(const struct options *options, const char *output)
 {
     bool is_ours = !options->output || text_ends_with(options->output, "/");
-    AUTO_FREE char *name = options->parts && is_ours && !parts_has_field(output)
-                               ? parts_add_field(output)
+    AUTO_FREE char *name = options->parts && is_ours && !output_names_has_part(output)
+                               ? output_names_add_part(output)
                                : xstrdup(output);
     const char *extension = path_extension(name);
     return text_format("%.*s%s%s", (int)(extension - name), name,
@@ -63,72 +63,74 @@ char *find_output(const struct options *options)
 
 static int compare_for_merging(const void *left, const void *right)
 {
-    const struct sighting *a = left, *b = right;
+    const struct found_file *a = left, *b = right;
     int order = text_compare_numeric(a->output, b->output);
-    order = order ? order : compare_u64(a->facts.name, b->facts.name);
-    order = order || !a->family ? order : text_compare_numeric(a->family, b->family);
-    order = order ? order : compare_u64(a->facts.rank, b->facts.rank);
+    order = order ? order : compare_u64(a->fields.name, b->fields.name);
+    order = order || !a->guessed_pattern
+                ? order
+                : text_compare_numeric(a->guessed_pattern, b->guessed_pattern);
+    order = order ? order : compare_u64(a->fields.rank, b->fields.rank);
     order = order ? order : text_compare_numeric(a->path, b->path);
-    return order ? order : compare_u64(a->facts.node, b->facts.node);
+    return order ? order : compare_u64(a->fields.node, b->fields.node);
 }
 
 /*
  * A pattern passes over the parts of an earlier merge. Any other file under a part's name is an
  * input that would be overwritten, as a.0.h5 would be by -o 'a.{part}.h5'.
  */
-static void sift_parts(const struct options *options, const strings *names, sighting_list *list)
+static void filter_parts(const struct options *options, const strings *names, found_file_list *list)
 {
-    AUTO_VEC sibling_list siblings = {0};
+    AUTO_VEC part_file_list part_files = {0};
     AUTO_FREE char *listed = NULL;
-    AUTO_SIGHTINGS sighting_list passed = {0};
+    AUTO_FOUND_FILES found_file_list passed = {0};
     AUTO_VEC VEC(size_t) beyond = {0}; /* inputs that continue the parts' numbers */
     size_t kept = 0;
     vec_sort(list, compare_for_merging);
-    vec_each (sighting, list) {
-        AUTO_FREE char *output = output_name(options, sighting->output);
-        if (parts_has_field(output) && !text_equal(output, listed)) {
+    vec_each (found_file, list) {
+        AUTO_FREE char *output = output_name(options, found_file->output);
+        if (output_names_has_part(output) && !text_equal(output, listed)) {
             free(listed);
             listed = xstrdup(output);
-            siblings.count = 0;
-            siblings_list(output, options_part_count(options), &siblings);
+            part_files.count = 0;
+            part_set_list(output, options_part_count(options), &part_files);
         }
-        const struct sibling *sibling = siblings_find(&siblings, sighting);
+        const struct part_file *part_file = part_set_find(&part_files, found_file);
         bool is_named =
-            names->count && text_ends_with(sighting->path, names->at[sighting->facts.name]);
-        if (sibling && !is_named && sibling_is_part(output, sibling->part)) {
-            vec_append(&passed, *sighting);
+            names->count && text_ends_with(found_file->path, names->at[found_file->fields.name]);
+        if (part_file && !is_named && part_set_has_part(output, part_file->part)) {
+            vec_append(&passed, *found_file);
             continue;
         }
-        if (sibling && sibling->part < options->parts)
-            sighting->facts.failure = EEXIST;
-        if (sibling && !is_named)
+        if (part_file && part_file->part < options->parts)
+            found_file->fields.failure = EEXIST;
+        if (part_file && !is_named)
             vec_append(&beyond, kept);
-        list->at[kept++] = *sighting;
+        list->at[kept++] = *found_file;
     }
     for (size_t i = 0; passed.count && i < beyond.count;
          i++) /* so the parts were meant as inputs */
-        list->at[beyond.at[i]].facts.failure = EEXIST;
+        list->at[beyond.at[i]].fields.failure = EEXIST;
     list->count = kept;
 }
 
-static void look(const struct options *options, sighting_list *list, const struct search *search,
-                 const strings *names)
+static void look(const struct options *options, found_file_list *list,
+                 const struct file_search *search, const strings *names)
 {
-    for (size_t i = 0; team_rank_on_node() == 0 && i < names->count; i++)
-        sightings_of_name(list, search, names->at[i], i);
-    if (team_rank_on_node() == 0 && !names->count)
-        sightings_of_all(list, search);
+    for (size_t i = 0; comm_rank_on_node() == 0 && i < names->count; i++)
+        file_search_name(list, search, names->at[i], i);
+    if (comm_rank_on_node() == 0 && !names->count)
+        file_search_all(list, search);
     if (options->parts)
-        sift_parts(options, names, list);
-    sightings_share(list);
+        filter_parts(options, names, list);
+    file_search_allgather(list);
 }
 
 static bool check_all_found(const struct options *options, const strings *names, bool is_list,
-                            const sighting_list *list, struct error *error)
+                            const found_file_list *list, struct error *error)
 {
     AUTO_FREE bool *found = xcalloc(names->count + 1, sizeof *found);
-    vec_each (sighting, list)
-        found[sighting->facts.name] = true;
+    vec_each (found_file, list)
+        found[found_file->fields.name] = true;
     for (size_t i = 0; i < names->count; i++) {
         const char *name = names->at[i];
         if (found[i])
@@ -148,20 +150,20 @@ static bool check_all_found(const struct options *options, const strings *names,
 
 static int compare_identities(const void *left, const void *right)
 {
-    const struct sighting *a = *(const struct sighting *const *)left;
-    const struct sighting *b = *(const struct sighting *const *)right;
-    const uint64_t keys[][2] = {{a->facts.inode, b->facts.inode},
-                                {a->facts.disk, b->facts.disk},
-                                {a->facts.modified_ns, b->facts.modified_ns},
+    const struct found_file *a = *(const struct found_file *const *)left;
+    const struct found_file *b = *(const struct found_file *const *)right;
+    const uint64_t keys[][2] = {{a->fields.inode, b->fields.inode},
+                                {a->fields.disk, b->fields.disk},
+                                {a->fields.modified_ns, b->fields.modified_ns},
                                 {(uintptr_t)a, (uintptr_t)b}};
     return compare_in_turn(keys, COUNT_OF(keys));
 }
 
 static bool check_files(const struct options *options, struct members members, struct error *error)
 {
-    AUTO_VEC VEC(const struct sighting *) files = {0};
+    AUTO_VEC VEC(const struct found_file *) files = {0};
     vec_each (member, &members) {
-        int failure = (int)member->facts.failure;
+        int failure = (int)member->fields.failure;
         if (failure == EEXIST)
             return fail(error, "%s is both an input and the output; choose another output%s",
                         member->path, options->parts ? "" : ", or add to it with -a");
@@ -172,9 +174,9 @@ static bool check_files(const struct options *options, struct members members, s
             vec_append(&files, member);
     }
     if (files.count > 1)
-        qsort(files.at, files.count, sizeof(struct sighting *), compare_identities);
+        qsort(files.at, files.count, sizeof(struct found_file *), compare_identities);
     for (size_t i = 1; i < files.count; i++) {
-        if (sightings_coincide(files.at[i - 1], files.at[i]))
+        if (found_files_coincide(files.at[i - 1], files.at[i]))
             return fail(error,
                         "%s is the same file as %s, so its rows would come twice; give it once",
                         files.at[i]->path, files.at[i - 1]->path);
@@ -193,14 +195,14 @@ static bool check_complete(const struct options *options, struct members members
             members.at->output, options->expect, members.count, members.at->path,
             vec_last(&members)->path);
     for (size_t i = 1; i < members.count; i++) {
-        const struct sighting *a = &members.at[i - 1], *b = &members.at[i];
-        if (a->facts.name != b->facts.name || b->facts.rank == NO_RANK || options->allow_gaps)
+        const struct found_file *a = &members.at[i - 1], *b = &members.at[i];
+        if (a->fields.name != b->fields.name || b->fields.rank == NO_RANK || options->allow_gaps)
             continue;
-        if (b->facts.rank > a->facts.rank + 1)
+        if (b->fields.rank > a->fields.rank + 1)
             return fail(error,
                         "%s: rank %" PRIu64
                         " is missing, between %s and %s; find its file, or give --allow-gaps",
-                        members.at->output, a->facts.rank + 1, a->path, b->path);
+                        members.at->output, a->fields.rank + 1, a->path, b->path);
     }
     return true;
 }
@@ -209,25 +211,26 @@ static bool check_complete(const struct options *options, struct members members
 static bool is_one_per_task_or_node(const struct options *options, struct members members)
 {
     return members.count == (uint64_t)options->job_tasks ||
-           members.count == team_topology()->node_count;
+           members.count == comm_topology()->node_count;
 }
 
 static bool is_guessed_well(const struct options *options, struct members members,
-                            const sighting_list *all)
+                            const found_file_list *all)
 {
-    const char *family = members.at->family;
+    const char *guessed_pattern = members.at->guessed_pattern;
     if (options->expect == UNSET ? !is_one_per_task_or_node(options, members)
                                  : members.count != (uint64_t)options->expect) {
         log_notice("%s matches %s, not one for each task or node, so they are not merged; give "
                    "that pattern to --h5-concat if they belong together",
-                   family, label_count(members.count, "file").text);
+                   guessed_pattern, label_count(members.count, "file").text);
         return false;
     }
     vec_each (other, all) {
-        if (text_equal(other->output, members.at->output) && !text_equal(other->family, family)) {
+        if (text_equal(other->output, members.at->output) &&
+            !text_equal(other->guessed_pattern, guessed_pattern)) {
             log_notice("%s and %s would both become %s, so they are not merged; end the output's "
                        "name with a /, or give a pattern",
-                       family, other->family, other->output);
+                       guessed_pattern, other->guessed_pattern, other->output);
             return false;
         }
     }
@@ -242,34 +245,35 @@ static void notice_oddities(const struct options *options, struct members member
             "%s has %s, not one for each task or node; --expect N makes sure of their number",
             members.at->output, label_count(members.count, "input").text);
     for (size_t i = 1; i < members.count; i++) {
-        const struct sighting *a = &members.at[i - 1], *b = &members.at[i];
-        if (a->facts.name == b->facts.name && a->facts.rank == b->facts.rank &&
-            a->facts.rank != NO_RANK) {
+        const struct found_file *a = &members.at[i - 1], *b = &members.at[i];
+        if (a->fields.name == b->fields.name && a->fields.rank == b->fields.rank &&
+            a->fields.rank != NO_RANK) {
             log_notice("%s and %s both have rank %" PRIu64
                        "; such files merge by name, and then by node",
-                       a->path, b->path, a->facts.rank);
+                       a->path, b->path, a->fields.rank);
             return;
         }
     }
 }
 
-static struct input input_of(const struct options *options, const struct sighting *sighting)
+static struct input input_of(const struct options *options, const struct found_file *found_file)
 {
-    const struct topology *topology = team_topology();
-    bool is_shared = sighting->facts.node_count == topology->node_count;
+    const struct topology *topology = comm_topology();
+    bool is_shared = found_file->fields.node_count == topology->node_count;
     AUTO_FREE char *job_folder = options->job_folder ? path_join(options->job_folder, "") : NULL;
     return (struct input){
-        .path = xstrdup(sighting->path),
-        .absolute_path = xstrdup(sighting->absolute_path),
-        .label = is_shared ? xstrdup(sighting->path)
-                           : text_format("%s on %s", sighting->path,
-                                         topology->node_names[sighting->facts.node]),
-        .node = is_shared ? EVERY_NODE : (uint32_t)sighting->facts.node,
-        .size = sighting->facts.size,
-        .modified_ns = sighting->facts.modified_ns,
-        .inode = sighting->facts.inode,
-        .is_to_be_removed = options->remove_inputs ||
-                            (job_folder && text_starts_with(sighting->absolute_path, job_folder))};
+        .path = xstrdup(found_file->path),
+        .absolute_path = xstrdup(found_file->absolute_path),
+        .label = is_shared ? xstrdup(found_file->path)
+                           : text_format("%s on %s", found_file->path,
+                                         topology->node_names[found_file->fields.node]),
+        .node = is_shared ? EVERY_NODE : (uint32_t)found_file->fields.node,
+        .size = found_file->fields.size,
+        .modified_ns = found_file->fields.modified_ns,
+        .inode = found_file->fields.inode,
+        .is_to_be_removed =
+            options->remove_inputs ||
+            (job_folder && text_starts_with(found_file->absolute_path, job_folder))};
 }
 
 static void add_set(const struct options *options, struct members members, set_list *sets)
@@ -285,14 +289,14 @@ static void add_set(const struct options *options, struct members members, set_l
     vec_append(sets, set);
 }
 
-static bool search_everywhere(const struct options *options, sighting_list *list,
+static bool search_everywhere(const struct options *options, found_file_list *list,
                               struct error *error)
 {
     AUTO_STRINGS strings names = {0};
     bool is_list = options->list || (!options->inputs.count && !options->job_folder);
     const char *usual = options->parts ? DEFAULT_PARTS : DEFAULT_OUTPUT;
-    struct search search = {options->output ? options->output : usual, options->job_folder,
-                            .is_literal = is_list};
+    struct file_search search = {options->output ? options->output : usual, options->job_folder,
+                                 .is_literal = is_list};
     vec_each (name, &options->inputs)
         vec_append(&names, xstrdup(*name));
     if (is_list && !read_list(options, &names, error))
@@ -309,11 +313,11 @@ static bool search_everywhere(const struct options *options, sighting_list *list
 
     /* Only now is it known which words are patterns, and not files with odd names. */
     uint64_t checked = UINT64_MAX;
-    vec_each (sighting, list) {
-        if (!names.count || sighting->facts.name == checked)
+    vec_each (found_file, list) {
+        if (!names.count || found_file->fields.name == checked)
             continue;
-        const char *name = names.at[checked = sighting->facts.name];
-        if (!text_ends_with(sighting->path, name) && !pattern_check(name, search.output, error))
+        const char *name = names.at[checked = found_file->fields.name];
+        if (!text_ends_with(found_file->path, name) && !pattern_check(name, search.output, error))
             return false;
     }
     return true;
@@ -322,33 +326,33 @@ static bool search_everywhere(const struct options *options, sighting_list *list
 /* o{step}{part}.h5 is o110.h5 both for step 1 and for step 11. */
 static void refuse_shared_part_names(const struct options *options, set_list *sets)
 {
-    struct intern names = {0};
+    struct id_table names = {0};
     vec_each (set, sets) {
         for (uint32_t part = 0; !set->refusal && part < options->parts; part++) {
-            AUTO_FREE char *name = parts_name(set->output, part);
+            AUTO_FREE char *name = output_names_fill(set->output, part);
             size_t known = names.keys.count;
-            if (intern_add(&names, name, strlen(name)) < known)
+            if (id_table_add(&names, name, strlen(name)) < known)
                 set->refusal =
                     text_format("%s would be a part of two sets; put a separator between {part} "
                                 "and the other fields of the output's name",
                                 name);
         }
     }
-    intern_free(&names);
+    id_table_free(&names);
 }
 
 bool find_sets(const struct options *options, set_list *sets, struct error *error)
 {
-    AUTO_SIGHTINGS sighting_list list = {0};
+    AUTO_FOUND_FILES found_file_list list = {0};
     if (!search_everywhere(options, &list, error))
         return false;
     vec_sort(&list, compare_for_merging);
     for (size_t first = 0, end = 0; first < list.count; first = end) {
         while (end < list.count && text_equal(list.at[end].output, list.at[first].output) &&
-               text_equal(list.at[end].family, list.at[first].family))
+               text_equal(list.at[end].guessed_pattern, list.at[first].guessed_pattern))
             end++;
         struct members members = {list.at + first, end - first};
-        if (!members.at->family || is_guessed_well(options, members, &list))
+        if (!members.at->guessed_pattern || is_guessed_well(options, members, &list))
             add_set(options, members, sets);
     }
     refuse_shared_part_names(options, sets);

@@ -1,6 +1,5 @@
 /* Finds the inputs, wherever they are, and puts them into sets and in order. */
-#ifndef H5CONCAT_STAGE_FIND_H
-#define H5CONCAT_STAGE_FIND_H
+#pragma once
 
 #include "comm/input_set.h"
 #include "options/options.h"
@@ -10,5 +9,3 @@ bool find_sets(const struct options *options, set_list *sets, struct error *erro
 
 /* The output as far as the options alone tell, for the caller to free. */
 char *find_output(const struct options *options);
-
-#endif

@@ -15,7 +15,7 @@ struct sortable {
     const long double *values;
 };
 
-static bool read_first(const struct source *source, const char *path, long double *value,
+static bool read_first(const struct input_file *source, const char *path, long double *value,
                        struct error *error)
 {
     AUTO_H5 hid_t dataset = H5Dopen2(source->file, path, H5P_DEFAULT);
@@ -31,7 +31,7 @@ static bool read_first(const struct source *source, const char *path, long doubl
     AUTO_H5 hid_t one = H5Screate(H5S_SCALAR);
     if (H5Dread(dataset, H5T_NATIVE_LDOUBLE, one, space, H5P_DEFAULT, value) < 0) {
         error_set(error, "%s cannot be read (%s); restore the file from a copy", path, h5_reason());
-        return source_is_damaged(source, error);
+        return input_file_is_damaged(source, error);
     }
     *value = isnan(*value) ? INFINITY : *value;
     return true;
@@ -42,18 +42,18 @@ static bool read_own(const struct options *options, const struct input_set *set,
 {
     bool ok = true;
     for (uint32_t number = 0; ok && number < set->inputs.count; number++) {
-        struct source source = {&set->inputs.at[number], .number = number};
+        struct input_file source = {&set->inputs.at[number], .number = number};
         if (source.input->is_earlier_output ||
-            input_keeper(source.input, team_topology()) != team_rank())
+            input_scan_rank(source.input, comm_topology()) != comm_rank())
             continue;
-        ok = source_open(&source, options->allow_unclosed, error);
+        ok = input_file_open(&source, options->allow_unclosed, error);
         put_u64(message, number);
         vec_each (path, paths) {
             long double value = 0;
             ok = ok && read_first(&source, *path, &value, error);
             put_struct(message, &value, sizeof value);
         }
-        source_close(&source);
+        input_file_close(&source);
     }
     return ok;
 }
@@ -76,13 +76,13 @@ bool sort_inputs(const struct options *options, struct input_set *set, struct er
     AUTO_STRINGS strings paths = {0};
     text_split(options->sort_by, ',', &names);
     vec_each (name, &names)
-        vec_append(&paths, key_path(text_trim(*name)));
+        vec_append(&paths, key_spec_path(text_trim(*name)));
 
     AUTO_BUFFER struct buffer message = {0};
-    inputs_share_out(set, team_topology());
-    if (!team_agree(read_own(options, set, &paths, &message, error), error))
+    inputs_share_out(set, comm_topology());
+    if (!comm_all_ok(read_own(options, set, &paths, &message, error), error))
         return false;
-    team_share(&message);
+    comm_allgather(&message);
 
     AUTO_FREE long double *values = xcalloc(set->inputs.count, paths.count * sizeof *values);
     AUTO_VEC VEC(struct sortable) all = {0};

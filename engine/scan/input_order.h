@@ -1,11 +1,8 @@
 /* --sort-by: puts the inputs in the order of the first values of some datasets. */
-#ifndef H5CONCAT_STAGE_SORT_H
-#define H5CONCAT_STAGE_SORT_H
+#pragma once
 
 #include "merge_state.h"
 
 /* Collective. Ties keep their order, an input with no value goes last, and -a's output stays first.
  */
 bool sort_inputs(const struct options *options, struct input_set *set, struct error *error);
-
-#endif

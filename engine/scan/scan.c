@@ -21,15 +21,16 @@ static void absorb_catalog(void *catalog, struct bytes encoded)
 static bool scan_one(struct merge *merge, uint32_t number, struct catalog *own, struct error *error)
 {
     const struct options *options = merge->options;
-    struct source source = {&merge->set->inputs.at[number], number, .rules = merge->moving_rules,
-                            .set = merge->set};
+    struct input_file source = {&merge->set->inputs.at[number], number,
+                                .rules = merge->moving_rules, .set = merge->set};
     const strings none = {0};
     const strings *stacks = source.input->is_earlier_output ? &merge->set->earlier_stacks : &none;
-    size_t first = merge->holdings.count;
-    bool ok = source_open(&source, options->allow_unclosed, error) &&
-              inventory_take(&source, stacks, own, &merge->holdings, error) &&
-              derived_add(options, source.input->label, own, &merge->holdings, first, error);
-    source_close(&source);
+    size_t first = merge->input_entries.count;
+    bool ok =
+        input_file_open(&source, options->allow_unclosed, error) &&
+        catalog_add_file(&source, stacks, own, &merge->input_entries, error) &&
+        key_datasets_add(options, source.input->label, own, &merge->input_entries, first, error);
+    input_file_close(&source);
     return ok;
 }
 
@@ -39,10 +40,10 @@ static bool scan_own(struct merge *merge, struct catalog *own, struct error *err
     bool ok = true;
     size_t count = merge->set->inputs.count;
     for (uint32_t number = 0; number < count; number++) {
-        if (input_keeper(&merge->set->inputs.at[number], team_topology()) != team_rank())
+        if (input_scan_rank(&merge->set->inputs.at[number], comm_topology()) != comm_rank())
             continue;
         if (!merge->options->quiet)
-            log_progress("scanning", (double)number * team_size() / (double)count);
+            log_progress("scanning", (double)number * comm_size() / (double)count);
         if (scan_one(merge, number, own, error))
             continue;
         ok = false;
@@ -57,23 +58,23 @@ static bool scan_own(struct merge *merge, struct catalog *own, struct error *err
 static bool make_catalog(struct merge *merge, struct error *error)
 {
     struct catalog own = {0};
-    merge->holdings.count = 0;
+    merge->input_entries.count = 0;
     merge->moving_rules = NULL;
     catalog_free(&merge->catalog);
     vec_each (rule, &merge->rules.rules)
-        merge->moving_rules = rule->verb == VERB_PER_RANK ? &merge->rules : merge->moving_rules;
+        merge->moving_rules = rule->kind == RULE_PER_RANK ? &merge->rules : merge->moving_rules;
 
-    bool ok = team_agree(scan_own(merge, &own, error), error);
+    bool ok = comm_all_ok(scan_own(merge, &own, error), error);
     if (ok) {
         /* Folding only adds to `own`, so the numbers in the holdings stay good. */
         AUTO_BUFFER struct buffer all = {0};
-        team_fold(&own, encode_catalog, absorb_catalog);
-        if (team_leads())
+        comm_reduce(&own, encode_catalog, absorb_catalog);
+        if (comm_is_root())
             catalog_encode(&own, &all);
-        team_broadcast(&all);
+        comm_bcast(&all);
         catalog_absorb(&merge->catalog, buffer_bytes(&all));
-        catalog_settle(&merge->catalog);
-        catalog_translate(&own, &merge->catalog, &merge->holdings);
+        catalog_finalize(&merge->catalog);
+        catalog_translate(&own, &merge->catalog, &merge->input_entries);
     }
     catalog_free(&own);
     return ok;
@@ -86,7 +87,7 @@ static bool recognise(const struct catalog *catalog, char **best, struct error *
     presets_list(&names);
     size_t best_score = 0;
     vec_each (name, &names) {
-        struct rule_book preset = {0};
+        struct rule_set preset = {0};
         bool ok = preset_read(&preset, *name, error);
         size_t score = ok ? preset_score(&preset, catalog) : 0;
         if (score > best_score) {
@@ -94,7 +95,7 @@ static bool recognise(const struct catalog *catalog, char **best, struct error *
             free(*best);
             *best = xstrdup(*name);
         }
-        rule_book_free(&preset);
+        rule_set_free(&preset);
         if (!ok)
             return false;
     }
@@ -102,14 +103,14 @@ static bool recognise(const struct catalog *catalog, char **best, struct error *
 }
 
 /* One rank reads the files, since they may be on its node alone. */
-static void share_rules(struct rule_book *book)
+static void share_rules(struct rule_set *set)
 {
     AUTO_BUFFER struct buffer message = {0};
-    if (team_leads())
-        rule_book_encode(book, &message);
-    team_broadcast(&message);
-    rule_book_free(book);
-    rule_book_decode(book, buffer_bytes(&message));
+    if (comm_is_root())
+        rule_set_encode(set, &message);
+    comm_bcast(&message);
+    rule_set_free(set);
+    rule_set_decode(set, buffer_bytes(&message));
 }
 
 static bool read_given_rules(struct merge *merge, struct error *error)
@@ -118,7 +119,7 @@ static bool read_given_rules(struct merge *merge, struct error *error)
     vec_each (name, &merge->options->rule_files)
         ok = ok && rules_read_named(&merge->rules, *name, error);
     vec_each (text, &merge->options->rules)
-        ok = ok && rule_book_add(&merge->rules, *text, FROM_OPTION, "--rule", error);
+        ok = ok && rule_set_add(&merge->rules, *text, FROM_OPTION, "--rule", error);
     return ok;
 }
 
@@ -133,8 +134,8 @@ static bool may_recognise(const struct merge *merge)
 
 bool scan_inputs(struct merge *merge, struct error *error)
 {
-    inputs_share_out(merge->set, team_topology());
-    if (!team_agree(!team_leads() || read_given_rules(merge, error), error))
+    inputs_share_out(merge->set, comm_topology());
+    if (!comm_all_ok(!comm_is_root() || read_given_rules(merge, error), error))
         return false;
     share_rules(&merge->rules);
     if (!make_catalog(merge, error))
@@ -144,9 +145,9 @@ bool scan_inputs(struct merge *merge, struct error *error)
 
     size_t given = merge->rules.rules.count;
     AUTO_FREE char *preset = NULL;
-    if (!team_agree(!team_leads() || (recognise(&merge->catalog, &preset, error) &&
-                                      (!preset || preset_read(&merge->rules, preset, error))),
-                    error))
+    if (!comm_all_ok(!comm_is_root() || (recognise(&merge->catalog, &preset, error) &&
+                                         (!preset || preset_read(&merge->rules, preset, error))),
+                     error))
         return false;
     share_rules(&merge->rules);
     if (merge->rules.preset)
@@ -154,7 +155,7 @@ bool scan_inputs(struct merge *merge, struct error *error)
                    "--rules none turns it off",
                    merge->rules.preset);
     for (size_t i = given; i < merge->rules.rules.count; i++) {
-        if (merge->rules.rules.at[i].verb == VERB_PER_RANK) /* the paths have changed */
+        if (merge->rules.rules.at[i].kind == RULE_PER_RANK) /* the paths have changed */
             return make_catalog(merge, error);
     }
     return true;

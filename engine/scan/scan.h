@@ -1,10 +1,7 @@
 /* Catalogs the inputs, each on one rank, and settles which rules apply. */
-#ifndef H5CONCAT_STAGE_SCAN_H
-#define H5CONCAT_STAGE_SCAN_H
+#pragma once
 
 #include "merge_state.h"
 
 /* Collective. */
 bool scan_inputs(struct merge *merge, struct error *error);
-
-#endif

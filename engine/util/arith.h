@@ -1,6 +1,5 @@
 /* Arithmetic on sizes. Products and sums saturate, so one test against a limit catches overflow. */
-#ifndef H5CONCAT_BASE_NUMBER_H
-#define H5CONCAT_BASE_NUMBER_H
+#pragma once
 
 #include <endian.h>
 #include <stdint.h>
@@ -65,5 +64,3 @@ static inline int compare_in_turn(const uint64_t (*pairs)[2], size_t count)
         order = compare_u64(pairs[i][0], pairs[i][1]);
     return order;
 }
-
-#endif

@@ -2,8 +2,7 @@
  * Growable bytes, and the records that ranks send each other in them. Every field fills whole
  * 8-byte words, so a reader uses arrays and strings where they lie.
  */
-#ifndef H5CONCAT_BASE_BUFFER_H
-#define H5CONCAT_BASE_BUFFER_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -57,5 +56,3 @@ uint64_t get_u64(struct bytes *rest);
 const void *get_struct(struct bytes *rest, size_t size);
 struct bytes get_bytes(struct bytes *rest);
 const char *get_string(struct bytes *rest);
-
-#endif

@@ -2,8 +2,7 @@
  * A function that can fail returns false and describes the failure in an error that its caller
  * owns. A message names the file, the object, the cause and, after a semicolon, the way out.
  */
-#ifndef H5CONCAT_BASE_ERROR_H
-#define H5CONCAT_BASE_ERROR_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -18,5 +17,3 @@ struct error {
 void error_set(struct error *error, const char *format, ...) PRINTF_LIKE(2);
 
 #define fail(...) (error_set(__VA_ARGS__), (bool)false)
-
-#endif

@@ -3,7 +3,7 @@
 #include "util/log.h"
 #include "util/text.h"
 
-bool finding(bool is_fine, const char *topic, const char *format, ...)
+bool log_check_result(bool is_fine, const char *topic, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);

@@ -52,7 +52,7 @@ bool write_durably(int fd, struct bytes contents)
     return ftruncate(fd, 0) == 0 && write_at(fd, contents.data, contents.size, 0) && fsync(fd) == 0;
 }
 
-bool file_look(const char *path, struct stat *status)
+bool file_stat_fresh(const char *path, struct stat *status)
 {
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     return fd >= 0 ? fstat(fd, status) == 0 : stat(path, status) == 0;
@@ -90,15 +90,15 @@ bool file_read_text(const char *path, struct buffer *contents)
 
 bool file_post(const char *path, struct bytes contents)
 {
-    AUTO_FREE char *draft = path_temporary(path);
-    int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    AUTO_FREE char *temp_file = path_temporary(path);
+    int fd = open(temp_file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
         return false;
     bool written = write_at(fd, contents.data, contents.size, 0);
-    if (close(fd) == 0 && written && rename(draft, path) == 0)
+    if (close(fd) == 0 && written && rename(temp_file, path) == 0)
         return true;
     int cause = errno;
-    unlink(draft);
+    unlink(temp_file);
     errno = cause;
     return false;
 }
@@ -189,7 +189,7 @@ bool list_files(const char *folder, strings *paths)
     return cause == 0;
 }
 
-const char *way_out_of(int cause)
+const char *errno_advice(int cause)
 {
     switch (cause) {
     case ENOSPC:

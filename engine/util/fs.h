@@ -1,6 +1,5 @@
 /* Files. A function without an error argument leaves the cause in errno. */
-#ifndef H5CONCAT_BASE_FILES_H
-#define H5CONCAT_BASE_FILES_H
+#pragma once
 
 #include <sys/stat.h>
 
@@ -19,7 +18,7 @@ bool write_at(int fd, const void *data, size_t size, uint64_t offset);
 bool write_durably(int fd, struct bytes contents);
 
 /* As stat, but it opens the file, which makes a network file system report the present. */
-bool file_look(const char *path, struct stat *status);
+bool file_stat_fresh(const char *path, struct stat *status);
 
 bool file_read(const char *path, struct buffer *contents);
 
@@ -48,11 +47,9 @@ bool make_folders(const char *folder);
 bool list_files(const char *folder, strings *paths);
 
 /* What a user can do about a file that cannot be written, for this errno. */
-const char *way_out_of(int cause);
+const char *errno_advice(int cause);
 
 /* By the f_type of statfs: whether it belongs to one machine. */
 bool is_local_file_system(long type);
 
 uint64_t modified_ns(const struct stat *status);
-
-#endif

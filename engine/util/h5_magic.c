@@ -13,7 +13,7 @@ enum {
 };
 
 /* It follows a user block of 0, 512, 1024, ... bytes. */
-bool superblock_find(int fd, struct superblock *superblock)
+bool h5_magic_find(int fd, struct superblock *superblock)
 {
     superblock->offset = 0;
     while (read_at(fd, superblock->start, sizeof superblock->start, superblock->offset)) {
@@ -28,5 +28,5 @@ bool is_hdf5_file(const char *path)
 {
     struct superblock superblock;
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    return fd >= 0 && superblock_find(fd, &superblock);
+    return fd >= 0 && h5_magic_find(fd, &superblock);
 }

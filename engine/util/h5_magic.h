@@ -1,6 +1,5 @@
 /* Where an HDF5 file starts, for those who must know without loading HDF5. */
-#ifndef H5CONCAT_BASE_SUPERBLOCK_H
-#define H5CONCAT_BASE_SUPERBLOCK_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -11,9 +10,7 @@ struct superblock {
 };
 
 /* On failure errno is ENODATA if the file has none. */
-bool superblock_find(int fd, struct superblock *superblock);
+bool h5_magic_find(int fd, struct superblock *superblock);
 
 /* Follows no link. */
 bool is_hdf5_file(const char *path);
-
-#endif

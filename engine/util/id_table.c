@@ -4,7 +4,7 @@
 #include <xxhash.h>
 
 /* The slot that holds the key's number, or the free one where it belongs. */
-static uint32_t *find_slot(const struct intern *table, struct bytes key)
+static uint32_t *find_slot(const struct id_table *table, struct bytes key)
 {
     size_t mask = table->slot_count - 1;
     for (size_t i = XXH3_64bits(key.data, key.size) & mask;; i = (i + 1) & mask) {
@@ -14,7 +14,7 @@ static uint32_t *find_slot(const struct intern *table, struct bytes key)
     }
 }
 
-static void grow(struct intern *table)
+static void grow(struct id_table *table)
 {
     table->slot_count = table->slot_count ? 2 * table->slot_count : 64;
     table->slots = xrealloc(table->slots, table->slot_count, sizeof *table->slots);
@@ -23,7 +23,7 @@ static void grow(struct intern *table)
         *find_slot(table, table->keys.at[number]) = number;
 }
 
-uint32_t intern_add(struct intern *table, const void *key, size_t size)
+uint32_t id_table_add(struct id_table *table, const void *key, size_t size)
 {
     if (2 * table->keys.count >= table->slot_count)
         grow(table);
@@ -35,16 +35,16 @@ uint32_t intern_add(struct intern *table, const void *key, size_t size)
     return *slot;
 }
 
-uint32_t intern_find(const struct intern *table, const void *key, size_t size)
+uint32_t id_table_find(const struct id_table *table, const void *key, size_t size)
 {
     return table->slot_count ? *find_slot(table, (struct bytes){key, size}) : NOT_FOUND;
 }
 
-void intern_free(struct intern *table)
+void id_table_free(struct id_table *table)
 {
     vec_each (key, &table->keys)
         free((void *)key->data);
     free(table->keys.at);
     free(table->slots);
-    *table = (struct intern){0};
+    *table = (struct id_table){0};
 }

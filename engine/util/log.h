@@ -1,6 +1,5 @@
 /* Lines for the user. Each is written whole, with control characters escaped. */
-#ifndef H5CONCAT_BASE_LOG_H
-#define H5CONCAT_BASE_LOG_H
+#pragma once
 
 #include "util/error.h"
 
@@ -19,5 +18,3 @@ void log_progress_end(void);
 
 /* Seconds on a clock that never jumps. */
 double clock_seconds(void);
-
-#endif

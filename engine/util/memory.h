@@ -1,6 +1,5 @@
 /* Allocation that cannot fail, growable arrays, arenas, and release at the end of a scope. */
-#ifndef H5CONCAT_BASE_MEMORY_H
-#define H5CONCAT_BASE_MEMORY_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -65,5 +64,3 @@ struct arena {
 void *arena_adopt(struct arena *arena, void *block);
 void *arena_copy(struct arena *arena, const void *data, size_t size);
 void arena_free(struct arena *arena);
-
-#endif

@@ -1,6 +1,5 @@
 /* Paths as text. A returned `char *` is the caller's to free. */
-#ifndef H5CONCAT_BASE_PATHS_H
-#define H5CONCAT_BASE_PATHS_H
+#pragma once
 
 const char *path_name(const char *path);             /* the last component */
 char *path_folder(const char *path);                 /* the rest, or "." */
@@ -10,5 +9,3 @@ const char *path_extension(const char *path);        /* from the last dot, or th
 /* The hidden name ".NAME.h5concat-SUFFIX" beside `path`, and one with a random suffix. */
 char *path_hidden(const char *path, const char *suffix);
 char *path_temporary(const char *path);
-
-#endif

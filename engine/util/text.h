@@ -1,6 +1,5 @@
 /* Strings. A returned `char *` is the caller's to free. */
-#ifndef H5CONCAT_BASE_TEXT_H
-#define H5CONCAT_BASE_TEXT_H
+#pragma once
 
 #include <stdarg.h>
 
@@ -59,5 +58,3 @@ struct label {
 };
 struct label label_bytes(uint64_t bytes);                    /* "1.5 MB" */
 struct label label_count(uint64_t count, const char *thing); /* "1 file", "2 files" */
-
-#endif

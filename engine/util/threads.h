@@ -1,6 +1,5 @@
 /* Loops that run on several threads. Their bodies call neither HDF5 nor MPI. */
-#ifndef H5CONCAT_BASE_PARALLEL_H
-#define H5CONCAT_BASE_PARALLEL_H
+#pragma once
 
 #include <stddef.h>
 
@@ -16,5 +15,3 @@ bool parallel_for(unsigned threads, size_t count, parallel_body *body, void *con
 /* For a call that may block. If this returns false it may still be running, and `context` is its
  * own. */
 bool run_within(unsigned seconds, void *(*call)(void *context), void *context);
-
-#endif

@@ -27,8 +27,8 @@ uint64_t scalar_checksum(struct bytes type, struct bytes value)
     AUTO_H5 hid_t decoded = type_decode(type);
     if (!value.size || holds_regions(type))
         return 0;
-    return type_is_variable(decoded) ? checksum_variable(NULL, &scalar, decoded, value)
-                                     : checksum_fixed(NULL, &scalar, value.data, value.size);
+    return type_has_pointers(decoded) ? checksum_variable(NULL, &scalar, decoded, value)
+                                      : checksum_fixed(NULL, &scalar, value.data, value.size);
 }
 
 /* These words are part of the format, unlike those in messages. */
@@ -53,16 +53,16 @@ static bool marks_scale(const struct entry *entry, struct bytes value)
            memmem(value.data, value.size, mark, strlen(mark));
 }
 
-static uint64_t item_checksum(const struct entry *entry, const struct form *form, struct bytes type,
-                              int rank, const hsize_t *dims, struct bytes value)
+static uint64_t item_checksum(const struct entry *entry, const struct object_info *info,
+                              struct bytes type, int rank, const hsize_t *dims, struct bytes value)
 {
     if (marks_scale(entry, value))
         return 0;
     AUTO_BUFFER struct buffer item = {0};
     append_field(&item, entry->label);
-    append_field(&item, kind_names[form->facts.kind]);
-    append_field(&item, form->link_file);
-    append_field(&item, form->link_target);
+    append_field(&item, kind_names[info->fields.kind]);
+    append_field(&item, info->link_file);
+    append_field(&item, info->link_target);
     if (entry->attribute) {
         AUTO_H5 hid_t decoded = type_decode(type);
         AUTO_FREE char *type_name = type_text(decoded);
@@ -72,7 +72,7 @@ static uint64_t item_checksum(const struct entry *entry, const struct form *form
         if (!type_contains(decoded, H5T_STD_REF_DSETREG))
             buffer_append(&item, value.data, value.size);
     } else if (text_equal(entry->path, "/")) {
-        buffer_append(&item, form->value.data, form->value.size); /* the user block */
+        buffer_append(&item, info->value.data, info->value.size); /* the user block */
     }
     return XXH3_64bits(item.data, item.size);
 }
@@ -81,8 +81,8 @@ uint64_t structure_checksum(const struct catalog *catalog)
 {
     uint64_t sum = 0;
     vec_each (entry, &catalog->entries) {
-        const struct form *form = use_form(catalog, entry->uses);
-        sum += item_checksum(entry, form, form->type, form->facts.rank, form->dims, form->value);
+        const struct object_info *info = variant_info(catalog, entry->variants);
+        sum += item_checksum(entry, info, info->type, info->fields.rank, info->dims, info->value);
     }
     return sum;
 }
@@ -111,22 +111,22 @@ static void describe_input(struct manifest *manifest, const struct input *input,
     vec_append(&manifest->inputs, entry);
 }
 
-static void describe_dataset(struct manifest *manifest, const struct target *target)
+static void describe_dataset(struct manifest *manifest, const struct output_object *object)
 {
-    AUTO_H5 hid_t type = type_decode(target->type);
-    size_t rank = target->rank > 0 ? (size_t)target->rank : 0;
+    AUTO_H5 hid_t type = type_decode(object->type);
+    size_t rank = object->rank > 0 ? (size_t)object->rank : 0;
     struct manifest_dataset dataset = {
-        manifest_keep(manifest, target->entry->path),
+        manifest_keep(manifest, object->entry->path),
         arena_adopt(&manifest->arena, type_text(type)),
-        arena_adopt(&manifest->arena, target_rule_text(target)),
-        target->rank,
-        arena_copy(&manifest->arena, target->dims, rank * sizeof(hsize_t)),
-        target->is_opaque ? CHECKSUM_STORED : CHECKSUM_VALUES,
-        .checksum = target->checksum};
-    if (target->checksum_is_partial)
+        arena_adopt(&manifest->arena, object_rule_text(object)),
+        object->rank,
+        arena_copy(&manifest->arena, object->dims, rank * sizeof(hsize_t)),
+        object->is_undecodable ? CHECKSUM_STORED : CHECKSUM_VALUES,
+        .checksum = object->checksum};
+    if (object->checksum_is_partial)
         dataset.checksum_of = CHECKSUM_NONE;
-    if (target->action == ACTION_VALUE && target->rank <= 0)
-        dataset.checksum = scalar_checksum(target->type, target->value);
+    if (object->action == ACTION_VALUE && object->rank <= 0)
+        dataset.checksum = scalar_checksum(object->type, object->value);
     vec_append(&manifest->datasets, dataset);
 }
 
@@ -152,8 +152,8 @@ static void describe_reshaping(struct manifest *manifest, const struct options *
         vec_append(&manifest->reshaping, "--key-sort");
 }
 
-void manifest_describe(struct manifest *manifest, const struct plan *plan,
-                       const struct topology *topology)
+void manifest_build(struct manifest *manifest, const struct plan *plan,
+                    const struct topology *topology)
 {
     manifest->preset = manifest_keep(manifest, plan->rules->preset);
     manifest->key = manifest_keep(manifest, plan->options->key_text);
@@ -165,13 +165,13 @@ void manifest_describe(struct manifest *manifest, const struct plan *plan,
         describe_input(manifest, input, topology);
     vec_each (input, &plan->set->skipped)
         describe_input(manifest, input, topology);
-    for_each_target (target, plan) {
-        if (target->action == ACTION_DROP)
+    for_each_object (object, plan) {
+        if (object->action == ACTION_DROP)
             continue;
-        manifest->structure_checksum += item_checksum(target->entry, target->form, target->type,
-                                                      target->rank, target->dims, target->value);
-        if (target->form->facts.kind == KIND_DATASET)
-            describe_dataset(manifest, target);
+        manifest->structure_checksum += item_checksum(object->entry, object->info, object->type,
+                                                      object->rank, object->dims, object->value);
+        if (object->info->fields.kind == KIND_DATASET)
+            describe_dataset(manifest, object);
     }
 }
 
@@ -179,18 +179,18 @@ void manifest_of_catalog(struct manifest *manifest, const struct catalog *catalo
 {
     manifest->structure_checksum = structure_checksum(catalog);
     vec_each (entry, &catalog->entries) {
-        const struct form *form = use_form(catalog, entry->uses);
-        AUTO_FREE char *missing_filter = pipeline_missing_filter(form->filters);
-        if (form->facts.kind != KIND_DATASET || form->problem || missing_filter)
+        const struct object_info *info = variant_info(catalog, entry->variants);
+        AUTO_FREE char *missing_filter = pipeline_missing_filter(info->filters);
+        if (info->fields.kind != KIND_DATASET || info->problem || missing_filter)
             continue;
         hsize_t *dims = arena_adopt(&manifest->arena, xcalloc(MAX_RANK, sizeof *dims));
-        for (int axis = 0; axis < form->facts.rank; axis++)
-            dims[axis] = axis ? form->dims[axis] : entry->uses->rows;
-        AUTO_H5 hid_t type = type_decode(form->type);
+        for (int axis = 0; axis < info->fields.rank; axis++)
+            dims[axis] = axis ? info->dims[axis] : entry->variants->rows;
+        AUTO_H5 hid_t type = type_decode(info->type);
         vec_append(&manifest->datasets,
                    (struct manifest_dataset){manifest_keep(manifest, entry->path),
                                              arena_adopt(&manifest->arena, type_text(type)),
-                                             .rank = form->facts.rank, .dims = dims});
+                                             .rank = info->fields.rank, .dims = dims});
     }
 }
 

@@ -1,6 +1,5 @@
 /* What OUTPUT.json says of a merged file. docs/manifest.md describes the format. */
-#ifndef H5CONCAT_MODEL_MANIFEST_H
-#define H5CONCAT_MODEL_MANIFEST_H
+#pragma once
 
 #include "plan/plan.h"
 #include "verify/statistics.h"
@@ -60,8 +59,8 @@ struct manifest {
 struct manifest_input manifest_input_of(const struct input *input, const struct topology *topology);
 
 /* Fills in what the plan knows. The datasets' checksums must have been summed over the ranks. */
-void manifest_describe(struct manifest *manifest, const struct plan *plan,
-                       const struct topology *topology);
+void manifest_build(struct manifest *manifest, const struct plan *plan,
+                    const struct topology *topology);
 
 /* Lists, without checksums, the datasets of a file that can be decoded. */
 void manifest_of_catalog(struct manifest *manifest, const struct catalog *catalog);
@@ -79,5 +78,3 @@ void manifest_forget_part(struct manifest *manifest, size_t timings);
 
 const char *manifest_keep(struct manifest *manifest, const char *text);
 void manifest_free(struct manifest *manifest);
-
-#endif

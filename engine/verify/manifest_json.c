@@ -199,7 +199,7 @@ static bool part_from_json(struct manifest *manifest, const json_t *json)
         (struct manifest_part){(uint32_t)index, (uint32_t)count,
                                .names = text_from_json(manifest, json_object_get(json, "names"))};
     return index >= 0 && index < count && count <= MAX_PARTS && part->names &&
-           parts_has_field(part->names) && number_from_json(json, "merge", 16, &part->merge);
+           output_names_has_part(part->names) && number_from_json(json, "merge", 16, &part->merge);
 }
 
 static bool input_from_json(struct manifest *manifest, const json_t *json)
@@ -315,7 +315,7 @@ bool manifest_read(const char *path, struct manifest *manifest)
 bool manifest_exists(const char *output)
 {
     AUTO_FREE char *path = manifest_path(output);
-    return team_any(team_leads() && (access(path, F_OK) == 0 || errno != ENOENT));
+    return comm_any(comm_is_root() && (access(path, F_OK) == 0 || errno != ENOENT));
 }
 
 bool manifest_load(const char *output, struct manifest *manifest, struct error *error)
@@ -323,11 +323,11 @@ bool manifest_load(const char *output, struct manifest *manifest, struct error *
     AUTO_FREE char *path = manifest_path(output);
     AUTO_BUFFER struct buffer json = {0};
     bool ok =
-        !team_leads() || file_read_text(path, &json) || errno == EILSEQ /* decoding says so */ ||
+        !comm_is_root() || file_read_text(path, &json) || errno == EILSEQ /* decoding says so */ ||
         fail(error, "%s: %s; keep the manifest beside the merged file", path, strerror(errno));
-    if (!team_agree(ok, error))
+    if (!comm_all_ok(ok, error))
         return false;
-    team_broadcast(&json);
+    comm_bcast(&json);
     return manifest_decode(buffer_bytes(&json), path, manifest, error);
 }
 
@@ -335,10 +335,10 @@ void manifest_share(struct manifest *manifest)
 {
     AUTO_BUFFER struct buffer json = {0};
     struct error unused;
-    if (team_leads() && team_size() > 1)
+    if (comm_is_root() && comm_size() > 1)
         manifest_encode(manifest, &json);
-    team_broadcast(&json);
-    if (!team_leads()) {
+    comm_bcast(&json);
+    if (!comm_is_root()) {
         manifest_free(manifest);
         manifest_decode(buffer_bytes(&json), "", manifest, &unused);
     }

@@ -1,6 +1,5 @@
 /* The manifest as JSON. */
-#ifndef H5CONCAT_IO_MANIFEST_FILE_H
-#define H5CONCAT_IO_MANIFEST_FILE_H
+#pragma once
 
 #include "verify/manifest.h"
 
@@ -23,5 +22,3 @@ bool manifest_load(const char *output, struct manifest *manifest, struct error *
 
 /* Collective: all get the metadata rank's. */
 void manifest_share(struct manifest *manifest);
-
-#endif

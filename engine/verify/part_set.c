@@ -10,20 +10,20 @@
 #include "util/text.h"
 #include "verify/manifest_json.h"
 
-static bool list_file(const char *path, uint32_t part, sibling_list *list)
+static bool list_file(const char *path, uint32_t part, part_file_list *list)
 {
     struct stat status;
-    if (!file_look(path, &status))
+    if (!file_stat_fresh(path, &status))
         return false;
-    vec_append(list, (struct sibling){part, status.st_ino, (uint64_t)status.st_size,
-                                      modified_ns(&status)});
+    vec_append(list, (struct part_file){part, status.st_ino, (uint64_t)status.st_size,
+                                        modified_ns(&status)});
     return true;
 }
 
-void siblings_list(const char *names, uint32_t count, sibling_list *list)
+void part_set_list(const char *names, uint32_t count, part_file_list *list)
 {
     for (uint32_t part = 0;; part++) {
-        AUTO_FREE char *path = parts_name(names, part);
+        AUTO_FREE char *path = output_names_fill(names, part);
         AUTO_FREE char *manifest = manifest_path(path);
         if (!list_file(path, part, list) && part >= count)
             return;
@@ -31,13 +31,14 @@ void siblings_list(const char *names, uint32_t count, sibling_list *list)
     }
 }
 
-const struct sibling *siblings_find(const sibling_list *list, const struct sighting *sighting)
+const struct part_file *part_set_find(const part_file_list *list,
+                                      const struct found_file *found_file)
 {
-    const struct sighting_facts *facts = &sighting->facts;
-    vec_each (sibling, list) {
-        if (sibling->inode == facts->inode && sibling->size == facts->size &&
-            sibling->modified_ns == facts->modified_ns)
-            return sibling;
+    const struct found_fields *fields = &found_file->fields;
+    vec_each (part_file, list) {
+        if (part_file->inode == fields->inode && part_file->size == fields->size &&
+            part_file->modified_ns == fields->modified_ns)
+            return part_file;
     }
     return NULL;
 }
@@ -50,34 +51,34 @@ static struct manifest_part part_at(const char *path)
     struct manifest_part part = {0};
     struct stat status;
     if (manifest_read(json, &manifest) &&
-        (!file_look(path, &status) || (uint64_t)status.st_size == manifest.output_size))
+        (!file_stat_fresh(path, &status) || (uint64_t)status.st_size == manifest.output_size))
         part = manifest.part;
     part.names = NULL;
     manifest_free(&manifest);
     return part;
 }
 
-bool sibling_is_part(const char *names, uint32_t part)
+bool part_set_has_part(const char *names, uint32_t part)
 {
-    AUTO_FREE char *path = parts_name(names, part);
+    AUTO_FREE char *path = output_names_fill(names, part);
     return part_at(path).count > 0;
 }
 
 static bool exists(const char *names, uint32_t part)
 {
-    AUTO_FREE char *path = parts_name(names, part);
+    AUTO_FREE char *path = output_names_fill(names, part);
     return access(path, F_OK) == 0;
 }
 
-void siblings_notice_surplus(const char *names, uint32_t count)
+void part_set_notice_surplus(const char *names, uint32_t count)
 {
     uint32_t end = count;
     while (exists(names, end))
         end++;
     if (end == count)
         return;
-    AUTO_FREE char *first = parts_name(names, count);
-    AUTO_FREE char *last = parts_name(names, end - 1);
+    AUTO_FREE char *first = output_names_fill(names, count);
+    AUTO_FREE char *last = output_names_fill(names, end - 1);
     AUTO_FREE char *subject =
         end == count + 1 ? text_format("%s is", first) : text_format("%s to %s are", first, last);
     log_notice("%s not among the %s of this merge; delete or move what is left from an earlier one",
@@ -87,7 +88,7 @@ void siblings_notice_surplus(const char *names, uint32_t count)
 /* The names of all parts as seen from here, or NULL if this one has been renamed. */
 static char *names_around(const char *path, const struct manifest_part *part)
 {
-    AUTO_FREE char *own = parts_name(part->names, part->index);
+    AUTO_FREE char *own = output_names_fill(part->names, part->index);
     AUTO_FREE char *ending = text_format("/%s", own);
     AUTO_FREE char *real = realpath(path, NULL);
     if (!text_equal(path, own) && !text_ends_with(path, ending)) {
@@ -98,7 +99,7 @@ static char *names_around(const char *path, const struct manifest_part *part)
     return text_format("%.*s%s", (int)(strlen(path) - strlen(own)), path, part->names);
 }
 
-bool siblings_check(const char *path, const struct manifest_part *part, struct intern *checked,
+bool part_set_check(const char *path, const struct manifest_part *part, struct id_table *checked,
                     struct error *error)
 {
     AUTO_FREE char *names = names_around(path, part);
@@ -108,14 +109,14 @@ bool siblings_check(const char *path, const struct manifest_part *part, struct i
                    path, part->index, part->count, part->names);
         return true;
     }
-    if (intern_find(checked, names, strlen(names)) != NOT_FOUND)
+    if (id_table_find(checked, names, strlen(names)) != NOT_FOUND)
         return true;
-    intern_add(checked, names, strlen(names));
+    id_table_add(checked, names, strlen(names));
 
     AUTO_FREE char *first_missing = NULL;
     uint32_t missing = 0;
     for (uint32_t index = 0; index < part->count; index++) {
-        AUTO_FREE char *other = parts_name(names, index);
+        AUTO_FREE char *other = output_names_fill(names, index);
         if (!exists(names, index)) {
             first_missing = missing++ ? first_missing : xstrdup(other);
             continue;
@@ -130,6 +131,6 @@ bool siblings_check(const char *path, const struct manifest_part *part, struct i
     if (missing)
         log_notice("%s is one of %" PRIu32 " parts, of which %" PRIu32 " %s missing, first %s",
                    path, part->count, missing, missing == 1 ? "is" : "are", first_missing);
-    siblings_notice_surplus(names, part->count);
+    part_set_notice_surplus(names, part->count);
     return true;
 }

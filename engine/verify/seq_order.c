@@ -9,14 +9,14 @@
 
 #define STRIDE_BYTES (8 * MIB)
 
-bool is_sequence(const char *path, const char *type_name, int rank, const hsize_t *dims)
+bool is_seq_dataset(const char *path, const char *type_name, int rank, const hsize_t *dims)
 {
     return text_ends_with(path, ".seq") && text_starts_with(type_name, "int") && rank > 0 &&
            shape_volume(rank - 1, dims + 1) == 1;
 }
 
-bool sequence_read(struct reader *reader, const char *path, struct sequence *sequence,
-                   const struct event_weights *weights, struct error *error)
+bool seq_order_read(struct reader *reader, const char *path, struct seq_order *sequence,
+                    const struct event_bytes *event_bytes, struct error *error)
 {
     const struct description *description = reader_open(reader, 0, path, error);
     if (!description)
@@ -28,7 +28,7 @@ bool sequence_read(struct reader *reader, const char *path, struct sequence *seq
     type_encode(H5T_NATIVE_INT64, &type);
     struct box box;
     hsize_t stride[MAX_RANK];
-    box_set(&box, description->form.facts.rank, NULL, description->form.dims);
+    box_set(&box, description->info.fields.rank, NULL, description->info.dims);
     reader_stride(reader, STRIDE_BYTES, stride);
 
     for (int64_t last = INT64_MIN; box.start[0] < description->rows; box.start[0] += stride[0]) {
@@ -41,14 +41,14 @@ bool sequence_read(struct reader *reader, const char *path, struct sequence *seq
             if (values[i] < last && !sequence->first_fall)
                 sequence->first_fall = box.start[0] + i;
             sequence->skips |= (uint64_t)values[i] != box.start[0] + i;
-            if (weights && (uint64_t)values[i] < weights->count)
-                weights->bytes[values[i]] += weights->row_bytes;
+            if (event_bytes && (uint64_t)values[i] < event_bytes->count)
+                event_bytes->bytes[values[i]] += event_bytes->row_bytes;
         }
     }
     return true;
 }
 
-bool sequence_report(const char *file, const char *path, const struct sequence *sequence)
+bool seq_order_report(const char *file, const char *path, const struct seq_order *sequence)
 {
     if (sequence->first_fall)
         log_notice("%s: %s is out of order, first in row %" PRIu64

@@ -174,32 +174,36 @@ static bool describe_number(hid_t type, struct number_layout *layout)
     return layout->digits.count <= 64;
 }
 
-static void find_within(hid_t type, struct series series, series_list *list, struct arena *names)
+static void find_within(hid_t type, struct numeric_field numeric_field, numeric_field_list *list,
+                        struct arena *names)
 {
     H5T_class_t class = H5Tget_class(type);
     if (class == H5T_ARRAY || class == H5T_ENUM) {
         AUTO_H5 hid_t base = H5Tget_super(type);
-        series.layout.repeats *= (uint32_t)(H5Tget_size(type) / H5Tget_size(base));
-        find_within(base, series, list, names);
-    } else if (class == H5T_COMPOUND && series.layout.repeats == 1) {
+        numeric_field.layout.repeats *= (uint32_t)(H5Tget_size(type) / H5Tget_size(base));
+        find_within(base, numeric_field, list, names);
+    } else if (class == H5T_COMPOUND && numeric_field.layout.repeats == 1) {
         for (int i = 0; i < H5Tget_nmembers(type); i++) {
             AUTO_H5 hid_t member = H5Tget_member_type(type, (unsigned)i);
             AUTO_FREE char *name = type_member_name(type, (unsigned)i);
-            struct series inner = series;
-            inner.field = arena_adopt(names, series.field ? text_format("%s.%s", series.field, name)
-                                                          : xstrdup(name));
+            struct numeric_field inner = numeric_field;
+            inner.field = arena_adopt(names, numeric_field.field
+                                                 ? text_format("%s.%s", numeric_field.field, name)
+                                                 : xstrdup(name));
             inner.layout.offset += (uint32_t)H5Tget_member_offset(type, (unsigned)i);
             find_within(member, inner, list, names);
         }
-    } else if (describe_number(type, &series.layout)) {
-        vec_append(list, series);
+    } else if (describe_number(type, &numeric_field.layout)) {
+        vec_append(list, numeric_field);
     }
 }
 
-void series_find(hid_t type, const void *fill, series_list *list, struct arena *names)
+void numeric_fields_find(hid_t type, const void *fill, numeric_field_list *list,
+                         struct arena *names)
 {
     size_t first = list->count;
-    struct series whole = {.layout = {.element_size = (uint32_t)H5Tget_size(type), .repeats = 1}};
+    struct numeric_field whole = {
+        .layout = {.element_size = (uint32_t)H5Tget_size(type), .repeats = 1}};
     find_within(type, whole, list, names);
     for (size_t i = first; i < list->count; i++) {
         struct number_layout *layout = &list->at[i].layout;
@@ -209,7 +213,7 @@ void series_find(hid_t type, const void *fill, series_list *list, struct arena *
     }
 }
 
-static void join_counts(struct tally_counts *counts, struct tally_counts other)
+static void join_counts(struct stats_counts *counts, struct stats_counts other)
 {
     if (other.numbers) {
         counts->least = counts->numbers ? min_u64(counts->least, other.least) : other.least;
@@ -220,10 +224,10 @@ static void join_counts(struct tally_counts *counts, struct tally_counts other)
     counts->fills += other.fills;
 }
 
-static void add_batch(struct tally *tally, const struct number_layout *layout, uint64_t *ordinals,
-                      size_t count)
+static void add_batch(struct stats_accumulator *accumulator, const struct number_layout *layout,
+                      uint64_t *ordinals, size_t count)
 {
-    struct tally_counts own = {.least = UINT64_MAX};
+    struct stats_counts own = {.least = UINT64_MAX};
     uint64_t fill = layout->fill;
     bool may_be_nan = layout->kind == NUMBER_REAL;
     for (size_t i = 0; i < count; i++) {
@@ -236,55 +240,60 @@ static void add_batch(struct tally *tally, const struct number_layout *layout, u
         ordinals[own.numbers++] = ordinal;
     }
     own.nans = count - own.numbers;
-    join_counts(&tally->counts, own);
-    sketch_add(&tally->sketch, ordinals, own.numbers);
+    join_counts(&accumulator->counts, own);
+    distinct_count_add(&accumulator->distinct_count, ordinals, own.numbers);
 }
 
-static void add_run(struct tally *tally, const struct number_layout *layout,
+static void add_run(struct stats_accumulator *accumulator, const struct number_layout *layout,
                     const unsigned char *numbers, size_t stride, uint64_t count)
 {
     uint64_t ordinals[BATCH];
     for (uint64_t done = 0; done < count; done += BATCH) {
         size_t batch = min_u64(BATCH, count - done);
         decode(layout, numbers + done * stride, stride, batch, ordinals);
-        add_batch(tally, layout, ordinals, batch);
+        add_batch(accumulator, layout, ordinals, batch);
     }
 }
 
 /* The numbers form a grid of elements by repeats, which is taken along its longer side. */
-void tally_add(struct tally *tally, const struct number_layout *layout, const void *elements,
-               uint64_t count)
+void stats_accumulator_add(struct stats_accumulator *accumulator,
+                           const struct number_layout *layout, const void *elements, uint64_t count)
 {
     const unsigned char *first = (const unsigned char *)elements + layout->offset;
     if (count >= layout->repeats) {
         for (size_t i = 0; i < layout->repeats; i++)
-            add_run(tally, layout, first + i * layout->size, layout->element_size, count);
+            add_run(accumulator, layout, first + i * layout->size, layout->element_size, count);
     } else {
         for (size_t i = 0; i < count; i++)
-            add_run(tally, layout, first + i * layout->element_size, layout->size, layout->repeats);
+            add_run(accumulator, layout, first + i * layout->element_size, layout->size,
+                    layout->repeats);
     }
 }
 
-void tally_join(struct tally *tally, const struct tally *other)
+void stats_accumulator_join(struct stats_accumulator *accumulator,
+                            const struct stats_accumulator *other)
 {
-    join_counts(&tally->counts, other->counts);
-    sketch_join(&tally->sketch, &other->sketch);
+    join_counts(&accumulator->counts, other->counts);
+    distinct_count_join(&accumulator->distinct_count, &other->distinct_count);
 }
 
-void tally_settle(struct tally *tally, const struct number_layout *layout)
+void stats_accumulator_finalize(struct stats_accumulator *accumulator,
+                                const struct number_layout *layout)
 {
-    struct tally_counts *counts = &tally->counts;
-    counts->distinct = min_u64(sketch_count(&tally->sketch), counts->numbers);
+    struct stats_counts *counts = &accumulator->counts;
+    counts->distinct =
+        min_u64(distinct_count_result(&accumulator->distinct_count), counts->numbers);
     if (layout->kind != NUMBER_REAL)
         counts->distinct =
             min_u64(counts->distinct, saturating_add(counts->most - counts->least, 1));
-    sketch_free(&tally->sketch);
+    distinct_count_free(&accumulator->distinct_count);
 }
 
-struct statistics statistics_of(const struct series *series, const struct tally_counts *settled)
+struct statistics statistics_of(const struct numeric_field *numeric_field,
+                                const struct stats_counts *settled)
 {
-    const struct number_layout *layout = &series->layout;
-    return (struct statistics){series->field,
+    const struct number_layout *layout = &numeric_field->layout;
+    return (struct statistics){numeric_field->field,
                                layout->kind != NUMBER_REAL,
                                settled->numbers ? number_of_ordinal(layout, settled->least) : 0,
                                settled->numbers ? number_of_ordinal(layout, settled->most) : 0,
@@ -298,7 +307,8 @@ bool statistics_agree(const struct statistics *a, const struct statistics *b)
 {
     uint64_t fewer = min_u64(a->distinct, b->distinct), more = max_u64(a->distinct, b->distinct);
     return text_equal(a->field, b->field) && a->least == b->least && a->most == b->most &&
-           a->nans == b->nans && a->fills == b->fills && more - fewer <= (fewer > SKETCH_MAX_EXACT);
+           a->nans == b->nans && a->fills == b->fills &&
+           more - fewer <= (fewer > DISTINCT_MAX_EXACT);
 }
 
 char *statistics_label(const char *path, const struct statistics *statistics)

@@ -1,9 +1,8 @@
 /*
- * What --stats says of numbers. A tally can be taken in any pieces, in any order. Only series_find
- * calls HDF5, so threads may do the rest.
+ * What --stats says of numbers. A tally can be taken in any pieces, in any order. Only
+ * numeric_fields_find calls HDF5, so threads may do the rest.
  */
-#ifndef H5CONCAT_MODEL_STATISTICS_H
-#define H5CONCAT_MODEL_STATISTICS_H
+#pragma once
 
 #include "hdf5/datatype.h"
 #include "keys/time_key.h"
@@ -11,7 +10,7 @@
 #include "verify/distinct_count.h"
 
 /* Where the numbers of a dataset, or of one of its fields, lie in an element. */
-struct series {
+struct numeric_field {
     const char *field; /* "position.x" in a compound, else NULL */
     struct number_layout {
         enum number_kind kind;
@@ -25,30 +24,34 @@ struct series {
         uint64_t fill; /* as an ordinal */
     } layout;
 };
-typedef VEC(struct series) series_list;
+typedef VEC(struct numeric_field) numeric_field_list;
 
 /*
  * Appends a series for each number in a type, with names that `names` owns. `fill` is one element,
  * or NULL for zeros.
  */
-void series_find(hid_t type, const void *fill, series_list *list, struct arena *names);
+void numeric_fields_find(hid_t type, const void *fill, numeric_field_list *list,
+                         struct arena *names);
 
 /* All zeros is empty. */
-struct tally {
-    struct tally_counts {
+struct stats_accumulator {
+    struct stats_counts {
         uint64_t numbers, nans, fills; /* a NaN is no number */
         uint64_t least, most;          /* as ordinals, if there are numbers */
         uint64_t distinct;             /* once settled */
     } counts;
-    struct sketch sketch;
+    struct distinct_count distinct_count;
 };
 
-void tally_add(struct tally *tally, const struct number_layout *layout, const void *elements,
-               uint64_t count);
-void tally_join(struct tally *tally, const struct tally *other);
+void stats_accumulator_add(struct stats_accumulator *accumulator,
+                           const struct number_layout *layout, const void *elements,
+                           uint64_t count);
+void stats_accumulator_join(struct stats_accumulator *accumulator,
+                            const struct stats_accumulator *other);
 
 /* Trades the sketch for its count, after which nothing can be added. */
-void tally_settle(struct tally *tally, const struct number_layout *layout);
+void stats_accumulator_finalize(struct stats_accumulator *accumulator,
+                                const struct number_layout *layout);
 
 struct statistics {
     const char *field;
@@ -58,10 +61,9 @@ struct statistics {
 };
 typedef VEC(struct statistics) statistics_list;
 
-struct statistics statistics_of(const struct series *series, const struct tally_counts *settled);
+struct statistics statistics_of(const struct numeric_field *numeric_field,
+                                const struct stats_counts *settled);
 bool statistics_agree(const struct statistics *a, const struct statistics *b);
 
 /* "/path" or "/path[field]", for the caller to free. */
 char *statistics_label(const char *path, const struct statistics *statistics);
-
-#endif

@@ -10,13 +10,13 @@ enum {
     SHARED_SERIES_PER_FOLD = 256
 };
 
-struct census {
+struct stats_collector {
     struct buffer description; /* which holds the names of the fields */
-    series_list series;
-    size_t *first_series; /* by dataset, and one more */
+    numeric_field_list numeric_field;
+    size_t *first_field; /* by dataset, and one more */
 
     /* By series. */
-    struct tally *tallies;
+    struct stats_accumulator *accumulators;
     pthread_mutex_t *locks;
     bool *is_shared;
 
@@ -28,181 +28,190 @@ struct census {
 static const void *fill_of(const struct catalog *catalog, const char *path, hid_t type,
                            struct buffer *converted)
 {
-    const struct form *marker = catalog_first_form(catalog, path, "_FillValue");
-    if (marker && !marker->problem && !marker->facts.is_variable &&
-        shape_volume(marker->facts.rank, marker->dims) == 1 && !type_is_variable(type)) {
+    const struct object_info *marker = catalog_first_info(catalog, path, "_FillValue");
+    if (marker && !marker->problem && !marker->fields.has_pointers &&
+        shape_volume(marker->fields.rank, marker->dims) == 1 && !type_has_pointers(type)) {
         AUTO_H5 hid_t own = type_decode(marker->type);
-        if (convert_flat(own, type, 1, marker->value, converted))
+        if (convert_packed(own, type, 1, marker->value, converted))
             return converted->data;
     }
-    struct bytes fill = catalog_first_form(catalog, path, NULL)->fill;
+    struct bytes fill = catalog_first_info(catalog, path, NULL)->fill;
     return fill.size ? fill.data : NULL;
 }
 
 static void describe_series(const struct manifest_dataset *dataset, const struct catalog *catalog,
                             struct buffer *description)
 {
-    AUTO_H5 hid_t type = type_decode(catalog_first_form(catalog, dataset->path, NULL)->type);
+    AUTO_H5 hid_t type = type_decode(catalog_first_info(catalog, dataset->path, NULL)->type);
     AUTO_BUFFER struct buffer fill = {0};
-    AUTO_VEC series_list list = {0};
+    AUTO_VEC numeric_field_list list = {0};
     struct arena names = {0};
     if (dataset->checksum_of != CHECKSUM_STORED)
-        series_find(type, fill_of(catalog, dataset->path, type, &fill), &list, &names);
+        numeric_fields_find(type, fill_of(catalog, dataset->path, type, &fill), &list, &names);
     put_u64(description, list.count);
-    vec_each (series, &list) {
-        put_string(description, series->field);
-        put_struct(description, &series->layout, sizeof series->layout);
+    vec_each (numeric_field, &list) {
+        put_string(description, numeric_field->field);
+        put_struct(description, &numeric_field->layout, sizeof numeric_field->layout);
     }
     arena_free(&names);
 }
 
-static void read_series(struct census *census, size_t dataset_count)
+static void read_series(struct stats_collector *collector, size_t dataset_count)
 {
-    struct bytes rest = buffer_bytes(&census->description);
-    census->first_series = xcalloc(dataset_count + 1, sizeof(size_t));
+    struct bytes rest = buffer_bytes(&collector->description);
+    collector->first_field = xcalloc(dataset_count + 1, sizeof(size_t));
     for (size_t dataset = 0; dataset < dataset_count; dataset++) {
         for (uint64_t count = get_u64(&rest); count > 0; count--) {
-            struct series series = {.field = get_string(&rest)};
-            series.layout = *(const struct number_layout *)get_struct(&rest, sizeof series.layout);
-            vec_append(&census->series, series);
+            struct numeric_field numeric_field = {.field = get_string(&rest)};
+            numeric_field.layout =
+                *(const struct number_layout *)get_struct(&rest, sizeof numeric_field.layout);
+            vec_append(&collector->numeric_field, numeric_field);
         }
-        census->first_series[dataset + 1] = census->series.count;
+        collector->first_field[dataset + 1] = collector->numeric_field.count;
     }
 }
 
 /* A scalar's value is in the catalog, and nobody reads it again. */
-static void add_scalars(struct census *census, const struct manifest *manifest,
+static void add_scalars(struct stats_collector *collector, const struct manifest *manifest,
                         const struct catalog *catalog)
 {
     for (size_t i = 0; i < manifest->datasets.count; i++) {
-        const struct form *form = catalog_first_form(catalog, manifest->datasets.at[i].path, NULL);
-        if (form->facts.rank == 0)
-            census_add(census, i, form->value.data, 1);
+        const struct object_info *info =
+            catalog_first_info(catalog, manifest->datasets.at[i].path, NULL);
+        if (info->fields.rank == 0)
+            stats_collector_add(collector, i, info->value.data, 1);
     }
 }
 
-struct census *census_new(const struct manifest *manifest, const struct catalog *catalog)
+struct stats_collector *stats_collector_new(const struct manifest *manifest,
+                                            const struct catalog *catalog)
 {
-    struct census *census = xcalloc(1, sizeof *census);
-    for (size_t i = 0; team_leads() && i < manifest->datasets.count; i++)
-        describe_series(&manifest->datasets.at[i], catalog, &census->description);
-    team_broadcast(&census->description);
-    read_series(census, manifest->datasets.count);
-    census->tallies = xcalloc(census->series.count, sizeof(struct tally));
-    census->locks = xcalloc(census->series.count, sizeof(pthread_mutex_t));
-    census->is_shared = xcalloc(census->series.count, sizeof(bool));
-    for (size_t i = 0; i < census->series.count; i++)
-        pthread_mutex_init(&census->locks[i], NULL);
-    if (team_leads())
-        add_scalars(census, manifest, catalog);
-    return census;
+    struct stats_collector *collector = xcalloc(1, sizeof *collector);
+    for (size_t i = 0; comm_is_root() && i < manifest->datasets.count; i++)
+        describe_series(&manifest->datasets.at[i], catalog, &collector->description);
+    comm_bcast(&collector->description);
+    read_series(collector, manifest->datasets.count);
+    collector->accumulators =
+        xcalloc(collector->numeric_field.count, sizeof(struct stats_accumulator));
+    collector->locks = xcalloc(collector->numeric_field.count, sizeof(pthread_mutex_t));
+    collector->is_shared = xcalloc(collector->numeric_field.count, sizeof(bool));
+    for (size_t i = 0; i < collector->numeric_field.count; i++)
+        pthread_mutex_init(&collector->locks[i], NULL);
+    if (comm_is_root())
+        add_scalars(collector, manifest, catalog);
+    return collector;
 }
 
-void census_free(struct census *census)
+void stats_collector_free(struct stats_collector *collector)
 {
-    if (!census)
+    if (!collector)
         return;
-    for (size_t i = 0; i < census->series.count; i++) {
-        sketch_free(&census->tallies[i].sketch);
-        pthread_mutex_destroy(&census->locks[i]);
+    for (size_t i = 0; i < collector->numeric_field.count; i++) {
+        distinct_count_free(&collector->accumulators[i].distinct_count);
+        pthread_mutex_destroy(&collector->locks[i]);
     }
-    buffer_free(&census->description);
-    free(census->series.at);
-    free(census->first_series);
-    free(census->tallies);
-    free(census->locks);
-    free(census->is_shared);
-    free(census->unfolded.at);
-    free(census);
+    buffer_free(&collector->description);
+    free(collector->numeric_field.at);
+    free(collector->first_field);
+    free(collector->accumulators);
+    free(collector->locks);
+    free(collector->is_shared);
+    free(collector->unfolded.at);
+    free(collector);
 }
 
-bool census_covers(const struct census *census, size_t dataset)
+bool stats_collector_covers(const struct stats_collector *collector, size_t dataset)
 {
-    return census->first_series[dataset] < census->first_series[dataset + 1];
+    return collector->first_field[dataset] < collector->first_field[dataset + 1];
 }
 
-void census_add(struct census *census, size_t dataset, const void *elements, uint64_t count)
+void stats_collector_add(struct stats_collector *collector, size_t dataset, const void *elements,
+                         uint64_t count)
 {
-    for (size_t i = census->first_series[dataset]; i < census->first_series[dataset + 1]; i++) {
-        struct tally own = {0};
-        tally_add(&own, &census->series.at[i].layout, elements, count);
-        pthread_mutex_lock(&census->locks[i]);
-        struct tally *all = &census->tallies[i];
+    for (size_t i = collector->first_field[dataset]; i < collector->first_field[dataset + 1]; i++) {
+        struct stats_accumulator own = {0};
+        stats_accumulator_add(&own, &collector->numeric_field.at[i].layout, elements, count);
+        pthread_mutex_lock(&collector->locks[i]);
+        struct stats_accumulator *all = &collector->accumulators[i];
         if (!all->counts.numbers) { /* most datasets come in one piece */
-            all->sketch = own.sketch;
-            own.sketch = (struct sketch){0};
+            all->distinct_count = own.distinct_count;
+            own.distinct_count = (struct distinct_count){0};
         }
-        tally_join(all, &own);
-        pthread_mutex_unlock(&census->locks[i]);
-        sketch_free(&own.sketch);
+        stats_accumulator_join(all, &own);
+        pthread_mutex_unlock(&collector->locks[i]);
+        distinct_count_free(&own.distinct_count);
     }
 }
 
-bool census_share(struct census *census, size_t dataset)
+bool stats_collector_share(struct stats_collector *collector, size_t dataset)
 {
-    for (size_t i = census->first_series[dataset]; i < census->first_series[dataset + 1]; i++) {
-        census->is_shared[i] = true;
-        vec_append(&census->unfolded, i);
+    for (size_t i = collector->first_field[dataset]; i < collector->first_field[dataset + 1]; i++) {
+        collector->is_shared[i] = true;
+        vec_append(&collector->unfolded, i);
     }
-    return census->unfolded.count >= SHARED_SERIES_PER_FOLD;
+    return collector->unfolded.count >= SHARED_SERIES_PER_FOLD;
 }
 
-void census_settle(struct census *census, size_t end)
+void stats_collector_finalize_before(struct stats_collector *collector, size_t end)
 {
-    for (; census->settled < census->first_series[end]; census->settled++) {
-        size_t i = census->settled;
-        if (!census->is_shared[i])
-            tally_settle(&census->tallies[i], &census->series.at[i].layout);
+    for (; collector->settled < collector->first_field[end]; collector->settled++) {
+        size_t i = collector->settled;
+        if (!collector->is_shared[i])
+            stats_accumulator_finalize(&collector->accumulators[i],
+                                       &collector->numeric_field.at[i].layout);
     }
 }
 
 static void encode_unfolded(const void *state, struct buffer *encoded)
 {
-    const struct census *census = state;
-    vec_each (i, &census->unfolded) {
-        put_struct(encoded, &census->tallies[*i].counts, sizeof(struct tally_counts));
-        put_sketch(encoded, &census->tallies[*i].sketch);
+    const struct stats_collector *collector = state;
+    vec_each (i, &collector->unfolded) {
+        put_struct(encoded, &collector->accumulators[*i].counts, sizeof(struct stats_counts));
+        put_distinct_count(encoded, &collector->accumulators[*i].distinct_count);
     }
 }
 
 static void absorb_unfolded(void *state, struct bytes encoded)
 {
-    struct census *census = state;
-    vec_each (i, &census->unfolded) {
-        struct tally other = {
-            .counts = *(const struct tally_counts *)get_struct(&encoded, sizeof other.counts)};
-        other.sketch = get_sketch(&encoded);
-        tally_join(&census->tallies[*i], &other);
+    struct stats_collector *collector = state;
+    vec_each (i, &collector->unfolded) {
+        struct stats_accumulator other = {
+            .counts = *(const struct stats_counts *)get_struct(&encoded, sizeof other.counts)};
+        other.distinct_count = get_distinct_count(&encoded);
+        stats_accumulator_join(&collector->accumulators[*i], &other);
     }
 }
 
-void census_fold(struct census *census)
+void stats_collector_reduce(struct stats_collector *collector)
 {
-    team_fold(census, encode_unfolded, absorb_unfolded);
-    vec_each (i, &census->unfolded) {
-        struct tally *tally = &census->tallies[*i];
-        if (!team_leads()) {
-            sketch_free(&tally->sketch);
-            *tally = (struct tally){0};
+    comm_reduce(collector, encode_unfolded, absorb_unfolded);
+    vec_each (i, &collector->unfolded) {
+        struct stats_accumulator *accumulator = &collector->accumulators[*i];
+        if (!comm_is_root()) {
+            distinct_count_free(&accumulator->distinct_count);
+            *accumulator = (struct stats_accumulator){0};
         }
-        tally_settle(tally, &census->series.at[*i].layout);
+        stats_accumulator_finalize(accumulator, &collector->numeric_field.at[*i].layout);
     }
-    census->unfolded.count = 0;
+    collector->unfolded.count = 0;
 }
 
 /* One rank has the counts of each series, and the others have zeros. */
-void census_finish(struct census *census)
+void stats_collector_finish(struct stats_collector *collector)
 {
-    AUTO_FREE struct tally_counts *all = xcalloc(census->series.count, sizeof *all);
-    for (size_t i = 0; i < census->series.count; i++)
-        all[i] = census->tallies[i].counts;
-    team_sum((uint64_t *)all, census->series.count * (sizeof *all / sizeof(uint64_t)));
-    for (size_t i = 0; i < census->series.count; i++)
-        census->tallies[i].counts = all[i];
+    AUTO_FREE struct stats_counts *all = xcalloc(collector->numeric_field.count, sizeof *all);
+    for (size_t i = 0; i < collector->numeric_field.count; i++)
+        all[i] = collector->accumulators[i].counts;
+    comm_allreduce_sum((uint64_t *)all,
+                       collector->numeric_field.count * (sizeof *all / sizeof(uint64_t)));
+    for (size_t i = 0; i < collector->numeric_field.count; i++)
+        collector->accumulators[i].counts = all[i];
 }
 
-void census_result(const struct census *census, size_t dataset, statistics_list *result)
+void stats_collector_result(const struct stats_collector *collector, size_t dataset,
+                            statistics_list *result)
 {
-    for (size_t i = census->first_series[dataset]; i < census->first_series[dataset + 1]; i++)
-        vec_append(result, statistics_of(&census->series.at[i], &census->tallies[i].counts));
+    for (size_t i = collector->first_field[dataset]; i < collector->first_field[dataset + 1]; i++)
+        vec_append(result, statistics_of(&collector->numeric_field.at[i],
+                                         &collector->accumulators[i].counts));
 }

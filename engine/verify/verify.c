@@ -31,8 +31,8 @@ struct verifier {
     const char *name;
     struct resources resources;
     struct reader *reader;
-    struct census *census; /* NULL without statistics */
-    uint64_t *sums;        /* by dataset */
+    struct stats_collector *stats_collector; /* NULL without statistics */
+    uint64_t *sums;                          /* by dataset */
     VEC(struct pending) pending;
     uint64_t pending_bytes;
 };
@@ -55,27 +55,27 @@ static bool check_dataset(struct verifier *verifier, const struct manifest_datas
                           const struct catalog *catalog, struct error *error)
 {
     uint32_t id = catalog_find(catalog, dataset->path, NULL);
-    const struct form *form = catalog_first_form(catalog, dataset->path, NULL);
-    if (!form || form->facts.kind != KIND_DATASET || form->problem)
+    const struct object_info *info = catalog_first_info(catalog, dataset->path, NULL);
+    if (!info || info->fields.kind != KIND_DATASET || info->problem)
         return differs(verifier, dataset->path, "is missing", error);
-    bool has_shape = form->facts.rank == dataset->rank;
+    bool has_shape = info->fields.rank == dataset->rank;
     for (int axis = 0; has_shape && axis < dataset->rank; axis++)
-        has_shape =
-            dataset->dims[axis] == (axis ? form->dims[axis] : catalog->entries.at[id].uses->rows);
-    AUTO_H5 hid_t type = type_decode(form->type);
+        has_shape = dataset->dims[axis] ==
+                    (axis ? info->dims[axis] : catalog->entries.at[id].variants->rows);
+    AUTO_H5 hid_t type = type_decode(info->type);
     AUTO_FREE char *type_name = type_text(type);
     if (!has_shape || !text_equal(type_name, dataset->type))
         return differs(verifier, dataset->path, "has not the shape and type in the manifest",
                        error);
     if (dataset->rank <= 0)
-        verifier->sums[index_of(verifier, dataset)] = scalar_checksum(form->type, form->value);
+        verifier->sums[index_of(verifier, dataset)] = scalar_checksum(info->type, info->value);
     return true;
 }
 
 static bool check_structure(struct verifier *verifier, const struct input *file,
                             struct catalog *catalog, struct error *error)
 {
-    bool ok = inventory_of_file(file, catalog, error);
+    bool ok = catalog_of_file(file, catalog, error);
     vec_each (dataset, &verifier->manifest->datasets)
         ok = ok && check_dataset(verifier, dataset, catalog, error);
     if (ok && structure_checksum(catalog) != verifier->manifest->structure_checksum)
@@ -91,9 +91,9 @@ static bool sum_pending(void *context, size_t index, unsigned thread, struct err
     struct pending *pending = &verifier->pending.at[index];
     pending->checksum = checksum_fixed(pending->dataset->dims, &pending->box, pending->values,
                                        pending->element_size);
-    if (verifier->census)
-        census_add(verifier->census, index_of(verifier, pending->dataset), pending->values,
-                   box_volume(&pending->box));
+    if (verifier->stats_collector)
+        stats_collector_add(verifier->stats_collector, index_of(verifier, pending->dataset),
+                            pending->values, box_volume(&pending->box));
     return true;
 }
 
@@ -112,17 +112,17 @@ static bool finish_pending(struct verifier *verifier, bool ok, struct error *err
 
 /* A compound may have numbers beside its strings. */
 static void count_variable(struct verifier *verifier, size_t dataset, hid_t type, uint64_t count,
-                           struct buffer *flat)
+                           struct buffer *packed)
 {
-    if (!verifier->census || !census_covers(verifier->census, dataset))
+    if (!verifier->stats_collector || !stats_collector_covers(verifier->stats_collector, dataset))
         return;
     AUTO_FREE unsigned char *elements = xcalloc(count, H5Tget_size(type));
-    flat_copy_own_bytes(type, count, flat, elements, false);
-    census_add(verifier->census, dataset, elements, count);
+    packed_copy_own_bytes(type, count, packed, elements, false);
+    stats_collector_add(verifier->stats_collector, dataset, elements, count);
 }
 
 static bool read_box(struct verifier *verifier, const struct manifest_dataset *dataset,
-                     const struct form *form, const struct box *box, struct error *error)
+                     const struct object_info *info, const struct box *box, struct error *error)
 {
     uint64_t *sum = &verifier->sums[index_of(verifier, dataset)];
     AUTO_BUFFER struct buffer bytes = {0};
@@ -136,19 +136,19 @@ static bool read_box(struct verifier *verifier, const struct manifest_dataset *d
         *sum += checksum_stored(dataset->dims, box, chunk.filter_mask, buffer_bytes(&bytes));
         return true;
     }
-    if (form->facts.is_variable) {
-        AUTO_H5 hid_t type = type_decode(form->type);
-        if (!reader_read_flat(verifier->reader, box, form->type, &bytes, error))
+    if (info->fields.has_pointers) {
+        AUTO_H5 hid_t type = type_decode(info->type);
+        if (!reader_read_packed(verifier->reader, box, info->type, &bytes, error))
             return false;
         *sum += checksum_variable(dataset->dims, box, type, buffer_bytes(&bytes));
         count_variable(verifier, index_of(verifier, dataset), type, box_volume(box), &bytes);
         return true;
     }
-    size_t size = box_volume(box) * form->facts.element_size;
+    size_t size = box_volume(box) * info->fields.element_size;
     vec_append(&verifier->pending,
-               (struct pending){dataset, *box, form->facts.element_size, xmalloc(size), 0});
+               (struct pending){dataset, *box, info->fields.element_size, xmalloc(size), 0});
     verifier->pending_bytes += size + sizeof(struct pending);
-    return reader_read(verifier->reader, box, form->type, vec_last(&verifier->pending)->values,
+    return reader_read(verifier->reader, box, info->type, vec_last(&verifier->pending)->values,
                        error) &&
            (verifier->pending_bytes < verifier->resources.threads * STRIDE_BYTES * 2 ||
             finish_pending(verifier, true, error));
@@ -156,14 +156,14 @@ static bool read_box(struct verifier *verifier, const struct manifest_dataset *d
 
 static bool is_shared(const struct manifest_dataset *dataset)
 {
-    return team_size() > 1 && shape_volume(dataset->rank, dataset->dims) > MAX_UNSHARED_ELEMENTS;
+    return comm_size() > 1 && shape_volume(dataset->rank, dataset->dims) > MAX_UNSHARED_ELEMENTS;
 }
 
 /* `turn` goes round the ranks, with each small dataset and each stride of a large one. */
 static bool read_dataset(struct verifier *verifier, const struct manifest_dataset *dataset,
                          uint64_t turn, struct error *error)
 {
-    if (!is_shared(dataset) && turn % team_size() != team_rank())
+    if (!is_shared(dataset) && turn % comm_size() != comm_rank())
         return true;
     const struct description *description = reader_open(verifier->reader, 0, dataset->path, error);
     if (!description)
@@ -175,11 +175,11 @@ static bool read_dataset(struct verifier *verifier, const struct manifest_datase
     reader_stride(verifier->reader, dataset->checksum_of == CHECKSUM_STORED ? 0 : STRIDE_BYTES,
                   stride);
     for (uint64_t i = 0, count = grid_over(&grid, &whole, stride); i < count; i++) {
-        if (is_shared(dataset) && (turn + i) % team_size() != team_rank())
+        if (is_shared(dataset) && (turn + i) % comm_size() != comm_rank())
             continue;
         grid_cell(&grid, i, &box);
         box_intersect(&box, &whole, &box);
-        if (!read_box(verifier, dataset, &description->form, &box, error))
+        if (!read_box(verifier, dataset, &description->info, &box, error))
             return false;
     }
     return true;
@@ -193,7 +193,7 @@ static bool read_batch(struct verifier *verifier, size_t *next, uint64_t *turn, 
                        struct error *error)
 {
     const struct manifest *manifest = verifier->manifest;
-    struct census *census = verifier->census;
+    struct stats_collector *stats_collector = verifier->stats_collector;
     bool ok = true;
     for (bool is_full = false; !is_full && *next < manifest->datasets.count; ++*next) {
         const struct manifest_dataset *dataset = &manifest->datasets.at[*next];
@@ -201,18 +201,19 @@ static bool read_batch(struct verifier *verifier, size_t *next, uint64_t *turn, 
             log_progress("checking", (double)*next / (double)manifest->datasets.count);
         if (ok && dataset->rank > 0 && shape_volume(dataset->rank, dataset->dims) > 0)
             ok = read_dataset(verifier, dataset, (*turn)++, error);
-        if (!census)
+        if (!stats_collector)
             continue;
-        is_full = is_shared(dataset) && census_share(census, *next);
-        census_settle(census, verifier->pending.count
-                                  ? index_of(verifier, verifier->pending.at->dataset)
-                                  : *next + 1);
+        is_full = is_shared(dataset) && stats_collector_share(stats_collector, *next);
+        stats_collector_finalize_before(stats_collector,
+                                        verifier->pending.count
+                                            ? index_of(verifier, verifier->pending.at->dataset)
+                                            : *next + 1);
     }
-    if (!team_agree(finish_pending(verifier, ok, error), error))
+    if (!comm_all_ok(finish_pending(verifier, ok, error), error))
         return false;
-    if (census) {
-        census_settle(census, *next);
-        census_fold(census);
+    if (stats_collector) {
+        stats_collector_finalize_before(stats_collector, *next);
+        stats_collector_reduce(stats_collector);
     }
     return true;
 }
@@ -225,9 +226,9 @@ static bool check_values(struct verifier *verifier, bool quiet, struct error *er
         if (!read_batch(verifier, &next, &turn, quiet, error))
             return false;
     }
-    if (verifier->census)
-        census_finish(verifier->census);
-    team_sum(verifier->sums, manifest->datasets.count);
+    if (verifier->stats_collector)
+        stats_collector_finish(verifier->stats_collector);
+    comm_allreduce_sum(verifier->sums, manifest->datasets.count);
     vec_each (dataset, &manifest->datasets) {
         if (dataset->checksum_of != CHECKSUM_NONE &&
             verifier->sums[index_of(verifier, dataset)] != dataset->checksum)
@@ -245,11 +246,12 @@ static bool read_back(struct verifier *verifier, const char *path, bool quiet, s
     struct catalog catalog = {0};
     verifier->reader = reader_new(&set, NULL, verifier->resources.threads);
     verifier->sums = xcalloc(manifest->datasets.count, sizeof(uint64_t));
-    bool ok = team_agree(source_look_at(&file, path, verifier->name, error) &&
-                             (!team_leads() || check_structure(verifier, &file, &catalog, error)),
-                         error);
+    bool ok =
+        comm_all_ok(input_from_path(&file, path, verifier->name, error) &&
+                        (!comm_is_root() || check_structure(verifier, &file, &catalog, error)),
+                    error);
     if (ok && manifest->has_statistics)
-        verifier->census = census_new(manifest, &catalog);
+        verifier->stats_collector = stats_collector_new(manifest, &catalog);
     catalog_free(&catalog);
     ok = ok && check_values(verifier, quiet, error);
     reader_free(verifier->reader);
@@ -262,7 +264,7 @@ static bool check_statistics(const struct verifier *verifier,
                              const struct manifest_dataset *dataset, struct error *error)
 {
     AUTO_VEC statistics_list found = {0};
-    census_result(verifier->census, index_of(verifier, dataset), &found);
+    stats_collector_result(verifier->stats_collector, index_of(verifier, dataset), &found);
     for (size_t i = 0; i < dataset->statistics.count; i++) {
         const struct statistics *recorded = &dataset->statistics.at[i];
         if (i < found.count && statistics_agree(recorded, &found.at[i]))
@@ -282,8 +284,8 @@ bool verify_file(const char *path, const char *name, const struct manifest *mani
     struct verifier verifier = {manifest, name, .resources = resources};
     bool ok = read_back(&verifier, path, quiet, error);
     vec_each (dataset, &manifest->datasets)
-        ok = ok && (!verifier.census || check_statistics(&verifier, dataset, error));
-    census_free(verifier.census);
+        ok = ok && (!verifier.stats_collector || check_statistics(&verifier, dataset, error));
+    stats_collector_free(verifier.stats_collector);
     return ok;
 }
 
@@ -295,10 +297,10 @@ bool verify_and_summarise(const char *path, const char *name, struct manifest *m
     bool ok = read_back(&verifier, path, quiet, error);
     for (size_t i = 0; ok && i < manifest->datasets.count; i++) {
         statistics_list *list = &manifest->datasets.at[i].statistics;
-        census_result(verifier.census, i, list);
+        stats_collector_result(verifier.stats_collector, i, list);
         vec_each (statistics, list)
             statistics->field = manifest_keep(manifest, statistics->field);
     }
-    census_free(verifier.census);
+    stats_collector_free(verifier.stats_collector);
     return ok;
 }

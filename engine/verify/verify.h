@@ -1,6 +1,5 @@
 /* Reads a merged file back and compares it with its manifest. It knows nothing of the writing. */
-#ifndef H5CONCAT_STAGE_VERIFY_H
-#define H5CONCAT_STAGE_VERIFY_H
+#pragma once
 
 #include "merge_state.h"
 
@@ -11,5 +10,3 @@ bool verify_file(const char *path, const char *name, const struct manifest *mani
 /* The same, but it takes the statistics and puts them in the manifest, rather than check them. */
 bool verify_and_summarise(const char *path, const char *name, struct manifest *manifest,
                           struct resources resources, bool quiet, struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Building a command's words, and its environment. */
-#ifndef H5CONCAT_SPANK_JOB_WORDS_H
-#define H5CONCAT_SPANK_JOB_WORDS_H
+#pragma once
 
 #include "util/error.h"
 #include "util/memory.h"
@@ -15,5 +14,3 @@ void environment_add(strings *environment, const char *name, const char *value);
 
 /* Adds a NAME=value in place of any other of that name. */
 void environment_override(strings *environment, const char *variable);
-
-#endif

@@ -21,7 +21,7 @@ enum kind {
     CHOICE
 };
 
-struct key_spec {
+struct config_key {
     const char *name;
     enum kind kind;
     size_t field;
@@ -32,7 +32,7 @@ struct key_spec {
 #define AT(field) offsetof(struct settings, field)
 
 // clang-format off
-static const struct key_spec keys[] = {
+static const struct config_key keys[] = {
     {"buffer", PATH, AT(buffer), NULL, 0},
     {"stage", CHOICE, AT(stage), "auto|step|epilog", 0},
     {"epilog", CHOICE, AT(epilog), "spank|script", 0},
@@ -73,16 +73,16 @@ static const struct settings defaults = {
     .srun_options = "--mpi=pmix",
 };
 
-static const struct key_spec *find_key(const char *name)
+static const struct config_key *find_key(const char *name)
 {
-    for (const struct key_spec *key = keys; key < keys + COUNT_OF(keys); key++) {
+    for (const struct config_key *key = keys; key < keys + COUNT_OF(keys); key++) {
         if (text_equal(key->name, name))
             return key;
     }
     return NULL;
 }
 
-static bool check_value(const struct key_spec *key, const char *value, struct error *error)
+static bool check_value(const struct config_key *key, const char *value, struct error *error)
 {
     AUTO_STRINGS strings words = {0};
     int64_t number;
@@ -117,7 +117,7 @@ static bool add(struct config *config, const char *text, const char *partition, 
     *value++ = '\0';
     name = text_trim(name);
     value = text_trim(value);
-    const struct key_spec *key = find_key(name);
+    const struct config_key *key = find_key(name);
     if (!key)
         return fail(error, "unknown key '%s'; h5concat.conf(5) lists the keys", name);
     vec_append(&config->assignments, (struct assignment){partition, name, value, overrides});
@@ -167,7 +167,7 @@ void config_free(struct config *config)
 
 static void assign(struct settings *settings, const struct assignment *assignment)
 {
-    const struct key_spec *key = find_key(assignment->key);
+    const struct config_key *key = find_key(assignment->key);
     void *field = (char *)settings + key->field;
     if (key->kind == NUMBER)
         text_to_integer(assignment->value, key->least, INT32_MAX, field);

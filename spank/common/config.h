@@ -1,6 +1,5 @@
 /* The site's settings: h5concat.conf(5), overridden by the arguments in plugstack.conf. */
-#ifndef H5CONCAT_SPANK_SITE_H
-#define H5CONCAT_SPANK_SITE_H
+#pragma once
 
 #include "options/options.h"
 #include "util/error.h"
@@ -65,5 +64,3 @@ bool settings_are_automatic(const struct settings *settings, const char *partiti
 /* Whether a job is merged, given the value of REQUEST_SWITCH. That may be null too. */
 bool settings_want_job(const struct settings *settings, const char *request, const char *partition,
                        const char *account);
-
-#endif

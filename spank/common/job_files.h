@@ -9,8 +9,7 @@
  *
  * A node that failed still has the files of that run, and they must not mix with the next one's.
  */
-#ifndef H5CONCAT_SPANK_HANDOVER_H
-#define H5CONCAT_SPANK_HANDOVER_H
+#pragma once
 
 #include "util/text.h"
 
@@ -36,5 +35,3 @@ static inline char *folder_of_run(const char *folder, int64_t restarts)
     return restarts ? text_format("%s/" FOLDER_RESTART "%d", folder, (int)restarts)
                     : xstrdup(folder);
 }
-
-#endif

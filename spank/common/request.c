@@ -79,11 +79,11 @@ char *request_expand(const char *text, const struct substitutions *with, struct 
 
 static bool check_rule_names(const struct options *options, struct error *error)
 {
-    struct rule_book book = {0};
+    struct rule_set book = {0};
     bool ok = true;
     vec_each (name, &options->rule_files) /* a file may be one that the job writes */
         ok = ok && (strpbrk(*name, "/.") || rules_read_named(&book, *name, error));
-    rule_book_free(&book);
+    rule_set_free(&book);
     return ok;
 }
 
@@ -141,7 +141,7 @@ bool request_check(const struct request *request, struct error *error)
     AUTO_FREE char *output =
         request_expand(request->output ? request->output : DEFAULT_JOB_OUTPUT,
                        &(struct substitutions){any_variable, any_field, NULL}, error);
-    if (!output || !parts_check_output(parts, request->output, error))
+    if (!output || !output_names_check(parts, request->output, error))
         return fail(error, "--h5-concat-output=%s", error->text);
     AUTO_FREE char *pattern =
         request_expand(request->pattern ? request->pattern : "{rank}",

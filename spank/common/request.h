@@ -1,6 +1,5 @@
 /* What a user asks for at submission. It is checked there, and again as the user on the node. */
-#ifndef H5CONCAT_SPANK_REQUEST_H
-#define H5CONCAT_SPANK_REQUEST_H
+#pragma once
 
 #include "util/error.h"
 
@@ -33,5 +32,3 @@ struct substitutions {
 
 /* The result is a pattern in which all that was put in is plain text. NULL on failure. */
 char *request_expand(const char *text, const struct substitutions *with, struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Which of a job's nodes have come to the rendezvous, and which of them leads. */
-#ifndef H5CONCAT_SPANK_JOB_MEETING_H
-#define H5CONCAT_SPANK_JOB_MEETING_H
+#pragma once
 
 #include "spank/epilog/mailbox.h"
 #include "spank/epilog/node_state.h"
@@ -24,5 +23,3 @@ size_t meeting_count_present(const struct meeting *meeting);
 
 /* Whether the job has other nodes, and none of them is here. */
 bool meeting_is_alone(const struct meeting *meeting);
-
-#endif

@@ -3,11 +3,8 @@
  * merge unless the last step has, then tells each node what to do with the files that are left,
  * and reports once they all have.
  */
-#ifndef H5CONCAT_SPANK_JOB_EPILOG_H
-#define H5CONCAT_SPANK_JOB_EPILOG_H
+#pragma once
 
 #include "spank/job/job.h"
 
 void epilog_run(struct job *job);
-
-#endif

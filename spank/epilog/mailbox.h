@@ -2,8 +2,7 @@
  * Where the epilogs of a job's nodes meet: a private folder beside the output. Each node has a
  * mailbox there for each kind of letter, and keeps touching its HERE for as long as it lives.
  */
-#ifndef H5CONCAT_SPANK_JOB_RENDEZVOUS_H
-#define H5CONCAT_SPANK_JOB_RENDEZVOUS_H
+#pragma once
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -40,5 +39,3 @@ bool rendezvous_is_alive(const struct rendezvous *rendezvous, const char *node);
 bool letter_post(const char *folder, const char *name, const char *kind, struct bytes contents);
 bool letter_read(const char *folder, const char *name, const char *kind, struct buffer *contents);
 void letter_discard(const char *folder, const char *name, const char *kind);
-
-#endif

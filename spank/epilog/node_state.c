@@ -63,15 +63,15 @@ bool members_have_files(const member_list *members)
 
 bool members_have_namesakes(const member_list *members)
 {
-    struct intern names = {0};
+    struct id_table names = {0};
     size_t count = 0;
     vec_each (member, members) {
         for (struct bytes rest = member->names; rest.size; count++) {
             struct bytes name = get_bytes(&rest);
-            intern_add(&names, name.data, name.size);
+            id_table_add(&names, name.data, name.size);
         }
     }
     bool found = names.keys.count < count;
-    intern_free(&names);
+    id_table_free(&names);
     return found;
 }

@@ -1,6 +1,5 @@
 /* What one node's epilog tells the others of itself. */
-#ifndef H5CONCAT_SPANK_JOB_MEMBER_H
-#define H5CONCAT_SPANK_JOB_MEMBER_H
+#pragma once
 
 #include "spank/job/job.h"
 
@@ -34,5 +33,3 @@ bool members_have_files(const member_list *members);
 
 /* Whether two nodes have a file of one name, so that their copies need a folder each. */
 bool members_have_namesakes(const member_list *members);
-
-#endif

@@ -1,6 +1,5 @@
 /* Empties the job's folder. A file goes only when its copy is on stable storage, or by policy. */
-#ifndef H5CONCAT_SPANK_JOB_STAGE_OUT_H
-#define H5CONCAT_SPANK_JOB_STAGE_OUT_H
+#pragma once
 
 #include "spank/job/job.h"
 
@@ -24,5 +23,3 @@ bool stage_out_claim(const struct job *job);
 void stage_out_list(const struct job *job, strings *names);
 
 struct tally stage_out(const struct job *job, enum disposal disposal, const char *destination);
-
-#endif

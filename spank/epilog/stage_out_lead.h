@@ -1,6 +1,5 @@
 /* Empties the buffers of all nodes: the leader gives each its order, and adds up their reports. */
-#ifndef H5CONCAT_SPANK_JOB_CLEARING_H
-#define H5CONCAT_SPANK_JOB_CLEARING_H
+#pragma once
 
 #include "spank/epilog/election.h"
 #include "spank/job/status.h"
@@ -9,5 +8,3 @@ void clearing_lead(struct meeting *meeting, struct outcome *outcome);
 
 /* Carries out a LETTER_ORDER, and posts the report. */
 void clearing_follow(const struct meeting *meeting, struct bytes order);
-
-#endif

@@ -1,6 +1,5 @@
 /* Decides where the files go that are still in the buffer when the merge is over. */
-#ifndef H5CONCAT_SPANK_JOB_RESCUE_H
-#define H5CONCAT_SPANK_JOB_RESCUE_H
+#pragma once
 
 #include "spank/epilog/stage_out.h"
 #include "spank/job/status.h"
@@ -16,5 +15,3 @@ static inline bool outcome_needs_rescue(const struct outcome *outcome)
 {
     return outcome->facts.result == RESULT_FAILED || outcome->facts.result == RESULT_SKIPPED;
 }
-
-#endif

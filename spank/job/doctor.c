@@ -73,22 +73,24 @@ static bool check_plugin(const struct job *site, const strings *line)
     void *plugin = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
     const unsigned *version = plugin ? dlsym(plugin, "plugin_version") : NULL;
     if (!version)
-        return finding(false, "plugin", "%s; install it again", dlerror());
+        return log_check_result(false, "plugin", "%s; install it again", dlerror());
     AUTO_FREE char *release =
         text_format("%d.%02d", SLURM_VERSION_MAJOR(*version), SLURM_VERSION_MINOR(*version));
     AUTO_FREE char *installed = output_of(site, site->settings.srun, "--version");
     if (!installed)
-        return finding(false, "plugin", "%s does not run; set srun= in h5concat.conf",
-                       site->settings.srun);
+        return log_check_result(false, "plugin", "%s does not run; set srun= in h5concat.conf",
+                                site->settings.srun);
     if (!strstr(installed, release))
-        return finding(false, "plugin", "it was built for Slurm %s, but this is %s; build it again",
-                       release, text_trim(installed));
+        return log_check_result(false, "plugin",
+                                "it was built for Slurm %s, but this is %s; build it again",
+                                release, text_trim(installed));
     if (!text_equal(line->at[0], "optional"))
-        return finding(false, "plugin",
-                       "it is '%s', so after an upgrade of Slurm it would stop every job; make it "
-                       "'optional' in plugstack.conf",
-                       line->at[0]);
-    return finding(true, "plugin", "%s, for Slurm %s", path, release);
+        return log_check_result(
+            false, "plugin",
+            "it is '%s', so after an upgrade of Slurm it would stop every job; make it "
+            "'optional' in plugstack.conf",
+            line->at[0]);
+    return log_check_result(true, "plugin", "%s, for Slurm %s", path, release);
 }
 
 static bool check_buffer(const char *buffer)
@@ -96,45 +98,49 @@ static bool check_buffer(const char *buffer)
     struct stat status;
     struct statvfs space;
     if (stat(buffer, &status) != 0 || statvfs(buffer, &space) != 0)
-        return finding(false, "buffer",
-                       "%s: %s; create it on every compute node, and run this on one", buffer,
-                       strerror(errno));
+        return log_check_result(false, "buffer",
+                                "%s: %s; create it on every compute node, and run this on one",
+                                buffer, strerror(errno));
     if (!S_ISDIR(status.st_mode) || (space.f_flag & ST_RDONLY) || !(status.st_mode & S_IXOTH))
-        return finding(
+        return log_check_result(
             false, "buffer",
             "%s is no writable folder that users can enter; mend it, or buffer=", buffer);
     if ((status.st_mode & (S_IWGRP | S_IWOTH)) && !(status.st_mode & S_ISVTX))
-        return finding(false, "buffer", "in %s users can replace each other's folders; chmod +t it",
-                       buffer);
-    return finding(true, "buffer", "%s, %s free", buffer,
-                   label_bytes((uint64_t)space.f_bavail * space.f_frsize).text);
+        return log_check_result(
+            false, "buffer", "in %s users can replace each other's folders; chmod +t it", buffer);
+    return log_check_result(true, "buffer", "%s, %s free", buffer,
+                            label_bytes((uint64_t)space.f_bavail * space.f_frsize).text);
 }
 
 static bool check_launchers(const struct job *site)
 {
     const struct settings *settings = &site->settings;
-    bool ok = access(settings->helper, X_OK) == 0 ||
-              finding(false, "helper", "%s: %s; install it, or set helper=", settings->helper,
-                      strerror(errno));
+    bool ok =
+        access(settings->helper, X_OK) == 0 ||
+        log_check_result(false, "helper", "%s: %s; install it, or set helper=", settings->helper,
+                         strerror(errno));
     AUTO_FREE char *engine = text_quote(settings->engine);
     AUTO_FREE char *arguments =
         text_format("%s --oversubscribe -n 2 %s --version", settings->mpiexec_options, engine);
     AUTO_FREE char *versions = output_of(site, settings->mpiexec, arguments);
     /* Ranks of another MPI would each be a team of one, and each print. */
     const char *first = versions ? strstr(versions, PACKAGE_NAME " ") : NULL;
-    ok &= first && !strstr(first + 1, PACKAGE_NAME " ")
-              ? finding(true, "epilog", "%s starts %s", settings->mpiexec, settings->engine)
-              : finding(false, "epilog",
-                        "%s does not start two ranks of %s in a clean environment; set mpiexec= "
-                        "and env= to those of the Open MPI that it was built with",
-                        settings->mpiexec, settings->engine);
+    ok &=
+        first && !strstr(first + 1, PACKAGE_NAME " ")
+            ? log_check_result(true, "epilog", "%s starts %s", settings->mpiexec, settings->engine)
+            : log_check_result(
+                  false, "epilog",
+                  "%s does not start two ranks of %s in a clean environment; set mpiexec= "
+                  "and env= to those of the Open MPI that it was built with",
+                  settings->mpiexec, settings->engine);
     if (settings->stage == STAGE_EPILOG || !strstr(settings->srun_options, "pmix"))
         return ok;
     AUTO_FREE char *types = output_of(site, settings->srun, "--mpi=list");
     return (types && strstr(types, "pmix")
-                ? finding(true, "step", "%s has PMIx", settings->srun)
-                : finding(false, "step", "%s has no PMIx; set srun_options=, or stage=epilog",
-                          settings->srun)) &&
+                ? log_check_result(true, "step", "%s has PMIx", settings->srun)
+                : log_check_result(false, "step",
+                                   "%s has no PMIx; set srun_options=, or stage=epilog",
+                                   settings->srun)) &&
            ok;
 }
 
@@ -143,9 +149,10 @@ static bool check_slurm(const slurm_conf_t *slurm, const struct job *site)
     bool ok = true;
 #ifdef PROLOG_FLAG_RUN_IN_JOB
     if ((slurm->prolog_flags & PROLOG_FLAG_RUN_IN_JOB) && site->settings.epilog != EPILOG_SCRIPT)
-        ok = finding(false, "epilog",
-                     "PrologFlags=RunInJob skips the plugin's epilog; set epilog=script, and "
-                     "Epilog= to h5concat-epilog");
+        ok = log_check_result(
+            false, "epilog",
+            "PrologFlags=RunInJob skips the plugin's epilog; set epilog=script, and "
+            "Epilog= to h5concat-epilog");
 #endif
     if (text_starts_with(site->settings.buffer, "/tmp") &&
         (slurm->prolog_flags & PROLOG_FLAG_CONTAIN))
@@ -163,13 +170,13 @@ bool checkup_site(void)
         path_join(folder, slurm && slurm->plugstack ? slurm->plugstack : "plugstack.conf");
     AUTO_STRINGS strings line = {0};
     if (!find_plugin_line(plugstack, 0, &line))
-        return finding(false, "plugin", "%s does not load it; add the line: optional %s", plugstack,
-                       PLUGIN_PATH);
+        return log_check_result(false, "plugin", "%s does not load it; add the line: optional %s",
+                                plugstack, PLUGIN_PATH);
 
     struct job site = {0};
     struct error error;
     bool ok = config_load(&site.config, (int)line.count - 2, line.at + 2, &error);
-    if (finding(ok, "config", "%s", ok ? "every key is known and sound" : error.text)) {
+    if (log_check_result(ok, "config", "%s", ok ? "every key is known and sound" : error.text)) {
         site.settings = config_settings(&site.config, NULL);
         AUTO_VEC word_list buffers = {0};
         config_buffers(&site.config, &buffers);

@@ -1,6 +1,5 @@
 /* The engine's command line for a job, within what the job has and the site allows. */
-#ifndef H5CONCAT_SPANK_JOB_COMMAND_H
-#define H5CONCAT_SPANK_JOB_COMMAND_H
+#pragma once
 
 #include "spank/job/job.h"
 
@@ -17,5 +16,3 @@ void command_options(const struct job *job, strings *words);
 /* All of it, from the engine's path on. */
 bool command_words(const struct job *job, bool has_job_failed, struct shape shape, strings *words,
                    struct error *error);
-
-#endif

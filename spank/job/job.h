@@ -1,6 +1,5 @@
 /* All that the helper knows of its job: from the plugin, the record and the controller. */
-#ifndef H5CONCAT_SPANK_JOB_JOB_H
-#define H5CONCAT_SPANK_JOB_JOB_H
+#pragma once
 
 #include "spank/common/config.h"
 #include "spank/common/request.h"
@@ -48,5 +47,3 @@ char *job_fixed_folder(const struct job *job, const char *path, const char *vari
 unsigned job_fewest_per_node(const struct job *job, const char *variable_name);
 
 double job_seconds_left(const struct job *job);
-
-#endif

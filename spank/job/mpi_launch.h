@@ -1,6 +1,5 @@
 /* Starts ranks across the job's nodes: with srun while the job runs, and with mpiexec after it. */
-#ifndef H5CONCAT_SPANK_JOB_LAUNCHER_H
-#define H5CONCAT_SPANK_JOB_LAUNCHER_H
+#pragma once
 
 #include "spank/epilog/mailbox.h"
 #include "spank/job/engine_args.h"
@@ -18,5 +17,3 @@ int launcher_act_as_agent(int count, char *const *words);
 
 /* Starts this host's daemon, if the agent has left its command. */
 void launcher_serve_agent(const struct rendezvous *rendezvous);
-
-#endif

@@ -1,6 +1,5 @@
 /* The helper's children. None of them, nor any of theirs, outlives it. */
-#ifndef H5CONCAT_SPANK_JOB_PROCESS_H
-#define H5CONCAT_SPANK_JOB_PROCESS_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -30,5 +29,3 @@ void process_end_all(void);
 
 /* Whether another process of this user has this NAME=value in its environment. */
 bool process_exists_with(const char *variable);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a launcher starts for each rank: the helper again, which takes on the site's caps. */
-#ifndef H5CONCAT_SPANK_JOB_RANK_H
-#define H5CONCAT_SPANK_JOB_RANK_H
+#pragma once
 
 #include "spank/job/engine_args.h"
 
@@ -15,5 +14,3 @@ void rank_describe(const struct job *job, const strings *words, struct shape sha
 
 /* Reads them, and becomes the engine. Returns only if it cannot. */
 int rank_run(void);
-
-#endif

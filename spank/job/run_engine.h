@@ -1,6 +1,5 @@
 /* Runs the engine across the job's nodes, and makes an outcome of what it says. */
-#ifndef H5CONCAT_SPANK_JOB_MERGE_H
-#define H5CONCAT_SPANK_JOB_MERGE_H
+#pragma once
 
 #include "spank/epilog/mailbox.h"
 #include "spank/job/status.h"
@@ -15,5 +14,3 @@ struct attempt {
 
 /* Sets the result. False if the engine never came to one, so that it could be tried again. */
 bool merge_attempt(const struct job *job, const struct attempt *attempt, struct outcome *outcome);
-
-#endif

@@ -1,6 +1,5 @@
 /* What Slurm's library says of a job and of the cluster. */
-#ifndef H5CONCAT_SPANK_JOB_CONTROLLER_H
-#define H5CONCAT_SPANK_JOB_CONTROLLER_H
+#pragma once
 
 #include <slurm/slurm.h>
 
@@ -31,5 +30,3 @@ struct standing controller_ask(uint32_t id, unsigned seconds);
  * and a last step that outlasts them drains the node.
  */
 void controller_watch(const struct standing *standing);
-
-#endif

@@ -1,6 +1,5 @@
 /* How a job's merge went, and the three places that say so: its output, its status file, syslog. */
-#ifndef H5CONCAT_SPANK_JOB_OUTCOME_H
-#define H5CONCAT_SPANK_JOB_OUTCOME_H
+#pragma once
 
 #include "spank/job/job.h"
 
@@ -41,5 +40,3 @@ void outcome_tell_user(const struct outcome *outcome, const struct job *job);
 void outcome_tell_admin(const struct outcome *outcome, const struct job *job);
 
 void outcome_free(struct outcome *outcome);
-
-#endif

@@ -3,12 +3,9 @@
  * without their settings loaded, and asking the controller can block, so this reads slurm.conf
  * itself.
  */
-#ifndef H5CONCAT_SPANK_TIMEOUT_H
-#define H5CONCAT_SPANK_TIMEOUT_H
+#pragma once
 
 #include <stdint.h>
 
 /* In seconds, or 0 if there is no limit. A cautious guess if slurm.conf cannot be read. */
 int64_t epilog_timeout(void);
-
-#endif

@@ -2,8 +2,7 @@
  * A job's private folder in the buffer. Root only makes it and, once it is empty, removes it: all
  * that happens inside is done as the user.
  */
-#ifndef H5CONCAT_SPANK_FOLDER_H
-#define H5CONCAT_SPANK_FOLDER_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -18,5 +17,3 @@ struct job_identity {
 /* Both return a path to free, or NULL. */
 char *folder_create(const char *buffer, const struct job_identity *job, struct error *error);
 char *folder_find(struct config *config, const struct job_identity *job);
-
-#endif

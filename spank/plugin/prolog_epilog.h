@@ -1,11 +1,8 @@
 /* The prolog and the epilog, which Slurm runs as root on each node. They read its environment. */
-#ifndef H5CONCAT_SPANK_SCRIPT_H
-#define H5CONCAT_SPANK_SCRIPT_H
+#pragma once
 
 #include "spank/plugin/job_folder.h"
 
 /* A failure is for the log alone: reported to Slurm, it would drain the node. */
 bool script_prolog(int count, char *const *arguments, struct error *error);
 bool script_epilog(enum epilog_entry entry, int count, char *const *arguments, struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* The one thing that root starts: the helper, as the job's user, with a deadline. */
-#ifndef H5CONCAT_SPANK_LAUNCH_H
-#define H5CONCAT_SPANK_LAUNCH_H
+#pragma once
 
 #include "spank/plugin/job_folder.h"
 
@@ -23,5 +22,3 @@ void launch_describe_job(struct launch *launch, const char *request_prefix,
 
 /* Returns within `seconds`, whatever the helper does. Frees the environment. */
 bool launch_run(struct launch *launch, struct error *error);
-
-#endif

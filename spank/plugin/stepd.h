@@ -1,6 +1,5 @@
 /* In slurmstepd: the job's folder for each step, and the merge when the batch script ends. */
-#ifndef H5CONCAT_SPANK_STEP_H
-#define H5CONCAT_SPANK_STEP_H
+#pragma once
 
 #include <slurm/spank.h>
 
@@ -14,5 +13,3 @@ bool step_start_task(spank_t spank, struct error *error);
 
 /* As root, when a task has ended. */
 bool step_finish(spank_t spank, int count, char *const *arguments, struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* In sbatch, salloc and srun: the options, their check, and their way into the job. */
-#ifndef H5CONCAT_SPANK_SUBMIT_H
-#define H5CONCAT_SPANK_SUBMIT_H
+#pragma once
 
 #include <slurm/spank.h>
 
@@ -10,5 +9,3 @@
 void submit_register(spank_t spank);
 
 bool submit_request(spank_t spank, int count, char *const *arguments, struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the libFuzzer targets share. */
-#ifndef H5CONCAT_TESTS_FUZZ_H
-#define H5CONCAT_TESTS_FUZZ_H
+#pragma once
 
 #undef NDEBUG
 #include <assert.h>
@@ -30,5 +29,3 @@ static inline void fuzz_check_refusal(const struct error *error)
     AUTO_FREE char *line = text_printable(error->text);
     assert(*line && !strpbrk(line, "\n\r\033"));
 }
-
-#endif

@@ -23,11 +23,11 @@ static void check_path(const char *path)
     struct error error;
     AUTO_FREE char *literal = pattern_escape(path);
     assert(pattern_check(literal, NULL, &error) && pattern_match(literal, path, &match));
-    AUTO_FREE char *family = pattern_guess(path);
-    assert(!family || pattern_check(family, NULL, &error));
-    if (family && pattern_match(family, path, &match)) {
+    AUTO_FREE char *guessed_pattern = pattern_guess(path);
+    assert(!guessed_pattern || pattern_check(guessed_pattern, NULL, &error));
+    if (guessed_pattern && pattern_match(guessed_pattern, path, &match)) {
         assert(match.rank != NO_RANK);
-        free(pattern_output_in_tree(family, &match, "folder/"));
+        free(pattern_output_in_tree(guessed_pattern, &match, "folder/"));
     }
 }
 

@@ -1,6 +1,5 @@
 /* TAP for tests in C. */
-#ifndef H5CONCAT_TESTS_TAP_H
-#define H5CONCAT_TESTS_TAP_H
+#pragma once
 
 #include <stdarg.h>
 #include <stdbool.h>
@@ -32,5 +31,3 @@ static inline int done_testing(void)
     printf("1..%d\n", tap_count);
     return tap_failures > 0;
 }
-
-#endif

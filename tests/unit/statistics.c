@@ -26,45 +26,47 @@ static uint64_t tenths(uint64_t i)
 /* The sizes are 2% apart, so that they cannot step over a range where the estimate is biased. */
 static void test_accuracy(const char *name, uint64_t (*nth)(uint64_t))
 {
-    struct sketch sketch = {0};
+    struct distinct_count distinct_count = {0};
     double worst = 0;
     bool starts_exact = true;
     for (uint64_t count = 1, next = 1; count <= 3000000; count++) {
         uint64_t with_repeat[] = {nth(count - 1), nth(count / 2)};
-        sketch_add(&sketch, with_repeat, COUNT_OF(with_repeat));
-        if (count <= SKETCH_MAX_EXACT)
-            starts_exact &= sketch_count(&sketch) == count;
+        distinct_count_add(&distinct_count, with_repeat, COUNT_OF(with_repeat));
+        if (count <= DISTINCT_MAX_EXACT)
+            starts_exact &= distinct_count_result(&distinct_count) == count;
         if (count == next) {
-            worst = fmax(worst, fabs((double)sketch_count(&sketch) / (double)count - 1));
+            worst = fmax(worst,
+                         fabs((double)distinct_count_result(&distinct_count) / (double)count - 1));
             next += 1 + count / 50;
         }
     }
     ok(starts_exact && worst < 0.02, "%s: exact at first, then at most %.2f%% off", name,
        100 * worst);
-    sketch_free(&sketch);
+    distinct_count_free(&distinct_count);
 }
 
 static void test_joining(uint64_t count)
 {
-    struct sketch whole = {0}, joined = {0}, pieces[3] = {0};
+    struct distinct_count whole = {0}, joined = {0}, pieces[3] = {0};
     for (uint64_t i = 0; i < count; i++) {
         uint64_t reversed = count - 1 - i;
-        sketch_add(&whole, &i, 1);
-        sketch_add(&pieces[i % 16 ? 1 : 0], &reversed, 1);
+        distinct_count_add(&whole, &i, 1);
+        distinct_count_add(&pieces[i % 16 ? 1 : 0], &reversed, 1);
         if (i % 3 == 0)
-            sketch_add(&pieces[2], &i, 1);
+            distinct_count_add(&pieces[2], &i, 1);
     }
     for (size_t i = 0; i < COUNT_OF(pieces); i++) {
         AUTO_BUFFER struct buffer message = {0};
-        put_sketch(&message, &pieces[i]);
-        struct sketch received = get_sketch(&(struct bytes){message.data, message.size});
-        sketch_join(&joined, &received);
-        sketch_free(&pieces[i]);
+        put_distinct_count(&message, &pieces[i]);
+        struct distinct_count received =
+            get_distinct_count(&(struct bytes){message.data, message.size});
+        distinct_count_join(&joined, &received);
+        distinct_count_free(&pieces[i]);
     }
-    ok(sketch_count(&joined) == sketch_count(&whole),
+    ok(distinct_count_result(&joined) == distinct_count_result(&whole),
        "%lu values count the same in overlapping pieces", (unsigned long)count);
-    sketch_free(&whole);
-    sketch_free(&joined);
+    distinct_count_free(&whole);
+    distinct_count_free(&joined);
 }
 
 /* Has HDF5 store the numbers in `type`, and tallies each by itself. */
@@ -74,16 +76,16 @@ static void test_type(const char *name, hid_t type, const long double *numbers, 
     AUTO_FREE unsigned char *values = xcalloc(count, 2 * sizeof *numbers);
     memcpy(values, numbers, count * sizeof *numbers);
     H5Tconvert(H5T_NATIVE_LDOUBLE, type, count, values, NULL, H5P_DEFAULT);
-    AUTO_VEC series_list list = {0};
-    series_find(type, NULL, &list, NULL);
-    struct tally all = {0};
+    AUTO_VEC numeric_field_list list = {0};
+    numeric_fields_find(type, NULL, &list, NULL);
+    struct stats_accumulator all = {0};
     for (size_t i = 0; i < count; i++) {
-        struct tally one = {0};
-        tally_add(&one, &list.at->layout, values + i * H5Tget_size(type), 1);
-        tally_join(&all, &one);
-        sketch_free(&one.sketch);
+        struct stats_accumulator one = {0};
+        stats_accumulator_add(&one, &list.at->layout, values + i * H5Tget_size(type), 1);
+        stats_accumulator_join(&all, &one);
+        distinct_count_free(&one.distinct_count);
     }
-    tally_settle(&all, &list.at->layout);
+    stats_accumulator_finalize(&all, &list.at->layout);
     struct statistics found = statistics_of(list.at, &all.counts);
     ok(list.count == 1 && statistics_agree(&found, &expected), "%s: %Lg to %Lg", name, found.least,
        found.most);
@@ -130,7 +132,7 @@ int main(void)
     test_accuracy("counting", counting);
     test_accuracy("high bits", high_bits);
     test_accuracy("tenths", tenths);
-    const uint64_t counts[] = {0, 1, 100, SKETCH_MAX_EXACT, SKETCH_MAX_EXACT + 1, 9000, 200000};
+    const uint64_t counts[] = {0, 1, 100, DISTINCT_MAX_EXACT, DISTINCT_MAX_EXACT + 1, 9000, 200000};
     for (size_t i = 0; i < COUNT_OF(counts); i++)
         test_joining(counts[i]);
     test_integers();
