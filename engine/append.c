@@ -15,10 +15,10 @@ static struct bytes identity(struct buffer *key, const struct manifest_input *fi
 {
     key->size = 0;
     put_string(key, by_inode ? NULL : file->path);
-    put_u64(key, by_inode ? file->inode : 0);
+    put_u64(key, by_inode ? file->id.inode : 0);
     put_string(key, file->node);
-    put_u64(key, file->size);
-    put_u64(key, file->modified_ns);
+    put_u64(key, file->id.size);
+    put_u64(key, file->id.modified_ns);
     return buffer_bytes(key);
 }
 
@@ -116,8 +116,7 @@ bool append_with_earlier_output(struct input_set *set, struct manifest *manifest
     set->inputs.at[0] = (struct input){.path = xstrdup(set->output),
                                        .label = xstrdup(set->output),
                                        .node = EVERY_NODE,
-                                       .size = (uint64_t)status->st_size,
-                                       .modified_ns = modified_ns(status),
+                                       .id = file_id_of(status),
                                        .is_earlier_output = true};
     return true;
 }
@@ -154,7 +153,7 @@ bool append_check_same_rules(struct merge *merge, const struct manifest *manifes
         log_notice("%s was made with %s%s, which does not apply to the new rows",
                    merge->set->output, manifest->reshaping.at[0],
                    manifest->reshaping.count > 1 ? " and more" : "");
-    if (manifest->key && !merge->options->key_text)
+    if (manifest->key && !merge->options->keys.text)
         return fail(error, "%s was merged with -k %s, which the new rows need too; give it again",
                     merge->set->output, manifest->key);
     vec_each (earlier, &manifest->rules) {
@@ -237,13 +236,13 @@ bool append_keep_rules(const char *output, struct manifest *manifest, struct err
 bool append_without_damaged(struct merge *merge, struct error *error)
 {
     struct input_set *set = merge->set;
-    if (!error->damaged_input)
+    if (error->code != ERROR_DAMAGED_INPUT)
         return false;
     if (!merge->options->skip_damaged)
         return set->inputs.count > 1 &&
                fail(error, "%s, or merge the others with --skip-damaged", error->text);
 
-    put_u64(&merge->damage, error->damaged_input - 1);
+    put_u64(&merge->damage, error->input);
     put_string(&merge->damage, error->text);
     comm_allgather(&merge->damage);
     for (struct bytes rest = buffer_bytes(&merge->damage); rest.size;) {

@@ -9,7 +9,7 @@
 
 #include "keys/join_device.h"
 #include "options/rules_file.h"
-#include "util/finding.h"
+#include "util/log.h"
 #include "util/text.h"
 
 static bool check_presets(void)

@@ -58,7 +58,7 @@ static void print_groups(const struct input *file, const struct catalog *catalog
         width = max_u64(width,
                         min_u64(MAX_PATH_COLUMN, strlen(catalog->entries.at[entry->parent].path)));
     }
-    log_result("%s: %s on disk, %s, %s, %s of values", file->label, label_bytes(file->size).text,
+    log_result("%s: %s on disk, %s, %s, %s of values", file->label, label_bytes(file->id.size).text,
                label_count(groups, "group").text, label_count(all.datasets, "dataset").text,
                label_bytes(all.bytes).text);
     if (all.datasets)
@@ -173,9 +173,8 @@ bool info_describe(const char *path, unsigned threads, struct error *error)
 /* Short of reading every value, only this tells that a file is as it was written. */
 static bool is_untouched(const char *path, const struct manifest *manifest)
 {
-    struct stat status;
-    return file_stat_fresh(path, &status) && (uint64_t)status.st_size == manifest->output_size &&
-           modified_ns(&status) == manifest->output_modified_ns;
+    struct file_id now;
+    return file_id_read(path, &now) && file_id_unchanged(manifest->output, now);
 }
 
 static void print_making(const struct manifest *manifest)

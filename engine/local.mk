@@ -3,7 +3,6 @@ util_sources = \
 	engine/util/arith.h \
 	engine/util/buffer.c engine/util/buffer.h \
 	engine/util/error.c engine/util/error.h \
-	engine/util/finding.c engine/util/finding.h \
 	engine/util/fs.c engine/util/fs.h \
 	engine/util/h5_magic.c engine/util/h5_magic.h \
 	engine/util/id_table.c engine/util/id_table.h \

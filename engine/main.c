@@ -55,9 +55,10 @@ int main(int argc, char **argv)
         prctl(PR_SET_PDEATHSIG, SIGTERM);
 
     h5_start();
-    if (!comm_start(status == EXIT_SUCCESS && options.contiguous, &error))
+    if (!comm_start(status == EXIT_SUCCESS && options.storage.contiguous, &error))
         status = EXIT_USAGE;
     log_mute(!comm_is_root());
+    log_hide_progress(options.quiet);
     signals_start(comm_is_root(), comm_size() > 1);
     if (status == EXIT_SUCCESS)
         status = run(&options);

@@ -34,13 +34,6 @@ static struct resources resources_of(const struct options *options)
     return (struct resources){threads, mib * MIB / ROUNDS_PER_BUFFER};
 }
 
-/* In a job, the buffer is wiped afterwards. */
-static bool verifies(const struct options *options)
-{
-    return options->verify || options->remove_inputs || options->stats ||
-           (!options->no_verify && (options->job_folder || getenv("SLURM_JOB_ID")));
-}
-
 /* Notes the time since the last call, if a stage went well. */
 static bool timed(struct manifest *manifest, const char *stage, bool ok)
 {
@@ -55,11 +48,9 @@ static bool timed(struct manifest *manifest, const char *stage, bool ok)
 static bool verify_temp_file(const struct merge *merge, const struct locked_file *file,
                              struct manifest *manifest, struct error *error)
 {
-    bool quiet = merge->options->quiet;
     if (!manifest->has_statistics)
-        return verify_file(file->temp_file, file->output, manifest, merge->resources, quiet, error);
-    return verify_and_summarise(file->temp_file, file->output, manifest, merge->resources, quiet,
-                                error);
+        return verify_file(file->temp_file, file->output, manifest, merge->resources, error);
+    return verify_and_summarise(file->temp_file, file->output, manifest, merge->resources, error);
 }
 
 /* Leaves a draft of one part, and of its manifest. A merge without --parts has one part. */
@@ -94,7 +85,7 @@ static bool run_stages(struct merge *merge, struct output_lock *lock, struct man
     const struct options *options = merge->options;
     manifest->timings.count = 0;
     manifest->has_statistics |= options->stats;
-    manifest->is_verified = verifies(options) || manifest->has_statistics;
+    manifest->is_verified = options_verify(options) || manifest->has_statistics;
     timed(manifest, NULL, true);
     if (!timed(manifest, "scan",
                sort_inputs(options, merge->set, error) && scan_inputs(merge, error)) ||
@@ -109,7 +100,7 @@ static bool run_stages(struct merge *merge, struct output_lock *lock, struct man
             manifest_forget_part(manifest, common_timings);
         if (!write_part(merge, lock, part, manifest, error))
             return false;
-        summary_add_part(summary, &merge->plan, manifest->output_size);
+        summary_add_part(summary, &merge->plan, manifest->output.size);
     }
     summary_notices(merge);
     summary_unsummarised(manifest);
@@ -134,11 +125,11 @@ static void merge_free(struct merge *merge)
 static bool check_earlier_output(const struct options *options, const char *output,
                                  struct error *error)
 {
-    if (!verifies(options) || !manifest_exists(output))
+    if (!options_verify(options) || !manifest_exists(output))
         return true;
     struct manifest manifest = {0};
     bool ok = manifest_load(output, &manifest, error) &&
-              verify_file(output, output, &manifest, resources_of(options), options->quiet, error);
+              verify_file(output, output, &manifest, resources_of(options), error);
     manifest_free(&manifest);
     return ok || fail(error, "%s; to add to it as it is, delete its manifest", error->text);
 }
@@ -183,7 +174,7 @@ static bool verify_output(const struct options *options, const char *output,
                           struct manifest *manifest, struct error *error)
 {
     if (!manifest_load(output, manifest, error) ||
-        !verify_file(output, output, manifest, resources_of(options), options->quiet, error))
+        !verify_file(output, output, manifest, resources_of(options), error))
         return false;
     summary_verified(output, manifest, options->quiet);
     return true;
@@ -252,7 +243,7 @@ static bool describe_file(const struct options *options, const char *path, struc
         return true;
     struct manifest present = {0};
     bool ok = info_list_datasets(path, &present, error) &&
-              verify_and_summarise(path, path, &present, resources, options->quiet, error);
+              verify_and_summarise(path, path, &present, resources, error);
     if (ok)
         info_tables_statistics(&present);
     manifest_free(&present);

@@ -112,11 +112,8 @@ static void give_receipts(const struct input_set *set, const struct output_lock 
                           const struct summary *summary)
 {
     for (size_t part = 0; part < lock->files.count; part++) {
-        const char *output = lock->files.at[part].output;
-        AUTO_FREE char *name =
-            bytes_to_hex((struct bytes){(const unsigned char *)output, strlen(output)});
-        log_result(JOB_RECEIPT "%" PRIu64 " %" PRIu64 " %zu %s", part ? 0 : inputs_bytes(set),
-                   summary->sizes.at[part], part ? 0 : set->skipped.count, name);
+        log_output_record(lock->files.at[part].output, part ? 0 : inputs_bytes(set),
+                          summary->sizes.at[part], part ? 0 : set->skipped.count);
     }
 }
 

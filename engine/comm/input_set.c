@@ -25,7 +25,7 @@ void inputs_share_out(struct input_set *set, const struct topology *topology)
     vec_each (input, &set->inputs) {
         double *length = &lengths[min_u64(input->node, topology->node_count)];
         input->share_start = *length;
-        input->share_length = (double)(input->size + OPENING_COST);
+        input->share_length = (double)(input->id.size + OPENING_COST);
         *length += input->share_length;
     }
     vec_each (input, &set->inputs) {
@@ -61,7 +61,7 @@ uint64_t inputs_bytes(const struct input_set *set)
 {
     uint64_t bytes = 0;
     vec_each (input, &set->inputs)
-        bytes += input->size;
+        bytes += input->id.size;
     return bytes;
 }
 

@@ -1,6 +1,7 @@
 /* The files of one merge, in order, and which ranks read them. All ranks hold the same. */
 #pragma once
 
+#include "util/fs.h"
 #include "util/id_table.h"
 #include "util/memory.h"
 
@@ -22,7 +23,7 @@ struct input {
     char *absolute_path;
     char *label; /* the path, and the node if only that one has it */
     uint32_t node;
-    uint64_t size, modified_ns, inode;
+    struct file_id id;
     bool is_earlier_output; /* under -a */
     bool is_to_be_removed;
     char *damage; /* why it is skipped, or NULL */

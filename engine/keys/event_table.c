@@ -11,14 +11,14 @@
 
 static uint32_t entry_in_table(const struct plan *plan, const char *name)
 {
-    AUTO_FREE char *path = path_join(plan->options->key.table, name);
+    AUTO_FREE char *path = path_join(plan->options->keys.spec.table, name);
     return catalog_find(plan->catalog, path, NULL);
 }
 
 static void find_sources(struct events *events, const input_entry_list *input_entries)
 {
     const struct plan *plan = events->plan;
-    const struct key_spec *key = &plan->options->key;
+    const struct key_spec *key = &plan->options->keys.spec;
     uint32_t seq = entry_in_table(plan, key->seq), columns[MAX_KEY_WIDTH];
     for (size_t i = 0; i < key->columns.count; i++)
         columns[i] = entry_in_table(plan, key->columns.at[i]);
@@ -48,7 +48,7 @@ static bool choose_time_type(struct events *events, struct error *error)
     const struct plan *plan = events->plan;
     AUTO_H5 hid_t common = H5I_INVALID_HID;
     for (size_t i = WINDOW_START; i <= WINDOW_END; i++) {
-        uint32_t id = entry_in_table(plan, plan->options->key.window.at[i]);
+        uint32_t id = entry_in_table(plan, plan->options->keys.spec.window.at[i]);
         if (id == NOT_FOUND)
             continue;
         const struct entry *entry = &plan->catalog->entries.at[id];
@@ -88,10 +88,10 @@ bool events_open(struct events *events, const struct plan *plan,
         (struct events){plan, most_bytes, .keys_input = NOT_FOUND, .windows_input = NOT_FOUND};
     uint64_t demand = saturating_add(events_demand(events, DERIVED_BY_KEY),
                                      events_demand(events, DERIVED_BY_WINDOW));
-    join_device_open(&events->join_device, (enum device)plan->options->device, demand / comm_size(),
-                     comm_rank_on_node(), threads);
+    join_device_open(&events->join_device, (enum device)plan->options->keys.device,
+                     demand / comm_size(), comm_rank_on_node(), threads);
     find_sources(events, input_entries);
-    return !plan->options->key.window.count || choose_time_type(events, error);
+    return !plan->options->keys.spec.window.count || choose_time_type(events, error);
 }
 
 void events_close(struct events *events)
@@ -119,7 +119,7 @@ uint32_t events_input_of(const struct events *events, int64_t row)
 
 struct row_range events_of(const struct events *events, uint32_t input)
 {
-    const struct key_spec *key = &events->plan->options->key;
+    const struct key_spec *key = &events->plan->options->keys.spec;
     const struct event_source *source = &events->sources[input];
     size_t columns = (size_t)__builtin_popcountll(source->own_columns | source->source_columns);
     return (struct row_range){input, key->table, 0,
@@ -136,7 +136,7 @@ bool events_read_keys(const struct events *events, struct reader *reader,
 bool events_read_windows(const struct events *events, struct reader *reader,
                          const struct row_range *range, window_list *windows, struct error *error)
 {
-    char *const *names = events->plan->options->key.window.at;
+    char *const *names = events->plan->options->keys.spec.window.at;
     AUTO_FREE uint64_t *starts = xcalloc(range->rows, 2 * sizeof *starts);
     uint64_t *ends = starts + range->rows;
     enum number_kind start_kind, end_kind;
@@ -185,14 +185,14 @@ static bool index_windows(struct events *events, struct error *error)
     return fail(error,
                 "the windows of %s in %s and in %s overlap, so a time could belong to both; mend "
                 "them, or choose another --key-window",
-                events->plan->options->key.table, earlier, later);
+                events->plan->options->keys.spec.table, earlier, later);
 }
 
 static bool refuse_repeat(const struct events *events, uint64_t place, uint64_t row,
                           uint64_t other_row, struct error *error)
 {
     const struct key_rows *keys = &events->keys;
-    const char *table = events->plan->options->key.table;
+    const char *table = events->plan->options->keys.spec.table;
     AUTO_FREE char *key =
         key_text(key_words(keys) + place * keys->width, keys->width, keys->signed_words);
     AUTO_FREE char *first = row_text(events, min_u64(row, other_row));

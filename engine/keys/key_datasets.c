@@ -80,7 +80,7 @@ static void add(struct deriver *deriver, const char *group, const char *name, en
 static bool find_key_rows(const struct deriver *deriver, const char *group, uint64_t *rows,
                           struct error *error)
 {
-    const struct key_spec *key = &deriver->options->key;
+    const struct key_spec *key = &deriver->options->keys.spec;
     const char *odd_name = NULL;
     uint64_t odd_rows = 0;
     *rows = NO_ROWS;
@@ -109,7 +109,7 @@ static bool find_key_rows(const struct deriver *deriver, const char *group, uint
 
 static bool add_source_columns(struct deriver *deriver, uint64_t rows, struct error *error)
 {
-    const struct key_spec *key = &deriver->options->key;
+    const struct key_spec *key = &deriver->options->keys.spec;
     for (size_t i = 0; i < key->columns.count; i++) {
         if (find(deriver, key->table, key->columns.at[i]))
             continue;
@@ -129,7 +129,7 @@ static bool add_source_columns(struct deriver *deriver, uint64_t rows, struct er
 
 static bool check_windows(const struct deriver *deriver, uint64_t rows, struct error *error)
 {
-    const struct key_spec *key = &deriver->options->key;
+    const struct key_spec *key = &deriver->options->keys.spec;
     for (size_t i = WINDOW_START; rows && key->window.count && i <= WINDOW_END; i++) {
         const struct input_entry *bound = find_array(deriver, key->table, key->window.at[i]);
         if (!bound || bound->rows != rows)
@@ -143,9 +143,9 @@ static bool check_windows(const struct deriver *deriver, uint64_t rows, struct e
 
 static bool is_skipped(const struct options *options, const char *group)
 {
-    vec_each (glob, &options->key_skips) {
+    vec_each (glob, &options->keys.skips) {
         AUTO_FREE char *absolute = path_join("/", *glob);
-        if (glob_matches(absolute, group) && !text_equal(group, options->key.table))
+        if (glob_matches(absolute, group) && !text_equal(group, options->keys.spec.table))
             return true;
     }
     return false;
@@ -154,7 +154,7 @@ static bool is_skipped(const struct options *options, const char *group)
 static bool add_to_group(struct deriver *deriver, const char *group, struct error *error)
 {
     const struct options *options = deriver->options;
-    const struct key_spec *key = &options->key;
+    const struct key_spec *key = &options->keys.spec;
     bool is_table = text_equal(group, key->table), is_wanted = !is_skipped(options, group);
     const struct input_entry *seq = find(deriver, group, key->seq);
     uint64_t seq_rows = seq ? seq->rows : NO_ROWS;
@@ -180,7 +180,7 @@ static bool add_to_group(struct deriver *deriver, const char *group, struct erro
                     "; make the keys again with h5concat keys --force",
                     deriver->label, group, rows, key->seq, seq_rows);
     if (find(deriver, group, key->counts) ||
-        (options->key_counts && is_wanted && (seq_rows != NO_ROWS || rows != NO_ROWS)))
+        (options->keys.counts && is_wanted && (seq_rows != NO_ROWS || rows != NO_ROWS)))
         add(deriver, group, key->counts, DERIVED_COUNTS, 0, NULL);
     return true;
 }
@@ -188,7 +188,7 @@ static bool add_to_group(struct deriver *deriver, const char *group, struct erro
 bool key_datasets_add(const struct options *options, const char *label, struct catalog *catalog,
                       input_entry_list *input_entries, size_t first, struct error *error)
 {
-    if (!options->key.table)
+    if (!options->keys.spec.table)
         return true;
     size_t end = input_entries->count, entry_count = catalog->entries.count;
     AUTO_FREE size_t *place_of = xcalloc(entry_count, sizeof *place_of);

@@ -23,7 +23,7 @@ bool key_from_fill(const struct plan *plan, struct reader *reader, struct piece_
 {
     const struct piece *piece = &data->piece;
     const struct output_object *object = &plan->objects[piece->head.object];
-    const char *source = source_of(&plan->options->key, object);
+    const char *source = source_of(&plan->options->keys.spec, object);
     const struct description *description = reader_open(reader, piece->head.input, source, error);
     if (!description)
         return false;

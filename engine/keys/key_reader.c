@@ -110,7 +110,7 @@ static void lay_side_by_side(struct key_rows *to, const struct key_column *colum
 bool key_rows_read(struct key_rows *to, const struct plan *plan, struct reader *reader,
                    const struct row_range *range, uint64_t borrowed, struct error *error)
 {
-    const struct key_spec *key = &plan->options->key;
+    const struct key_spec *key = &plan->options->keys.spec;
     struct key_column columns[MAX_KEY_WIDTH];
     size_t count = 0;
     uint64_t width = 0;

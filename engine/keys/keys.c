@@ -11,7 +11,7 @@ static const enum derivation ways[] = {DERIVED_BY_KEY, DERIVED_BY_WINDOW};
 
 static bool is_global(const struct keys *keys)
 {
-    return keys->events.plan && keys->events.plan->options->key_scope == SCOPE_GLOBAL;
+    return keys->events.plan && keys->events.plan->options->keys.scope == SCOPE_GLOBAL;
 }
 
 /* What is derived cannot be read, so no rule can work on it. */
@@ -58,7 +58,7 @@ static bool read_probes(struct keys *keys, struct reader *reader, struct seq_req
 {
     const struct events *events = &keys->events;
     const struct row_range *range = &request->range;
-    const struct key_spec *key = &events->plan->options->key;
+    const struct key_spec *key = &events->plan->options->keys.spec;
     struct key_rows *probes = &keys->probes;
     if (request->how == DERIVED_BY_KEY) {
         bool ok = text_equal(range->group, key->table)
@@ -93,7 +93,7 @@ static bool refuse_row(const struct keys *keys, struct reader *reader,
                        bool is_ambiguous, struct error *error)
 {
     const struct plan *plan = keys->events.plan;
-    const struct key_spec *key = &plan->options->key;
+    const struct key_spec *key = &plan->options->keys.spec;
     struct row_range place = {request->range.input, request->range.group,
                               request->range.first + row, 1};
     bool by_key = request->how == DERIVED_BY_KEY;
@@ -122,7 +122,7 @@ static bool store_matches(const struct keys *keys, struct reader *reader,
 {
     const uint64_t *matches = (const uint64_t *)keys->matches.data + first;
     uint64_t width = keys->probes.width, mixed_words = 0;
-    int64_t missing = keys->events.plan->options->key_missing;
+    int64_t missing = keys->events.plan->options->keys.missing;
     if (request->how == DERIVED_BY_KEY && keys->events.keys.width)
         mixed_words = request->signed_words ^ keys->events.keys.signed_words;
     for (uint64_t row = 0; row < request->range.rows; row++) {

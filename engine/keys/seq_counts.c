@@ -35,7 +35,7 @@ static bool find_links(struct plan *plan, struct count_link *links)
             if (object->action == ACTION_DROP ||
                 variant_info(plan->catalog, variant)->fields.is_derived != DERIVED_COUNTS)
                 continue;
-            AUTO_FREE char *path = path_beside(object->entry->path, plan->options->key.seq);
+            AUTO_FREE char *path = path_beside(object->entry->path, plan->options->keys.spec.seq);
             uint32_t seq = catalog_find(plan->catalog, path, NULL);
             if (seq != NOT_FOUND)
                 links[seq].counted_by = object_id(plan, object);
@@ -102,7 +102,8 @@ static bool ask_for_seq(struct keys *keys, struct reader *reader, const struct s
                             error);
 
     enum number_kind kind;
-    if (!numbers_read((uint64_t *)seq, &kind, plan, reader, &rows, plan->options->key.seq, error))
+    if (!numbers_read((uint64_t *)seq, &kind, plan, reader, &rows, plan->options->keys.spec.seq,
+                      error))
         return false;
     if (kind == NUMBER_REAL)
         return fail(
@@ -178,7 +179,7 @@ static bool count_all(struct keys *keys, struct reader *reader, struct bytes ran
     AUTO_FREE uint64_t *pairs = xmalloc(2 * sizeof *pairs * range_rows(keys));
     size_t all = ranges.size, distinct = range_rows(keys);
     while (comm_any(ranges.size > 0)) {
-        if (!keys->events.plan->options->quiet && all)
+        if (all)
             log_progress("counting", 1 - (double)ranges.size / (double)all);
         if (!count_some(keys, reader, &ranges, seq, pairs, error))
             return false;

@@ -87,8 +87,8 @@ static void choose_chunk(const struct plan *plan, struct output_object *object, 
     uint64_t most_bytes = CHUNK_BYTES;
     size_t size = (size_t)object->rank * sizeof *chunk;
     memcpy(chunk, object->dims, size);
-    if (plan->options->chunk_rows != UNSET) {
-        chunk[0] = min_u64((uint64_t)plan->options->chunk_rows,
+    if (plan->options->storage.chunk_rows != UNSET) {
+        chunk[0] = min_u64((uint64_t)plan->options->storage.chunk_rows,
                            object->unlimited & 1 ? UINT64_MAX : object->dims[0]);
         chunk[0] = max_u64(1, min_u64(chunk[0], MAX_CHUNK_BYTES / 2 / object->element_size));
         shape_limit(object->rank - 1, chunk + 1,
@@ -116,12 +116,12 @@ static struct bytes adopt(struct plan *plan, struct buffer *buffer)
 static struct bytes choose_filters(struct plan *plan, const struct output_object *object)
 {
     const struct options *options = plan->options;
-    if (options->deflate_level == 0 ||
-        object_bytes(object) < (uint64_t)options->compress_from_mib * MIB)
+    if (options->storage.deflate_level == 0 ||
+        object_bytes(object) < (uint64_t)options->storage.compress_from_mib * MIB)
         return (struct bytes){0};
-    bool is_default = options->deflate_level == UNSET;
+    bool is_default = options->storage.deflate_level == UNSET;
     unsigned size = (unsigned)object->element_size;
-    unsigned level = is_default ? FAST_LEVEL : (unsigned)options->deflate_level;
+    unsigned level = is_default ? FAST_LEVEL : (unsigned)options->storage.deflate_level;
     struct buffer filters = {0};
     if (is_default && size > 1 && !object->has_pointers)
         put_filter(&filters,
@@ -179,7 +179,8 @@ void chunking_choose(struct plan *plan)
         if (!object_is_array(object))
             continue;
         object->fill = choose_fill(plan, object);
-        if (plan->options->contiguous || (object_bytes(object) == 0 && !object->unlimited)) {
+        if (plan->options->storage.contiguous ||
+            (object_bytes(object) == 0 && !object->unlimited)) {
             object->unlimited = 0;
             continue;
         }

@@ -170,7 +170,7 @@ static void hand_out_tasks(struct merge *merge)
 
 static bool prepare_keys(struct merge *merge, struct error *error)
 {
-    if (!merge->options->key.table)
+    if (!merge->options->keys.spec.table)
         return true;
     unsigned threads = merge->resources.threads;
     struct reader *reader = reader_new(merge->set, NULL, threads);

@@ -181,12 +181,13 @@ static bool is_worth_keeping(const struct plan *plan, const struct output_object
         AUTO_FREE char *missing = pipeline_missing_filter(info->filters);
         return missing != NULL;
     }
-    if (options->chunk_rows != UNSET && info->chunk[0] != (hsize_t)options->chunk_rows)
+    if (options->storage.chunk_rows != UNSET &&
+        info->chunk[0] != (hsize_t)options->storage.chunk_rows)
         return false;
-    if (object_bytes(object) < (uint64_t)options->compress_from_mib * MIB)
+    if (object_bytes(object) < (uint64_t)options->storage.compress_from_mib * MIB)
         return false;
-    if (options->deflate_level != UNSET
-            ? pipeline.all != pipeline.deflate || pipeline.level != options->deflate_level
+    if (options->storage.deflate_level != UNSET
+            ? pipeline.all != pipeline.deflate || pipeline.level != options->storage.deflate_level
             : !pipeline.deflate)
         return false;
     /* Appending keeps the chunks of what is there, once that has outgrown its first one. */
@@ -197,8 +198,8 @@ static bool is_worth_keeping(const struct plan *plan, const struct output_object
 static const struct object_info *
 find_chunk_source(const struct plan *plan, const struct output_object *object, struct blocks blocks)
 {
-    bool is_plain =
-        object->action == ACTION_PLACE && !object->has_pointers && !plan->options->contiguous;
+    bool is_plain = object->action == ACTION_PLACE && !object->has_pointers &&
+                    !plan->options->storage.contiguous;
     const struct object_info *chunk_source = NULL;
     hsize_t chunk[MAX_RANK];
     for (int axis = 0; axis < MAX_RANK; axis++)

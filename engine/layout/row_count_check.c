@@ -112,7 +112,7 @@ static const char *tie_between(const struct plan *plan, const struct sample *a,
         return "share a dimension";
     if (comparison.agreements >= 2 && comparison.agreements > comparison.differences)
         return "match in most inputs";
-    vec_each (condition, &plan->options->filter_spec.conditions) {
+    vec_each (condition, &plan->options->rows.filter.conditions) {
         const struct output_object *tested = plan_find(plan, condition->path);
         if (tested && tested->entry->parent == a->group &&
             plan->objects[a->object].dims[0] == plan->objects[b->object].dims[0])

@@ -54,8 +54,9 @@ static uint64_t serial_elements(const struct scheduler *scheduler, struct blocks
     vec_each (block, &blocks) {
         uint64_t volume = shape_volume(scheduler->object->rank, block->count);
         if (scheduler->object->has_pointers && volume)
-            estimated_bytes = max_u64(
-                estimated_bytes, scheduler->plan->set->inputs.at[block->head.input].size / volume);
+            estimated_bytes =
+                max_u64(estimated_bytes,
+                        scheduler->plan->set->inputs.at[block->head.input].id.size / volume);
     }
     return max_u64(1, min_u64(MAX_SERIAL_ELEMENTS, most_bytes / estimated_bytes));
 }

@@ -133,7 +133,7 @@ static bool encode(void *context, size_t index, unsigned thread, struct error *e
     if (is_all_fill(object, values))
         return true;
 
-    int64_t level = writer->output->plan->options->deflate_level;
+    int64_t level = writer->output->plan->options->storage.deflate_level;
     struct buffer encoded = {0};
     chunk->stored.filter_mask =
         codec_encode(&encoder->codec, &object->pipeline, level == UNSET ? FASTEST : (int)level,

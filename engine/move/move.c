@@ -54,8 +54,7 @@ static bool run_redistributed_rounds(struct mover *mover, task_filter *wanted, s
     bool ok = true;
     redistributor_expect(redistributor, mover->merge->part, wanted);
     for (double left = 1; ok && left > 0;) {
-        if (!mover->merge->options->quiet)
-            log_progress("merging", 1 - left);
+        log_progress("merging", 1 - left);
         ok = redistributor_fill_round(redistributor, &mover->round, &left, error) &&
              write_tasks(mover, error);
         round_clear(&mover->round);
@@ -73,8 +72,7 @@ static bool run_rounds(struct mover *mover, task_filter *wanted, struct error *e
         comm_allreduce_sum(left_and_all, COUNT_OF(left_and_all));
         if (left_and_all[0] == 0)
             return true;
-        if (!mover->merge->options->quiet)
-            log_progress("merging", 1 - (double)left_and_all[0] / (double)left_and_all[1]);
+        log_progress("merging", 1 - (double)left_and_all[0] / (double)left_and_all[1]);
 
         round_take(&mover->round, &queue, wanted);
         bool ok = round_assemble(&mover->round, error) &&
@@ -93,7 +91,7 @@ static bool write_output(struct mover *mover, struct error *error)
               run_rounds(mover, is_not_contiguous, error);
     serial_writer_free(&mover->serial_writer);
     ok = output_end_metadata(output, ok, error);
-    if (ok && mover->merge->options->contiguous)
+    if (ok && mover->merge->options->storage.contiguous)
         ok = mpiio_writer_close(
             output, mpiio_writer_open(output, error) && run_rounds(mover, is_contiguous, error),
             error);

@@ -44,7 +44,7 @@ static uint64_t estimate_element_bytes(const struct round *round, const struct r
         return round->measured_bytes;
     if (!object->has_pointers || !task->task.head.piece_count || object_is_mapped(object))
         return 0;
-    uint64_t input_size = set->inputs.at[task->pieces->piece.head.input].size;
+    uint64_t input_size = set->inputs.at[task->pieces->piece.head.input].id.size;
     return saturating_multiply(input_size, set->inputs.count) /
            shape_volume(object->rank, object->dims);
 }

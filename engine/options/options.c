@@ -48,31 +48,31 @@ static const struct option table[] = {
     {0, "dry-run", NULL, FLAG, AT(dry_run), "check the inputs, print the plan, write nothing", 0, 0},
     {0, "rule", "PATH=RULE", LIST, AT(rules), "how to merge the objects at PATH", 0, 0},
     {0, "rules", "NAME|FILE", LIST, AT(rule_files), "a preset, a file of rules, or none", 0, 0},
-    {'k', "key", "NAME", TEXT, AT(key_text), "add NAME.seq: each row's event in /spill/NAME", 0, 0},
-    {0, "key-missing", "N", NUMBER, AT(key_missing), "the .seq of a row that has no event", UNSET + 1, INT64_MAX},
-    {0, "key-counts", NULL, FLAG, AT(key_counts), "add NAME.seq_cnt: each event's number of rows", 0, 0},
-    {0, "key-scope", "file|global", CHOICE, AT(key_scope), "look for a row's event in its file, or in all", 0, 0},
-    {0, "key-window", "FROM,TO,T", TEXT, AT(key_window), "key rows by the event whose [FROM, TO) holds T", 0, 0},
-    {0, "key-from", "PATH", LIST, AT(key_sources), "a key column that the event table lacks", 0, 0},
-    {0, "key-skip", "GLOB", LIST, AT(key_skips), "add no keys to these groups", 0, 0},
-    {0, "key-sort", NULL, FLAG, AT(key_sort), "bring each event's rows together", 0, 0},
-    {0, "include", "GLOB", LIST, AT(includes), "keep only these datasets", 0, 0},
-    {0, "exclude", "GLOB", LIST, AT(excludes), "leave out these datasets", 0, 0},
-    {0, "rows", "GROUP=A:B,...", LIST, AT(row_ranges), "keep these merged rows; after ^, the others", 0, 0},
-    {0, "where", "CONDITION", LIST, AT(wheres), "keep the rows where, say, '/hits/e>=2' holds", 0, 0},
-    {0, "shuffle", "SEED", NUMBER, AT(shuffle), "permute each group's rows, or the events", 0, INT64_MAX},
-    {0, "parts", "N", NUMBER, AT(parts), "write N balanced outputs, named by {part}", 1, MAX_PARTS},
+    {'k', "key", "NAME", TEXT, AT(keys.text), "add NAME.seq: each row's event in /spill/NAME", 0, 0},
+    {0, "key-missing", "N", NUMBER, AT(keys.missing), "the .seq of a row that has no event", UNSET + 1, INT64_MAX},
+    {0, "key-counts", NULL, FLAG, AT(keys.counts), "add NAME.seq_cnt: each event's number of rows", 0, 0},
+    {0, "key-scope", "file|global", CHOICE, AT(keys.scope), "look for a row's event in its file, or in all", 0, 0},
+    {0, "key-window", "FROM,TO,T", TEXT, AT(keys.window), "key rows by the event whose [FROM, TO) holds T", 0, 0},
+    {0, "key-from", "PATH", LIST, AT(keys.sources), "a key column that the event table lacks", 0, 0},
+    {0, "key-skip", "GLOB", LIST, AT(keys.skips), "add no keys to these groups", 0, 0},
+    {0, "key-sort", NULL, FLAG, AT(rows.key_sort), "bring each event's rows together", 0, 0},
+    {0, "include", "GLOB", LIST, AT(rows.includes), "keep only these datasets", 0, 0},
+    {0, "exclude", "GLOB", LIST, AT(rows.excludes), "leave out these datasets", 0, 0},
+    {0, "rows", "GROUP=A:B,...", LIST, AT(rows.ranges), "keep these merged rows; after ^, the others", 0, 0},
+    {0, "where", "CONDITION", LIST, AT(rows.wheres), "keep the rows where, say, '/hits/e>=2' holds", 0, 0},
+    {0, "shuffle", "SEED", NUMBER, AT(rows.shuffle), "permute each group's rows, or the events", 0, INT64_MAX},
+    {0, "parts", "N", NUMBER, AT(rows.parts), "write N balanced outputs, named by {part}", 1, MAX_PARTS},
     {0, "stats", NULL, FLAG, AT(stats), "put each dataset's range and counts in the manifest", 0, 0},
-    {'z', "deflate", "LEVEL", NUMBER, AT(deflate_level), "plain deflate at this level; 0 for none", 0, 9},
-    {'m', "compress-from", "MIB", NUMBER, AT(compress_from_mib), "leave smaller datasets uncompressed", 0, MAX_MIB},
-    {'c', "contiguous", NULL, FLAG, AT(contiguous), "write contiguous datasets, through parallel HDF5", 0, 0},
-    {0, "chunk-rows", "N", NUMBER, AT(chunk_rows), "the length of the output's chunks", 1, INT32_MAX},
+    {'z', "deflate", "LEVEL", NUMBER, AT(storage.deflate_level), "plain deflate at this level; 0 for none", 0, 9},
+    {'m', "compress-from", "MIB", NUMBER, AT(storage.compress_from_mib), "leave smaller datasets uncompressed", 0, MAX_MIB},
+    {'c', "contiguous", NULL, FLAG, AT(storage.contiguous), "write contiguous datasets, through parallel HDF5", 0, 0},
+    {0, "chunk-rows", "N", NUMBER, AT(storage.chunk_rows), "the length of the output's chunks", 1, INT32_MAX},
     {'b', "buffer", "MIB", NUMBER, AT(buffer_mib), "memory for data, per rank (128)", 0, MAX_MIB},
-    {0, "scratch", "DIR", TEXT, AT(scratch), "where rows wait that outgrow that memory", 0, 0},
-    {0, "stripe-count", "N", NUMBER, AT(stripe_count), "Lustre targets for the output; -1 for all", -1, 2000},
-    {0, "stripe-size", "MIB", NUMBER, AT(stripe_mib), "the output's stripes, which writes align to", 0, 4095},
+    {0, "scratch", "DIR", TEXT, AT(rows.scratch), "where rows wait that outgrow that memory", 0, 0},
+    {0, "stripe-count", "N", NUMBER, AT(storage.stripe_count), "Lustre targets for the output; -1 for all", -1, 2000},
+    {0, "stripe-size", "MIB", NUMBER, AT(storage.stripe_mib), "the output's stripes, which writes align to", 0, 4095},
     {0, "threads", "N", NUMBER, AT(threads), "threads per rank (its share of the cores)", 1, 4096},
-    {0, "device", "auto|cpu|gpu", CHOICE, AT(device), "where keys are joined (auto)", 0, 0},
+    {0, "device", "auto|cpu|gpu", CHOICE, AT(keys.device), "where keys are joined (auto)", 0, 0},
     {'q', "quiet", NULL, FLAG, AT(quiet), "no progress bar and no closing line", 0, 0},
     {'h', "help", NULL, FLAG, AT(help), "print this and exit", 0, 0},
     {'V', "version", NULL, FLAG, AT(version), "print the version and exit", 0, 0},
@@ -124,6 +124,9 @@ static bool apply(struct parser *parser, const char *spelling, const char *value
     if (option->argument && (!value || !*value))
         return fail(error, "%s needs a value: %s", spelling, option->argument);
 
+    if (option->help)
+        vec_append(&parser->options->given, option->name);
+
     void *field = (char *)parser->options + option->field;
     switch (option->kind) {
     case FLAG:
@@ -173,7 +176,7 @@ static bool check_combinations(const struct options *options, struct error *erro
     if (options->list && options->inputs.count)
         return fail(error, "both a list, %s, and an input, %s, are given; use one or the other",
                     options->list, options->inputs.at[0]);
-    if (options->contiguous && options->chunk_rows != UNSET)
+    if (options->storage.contiguous && options->storage.chunk_rows != UNSET)
         return fail(error, "-c writes no chunks; leave out -c or --chunk-rows");
     if (options->no_verify && (options->verify || options->remove_inputs || options->stats))
         return fail(error, "--no-verify goes with none of --verify, --remove-inputs and --stats");
@@ -197,8 +200,8 @@ static void imply_keys_options(struct options *options)
 {
     options->append = true;
     options->verify |= !options->no_verify; /* the file may be the only copy */
-    options->key_text =
-        options->key_text ? options->key_text : "/spill/run,/spill/subrun,/spill/evt";
+    options->keys.text =
+        options->keys.text ? options->keys.text : "/spill/run,/spill/subrun,/spill/evt";
     vec_append(&options->rule_files, "none");
 }
 
@@ -208,53 +211,53 @@ static bool parse_key(struct options *options, struct error *error)
         const char *name;
         bool is_given;
     } companions[] = {
-        {"missing", options->key_missing != UNSET},
-        {"counts", options->key_counts},
-        {"scope", options->key_scope != SCOPE_FILE},
-        {"window", options->key_window != NULL},
-        {"from", options->key_sources.count > 0},
-        {"skip", options->key_skips.count > 0},
-        {"sort", options->key_sort},
+        {"missing", options->keys.missing != UNSET},
+        {"counts", options->keys.counts},
+        {"scope", options->keys.scope != SCOPE_FILE},
+        {"window", options->keys.window != NULL},
+        {"from", options->keys.sources.count > 0},
+        {"skip", options->keys.skips.count > 0},
+        {"sort", options->rows.key_sort},
     };
-    for (size_t i = 0; !options->key_text && i < COUNT_OF(companions); i++) {
+    for (size_t i = 0; !options->keys.text && i < COUNT_OF(companions); i++) {
         if (companions[i].is_given)
             return fail(error, "--key-%s needs -k", companions[i].name);
     }
     bool ok =
-        (!options->key_text || key_spec_parse(options->key_text, &options->key, error)) &&
-        (!options->key_window || key_spec_parse_window(options->key_window, &options->key, error));
-    vec_each (source, &options->key_sources)
-        ok = ok && key_spec_parse_source(*source, &options->key, error);
+        (!options->keys.text || key_spec_parse(options->keys.text, &options->keys.spec, error)) &&
+        (!options->keys.window ||
+         key_spec_parse_window(options->keys.window, &options->keys.spec, error));
+    vec_each (source, &options->keys.sources)
+        ok = ok && key_spec_parse_source(*source, &options->keys.spec, error);
     return ok;
 }
 
 static bool parse_reshaping(struct options *options, struct error *error)
 {
-    if (options->append && (options_move_rows(options) || options->parts ||
-                            options->includes.count || options->excludes.count))
+    if (options->append && (options_move_rows(&options->rows) || options->rows.parts ||
+                            options->rows.includes.count || options->rows.excludes.count))
         return fail(error,
                     "%s changes a file in its place, so it cannot select, reorder or split; merge "
                     "into a new output, with that file as the first input",
                     options->command == COMMAND_KEYS ? "keys" : "-a");
-    bool ok = output_names_check(options->parts, options->output, error);
-    vec_each (text, &options->includes)
-        ok = ok && filter_spec_add_glob(&options->filter_spec, *text, false, error);
-    vec_each (text, &options->excludes)
-        ok = ok && filter_spec_add_glob(&options->filter_spec, *text, true, error);
-    vec_each (text, &options->row_ranges)
-        ok = ok && filter_spec_add_rows(&options->filter_spec, *text, error);
-    vec_each (text, &options->wheres)
-        ok = ok && filter_spec_add_condition(&options->filter_spec, *text, error);
+    bool ok = output_names_check(options->rows.parts, options->output, error);
+    vec_each (text, &options->rows.includes)
+        ok = ok && filter_spec_add_glob(&options->rows.filter, *text, false, error);
+    vec_each (text, &options->rows.excludes)
+        ok = ok && filter_spec_add_glob(&options->rows.filter, *text, true, error);
+    vec_each (text, &options->rows.ranges)
+        ok = ok && filter_spec_add_rows(&options->rows.filter, *text, error);
+    vec_each (text, &options->rows.wheres)
+        ok = ok && filter_spec_add_condition(&options->rows.filter, *text, error);
     return ok;
 }
 
 bool options_parse(struct options *options, size_t count, char *const *words, struct error *error)
 {
     *options = (struct options){.expect = UNSET,
-                                .deflate_level = UNSET,
-                                .chunk_rows = UNSET,
-                                .key_missing = UNSET,
-                                .shuffle = UNSET};
+                                .storage = {.deflate_level = UNSET, .chunk_rows = UNSET},
+                                .keys.missing = UNSET,
+                                .rows.shuffle = UNSET};
     for (size_t i = 0; i < count; i++)
         options->fingerprint =
             XXH3_64bits_withSeed(words[i], strlen(words[i]), options->fingerprint);
@@ -284,17 +287,30 @@ bool options_parse(struct options *options, size_t count, char *const *words, st
 
 void options_free(struct options *options)
 {
-    key_spec_free(&options->key);
+    key_spec_free(&options->keys.spec);
     free(options->inputs.at);
-    free(options->key_sources.at);
-    free(options->key_skips.at);
+    free(options->given.at);
+    free(options->keys.sources.at);
+    free(options->keys.skips.at);
     free(options->rules.at);
     free(options->rule_files.at);
-    free(options->includes.at);
-    free(options->excludes.at);
-    free(options->row_ranges.at);
-    free(options->wheres.at);
-    filter_spec_free(&options->filter_spec);
+    free(options->rows.includes.at);
+    free(options->rows.excludes.at);
+    free(options->rows.ranges.at);
+    free(options->rows.wheres.at);
+    filter_spec_free(&options->rows.filter);
+}
+
+const char *options_command_name(enum command_id command)
+{
+    return commands[command];
+}
+
+bool options_verify(const struct options *options)
+{
+    bool is_in_job = options->job_folder || getenv("SLURM_JOB_ID");
+    return options->verify || options->remove_inputs || options->stats ||
+           (is_in_job && !options->no_verify);
 }
 
 void options_print_help(FILE *stream)

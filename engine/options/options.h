@@ -19,9 +19,6 @@ enum device {
     DEVICE_GPU
 };
 
-/* For the plugin, a line for each output: bytes in and out, inputs skipped, and the name in hex. */
-#define JOB_RECEIPT "h5concat-receipt "
-
 enum key_scope {
     SCOPE_FILE,
     SCOPE_GLOBAL
@@ -32,41 +29,56 @@ enum key_scope {
 
 typedef VEC(const char *) word_list;
 
-/* Strings point into the words that were parsed. */
-struct options {
-    enum {
-        COMMAND_MERGE,
-        COMMAND_VERIFY,
-        COMMAND_KEYS,
-        COMMAND_INFO,
-        COMMAND_DOCTOR
-    } command;
-    word_list inputs;
-    const char *list, *output;
-    int64_t expect;
-    bool allow_gaps, allow_ragged, allow_unclosed, skip_damaged;
-    bool append, verify, no_verify, remove_inputs, force, dry_run, quiet, help, version;
-
+/* How the output stores its arrays. */
+struct storage_options {
     bool contiguous;
     int64_t deflate_level, compress_from_mib, chunk_rows;
-
-    word_list rules, rule_files;
-
-    const char *key_text, *key_window, *sort_by;
-    word_list key_sources, key_skips;
-    struct key_spec key;
-    int64_t key_missing, key_scope;
-    bool key_counts, key_sort;
-
-    word_list includes, excludes, row_ranges, wheres;
-    struct filter_spec filter_spec; /* of those four */
-    int64_t shuffle, parts;         /* parts is 0 if not given */
-    bool stats;
-
-    const char *scratch;
-    int64_t buffer_mib, threads, device;
     int64_t stripe_count, stripe_mib;
+};
 
+/* -k and its companions. */
+struct key_options {
+    const char *text, *window;
+    word_list sources, skips;
+    struct key_spec spec; /* of the text, the window and the sources */
+    int64_t missing, scope, device;
+    bool counts;
+    bool renews; /* a .seq that an input has is made again */
+};
+
+/* What is kept, in which order, and in how many parts. */
+struct row_options {
+    word_list includes, excludes, ranges, wheres;
+    struct filter_spec filter; /* of those four */
+    int64_t shuffle, parts;    /* parts is 0 if not given */
+    bool key_sort;
+    const char *scratch;
+};
+
+enum command_id {
+    COMMAND_MERGE,
+    COMMAND_VERIFY,
+    COMMAND_KEYS,
+    COMMAND_INFO,
+    COMMAND_DOCTOR
+};
+
+/* Strings point into the words that were parsed. */
+struct options {
+    enum command_id command;
+    word_list inputs;
+    const char *list, *output, *sort_by;
+    int64_t expect;
+    bool allow_gaps, allow_ragged, allow_unclosed, skip_damaged;
+    bool append, verify, no_verify, remove_inputs, force, dry_run, stats, quiet, help, version;
+    word_list rules, rule_files;
+    int64_t buffer_mib, threads;
+
+    struct storage_options storage;
+    struct key_options keys;
+    struct row_options rows;
+
+    word_list given;      /* the long names of the options that were, of those in the help */
     uint64_t fingerprint; /* the same for the same words */
 
     /* From the plugin. */
@@ -79,19 +91,24 @@ bool options_parse(struct options *options, size_t count, char *const *words, st
 void options_free(struct options *options);
 void options_print_help(FILE *stream);
 
-static inline uint32_t options_part_count(const struct options *options)
+const char *options_command_name(enum command_id command);
+
+/* Whether a merge reads its output back. In a job it must, since the buffer is wiped afterwards. */
+bool options_verify(const struct options *options);
+
+static inline uint32_t options_part_count(const struct row_options *rows)
 {
-    return options->parts ? (uint32_t)options->parts : 1;
+    return rows->parts ? (uint32_t)rows->parts : 1;
 }
 
-static inline bool options_move_all_rows(const struct options *options)
+static inline bool options_move_all_rows(const struct row_options *rows)
 {
-    return options->shuffle != UNSET || options->parts > 1;
+    return rows->shuffle != UNSET || rows->parts > 1;
 }
 
 /* Whether a row may end up elsewhere than in a plain merge, or nowhere. */
-static inline bool options_move_rows(const struct options *options)
+static inline bool options_move_rows(const struct row_options *rows)
 {
-    return options->row_ranges.count || options->wheres.count || options->key_sort ||
-           options_move_all_rows(options);
+    return rows->ranges.count || rows->wheres.count || rows->key_sort ||
+           options_move_all_rows(rows);
 }

@@ -81,7 +81,7 @@ enum rule_kind default_rule_kind(const struct plan *plan, const struct output_ob
     /* What one input alone borrows is a column like any other. Unless rows move, that is the same.
      */
     const struct variant *variant = object->entry->variants;
-    if (options_move_rows(plan->options) && object->entry->variant_count == 1 &&
+    if (options_move_rows(&plan->options->rows) && object->entry->variant_count == 1 &&
         variant->inputs == 1)
         return RULE_CONCAT;
     return is_linked_by_all(plan, object) ? RULE_FIRST : RULE_CONCAT;

@@ -275,7 +275,7 @@ static bool plan_ops(struct plan *plan, struct output_object *object, const stru
 /* Keys are row numbers in one input's event table, so they shift like any index. */
 static bool plan_key_op(struct plan *plan, struct output_object *object, struct error *error)
 {
-    const struct key_spec *key = &plan->options->key;
+    const struct key_spec *key = &plan->options->keys.spec;
     AUTO_FREE char *events = path_join(key->table, key->seq);
     uint32_t base = catalog_find(plan->catalog, events, NULL);
     AUTO_H5 hid_t type = type_decode(object->type);
@@ -296,7 +296,7 @@ bool field_rules_plan(struct plan *plan, struct output_object *object, struct er
 {
     const struct entry *entry = object->entry;
     if (object->action == ACTION_PLACE && !object->info->fields.is_moved &&
-        text_equal(path_name(entry->path), plan->options->key.seq))
+        text_equal(path_name(entry->path), plan->options->keys.spec.seq))
         return plan_key_op(plan, object, error);
 
     const struct rule *culprit;

@@ -17,7 +17,8 @@ static bool is_object(const struct output_object *object)
 static bool is_made_by_key(const struct plan *plan, const struct output_object *object)
 {
     const char *name = path_name(object->entry->path);
-    return text_equal(name, plan->options->key.seq) || text_equal(name, plan->options->key.counts);
+    return text_equal(name, plan->options->keys.spec.seq) ||
+           text_equal(name, plan->options->keys.spec.counts);
 }
 
 /* A glob that matches nothing is a typo, and would keep or lose data that it was not meant to. */
@@ -63,7 +64,7 @@ static bool keep_scales(const struct plan *plan, const struct output_object *obj
 
 static void inherit_choices(const struct plan *plan, struct inclusion *inclusions)
 {
-    inclusions->is_included |= !plan->options->includes.count;
+    inclusions->is_included |= !plan->options->rows.includes.count;
     for_each_object (object, plan) {
         if (!is_object(object))
             continue;
@@ -105,7 +106,7 @@ static bool check_links(const struct plan *plan, struct error *error)
 
 bool include_exclude_choose(struct plan *plan, struct error *error)
 {
-    const struct filter_spec *filter_spec = &plan->options->filter_spec;
+    const struct filter_spec *filter_spec = &plan->options->rows.filter;
     if (!filter_spec->globs.count)
         return true;
     AUTO_FREE struct inclusion *inclusions = xcalloc(plan->object_count, sizeof *inclusions);
@@ -150,15 +151,17 @@ static void hide(struct output_object *object)
 void include_exclude_hide_filter_columns(struct plan *plan)
 {
     const struct options *options = plan->options;
-    vec_each (condition, &options->filter_spec.conditions)
+    vec_each (condition, &options->rows.filter.conditions)
         hide(plan_find(plan, condition->path));
-    if (!options->key.table || !options_move_rows(options))
+    if (!options->keys.spec.table || !options_move_rows(&options->rows))
         return;
     for_each_object (object, plan) {
-        if (!is_object(object) || !text_equal(path_name(object->entry->path), options->key.seq))
+        if (!is_object(object) ||
+            !text_equal(path_name(object->entry->path), options->keys.spec.seq))
             continue;
         const struct output_object *group = &plan->objects[object->entry->parent];
-        if (group->action != ACTION_DROP || text_equal(group->entry->path, options->key.table))
+        if (group->action != ACTION_DROP ||
+            text_equal(group->entry->path, options->keys.spec.table))
             hide(object);
     }
 }

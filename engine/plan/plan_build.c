@@ -159,13 +159,13 @@ static bool plan_object(struct plan *plan, struct output_object *object, uint32_
 /* Without -k, keys that the inputs bring would point at the wrong events. */
 static bool check_keys(struct plan *plan, struct error *error)
 {
-    const struct key_spec *key = &plan->options->key;
+    const struct key_spec *key = &plan->options->keys.spec;
     AUTO_FREE char *seq = key->table ? path_join(key->table, key->seq) : NULL;
     if (seq && catalog_find(plan->catalog, seq, NULL) == NOT_FOUND)
         return fail(error,
                     "%s: neither this nor any other input has the key %s in the group %s; name the "
                     "event table's column, as in -k /GROUP/NAME",
-                    plan_input(plan, 0), plan->options->key_text, key->table);
+                    plan_input(plan, 0), plan->options->keys.text, key->table);
     bool is_noticed = false;
     for_each_object (object, plan) {
         if (object->action != ACTION_PLACE || object->rule || object->ops.count)

@@ -20,8 +20,8 @@
 
 char *file_identity(const struct stat *status)
 {
-    return text_format("%" PRIu64 " %" PRIu64 " %" PRIu64 " ", (uint64_t)status->st_ino,
-                       (uint64_t)status->st_size, modified_ns(status));
+    struct file_id id = file_id_of(status);
+    return text_format("%" PRIu64 " %" PRIu64 " %" PRIu64 " ", id.inode, id.size, id.modified_ns);
 }
 
 static bool is_part(size_t file)

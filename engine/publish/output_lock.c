@@ -35,7 +35,7 @@ bool output_lock_cannot(const char *output, const char *verb, struct error *erro
 
 static bool has_parts(const struct options *options, const char *output)
 {
-    return options->parts && output_names_has_part(output);
+    return options->rows.parts && output_names_has_part(output);
 }
 
 /* All parts share one, so their number is not bound by that of descriptors. */
@@ -185,8 +185,8 @@ static bool check_may_write(struct locked_file *file, const struct options *opti
                         : "no regular file");
     if (file->replaces && !options->force && !options->append)
         return fail(error, "%s exists; choose another output, %s", file->output,
-                    options->parts ? "or replace all parts with --force"
-                                   : "replace it with --force, or add to it with -a");
+                    options->rows.parts ? "or replace all parts with --force"
+                                        : "replace it with --force, or add to it with -a");
     if (!file->replaces && options->append)
         return fail(error, "%s does not exist, so there is nothing to add to; leave out -a",
                     file->output);
@@ -311,7 +311,7 @@ bool output_lock_take(struct output_lock *lock, const struct options *options, c
     *lock = (struct output_lock){output, has_parts(options, output), new_id(),
                                  .path = lock_of(options, output), .lock_fd = -1};
     AUTO_FREE char *temp_suffix = text_format("%016" PRIx64 ".tmp", lock->id);
-    for (uint32_t part = 0; part < (lock->has_parts ? options->parts : 1); part++) {
+    for (uint32_t part = 0; part < (lock->has_parts ? options->rows.parts : 1); part++) {
         char *name = lock->has_parts ? output_names_fill(output, part) : xstrdup(output);
         vec_append(&lock->files,
                    (struct locked_file){name, path_hidden(name, temp_suffix), manifest_path(name),

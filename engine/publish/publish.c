@@ -22,8 +22,7 @@ static bool prepare_alone(const struct output_lock *lock, uint32_t part,
     if ((options->append && chmod(file->temp_file, file->replaced.st_mode & 0777) != 0) ||
         !file_stat_fresh(file->temp_file, &status))
         return output_lock_cannot(file->output, "finished", error);
-    manifest->output_size = (uint64_t)status.st_size;
-    manifest->output_modified_ns = modified_ns(&status);
+    manifest->output = file_id_of(&status);
     if (lock->has_parts) {
         manifest->part = (struct manifest_part){part, (uint32_t)lock->files.count,
                                                 output_names_relative(lock->output), lock->id};
@@ -55,11 +54,10 @@ bool publish_prepare(const struct output_lock *lock, uint32_t part, const struct
 
 static bool check_still_as_locked(const struct locked_file *file, struct error *error)
 {
-    struct stat now;
+    struct file_id now;
     return !file->replaces ||
-           (file_stat_fresh(file->output, &now) && now.st_ino == file->replaced.st_ino &&
-            now.st_size == file->replaced.st_size &&
-            modified_ns(&now) == modified_ns(&file->replaced)) ||
+           (file_id_read(file->output, &now) &&
+            file_id_same_file(now, file_id_of(&file->replaced))) ||
            fail(error, "%s changed during the merge, and is left as it is; run the merge again",
                 file->output);
 }
@@ -136,10 +134,9 @@ bool publish_output(struct output_lock *lock, const struct options *options, str
 static bool remove_input(const struct manifest_input *input, const char *output,
                          struct error *error)
 {
-    struct stat status;
-    bool is_there = file_stat_fresh(input->path, &status);
-    if (is_there &&
-        ((uint64_t)status.st_size != input->size || modified_ns(&status) != input->modified_ns))
+    struct file_id now;
+    bool is_there = file_id_read(input->path, &now);
+    if (is_there && !file_id_unchanged(input->id, now))
         return fail(error,
                     "%s changed after it was read, so it is kept; %s has what it held before",
                     input->path, output);

@@ -319,7 +319,7 @@ bool reader_locate(struct reader *reader, const hsize_t *start, struct stored_ch
     return reader->description.info.fields.chunks_direct &&
            (chunk_btree_find(&reader->tree, start, chunk) ||
             vfd_locate_chunk(dataset_of(reader), start, chunk)) &&
-           chunk->size <= reader->source->input->size;
+           chunk->size <= reader->source->input->id.size;
 }
 
 void reader_read_stored(struct reader *reader, const struct stored_chunk *chunk, void *stored)
@@ -428,7 +428,7 @@ void reader_stride(const struct reader *reader, uint64_t bytes, hsize_t *shape)
     if (info->fields.has_pointers)
         estimated_bytes =
             max_u64(8 * estimated_bytes,
-                    reader->source->input->size / max_u64(1, shape_volume(rank, info->dims)));
+                    reader->source->input->id.size / max_u64(1, shape_volume(rank, info->dims)));
     uint64_t most = max_u64(1, bytes / estimated_bytes);
     if (!info->chunk || info->fields.has_pointers) {
         memcpy(shape, info->dims, (size_t)rank * sizeof *shape);

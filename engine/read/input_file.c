@@ -33,7 +33,8 @@ bool input_file_is_damaged(const struct input_file *source, struct error *error)
     if (strstr(error->text, strerror(EMFILE)))
         return lacks_descriptors(source, EMFILE, error);
     error_set(error, "%s: %s", source->input->label, error->text);
-    error->damaged_input = source->input->is_earlier_output ? 0 : source->number + 1;
+    error->code = source->input->is_earlier_output ? ERROR_OTHER : ERROR_DAMAGED_INPUT;
+    error->input = source->number;
     return false;
 }
 
@@ -51,8 +52,7 @@ static bool check_status(const struct input_file *source, int fd, struct error *
     struct stat status;
     if (fstat(fd, &status) != 0)
         return cannot_open(source, errno, error);
-    if ((uint64_t)status.st_size == source->input->size &&
-        modified_ns(&status) == source->input->modified_ns)
+    if (file_id_unchanged(source->input->id, file_id_of(&status)))
         return true;
     return fail(error, "%s changed during the merge; wait until its writer has ended",
                 source->input->label);
@@ -71,7 +71,7 @@ static bool check_start(struct input_file *source, bool allow_unclosed, struct e
         return cannot_open(source, errno, error);
     if (!check_status(source, fd, error))
         return false;
-    if (!file_signature_read(fd, source->input->size, &source->signature, error))
+    if (!file_signature_read(fd, source->input->id.size, &source->signature, error))
         return input_file_is_damaged(source, error);
     if (!source->signature.is_unclosed || allow_unclosed)
         return true;
@@ -90,8 +90,7 @@ bool input_from_path(struct input *file, const char *path, const char *label, st
     /* Marked as an output, so that its damage is not taken for an input's. */
     *file = (struct input){.path = (char *)path,
                            .label = (char *)label,
-                           .size = (uint64_t)status.st_size,
-                           .modified_ns = modified_ns(&status),
+                           .id = file_id_of(&status),
                            .is_earlier_output = true};
     return true;
 }
@@ -130,7 +129,7 @@ bool input_file_open(struct input_file *source, bool allow_unclosed, struct erro
         return cannot_open(source, cause, error);
     if (strstr(h5_reason(), "truncated"))
         error_set(error, "the file is truncated, after %s; copy or write it again",
-                  label_bytes(source->input->size).text);
+                  label_bytes(source->input->id.size).text);
     else
         error_set(error, "the file is damaged (%s); copy or write it again", h5_reason());
     return input_file_is_damaged(source, error);

@@ -100,7 +100,7 @@ bool describe_array(struct description *description, struct input_file *source, 
                 description,
                 xstrdup("it is larger than its own maximum, so it is damaged; write it again"));
     }
-    if (bytes > (is_attribute(description) ? 4 * source->input->size : MAX_DATASET_BYTES))
+    if (bytes > (is_attribute(description) ? 4 * source->input->id.size : MAX_DATASET_BYTES))
         note_problem(description,
                      text_format("it claims to hold %s, which is beyond the limit; write it again",
                                  label_bytes(bytes).text));

@@ -52,7 +52,7 @@ static bool read_slices(struct count_pass *count_pass, const struct row_inputs *
     slice_reader_open(&slice_reader, row_inputs, goal);
     bool ok = true;
     while (ok && comm_any(slice_reader_left(&slice_reader) > 0)) {
-        if (!row_inputs->row_map->plan->options->quiet && slice_reader.slice_tasks.count)
+        if (slice_reader.slice_tasks.count)
             log_progress("counting",
                          (double)slice_reader.done / (double)slice_reader.slice_tasks.count);
         ok = slice_reader_round(&slice_reader, &hooks, error) &&

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "rows/runs.h"
+#include "util/arith.h"
 
 enum {
     PERMUTATION_ROUNDS = 8
@@ -23,11 +24,3 @@ uint64_t permute(const struct permutation *permutation, uint64_t row);
 
 /* The same for the keys of runs, under a permutation that is not all zeros. */
 void permute_runs(const struct permutation *permutation, run_list *runs);
-
-/* A bijection whose every bit depends on every bit of `word`. */
-static inline uint64_t scramble(uint64_t word)
-{
-    word = (word ^ (word >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
-    word = (word ^ (word >> 27)) * UINT64_C(0x94d049bb133111eb);
-    return word ^ (word >> 31);
-}

@@ -17,11 +17,11 @@ static char *options_to_blame(const struct options *options)
     const struct {
         const char *name;
         bool is_given;
-    } all[] = {{"--rows", options->row_ranges.count > 0},
-               {"--where", options->wheres.count > 0},
-               {"--shuffle", options->shuffle != UNSET},
-               {"--parts", options->parts > 1},
-               {"--key-sort", options->key_sort}};
+    } all[] = {{"--rows", options->rows.ranges.count > 0},
+               {"--where", options->rows.wheres.count > 0},
+               {"--shuffle", options->rows.shuffle != UNSET},
+               {"--parts", options->rows.parts > 1},
+               {"--key-sort", options->rows.key_sort}};
     struct buffer text = {0};
     for (size_t i = 0; i < COUNT_OF(all); i++) {
         buffer_append_text(&text, all[i].is_given && text.size ? " and " : "");
@@ -49,7 +49,8 @@ static const struct table *group_table(const struct checker *checker,
 static bool check_layout(const struct checker *checker, const struct output_object *object,
                          struct error *error)
 {
-    bool is_asked = options_move_all_rows(checker->plan->options) || group_table(checker, object);
+    bool is_asked =
+        options_move_all_rows(&checker->plan->options->rows) || group_table(checker, object);
     if (object->rule_kind == RULE_TILE)
         return !is_asked || fail(error, "is made of tiles (%s), and has no rows that could move",
                                  object->rule->source);
@@ -137,11 +138,11 @@ static bool check_key_missing(const struct checker *checker, struct error *error
 {
     const struct options *options = checker->plan->options;
     const struct event_map *events = &checker->row_map->events;
-    return events->table == NOT_FOUND || (uint64_t)options->key_missing >= events->rows ||
+    return events->table == NOT_FOUND || (uint64_t)options->keys.missing >= events->rows ||
            fail(error,
                 "--key-missing=%" PRId64 " is also a row of %s, so under %s, rows without an event "
                 "would follow that one; give --key-missing=-1",
-                options->key_missing, options->key.table, checker->options);
+                options->keys.missing, options->keys.spec.table, checker->options);
 }
 
 static bool is_kept_stack(const struct output_object *object)
@@ -154,7 +155,7 @@ static bool is_kept_stack(const struct output_object *object)
 static bool check_stacks(const struct checker *checker, struct error *error)
 {
     struct plan *plan = checker->plan;
-    bool all_move = options_move_all_rows(plan->options);
+    bool all_move = options_move_all_rows(&plan->options->rows);
     AUTO_STRINGS strings whole = {0};
     for_each_object (object, plan) {
         bool is_set_apart = object_is_array(object) && !object_is_column(object) && object->rule &&
@@ -179,7 +180,7 @@ static bool check_stacks(const struct checker *checker, struct error *error)
 
 static bool check_something_moves(const struct checker *checker, struct error *error)
 {
-    if (checker->row_map->tables.count || !options_move_all_rows(checker->plan->options))
+    if (checker->row_map->tables.count || !options_move_all_rows(&checker->plan->options->rows))
         return true;
     for_each_object (object, checker->plan) {
         if (!(object_is_array(object) || is_kept_stack(object)) || !object_bytes(object))
@@ -247,7 +248,7 @@ static bool check_subgroups(const struct checker *checker, struct error *error)
         if (above)
             vec_append(&pairs, text_format("%s from %s", object->entry->path, above->entry->path));
     }
-    if (!pairs.count && options_move_all_rows(plan->options))
+    if (!pairs.count && options_move_all_rows(&plan->options->rows))
         list_estranged_tables(checker->row_map, &pairs);
     plan_warn(plan, "rows part ways, since they are in different groups", &pairs);
     return true;

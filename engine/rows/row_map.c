@@ -20,7 +20,7 @@ void row_map_free(struct row_map *row_map)
 static bool is_plain(const struct row_map *row_map, const struct table *table)
 {
     if (!table)
-        return !options_move_all_rows(row_map->plan->options);
+        return !options_move_all_rows(&row_map->plan->options->rows);
     return !table->predicates.count && (!table->seq || table->seq->table == row_map->events.table);
 }
 
@@ -60,7 +60,7 @@ uint64_t row_map_share_start(const struct row_map *row_map, uint64_t count, uint
 
 struct permutation row_map_order(const struct row_map *row_map, uint64_t count)
 {
-    int64_t seed = row_map->plan->options->shuffle;
+    int64_t seed = row_map->plan->options->rows.shuffle;
     return seed == UNSET ? (struct permutation){0} : permutation_of(count, (uint64_t)seed);
 }
 

@@ -23,9 +23,9 @@ bool row_job_open(struct row_job *row_job, struct plan *plan, struct row_inputs 
                   struct error *error)
 {
     struct row_map *row_map = row_inputs.row_map = &row_job->row_map;
-    if (!options_move_rows(plan->options))
+    if (!options_move_rows(&plan->options->rows))
         return true;
-    const char *scratch = plan->options->scratch;
+    const char *scratch = plan->options->rows.scratch;
     if (!comm_all_ok((!scratch || spill_store_check_folder(scratch, error)) &&
                          tables_find(row_map, plan, error) && row_checks_conflicts(row_map, error),
                      error))

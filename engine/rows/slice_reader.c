@@ -61,7 +61,7 @@ static struct slice_task next_slice_task(const struct row_map *row_map, enum sli
                                      (slice_task.column->estimated_row_bytes +
                                       (goal == READ_ALL ? ROW_INDEX_BYTES : REQUEST_BYTES));
     /* Rows that keep their order are read about when their part is written, and need not wait. */
-    if (row_map->plan->options->shuffle == UNSET)
+    if (row_map->plan->options->rows.shuffle == UNSET)
         slice_task.turn =
             (slice_task.slice - table->first_slice) * row_map->part_count / table->slice_count;
     return slice_task;

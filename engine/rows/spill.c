@@ -25,13 +25,13 @@ static bool has_ample_room(const char *folder, uint64_t bytes)
 
 char *spill_store_folder(const struct options *options, const char *output, uint64_t bytes)
 {
-    if (options->scratch)
-        return xstrdup(options->scratch);
+    if (options->rows.scratch)
+        return xstrdup(options->rows.scratch);
     if (options->job_folder && has_ample_room(options->job_folder, bytes))
         return xstrdup(options->job_folder);
     if (options->dry_run) /* which makes no folder for the output */
         return xstrdup(getenv("TMPDIR") ? getenv("TMPDIR") : P_tmpdir);
-    AUTO_FREE char *first = options->parts ? output_names_fill(output, 0) : xstrdup(output);
+    AUTO_FREE char *first = options->rows.parts ? output_names_fill(output, 0) : xstrdup(output);
     return path_folder(first);
 }
 

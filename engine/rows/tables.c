@@ -30,7 +30,7 @@ static struct group_role *role_of(const struct finder *finder, const struct outp
 static bool is_seq_cnt(const struct finder *finder, const struct output_object *object)
 {
     return role_of(finder, object)->seq &&
-           text_equal(path_name(object->entry->path), finder->plan->options->key.counts);
+           text_equal(path_name(object->entry->path), finder->plan->options->keys.spec.counts);
 }
 
 static bool note_condition(struct finder *finder, const struct condition *condition,
@@ -76,7 +76,7 @@ static bool note_choice(struct finder *finder, const struct row_choice *choice, 
 
 static bool find_roles(struct finder *finder, struct error *error)
 {
-    const struct filter_spec *filter_spec = &finder->plan->options->filter_spec;
+    const struct filter_spec *filter_spec = &finder->plan->options->rows.filter;
     for_each_object (object, finder->plan) {
         if (!object_is_column(object))
             continue;
@@ -182,7 +182,7 @@ static bool make_tables(struct finder *finder, struct error *error)
             table_of(row_map, role_of(finder, object)->seq)->counts = object->table;
         }
     }
-    vec_each (condition, &finder->plan->options->filter_spec.conditions)
+    vec_each (condition, &finder->plan->options->rows.filter.conditions)
         ok = ok && bind_condition(finder, condition, error);
     return ok;
 }
@@ -204,19 +204,21 @@ static bool check_filter_acts(const struct row_map *row_map, const struct table 
 bool tables_find(struct row_map *row_map, struct plan *plan, struct error *error)
 {
     const struct options *options = plan->options;
-    *row_map =
-        (struct row_map){plan, options_part_count(options),
-                         options->shuffle != UNSET || options->key_sort, .events.table = NOT_FOUND};
+    *row_map = (struct row_map){plan, options_part_count(&options->rows),
+                                options->rows.shuffle != UNSET || options->rows.key_sort,
+                                .events.table = NOT_FOUND};
     AUTO_FREE struct group_role *roles = xcalloc(plan->object_count, sizeof *roles);
-    struct finder finder = {row_map, plan, roles, .all_move = options_move_all_rows(options)};
+    struct finder finder = {row_map, plan, roles,
+                            .all_move = options_move_all_rows(&options->rows)};
     if (!find_roles(&finder, error))
         return false;
 
     const struct output_object *group =
-        options->key.table ? plan_find(plan, options->key.table) : NULL;
+        options->keys.spec.table ? plan_find(plan, options->keys.spec.table) : NULL;
     const struct group_role *events =
         group ? &roles[object_id(plan, group)] : &(struct group_role){0};
-    finder.events_move = finder.all_move || options->key_sort || events->tested || events->choice;
+    finder.events_move =
+        finder.all_move || options->rows.key_sort || events->tested || events->choice;
     bool ok = make_tables(&finder, error);
     id_table_free(&finder.keys);
     if (events->seq)

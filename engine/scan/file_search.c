@@ -88,11 +88,9 @@ static void stat_candidate(found_file_list *list, const struct file_search *sear
     fields.node = comm_node();
     fields.node_count = 1;
     fields.disk = disk_of(fd, status.st_dev);
-    fields.inode = status.st_ino;
-    fields.size = (uint64_t)status.st_size;
-    fields.modified_ns = modified_ns(&status);
+    fields.id = file_id_of(&status);
     unsigned char head[4 * KIB];
-    size_t size = min_u64(fields.size, sizeof head);
+    size_t size = min_u64(fields.id.size, sizeof head);
     if (comm_topology()->node_count > 1 && !fields.failure && read_at(fd, head, size, 0))
         fields.head = XXH3_64bits(head, size);
     vec_append(list,
@@ -163,11 +161,11 @@ bool found_files_coincide(const struct found_file *left, const struct found_file
 {
     const struct found_fields *a = &left->fields, *b = &right->fields;
     if (a->disk && b->disk)
-        return a->disk == b->disk && a->inode == b->inode;
-    bool looks_same = a->size == b->size && a->modified_ns == b->modified_ns && a->head == b->head;
+        return a->disk == b->disk && a->id.inode == b->id.inode;
+    bool looks_same = file_id_unchanged(a->id, b->id) && a->head == b->head;
     if (!text_equal(left->path, right->path))
-        return looks_same && a->inode == b->inode;
-    return looks_same || (!a->disk && !b->disk && a->inode == b->inode);
+        return looks_same && a->id.inode == b->id.inode;
+    return looks_same || (!a->disk && !b->disk && a->id.inode == b->id.inode);
 }
 
 static void found_file_free(struct found_file *found_file)

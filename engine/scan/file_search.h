@@ -2,6 +2,7 @@
 #pragma once
 
 #include "util/buffer.h"
+#include "util/fs.h"
 #include "util/memory.h"
 
 struct found_file {
@@ -11,7 +12,7 @@ struct found_file {
         uint64_t node;       /* the first that sees it */
         uint64_t node_count; /* how many do */
         uint64_t disk;       /* tells file systems of one machine apart; 0 for a network's */
-        uint64_t inode, size, modified_ns;
+        struct file_id id;
         uint64_t head;    /* a hash of its first bytes */
         uint64_t failure; /* the errno of opening it */
     } fields;

@@ -7,6 +7,7 @@
 #include "comm/comm.h"
 #include "options/file_pattern.h"
 #include "options/output_names.h"
+#include "scan/file_search.h"
 #include "util/arith.h"
 #include "util/fs.h"
 #include "util/log.h"
@@ -48,7 +49,7 @@ static bool read_list(const struct options *options, strings *names, struct erro
 static char *output_name(const struct options *options, const char *output)
 {
     bool is_ours = !options->output || text_ends_with(options->output, "/");
-    AUTO_FREE char *name = options->parts && is_ours && !output_names_has_part(output)
+    AUTO_FREE char *name = options->rows.parts && is_ours && !output_names_has_part(output)
                                ? output_names_add_part(output)
                                : xstrdup(output);
     const char *extension = path_extension(name);
@@ -92,16 +93,16 @@ static void filter_parts(const struct options *options, const strings *names, fo
             free(listed);
             listed = xstrdup(output);
             part_files.count = 0;
-            part_set_list(output, options_part_count(options), &part_files);
+            part_set_list(output, options_part_count(&options->rows), &part_files);
         }
-        const struct part_file *part_file = part_set_find(&part_files, found_file);
+        const struct part_file *part_file = part_set_find(&part_files, found_file->fields.id);
         bool is_named =
             names->count && text_ends_with(found_file->path, names->at[found_file->fields.name]);
         if (part_file && !is_named && part_set_has_part(output, part_file->part)) {
             vec_append(&passed, *found_file);
             continue;
         }
-        if (part_file && part_file->part < options->parts)
+        if (part_file && part_file->part < options->rows.parts)
             found_file->fields.failure = EEXIST;
         if (part_file && !is_named)
             vec_append(&beyond, kept);
@@ -120,7 +121,7 @@ static void look(const struct options *options, found_file_list *list,
         file_search_name(list, search, names->at[i], i);
     if (comm_rank_on_node() == 0 && !names->count)
         file_search_all(list, search);
-    if (options->parts)
+    if (options->rows.parts)
         filter_parts(options, names, list);
     file_search_allgather(list);
 }
@@ -152,9 +153,9 @@ static int compare_identities(const void *left, const void *right)
 {
     const struct found_file *a = *(const struct found_file *const *)left;
     const struct found_file *b = *(const struct found_file *const *)right;
-    const uint64_t keys[][2] = {{a->fields.inode, b->fields.inode},
+    const uint64_t keys[][2] = {{a->fields.id.inode, b->fields.id.inode},
                                 {a->fields.disk, b->fields.disk},
-                                {a->fields.modified_ns, b->fields.modified_ns},
+                                {a->fields.id.modified_ns, b->fields.id.modified_ns},
                                 {(uintptr_t)a, (uintptr_t)b}};
     return compare_in_turn(keys, COUNT_OF(keys));
 }
@@ -166,7 +167,7 @@ static bool check_files(const struct options *options, struct members members, s
         int failure = (int)member->fields.failure;
         if (failure == EEXIST)
             return fail(error, "%s is both an input and the output; choose another output%s",
-                        member->path, options->parts ? "" : ", or add to it with -a");
+                        member->path, options->rows.parts ? "" : ", or add to it with -a");
         if (failure == EISDIR || failure == ESPIPE)
             return fail(error, "%s is %s; name HDF5 files, or a pattern such as 'folder/*.h5'",
                         member->path, failure == EISDIR ? "a folder" : "no regular file");
@@ -268,9 +269,7 @@ static struct input input_of(const struct options *options, const struct found_f
                            : text_format("%s on %s", found_file->path,
                                          topology->node_names[found_file->fields.node]),
         .node = is_shared ? EVERY_NODE : (uint32_t)found_file->fields.node,
-        .size = found_file->fields.size,
-        .modified_ns = found_file->fields.modified_ns,
-        .inode = found_file->fields.inode,
+        .id = found_file->fields.id,
         .is_to_be_removed =
             options->remove_inputs ||
             (job_folder && text_starts_with(found_file->absolute_path, job_folder))};
@@ -294,7 +293,7 @@ static bool search_everywhere(const struct options *options, found_file_list *li
 {
     AUTO_STRINGS strings names = {0};
     bool is_list = options->list || (!options->inputs.count && !options->job_folder);
-    const char *usual = options->parts ? DEFAULT_PARTS : DEFAULT_OUTPUT;
+    const char *usual = options->rows.parts ? DEFAULT_PARTS : DEFAULT_OUTPUT;
     struct file_search search = {options->output ? options->output : usual, options->job_folder,
                                  .is_literal = is_list};
     vec_each (name, &options->inputs)
@@ -328,7 +327,7 @@ static void refuse_shared_part_names(const struct options *options, set_list *se
 {
     struct id_table names = {0};
     vec_each (set, sets) {
-        for (uint32_t part = 0; !set->refusal && part < options->parts; part++) {
+        for (uint32_t part = 0; !set->refusal && part < options->rows.parts; part++) {
             AUTO_FREE char *name = output_names_fill(set->output, part);
             size_t known = names.keys.count;
             if (id_table_add(&names, name, strlen(name)) < known)

@@ -42,12 +42,11 @@ static bool scan_own(struct merge *merge, struct catalog *own, struct error *err
     for (uint32_t number = 0; number < count; number++) {
         if (input_scan_rank(&merge->set->inputs.at[number], comm_topology()) != comm_rank())
             continue;
-        if (!merge->options->quiet)
-            log_progress("scanning", (double)number * comm_size() / (double)count);
+        log_progress("scanning", (double)number * comm_size() / (double)count);
         if (scan_one(merge, number, own, error))
             continue;
         ok = false;
-        if (!merge->options->skip_damaged || !error->damaged_input)
+        if (!merge->options->skip_damaged || error->code != ERROR_DAMAGED_INPUT)
             break;
         put_u64(&merge->damage, number);
         put_string(&merge->damage, error->text);

@@ -64,3 +64,34 @@ static inline int compare_in_turn(const uint64_t (*pairs)[2], size_t count)
         order = compare_u64(pairs[i][0], pairs[i][1]);
     return order;
 }
+
+/* SplitMix64's output function: a bijection whose every bit depends on every bit of `word`. */
+static inline uint64_t scramble(uint64_t word)
+{
+    word = (word ^ (word >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
+    word = (word ^ (word >> 27)) * UINT64_C(0x94d049bb133111eb);
+    return word ^ (word >> 31);
+}
+
+/*
+ * How many of `count` ascending words are below `key`. They lie `stride` bytes apart, so they may
+ * be one member of an array of structs.
+ */
+static inline size_t lower_bound(const uint64_t *words, size_t count, size_t stride, uint64_t key)
+{
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = low + (count - low) / 2;
+        if (*(const uint64_t *)((const char *)words + middle * stride) < key)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
+/* The same for those that are not above it. */
+static inline size_t upper_bound(const uint64_t *words, size_t count, size_t stride, uint64_t key)
+{
+    return key == UINT64_MAX ? count : lower_bound(words, count, stride, key + 1);
+}

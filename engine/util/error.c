@@ -5,7 +5,7 @@
 
 void error_set(struct error *error, const char *format, ...)
 {
-    struct error fresh = {.damaged_input = 0};
+    struct error fresh = {.code = ERROR_OTHER};
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(fresh.text, sizeof fresh.text, format, arguments);

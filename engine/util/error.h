@@ -8,9 +8,16 @@
 
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
+/* What a caller may need to tell apart. Nothing decides by the wording of a message. */
+enum error_code {
+    ERROR_OTHER,
+    ERROR_DAMAGED_INPUT, /* the contents of `input`, which --skip-damaged may leave out */
+};
+
 struct error {
+    enum error_code code;
+    unsigned input;
     char text[4096];
-    unsigned damaged_input; /* 1 + the input whose bad contents caused it, or 0 */
 };
 
 /* The arguments may include error->text, to put context around an earlier message. */

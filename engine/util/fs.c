@@ -221,7 +221,29 @@ bool is_local_file_system(long type)
     return false;
 }
 
-uint64_t modified_ns(const struct stat *status)
+struct file_id file_id_of(const struct stat *status)
 {
-    return (uint64_t)status->st_mtim.tv_sec * 1000000000 + (uint64_t)status->st_mtim.tv_nsec;
+    return (struct file_id){.inode = status->st_ino,
+                            .size = (uint64_t)status->st_size,
+                            .modified_ns = (uint64_t)status->st_mtim.tv_sec * 1000000000 +
+                                           (uint64_t)status->st_mtim.tv_nsec};
+}
+
+bool file_id_read(const char *path, struct file_id *id)
+{
+    struct stat status;
+    if (!file_stat_fresh(path, &status))
+        return false;
+    *id = file_id_of(&status);
+    return true;
+}
+
+bool file_id_unchanged(struct file_id before, struct file_id now)
+{
+    return before.size == now.size && before.modified_ns == now.modified_ns;
+}
+
+bool file_id_same_file(struct file_id a, struct file_id b)
+{
+    return a.inode == b.inode && file_id_unchanged(a, b);
 }

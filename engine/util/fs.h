@@ -52,4 +52,16 @@ const char *errno_advice(int cause);
 /* By the f_type of statfs: whether it belongs to one machine. */
 bool is_local_file_system(long type);
 
-uint64_t modified_ns(const struct stat *status);
+/* What tells a file from another, and from an earlier state of itself. */
+struct file_id {
+    uint64_t inode, size, modified_ns;
+};
+
+struct file_id file_id_of(const struct stat *status);
+bool file_id_read(const char *path, struct file_id *id); /* as file_stat_fresh */
+
+/* Leaves the inode out, since the clients of a network file system may each have their own. */
+bool file_id_unchanged(struct file_id before, struct file_id now);
+
+/* The same inode, and unchanged. */
+bool file_id_same_file(struct file_id a, struct file_id b);

@@ -1,10 +1,12 @@
 #include "util/log.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "util/buffer.h"
 #include "util/text.h"
 
 enum {
@@ -12,7 +14,7 @@ enum {
 };
 static const double REDRAW_SECONDS = 0.1;
 
-static bool muted, bar_is_drawn;
+static bool muted, bar_is_hidden, bar_is_drawn;
 
 void log_mute(bool mute)
 {
@@ -60,6 +62,28 @@ void log_result(const char *format, ...)
     WRITE_LINE(stdout, "", format);
 }
 
+bool log_check_result(bool is_fine, const char *topic, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *text = text_vformat(format, arguments);
+    va_end(arguments);
+    log_result("%-5s %-7s %s", is_fine ? "ok" : "FAULT", topic, text);
+    return is_fine;
+}
+
+void log_output_record(const char *output, uint64_t bytes_in, uint64_t bytes_out, size_t skipped)
+{
+    AUTO_FREE char *name =
+        bytes_to_hex((struct bytes){(const unsigned char *)output, strlen(output)});
+    log_result(JOB_RECEIPT "%" PRIu64 " %" PRIu64 " %zu %s", bytes_in, bytes_out, skipped, name);
+}
+
+void log_hide_progress(bool hide)
+{
+    bar_is_hidden = hide;
+}
+
 /* mpiexec gives a rank a pipe whatever it has itself, so there the parent's stream decides. */
 static bool on_terminal(void)
 {
@@ -75,7 +99,7 @@ void log_progress(const char *title, double fraction)
 {
     static double drawn_at;
     double now = clock_seconds();
-    if (muted || now - drawn_at < REDRAW_SECONDS)
+    if (muted || bar_is_hidden || now - drawn_at < REDRAW_SECONDS)
         return;
     drawn_at = now;
     if (!on_terminal())

@@ -1,6 +1,9 @@
 /* Lines for the user. Each is written whole, with control characters escaped. */
 #pragma once
 
+#include <stddef.h>
+#include <stdint.h>
+
 #include "util/error.h"
 
 /* Every rank runs the same code to the same conclusions; all but one are muted. */
@@ -12,7 +15,15 @@ void log_notice(const char *format, ...) PRINTF_LIKE(1);
 /* To standard output, with no prefix. */
 void log_result(const char *format, ...) PRINTF_LIKE(1);
 
-/* Draws a progress bar if a person is watching. The next line replaces it. */
+/* A line of `h5concat doctor`. Returns `is_fine`. A fault says how to mend it. */
+bool log_check_result(bool is_fine, const char *topic, const char *format, ...) PRINTF_LIKE(3);
+
+/* For the plugin, a line for each output: bytes in and out, inputs skipped, and the name in hex. */
+#define JOB_RECEIPT "h5concat-receipt "
+void log_output_record(const char *output, uint64_t bytes_in, uint64_t bytes_out, size_t skipped);
+
+/* Draws a progress bar, unless it is hidden or no person is watching. The next line replaces it. */
+void log_hide_progress(bool hide);
 void log_progress(const char *title, double fraction);
 void log_progress_end(void);
 

@@ -12,14 +12,6 @@ enum {
     MAX_LEVEL = 64 - DISTINCT_INDEX_BITS + 1, /* of a hash that is all zeros after its index */
 };
 
-/* SplitMix64's output function. It is a bijection, so the set of hashes counts exactly. */
-static uint64_t hash_of(uint64_t x)
-{
-    x = (x ^ (x >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
-    x = (x ^ (x >> 27)) * UINT64_C(0x94d049bb133111eb);
-    return x ^ (x >> 31);
-}
-
 static void raise_register(uint8_t *registers, uint64_t hash)
 {
     uint64_t rest = hash << DISTINCT_INDEX_BITS | UINT64_C(1) << (DISTINCT_INDEX_BITS - 1);
@@ -71,15 +63,16 @@ static void add_hash(struct distinct_count *counter, uint64_t hash)
         use_slots(counter, GROWTH * counter->slot_count);
 }
 
+/* The hash is a bijection, so the set of hashes counts exactly. */
 void distinct_count_add(struct distinct_count *counter, const uint64_t *values, size_t count)
 {
     size_t i = 0;
     for (; i < count && !counter->registers; i++) {
         if (i == 0 || values[i] != values[i - 1])
-            add_hash(counter, hash_of(values[i]));
+            add_hash(counter, scramble(values[i]));
     }
     for (uint8_t *registers = counter->registers; i < count; i++)
-        raise_register(registers, hash_of(values[i]));
+        raise_register(registers, scramble(values[i]));
 }
 
 static void take_highest(uint8_t *restrict registers, const uint8_t *restrict others)

@@ -93,9 +93,7 @@ struct manifest_input manifest_input_of(const struct input *input, const struct 
         .path = input->absolute_path,
         .node = input->node == EVERY_NODE ? NULL : topology->node_names[input->node],
         .damage = input->damage,
-        .size = input->size,
-        .modified_ns = input->modified_ns,
-        .inode = input->inode,
+        .id = input->id,
         .is_to_be_removed = input->is_to_be_removed && !input->damage};
 }
 
@@ -135,20 +133,20 @@ static void describe_reshaping(struct manifest *manifest, const struct options *
     const struct {
         const char *name;
         const word_list *values;
-    } lists[] = {{"include", &options->includes},
-                 {"exclude", &options->excludes},
-                 {"rows", &options->row_ranges},
-                 {"where", &options->wheres}};
+    } lists[] = {{"include", &options->rows.includes},
+                 {"exclude", &options->rows.excludes},
+                 {"rows", &options->rows.ranges},
+                 {"where", &options->rows.wheres}};
     struct arena *texts = &manifest->arena;
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         vec_each (value, lists[i].values)
             vec_append(&manifest->reshaping,
                        arena_adopt(texts, text_format("--%s=%s", lists[i].name, *value)));
     }
-    if (options->shuffle != UNSET)
+    if (options->rows.shuffle != UNSET)
         vec_append(&manifest->reshaping,
-                   arena_adopt(texts, text_format("--shuffle=%" PRId64, options->shuffle)));
-    if (options->key_sort)
+                   arena_adopt(texts, text_format("--shuffle=%" PRId64, options->rows.shuffle)));
+    if (options->rows.key_sort)
         vec_append(&manifest->reshaping, "--key-sort");
 }
 
@@ -156,7 +154,7 @@ void manifest_build(struct manifest *manifest, const struct plan *plan,
                     const struct topology *topology)
 {
     manifest->preset = manifest_keep(manifest, plan->rules->preset);
-    manifest->key = manifest_keep(manifest, plan->options->key_text);
+    manifest->key = manifest_keep(manifest, plan->options->keys.text);
     manifest->rules.count = 0;
     vec_each (rule, &plan->rules->rules)
         vec_append(&manifest->rules, manifest_keep(manifest, rule->text));

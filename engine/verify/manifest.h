@@ -12,7 +12,7 @@ struct manifest_input {
     const char *path;
     const char *node;   /* NULL if every node saw it */
     const char *damage; /* why it was skipped, or NULL */
-    uint64_t size, modified_ns, inode;
+    struct file_id id;
     bool is_earlier;       /* merged before the last -a */
     bool is_to_be_removed; /* once the output is published */
 };
@@ -42,7 +42,7 @@ struct timing {
 };
 
 struct manifest {
-    uint64_t output_size, output_modified_ns;
+    struct file_id output; /* without its inode */
     bool is_verified, has_statistics;
     const char *preset, *key;
     word_list rules;

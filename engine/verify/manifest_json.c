@@ -54,9 +54,9 @@ static json_t *input_to_json(const struct manifest_input *input)
 {
     return json_pack("{so so* sI so so so* so* so*}", "path", text_to_json(input->path), "node",
                      input->node ? text_to_json(input->node) : NULL, "bytes",
-                     (json_int_t)input->size, "modified_ns",
-                     json_sprintf("%" PRIu64, input->modified_ns), "inode",
-                     json_sprintf("%" PRIu64, input->inode), "skipped",
+                     (json_int_t)input->id.size, "modified_ns",
+                     json_sprintf("%" PRIu64, input->id.modified_ns), "inode",
+                     json_sprintf("%" PRIu64, input->id.inode), "skipped",
                      input->damage ? text_to_json(input->damage) : NULL, "earlier",
                      input->is_earlier ? json_true() : NULL, "remove",
                      input->is_to_be_removed ? json_true() : NULL);
@@ -146,9 +146,9 @@ void manifest_encode(const struct manifest *manifest, struct buffer *json)
     write_json(json, "{\n\"format\": ", json_string(FORMAT_NAME));
     write_json(json, ",\n\"version\": ", json_integer(MANIFEST_VERSION));
     write_json(json, ",\n\"written_by\": ", json_string(PACKAGE_STRING));
-    write_json(json, ",\n\"bytes\": ", json_integer((json_int_t)manifest->output_size));
+    write_json(json, ",\n\"bytes\": ", json_integer((json_int_t)manifest->output.size));
     write_json(json,
-               ",\n\"modified_ns\": ", json_sprintf("%" PRIu64, manifest->output_modified_ns));
+               ",\n\"modified_ns\": ", json_sprintf("%" PRIu64, manifest->output.modified_ns));
     write_json(json, ",\n\"verified\": ", json_boolean(manifest->is_verified));
     write_json(json, ",\n\"statistics\": ", json_boolean(manifest->has_statistics));
     write_json(json, ",\n\"preset\": ", text_to_json(manifest->preset));
@@ -204,15 +204,15 @@ static bool part_from_json(struct manifest *manifest, const json_t *json)
 
 static bool input_from_json(struct manifest *manifest, const json_t *json)
 {
-    struct manifest_input input = {text_from_json(manifest, json_object_get(json, "path")),
-                                   text_from_json(manifest, json_object_get(json, "node")),
-                                   text_from_json(manifest, json_object_get(json, "skipped")),
-                                   (uint64_t)json_integer_value(json_object_get(json, "bytes")),
-                                   .is_earlier = json_is_true(json_object_get(json, "earlier")),
-                                   .is_to_be_removed =
-                                       json_is_true(json_object_get(json, "remove"))};
-    bool ok = input.path && number_from_json(json, "modified_ns", 10, &input.modified_ns) &&
-              number_from_json(json, "inode", 10, &input.inode);
+    struct manifest_input input = {
+        text_from_json(manifest, json_object_get(json, "path")),
+        text_from_json(manifest, json_object_get(json, "node")),
+        text_from_json(manifest, json_object_get(json, "skipped")),
+        .id.size = (uint64_t)json_integer_value(json_object_get(json, "bytes")),
+        .is_earlier = json_is_true(json_object_get(json, "earlier")),
+        .is_to_be_removed = json_is_true(json_object_get(json, "remove"))};
+    bool ok = input.path && number_from_json(json, "modified_ns", 10, &input.id.modified_ns) &&
+              number_from_json(json, "inode", 10, &input.id.inode);
     vec_append(&manifest->inputs, input);
     return ok;
 }
@@ -284,12 +284,12 @@ bool manifest_decode(struct bytes json, const char *path, struct manifest *manif
                     "%s has format version %lld, and this h5concat reads %d; use a newer one", path,
                     version, MANIFEST_VERSION);
 
-    manifest->output_size = (uint64_t)json_integer_value(json_object_get(root, "bytes"));
+    manifest->output.size = (uint64_t)json_integer_value(json_object_get(root, "bytes"));
     manifest->key = text_from_json(manifest, json_object_get(root, "key"));
     manifest->preset = text_from_json(manifest, json_object_get(root, "preset"));
     manifest->is_verified = json_is_true(json_object_get(root, "verified"));
     manifest->has_statistics = json_is_true(json_object_get(root, "statistics"));
-    number_from_json(root, "modified_ns", 10, &manifest->output_modified_ns);
+    number_from_json(root, "modified_ns", 10, &manifest->output.modified_ns);
     const json_t *inputs = json_object_get(root, "inputs"),
                  *datasets = json_object_get(root, "datasets");
     bool ok = version > 0 && json_is_array(inputs) && json_is_array(datasets) &&

@@ -12,11 +12,10 @@
 
 static bool list_file(const char *path, uint32_t part, part_file_list *list)
 {
-    struct stat status;
-    if (!file_stat_fresh(path, &status))
+    struct part_file file = {.part = part};
+    if (!file_id_read(path, &file.id))
         return false;
-    vec_append(list, (struct part_file){part, status.st_ino, (uint64_t)status.st_size,
-                                        modified_ns(&status)});
+    vec_append(list, file);
     return true;
 }
 
@@ -31,13 +30,10 @@ void part_set_list(const char *names, uint32_t count, part_file_list *list)
     }
 }
 
-const struct part_file *part_set_find(const part_file_list *list,
-                                      const struct found_file *found_file)
+const struct part_file *part_set_find(const part_file_list *list, struct file_id id)
 {
-    const struct found_fields *fields = &found_file->fields;
     vec_each (part_file, list) {
-        if (part_file->inode == fields->inode && part_file->size == fields->size &&
-            part_file->modified_ns == fields->modified_ns)
+        if (file_id_same_file(part_file->id, id))
             return part_file;
     }
     return NULL;
@@ -51,7 +47,7 @@ static struct manifest_part part_at(const char *path)
     struct manifest_part part = {0};
     struct stat status;
     if (manifest_read(json, &manifest) &&
-        (!file_stat_fresh(path, &status) || (uint64_t)status.st_size == manifest.output_size))
+        (!file_stat_fresh(path, &status) || (uint64_t)status.st_size == manifest.output.size))
         part = manifest.part;
     part.names = NULL;
     manifest_free(&manifest);

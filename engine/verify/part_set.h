@@ -1,22 +1,20 @@
 /* The files that stand under the names of a set of parts. Nothing here is collective. */
 #pragma once
 
-#include "scan/file_search.h"
 #include "verify/manifest.h"
 
 /* A part, or a manifest of one. */
 struct part_file {
     uint32_t part;
-    uint64_t inode, size, modified_ns;
+    struct file_id id;
 };
 typedef VEC(struct part_file) part_file_list;
 
 /* Lists those of the first `count` parts, and of any that follow without a gap. */
 void part_set_list(const char *names, uint32_t count, part_file_list *list);
 
-/* The one that is the file sighted, under whatever name, or NULL. */
-const struct part_file *part_set_find(const part_file_list *list,
-                                      const struct found_file *found_file);
+/* The one that is this file, under whatever name, or NULL. */
+const struct part_file *part_set_find(const part_file_list *list, struct file_id id);
 
 /* Whether the manifest there says that a merge wrote it as a part. */
 bool part_set_has_part(const char *names, uint32_t part);

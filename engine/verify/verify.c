@@ -189,15 +189,14 @@ static bool read_dataset(struct verifier *verifier, const struct manifest_datase
  * Reads datasets from `*next` on, to the end or until the ranks must put their statistics together.
  * One with no checksum is read all the same: deflate has a check of its own.
  */
-static bool read_batch(struct verifier *verifier, size_t *next, uint64_t *turn, bool quiet,
-                       struct error *error)
+static bool read_batch(struct verifier *verifier, size_t *next, uint64_t *turn, struct error *error)
 {
     const struct manifest *manifest = verifier->manifest;
     struct stats_collector *stats_collector = verifier->stats_collector;
     bool ok = true;
     for (bool is_full = false; !is_full && *next < manifest->datasets.count; ++*next) {
         const struct manifest_dataset *dataset = &manifest->datasets.at[*next];
-        if (ok && !quiet)
+        if (ok)
             log_progress("checking", (double)*next / (double)manifest->datasets.count);
         if (ok && dataset->rank > 0 && shape_volume(dataset->rank, dataset->dims) > 0)
             ok = read_dataset(verifier, dataset, (*turn)++, error);
@@ -218,12 +217,12 @@ static bool read_batch(struct verifier *verifier, size_t *next, uint64_t *turn, 
     return true;
 }
 
-static bool check_values(struct verifier *verifier, bool quiet, struct error *error)
+static bool check_values(struct verifier *verifier, struct error *error)
 {
     const struct manifest *manifest = verifier->manifest;
     uint64_t turn = 0;
     for (size_t next = 0; next < manifest->datasets.count;) {
-        if (!read_batch(verifier, &next, &turn, quiet, error))
+        if (!read_batch(verifier, &next, &turn, error))
             return false;
     }
     if (verifier->stats_collector)
@@ -238,7 +237,7 @@ static bool check_values(struct verifier *verifier, bool quiet, struct error *er
 }
 
 /* Leaves the verifier only its census, if the manifest has statistics. */
-static bool read_back(struct verifier *verifier, const char *path, bool quiet, struct error *error)
+static bool read_back(struct verifier *verifier, const char *path, struct error *error)
 {
     const struct manifest *manifest = verifier->manifest;
     struct input file;
@@ -253,7 +252,7 @@ static bool read_back(struct verifier *verifier, const char *path, bool quiet, s
     if (ok && manifest->has_statistics)
         verifier->stats_collector = stats_collector_new(manifest, &catalog);
     catalog_free(&catalog);
-    ok = ok && check_values(verifier, quiet, error);
+    ok = ok && check_values(verifier, error);
     reader_free(verifier->reader);
     free(verifier->sums);
     free(verifier->pending.at);
@@ -279,10 +278,10 @@ static bool check_statistics(const struct verifier *verifier,
 }
 
 bool verify_file(const char *path, const char *name, const struct manifest *manifest,
-                 struct resources resources, bool quiet, struct error *error)
+                 struct resources resources, struct error *error)
 {
     struct verifier verifier = {manifest, name, .resources = resources};
-    bool ok = read_back(&verifier, path, quiet, error);
+    bool ok = read_back(&verifier, path, error);
     vec_each (dataset, &manifest->datasets)
         ok = ok && (!verifier.stats_collector || check_statistics(&verifier, dataset, error));
     stats_collector_free(verifier.stats_collector);
@@ -290,11 +289,11 @@ bool verify_file(const char *path, const char *name, const struct manifest *mani
 }
 
 bool verify_and_summarise(const char *path, const char *name, struct manifest *manifest,
-                          struct resources resources, bool quiet, struct error *error)
+                          struct resources resources, struct error *error)
 {
     struct verifier verifier = {manifest, name, .resources = resources};
     manifest->has_statistics = true;
-    bool ok = read_back(&verifier, path, quiet, error);
+    bool ok = read_back(&verifier, path, error);
     for (size_t i = 0; ok && i < manifest->datasets.count; i++) {
         statistics_list *list = &manifest->datasets.at[i].statistics;
         stats_collector_result(verifier.stats_collector, i, list);

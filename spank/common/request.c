@@ -108,7 +108,7 @@ static bool read_options(const char *text, int64_t *parts, struct error *error)
     bool ok = text_split_words(text, &words, error) &&
               options_parse(&options, words.count, words.at, error) &&
               check_suits_a_job(&options, error);
-    *parts = options.parts;
+    *parts = options.rows.parts;
     options_free(&options);
     return ok;
 }

@@ -68,8 +68,8 @@ static bool copy_file(const char *source, const char *draft, double deadline, bo
 
     /* A lease is refused while anyone has the file open for writing. */
     bool has_writer = fcntl(from, F_SETLEASE, F_RDLCK) != 0 && errno == EAGAIN;
-    *is_whole = !has_writer && fstat(from, &after) == 0 && after.st_size == before.st_size &&
-                modified_ns(&after) == modified_ns(&before);
+    *is_whole = !has_writer && fstat(from, &after) == 0 &&
+                file_id_unchanged(file_id_of(&before), file_id_of(&after));
     errno = cause;
     return ok;
 }

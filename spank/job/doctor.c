@@ -11,7 +11,6 @@
 #include "spank/common/argv.h"
 #include "spank/job/mpi_launch.h"
 #include "spank/job/process.h"
-#include "util/finding.h"
 #include "util/fs.h"
 #include "util/log.h"
 #include "util/paths.h"
