@@ -9,6 +9,7 @@ util_sources = \
 	engine/util/log.c engine/util/log.h \
 	engine/util/memory.c engine/util/memory.h \
 	engine/util/paths.c engine/util/paths.h \
+	engine/util/random.c engine/util/random.h \
 	engine/util/text.c engine/util/text.h \
 	engine/util/threads.c engine/util/threads.h
 

@@ -3,10 +3,9 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/random.h>
-#include <unistd.h>
 #include <xxhash.h>
 
+#include "util/random.h"
 #include "util/text.h"
 
 const char *path_name(const char *path)
@@ -50,9 +49,6 @@ char *path_hidden(const char *path, const char *suffix)
 
 char *path_temporary(const char *path)
 {
-    uint64_t salt;
-    if (getrandom(&salt, sizeof salt, 0) != sizeof salt)
-        salt = (uint64_t)getpid();
-    AUTO_FREE char *suffix = text_format("%016" PRIx64 ".tmp", salt);
+    AUTO_FREE char *suffix = text_format("%016" PRIx64 ".tmp", random_u64());
     return path_hidden(path, suffix);
 }
