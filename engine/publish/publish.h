@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "merge_state.h"
 #include "publish/output_lock.h"
+#include "verify/manifest.h"
 
 /* Collective. Completes the manifest of a part that is written, and makes a draft of it. */
 bool publish_prepare(const struct output_lock *lock, uint32_t part, const struct options *options,
