@@ -11,7 +11,8 @@ util_sources = \
 	engine/util/paths.c engine/util/paths.h \
 	engine/util/random.c engine/util/random.h \
 	engine/util/text.c engine/util/text.h \
-	engine/util/threads.c engine/util/threads.h
+	engine/util/threads.c engine/util/threads.h \
+	engine/util/value.c engine/util/value.h
 
 options_sources = \
 	engine/options/file_pattern.c engine/options/file_pattern.h \

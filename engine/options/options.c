@@ -1,27 +1,18 @@
 #include "options/options.h"
 
-#include <inttypes.h>
 #include <string.h>
 #include <xxhash.h>
 
 #include "options/output_names.h"
 #include "options/rules_file.h"
 #include "util/text.h"
-
-enum option_kind {
-    FLAG,
-    TEXT,
-    LIST, /* text that may be given again */
-    NUMBER,
-    CHOICE,  /* the index of the word among those of `argument`, which | separates */
-    IGNORED, /* tunes the internals of ph5concat */
-};
+#include "util/value.h"
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that the table reads */
 struct option {
     char letter;
     const char *name, *argument;
-    enum option_kind kind;
+    enum value_kind kind;
     size_t field;
     const char *help;
     int64_t least, most;
@@ -80,6 +71,7 @@ static const struct option table[] = {
     {.name = "job-start", .argument = "TIME", .kind = NUMBER, .field = AT(job_start), .most = UINT32_MAX},
     {.name = "job-tasks", .argument = "N", .kind = NUMBER, .field = AT(job_tasks), .most = INT32_MAX},
     {.name = "job-failed", .kind = FLAG, .field = AT(job_failed)},
+    /* These tune the internals of ph5concat. */
     {.letter = 'd', .kind = IGNORED},
     {.letter = 'r', .kind = IGNORED},
     {.letter = 's', .kind = IGNORED},
@@ -127,28 +119,11 @@ static bool apply(struct parser *parser, const char *spelling, const char *value
     if (option->help)
         vec_append(&parser->options->given, option->name);
 
-    void *field = (char *)parser->options + option->field;
-    switch (option->kind) {
-    case FLAG:
-        *(bool *)field = true;
-        return true;
-    case TEXT:
-        *(const char **)field = value;
-        return true;
-    case LIST:
-        vec_append((word_list *)field, value);
-        return true;
-    case NUMBER:
-        return text_to_integer(value, option->least, option->most, field) ||
-               fail(error, "%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'",
-                    spelling, option->least, option->most, value);
-    case CHOICE:
-        *(int64_t *)field = text_index_in(option->argument, '|', value);
-        return *(int64_t *)field >= 0 ||
-               fail(error, "%s takes %s, not '%s'", spelling, option->argument, value);
-    default:
-        return true;
-    }
+    struct value_spec spec = {.kind = option->kind,
+                              .choices = option->argument,
+                              .least = option->least,
+                              .most = option->most};
+    return value_parse(spec, spelling, value, (char *)parser->options + option->field, error);
 }
 
 static bool parse_long(struct parser *parser, const char *word)

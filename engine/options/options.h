@@ -27,8 +27,6 @@ enum key_scope {
 /* A number that was not given. */
 #define UNSET INT64_MIN
 
-typedef VEC(const char *) word_list;
-
 /* How the output stores its arrays. */
 struct storage_options {
     bool contiguous;

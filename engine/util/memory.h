@@ -57,6 +57,9 @@ typedef VEC(char *) strings;
 void strings_free(strings *list);
 #define AUTO_STRINGS __attribute__((cleanup(strings_free)))
 
+/* An array of strings that something else owns. */
+typedef VEC(const char *) word_list;
+
 /* Allocations that are freed together. */
 struct arena {
     VEC(void *) blocks;

@@ -1,60 +1,73 @@
 #include "spank/common/config.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "spank/common/request.h"
 #include "util/fs.h"
 #include "util/text.h"
+#include "util/value.h"
 
 #define SECTION_START "[partition "
 
-enum kind {
-    PATH,
-    NAMES,
-    WORDS,
-    ENGINE_OPTIONS,
-    VARIABLE,
-    NUMBER,
-    CHOICE
-};
-
 struct config_key {
     const char *name;
-    enum kind kind;
     size_t field;
-    const char *choices; /* in the order of their enum */
-    int64_t least;
+    struct value_spec spec; /* choices are in the order of their enum */
+    bool (*check)(const char *name, const char *value, struct error *error);
 };
 
-#define AT(field) offsetof(struct settings, field)
+static bool check_path(const char *name, const char *value, struct error *error)
+{
+    return value[0] == '/' || fail(error, "%s takes an absolute path, not '%s'", name, value);
+}
 
-// clang-format off
+static bool check_words(const char *name, const char *value, struct error *error)
+{
+    (void)name;
+    AUTO_STRINGS strings words = {0};
+    return text_split_words(value, &words, error);
+}
+
+static bool check_options(const char *name, const char *value, struct error *error)
+{
+    (void)name;
+    return request_check_options(value, error);
+}
+
+static bool check_variable(const char *name, const char *value, struct error *error)
+{
+    return (strchr(value, '=') && value[0] != '=') || fail(error, "write %s=NAME=VALUE", name);
+}
+
+#define KEY(text, member, ...)                                                                     \
+    {                                                                                              \
+        .name = (text), .field = offsetof(struct settings, member), __VA_ARGS__                    \
+    }
+
 static const struct config_key keys[] = {
-    {"buffer", PATH, AT(buffer), NULL, 0},
-    {"stage", CHOICE, AT(stage), "auto|step|epilog", 0},
-    {"epilog", CHOICE, AT(epilog), "spank|script", 0},
-    {"auto", NAMES, AT(auto_partitions), NULL, 0},
-    {"auto_accounts", NAMES, AT(auto_accounts), NULL, 0},
-    {"options", ENGINE_OPTIONS, AT(options), NULL, 0},
-    {"after_failure", CHOICE, AT(after_failure), "merge|rescue|leave", 0},
-    {"unclaimed", CHOICE, AT(unclaimed), "copy|leave|delete", 0},
-    {"max_seconds", NUMBER, AT(max_seconds), NULL, 5},
-    {"wait_seconds", NUMBER, AT(wait_seconds), NULL, 3},
-    {"max_ranks", NUMBER, AT(max_ranks), NULL, 1},
-    {"max_memory_mib", NUMBER, AT(max_memory_mib), NULL, 0},
-    {"max_gpus", NUMBER, AT(max_gpus), NULL, 0},
-    {"engine", PATH, AT(engine), NULL, 0},
-    {"helper", PATH, AT(helper), NULL, 0},
-    {"mpiexec", PATH, AT(mpiexec), NULL, 0},
-    {"mpiexec_options", WORDS, AT(mpiexec_options), NULL, 0},
-    {"srun", PATH, AT(srun), NULL, 0},
-    {"srun_options", WORDS, AT(srun_options), NULL, 0},
-    {"env", VARIABLE, AT(environment), NULL, 0},
+    KEY("buffer", buffer, .spec.kind = TEXT, .check = check_path),
+    KEY("stage", stage, .spec = {.kind = CHOICE, .choices = "auto|step|epilog"}),
+    KEY("epilog", epilog, .spec = {.kind = CHOICE, .choices = "spank|script"}),
+    KEY("auto", auto_partitions, .spec.kind = TEXT),
+    KEY("auto_accounts", auto_accounts, .spec.kind = TEXT),
+    KEY("options", options, .spec.kind = TEXT, .check = check_options),
+    KEY("after_failure", after_failure, .spec = {.kind = CHOICE, .choices = "merge|rescue|leave"}),
+    KEY("unclaimed", unclaimed, .spec = {.kind = CHOICE, .choices = "copy|leave|delete"}),
+    KEY("max_seconds", max_seconds, .spec = {.kind = NUMBER, .least = 5}),
+    KEY("wait_seconds", wait_seconds, .spec = {.kind = NUMBER, .least = 3}),
+    KEY("max_ranks", max_ranks, .spec = {.kind = NUMBER, .least = 1}),
+    KEY("max_memory_mib", max_memory_mib, .spec.kind = NUMBER),
+    KEY("max_gpus", max_gpus, .spec.kind = NUMBER),
+    KEY("engine", engine, .spec.kind = TEXT, .check = check_path),
+    KEY("helper", helper, .spec.kind = TEXT, .check = check_path),
+    KEY("mpiexec", mpiexec, .spec.kind = TEXT, .check = check_path),
+    KEY("mpiexec_options", mpiexec_options, .spec.kind = TEXT, .check = check_words),
+    KEY("srun", srun, .spec.kind = TEXT, .check = check_path),
+    KEY("srun_options", srun_options, .spec.kind = TEXT, .check = check_words),
+    KEY("env", environment, .spec.kind = LIST, .check = check_variable),
 };
-// clang-format on
 
 static const struct settings defaults = {
     .buffer = "/var/tmp",
@@ -82,30 +95,19 @@ static const struct config_key *find_key(const char *name)
     return NULL;
 }
 
+static bool assign(struct settings *settings, const struct config_key *key, const char *value,
+                   struct error *error)
+{
+    return value_parse(key->spec, key->name, value, (char *)settings + key->field, error);
+}
+
 static bool check_value(const struct config_key *key, const char *value, struct error *error)
 {
-    AUTO_STRINGS strings words = {0};
-    int64_t number;
-    switch (key->kind) {
-    case PATH:
-        return value[0] == '/' ||
-               fail(error, "%s takes an absolute path, not '%s'", key->name, value);
-    case WORDS:
-        return text_split_words(value, &words, error);
-    case ENGINE_OPTIONS:
-        return request_check_options(value, error);
-    case VARIABLE:
-        return (strchr(value, '=') && value[0] != '=') || fail(error, "write env=NAME=VALUE");
-    case NUMBER:
-        return text_to_integer(value, key->least, INT32_MAX, &number) ||
-               fail(error, "%s takes a whole number of at least %" PRId64 ", not '%s'", key->name,
-                    key->least, value);
-    case CHOICE:
-        return text_index_in(key->choices, '|', value) >= 0 ||
-               fail(error, "%s takes %s, not '%s'", key->name, key->choices, value);
-    default:
-        return true;
-    }
+    struct settings scratch = {0};
+    bool ok =
+        key->check ? key->check(key->name, value, error) : assign(&scratch, key, value, error);
+    free(scratch.environment.at);
+    return ok;
 }
 
 static bool add(struct config *config, const char *text, const char *partition, bool overrides,
@@ -120,7 +122,9 @@ static bool add(struct config *config, const char *text, const char *partition, 
     const struct config_key *key = find_key(name);
     if (!key)
         return fail(error, "unknown key '%s'; h5concat.conf(5) lists the keys", name);
-    vec_append(&config->assignments, (struct assignment){partition, name, value, overrides});
+    vec_append(&config->assignments,
+               (struct assignment){
+                   .partition = partition, .key = key, .value = value, .overrides = overrides});
     return check_value(key, value, error);
 }
 
@@ -165,30 +169,21 @@ void config_free(struct config *config)
     *config = (struct config){0};
 }
 
-static void assign(struct settings *settings, const struct assignment *assignment)
+static bool applies_to(const struct assignment *assignment, const char *partition)
 {
-    const struct config_key *key = find_key(assignment->key);
-    void *field = (char *)settings + key->field;
-    if (key->kind == NUMBER)
-        text_to_integer(assignment->value, key->least, INT32_MAX, field);
-    else if (key->kind == CHOICE)
-        *(int64_t *)field = text_index_in(key->choices, '|', assignment->value);
-    else if (key->kind == VARIABLE)
-        vec_append(&settings->environment, assignment->value);
-    else
-        *(const char **)field = assignment->value;
+    return !assignment->partition ||
+           (partition && text_index_in(assignment->partition, ',', partition) >= 0);
 }
 
 /* A file has its sections last, so they win over its general part. */
 struct settings config_settings(struct config *config, const char *partition)
 {
     struct settings settings = defaults;
+    struct error unused; /* the values were checked when they were read */
     for (int overriding = 0; overriding <= 1; overriding++) {
         vec_each (assignment, &config->assignments) {
-            if (assignment->overrides == overriding &&
-                (!assignment->partition ||
-                 (partition && text_index_in(assignment->partition, ',', partition) >= 0)))
-                assign(&settings, assignment);
+            if (assignment->overrides == overriding && applies_to(assignment, partition))
+                assign(&settings, assignment->key, assignment->value, &unused);
         }
     }
     arena_adopt(&config->arena, settings.environment.at);
@@ -199,7 +194,7 @@ void config_buffers(struct config *config, word_list *buffers)
 {
     vec_append(buffers, config_settings(config, NULL).buffer);
     vec_each (assignment, &config->assignments) {
-        if (assignment->partition && text_equal(assignment->key, "buffer"))
+        if (assignment->partition && text_equal(assignment->key->name, "buffer"))
             vec_append(buffers, assignment->value);
     }
 }

@@ -35,7 +35,8 @@ struct settings {
 
 struct assignment {
     const char *partition; /* NULL for all */
-    const char *key, *value;
+    const struct config_key *key;
+    const char *value;
     bool overrides; /* from plugstack.conf */
 };
 
