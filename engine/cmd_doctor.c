@@ -9,7 +9,9 @@
 
 #include "keys/join_device.h"
 #include "options/rules_file.h"
+#include "util/buffer.h"
 #include "util/log.h"
+#include "util/mpi_check.h"
 #include "util/text.h"
 
 static bool check_presets(void)
@@ -24,24 +26,30 @@ static bool check_presets(void)
         if (!ok)
             return log_check_result(false, "presets", "%s", error.text);
     }
-    return names.count
-               ? log_check_result(true, "presets", "%zu are installed", names.count)
-               : log_check_result(false, "presets",
-                                  "none are installed; install again, or set H5CONCAT_PRESETS");
+    if (!names.count)
+        return log_check_result(false, "presets",
+                                "none are installed; install again, or set H5CONCAT_PRESETS");
+    return log_check_result(true, "presets", "%zu are installed", names.count);
 }
 
-/* Ranks of another MPI would each be a team of one, and each print the version. */
+static char *run_mpiexec_in_path(const void *context, const char *arguments)
+{
+    (void)context;
+    AUTO_FREE char *command =
+        text_format("mpiexec --allow-run-as-root %s </dev/null 2>&1", arguments);
+    AUTO_BUFFER struct buffer output = {0};
+    FILE *stream = popen(command, "r");
+    if (!stream)
+        return NULL;
+    for (char line[256]; fgets(line, sizeof line, stream);)
+        buffer_append_text(&output, line);
+    return pclose(stream) == 0 ? buffer_take_text(&output) : NULL;
+}
+
 static bool check_mpi(void)
 {
     AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
-    AUTO_FREE char *program = text_quote(self ? self : ENGINE_PATH);
-    AUTO_FREE char *command = text_format(
-        "mpiexec --allow-run-as-root --oversubscribe -n 2 %s --version </dev/null 2>&1", program);
-    FILE *output = popen(command, "r");
-    int versions = 0;
-    for (char line[256]; output && fgets(line, sizeof line, output);)
-        versions += text_starts_with(line, PACKAGE_STRING);
-    if (output && pclose(output) == 0 && versions == 1)
+    if (mpi_check_two_ranks(self ? self : ENGINE_PATH, run_mpiexec_in_path, NULL))
         return log_check_result(true, "MPI", "mpiexec starts two ranks, with HDF5 " H5_VERSION);
     return log_check_result(
         false, "MPI",
@@ -74,13 +82,14 @@ static bool check_gpu(void)
     return ok;
 }
 
-/* That part needs Slurm's library, so it comes with the plugin. */
+/* These checks need Slurm's library, so the plugin's helper makes them. */
 static bool check_plugin(void)
 {
     char *helper = getenv("H5CONCAT_HELPER");
     char *words[] = {helper ? helper : HELPER_PATH, "doctor", NULL};
     pid_t child;
-    int status = 0, cause = posix_spawn(&child, words[0], NULL, NULL, words, environ);
+    int status = 0;
+    int cause = posix_spawn(&child, words[0], NULL, NULL, words, environ);
     if (cause == ENOENT)
         return log_check_result(true, "plugin", "not installed, so merges are run by hand");
     if (cause == 0 && waitpid(child, &status, 0) == child && WIFEXITED(status) &&
@@ -95,5 +104,6 @@ bool doctor_run(void)
     bool ok = check_presets();
     ok &= check_mpi();
     ok &= check_gpu();
-    return check_plugin() && ok;
+    ok &= check_plugin();
+    return ok;
 }

@@ -6,8 +6,10 @@ util_sources = \
 	engine/util/fs.c engine/util/fs.h \
 	engine/util/h5_magic.c engine/util/h5_magic.h \
 	engine/util/id_table.c engine/util/id_table.h \
+	engine/util/json.h \
 	engine/util/log.c engine/util/log.h \
 	engine/util/memory.c engine/util/memory.h \
+	engine/util/mpi_check.c engine/util/mpi_check.h \
 	engine/util/paths.c engine/util/paths.h \
 	engine/util/random.c engine/util/random.h \
 	engine/util/text.c engine/util/text.h \

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <float.h>
 #include <inttypes.h>
-#include <jansson.h>
 #include <math.h>
 #include <string.h>
 #include <unistd.h>
@@ -11,27 +10,26 @@
 #include "comm/comm.h"
 #include "options/output_names.h"
 #include "util/fs.h"
+#include "util/json.h"
 #include "util/text.h"
 
 #define FORMAT_NAME "h5concat manifest"
 #define MAX_SAFE_INTEGER 0x1p53 /* many readers of JSON round larger ones */
-#define AUTO_JSON __attribute__((cleanup(json_decrefp)))
 
 char *manifest_path(const char *output)
 {
     return text_format("%s.json", output);
 }
 
-/* A JSON string must be UTF-8, and a name need not be. */
-static json_t *text_to_json(const char *text)
+static json_t *hex_object(const char *text)
 {
-    if (!text)
-        return json_null();
-    json_t *string = json_string(text);
-    if (string)
-        return string;
     AUTO_FREE char *hex = bytes_to_hex((struct bytes){(const unsigned char *)text, strlen(text)});
     return json_pack("{ss}", "hex", hex);
+}
+
+static json_t *text_to_json(const char *text)
+{
+    return json_from_text(text, hex_object);
 }
 
 static const char *text_from_json(struct manifest *manifest, const json_t *json)

@@ -13,6 +13,7 @@
 #include "spank/job/process.h"
 #include "util/fs.h"
 #include "util/log.h"
+#include "util/mpi_check.h"
 #include "util/paths.h"
 #include "util/text.h"
 
@@ -111,36 +112,44 @@ static bool check_buffer(const char *buffer)
                             label_bytes((uint64_t)space.f_bavail * space.f_frsize).text);
 }
 
-static bool check_launchers(const struct job *site)
+static bool check_helper(const char *helper)
+{
+    if (access(helper, X_OK) == 0)
+        return true;
+    return log_check_result(false, "helper", "%s: %s; install it, or set helper=", helper,
+                            strerror(errno));
+}
+
+static char *run_site_mpiexec(const void *context, const char *arguments)
+{
+    const struct job *site = context;
+    AUTO_FREE char *all = text_format("%s %s", site->settings.mpiexec_options, arguments);
+    return output_of(site, site->settings.mpiexec, all);
+}
+
+static bool check_mpiexec(const struct job *site)
 {
     const struct settings *settings = &site->settings;
-    bool ok =
-        access(settings->helper, X_OK) == 0 ||
-        log_check_result(false, "helper", "%s: %s; install it, or set helper=", settings->helper,
-                         strerror(errno));
-    AUTO_FREE char *engine = text_quote(settings->engine);
-    AUTO_FREE char *arguments =
-        text_format("%s --oversubscribe -n 2 %s --version", settings->mpiexec_options, engine);
-    AUTO_FREE char *versions = output_of(site, settings->mpiexec, arguments);
-    /* Ranks of another MPI would each be a team of one, and each print. */
-    const char *first = versions ? strstr(versions, PACKAGE_NAME " ") : NULL;
-    ok &=
-        first && !strstr(first + 1, PACKAGE_NAME " ")
-            ? log_check_result(true, "epilog", "%s starts %s", settings->mpiexec, settings->engine)
-            : log_check_result(
-                  false, "epilog",
-                  "%s does not start two ranks of %s in a clean environment; set mpiexec= "
-                  "and env= to those of the Open MPI that it was built with",
-                  settings->mpiexec, settings->engine);
+    if (mpi_check_two_ranks(settings->engine, run_site_mpiexec, site))
+        return log_check_result(true, "epilog", "%s starts %s", settings->mpiexec,
+                                settings->engine);
+    return log_check_result(
+        false, "epilog",
+        "%s does not start two ranks of %s in a clean environment; set mpiexec= "
+        "and env= to those of the Open MPI that it was built with",
+        settings->mpiexec, settings->engine);
+}
+
+static bool check_srun(const struct job *site)
+{
+    const struct settings *settings = &site->settings;
     if (settings->stage == STAGE_EPILOG || !strstr(settings->srun_options, "pmix"))
-        return ok;
+        return true;
     AUTO_FREE char *types = output_of(site, settings->srun, "--mpi=list");
-    return (types && strstr(types, "pmix")
-                ? log_check_result(true, "step", "%s has PMIx", settings->srun)
-                : log_check_result(false, "step",
-                                   "%s has no PMIx; set srun_options=, or stage=epilog",
-                                   settings->srun)) &&
-           ok;
+    if (types && strstr(types, "pmix"))
+        return log_check_result(true, "step", "%s has PMIx", settings->srun);
+    return log_check_result(false, "step", "%s has no PMIx; set srun_options=, or stage=epilog",
+                            settings->srun);
 }
 
 static bool check_slurm(const slurm_conf_t *slurm, const struct job *site)
@@ -182,8 +191,11 @@ bool checkup_site(void)
         ok = check_plugin(&site, &line);
         vec_each (buffer, &buffers)
             ok &= check_buffer(*buffer);
-        ok &= check_launchers(&site);
-        ok &= !slurm || check_slurm(slurm, &site);
+        ok &= check_helper(site.settings.helper);
+        ok &= check_mpiexec(&site);
+        ok &= check_srun(&site);
+        if (slurm)
+            ok &= check_slurm(slurm, &site);
     }
     job_free(&site);
     return ok;

@@ -2,13 +2,13 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <jansson.h>
 #include <string.h>
 #include <syslog.h>
 #include <unistd.h>
 
 #include "spank/common/job_files.h"
 #include "util/fs.h"
+#include "util/json.h"
 #include "util/paths.h"
 #include "util/text.h"
 
@@ -56,18 +56,19 @@ void outcome_decode(struct outcome *outcome, struct bytes encoded)
         vec_append(&outcome->outputs, xstrdup(get_string(&encoded)));
 }
 
-/* JSON has no place for bytes that are not UTF-8. */
-static json_t *text_to_json(const char *text)
+static json_t *with_question_marks(const char *text)
 {
-    json_t *string = text ? json_string(text) : json_null();
-    if (string)
-        return string;
     AUTO_FREE char *ascii = xstrdup(text);
     for (char *c = ascii; *c; c++) {
         if ((unsigned char)*c >= 0x80)
             *c = '?';
     }
     return json_string(ascii);
+}
+
+static json_t *text_to_json(const char *text)
+{
+    return json_from_text(text, with_question_marks);
 }
 
 static void write_status(const struct outcome *outcome, const struct job *job)
