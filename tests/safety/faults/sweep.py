@@ -168,6 +168,7 @@ def sweep(t, ranks, *options, kind=Sweep):
     assert {fault.kind for fault in faults} == set(EFFECTS), "the library misses some calls"
     if os.environ.get("FAULT_SWEEP") != "all":
         seed = os.environ.get("FAULT_SEED", "0")
+        print(f"# FAULT_SEED={seed}")
         random.Random(f"{seed}{ranks}{options}").shuffle(faults)
         # The rare calls are those that publish, so each kind gets an equal share.
         places = collections.Counter()
