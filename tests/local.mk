@@ -105,6 +105,10 @@ c_tests += tests/unit/util
 tests_unit_util_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_unit_util_LDADD = libbase.la
 
+c_tests += tests/unit/threads
+tests_unit_threads_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_unit_threads_LDADD = libbase.la
+
 c_tests += tests/unit/permutation
 tests_unit_permutation_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_unit_permutation_LDADD = $(ENGINE_LDADD)
