@@ -109,6 +109,10 @@ c_tests += tests/unit/threads
 tests_unit_threads_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_unit_threads_LDADD = libbase.la
 
+c_tests += tests/unit/comm
+tests_unit_comm_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_unit_comm_LDADD = libbase.la $(MPI_LIBS)
+
 c_tests += tests/unit/permutation
 tests_unit_permutation_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_unit_permutation_LDADD = $(ENGINE_LDADD)

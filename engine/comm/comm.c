@@ -1,6 +1,7 @@
 #include "comm/comm.h"
 
-#include <mpi.h>
+#include <assert.h>
+#include <limits.h>
 #include <sched.h>
 #include <string.h>
 #include <unistd.h>
@@ -8,18 +9,26 @@
 #include "util/arith.h"
 #include "util/text.h"
 
-/* MPI counts are ints, so a long message goes in pieces. */
+/* MPI's counts and offsets are ints, so a long message goes in pieces. A test sets small ones. */
+#ifndef MAX_PIECE_BYTES
 #define MAX_PIECE_BYTES ((size_t)1 << 30)
+#endif
 
 static struct {
-    bool has_mpi;
+    MPI_Comm mpi; /* MPI_COMM_NULL in a process that runs without MPI */
     int rank, size;
     uint32_t node, rank_on_node;
     unsigned cores;
     struct topology topology;
-} comm = {.size = 1};
+} comm = {.mpi = MPI_COMM_NULL, .size = 1};
 
 typedef VEC(MPI_Request) request_list;
+
+MPI_Comm comm_mpi(void)
+{
+    assert(comm.mpi != MPI_COMM_NULL);
+    return comm.mpi;
+}
 
 uint32_t comm_rank(void)
 {
@@ -59,14 +68,15 @@ static unsigned share_cores(MPI_Comm node)
         CPU_ZERO(&mine);
     everyones = mine;
     int ranks = 1;
-    if (comm.has_mpi) {
+    if (node != MPI_COMM_NULL) {
         MPI_Allreduce(&mine, &everyones, sizeof mine, MPI_BYTE, MPI_BOR, node);
         MPI_Comm_size(node, &ranks);
     }
-    return (unsigned)max_u64(
-        1, min_u64((uint64_t)CPU_COUNT(&mine), (uint64_t)(CPU_COUNT(&everyones) / ranks)));
+    int share = CPU_COUNT(&everyones) / ranks;
+    return (unsigned)max_u64(1, min_u64((uint64_t)CPU_COUNT(&mine), (uint64_t)share));
 }
 
+/* Fills the topology. The lowest rank of each node gives its name. */
 static void map_nodes(int lowest_rank_here)
 {
     char host[256] = "";
@@ -77,9 +87,10 @@ static void map_nodes(int lowest_rank_here)
     comm_allgather(&message);
 
     struct topology *map = &comm.topology;
-    *map = (struct topology){comm_size(), 0, xcalloc(comm_size(), sizeof(uint32_t)),
-                             xcalloc(comm_size() + 1, sizeof(uint32_t)),
-                             xcalloc(comm_size(), sizeof(char *))};
+    *map = (struct topology){.rank_count = comm_size(),
+                             .ranks = xcalloc(comm_size(), sizeof *map->ranks),
+                             .node_start = xcalloc(comm_size() + 1, sizeof *map->node_start),
+                             .node_names = xcalloc(comm_size(), sizeof *map->node_names)};
     AUTO_FREE uint32_t *node_of = xcalloc(comm_size(), sizeof *node_of);
     AUTO_FREE uint32_t *placed = xcalloc(comm_size(), sizeof *placed);
     struct bytes rest = buffer_bytes(&message);
@@ -123,7 +134,7 @@ bool comm_start(bool needs_mpi, struct error *error)
     bool is_launched = getenv("OMPI_COMM_WORLD_SIZE") || getenv("PMIX_RANK") || getenv("PMI_RANK");
     const char *tasks = getenv("SLURM_STEP_NUM_TASKS");
     if (!is_launched && tasks && !text_equal(tasks, "1")) {
-        comm.rank = !text_equal(getenv("SLURM_PROCID"), "0");
+        comm.rank = !text_equal(getenv("SLURM_PROCID"), "0"); /* so that one task reports */
         return fail(error,
                     "srun started %s tasks without MPI, and each would merge by itself; use srun "
                     "--mpi=pmix, or unset SLURM_STEP_NUM_TASKS if that is meant",
@@ -136,14 +147,14 @@ bool comm_start(bool needs_mpi, struct error *error)
         int provided;
         tune_open_mpi(is_launched);
         MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
-        comm.has_mpi = true;
-        MPI_Comm_rank(MPI_COMM_WORLD, &comm.rank);
-        MPI_Comm_size(MPI_COMM_WORLD, &comm.size);
-        MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+        comm.mpi = MPI_COMM_WORLD;
+        MPI_Comm_rank(comm.mpi, &comm.rank);
+        MPI_Comm_size(comm.mpi, &comm.size);
+        MPI_Comm_split_type(comm.mpi, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
         MPI_Allreduce(&comm.rank, &lowest_rank_here, 1, MPI_INT, MPI_MIN, node);
     }
     comm.cores = share_cores(node);
-    if (comm.has_mpi)
+    if (node != MPI_COMM_NULL)
         MPI_Comm_free(&node);
     map_nodes(lowest_rank_here);
     return true;
@@ -156,7 +167,7 @@ void comm_stop(void)
     free(comm.topology.node_names);
     free(comm.topology.node_start);
     free(comm.topology.ranks);
-    if (comm.has_mpi)
+    if (comm.mpi != MPI_COMM_NULL)
         MPI_Finalize();
 }
 
@@ -165,16 +176,17 @@ bool comm_all_ok(bool ok, struct error *error)
     int first_failure = ok ? comm.size : comm.rank;
     if (comm.size == 1)
         return ok;
-    MPI_Allreduce(MPI_IN_PLACE, &first_failure, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+    MPI_Allreduce(MPI_IN_PLACE, &first_failure, 1, MPI_INT, MPI_MIN, comm.mpi);
     if (first_failure < comm.size)
-        MPI_Bcast(error, sizeof *error, MPI_BYTE, first_failure, MPI_COMM_WORLD);
+        MPI_Bcast(error, sizeof *error, MPI_BYTE, first_failure, comm.mpi);
     return ok && first_failure == comm.size;
 }
 
 void comm_allreduce_sum(uint64_t *values, size_t count)
 {
+    assert(count <= INT_MAX);
     if (comm.size > 1)
-        MPI_Allreduce(MPI_IN_PLACE, values, (int)count, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD);
+        MPI_Allreduce(MPI_IN_PLACE, values, (int)count, MPI_UINT64_T, MPI_SUM, comm.mpi);
 }
 
 bool comm_any(bool condition)
@@ -189,22 +201,23 @@ void comm_bcast(struct buffer *message)
     if (comm.size == 1)
         return;
     uint64_t size = message->size;
-    MPI_Bcast(&size, 1, MPI_UINT64_T, ROOT_RANK, MPI_COMM_WORLD);
+    MPI_Bcast(&size, 1, MPI_UINT64_T, ROOT_RANK, comm.mpi);
     unsigned char *data = buffer_resize(message, size);
     for (size_t done = 0; done < size; done += MAX_PIECE_BYTES)
         MPI_Bcast(data + done, (int)min_u64(size - done, MAX_PIECE_BYTES), MPI_BYTE, ROOT_RANK,
-                  MPI_COMM_WORLD);
+                  comm.mpi);
 }
 
-static void post(request_list *requests, bool sending, unsigned char *data, size_t size, int peer)
+static void start_transfer(request_list *requests, bool sending, unsigned char *data, size_t size,
+                           int peer)
 {
     for (size_t done = 0; done < size; done += MAX_PIECE_BYTES) {
         int piece = (int)min_u64(size - done, MAX_PIECE_BYTES);
         vec_append(requests, MPI_REQUEST_NULL);
         if (sending)
-            MPI_Isend(data + done, piece, MPI_BYTE, peer, 0, MPI_COMM_WORLD, vec_last(requests));
+            MPI_Isend(data + done, piece, MPI_BYTE, peer, 0, comm.mpi, vec_last(requests));
         else
-            MPI_Irecv(data + done, piece, MPI_BYTE, peer, 0, MPI_COMM_WORLD, vec_last(requests));
+            MPI_Irecv(data + done, piece, MPI_BYTE, peer, 0, comm.mpi, vec_last(requests));
     }
 }
 
@@ -220,25 +233,29 @@ struct exchange exchange_new(void)
     return (struct exchange){.to = xcalloc(comm_size(), sizeof(struct buffer))};
 }
 
+/*
+ * MPI_Alltoallv would need all outgoing messages copied into one buffer of under 2 GiB, and it
+ * takes a step for every peer, though most exchanges have bytes for only a few.
+ */
 void comm_alltoallv(struct exchange *exchange)
 {
     AUTO_FREE uint64_t *sizes = xcalloc(comm_size(), sizeof *sizes);
     for (int peer = 0; peer < comm.size; peer++)
         sizes[peer] = exchange->to[peer].size;
     if (comm.size > 1)
-        MPI_Alltoall(MPI_IN_PLACE, 1, MPI_UINT64_T, sizes, 1, MPI_UINT64_T, MPI_COMM_WORLD);
+        MPI_Alltoall(MPI_IN_PLACE, 1, MPI_UINT64_T, sizes, 1, MPI_UINT64_T, comm.mpi);
     size_t total = 0;
     for (int peer = 0; peer < comm.size; peer++)
         total += sizes[peer];
 
     request_list requests = {0};
-    unsigned char *place = buffer_resize(&exchange->inbox, total);
-    for (int peer = 0; peer < comm.size; place += sizes[peer++]) {
+    unsigned char *to = buffer_resize(&exchange->inbox, total);
+    for (int peer = 0; peer < comm.size; to += sizes[peer++]) {
         if (peer != comm.rank) {
-            post(&requests, false, place, sizes[peer], peer);
-            post(&requests, true, exchange->to[peer].data, exchange->to[peer].size, peer);
+            start_transfer(&requests, false, to, sizes[peer], peer);
+            start_transfer(&requests, true, exchange->to[peer].data, exchange->to[peer].size, peer);
         } else if (sizes[peer]) {
-            memcpy(place, exchange->to[peer].data, sizes[peer]);
+            memcpy(to, exchange->to[peer].data, sizes[peer]);
         }
     }
     wait_for(&requests);
@@ -255,41 +272,94 @@ void exchange_free(struct exchange *exchange)
     *exchange = (struct exchange){0};
 }
 
+/* Where each rank's message starts once all are joined, and then where the last one ends. */
+static uint64_t *joined_starts(uint64_t own_size)
+{
+    uint64_t *starts = xcalloc(comm_size() + 1, sizeof *starts);
+    MPI_Allgather(&own_size, 1, MPI_UINT64_T, starts + 1, 1, MPI_UINT64_T, comm.mpi);
+    for (int peer = 0; peer < comm.size; peer++)
+        starts[peer + 1] += starts[peer];
+    return starts;
+}
+
+/* Each call of MPI fills one piece of the joined message, from the ranks whose bytes lie in it. */
+static void gather(struct buffer *message, bool to_all)
+{
+    if (comm.size == 1)
+        return;
+    AUTO_FREE uint64_t *starts = joined_starts(message->size);
+    AUTO_FREE int *counts = xcalloc(comm_size(), sizeof *counts);
+    AUTO_FREE int *offsets = xcalloc(comm_size(), sizeof *offsets);
+    uint64_t total = starts[comm.size];
+    bool receives = to_all || comm_is_root();
+    struct buffer joined = {0};
+    buffer_resize(&joined, receives ? total : 0);
+
+    size_t sent = 0;
+    for (uint64_t piece = 0; piece < total; piece += MAX_PIECE_BYTES) {
+        for (int peer = 0; peer < comm.size; peer++) {
+            uint64_t start = min_u64(max_u64(starts[peer], piece) - piece, MAX_PIECE_BYTES);
+            uint64_t end = min_u64(max_u64(starts[peer + 1], piece) - piece, MAX_PIECE_BYTES);
+            offsets[peer] = (int)start;
+            counts[peer] = (int)(end - start);
+        }
+        int count = counts[comm.rank];
+        const unsigned char *from = count ? message->data + sent : NULL;
+        unsigned char *to = receives ? joined.data + piece : NULL;
+        if (to_all)
+            MPI_Allgatherv(from, count, MPI_BYTE, to, counts, offsets, MPI_BYTE, comm.mpi);
+        else
+            MPI_Gatherv(from, count, MPI_BYTE, to, counts, offsets, MPI_BYTE, ROOT_RANK, comm.mpi);
+        sent += (size_t)count;
+    }
+    assert(sent == message->size);
+    buffer_free(message);
+    *message = joined;
+}
+
 void comm_gather(struct buffer *message)
 {
-    AUTO_EXCHANGE struct exchange exchange = exchange_new();
-    exchange.to[ROOT_RANK] = *message;
-    comm_alltoallv(&exchange);
-    *message = exchange.inbox;
-    exchange.inbox = (struct buffer){0};
+    gather(message, false);
 }
 
 void comm_allgather(struct buffer *message)
 {
-    comm_gather(message);
-    comm_bcast(message);
+    gather(message, true);
 }
 
+static void send_message(const struct buffer *message, int peer)
+{
+    uint64_t size = message->size;
+    MPI_Send(&size, 1, MPI_UINT64_T, peer, 0, comm.mpi);
+    request_list requests = {0};
+    start_transfer(&requests, true, message->data, size, peer);
+    wait_for(&requests);
+}
+
+static void receive_message(struct buffer *message, int peer)
+{
+    uint64_t size;
+    MPI_Recv(&size, 1, MPI_UINT64_T, peer, 0, comm.mpi, MPI_STATUS_IGNORE);
+    request_list requests = {0};
+    start_transfer(&requests, false, buffer_resize(message, size), size, peer);
+    wait_for(&requests);
+}
+
+/* A binomial tree. MPI_Reduce needs values of one size, and these grow as they are combined. */
 void comm_reduce(void *state, void (*encode)(const void *state, struct buffer *encoded),
                  void (*absorb)(void *state, struct bytes encoded))
 {
-    for (int step = 1; step < comm.size && comm.rank % step == 0; step *= 2) {
-        bool sending = comm.rank % (2 * step) != 0;
-        int peer = sending ? comm.rank - step : comm.rank + step;
-        if (peer >= comm.size)
-            continue;
+    static_assert(ROOT_RANK == 0, "the tree ends at rank 0");
+    for (int step = 1; step < comm.size; step *= 2) {
         AUTO_BUFFER struct buffer message = {0};
-        if (sending)
+        if (comm.rank % (2 * step) != 0) {
             encode(state, &message);
-        uint64_t size = message.size;
-        if (sending)
-            MPI_Send(&size, 1, MPI_UINT64_T, peer, 0, MPI_COMM_WORLD);
-        else
-            MPI_Recv(&size, 1, MPI_UINT64_T, peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-        request_list requests = {0};
-        post(&requests, sending, buffer_resize(&message, size), size, peer);
-        wait_for(&requests);
-        if (!sending)
+            send_message(&message, comm.rank - step);
+            return;
+        }
+        if (comm.rank + step < comm.size) {
+            receive_message(&message, comm.rank + step);
             absorb(state, buffer_bytes(&message));
+        }
     }
 }

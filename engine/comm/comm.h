@@ -1,15 +1,22 @@
 /*
- * The ranks of a merge. A process that no launcher started is a team of one, and needs no MPI.
- * Apart from the accessors, every function here is collective.
+ * The ranks of a merge, and the collective calls between them, for messages of any size. A process
+ * that no launcher started is the only rank, and needs no MPI. Every rank must make the same calls
+ * in the same order, from its main thread; only those that describe the ranks are local.
  */
 #pragma once
+
+#include <mpi.h>
 
 #include "comm/input_set.h"
 #include "util/buffer.h"
 #include "util/error.h"
 
+/* `needs_mpi` starts MPI even without a launcher. */
 bool comm_start(bool needs_mpi, struct error *error);
 void comm_stop(void);
+
+/* The communicator that every call here works on. MPI must have been started. */
+MPI_Comm comm_mpi(void);
 
 uint32_t comm_rank(void);
 uint32_t comm_size(void);
@@ -35,7 +42,7 @@ bool comm_all_ok(bool ok, struct error *error);
 void comm_allreduce_sum(uint64_t *values, size_t count);
 bool comm_any(bool condition);
 
-/* From the metadata rank. */
+/* From the root rank. */
 void comm_bcast(struct buffer *message);
 
 /* What each rank wrote to this one arrives in `inbox`, in order of rank. `to` is emptied. */
@@ -48,10 +55,10 @@ void comm_alltoallv(struct exchange *exchange);
 void exchange_free(struct exchange *exchange);
 #define AUTO_EXCHANGE __attribute__((cleanup(exchange_free)))
 
-/* Replaces `message` by all ranks' messages, joined: on the metadata rank, or on all. */
+/* Replaces `message` by all ranks' messages, joined in order of rank: on the root, or on all. */
 void comm_gather(struct buffer *message);
 void comm_allgather(struct buffer *message);
 
-/* Folds every rank's state into that of the metadata rank, along a tree. */
+/* Combines every rank's state into that of the root, in order of rank. */
 void comm_reduce(void *state, void (*encode)(const void *state, struct buffer *encoded),
                  void (*absorb)(void *state, struct bytes encoded));

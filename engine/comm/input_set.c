@@ -1,5 +1,6 @@
 #include "comm/input_set.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "util/arith.h"
@@ -9,29 +10,33 @@
 /* Opening even an empty file costs about as much as reading this many bytes. */
 #define OPENING_COST (64 * KIB)
 
-static uint32_t crew_of(const struct input *input, const struct topology *topology,
-                        const uint32_t **ranks)
+struct rank_list {
+    const uint32_t *at;
+    uint32_t count;
+};
+
+static struct rank_list ranks_that_see(const struct input *input, const struct topology *topology)
 {
-    bool shared = input->node == EVERY_NODE;
-    uint32_t first = shared ? 0 : topology->node_start[input->node];
-    *ranks = topology->ranks + first;
-    return (shared ? topology->rank_count : topology->node_start[input->node + 1]) - first;
+    if (input->node == EVERY_NODE)
+        return (struct rank_list){.at = topology->ranks, .count = topology->rank_count};
+    assert(input->node < topology->node_count);
+    const uint32_t *start = &topology->node_start[input->node];
+    return (struct rank_list){.at = topology->ranks + start[0], .count = start[1] - start[0]};
 }
 
 void inputs_share_out(struct input_set *set, const struct topology *topology)
 {
-    /* A line for each node, and one more for the files that all of them see. */
-    AUTO_FREE double *lengths = xcalloc(topology->node_count + 1, sizeof *lengths);
+    /* A total for each node, and one more for the files that all nodes see. */
+    AUTO_FREE double *totals = xcalloc(topology->node_count + 1, sizeof *totals);
     vec_each (input, &set->inputs) {
-        double *length = &lengths[min_u64(input->node, topology->node_count)];
-        input->share_start = *length;
+        double *total = &totals[min_u64(input->node, topology->node_count)];
+        input->share_start = *total;
         input->share_length = (double)(input->id.size + OPENING_COST);
-        *length += input->share_length;
+        *total += input->share_length;
     }
     vec_each (input, &set->inputs) {
-        const uint32_t *ranks;
-        double share =
-            lengths[min_u64(input->node, topology->node_count)] / crew_of(input, topology, &ranks);
+        double total = totals[min_u64(input->node, topology->node_count)];
+        double share = total / ranks_that_see(input, topology).count;
         input->share_start /= share;
         input->share_length /= share;
     }
@@ -39,19 +44,18 @@ void inputs_share_out(struct input_set *set, const struct topology *topology)
 
 uint32_t input_reader(const struct input *input, const struct topology *topology, double fraction)
 {
-    const uint32_t *ranks;
-    uint32_t count = crew_of(input, topology, &ranks);
-    uint64_t place = (uint64_t)(input->share_start + fraction * input->share_length);
-    return ranks[min_u64(place, count - 1)];
+    struct rank_list ranks = ranks_that_see(input, topology);
+    uint64_t index = (uint64_t)(input->share_start + fraction * input->share_length);
+    return ranks.at[min_u64(index, ranks.count - 1)];
 }
 
 bool input_is_seen_by(const struct input *input, const struct topology *topology, uint32_t rank)
 {
     if (input->node == EVERY_NODE)
         return true;
-    for (uint32_t i = topology->node_start[input->node]; i < topology->node_start[input->node + 1];
-         i++) {
-        if (topology->ranks[i] == rank)
+    struct rank_list ranks = ranks_that_see(input, topology);
+    for (uint32_t i = 0; i < ranks.count; i++) {
+        if (ranks.at[i] == rank)
             return true;
     }
     return false;

@@ -1,20 +1,21 @@
-/* The files of one merge, in order, and which ranks read them. All ranks hold the same. */
+/* The input files of one merge, in order, and which ranks read them. Every rank has a copy. */
 #pragma once
 
 #include "util/fs.h"
 #include "util/id_table.h"
 #include "util/memory.h"
 
+/* As the node of an input: it is on a shared file system. */
 #define EVERY_NODE UINT32_MAX
 
-/* It alone writes HDF5's metadata, publishes, and speaks to the user. */
+/* The rank that writes HDF5's metadata, publishes, and prints messages. */
 #define ROOT_RANK 0
 
 /* The ranks of each node; nodes are numbered by their lowest rank. */
 struct topology {
     uint32_t rank_count, node_count;
     uint32_t *ranks;      /* node after node */
-    uint32_t *node_start; /* node_count + 1 places in `ranks` */
+    uint32_t *node_start; /* node_count + 1 indices into `ranks` */
     char **node_names;
 };
 
@@ -28,7 +29,7 @@ struct input {
     bool is_to_be_removed;
     char *damage; /* why it is skipped, or NULL */
 
-    /* Its stretch of the work of the ranks that see it, in units of one rank's share. */
+    /* Its range within the work of the ranks that see it, in units of one rank's share. */
     double share_start, share_length;
 };
 
@@ -59,7 +60,7 @@ bool input_is_seen_by(const struct input *input, const struct topology *topology
 /* The one rank that scans it, and removes it. */
 uint32_t input_scan_rank(const struct input *input, const struct topology *topology);
 
-/* The group in which per-rank keeps it: its name without the extension. To be freed. */
+/* Its group under the per-rank rule: its name without the extension. The caller frees it. */
 char *input_group(const struct input *input);
 
 void sets_free(set_list *sets);

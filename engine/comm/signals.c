@@ -10,7 +10,7 @@
 #include "util/memory.h"
 #include "util/text.h"
 
-static const struct cleanup_files *_Atomic unfinished;
+static const struct cleanup_files *_Atomic files_to_remove;
 static const char *_Atomic current_file;
 static atomic_bool is_root, is_alone, is_held, is_pending;
 
@@ -24,7 +24,7 @@ static bool remove_cleanup_files(const struct cleanup_files *cleanup_files)
     return true;
 }
 
-static void say(const char *subject, const char *message)
+static void print_error(const char *subject, const char *message)
 {
     static char line[sizeof(struct error)];
     char *end = stpcpy(line, "h5concat: error: ");
@@ -33,34 +33,39 @@ static void say(const char *subject, const char *message)
     (void)!write(STDERR_FILENO, line, (size_t)(end - line));
 }
 
-/* Safe in a signal handler. `speaks` decides where there is no draft to decide by. */
-static _Noreturn void leave(bool speaks, const char *subject, const char *message)
+/*
+ * Safe in a signal handler. The rank that removes the temp file prints the message; while there is
+ * no such file, `prints` decides.
+ */
+static _Noreturn void exit_with_error(bool prints, const char *subject, const char *message)
 {
-    static atomic_flag is_leaving = ATOMIC_FLAG_INIT;
+    static atomic_flag is_exiting = ATOMIC_FLAG_INIT;
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, NULL);
-    while (atomic_flag_test_and_set(&is_leaving))
+    while (atomic_flag_test_and_set(&is_exiting))
         pause();
 
-    const struct cleanup_files *cleanup_files = unfinished;
-    if (cleanup_files ? remove_cleanup_files(cleanup_files) : speaks)
-        say(subject, message);
+    const struct cleanup_files *cleanup_files = files_to_remove;
+    if (cleanup_files)
+        prints = remove_cleanup_files(cleanup_files);
+    if (prints)
+        print_error(subject, message);
     else
-        sleep(1); /* a launcher kills all ranks once one has ended, even the one that clears up */
+        sleep(1); /* a launcher kills all ranks once one has ended, even the one that cleans up */
     _exit(EXIT_FAILURE);
 }
 
-static void on_request(int signal_number)
+static void on_stop_request(int signal_number)
 {
-    /* Only if the main thread stands still can it not begin a step that must be taken whole. */
+    /* The main thread must handle it, or it could call signals_hold while another thread exits. */
     if (gettid() != getpid()) {
         tgkill(getpid(), getpid(), signal_number);
         return;
     }
     is_pending = true;
     if (!is_held)
-        leave(is_root, "", "interrupted; nothing is lost, so run the merge again");
+        exit_with_error(is_root, "", "interrupted; nothing is lost, so run the merge again");
 }
 
 static void on_crash(int signal_number)
@@ -68,16 +73,18 @@ static void on_crash(int signal_number)
     (void)signal_number;
     const char *file = current_file;
     if (file)
-        leave(true, file, ": reading it crashed HDF5, so it is probably damaged; leave it out");
-    leave(true, "", "internal fault; nothing is lost, but please report this");
+        exit_with_error(true, file,
+                        ": reading it crashed HDF5, so it is probably damaged; leave it out");
+    exit_with_error(true, "", "internal fault; nothing is lost, but please report this");
 }
 
 static void on_exhaustion(void)
 {
     const char *file = current_file;
-    leave(true, file ? file : "",
-          file ? ": out of memory while reading it; lower -b, or give the merge more memory"
-               : "out of memory; lower -b, or give the merge more memory");
+    exit_with_error(
+        true, file ? file : "",
+        file ? ": out of memory while reading it; lower -b, or give the merge more memory"
+             : "out of memory; lower -b, or give the merge more memory");
 }
 
 static void handle(int signal_number, void (*handler)(int), int flags)
@@ -85,10 +92,10 @@ static void handle(int signal_number, void (*handler)(int), int flags)
     sigaction(signal_number, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, NULL);
 }
 
-void signals_start(bool leads, bool has_peers)
+void signals_start(bool is_root_rank, bool has_peers)
 {
     static char crash_stack[64 * KIB];
-    is_root = leads;
+    is_root = is_root_rank;
     is_alone = !has_peers;
     memory_on_exhaustion(on_exhaustion);
 
@@ -96,12 +103,12 @@ void signals_start(bool leads, bool has_peers)
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGPIPE, SIG_IGN);
 
-    static const int requests[] = {SIGTERM, SIGINT, SIGHUP, SIGXCPU};
-    for (size_t i = 0; i < COUNT_OF(requests); i++) {
+    static const int stop_requests[] = {SIGTERM, SIGINT, SIGHUP, SIGXCPU};
+    for (size_t i = 0; i < COUNT_OF(stop_requests); i++) {
         struct sigaction old;
-        sigaction(requests[i], NULL, &old);
-        if (requests[i] != SIGHUP || old.sa_handler != SIG_IGN) /* as nohup leaves it */
-            handle(requests[i], on_request, SA_RESTART);
+        sigaction(stop_requests[i], NULL, &old);
+        if (stop_requests[i] != SIGHUP || old.sa_handler != SIG_IGN) /* as nohup leaves it */
+            handle(stop_requests[i], on_stop_request, SA_RESTART);
     }
 
 #ifdef __SANITIZE_ADDRESS__
@@ -116,7 +123,7 @@ void signals_start(bool leads, bool has_peers)
 
 void signals_set_cleanup_files(const struct cleanup_files *cleanup_files)
 {
-    unfinished = cleanup_files;
+    files_to_remove = cleanup_files;
 }
 
 void signals_set_current_file(const char *label)
@@ -128,5 +135,5 @@ void signals_hold(bool hold)
 {
     is_held = hold;
     if (!hold && is_pending)
-        on_request(SIGTERM);
+        on_stop_request(SIGTERM);
 }

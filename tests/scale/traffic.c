@@ -1,6 +1,7 @@
 /*
  * Preloaded into h5concat, this appends a line to the file $TRAFFIC_LOG for each of its collective
- * calls, "RANK collective NAME", and for each message that it starts, "RANK send PEER BYTES".
+ * calls, "RANK collective NAME", and for each message that it starts, "RANK send PEER BYTES". A
+ * gather of either kind shows as the MPI_Allgather of its sizes.
  */
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -19,6 +20,13 @@ static int log_file(void)
     if (fd < 0 && path)
         fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
     return fd;
+}
+
+int MPI_Allgather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+                  int recvcount, MPI_Datatype recvtype, MPI_Comm comm)
+{
+    NOTE("collective %s", __func__);
+    return REAL(MPI_Allgather)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm);
 }
 
 int MPI_Allreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
