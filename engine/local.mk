@@ -46,8 +46,10 @@ hdf5_sources = \
 	engine/hdf5/vfd.c engine/hdf5/vfd.h
 
 codec_sources = \
-	engine/codec/byte_shuffle.c engine/codec/byte_shuffle.h \
+	engine/codec/byte_shuffle.c \
 	engine/codec/codec.c engine/codec/codec.h \
+	engine/codec/deflate.c \
+	engine/codec/filter_class.h \
 	engine/codec/filters.c engine/codec/filters.h
 
 read_sources = \

@@ -1,7 +1,7 @@
-#include "codec/byte_shuffle.h"
+/* HDF5's shuffle filter: all first bytes of the elements, then all second bytes, and so on. */
+#include <hdf5.h>
 
-#include <stdbool.h>
-
+#include "codec/filter_class.h"
 #include "util/arith.h"
 
 #ifdef __SSE2__
@@ -76,12 +76,28 @@ rearrange(unsigned char *to, const unsigned char *from, size_t count, size_t siz
     }
 }
 
-void shuffle(unsigned char *planes, const unsigned char *elements, size_t count, size_t size)
+static size_t encode(struct filter_call *call, struct bytes from, unsigned char *to, size_t room)
 {
-    rearrange(planes, elements, count, size, true);
+    if (from.size != room)
+        return 0;
+    call->plane_size = room / call->element_size;
+    rearrange(to, from.data, call->plane_size, call->element_size, true);
+    return room;
 }
 
-void unshuffle(unsigned char *elements, const unsigned char *planes, size_t count, size_t size)
+static size_t decode(struct filter_call *call, struct bytes from, unsigned char *to, size_t room)
 {
-    rearrange(elements, planes, count, size, false);
+    if (from.size != room)
+        return 0;
+    rearrange(to, from.data, room / call->element_size, call->element_size, false);
+    return room;
 }
+
+/* Only the first filter is sure to see whole elements. */
+static bool parameters(const struct filter *filter, size_t element_size, struct pipeline_step *step)
+{
+    return step->bit == 1 && filter->value_count && filter->values[0] == element_size;
+}
+
+const struct filter_class byte_shuffle_filter = {
+    .id = H5Z_FILTER_SHUFFLE, .decode = decode, .encode = encode, .parameters = parameters};

@@ -1,28 +1,25 @@
-/* Encodes and decodes chunks as HDF5's shuffle and deflate filters do, but on any thread. */
+/* Encodes and decodes chunks by running the steps of a pipeline, on any thread. */
 #pragma once
 
 #include "codec/filters.h"
 
-enum {
-    FASTEST = -1 /* in place of a deflate level */
-};
-
 /* One thread's scratch space. Starts as zeros. */
 struct codec {
-    struct buffer planes, work;
-    struct libdeflate_decompressor *inflater;
-    struct libdeflate_compressor *deflater;
-    int deflater_level;
+    struct buffer between[2];      /* the output of one step, and of the step before it */
+    void *states[BUILTIN_FILTERS]; /* by row of filter_table */
 };
 void codec_free(struct codec *codec);
 
-/* Appends the stored form of a chunk, and returns the mask of the filters that it skipped. */
+/*
+ * Appends the stored form of a chunk, and returns the mask of the filters that it skipped. A chunk
+ * that does not shrink skips them all.
+ */
 uint32_t codec_encode(struct codec *codec, const struct pipeline *pipeline, int level,
                       struct bytes chunk, size_t element_size, struct buffer *stored);
 
-/* Whether a chunk with this mask went through our filters alone. */
+/* Whether a chunk with this filter mask went through built-in filters alone. */
 bool codec_decodes(const struct pipeline *pipeline, uint32_t mask);
 
-/* False unless the stored bytes make exactly `size` bytes, with the right deflate checksum. */
+/* False unless the stored bytes pass their filters' checks and make exactly `size` bytes. */
 bool codec_decode(struct codec *codec, const struct pipeline *pipeline, uint32_t mask,
                   struct bytes stored, size_t element_size, unsigned char *chunk, size_t size);

@@ -3,15 +3,21 @@
 #include <hdf5.h>
 #include <inttypes.h>
 
+#include "codec/filter_class.h"
 #include "util/text.h"
+
+const struct filter_class *const filter_table[] = {
+    &byte_shuffle_filter,
+    &deflate_filter,
+};
 
 void put_filter(struct buffer *filters, const struct filter *filter)
 {
     put_u64(filters, filter->id);
     put_u64(filters, filter->flags);
     put_string(filters, filter->name);
-    put_bytes(filters, (struct bytes){(const unsigned char *)filter->values,
-                                      filter->value_count * sizeof *filter->values});
+    put_bytes(filters, (struct bytes){.data = (const unsigned char *)filter->values,
+                                      .size = filter->value_count * sizeof *filter->values});
 }
 
 void get_filter(struct bytes *rest, struct filter *filter)
@@ -24,21 +30,38 @@ void get_filter(struct bytes *rest, struct filter *filter)
     filter->value_count = values.size / sizeof *filter->values;
 }
 
+const struct pipeline_step *pipeline_find(const struct pipeline *pipeline, uint64_t id)
+{
+    for (uint32_t i = 0; i < pipeline->step_count; i++) {
+        if (filter_table[pipeline->steps[i].row]->id == id)
+            return &pipeline->steps[i];
+    }
+    return NULL;
+}
+
+/* A filter that comes a second time is left to HDF5, so there is room for every step. */
+static bool add_step(struct pipeline *pipeline, const struct filter *filter, uint32_t bit,
+                     size_t element_size)
+{
+    struct pipeline_step step = {.bit = bit};
+    while (step.row < BUILTIN_FILTERS && filter_table[step.row]->id != filter->id)
+        step.row++;
+    if (step.row == BUILTIN_FILTERS || pipeline_find(pipeline, filter->id))
+        return false;
+    if (!filter_table[step.row]->parameters(filter, element_size, &step))
+        return false;
+    pipeline->steps[pipeline->step_count++] = step;
+    return true;
+}
+
 struct pipeline pipeline_of(struct bytes filters, size_t element_size)
 {
     struct pipeline pipeline = {.is_builtin = true};
     for (uint32_t bit = 1; filters.size; bit <<= 1) {
         struct filter filter;
         get_filter(&filters, &filter);
-        unsigned parameter = filter.value_count ? filter.values[0] : 0;
-        if (filter.id == H5Z_FILTER_SHUFFLE && !pipeline.all && parameter == element_size) {
-            pipeline.shuffle = bit;
-        } else if (filter.id == H5Z_FILTER_DEFLATE && !pipeline.deflate) {
-            pipeline.deflate = bit;
-            pipeline.level = (int)parameter;
-        } else if (filter.id != H5Z_FILTER_FLETCHER32) {
-            pipeline.is_builtin = false;
-        }
+        bool is_step = add_step(&pipeline, &filter, bit, element_size);
+        pipeline.is_builtin &= is_step || filter.id == H5Z_FILTER_FLETCHER32;
         pipeline.all |= bit;
     }
     return pipeline;

@@ -186,9 +186,9 @@ static bool is_worth_keeping(const struct plan *plan, const struct output_object
         return false;
     if (object_bytes(object) < (uint64_t)options->storage.compress_from_mib * MIB)
         return false;
-    if (options->storage.deflate_level != UNSET
-            ? pipeline.all != pipeline.deflate || pipeline.level != options->storage.deflate_level
-            : !pipeline.deflate)
+    const struct pipeline_step *deflate = pipeline_find(&pipeline, H5Z_FILTER_DEFLATE);
+    int64_t level = options->storage.deflate_level;
+    if (!deflate || (level != UNSET && (pipeline.all != deflate->bit || deflate->level != level)))
         return false;
     /* Appending keeps the chunks of what is there, once that has outgrown its first one. */
     uint64_t bytes = shape_volume(info->fields.rank, info->chunk) * object->element_size;
