@@ -6,6 +6,7 @@
 #include "comm/comm.h"
 #include "info_tables.h"
 #include "read/catalog_file.h"
+#include "table.h"
 #include "util/arith.h"
 #include "util/fs.h"
 #include "util/log.h"
@@ -15,11 +16,14 @@
 #include "verify/part_set.h"
 #include "verify/seq_order.h"
 
-enum {
-    MAX_PATH_COLUMN = 48
+static const struct table_column group_columns[] = {
+    {.heading = "group"},
+    {.heading = "columns", .width = 8, .is_right = true},
+    {.heading = "rows", .width = 14, .is_right = true},
+    {.heading = "values", .width = 10, .is_right = true},
 };
 
-/* Of the datasets right in a group. */
+/* Of the datasets in a group, without its subgroups. */
 struct totals {
     uint64_t datasets, least_rows, most_rows, bytes;
 };
@@ -41,7 +45,7 @@ static void print_groups(const struct input *file, const struct catalog *catalog
                          struct totals *totals)
 {
     struct totals all = {0};
-    uint64_t groups = 0, width = strlen("group");
+    uint64_t groups = 0;
     vec_each (entry, &catalog->entries) {
         const struct object_info *info = variant_info(catalog, entry->variants);
         int rank = info->fields.rank;
@@ -55,25 +59,26 @@ static void print_groups(const struct input *file, const struct catalog *catalog
         add_dataset(&all, rows, bytes);
         if (!text_ends_with(entry->path, ".seq_cnt")) /* which is no column of the table */
             add_dataset(&totals[entry->parent], rows, bytes);
-        width = max_u64(width,
-                        min_u64(MAX_PATH_COLUMN, strlen(catalog->entries.at[entry->parent].path)));
     }
     log_result("%s: %s on disk, %s, %s, %s of values", file->label, label_bytes(file->id.size).text,
                label_count(groups, "group").text, label_count(all.datasets, "dataset").text,
                label_bytes(all.bytes).text);
-    if (all.datasets)
-        log_result("  %-*s  %8s  %14s  %10s", (int)width, "group", "columns", "rows", "values");
+
+    AUTO_STRINGS strings cells = {0};
     for (size_t id = 0; id < catalog->entries.count; id++) {
         const struct totals *own = &totals[id];
         if (!own->datasets)
             continue;
-        AUTO_FREE char *rows =
-            own->least_rows == own->most_rows
-                ? text_format("%" PRIu64, own->most_rows)
-                : text_format("%" PRIu64 " to %" PRIu64, own->least_rows, own->most_rows);
-        log_result("  %-*s  %8" PRIu64 "  %14s  %10s", (int)width, catalog->entries.at[id].path,
-                   own->datasets, rows, label_bytes(own->bytes).text);
+        vec_append(&cells, xstrdup(catalog->entries.at[id].path));
+        vec_append(&cells, text_format("%" PRIu64, own->datasets));
+        vec_append(&cells,
+                   own->least_rows == own->most_rows
+                       ? text_format("%" PRIu64, own->most_rows)
+                       : text_format("%" PRIu64 " to %" PRIu64, own->least_rows, own->most_rows));
+        vec_append(&cells, xstrdup(label_bytes(own->bytes).text));
     }
+    if (all.datasets)
+        table_print(group_columns, COUNT_OF(group_columns), &cells);
 }
 
 static bool is_keys(const struct catalog *catalog, const struct entry *entry)
@@ -131,8 +136,7 @@ static bool print_events(struct reader *reader, const keyed_list *all,
 static bool print_keys(struct input *file, const struct catalog *catalog,
                        const struct totals *totals, unsigned threads, struct error *error)
 {
-    struct input_set set = {.inputs = {file, 1, 1}};
-    struct reader *reader = reader_new(&set, NULL, threads);
+    struct reader *reader = reader_for_file(file, threads);
     AUTO_VEC keyed_list all = {0};
     bool ok = true;
     vec_each (entry, &catalog->entries) {
@@ -250,9 +254,8 @@ bool info_check_order(const char *path, const struct manifest *manifest, unsigne
         if (is_seq_dataset(dataset->path, dataset->type, dataset->rank, dataset->dims))
             vec_append(&paths, dataset->path);
     }
-    struct input file;
-    struct input_set set = {.inputs = {&file, 1, 1}};
-    struct reader *reader = reader_new(&set, NULL, threads);
+    struct input file = {0};
+    struct reader *reader = reader_for_file(&file, threads);
     AUTO_FREE struct seq_order *sequences = xcalloc(paths.count, sizeof *sequences);
     bool ok = input_from_path(&file, path, path, error);
     for (size_t i = comm_rank(); ok && i < paths.count; i += comm_size())

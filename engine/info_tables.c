@@ -6,51 +6,42 @@
 
 #include "hdf5/library.h"
 #include "read/input_file.h"
+#include "table.h"
 #include "util/arith.h"
 #include "util/log.h"
 #include "util/text.h"
 
 enum {
-    COLUMNS = 6,
-    MAX_WIDTH = 48, /* a longer cell pushes the rest of its line aside */
-    MAX_TYPE_WIDTH = 20,
+    MAX_TYPE_WIDTH = 20
 };
 
-/* The cells, row after row. The first row holds the headings. */
-typedef strings table;
+static const struct table_column size_columns[] = {
+    {.heading = "dataset"},
+    {.heading = "type"},
+    {.heading = "shape"},
+    {.heading = "values", .is_right = true},
+    {.heading = "stored", .is_right = true},
+    {.heading = "ratio", .is_right = true},
+};
 
-static void add_cell(table *cells, const char *text)
-{
-    vec_append(cells, xstrdup(text));
-}
+static const struct table_column statistics_columns[] = {
+    {.heading = "statistics"},
+    {.heading = "minimum", .is_right = true},
+    {.heading = "maximum", .is_right = true},
+    {.heading = "NaN", .is_right = true},
+    {.heading = "fill", .is_right = true},
+    {.heading = "distinct", .is_right = true},
+};
 
-static void add_headings(table *cells, const char *headings)
+static void print_paragraph(const struct table_column *columns, size_t count, const strings *cells)
 {
-    text_split(headings, ',', cells);
-}
-
-/* Words come first, and stand to the left; numbers stand to the right. */
-static void print_table(const table *cells, size_t word_columns)
-{
-    int widths[COLUMNS] = {0};
-    if (cells->count <= COLUMNS)
+    if (!cells->count)
         return;
-    for (size_t i = 0; i < cells->count; i++)
-        widths[i % COLUMNS] =
-            (int)max_u64((uint64_t)widths[i % COLUMNS], min_u64(MAX_WIDTH, strlen(cells->at[i])));
     log_result("%s", "");
-    for (size_t first = 0; first < cells->count; first += COLUMNS) {
-        AUTO_FREE char *line = xstrdup("");
-        for (size_t i = 0; i < COLUMNS; i++) {
-            AUTO_FREE char *start = line;
-            line = text_format("%s  %*s", start, i < word_columns ? -widths[i] : widths[i],
-                               cells->at[first + i]);
-        }
-        log_result("%s", line);
-    }
+    table_print(columns, count, cells);
 }
 
-static void add_sizes(table *cells, const struct entry *entry, const struct object_info *info,
+static void add_sizes(strings *cells, const struct entry *entry, const struct object_info *info,
                       uint64_t stored)
 {
     hsize_t dims[MAX_RANK] = {entry->variants->rows};
@@ -65,21 +56,20 @@ static void add_sizes(table *cells, const struct entry *entry, const struct obje
     /* What a variable value holds lies in heaps, which datasets share. */
     bool is_known = !info->fields.has_pointers;
 
-    add_cell(cells, entry->path);
+    vec_append(cells, xstrdup(entry->path));
     vec_append(cells, type_name);
     vec_append(cells, shape_text(info->fields.rank, dims));
-    add_cell(cells, is_known ? label_bytes(bytes).text : "-");
-    add_cell(cells, is_known ? label_bytes(stored).text : "-");
+    vec_append(cells, xstrdup(is_known ? label_bytes(bytes).text : "-"));
+    vec_append(cells, xstrdup(is_known ? label_bytes(stored).text : "-"));
     vec_append(cells, is_known && stored ? text_format("%.2f", (double)bytes / (double)stored)
                                          : xstrdup("-"));
 }
 
 bool info_tables_sizes(const struct input *file, const struct catalog *catalog, struct error *error)
 {
-    AUTO_STRINGS table cells = {0};
+    AUTO_STRINGS strings cells = {0};
     struct input_file source = {.input = file};
     bool ok = input_file_open(&source, false, error);
-    add_headings(&cells, "dataset,type,shape,values,stored,ratio");
     vec_each (entry, &catalog->entries) {
         const struct object_info *info = variant_info(catalog, entry->variants);
         if (!ok || info->fields.kind != KIND_DATASET || info->problem)
@@ -92,7 +82,7 @@ bool info_tables_sizes(const struct input *file, const struct catalog *catalog, 
     }
     input_file_close(&source);
     if (ok)
-        print_table(&cells, 3);
+        print_paragraph(size_columns, COUNT_OF(size_columns), &cells);
     return ok;
 }
 
@@ -106,8 +96,7 @@ static char *extreme_text(const struct statistics *statistics, long double value
 
 void info_tables_statistics(const struct manifest *manifest)
 {
-    AUTO_STRINGS table cells = {0};
-    add_headings(&cells, "statistics,minimum,maximum,NaN,fill,distinct");
+    AUTO_STRINGS strings cells = {0};
     vec_each (dataset, &manifest->datasets) {
         vec_each (own, &dataset->statistics) {
             vec_append(&cells, statistics_label(dataset->path, own));
@@ -120,5 +109,5 @@ void info_tables_statistics(const struct manifest *manifest)
                                    own->distinct));
         }
     }
-    print_table(&cells, 1);
+    print_paragraph(statistics_columns, COUNT_OF(statistics_columns), &cells);
 }

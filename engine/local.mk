@@ -165,7 +165,8 @@ command_sources = \
 	engine/main.c \
 	engine/merge.c engine/merge.h \
 	engine/merge_state.h \
-	engine/summary.c engine/summary.h
+	engine/summary.c engine/summary.h \
+	engine/table.c engine/table.h
 
 ENGINE_CPPFLAGS = $(AM_CPPFLAGS) $(HDF5_CFLAGS) $(MPI_CFLAGS) $(DEFLATE_CFLAGS) $(ISAL_CFLAGS) \
 	$(JANSSON_CFLAGS)

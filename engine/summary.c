@@ -3,13 +3,13 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "table.h"
 #include "util/arith.h"
 #include "util/log.h"
 #include "util/text.h"
 
 enum {
-    MAX_NOTICES = 12,
-    MAX_PATH_COLUMN = 48
+    MAX_NOTICES = 12
 };
 
 void summary_add_part(struct summary *summary, const struct plan *plan, uint64_t size)
@@ -78,21 +78,23 @@ void summary_plan(const struct merge *merge, const struct summary *summary)
                label_count(set->inputs.count, "file").text, label_bytes(inputs_bytes(set)).text,
                set->inputs.at->label, vec_last(&set->inputs)->label,
                summary->sizes.count > 1 ? parts : "");
-    size_t width = 0, place = 0;
-    for_each_object (object, &merge->plan)
-        width = max_u64(width, min_u64(MAX_PATH_COLUMN, strlen(object->entry->label)));
+    static const struct table_column columns[] = {{0}, {.width = 8}, {0}};
+    AUTO_STRINGS strings cells = {0};
+    size_t place = 0;
     for_each_object (object, &merge->plan) {
-        AUTO_FREE char *rule = object_rule_text(object);
+        vec_append(&cells, xstrdup(object->entry->label));
+        vec_append(&cells, object_rule_text(object));
         if (object->action < ACTION_VALUE) {
-            log_result("  %-*s  %s", (int)width, object->entry->label, rule);
+            vec_append(&cells, xstrdup(""));
             continue;
         }
         AUTO_H5 hid_t type = type_decode(object->type);
         AUTO_FREE char *type_name = type_text(type);
         AUTO_FREE char *shape = shapes_text(object, summary, &place);
-        log_result("  %-*s  %-8s  %s %s%s", (int)width, object->entry->label, rule, shape,
-                   type_name, object->chunk_source ? ", chunks copied" : "");
+        vec_append(&cells, text_format("%s %s%s", shape, type_name,
+                                       object->chunk_source ? ", chunks copied" : ""));
     }
+    table_print(columns, COUNT_OF(columns), &cells);
 }
 
 void summary_unsummarised(const struct manifest *manifest)

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "util/arith.h"
 #include "util/paths.h"
 #include "util/text.h"
 
@@ -31,12 +30,13 @@ bool key_from_fill(const struct plan *plan, struct reader *reader, struct piece_
     /* An input's first part also sees to it that there is only one value. */
     uint64_t size = object->element_size, rows = piece->source[0] == 0 ? description->rows : 1;
     AUTO_BUFFER struct buffer room = {0};
-    struct box box;
-    box_set(&box, object->rank, NULL, piece->box.count);
-    for (; box.start[0] < rows; box.start[0] += box.count[0]) {
-        box.count[0] = min_u64(rows - box.start[0], divide_up(STRIDE_BYTES, size));
+    struct box all;
+    box_set(&all, object->rank, NULL, piece->box.count);
+    all.count[0] = rows;
+    reader_for_each_box (cursor, reader, &all, STRIDE_BYTES) {
+        struct box box = cursor.box;
         unsigned char *values = buffer_resize(&room, box.count[0] * size);
-        if (!reader_finish(reader, reader_read(reader, &box, object->type, values, error), error))
+        if (!reader_read_now(reader, &box, object->type, values, error))
             return false;
         if (box.start[0] == 0)
             memcpy(data->values, values, size);

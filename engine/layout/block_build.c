@@ -18,7 +18,7 @@ static bool read_packed(const struct output_object *object, struct reader *reade
     if (object->has_pointers)
         return reader_read_packed(reader, box, object->type, packed, error);
     AUTO_FREE void *values = xmalloc(box_volume(box) * object->element_size);
-    return reader_finish(reader, reader_read(reader, box, object->type, values, error), error) &&
+    return reader_read_now(reader, box, object->type, values, error) &&
            packed_encode(type, box_volume(box), values, NULL, packed, error);
 }
 
@@ -26,19 +26,15 @@ static bool look_at_values(const struct plan *plan, const struct output_object *
                            struct reader *reader, struct block *block, struct error *error)
 {
     int skip = object_added_axes(object, block->head.input);
-    struct box all, box;
-    struct grid grid;
-    hsize_t stride[MAX_RANK];
+    struct box all;
     box_set(&all, object->rank - skip, block->source + skip, block->count + skip);
     if (!reader_open(reader, block->head.input, entry_source(plan->catalog, object->entry), error))
         return false;
-    reader_stride(reader, STRIDE_BYTES, stride);
 
     AUTO_H5 hid_t type = type_decode(object->type);
-    for (uint64_t i = 0, count = grid_over(&grid, &all, stride); i < count; i++) {
+    reader_for_each_box (cursor, reader, &all, STRIDE_BYTES) {
         AUTO_BUFFER struct buffer packed = {0};
-        grid_cell(&grid, i, &box);
-        box_intersect(&box, &all, &box);
+        struct box box = cursor.box;
         if (!read_packed(object, reader, &box, type, &packed, error))
             return false;
         if (object->ops.count) {

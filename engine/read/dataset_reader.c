@@ -56,7 +56,7 @@ struct scratch {
 };
 
 struct reader {
-    const struct input_set *set;
+    const struct input *inputs;
     const struct rule_set *rules;
     struct input_file sources[MAX_OPEN_FILES];
     size_t source_count, source_limit;
@@ -75,17 +75,23 @@ struct reader {
     struct scratch *scratch;
 };
 
-struct reader *reader_new(const struct input_set *set, const struct rule_set *rules,
-                          unsigned threads)
+struct reader *reader_for_file(const struct input *file, unsigned threads)
 {
     struct rlimit descriptors = {0};
     getrlimit(RLIMIT_NOFILE, &descriptors);
     struct reader *reader = xcalloc(1, sizeof *reader);
-    reader->set = set;
-    reader->rules = rules;
+    reader->inputs = file;
     reader->source_limit = max_u64(1, min_u64(MAX_OPEN_FILES, descriptors.rlim_cur / 16));
     reader->threads = threads;
     reader->scratch = xcalloc(threads, sizeof *reader->scratch);
+    return reader;
+}
+
+struct reader *reader_new(const struct input_set *set, const struct rule_set *rules,
+                          unsigned threads)
+{
+    struct reader *reader = reader_for_file(set->inputs.at, threads);
+    reader->rules = rules;
     return reader;
 }
 
@@ -200,8 +206,7 @@ static bool open_source(struct reader *reader, uint32_t input, struct error *err
         close_sources(reader);
     }
     reader->source = &reader->sources[reader->source_count];
-    *reader->source =
-        (struct input_file){&reader->set->inputs.at[input], input, .rules = reader->rules};
+    *reader->source = (struct input_file){&reader->inputs[input], input, .rules = reader->rules};
     if (!input_file_open(reader->source, true, error))
         return false;
     reader->source_count++;
@@ -236,7 +241,7 @@ const struct description *reader_open(struct reader *reader, uint32_t input, con
                                       struct error *error)
 {
     struct description *description = &reader->description;
-    signals_set_current_file(reader->set->inputs.at[input].label);
+    signals_set_current_file(reader->inputs[input].label);
     if (reader->path && reader->source->number == input && text_equal(reader->path, path))
         return description;
     close_dataset(reader);
@@ -404,6 +409,13 @@ bool reader_read(struct reader *reader, const struct box *box, struct bytes type
     return read_with_library(reader, box, wanted, values, error);
 }
 
+bool reader_read_now(struct reader *reader, const struct box *box, struct bytes type, void *values,
+                     struct error *error)
+{
+    bool ok = reader_read(reader, box, type, values, error);
+    return reader_finish(reader, ok, error);
+}
+
 bool reader_read_packed(struct reader *reader, const struct box *box, struct bytes type,
                         struct buffer *packed, struct error *error)
 {
@@ -420,7 +432,7 @@ bool reader_read_packed(struct reader *reader, const struct box *box, struct byt
     return ok || fail(error, "%s: %s: %s", reader->source->input->label, reader->path, error->text);
 }
 
-void reader_stride(const struct reader *reader, uint64_t bytes, hsize_t *shape)
+static void choose_shape(const struct reader *reader, uint64_t bytes, hsize_t *shape)
 {
     const struct object_info *info = &reader->description.info;
     int rank = info->fields.rank;
@@ -440,4 +452,23 @@ void reader_stride(const struct reader *reader, uint64_t bytes, hsize_t *shape)
     shape_limit(rank, shape, max_u64(1, most / shape_volume(rank, info->chunk)));
     for (int axis = 0; axis < rank; axis++)
         shape[axis] *= info->chunk[axis];
+}
+
+struct box_cursor reader_first_box(const struct reader *reader, const struct box *all,
+                                   uint64_t bytes)
+{
+    struct box_cursor cursor = {.all = *all};
+    if (box_volume(all) > 0)
+        choose_shape(reader, bytes, cursor.shape);
+    return cursor;
+}
+
+bool box_cursor_find(struct box_cursor *cursor)
+{
+    struct grid grid;
+    if (cursor->index >= grid_over(&grid, &cursor->all, cursor->shape))
+        return false;
+    grid_cell(&grid, cursor->index, &cursor->box);
+    box_intersect(&cursor->box, &cursor->all, &cursor->box);
+    return true;
 }

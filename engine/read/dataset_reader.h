@@ -13,6 +13,9 @@ struct reader;
 /* `rules` is NULL unless per-rank moves objects. */
 struct reader *reader_new(const struct input_set *set, const struct rule_set *rules,
                           unsigned threads);
+
+/* A reader whose only input, number 0, is `file`. */
+struct reader *reader_for_file(const struct input *file, unsigned threads);
 void reader_free(struct reader *reader);
 
 /* Makes this the dataset that the calls below work on. Returns NULL on failure. */
@@ -23,7 +26,11 @@ const struct description *reader_open(struct reader *reader, uint32_t input, con
 bool reader_read(struct reader *reader, const struct box *box, struct bytes type, void *values,
                  struct error *error);
 
-/* Appends the flat values of a box at once, in any type. */
+/* The same at once: it finishes all pending reads. */
+bool reader_read_now(struct reader *reader, const struct box *box, struct bytes type, void *values,
+                     struct error *error);
+
+/* Appends the packed values of a box at once, in any type. */
 bool reader_read_packed(struct reader *reader, const struct box *box, struct bytes type,
                         struct buffer *packed, struct error *error);
 
@@ -36,5 +43,21 @@ void reader_read_stored(struct reader *reader, const struct stored_chunk *chunk,
 /* After a failure, call it too: pending reads are then forgotten. */
 bool reader_finish(struct reader *reader, bool ok, struct error *error);
 
-/* A shape in which to go through the open dataset: whole chunks, of about `bytes` together. */
-void reader_stride(const struct reader *reader, uint64_t bytes, hsize_t *shape);
+struct box_cursor {
+    struct box box;
+    uint64_t index; /* of `box`, from 0 */
+
+    struct box all;
+    hsize_t shape[MAX_RANK];
+};
+struct box_cursor reader_first_box(const struct reader *reader, const struct box *all,
+                                   uint64_t bytes);
+bool box_cursor_find(struct box_cursor *cursor);
+
+/*
+ * Goes through the box `all` of the open dataset in row-major order. Each cursor.box is about
+ * `bytes` of whole chunks, and at least one, so that no chunk is decoded twice.
+ */
+#define reader_for_each_box(cursor, reader, all, bytes)                                            \
+    for (struct box_cursor cursor = reader_first_box(reader, all, bytes);                          \
+         box_cursor_find(&(cursor)); (cursor).index++)

@@ -1,4 +1,4 @@
-/* Looks at a .seq in a finished file. Readers that divide a group by events need it in order. */
+/* Checks that a .seq dataset ascends, which readers that divide a group by events rely on. */
 #pragma once
 
 #include "read/dataset_reader.h"
@@ -9,7 +9,7 @@ struct seq_order {
     uint64_t skips;      /* whether it is anything but 0, 1, 2, ..., as an event table's is */
 };
 
-/* Adds `row_bytes` to an event's weight for each of its rows. */
+/* The size of each of `count` events. Every row of the .seq adds `row_bytes` to its event. */
 struct event_bytes {
     uint64_t *bytes;
     uint64_t count, row_bytes;
@@ -19,8 +19,8 @@ struct event_bytes {
 bool is_seq_dataset(const char *path, const char *type_name, int rank, const hsize_t *dims);
 
 /* Reads it from the reader's first input. `event_bytes` may be NULL. */
-bool seq_order_read(struct reader *reader, const char *path, struct seq_order *sequence,
+bool seq_order_read(struct reader *reader, const char *path, struct seq_order *order,
                     const struct event_bytes *event_bytes, struct error *error);
 
 /* Gives a notice if it is out of order, and returns whether it is in order. */
-bool seq_order_report(const char *file, const char *path, const struct seq_order *sequence);
+bool seq_order_report(const char *file, const char *path, const struct seq_order *order);

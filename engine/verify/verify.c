@@ -168,18 +168,13 @@ static bool read_dataset(struct verifier *verifier, const struct manifest_datase
     const struct description *description = reader_open(verifier->reader, 0, dataset->path, error);
     if (!description)
         return false;
-    struct box whole, box;
-    struct grid grid;
-    hsize_t stride[MAX_RANK];
+    struct box whole;
     box_set(&whole, dataset->rank, NULL, dataset->dims);
-    reader_stride(verifier->reader, dataset->checksum_of == CHECKSUM_STORED ? 0 : STRIDE_BYTES,
-                  stride);
-    for (uint64_t i = 0, count = grid_over(&grid, &whole, stride); i < count; i++) {
-        if (is_shared(dataset) && (turn + i) % comm_size() != comm_rank())
+    uint64_t bytes = dataset->checksum_of == CHECKSUM_STORED ? 0 : STRIDE_BYTES; /* one chunk */
+    reader_for_each_box (cursor, verifier->reader, &whole, bytes) {
+        if (is_shared(dataset) && (turn + cursor.index) % comm_size() != comm_rank())
             continue;
-        grid_cell(&grid, i, &box);
-        box_intersect(&box, &whole, &box);
-        if (!read_box(verifier, dataset, &description->info, &box, error))
+        if (!read_box(verifier, dataset, &description->info, &cursor.box, error))
             return false;
     }
     return true;
@@ -240,10 +235,9 @@ static bool check_values(struct verifier *verifier, struct error *error)
 static bool read_back(struct verifier *verifier, const char *path, struct error *error)
 {
     const struct manifest *manifest = verifier->manifest;
-    struct input file;
-    struct input_set set = {.inputs = {&file, 1, 1}};
+    struct input file = {0};
     struct catalog catalog = {0};
-    verifier->reader = reader_new(&set, NULL, verifier->resources.threads);
+    verifier->reader = reader_for_file(&file, verifier->resources.threads);
     verifier->sums = xcalloc(manifest->datasets.count, sizeof(uint64_t));
     bool ok =
         comm_all_ok(input_from_path(&file, path, verifier->name, error) &&
