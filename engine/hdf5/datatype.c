@@ -1,8 +1,12 @@
 #include "hdf5/datatype.h"
 
+#include <assert.h>
+#include <float.h>
 #include <string.h>
 
 #include "util/text.h"
+
+_Static_assert(LDBL_MANT_DIG >= 64, "a long double must hold any 64-bit integer");
 
 void h5_release(const hid_t *id)
 {
@@ -68,18 +72,18 @@ char *type_member_name(hid_t type, unsigned index)
     return copy;
 }
 
-static bool any_part(hid_t type, bool (*test)(hid_t, hid_t), hid_t argument)
+static bool holds_anywhere(hid_t type, bool (*test)(hid_t, hid_t), hid_t argument)
 {
     if (test(type, argument))
         return true;
     H5T_class_t class = H5Tget_class(type);
     if (class == H5T_ARRAY || class == H5T_VLEN) {
         AUTO_H5 hid_t base = H5Tget_super(type);
-        return any_part(base, test, argument);
+        return holds_anywhere(base, test, argument);
     }
     for (int i = 0; class == H5T_COMPOUND && i < H5Tget_nmembers(type); i++) {
         AUTO_H5 hid_t member = H5Tget_member_type(type, (unsigned)i);
-        if (any_part(member, test, argument))
+        if (holds_anywhere(member, test, argument))
             return true;
     }
     return false;
@@ -115,17 +119,17 @@ static bool exceeds_its_bytes(hid_t type, hid_t unused)
 
 bool type_is_damaged(hid_t type)
 {
-    return any_part(type, exceeds_its_bytes, H5I_INVALID_HID);
+    return holds_anywhere(type, exceeds_its_bytes, H5I_INVALID_HID);
 }
 
 bool type_has_pointers(hid_t type)
 {
-    return any_part(type, points_elsewhere, H5I_INVALID_HID);
+    return holds_anywhere(type, points_elsewhere, H5I_INVALID_HID);
 }
 
 bool type_contains(hid_t type, hid_t part)
 {
-    return any_part(type, equals, part);
+    return holds_anywhere(type, equals, part);
 }
 
 static char *members_text(hid_t type, const char *kind)
@@ -177,7 +181,9 @@ hid_t type_with_members(hid_t like, const hid_t *members)
     hid_t compound = H5Tcreate(H5T_COMPOUND, size);
     for (unsigned i = 0; i < count; i++) {
         AUTO_FREE char *name = type_member_name(like, i);
-        if (members[i] >= 0 && H5Tinsert(compound, name, offset, members[i]) >= 0)
+        if (members[i] < 0)
+            continue;
+        if (H5Tinsert(compound, name, offset, members[i]) >= 0)
             offset += H5Tget_size(members[i]);
     }
     return compound;
@@ -214,4 +220,113 @@ hid_t type_for_reading(hid_t wanted, hid_t own)
         return H5Tvlen_create(base);
     hsize_t dims[H5S_MAX_RANK];
     return H5Tarray_create2(base, (unsigned)H5Tget_array_dims2(wanted, dims), dims);
+}
+
+hid_t number_kind_type(enum number_kind kind)
+{
+    if (kind == NUMBER_REAL)
+        return H5T_NATIVE_DOUBLE;
+    return kind == NUMBER_SIGNED ? H5T_NATIVE_INT64 : H5T_NATIVE_UINT64;
+}
+
+bool number_kind_of(hid_t type, enum number_kind *kind)
+{
+    struct numeric_field field;
+    bool is_number = numeric_field_of(type, 0, &field);
+    *kind = field.kind;
+    return is_number && H5Tget_class(type) != H5T_BITFIELD && field.size <= sizeof(uint64_t);
+}
+
+static bool is_ieee(const struct numeric_field *field, uint32_t size, uint32_t digits,
+                    uint64_t bias)
+{
+    return field->size == size && field->has_implied_bit && field->digits.count == digits &&
+           field->exponent.first == digits && field->exponent.count == 8 * size - 1 - digits &&
+           field->exponent_bias == bias;
+}
+
+static struct bit_range bit_range(size_t first, size_t count)
+{
+    return (struct bit_range){.first = (uint32_t)first, .count = (uint32_t)count};
+}
+
+static bool describe_float(hid_t type, struct numeric_field *field)
+{
+    size_t sign, exponent, exponent_bits, digits, digit_bits;
+    if (H5Tget_fields(type, &sign, &exponent, &exponent_bits, &digits, &digit_bits) < 0)
+        return false;
+    field->kind = NUMBER_REAL;
+    field->digits = bit_range(digits, digit_bits);
+    field->exponent = bit_range(exponent, exponent_bits);
+    field->sign = bit_range(sign, 1);
+    field->exponent_bias = H5Tget_ebias(type);
+    field->has_implied_bit = H5Tget_norm(type) == H5T_NORM_IMPLIED;
+    field->is_plain = is_ieee(field, sizeof(float), FLT_MANT_DIG - 1, FLT_MAX_EXP - 1) ||
+                      is_ieee(field, sizeof(double), DBL_MANT_DIG - 1, DBL_MAX_EXP - 1);
+    return true;
+}
+
+bool numeric_field_of(hid_t type, size_t offset, struct numeric_field *field)
+{
+    uint32_t size = (uint32_t)H5Tget_size(type);
+    *field = (struct numeric_field){.offset = offset, .size = size};
+    H5T_class_t class = H5Tget_class(type);
+    if (class != H5T_INTEGER && class != H5T_BITFIELD && class != H5T_FLOAT)
+        return false;
+    field->is_big_endian = H5Tget_order(type) == H5T_ORDER_BE;
+    if (class == H5T_FLOAT)
+        return describe_float(type, field);
+    bool is_signed = class == H5T_INTEGER && H5Tget_sign(type) != H5T_SGN_NONE;
+    field->kind = is_signed ? NUMBER_SIGNED : NUMBER_UNSIGNED;
+    field->digits = bit_range((size_t)H5Tget_offset(type), H5Tget_precision(type));
+    field->is_plain = field->digits.count == 8 * size && size <= 8 && (size & (size - 1)) == 0;
+    return true;
+}
+
+union float_bits {
+    uint32_t bits;
+    float value;
+};
+
+union double_bits {
+    uint64_t bits;
+    double value;
+};
+
+/* How far the byte at `index` is shifted in the number. */
+static unsigned byte_shift(const struct numeric_field *field, uint32_t index)
+{
+    return 8 * (field->is_big_endian ? field->size - 1 - index : index);
+}
+
+long double numeric_field_load(const struct numeric_field *field, const unsigned char *element)
+{
+    assert(field->is_plain);
+    uint64_t bits = 0;
+    for (uint32_t i = 0; i < field->size; i++)
+        bits |= (uint64_t)element[field->offset + i] << byte_shift(field, i);
+    if (field->kind == NUMBER_UNSIGNED)
+        return bits;
+    if (field->kind == NUMBER_SIGNED) {
+        uint64_t sign = UINT64_C(1) << (8 * field->size - 1);
+        return (int64_t)((bits ^ sign) - sign);
+    }
+    if (field->size == sizeof(float))
+        return (union float_bits){.bits = (uint32_t)bits}.value;
+    return (union double_bits){.bits = bits}.value;
+}
+
+void numeric_field_store(const struct numeric_field *field, unsigned char *element,
+                         long double value)
+{
+    assert(field->is_plain);
+    uint64_t bits;
+    if (field->kind != NUMBER_REAL)
+        bits = value < 0 ? (uint64_t)(int64_t)value : (uint64_t)value;
+    else if (field->size == sizeof(float))
+        bits = (union float_bits){.value = (float)value}.bits;
+    else
+        bits = (union double_bits){.value = (double)value}.bits;
+    for (uint32_t i = 0; i < field->size; i++)
+        element[field->offset + i] = (unsigned char)(bits >> byte_shift(field, i));
 }

@@ -1,4 +1,4 @@
-/* HDF5 datatypes as plain values. */
+/* Questions about HDF5 datatypes, their encoding as bytes, and the numbers that they hold. */
 #pragma once
 
 #include <hdf5.h>
@@ -33,4 +33,46 @@ hid_t type_for_reading(hid_t wanted, hid_t own);
 /* A packed compound with the fields of `like`, of these types. A negative one is left out. */
 hid_t type_with_members(hid_t like, const hid_t *members);
 
+/* For the caller to free. */
 char *type_member_name(hid_t type, unsigned index);
+
+enum number_kind {
+    NUMBER_UNSIGNED,
+    NUMBER_SIGNED,
+    NUMBER_REAL
+};
+
+/* The native type of 64 bits: uint64_t, int64_t or double. It needs no closing. */
+hid_t number_kind_type(enum number_kind kind);
+
+/* False unless `type` is an integer or a float whose values that native type holds. */
+bool number_kind_of(hid_t type, enum number_kind *kind);
+
+struct bit_range {
+    uint32_t first, count;
+};
+
+/* Where a number lies in an element, and how it is stored. Using it needs no call of HDF5. */
+struct numeric_field {
+    enum number_kind kind;
+    size_t offset; /* with the next, in bytes */
+    uint32_t size;
+    bool is_big_endian;
+    bool is_plain;           /* C has the type, in one byte order or the other */
+    struct bit_range digits; /* of an integer, or of a float's mantissa */
+
+    /* Of a float. */
+    struct bit_range exponent, sign;
+    uint64_t exponent_bias;
+    bool has_implied_bit;
+};
+
+/* False unless `type` is an integer, a bitfield or a float. Offset and size are set in any case. */
+bool numeric_field_of(hid_t type, size_t offset, struct numeric_field *field);
+
+/* For a plain field. A long double holds each of its values exactly. */
+long double numeric_field_load(const struct numeric_field *field, const unsigned char *element);
+
+/* The reverse. The value must be within the field's range. */
+void numeric_field_store(const struct numeric_field *field, unsigned char *element,
+                         long double value);

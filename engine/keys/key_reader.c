@@ -12,16 +12,6 @@ struct key_column {
     enum number_kind kind;
 };
 
-bool number_kind_of(hid_t type, enum number_kind *kind)
-{
-    H5T_class_t class = H5Tget_class(type);
-    if (class != H5T_INTEGER)
-        *kind = NUMBER_REAL;
-    else
-        *kind = H5Tget_sign(type) == H5T_SGN_NONE ? NUMBER_UNSIGNED : NUMBER_SIGNED;
-    return (class == H5T_INTEGER || class == H5T_FLOAT) && H5Tget_size(type) <= sizeof(uint64_t);
-}
-
 static bool open_column(struct key_column *column, const struct plan *plan, struct reader *reader,
                         uint32_t input, bool is_key, const struct object_info **info,
                         struct error *error)
@@ -52,11 +42,10 @@ static bool read_words(const struct key_column *column, const struct object_info
     box_set(&box, info->fields.rank, NULL, info->dims);
     box.start[0] = first;
     box.count[0] = rows;
-    if (!reader_finish(reader, reader_read(reader, &box, info->type, words, error), error))
+    if (!reader_read_now(reader, &box, info->type, words, error))
         return false;
-    const hid_t natives[] = {H5T_NATIVE_UINT64, H5T_NATIVE_INT64, H5T_NATIVE_DOUBLE};
     AUTO_H5 hid_t type = type_decode(info->type);
-    H5Tconvert(type, natives[column->kind], box_volume(&box), words, NULL, H5P_DEFAULT);
+    H5Tconvert(type, number_kind_type(column->kind), box_volume(&box), words, NULL, H5P_DEFAULT);
     return true;
 }
 

@@ -23,9 +23,6 @@ static inline uint64_t *key_words(const struct key_rows *keys)
     return (uint64_t *)keys->words.data;
 }
 
-/* False if no word holds the type's values. */
-bool number_kind_of(hid_t type, enum number_kind *kind);
-
 /*
  * Appends keys, which must have the width of `to` unless that is 0, and notes their signs. The
  * columns with a bit in `borrowed` come from their lenders.

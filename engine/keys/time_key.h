@@ -1,14 +1,7 @@
 /* Times of any numeric type as words in the same order, so that the join compares only those. */
 #pragma once
 
-#include <stdint.h>
-
-/* What a word holds: a uint64_t, an int64_t or a double. */
-enum number_kind {
-    NUMBER_UNSIGNED,
-    NUMBER_SIGNED,
-    NUMBER_REAL
-};
+#include "hdf5/datatype.h"
 
 /* No window holds it, since none holds its end. */
 #define NEVER UINT64_MAX

@@ -6,84 +6,27 @@
 #include <math.h>
 #include <string.h>
 
-/* Numbers pass through long double, which must hold every 64-bit integer exactly. */
-_Static_assert(LDBL_MANT_DIG >= 64, "long double is too narrow");
-
-union number {
-    unsigned char bytes[8];
-    int8_t i8;
-    int16_t i16;
-    int32_t i32;
-    int64_t i64;
-    uint8_t u8;
-    uint16_t u16;
-    uint32_t u32;
-    uint64_t u64;
-    float f32;
-    double f64;
-};
-
-static void copy_ordered(unsigned char *to, const unsigned char *from, const struct field_op *op)
-{
-    for (size_t i = 0; i < op->size; i++)
-        to[i] = from[op->swapped ? op->size - 1 - i : i];
-}
-
-static long double load(const struct field_op *op, const unsigned char *element)
-{
-    union number n = {0};
-    copy_ordered(n.bytes, element + op->offset, op);
-    if (op->format == REAL)
-        return op->size == 4 ? n.f32 : n.f64;
-    bool is_signed = op->format == SIGNED;
-    switch (op->size) {
-    case 1:
-        return is_signed ? (long double)n.i8 : n.u8;
-    case 2:
-        return is_signed ? (long double)n.i16 : n.u16;
-    case 4:
-        return is_signed ? (long double)n.i32 : n.u32;
-    default:
-        return is_signed ? (long double)n.i64 : n.u64;
-    }
-}
-
 /* An index must stay exact in a float; a sum may round. */
 static bool fits(const struct field_op *op, long double value)
 {
-    if (op->format == REAL) {
-        long double limit = op->size == 4 ? FLT_MAX : DBL_MAX;
+    if (op->field.kind == NUMBER_REAL) {
+        long double limit = op->field.size == 4 ? FLT_MAX : DBL_MAX;
         if (op->kind == RULE_OFFSET)
-            limit = ldexpl(1, op->size == 4 ? FLT_MANT_DIG : DBL_MANT_DIG);
+            limit = ldexpl(1, op->field.size == 4 ? FLT_MANT_DIG : DBL_MANT_DIG);
         return !isfinite(value) || fabsl(value) <= limit;
     }
-    long double end = ldexpl(1, (int)(8 * op->size) - (op->format == SIGNED));
-    return value == floorl(value) && value < end && value >= (op->format == SIGNED ? -end : 0);
+    long double end = ldexpl(1, (int)(8 * op->field.size) - (op->field.kind == NUMBER_SIGNED));
+    return value == floorl(value) && value < end &&
+           value >= (op->field.kind == NUMBER_SIGNED ? -end : 0);
 }
 
 static bool store(const struct field_op *op, unsigned char *element, long double value,
                   struct error *error)
 {
     if (!fits(op, value))
-        return fail(error, "%s gives %.20Lg, which is beyond its %zu-bit type; use another rule",
-                    rule_kind_text(op->kind), value, 8 * op->size);
-    union number n = {0};
-    uint64_t bits = 0;
-    if (op->format != REAL)
-        bits = value < 0 ? (uint64_t)(int64_t)value : (uint64_t)value;
-    if (op->format == REAL && op->size == 4)
-        n.f32 = (float)value;
-    else if (op->format == REAL)
-        n.f64 = (double)value;
-    else if (op->size == 1)
-        n.u8 = (uint8_t)bits;
-    else if (op->size == 2)
-        n.u16 = (uint16_t)bits;
-    else if (op->size == 4)
-        n.u32 = (uint32_t)bits;
-    else
-        n.u64 = bits;
-    copy_ordered(element + op->offset, n.bytes, op);
+        return fail(error, "%s gives %.20Lg, which is beyond its %u-bit type; use another rule",
+                    rule_kind_text(op->kind), value, 8 * op->field.size);
+    numeric_field_store(&op->field, element, value);
     return true;
 }
 
@@ -107,18 +50,10 @@ void field_ops_bind(field_op_list *ops, hid_t type)
 {
     vec_each (op, ops) {
         AUTO_H5 hid_t own = member_type(type, op->member);
-        size_t size = op->size = H5Tget_size(own);
-        op->offset =
+        size_t offset =
             op->member == WHOLE_ELEMENT ? 0 : H5Tget_member_offset(type, (unsigned)op->member);
-        op->format = NO_NUMBER;
-        H5T_class_t class = H5Tget_class(own);
-        if ((class != H5T_INTEGER && class != H5T_FLOAT) || H5Tget_precision(own) != 8 * size)
-            continue;
-        op->swapped = H5Tget_order(own) != H5Tget_order(H5T_NATIVE_INT);
-        if (class == H5T_FLOAT && (size == 4 || size == 8))
-            op->format = REAL;
-        else if (class == H5T_INTEGER && size <= 8 && (size & (size - 1)) == 0)
-            op->format = H5Tget_sign(own) == H5T_SGN_NONE ? UNSIGNED : SIGNED;
+        numeric_field_of(own, offset, &op->field);
+        op->is_number = op->field.is_plain && H5Tget_class(own) != H5T_BITFIELD;
     }
 }
 
@@ -129,7 +64,7 @@ bool field_op_computes(const struct field_op *op)
 
 bool field_op_may_widen(const struct field_op *op)
 {
-    return (op->kind == RULE_SUM || op->kind == RULE_OFFSET) && op->size < 8;
+    return (op->kind == RULE_SUM || op->kind == RULE_OFFSET) && op->field.size < 8;
 }
 
 /* Whether element `index` of an array that holds `box` belongs to `op`. */
@@ -156,7 +91,8 @@ void field_ops_survey(const field_op_list *ops, const struct box *box, const voi
     vec_each (op, ops) {
         struct field_stats *own = &stats[op - ops->at];
         for (uint64_t i = 0; field_op_may_widen(op) && i < count; i++) {
-            double value = (double)load(op, (const unsigned char *)values + i * element_size);
+            double value = (double)numeric_field_load(&op->field, (const unsigned char *)values +
+                                                                      i * element_size);
             if (isfinite(value) && op_covers(ops, op, box, i)) {
                 own->least = fmin(own->least, value);
                 own->most = fmax(own->most, value);
@@ -182,14 +118,15 @@ static hid_t widen(struct field_op op, hid_t type, struct value_range range)
 {
     if (!field_op_computes(&op) || (fits(&op, range.least) && fits(&op, range.most)))
         return H5Tcopy(type);
-    if (op.format == REAL || range.most != floorl(range.most))
+    if (op.field.kind == NUMBER_REAL || range.most != floorl(range.most))
         return H5Tcopy(H5T_NATIVE_DOUBLE);
     if (range.least < 0)
-        op.format = SIGNED;
-    while (op.size < 8 && !(fits(&op, range.least) && fits(&op, range.most)))
-        op.size *= 2;
-    AUTO_H5 hid_t wider = H5Tcopy(op.format == SIGNED ? H5T_NATIVE_INT8 : H5T_NATIVE_UINT8);
-    H5Tset_precision(wider, 8 * op.size);
+        op.field.kind = NUMBER_SIGNED;
+    while (op.field.size < 8 && !(fits(&op, range.least) && fits(&op, range.most)))
+        op.field.size *= 2;
+    AUTO_H5 hid_t wider =
+        H5Tcopy(op.field.kind == NUMBER_SIGNED ? H5T_NATIVE_INT8 : H5T_NATIVE_UINT8);
+    H5Tset_precision(wider, 8 * (size_t)op.field.size);
     hid_t common = type_common(type, wider);
     return common < 0 ? H5Tcopy(type) : common;
 }
@@ -242,7 +179,7 @@ bool field_ops_apply(const field_op_list *ops, const struct box *box, void *valu
             long double value = op->value;
             if (op->kind == RULE_OFFSET) {
                 /* A negative index means "none", and must go on meaning that. */
-                value = load(op, element);
+                value = numeric_field_load(&op->field, element);
                 if (value < 0 || (op->is_key && value >= own->rows))
                     continue;
                 value += own->rows_before;
@@ -264,7 +201,8 @@ static bool adds_up(const struct field_op *op)
 static bool replaces(const struct field_op *op, const unsigned char *element,
                      const unsigned char *so_far)
 {
-    long double value = load(op, element), old = load(op, so_far);
+    long double value = numeric_field_load(&op->field, element),
+                old = numeric_field_load(&op->field, so_far);
     return isnan(value) || (op->kind == RULE_MIN ? value < old : value > old);
 }
 
@@ -286,12 +224,13 @@ bool reduction_add(struct reduction *reduction, const field_op_list *ops, const 
             if (!op_covers(ops, op, box, i))
                 continue;
             if (adds_up(op)) {
-                *total += load(op, element);
+                *total += numeric_field_load(&op->field, element);
             } else if (op->kind == RULE_MIN || op->kind == RULE_MAX) {
                 if (replaces(op, element, so_far))
-                    memcpy(so_far + op->offset, element + op->offset, op->size);
+                    memcpy(so_far + op->field.offset, element + op->field.offset, op->field.size);
             } else if (op->kind == RULE_SAME &&
-                       memcmp(so_far + op->offset, element + op->offset, op->size) != 0) {
+                       memcmp(so_far + op->field.offset, element + op->field.offset,
+                              op->field.size) != 0) {
                 return fail(error, "a column that must be the same differs from the first input's; "
                                    "give that column a rule such as first or sum");
             }

@@ -24,14 +24,8 @@ struct field_op {
     bool is_key;             /* a value beyond those rows stands for no event */
 
     /* Set by field_ops_bind. */
-    size_t offset, size;
-    enum {
-        NO_NUMBER,
-        SIGNED,
-        UNSIGNED,
-        REAL
-    } format;
-    bool swapped;
+    struct numeric_field field;
+    bool is_number; /* one that the rules can compute with */
 };
 typedef VEC(struct field_op) field_op_list;
 

@@ -215,12 +215,12 @@ static bool check_numbers(struct plan *plan, struct output_object *object, hid_t
     field_ops_bind(&object->ops, type);
     const hid_t ordinary[] = {H5T_NATIVE_INT32, H5T_NATIVE_INT64, H5T_NATIVE_FLOAT};
     vec_each (op, &object->ops) {
-        for (size_t i = 0; field_op_computes(op) && !op->format && i < COUNT_OF(ordinary); i++) {
+        for (size_t i = 0; field_op_computes(op) && !op->is_number && i < COUNT_OF(ordinary); i++) {
             AUTO_H5 hid_t common = type_common(ordinary[i], type);
             if (common >= 0 && H5Tequal(common, ordinary[i]) > 0)
                 object_set_type(plan, object, common);
         }
-        if (field_op_computes(op) && !op->format) {
+        if (field_op_computes(op) && !op->is_number) {
             AUTO_FREE char *name = type_text(type);
             return fail(error, "%s needs plain numbers, and this is %s", rule_kind_text(op->kind),
                         name);

@@ -272,7 +272,7 @@ static bool set_numbers(struct merger *merger, hid_t type, const char *text)
                    (struct field_op){WHOLE_ELEMENT, words.count > 1 ? (int64_t)i : EVERY_COLUMN,
                                      RULE_SET, .value = number, .base = NOT_FOUND});
         field_ops_bind(&object->ops, type);
-        if (end == word || *end || !object->ops.at[i].format) {
+        if (end == word || *end || !object->ops.at[i].is_number) {
             AUTO_FREE char *name = type_text(type);
             return fail(merger->error, "'%s' is no value for its type, %s; mend the rule (%s)",
                         word, name, object->rule->source);

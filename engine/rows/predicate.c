@@ -41,11 +41,9 @@ static hid_t as_number(hid_t type)
     return class == H5T_INTEGER ? H5Tcopy(type) : H5I_INVALID_HID;
 }
 
-static hid_t wide_type(hid_t number)
+static bool is_long_real(const struct numeric_field *field)
 {
-    if (H5Tget_class(number) == H5T_FLOAT)
-        return H5Tget_size(number) > sizeof(double) ? H5T_NATIVE_LDOUBLE : H5T_NATIVE_DOUBLE;
-    return H5Tget_sign(number) == H5T_SGN_NONE ? H5T_NATIVE_UINT64 : H5T_NATIVE_INT64;
+    return field->kind == NUMBER_REAL && field->size > sizeof(double);
 }
 
 /* As in NumPy, a float32 that prints as 0.1 equals 0.1. */
@@ -97,9 +95,10 @@ static bool find_number(struct predicate *predicate, const char *column, struct 
     const struct output_object *object = predicate->object;
     AUTO_H5 hid_t type = type_decode(object->type);
     int64_t index = 0, width = (int64_t)shape_volume(object->rank - 1, object->dims + 1);
+    size_t offset = 0;
     bool has_fields = H5Tget_class(type) == H5T_COMPOUND;
     AUTO_H5 hid_t own =
-        has_fields ? find_field(type, column ? column : "", &predicate->offset) : H5Tcopy(type);
+        has_fields ? find_field(type, column ? column : "", &offset) : H5Tcopy(type);
     if (own < 0)
         return fail(error, "is a compound; name one of its fields, as in '%s[FIELD]'",
                     object->entry->path);
@@ -111,9 +110,12 @@ static bool find_number(struct predicate *predicate, const char *column, struct 
                     label_count((uint64_t)width, "value").text, object->entry->path);
 
     AUTO_FREE char *name = type_text(own);
-    predicate->offset += (size_t)index * object->element_size;
     predicate->stored = as_number(own);
-    return predicate->stored >= 0 || fail(error, "holds %s; choose a dataset of numbers", name);
+    if (predicate->stored < 0)
+        return fail(error, "holds %s; choose a dataset of numbers", name);
+    offset += (size_t)index * object->element_size;
+    numeric_field_of(predicate->stored, offset, &predicate->field);
+    return true;
 }
 
 bool predicate_bind(struct predicate *predicate, const struct plan *plan,
@@ -125,8 +127,7 @@ bool predicate_bind(struct predicate *predicate, const struct plan *plan,
     if (!find_number(predicate, condition->column, error))
         return fail(error, "%s: --where '%s': %s %s", object_first_input(plan, object),
                     condition->text, object->entry->path, error->text);
-    predicate->wide = wide_type(predicate->stored);
-    if (predicate->wide == H5T_NATIVE_DOUBLE)
+    if (predicate->field.kind == NUMBER_REAL && !is_long_real(&predicate->field))
         predicate->bound = round_to(predicate->stored, predicate->bound);
     return true;
 }
@@ -148,17 +149,18 @@ static enum relation relation_of(long double value, long double bound)
 void predicate_apply(const struct predicate *predicate, const unsigned char *values, uint64_t rows,
                      bool *kept)
 {
-    size_t size = H5Tget_size(predicate->stored), stride = object_row_bytes(predicate->object);
-    bool is_real = H5Tget_class(predicate->wide) == H5T_FLOAT;
-    bool is_long = predicate->wide == H5T_NATIVE_LDOUBLE;
-    bool is_signed = predicate->wide == H5T_NATIVE_INT64;
+    const struct numeric_field *field = &predicate->field;
+    size_t size = field->size, stride = object_row_bytes(predicate->object);
+    bool is_real = field->kind == NUMBER_REAL, is_signed = field->kind == NUMBER_SIGNED;
+    bool is_long = is_long_real(field);
+    hid_t wide = is_long ? H5T_NATIVE_LDOUBLE : number_kind_type(field->kind);
     union batch batch;
     for (uint64_t first = 0; first < rows; first += BATCH_ROWS) {
         size_t count = min_u64(BATCH_ROWS, rows - first);
         for (size_t i = 0; i < count; i++)
             memcpy((unsigned char *)&batch + i * size,
-                   values + (first + i) * stride + predicate->offset, size);
-        H5Tconvert(predicate->stored, predicate->wide, count, &batch, NULL, H5P_DEFAULT);
+                   values + (first + i) * stride + field->offset, size);
+        H5Tconvert(predicate->stored, wide, count, &batch, NULL, H5P_DEFAULT);
         for (size_t i = 0; i < count; i++) {
             long double value;
             if (is_real)

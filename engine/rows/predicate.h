@@ -7,8 +7,8 @@ struct predicate {
     const struct output_object *object;
     unsigned relations;
     long double bound;
-    size_t offset;      /* of the number in a row */
-    hid_t stored, wide; /* its type, and a native one that holds all its values */
+    struct numeric_field field; /* within a row */
+    hid_t stored;               /* its type */
 };
 
 /* Free it in any case. */

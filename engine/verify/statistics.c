@@ -5,14 +5,11 @@
 #include "verify/statistics.h"
 
 #include <endian.h>
-#include <float.h>
 #include <math.h>
 #include <string.h>
 
 #include "util/arith.h"
 #include "util/text.h"
-
-_Static_assert(LDBL_MANT_DIG >= 64, "a long double must hold any 64-bit integer");
 
 #define TOP_BIT (UINT64_C(1) << 63)
 #define NAN_ORDINAL 0 /* below that of minus infinity */
@@ -30,10 +27,10 @@ static inline uint64_t ordinal_of_float(double value)
     return isnan(value) ? NAN_ORDINAL : bits ^ ((0 - (bits >> 63)) | TOP_BIT);
 }
 
-static long double number_of_ordinal(const struct number_layout *layout, uint64_t ordinal)
+static long double number_of_ordinal(const struct numeric_field *field, uint64_t ordinal)
 {
-    if (layout->kind != NUMBER_REAL)
-        return (long double)ordinal - (layout->kind == NUMBER_SIGNED ? TOP_BIT : 0);
+    if (field->kind != NUMBER_REAL)
+        return (long double)ordinal - (field->kind == NUMBER_SIGNED ? TOP_BIT : 0);
     uint64_t bits = ordinal & TOP_BIT ? ordinal ^ TOP_BIT : ~ordinal;
     double value;
     memcpy(&value, &bits, sizeof value);
@@ -41,29 +38,29 @@ static long double number_of_ordinal(const struct number_layout *layout, uint64_
 }
 
 /* At most 64 bits of a number of any size. */
-static uint64_t bits_at(const struct number_layout *layout, const unsigned char *number,
+static uint64_t bits_at(const struct numeric_field *field, const unsigned char *number,
                         struct bit_range range)
 {
     uint64_t bits = 0;
     for (uint32_t done = 0; done < range.count; done += 8 - (range.first + done) % 8) {
         uint32_t bit = range.first + done;
-        uint64_t byte = number[layout->is_big_endian ? layout->size - 1 - bit / 8 : bit / 8];
+        uint64_t byte = number[field->is_big_endian ? field->size - 1 - bit / 8 : bit / 8];
         bits |= byte >> bit % 8 << done;
     }
     return range.count < 64 ? bits & ((UINT64_C(1) << range.count) - 1) : bits;
 }
 
 /* For half precision, long double and whatever else HDF5 can describe. */
-static double any_float(const struct number_layout *layout, const unsigned char *number)
+static double any_float(const struct numeric_field *field, const unsigned char *number)
 {
-    uint64_t digits = bits_at(layout, number, layout->digits);
-    int exponent = (int)bits_at(layout, number, layout->exponent);
-    int point = (int)layout->digits.count - !layout->has_implied_bit;
-    double sign = bits_at(layout, number, layout->sign) ? -1 : 1;
-    if (exponent == (1 << layout->exponent.count) - 1)
+    uint64_t digits = bits_at(field, number, field->digits);
+    int exponent = (int)bits_at(field, number, field->exponent);
+    int point = (int)field->digits.count - !field->has_implied_bit;
+    double sign = bits_at(field, number, field->sign) ? -1 : 1;
+    if (exponent == (1 << field->exponent.count) - 1)
         return digits << (64 - point) ? NAN : sign * INFINITY;
-    double significand = ldexp((double)digits, -point) + (layout->has_implied_bit && exponent);
-    return sign * ldexp(significand, (exponent ? exponent : 1) - layout->exponent_bias);
+    double significand = ldexp((double)digits, -point) + (field->has_implied_bit && exponent);
+    return sign * ldexp(significand, (exponent ? exponent : 1) - (int)field->exponent_bias);
 }
 
 static inline uint64_t ordinal_of_integer(uint64_t bits, uint32_t width, bool is_signed)
@@ -72,32 +69,15 @@ static inline uint64_t ordinal_of_integer(uint64_t bits, uint32_t width, bool is
     return (bits ^ sign) - sign + (is_signed ? TOP_BIT : 0);
 }
 
-static uint64_t any_ordinal(const struct number_layout *layout, const unsigned char *number)
+static uint64_t any_ordinal(const struct numeric_field *field, const unsigned char *number)
 {
-    if (layout->kind == NUMBER_REAL)
-        return ordinal_of_float(any_float(layout, number));
-    return ordinal_of_integer(bits_at(layout, number, layout->digits), layout->digits.count,
-                              layout->kind == NUMBER_SIGNED);
+    if (field->kind == NUMBER_REAL)
+        return ordinal_of_float(any_float(field, number));
+    return ordinal_of_integer(bits_at(field, number, field->digits), field->digits.count,
+                              field->kind == NUMBER_SIGNED);
 }
 
-static bool is_float_like(const struct number_layout *layout, uint32_t size, uint32_t digits,
-                          int32_t bias)
-{
-    return layout->size == size && layout->has_implied_bit && layout->digits.count == digits &&
-           layout->exponent.first == digits && layout->exponent.count == 8 * size - 1 - digits &&
-           layout->exponent_bias == bias;
-}
-
-/* Whether C has the type, in one byte order or the other. */
-static bool is_plain(const struct number_layout *layout)
-{
-    if (layout->kind != NUMBER_REAL)
-        return layout->digits.count == 8 * layout->size;
-    return is_float_like(layout, sizeof(float), FLT_MANT_DIG - 1, FLT_MAX_EXP - 1) ||
-           is_float_like(layout, sizeof(double), DBL_MANT_DIG - 1, DBL_MAX_EXP - 1);
-}
-
-static inline void decode_plain(struct number_layout layout, const unsigned char *numbers,
+static inline void decode_plain(struct numeric_field field, const unsigned char *numbers,
                                 size_t stride, size_t count, uint32_t size, uint64_t *ordinals)
 {
     for (size_t i = 0; i < count; i++) {
@@ -107,109 +87,89 @@ static inline void decode_plain(struct number_layout layout, const unsigned char
         } wide = {0};
         memcpy(&wide.bits, numbers + i * stride, size);
         wide.bits =
-            layout.is_big_endian ? be64toh(wide.bits) >> (64 - 8 * size) : le64toh(wide.bits);
+            field.is_big_endian ? be64toh(wide.bits) >> (64 - 8 * size) : le64toh(wide.bits);
         union {
             uint32_t bits;
             float value;
-        } narrow = {(uint32_t)wide.bits};
-        ordinals[i] = layout.kind == NUMBER_REAL
+        } narrow = {.bits = (uint32_t)wide.bits};
+        ordinals[i] = field.kind == NUMBER_REAL
                           ? ordinal_of_float(size == sizeof(float) ? narrow.value : wide.value)
-                          : ordinal_of_integer(wide.bits, 8 * size, layout.kind == NUMBER_SIGNED);
+                          : ordinal_of_integer(wide.bits, 8 * size, field.kind == NUMBER_SIGNED);
     }
 }
 
 /* Constant sizes let the compiler turn each memcpy into a load. */
-static void decode(const struct number_layout *layout, const unsigned char *numbers, size_t stride,
+static void decode(const struct numeric_field *field, const unsigned char *numbers, size_t stride,
                    size_t count, uint64_t *ordinals)
 {
-    switch (is_plain(layout) ? layout->size : 0) {
+    switch (field->is_plain ? field->size : 0) {
     case 1:
-        decode_plain(*layout, numbers, stride, count, 1, ordinals);
+        decode_plain(*field, numbers, stride, count, 1, ordinals);
         break;
     case 2:
-        decode_plain(*layout, numbers, stride, count, 2, ordinals);
+        decode_plain(*field, numbers, stride, count, 2, ordinals);
         break;
     case 4:
-        decode_plain(*layout, numbers, stride, count, 4, ordinals);
+        decode_plain(*field, numbers, stride, count, 4, ordinals);
         break;
     case 8:
-        decode_plain(*layout, numbers, stride, count, 8, ordinals);
+        decode_plain(*field, numbers, stride, count, 8, ordinals);
         break;
     default:
         for (size_t i = 0; i < count; i++)
-            ordinals[i] = any_ordinal(layout, numbers + i * stride);
+            ordinals[i] = any_ordinal(field, numbers + i * stride);
     }
 }
 
-static bool describe_float(hid_t type, struct number_layout *layout)
+/* Whether any_ordinal can read the type. Of a longer mantissa it takes the highest 64 bits. */
+static bool describe_number(hid_t type, struct numeric_field *number)
 {
-    size_t sign, exponent, exponent_bits, digits, digit_bits;
-    if (H5Tget_fields(type, &sign, &exponent, &exponent_bits, &digits, &digit_bits) < 0)
+    if (!numeric_field_of(type, number->offset, number))
         return false;
-    size_t surplus = digit_bits - min_u64(digit_bits, 64);
-    layout->kind = NUMBER_REAL;
-    layout->digits =
-        (struct bit_range){(uint32_t)(digits + surplus), (uint32_t)(digit_bits - surplus)};
-    layout->exponent = (struct bit_range){(uint32_t)exponent, (uint32_t)exponent_bits};
-    layout->sign = (struct bit_range){(uint32_t)sign, 1};
-    layout->exponent_bias = (int32_t)H5Tget_ebias(type);
-    layout->has_implied_bit = H5Tget_norm(type) == H5T_NORM_IMPLIED;
-    return digit_bits > !layout->has_implied_bit && exponent_bits <= MAX_EXPONENT_BITS &&
-           H5Tget_ebias(type) < 1 << MAX_EXPONENT_BITS && H5Tget_order(type) != H5T_ORDER_VAX;
+    if (number->kind != NUMBER_REAL)
+        return number->digits.count <= 64;
+    uint32_t surplus = number->digits.count - (uint32_t)min_u64(number->digits.count, 64);
+    number->digits.first += surplus;
+    number->digits.count -= surplus;
+    return number->digits.count > !number->has_implied_bit &&
+           number->exponent.count <= MAX_EXPONENT_BITS &&
+           number->exponent_bias < 1 << MAX_EXPONENT_BITS && H5Tget_order(type) != H5T_ORDER_VAX;
 }
 
-static bool describe_number(hid_t type, struct number_layout *layout)
-{
-    H5T_class_t class = H5Tget_class(type);
-    if (class != H5T_INTEGER && class != H5T_BITFIELD && class != H5T_FLOAT)
-        return false;
-    layout->size = (uint32_t)H5Tget_size(type);
-    layout->is_big_endian = H5Tget_order(type) == H5T_ORDER_BE;
-    if (class == H5T_FLOAT)
-        return describe_float(type, layout);
-    bool is_signed = class == H5T_INTEGER && H5Tget_sign(type) != H5T_SGN_NONE;
-    layout->kind = is_signed ? NUMBER_SIGNED : NUMBER_UNSIGNED;
-    layout->digits =
-        (struct bit_range){(uint32_t)H5Tget_offset(type), (uint32_t)H5Tget_precision(type)};
-    return layout->digits.count <= 64;
-}
-
-static void find_within(hid_t type, struct numeric_field numeric_field, numeric_field_list *list,
+static void find_within(hid_t type, struct stats_field field, stats_field_list *list,
                         struct arena *names)
 {
     H5T_class_t class = H5Tget_class(type);
     if (class == H5T_ARRAY || class == H5T_ENUM) {
         AUTO_H5 hid_t base = H5Tget_super(type);
-        numeric_field.layout.repeats *= (uint32_t)(H5Tget_size(type) / H5Tget_size(base));
-        find_within(base, numeric_field, list, names);
-    } else if (class == H5T_COMPOUND && numeric_field.layout.repeats == 1) {
+        field.repeats *= (uint32_t)(H5Tget_size(type) / H5Tget_size(base));
+        find_within(base, field, list, names);
+    } else if (class == H5T_COMPOUND && field.repeats == 1) {
         for (int i = 0; i < H5Tget_nmembers(type); i++) {
             AUTO_H5 hid_t member = H5Tget_member_type(type, (unsigned)i);
             AUTO_FREE char *name = type_member_name(type, (unsigned)i);
-            struct numeric_field inner = numeric_field;
-            inner.field = arena_adopt(names, numeric_field.field
-                                                 ? text_format("%s.%s", numeric_field.field, name)
-                                                 : xstrdup(name));
-            inner.layout.offset += (uint32_t)H5Tget_member_offset(type, (unsigned)i);
+            struct stats_field inner = field;
+            inner.name = arena_adopt(names, field.name ? text_format("%s.%s", field.name, name)
+                                                       : xstrdup(name));
+            inner.number.offset += H5Tget_member_offset(type, (unsigned)i);
             find_within(member, inner, list, names);
         }
-    } else if (describe_number(type, &numeric_field.layout)) {
-        vec_append(list, numeric_field);
+    } else if (describe_number(type, &field.number)) {
+        vec_append(list, field);
     }
 }
 
-void numeric_fields_find(hid_t type, const void *fill, numeric_field_list *list,
-                         struct arena *names)
+void stats_fields_find(hid_t type, const void *fill, stats_field_list *list, struct arena *names)
 {
     size_t first = list->count;
-    struct numeric_field whole = {
-        .layout = {.element_size = (uint32_t)H5Tget_size(type), .repeats = 1}};
+    struct stats_field whole = {.element_size = (uint32_t)H5Tget_size(type), .repeats = 1};
     find_within(type, whole, list, names);
     for (size_t i = first; i < list->count; i++) {
-        struct number_layout *layout = &list->at[i].layout;
-        layout->fill = layout->kind == NUMBER_UNSIGNED ? 0 : TOP_BIT;
+        struct stats_field *field = &list->at[i];
+        field->fill = field->number.kind == NUMBER_UNSIGNED ? 0 : TOP_BIT; /* zero */
         if (fill)
-            decode(layout, (const unsigned char *)fill + layout->offset, 0, 1, &layout->fill);
+            decode(&field->number, (const unsigned char *)fill + field->number.offset, 0, 1,
+                   &field->fill);
     }
 }
 
@@ -224,12 +184,12 @@ static void join_counts(struct stats_counts *counts, struct stats_counts other)
     counts->fills += other.fills;
 }
 
-static void add_batch(struct stats_accumulator *accumulator, const struct number_layout *layout,
+static void add_batch(struct stats_accumulator *accumulator, const struct stats_field *field,
                       uint64_t *ordinals, size_t count)
 {
     struct stats_counts own = {.least = UINT64_MAX};
-    uint64_t fill = layout->fill;
-    bool may_be_nan = layout->kind == NUMBER_REAL;
+    uint64_t fill = field->fill;
+    bool may_be_nan = field->number.kind == NUMBER_REAL;
     for (size_t i = 0; i < count; i++) {
         uint64_t ordinal = ordinals[i];
         own.fills += ordinal == fill;
@@ -244,29 +204,29 @@ static void add_batch(struct stats_accumulator *accumulator, const struct number
     distinct_count_add(&accumulator->distinct_count, ordinals, own.numbers);
 }
 
-static void add_run(struct stats_accumulator *accumulator, const struct number_layout *layout,
+static void add_run(struct stats_accumulator *accumulator, const struct stats_field *field,
                     const unsigned char *numbers, size_t stride, uint64_t count)
 {
     uint64_t ordinals[BATCH];
     for (uint64_t done = 0; done < count; done += BATCH) {
         size_t batch = min_u64(BATCH, count - done);
-        decode(layout, numbers + done * stride, stride, batch, ordinals);
-        add_batch(accumulator, layout, ordinals, batch);
+        decode(&field->number, numbers + done * stride, stride, batch, ordinals);
+        add_batch(accumulator, field, ordinals, batch);
     }
 }
 
 /* The numbers form a grid of elements by repeats, which is taken along its longer side. */
-void stats_accumulator_add(struct stats_accumulator *accumulator,
-                           const struct number_layout *layout, const void *elements, uint64_t count)
+void stats_accumulator_add(struct stats_accumulator *accumulator, const struct stats_field *field,
+                           const void *elements, uint64_t count)
 {
-    const unsigned char *first = (const unsigned char *)elements + layout->offset;
-    if (count >= layout->repeats) {
-        for (size_t i = 0; i < layout->repeats; i++)
-            add_run(accumulator, layout, first + i * layout->size, layout->element_size, count);
+    const unsigned char *first = (const unsigned char *)elements + field->number.offset;
+    if (count >= field->repeats) {
+        for (size_t i = 0; i < field->repeats; i++)
+            add_run(accumulator, field, first + i * field->number.size, field->element_size, count);
     } else {
         for (size_t i = 0; i < count; i++)
-            add_run(accumulator, layout, first + i * layout->element_size, layout->size,
-                    layout->repeats);
+            add_run(accumulator, field, first + i * field->element_size, field->number.size,
+                    field->repeats);
     }
 }
 
@@ -278,28 +238,27 @@ void stats_accumulator_join(struct stats_accumulator *accumulator,
 }
 
 void stats_accumulator_finalize(struct stats_accumulator *accumulator,
-                                const struct number_layout *layout)
+                                const struct stats_field *field)
 {
     struct stats_counts *counts = &accumulator->counts;
     counts->distinct =
         min_u64(distinct_count_result(&accumulator->distinct_count), counts->numbers);
-    if (layout->kind != NUMBER_REAL)
+    if (field->number.kind != NUMBER_REAL)
         counts->distinct =
             min_u64(counts->distinct, saturating_add(counts->most - counts->least, 1));
     distinct_count_free(&accumulator->distinct_count);
 }
 
-struct statistics statistics_of(const struct numeric_field *numeric_field,
-                                const struct stats_counts *settled)
+struct statistics statistics_of(const struct stats_field *field, const struct stats_counts *counts)
 {
-    const struct number_layout *layout = &numeric_field->layout;
-    return (struct statistics){numeric_field->field,
-                               layout->kind != NUMBER_REAL,
-                               settled->numbers ? number_of_ordinal(layout, settled->least) : 0,
-                               settled->numbers ? number_of_ordinal(layout, settled->most) : 0,
-                               settled->nans,
-                               settled->fills,
-                               settled->distinct};
+    return (struct statistics){
+        .field = field->name,
+        .is_integer = field->number.kind != NUMBER_REAL,
+        .least = counts->numbers ? number_of_ordinal(&field->number, counts->least) : 0,
+        .most = counts->numbers ? number_of_ordinal(&field->number, counts->most) : 0,
+        .nans = counts->nans,
+        .fills = counts->fills,
+        .distinct = counts->distinct};
 }
 
 /* Another machine may round an estimate the other way. */

@@ -5,23 +5,23 @@
 #include "comm/comm.h"
 #include "hdf5/type_convert.h"
 
-/* Their sketches take at most 16 MiB. */
+/* Their distinct counts take at most 16 MiB. */
 enum {
-    SHARED_SERIES_PER_FOLD = 256
+    SHARED_FIELDS_PER_REDUCTION = 256
 };
 
 struct stats_collector {
     struct buffer description; /* which holds the names of the fields */
-    numeric_field_list numeric_field;
+    stats_field_list fields;
     size_t *first_field; /* by dataset, and one more */
 
-    /* By series. */
+    /* By field. */
     struct stats_accumulator *accumulators;
     pthread_mutex_t *locks;
     bool *is_shared;
 
-    size_t settled; /* how many series, apart from the shared ones */
-    VEC(size_t) unfolded;
+    size_t finalized;      /* the fields before this one are, unless they are shared */
+    VEC(size_t) unreduced; /* shared fields */
 };
 
 /* netCDF's attribute comes first, if it is one value that the dataset's type can hold. */
@@ -39,35 +39,34 @@ static const void *fill_of(const struct catalog *catalog, const char *path, hid_
     return fill.size ? fill.data : NULL;
 }
 
-static void describe_series(const struct manifest_dataset *dataset, const struct catalog *catalog,
+static void describe_fields(const struct manifest_dataset *dataset, const struct catalog *catalog,
                             struct buffer *description)
 {
     AUTO_H5 hid_t type = type_decode(catalog_first_info(catalog, dataset->path, NULL)->type);
     AUTO_BUFFER struct buffer fill = {0};
-    AUTO_VEC numeric_field_list list = {0};
+    AUTO_VEC stats_field_list list = {0};
     struct arena names = {0};
     if (dataset->checksum_of != CHECKSUM_STORED)
-        numeric_fields_find(type, fill_of(catalog, dataset->path, type, &fill), &list, &names);
+        stats_fields_find(type, fill_of(catalog, dataset->path, type, &fill), &list, &names);
     put_u64(description, list.count);
-    vec_each (numeric_field, &list) {
-        put_string(description, numeric_field->field);
-        put_struct(description, &numeric_field->layout, sizeof numeric_field->layout);
+    vec_each (field, &list) {
+        put_struct(description, field, sizeof *field);
+        put_string(description, field->name);
     }
     arena_free(&names);
 }
 
-static void read_series(struct stats_collector *collector, size_t dataset_count)
+static void read_fields(struct stats_collector *collector, size_t dataset_count)
 {
     struct bytes rest = buffer_bytes(&collector->description);
     collector->first_field = xcalloc(dataset_count + 1, sizeof(size_t));
     for (size_t dataset = 0; dataset < dataset_count; dataset++) {
         for (uint64_t count = get_u64(&rest); count > 0; count--) {
-            struct numeric_field numeric_field = {.field = get_string(&rest)};
-            numeric_field.layout =
-                *(const struct number_layout *)get_struct(&rest, sizeof numeric_field.layout);
-            vec_append(&collector->numeric_field, numeric_field);
+            struct stats_field field = *(const struct stats_field *)get_struct(&rest, sizeof field);
+            field.name = get_string(&rest);
+            vec_append(&collector->fields, field);
         }
-        collector->first_field[dataset + 1] = collector->numeric_field.count;
+        collector->first_field[dataset + 1] = collector->fields.count;
     }
 }
 
@@ -88,14 +87,13 @@ struct stats_collector *stats_collector_new(const struct manifest *manifest,
 {
     struct stats_collector *collector = xcalloc(1, sizeof *collector);
     for (size_t i = 0; comm_is_root() && i < manifest->datasets.count; i++)
-        describe_series(&manifest->datasets.at[i], catalog, &collector->description);
+        describe_fields(&manifest->datasets.at[i], catalog, &collector->description);
     comm_bcast(&collector->description);
-    read_series(collector, manifest->datasets.count);
-    collector->accumulators =
-        xcalloc(collector->numeric_field.count, sizeof(struct stats_accumulator));
-    collector->locks = xcalloc(collector->numeric_field.count, sizeof(pthread_mutex_t));
-    collector->is_shared = xcalloc(collector->numeric_field.count, sizeof(bool));
-    for (size_t i = 0; i < collector->numeric_field.count; i++)
+    read_fields(collector, manifest->datasets.count);
+    collector->accumulators = xcalloc(collector->fields.count, sizeof(struct stats_accumulator));
+    collector->locks = xcalloc(collector->fields.count, sizeof(pthread_mutex_t));
+    collector->is_shared = xcalloc(collector->fields.count, sizeof(bool));
+    for (size_t i = 0; i < collector->fields.count; i++)
         pthread_mutex_init(&collector->locks[i], NULL);
     if (comm_is_root())
         add_scalars(collector, manifest, catalog);
@@ -106,17 +104,17 @@ void stats_collector_free(struct stats_collector *collector)
 {
     if (!collector)
         return;
-    for (size_t i = 0; i < collector->numeric_field.count; i++) {
+    for (size_t i = 0; i < collector->fields.count; i++) {
         distinct_count_free(&collector->accumulators[i].distinct_count);
         pthread_mutex_destroy(&collector->locks[i]);
     }
     buffer_free(&collector->description);
-    free(collector->numeric_field.at);
+    free(collector->fields.at);
     free(collector->first_field);
     free(collector->accumulators);
     free(collector->locks);
     free(collector->is_shared);
-    free(collector->unfolded.at);
+    free(collector->unreduced.at);
     free(collector);
 }
 
@@ -130,10 +128,10 @@ void stats_collector_add(struct stats_collector *collector, size_t dataset, cons
 {
     for (size_t i = collector->first_field[dataset]; i < collector->first_field[dataset + 1]; i++) {
         struct stats_accumulator own = {0};
-        stats_accumulator_add(&own, &collector->numeric_field.at[i].layout, elements, count);
+        stats_accumulator_add(&own, &collector->fields.at[i], elements, count);
         pthread_mutex_lock(&collector->locks[i]);
         struct stats_accumulator *all = &collector->accumulators[i];
-        if (!all->counts.numbers) { /* most datasets come in one piece */
+        if (!all->counts.numbers) { /* most datasets come all at once */
             all->distinct_count = own.distinct_count;
             own.distinct_count = (struct distinct_count){0};
         }
@@ -147,34 +145,33 @@ bool stats_collector_share(struct stats_collector *collector, size_t dataset)
 {
     for (size_t i = collector->first_field[dataset]; i < collector->first_field[dataset + 1]; i++) {
         collector->is_shared[i] = true;
-        vec_append(&collector->unfolded, i);
+        vec_append(&collector->unreduced, i);
     }
-    return collector->unfolded.count >= SHARED_SERIES_PER_FOLD;
+    return collector->unreduced.count >= SHARED_FIELDS_PER_REDUCTION;
 }
 
 void stats_collector_finalize_before(struct stats_collector *collector, size_t end)
 {
-    for (; collector->settled < collector->first_field[end]; collector->settled++) {
-        size_t i = collector->settled;
+    for (; collector->finalized < collector->first_field[end]; collector->finalized++) {
+        size_t i = collector->finalized;
         if (!collector->is_shared[i])
-            stats_accumulator_finalize(&collector->accumulators[i],
-                                       &collector->numeric_field.at[i].layout);
+            stats_accumulator_finalize(&collector->accumulators[i], &collector->fields.at[i]);
     }
 }
 
-static void encode_unfolded(const void *state, struct buffer *encoded)
+static void encode_unreduced(const void *state, struct buffer *encoded)
 {
     const struct stats_collector *collector = state;
-    vec_each (i, &collector->unfolded) {
+    vec_each (i, &collector->unreduced) {
         put_struct(encoded, &collector->accumulators[*i].counts, sizeof(struct stats_counts));
         put_distinct_count(encoded, &collector->accumulators[*i].distinct_count);
     }
 }
 
-static void absorb_unfolded(void *state, struct bytes encoded)
+static void absorb_unreduced(void *state, struct bytes encoded)
 {
     struct stats_collector *collector = state;
-    vec_each (i, &collector->unfolded) {
+    vec_each (i, &collector->unreduced) {
         struct stats_accumulator other = {
             .counts = *(const struct stats_counts *)get_struct(&encoded, sizeof other.counts)};
         other.distinct_count = get_distinct_count(&encoded);
@@ -184,27 +181,26 @@ static void absorb_unfolded(void *state, struct bytes encoded)
 
 void stats_collector_reduce(struct stats_collector *collector)
 {
-    comm_reduce(collector, encode_unfolded, absorb_unfolded);
-    vec_each (i, &collector->unfolded) {
+    comm_reduce(collector, encode_unreduced, absorb_unreduced);
+    vec_each (i, &collector->unreduced) {
         struct stats_accumulator *accumulator = &collector->accumulators[*i];
         if (!comm_is_root()) {
             distinct_count_free(&accumulator->distinct_count);
             *accumulator = (struct stats_accumulator){0};
         }
-        stats_accumulator_finalize(accumulator, &collector->numeric_field.at[*i].layout);
+        stats_accumulator_finalize(accumulator, &collector->fields.at[*i]);
     }
-    collector->unfolded.count = 0;
+    collector->unreduced.count = 0;
 }
 
-/* One rank has the counts of each series, and the others have zeros. */
+/* One rank has the counts of each field, and the others have zeros. */
 void stats_collector_finish(struct stats_collector *collector)
 {
-    AUTO_FREE struct stats_counts *all = xcalloc(collector->numeric_field.count, sizeof *all);
-    for (size_t i = 0; i < collector->numeric_field.count; i++)
+    AUTO_FREE struct stats_counts *all = xcalloc(collector->fields.count, sizeof *all);
+    for (size_t i = 0; i < collector->fields.count; i++)
         all[i] = collector->accumulators[i].counts;
-    comm_allreduce_sum((uint64_t *)all,
-                       collector->numeric_field.count * (sizeof *all / sizeof(uint64_t)));
-    for (size_t i = 0; i < collector->numeric_field.count; i++)
+    comm_allreduce_sum((uint64_t *)all, collector->fields.count * (sizeof *all / sizeof(uint64_t)));
+    for (size_t i = 0; i < collector->fields.count; i++)
         collector->accumulators[i].counts = all[i];
 }
 
@@ -212,6 +208,6 @@ void stats_collector_result(const struct stats_collector *collector, size_t data
                             statistics_list *result)
 {
     for (size_t i = collector->first_field[dataset]; i < collector->first_field[dataset + 1]; i++)
-        vec_append(result, statistics_of(&collector->numeric_field.at[i],
-                                         &collector->accumulators[i].counts));
+        vec_append(result,
+                   statistics_of(&collector->fields.at[i], &collector->accumulators[i].counts));
 }

@@ -76,16 +76,16 @@ static void test_type(const char *name, hid_t type, const long double *numbers, 
     AUTO_FREE unsigned char *values = xcalloc(count, 2 * sizeof *numbers);
     memcpy(values, numbers, count * sizeof *numbers);
     H5Tconvert(H5T_NATIVE_LDOUBLE, type, count, values, NULL, H5P_DEFAULT);
-    AUTO_VEC numeric_field_list list = {0};
-    numeric_fields_find(type, NULL, &list, NULL);
+    AUTO_VEC stats_field_list list = {0};
+    stats_fields_find(type, NULL, &list, NULL);
     struct stats_accumulator all = {0};
     for (size_t i = 0; i < count; i++) {
         struct stats_accumulator one = {0};
-        stats_accumulator_add(&one, &list.at->layout, values + i * H5Tget_size(type), 1);
+        stats_accumulator_add(&one, list.at, values + i * H5Tget_size(type), 1);
         stats_accumulator_join(&all, &one);
         distinct_count_free(&one.distinct_count);
     }
-    stats_accumulator_finalize(&all, &list.at->layout);
+    stats_accumulator_finalize(&all, list.at);
     struct statistics found = statistics_of(list.at, &all.counts);
     ok(list.count == 1 && statistics_agree(&found, &expected), "%s: %Lg to %Lg", name, found.least,
        found.most);
