@@ -12,6 +12,7 @@ util_sources = \
 	engine/util/mpi_check.c engine/util/mpi_check.h \
 	engine/util/paths.c engine/util/paths.h \
 	engine/util/random.c engine/util/random.h \
+	engine/util/records.c engine/util/records.h \
 	engine/util/text.c engine/util/text.h \
 	engine/util/threads.c engine/util/threads.h \
 	engine/util/value.c engine/util/value.h

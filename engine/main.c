@@ -10,6 +10,7 @@
 #include "hdf5/library.h"
 #include "merge.h"
 #include "util/log.h"
+#include "util/records.h"
 
 /* Each round allocates what the last one freed. Fresh pages would cost more than filling them. */
 static void keep_freed_memory(void)
@@ -48,6 +49,7 @@ int main(int argc, char **argv)
     struct error error;
     keep_freed_memory();
     fill_standard_streams();
+    records_start();
     signals_start(true, false);
     int status =
         options_parse(&options, (size_t)argc - 1, argv + 1, &error) ? EXIT_SUCCESS : EXIT_USAGE;
@@ -57,6 +59,8 @@ int main(int argc, char **argv)
     h5_start();
     if (!comm_start(status == EXIT_SUCCESS && options.storage.contiguous, &error))
         status = EXIT_USAGE;
+    if (comm_is_root())
+        records_open();
     log_mute(!comm_is_root());
     log_hide_progress(options.quiet);
     signals_start(comm_is_root(), comm_size() > 1);
@@ -67,6 +71,7 @@ int main(int argc, char **argv)
 
     /* All is said. A launcher stops the ranks that remain once one has ended with a failure. */
     signals_hold(true);
+    records_close();
     comm_stop();
     options_free(&options);
     return status;

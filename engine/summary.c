@@ -6,6 +6,7 @@
 #include "table.h"
 #include "util/arith.h"
 #include "util/log.h"
+#include "util/records.h"
 #include "util/text.h"
 
 enum {
@@ -110,12 +111,12 @@ void summary_unsummarised(const struct manifest *manifest)
 }
 
 /* The plugin adds them up, so only the first counts the inputs. */
-static void give_receipts(const struct input_set *set, const struct output_lock *lock,
-                          const struct summary *summary)
+static void write_output_records(const struct input_set *set, const struct output_lock *lock,
+                                 const struct summary *summary)
 {
     for (size_t part = 0; part < lock->files.count; part++) {
-        log_output_record(lock->files.at[part].output, part ? 0 : inputs_bytes(set),
-                          summary->sizes.at[part], part ? 0 : set->skipped.count);
+        records_write_output(lock->files.at[part].output, part ? 0 : inputs_bytes(set),
+                             summary->sizes.at[part], part ? 0 : set->skipped.count);
     }
 }
 
@@ -136,7 +137,7 @@ void summary_merged(const struct merge *merge, const struct output_lock *lock,
                label_bytes(inputs_bytes(set)).text, label_bytes(size).text, seconds,
                is_verified ? ", verified" : "", merge->gpu_ranks ? gpus : "");
     if (merge->options->job_folder)
-        give_receipts(set, lock, summary);
+        write_output_records(set, lock, summary);
 }
 
 void summary_verified(const char *output, const struct manifest *manifest, bool quiet)

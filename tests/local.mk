@@ -94,7 +94,7 @@ fault-sweep: all tests/env tests/safety/faults/inject.la
 
 slurm_tests = tests/slurm/burst_buffer.py tests/slurm/confined.py tests/slurm/endings.py \
 	tests/slurm/keys.py tests/slurm/main_job.py tests/slurm/policy.py tests/slurm/privilege.py \
-	tests/slurm/rescue.py
+	tests/slurm/records.py tests/slurm/rescue.py
 if HAVE_SLURM
 TESTS += $(slurm_tests)
 endif

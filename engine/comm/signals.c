@@ -3,12 +3,10 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "util/error.h"
+#include "util/log.h"
 #include "util/memory.h"
-#include "util/text.h"
 
 static const struct cleanup_files *_Atomic files_to_remove;
 static const char *_Atomic current_file;
@@ -24,20 +22,12 @@ static bool remove_cleanup_files(const struct cleanup_files *cleanup_files)
     return true;
 }
 
-static void print_error(const char *subject, const char *message)
-{
-    static char line[sizeof(struct error)];
-    char *end = stpcpy(line, "h5concat: error: ");
-    end += text_escape(subject, end, sizeof line / 2);
-    end = stpcpy(stpcpy(end, message), "\n");
-    (void)!write(STDERR_FILENO, line, (size_t)(end - line));
-}
-
 /*
  * Safe in a signal handler. The rank that removes the temp file prints the message; while there is
  * no such file, `prints` decides.
  */
-static _Noreturn void exit_with_error(bool prints, const char *subject, const char *message)
+static _Noreturn void exit_with_error(bool prints, enum error_code code, const char *subject,
+                                      const char *message)
 {
     static atomic_flag is_exiting = ATOMIC_FLAG_INIT;
     sigset_t all;
@@ -50,7 +40,7 @@ static _Noreturn void exit_with_error(bool prints, const char *subject, const ch
     if (cleanup_files)
         prints = remove_cleanup_files(cleanup_files);
     if (prints)
-        print_error(subject, message);
+        log_fatal(code, subject, message);
     else
         sleep(1); /* a launcher kills all ranks once one has ended, even the one that cleans up */
     _exit(EXIT_FAILURE);
@@ -65,7 +55,8 @@ static void on_stop_request(int signal_number)
     }
     is_pending = true;
     if (!is_held)
-        exit_with_error(is_root, "", "interrupted; nothing is lost, so run the merge again");
+        exit_with_error(is_root, ERROR_INTERRUPTED, "",
+                        "interrupted; nothing is lost, so run the merge again");
 }
 
 static void on_crash(int signal_number)
@@ -73,16 +64,17 @@ static void on_crash(int signal_number)
     (void)signal_number;
     const char *file = current_file;
     if (file)
-        exit_with_error(true, file,
+        exit_with_error(true, ERROR_DAMAGED_INPUT, file,
                         ": reading it crashed HDF5, so it is probably damaged; leave it out");
-    exit_with_error(true, "", "internal fault; nothing is lost, but please report this");
+    exit_with_error(true, ERROR_INTERNAL_FAULT, "",
+                    "internal fault; nothing is lost, but please report this");
 }
 
 static void on_exhaustion(void)
 {
     const char *file = current_file;
     exit_with_error(
-        true, file ? file : "",
+        true, ERROR_OTHER, file ? file : "",
         file ? ": out of memory while reading it; lower -b, or give the merge more memory"
              : "out of memory; lower -b, or give the merge more memory");
 }

@@ -21,9 +21,14 @@ struct buffer {
 
 bool bytes_equal(struct bytes a, struct bytes b);
 
+static inline struct bytes bytes_of(const void *data, size_t size)
+{
+    return (struct bytes){.data = data, .size = size};
+}
+
 static inline struct bytes buffer_bytes(const struct buffer *buffer)
 {
-    return (struct bytes){buffer->data, buffer->size};
+    return bytes_of(buffer->data, buffer->size);
 }
 
 /* Both may move the data, and leave new bytes uninitialised. */

@@ -11,7 +11,9 @@
 /* What a caller may need to tell apart. Nothing decides by the wording of a message. */
 enum error_code {
     ERROR_OTHER,
-    ERROR_DAMAGED_INPUT, /* the contents of `input`, which --skip-damaged may leave out */
+    ERROR_INTERRUPTED,    /* by a signal */
+    ERROR_INTERNAL_FAULT, /* a crash that no input explains */
+    ERROR_DAMAGED_INPUT,  /* the contents of `input`, which --skip-damaged may leave out */
 };
 
 struct error {

@@ -1,13 +1,20 @@
 #include "util/log.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "util/buffer.h"
+#include "util/records.h"
 #include "util/text.h"
+
+#define ERROR_PREFIX "h5concat: error: "
+
+enum level {
+    LEVEL_ERROR,
+    LEVEL_NOTICE,
+    LEVEL_RESULT
+};
 
 enum {
     BAR_WIDTH = 40
@@ -28,38 +35,60 @@ double clock_seconds(void)
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-static void write_line(FILE *stream, const char *prefix, const char *format, va_list arguments)
+static void write_line(enum level level, const char *format, va_list arguments)
 {
+    static const char *const prefixes[] = {
+        [LEVEL_ERROR] = ERROR_PREFIX, [LEVEL_NOTICE] = "h5concat: notice: ", [LEVEL_RESULT] = ""};
     if (muted)
         return;
     log_progress_end();
     AUTO_FREE char *line = text_vformat(format, arguments);
     AUTO_FREE char *safe = text_printable(line);
-    fprintf(stream, "%s%s\n", prefix, safe);
-    fflush(stream);
+    if (!records_are_on()) {
+        FILE *stream = level == LEVEL_RESULT ? stdout : stderr;
+        fprintf(stream, "%s%s\n", prefixes[level], safe);
+        fflush(stream);
+    } else if (level == LEVEL_ERROR) {
+        records_write_error(safe);
+    } else {
+        records_write_message(prefixes[level], safe);
+    }
 }
 
-#define WRITE_LINE(stream, prefix, format)                                                         \
+#define WRITE_LINE(level, format)                                                                  \
     do {                                                                                           \
         va_list arguments;                                                                         \
         va_start(arguments, format);                                                               \
-        write_line(stream, prefix, format, arguments);                                             \
+        write_line(level, format, arguments);                                                      \
         va_end(arguments);                                                                         \
     } while (0)
 
 void log_error(const char *format, ...)
 {
-    WRITE_LINE(stderr, "h5concat: error: ", format);
+    WRITE_LINE(LEVEL_ERROR, format);
 }
 
 void log_notice(const char *format, ...)
 {
-    WRITE_LINE(stderr, "h5concat: notice: ", format);
+    WRITE_LINE(LEVEL_NOTICE, format);
 }
 
 void log_result(const char *format, ...)
 {
-    WRITE_LINE(stdout, "", format);
+    WRITE_LINE(LEVEL_RESULT, format);
+}
+
+void log_fatal(enum error_code code, const char *subject, const char *message)
+{
+    static char line[sizeof(struct error)];
+    char *text = stpcpy(line, ERROR_PREFIX);
+    char *end = stpcpy(text + text_escape(subject, text, sizeof line / 2), message);
+    if (records_are_on()) {
+        records_write_fatal(code, text);
+        return;
+    }
+    *end++ = '\n';
+    (void)!write(STDERR_FILENO, line, (size_t)(end - line));
 }
 
 bool log_check_result(bool is_fine, const char *topic, const char *format, ...)
@@ -70,13 +99,6 @@ bool log_check_result(bool is_fine, const char *topic, const char *format, ...)
     va_end(arguments);
     log_result("%-5s %-7s %s", is_fine ? "ok" : "FAULT", topic, text);
     return is_fine;
-}
-
-void log_output_record(const char *output, uint64_t bytes_in, uint64_t bytes_out, size_t skipped)
-{
-    AUTO_FREE char *name =
-        bytes_to_hex((struct bytes){(const unsigned char *)output, strlen(output)});
-    log_result(JOB_RECEIPT "%" PRIu64 " %" PRIu64 " %zu %s", bytes_in, bytes_out, skipped, name);
 }
 
 void log_hide_progress(bool hide)

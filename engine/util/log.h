@@ -1,8 +1,8 @@
-/* Lines for the user. Each is written whole, with control characters escaped. */
+/*
+ * Messages for the user. Each line is written whole, with control characters escaped. Under a job's
+ * helper they become result records; see records.h.
+ */
 #pragma once
-
-#include <stddef.h>
-#include <stdint.h>
 
 #include "util/error.h"
 
@@ -12,15 +12,14 @@ void log_mute(bool mute);
 void log_error(const char *format, ...) PRINTF_LIKE(1);
 void log_notice(const char *format, ...) PRINTF_LIKE(1);
 
+/* The error that ends the process. Safe in a signal handler, for one thread, and never muted. */
+void log_fatal(enum error_code code, const char *subject, const char *message);
+
 /* To standard output, with no prefix. */
 void log_result(const char *format, ...) PRINTF_LIKE(1);
 
 /* A line of `h5concat doctor`. Returns `is_fine`. A fault says how to mend it. */
 bool log_check_result(bool is_fine, const char *topic, const char *format, ...) PRINTF_LIKE(3);
-
-/* For the plugin, a line for each output: bytes in and out, inputs skipped, and the name in hex. */
-#define JOB_RECEIPT "h5concat-receipt "
-void log_output_record(const char *output, uint64_t bytes_in, uint64_t bytes_out, size_t skipped);
 
 /* Draws a progress bar, unless it is hidden or no person is watching. The next line replaces it. */
 void log_hide_progress(bool hide);

@@ -4,6 +4,7 @@
 #include "spank/job/process.h"
 #include "spank/job/rank_exec.h"
 #include "util/paths.h"
+#include "util/records.h"
 #include "util/text.h"
 
 #define RENDEZVOUS_VARIABLE "H5CONCAT_RENDEZVOUS"
@@ -58,7 +59,7 @@ void launcher_mpiexec(const struct rendezvous *rendezvous, const word_list *host
     words_add(words, "%s", job->settings.mpiexec);
     words_add_all(words,
                   "--bind-to none --oversubscribe --leave-session-attached -x " WORDS_VARIABLE
-                  " -x " MEMORY_VARIABLE " -x " GPUS_VARIABLE);
+                  " -x " MEMORY_VARIABLE " -x " GPUS_VARIABLE " -x " RECORDS_VARIABLE);
     words_add_all(words, job->settings.mpiexec_options);
     words_add(words, "--wdir");
     words_add(words, "%s", job_work_dir(job));

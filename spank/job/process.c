@@ -15,7 +15,8 @@
 #include "util/log.h"
 #include "util/text.h"
 
-#define MAX_OUTPUT_BYTES MIB
+/* A child that prints without end must not exhaust the node's memory. */
+#define MAX_OUTPUT_BYTES (64 * MIB)
 
 enum {
     PAUSE_MS = 20
@@ -54,6 +55,8 @@ pid_t process_spawn(strings *words, strings *environment, const char *work_dir, 
 {
     vec_append(words, NULL);
     vec_append(environment, NULL);
+    words->count--;
+    environment->count--;
     pid_t child = fork();
     if (child != 0)
         return child;

@@ -1,54 +1,160 @@
 #include "spank/job/run_engine.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "spank/common/argv.h"
 #include "spank/job/mpi_launch.h"
 #include "spank/job/process.h"
 #include "spank/job/rank_exec.h"
+#include "util/fs.h"
+#include "util/json.h"
 #include "util/log.h"
 #include "util/paths.h"
+#include "util/records.h"
 #include "util/text.h"
-
-#define ERROR_PREFIX "h5concat: error: "
 
 enum {
     MAX_LAUNCHES = 2, /* on a busy node, Open MPI 4.1 now and then crashes as it starts */
-    MAX_LAUNCHER_LINES = 12
+    MAX_CLUES = 12
 };
 
-static void take_receipt(const struct job *job, const char *receipt, struct outcome *outcome)
+/* What one launch of the engine has reported. */
+struct report {
+    int wait_status;
+    json_int_t next_number;
+    bool has_end, has_gap;
+    strings clues; /* what the launcher printed, for when the engine gives no reason */
+};
+
+static json_int_t integer_in(const json_t *record, const char *key)
 {
-    char *rest;
-    outcome->facts.bytes_in += strtoull(receipt, &rest, 10);
-    outcome->facts.bytes_out += strtoull(rest, &rest, 10);
-    outcome->facts.skipped_inputs += strtoull(rest, &rest, 10);
+    return json_integer_value(json_object_get(record, key));
+}
+
+static const char *text_in(const json_t *record, const char *key)
+{
+    const char *text = json_string_value(json_object_get(record, key));
+    return text ? text : "";
+}
+
+static void add_output(const struct job *job, const json_t *record, struct outcome *outcome)
+{
+    outcome->facts.bytes_in += (uint64_t)integer_in(record, "bytes_in");
+    outcome->facts.bytes_out += (uint64_t)integer_in(record, "bytes_out");
+    outcome->facts.skipped_inputs += (uint64_t)integer_in(record, "inputs_skipped");
     AUTO_BUFFER struct buffer name = {0};
-    bytes_from_hex(text_trim(rest), &name);
+    bytes_from_hex(text_in(record, "name_hex"), &name);
     AUTO_FREE char *output = buffer_take_text(&name);
     vec_append(&outcome->outputs, path_join(job_work_dir(job), output));
 }
 
-/* Passes on what the engine said, and sets aside what its launcher did. */
-static void read_transcript(const struct job *job, char *transcript, struct outcome *outcome,
-                            strings *others)
+/* An interruption or a crash is no verdict on the files, so the merge may be tried again. */
+static void add_error(const json_t *record, struct report *report, struct outcome *outcome)
 {
-    for (char *line; (line = strsep(&transcript, "\n"));) {
-        line = text_trim(line);
-        if (text_starts_with(line, JOB_RECEIPT)) {
-            take_receipt(job, line + strlen(JOB_RECEIPT), outcome);
-        } else if (text_starts_with(line, ERROR_PREFIX "interrupted")) {
-            continue;
-        } else if (text_starts_with(line, ERROR_PREFIX "internal fault")) {
-            vec_append(others, xstrdup(line + strlen(ERROR_PREFIX)));
-        } else if (text_starts_with(line, ERROR_PREFIX)) {
-            outcome_fail(outcome, "%s", line + strlen(ERROR_PREFIX));
-        } else if (text_starts_with(line, "h5concat: ")) {
-            outcome_say(outcome, "%s", line);
-        } else if (line[strspn(line, "-")] && others->count < MAX_LAUNCHER_LINES) {
-            vec_append(others, xstrdup(line));
-        }
+    json_int_t code = integer_in(record, "code");
+    if (code == ERROR_INTERNAL_FAULT)
+        vec_append(&report->clues, xstrdup(text_in(record, "text")));
+    else if (code != ERROR_INTERRUPTED)
+        outcome_fail(outcome, "%s", text_in(record, "text"));
+}
+
+static void add_record(const struct job *job, const json_t *record, struct report *report,
+                       struct outcome *outcome)
+{
+    if (json_object_get(record, "number")) {
+        json_int_t number = integer_in(record, "number");
+        if (number < report->next_number) /* it reached the file, though its write failed */
+            return;
+        report->has_gap |= number > report->next_number;
+        report->next_number = number + 1;
     }
+    const char *type = text_in(record, "record");
+    if (text_equal(type, "message"))
+        outcome_say(outcome, "%s", text_in(record, "text"));
+    else if (text_equal(type, "output"))
+        add_output(job, record, outcome);
+    else if (text_equal(type, "error"))
+        add_error(record, report, outcome);
+    else if (text_equal(type, "end"))
+        report->has_end = true;
+}
+
+/* Empties `lines`. Those that are no records go to `clues`, unless that is NULL. */
+static void add_records(const struct job *job, struct buffer *lines, strings *clues,
+                        struct report *report, struct outcome *outcome)
+{
+    AUTO_FREE char *text = buffer_take_text(lines);
+    for (char *rest = text; rest;) {
+        char *line = text_trim(strsep(&rest, "\n"));
+        AUTO_JSON json_t *record = json_loads(line, 0, NULL);
+        bool is_rule = !line[strspn(line, "-")];
+        if (json_object_get(record, "record"))
+            add_record(job, record, report, outcome);
+        else if (clues && !is_rule && clues->count < MAX_CLUES)
+            vec_append(clues, xstrdup(line));
+    }
+}
+
+/*
+ * The root rank may be on another node, so the file goes beside the status file, in the working
+ * directory. If it cannot be created, the engine fails to open it and uses standard output.
+ */
+static char *create_records_file(const struct job *job)
+{
+    AUTO_FREE char *beside = text_format("%s/h5concat-%s.records", job_work_dir(job), job->id);
+    char *path = path_temporary(beside);
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    close_descriptor(&fd);
+    return path;
+}
+
+static struct report launch(const struct job *job, strings *words, strings *environment,
+                            double deadline, struct outcome *outcome)
+{
+    struct report report = {0};
+    AUTO_BUFFER struct buffer printed = {0};
+    AUTO_BUFFER struct buffer written = {0};
+    AUTO_FREE char *path = create_records_file(job);
+    AUTO_FREE char *variable = text_format(RECORDS_VARIABLE "=%s", path);
+    environment_override(environment, variable);
+    report.wait_status = process_run(words, environment, job_work_dir(job), deadline, &printed);
+    file_read(path, &written); /* what cannot be read shows as missing records */
+    unlink(path);
+    add_records(job, &written, NULL, &report, outcome);
+    add_records(job, &printed, &report.clues, &report, outcome);
+    return report;
+}
+
+/* Success takes both the exit status 0 and every record. */
+static bool conclude(const struct report *report, const char *launcher, bool has_job_failed,
+                     double seconds, struct outcome *outcome)
+{
+    if (outcome->facts.result == RESULT_FAILED)
+        return true;
+    if (report->wait_status == PROCESS_STOPPED) {
+        outcome_fail(outcome, "the merge was stopped after %.0f seconds, when its time was up",
+                     seconds);
+        return false;
+    }
+    if (report->wait_status != 0) {
+        outcome_fail(
+            outcome,
+            "%s could not run the merge to its end; h5concat doctor checks the installation",
+            launcher);
+        vec_each (clue, &report->clues)
+            outcome_say(outcome, "h5concat:   %s", *clue);
+        return false;
+    }
+    if (!report->has_end || report->has_gap)
+        outcome_fail(outcome, "the merge ended, but its report is incomplete; look for its "
+                              "outputs, and check them with h5concat verify");
+    else if (!outcome->outputs.count)
+        outcome->facts.result = RESULT_NOTHING;
+    else
+        outcome->facts.result = has_job_failed ? RESULT_PARTIAL : RESULT_MERGED;
+    return true;
 }
 
 bool merge_attempt(const struct job *job, const struct attempt *attempt, struct outcome *outcome)
@@ -58,7 +164,6 @@ bool merge_attempt(const struct job *job, const struct attempt *attempt, struct 
     AUTO_STRINGS strings engine = {0};
     AUTO_STRINGS strings words = {0};
     AUTO_STRINGS strings environment = {0};
-    AUTO_STRINGS strings others = {0};
     outcome->facts.is_from_step = !attempt->hosts;
     if (!command_words(job, attempt->has_job_failed, shape, &engine, &error)) {
         outcome_fail(outcome, "%s", error.text);
@@ -75,36 +180,18 @@ bool merge_attempt(const struct job *job, const struct attempt *attempt, struct 
 
     double start = clock_seconds();
     size_t said_before = outcome->lines.count;
-    int status = 0;
+    struct report report = {0};
     outcome->facts.result = RESULT_PENDING;
     for (int launches = 0; launches < MAX_LAUNCHES; launches++) {
-        AUTO_BUFFER struct buffer said = {0};
-        strings_free(&others);
-        status = process_run(&words, &environment, job_work_dir(job), attempt->deadline, &said);
-        AUTO_FREE char *transcript = buffer_take_text(&said);
-        read_transcript(job, transcript, outcome, &others);
-        if (status == 0 || outcome->lines.count > said_before ||
+        strings_free(&report.clues);
+        report = launch(job, &words, &environment, attempt->deadline, outcome);
+        if (report.wait_status == 0 || outcome->lines.count > said_before ||
             !process_may_go_on(attempt->deadline))
             break;
     }
-    outcome->facts.milliseconds += (uint64_t)(1000 * (clock_seconds() - start));
-    if (outcome->facts.result == RESULT_FAILED)
-        return true;
-    if (status == 0) {
-        outcome->facts.result = !outcome->outputs.count   ? RESULT_NOTHING
-                                : attempt->has_job_failed ? RESULT_PARTIAL
-                                                          : RESULT_MERGED;
-        return true;
-    }
-    if (status == PROCESS_STOPPED) {
-        outcome_fail(outcome, "the merge was stopped after %.0f seconds, when its time was up",
-                     clock_seconds() - start);
-        return false;
-    }
-    outcome_fail(outcome,
-                 "%s could not run the merge to its end; h5concat doctor checks the installation",
-                 words.at[0]);
-    vec_each (line, &others)
-        outcome_say(outcome, "h5concat:   %s", *line);
-    return false;
+    double seconds = clock_seconds() - start;
+    outcome->facts.milliseconds += (uint64_t)(1000 * seconds);
+    bool is_final = conclude(&report, words.at[0], attempt->has_job_failed, seconds, outcome);
+    strings_free(&report.clues);
+    return is_final;
 }

@@ -234,15 +234,16 @@ def dry_run_shows_the_shapes(t):
 
 
 @case
-def plugin_gets_a_receipt_for_each_part(t):
+def the_jobs_helper_gets_a_record_for_each_part(t):
     size = sum(path.stat().st_size for path in pair(t))
     job = [f"--job-folder={t.folder}", "--job-tasks=2", "--job-failed"]
-    succeeds(t, *job, "--parts=2", "-o", "job/")
-    receipts = [line.split()[1:] for line in t.said.splitlines() if "h5concat-receipt" in line]
+    assert t.run(*job, "--parts=2", "-o", "job/", env={"H5CONCAT_RECORDS": ""}) == 0, t.said
+    records = [json.loads(line) for line in t.said.splitlines()]
+    outputs = [record for record in records if record["record"] == "output"]
     parts = [f"job/rank.{part}.partial.h5" for part in range(2)]
-    assert [bytes.fromhex(receipt[3]).decode() for receipt in receipts] == parts
-    assert [int(receipt[0]) for receipt in receipts] == [size, 0]
-    assert [int(receipt[1]) for receipt in receipts] == [
+    assert [bytes.fromhex(output["name_hex"]).decode() for output in outputs] == parts
+    assert [output["bytes_in"] for output in outputs] == [size, 0]
+    assert [output["bytes_out"] for output in outputs] == [
         (t.folder / part).stat().st_size for part in parts
     ]
 

@@ -1,0 +1,128 @@
+#include "util/records.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "util/buffer.h"
+#include "util/text.h"
+
+static const char *path;
+static bool is_open;
+static atomic_int file = -1;
+static uint64_t count;
+
+void records_start(void)
+{
+    path = getenv(RECORDS_VARIABLE);
+}
+
+bool records_are_on(void)
+{
+    return path != NULL;
+}
+
+static bool write_text(int fd, const char *text)
+{
+    while (*text) {
+        ssize_t done = write(fd, text, strlen(text));
+        if (done > 0)
+            text += done;
+        else if (done == 0 || errno != EINTR)
+            return false;
+    }
+    return true;
+}
+
+static void write_line(const char *line)
+{
+    if (file >= 0 && write_text(file, line))
+        return;
+    file = -1; /* for good, so that the records stay in order */
+    write_text(STDOUT_FILENO, line);
+}
+
+/* Printable text needs no other escapes. Returns the end, as stpcpy does. */
+static char *copy_escaped(char *to, const char *text)
+{
+    for (; *text; text++) {
+        if (*text == '"' || *text == '\\')
+            *to++ = '\\';
+        *to++ = *text;
+    }
+    *to = '\0';
+    return to;
+}
+
+static char *escaped(const char *text)
+{
+    char *copy = xmalloc(2 * strlen(text) + 1);
+    copy_escaped(copy, text);
+    return copy;
+}
+
+/* Each of the `fields` has a comma before it. */
+static void write_numbered(const char *type, const char *fields)
+{
+    if (!is_open)
+        return;
+    AUTO_FREE char *line =
+        text_format("{\"record\":\"%s\",\"number\":%" PRIu64 "%s}\n", type, count++, fields);
+    write_line(line);
+}
+
+void records_open(void)
+{
+    is_open = records_are_on();
+    /* Without O_DSYNC, a network file system would report a full disk only at the close. */
+    if (is_open)
+        file = open(path, O_WRONLY | O_APPEND | O_DSYNC | O_NOFOLLOW | O_CLOEXEC);
+}
+
+void records_close(void)
+{
+    write_numbered("end", "");
+    is_open = false;
+    int fd = atomic_exchange(&file, -1);
+    if (fd >= 0)
+        close(fd);
+}
+
+void records_write_message(const char *prefix, const char *text)
+{
+    AUTO_FREE char *json = escaped(text);
+    AUTO_FREE char *fields = text_format(",\"text\":\"%s%s\"", prefix, json);
+    write_numbered("message", fields);
+}
+
+void records_write_error(const char *text)
+{
+    AUTO_FREE char *json = escaped(text);
+    AUTO_FREE char *fields = text_format(",\"code\":%d,\"text\":\"%s\"", ERROR_OTHER, json);
+    write_numbered("error", fields);
+}
+
+void records_write_output(const char *name, uint64_t bytes_in, uint64_t bytes_out, size_t skipped)
+{
+    AUTO_FREE char *hex = bytes_to_hex(bytes_of(name, strlen(name)));
+    AUTO_FREE char *fields = text_format(",\"name_hex\":\"%s\",\"bytes_in\":%" PRIu64
+                                         ",\"bytes_out\":%" PRIu64 ",\"inputs_skipped\":%zu",
+                                         hex, bytes_in, bytes_out, skipped);
+    write_numbered("output", fields);
+}
+
+void records_write_fatal(enum error_code code, const char *text)
+{
+    static char line[3 * sizeof(struct error)];
+    assert(code <= 9 && strlen(text) < sizeof(struct error));
+    char *end = stpcpy(line, "{\"record\":\"error\",\"code\":");
+    *end++ = DIGITS[code];
+    end = stpcpy(end, ",\"text\":\"");
+    end = copy_escaped(end, text);
+    stpcpy(end, "\"}\n");
+    write_line(line);
+}

@@ -1,0 +1,40 @@
+/*
+ * Result records: how the engine reports to the job's helper, in place of messages to the user.
+ * Each is one line of JSON:
+ *
+ *   {"record":"message","number":0,"text":"h5concat: notice: ..."}
+ *   {"record":"output","number":1,"name_hex":"...","bytes_in":9,"bytes_out":7,"inputs_skipped":0}
+ *   {"record":"error","number":2,"code":0,"text":"..."}
+ *   {"record":"end","number":3}
+ *
+ * The helper creates a file and names it in RECORDS_VARIABLE, and the root rank alone appends to
+ * it. If that rank's node does not see the file, or its disk fills up, the rest of the records go
+ * to standard output, which the launcher carries to the helper. By their numbers the helper can
+ * tell that it has all of them, and each only once.
+ *
+ * A rank that is interrupted or crashes writes an error without a number, root or not.
+ */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "util/error.h"
+
+#define RECORDS_VARIABLE "H5CONCAT_RECORDS"
+
+/* Turns records on if that variable is set. Call it before anything can fail. */
+void records_start(void);
+bool records_are_on(void);
+
+/* For the root rank. Numbered records are written only between these two. */
+void records_open(void);
+void records_close(void);
+
+/* The text must be printable, as text_printable leaves it. */
+void records_write_message(const char *prefix, const char *text);
+void records_write_error(const char *text);
+void records_write_output(const char *name, uint64_t bytes_in, uint64_t bytes_out, size_t skipped);
+
+/* Safe in a signal handler, for one thread. The text must fit a struct error. */
+void records_write_fatal(enum error_code code, const char *text);
