@@ -155,6 +155,7 @@ rows_sources = \
 
 publish_sources = \
 	engine/publish/journal.c engine/publish/journal.h \
+	engine/publish/locked_file.c engine/publish/locked_file.h \
 	engine/publish/output_lock.c engine/publish/output_lock.h \
 	engine/publish/publish.c engine/publish/publish.h
 

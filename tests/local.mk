@@ -78,7 +78,8 @@ EXTRA_DIST += tests/verify/manifest-1.json
 
 ## safety
 
-python_tests += tests/safety/faults/sweep.py tests/safety/publish.py tests/safety/safety.py
+python_tests += tests/safety/faults/sweep.py tests/safety/publish.py tests/safety/recovery.py \
+	tests/safety/safety.py
 
 check_LTLIBRARIES += tests/safety/faults/inject.la
 tests_safety_faults_inject_la_CPPFLAGS =
@@ -112,6 +113,10 @@ tests_unit_threads_LDADD = libbase.la
 c_tests += tests/unit/comm
 tests_unit_comm_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_unit_comm_LDADD = libbase.la $(MPI_LIBS)
+
+c_tests += tests/unit/journal
+tests_unit_journal_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_unit_journal_LDADD = $(ENGINE_LDADD)
 
 c_tests += tests/unit/permutation
 tests_unit_permutation_CPPFLAGS = $(TEST_CPPFLAGS)

@@ -1,43 +1,61 @@
 /*
- * Gives all the parts of a merge their names, or none. The old ones are first put aside, so old and
- * new never stand together, and a journal lets the next merge settle a swap that was cut short.
- * One rank does it all. A failure leaves its cause in errno.
+ * The commit protocol: gives a merge's temp files their final names, all or none, even if the merge
+ * is killed on the way. One rank does it all, while it holds the lock.
+ *
+ * The temp files and their manifests are complete and synced beforehand. journal_commit then takes
+ * these steps, and syncs so that a crash cannot reorder them:
+ *
+ *   1. Record   Write into the lock file the id of each new file, and a hash of the command line.
+ *   2. Back up  Rename the files that are to be replaced to hidden names, the last first.
+ *   3. Rename   Give the new files their names, in order. The last rename is the commit point.
+ *   4. Finish   Mark the record as final, and delete the backups.
+ *
+ * The next merge to the same names calls journal_recover, which compares the files that stand with
+ * the record. Before the commit point it undoes: it deletes the new files, the last first, and puts
+ * the backups back. After that point it takes step 4. Both can be killed and repeated. No input is
+ * removed before step 4 is done, and a final record is never undone.
+ *
+ * Backups keep old and new parts from standing together. Each manifest is renamed before its part,
+ * since the manifest is what tells a file pattern that a part is no input.
+ *
+ * One file needs no backup: a single rename replaces the old file, so the name is never vacant and
+ * there is never anything to undo. Its old manifest must stay as long as the old file does, so the
+ * new one is left out of the record, and step 4 is to rename it and to sync both.
+ *
+ * The record outlives the commit, until the last input is removed. A rerun would otherwise replace
+ * a complete output with the inputs that happen to be left. By the hash, the same command knows to
+ * go on removing them, and any other knows to check that none is gone.
+ *
+ * A merge may be killed under one release and rerun under another, so the text must not change:
+ *
+ *   one file   "INODE SIZE MODIFIED_NS HASH\n"
+ *   parts      "HASH COUNT\n", COUNT times "INODE SIZE MODIFIED_NS \n", and from step 4 "final"
+ *
+ * HASH is 16 hexadecimal digits, and the rest is decimal. COUNT is twice the number of parts.
  */
 #pragma once
 
-#include <sys/stat.h>
+#include "publish/locked_file.h"
 
-#include "util/memory.h"
-
-/* A file that is to get the name `path`. */
-struct pending_rename {
-    const char *temp_file, *path;
-    bool replaces;
+/* In every state but the first, the lock file must stay. */
+enum journal_state {
+    JOURNAL_EMPTY,           /* it holds nothing that a later merge needs */
+    JOURNAL_UNSETTLED,       /* a step failed, and left work for the next journal_recover */
+    JOURNAL_COMMITTED,       /* this command's output stands, and its inputs may be removed */
+    JOURNAL_OTHER_COMMITTED, /* another command's stands, and some of its inputs may be gone */
 };
 
 struct journal {
-    const char *names; /* with {part} */
-    int fd;            /* a descriptor, which stays the caller's */
-    uint64_t command;
-    strings identities; /* of the new files: the manifest of each part, and then the part */
-    bool is_final;      /* inputs may be gone, so there is no way back */
+    const char *output; /* with {part}, if it has parts */
+    bool has_parts;
+    const locked_file_list *files;
+    uint64_t command_hash;
+    int fd; /* of the lock file */
+    enum journal_state state;
 };
 
-/* What tells a file from any that takes its name. To be freed. */
-char *file_identity(const struct stat *status);
+/* Finishes or undoes the commit that the lock file records, however many parts that had. */
+bool journal_recover(struct journal *journal, struct error *error);
 
-/* Writes the journal. `renames` has the manifest of each part, and then the part. */
-bool journal_begin(struct journal *journal, const struct pending_rename *renames, size_t count);
-
-/* After a failure, call journal_undo. */
-bool journal_rename(const struct journal *journal, const struct pending_rename *renames,
-                    size_t count);
-
-/* Both can be repeated, from wherever they were cut short. */
-bool journal_undo(const struct journal *journal);
-bool journal_finish(struct journal *journal);
-
-/* Reads the journal, and finishes or undoes its swap. Tells whether any of the new parts stand. */
-bool journal_recover(struct journal *journal, bool *stands);
-
-void journal_free(struct journal *journal);
+/* After a failure that leaves the journal empty, all names are as they were. */
+bool journal_commit(struct journal *journal, struct error *error);

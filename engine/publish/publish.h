@@ -1,19 +1,20 @@
 /*
- * The only stage that replaces an output or deletes an input. Whatever fails, either the complete
- * output stands under its name or every input still does; docs/safety.md gives the order of the
- * steps.
+ * The last stage: gives the output its name, and removes the inputs. No other code replaces or
+ * deletes a user's file. Whatever fails, either the complete output stands or every input still
+ * does; journal.h explains how. All three functions are collective, and are called in this order
+ * between output_lock_take and output_lock_release.
  */
 #pragma once
 
 #include "publish/output_lock.h"
 #include "verify/manifest.h"
 
-/* Collective. Completes the manifest of a part that is written, and makes a draft of it. */
+/* For each part, once its temp file is complete: fills in the manifest, and writes it out. */
 bool publish_prepare(const struct output_lock *lock, uint32_t part, const struct options *options,
                      struct manifest *manifest, struct error *error);
 
-/* Collective. Gives all drafts their names, or none. */
+/* Gives all temp files their names, or none. */
 bool publish_output(struct output_lock *lock, const struct options *options, struct error *error);
 
-/* Collective. Deletes the inputs that the manifest marks, unless they have changed. */
+/* Removes the inputs that the manifest marks, unless they have changed. */
 bool publish_finish(struct output_lock *lock, const struct manifest *manifest, struct error *error);

@@ -124,6 +124,11 @@ bool file_read_lines(const char *path, strings *lines, struct error *error)
     return true;
 }
 
+bool file_delete(const char *path)
+{
+    return unlink(path) == 0 || errno == ENOENT;
+}
+
 bool rename_no_replace(const char *from, const char *to)
 {
     if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0)

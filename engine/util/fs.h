@@ -34,6 +34,9 @@ bool file_post(const char *path, struct bytes contents);
  */
 bool file_read_lines(const char *path, strings *lines, struct error *error);
 
+/* As unlink, but a file that is not there counts as deleted. */
+bool file_delete(const char *path);
+
 /* Fails with EEXIST rather than replace `to`. */
 bool rename_no_replace(const char *from, const char *to);
 

@@ -91,12 +91,12 @@ def inputs_go_only_after_the_output_is_durable(t):
     watch = Fault()
     assert watch.run(t, "--remove-inputs", *MERGE) == 0, t.said
     steps = [
-        f"{call.kind} {'draft' if call.name.endswith('.tmp') else call.name}"
+        f"{call.kind} {'temp file' if call.name.endswith('.tmp') else call.name}"
         for call in watch.calls
         if call.kind in ("fsync", "rename") or call.kind == "unlink" and "rank" in call.name
     ]
     assert steps == [
-        "fsync draft",
+        "fsync temp file",
         "fsync ./.out.h5.h5concat-manifest",
         "fsync ./.out.h5.h5concat-lock",
         "rename ./out.h5",
@@ -149,8 +149,8 @@ def append_never_changes_the_old_file(t):
     os.link(t.out, t.folder / "old.h5")
     old = t.out.read_bytes()
     with paused(t, "-a", "--remove-inputs", "-o", t.out, paths[1], at="fsync", ranks=2) as merge:
-        (draft,) = t.folder.glob(".*.tmp")
-        assert draft.stat().st_mode & 0o777 == 0o600 and t.out.read_bytes() == old
+        (temp_file,) = t.folder.glob(".*.tmp")
+        assert temp_file.stat().st_mode & 0o777 == 0o600 and t.out.read_bytes() == old
     assert merge.returncode == 0 and (t.folder / "old.h5").read_bytes() == old, t.said
     equal(rows(t), range(900))
     assert t.out.stat().st_mode & 0o777 == 0o600 and paths[0].exists() and not paths[1].exists()
@@ -238,6 +238,29 @@ def rerun_after_a_kill_among_the_removals(t):
     t.refuse("rank1.h5", naming=["only copy of", "rank0.h5"])
     assert Fault("read", 1, "EIO", name="json").run(t, *arguments) == 1
     assert t.run(*arguments, ranks=2) == 0 and names(t) == OUTPUTS, t.said
+    equal(rows(t), range(900))
+
+
+@case
+def unreadable_manifest_does_not_give_up_the_only_copy(t):
+    pair(t)
+    killed(t, "--remove-inputs", *MERGE, at="unlink", name="rank1")
+    assert Fault("read", 1, "EIO", name="json").run(t, "--force", "-o", "out.h5", "rank1.h5") == 1
+    t.says("out.h5.json", "Input/output error")
+    equal(rows(t), range(900))
+
+
+@case
+def rerun_does_not_publish_the_manifest_of_a_later_merge(t):
+    pair(t)
+    arguments = ["--force", "--remove-inputs", *MERGE]
+    killed(t, *arguments, at="unlink", name="rank1")
+    later = ["-a", "-o", "out.h5", *t.files({"x": [900]}, name="more.h5")]
+    assert Fault("write", 1, "ENOSPC", name="manifest").run(t, *later) == 1
+    assert ".out.h5.h5concat-manifest" not in names(t)
+    killed(t, *later, at="fsync", name="manifest")
+    assert Fault("read", 1, "EIO", name="json").run(t, *arguments) == 1
+    assert t.run(*arguments) == 0 and names(t) == ["more.h5", *OUTPUTS], t.said
     equal(rows(t), range(900))
 
 
