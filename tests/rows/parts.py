@@ -192,7 +192,7 @@ def verify_looks_at_the_siblings(t):
 
 
 @case
-def request_to_stop_leaves_no_draft(t):
+def request_to_stop_leaves_no_temp_file(t):
     pair(t)
     for ranks in (0, 2):
         with paused(t, *MERGE, at="write", name=".p2.h5", ranks=ranks) as merge:

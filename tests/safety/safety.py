@@ -218,8 +218,8 @@ ODD_NAMES = ['it\'s "so" $(x)', "two\nlines", "\x1b[2J\t\x7f\x9b", "caf\udce9", 
 @case
 def odd_names_of_inputs_stay_text(t):
     paths = [t.folder / name for name in ODD_NAMES]
-    for path, source in zip(paths, numbered(t, len(paths))):
-        source.rename(path)
+    for path, plain in zip(paths, numbered(t, len(paths))):
+        plain.rename(path)
     for path in paths:
         t.refuse(path, path, naming=["same file"])
         assert t.said[:-1].isprintable() and "\ufffd" not in t.said, t.said

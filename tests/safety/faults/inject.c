@@ -59,15 +59,22 @@ static void log_call(const char *call, const char *effect, const char *name)
     close(fd);
 }
 
-static enum effect strike(void)
+static enum effect apply_effect(void)
 {
     static const struct {
         const char *name;
         enum effect effect;
         int cause;
-    } effects[] = {{"ENOSPC", FAIL, ENOSPC}, {"EDQUOT", FAIL, EDQUOT}, {"EIO", FAIL, EIO},
-                   {"EMFILE", FAIL, EMFILE}, {"EINVAL", FAIL, EINVAL}, {"short", SHORT, 0},
-                   {"flip", FLIP, 0},        {"drop", DROP, 0}};
+    } effects[] = {
+        {.name = "ENOSPC", .effect = FAIL, .cause = ENOSPC},
+        {.name = "EDQUOT", .effect = FAIL, .cause = EDQUOT},
+        {.name = "EIO", .effect = FAIL, .cause = EIO},
+        {.name = "EMFILE", .effect = FAIL, .cause = EMFILE},
+        {.name = "EINVAL", .effect = FAIL, .cause = EINVAL},
+        {.name = "short", .effect = SHORT},
+        {.name = "flip", .effect = FLIP},
+        {.name = "drop", .effect = DROP},
+    };
     if (strcmp(fault.effect, "kill") == 0)
         raise(SIGKILL);
     /* The test acts meanwhile, and then deletes the log. */
@@ -97,7 +104,7 @@ static enum effect on_path(const char *call, const char *path)
     bool is_hit =
         fault.own_rank == fault.rank && strcmp(call, fault.call) == 0 && ++count == fault.number;
     log_call(call, is_hit ? fault.effect : "-", name);
-    return is_hit ? strike() : NONE;
+    return is_hit ? apply_effect() : NONE;
 }
 
 static enum effect on_file(const char *call, int fd)
@@ -120,9 +127,10 @@ ssize_t pwrite(int fd, const void *data, size_t size, off_t offset)
     if (effect == FAIL || effect == DROP)
         return effect == FAIL ? -1 : (ssize_t)size;
     ssize_t done = REAL(pwrite)(fd, data, portion(effect, size), offset);
-    if (effect == FLIP)
-        REAL(pwrite)
-    (fd, &(char){(char)(((const char *)data)[size / 2] ^ 4)}, 1, offset + (off_t)size / 2);
+    if (effect == FLIP) {
+        char flipped = (char)(((const char *)data)[size / 2] ^ 4);
+        (void)REAL(pwrite)(fd, &flipped, 1, offset + (off_t)size / 2);
+    }
     return done;
 }
 

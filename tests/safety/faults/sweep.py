@@ -24,7 +24,7 @@ EFFECTS = {
     "read": ("EIO", "short", "kill"),
     "open": ("EMFILE",),
 }
-SILENT_EFFECTS = ("flip", "drop")  # of writes to the draft; only verifying can see these
+SILENT_EFFECTS = ("flip", "drop")  # of writes to the temp file; only verifying can see these
 
 # Once one rank is killed, the others get no time to clear up.
 NO_GRACE = {"OMPI_MCA_odls_base_sigkill_timeout": "0"}
@@ -61,11 +61,11 @@ class Sweep:
     def __init__(self, t, ranks, options):
         self.t, self.ranks, self.options = t, ranks, options
         self.arguments = [*options, "--threads=1", "-o", "out.h5", "rank{rank}.h5"]
-        sources = [t.folder / name for name in ("earlier.h5", "rank0.h5", "rank1.h5")]
-        sources = sources["-a" not in options :]
-        for number, path in enumerate(sources):
+        inputs = [t.folder / name for name in ("earlier.h5", "rank0.h5", "rank1.h5")]
+        inputs = inputs["-a" not in options :]
+        for number, path in enumerate(inputs):
             write_input(path, number)
-        self.expected = joined([contents(path) for path in sources])
+        self.expected = joined([contents(path) for path in inputs])
         if "-a" in options:
             assert t.run("--remove-inputs", "-o", "out.h5", "earlier.h5") == 0, t.said
         self.before = self.snapshot()
@@ -92,15 +92,15 @@ class Sweep:
         assert self.run(clean) == 0, self.t.said
         writers = {call.rank for call in clean.calls if call.kind == "write"}
         assert len(writers) == max(1, self.ranks), "a rank has no work"
-        seen, draft_writes = collections.Counter(), collections.Counter()
+        seen, temp_writes = collections.Counter(), collections.Counter()
         for call in sorted(clean.calls, key=lambda call: call.rank):
             seen[call.rank, call.kind] += 1
             for effect in EFFECTS[call.kind]:
                 yield Fault(call.kind, seen[call.rank, call.kind], effect, call.rank)
             if call.kind == "write" and call.name.endswith(".tmp") and not self.kept:
-                draft_writes[call.rank] += 1
+                temp_writes[call.rank] += 1
                 for effect in SILENT_EFFECTS:
-                    yield Fault("write", draft_writes[call.rank], effect, call.rank, ".tmp")
+                    yield Fault("write", temp_writes[call.rank], effect, call.rank, ".tmp")
 
     def check_promise(self):
         """Returns whether the new output stands."""
@@ -171,10 +171,10 @@ def sweep(t, ranks, *options, kind=Sweep):
         print(f"# FAULT_SEED={seed}")
         random.Random(f"{seed}{ranks}{options}").shuffle(faults)
         # The rare calls are those that publish, so each kind gets an equal share.
-        places = collections.Counter()
-        turn = {}
+        seen, turn = collections.Counter(), {}
         for fault in faults:
-            turn[fault] = places[fault.kind] = places[fault.kind] + 1
+            seen[fault.kind] += 1
+            turn[fault] = seen[fault.kind]
         faults = sorted(faults, key=turn.get)[: SAMPLE_SIZE[ranks]]
     outcomes, broken = collections.Counter(), []
     for fault in faults:
