@@ -63,6 +63,7 @@ bool file_signature_read(int fd, uint64_t file_size, struct file_signature *sign
     unsigned char head[HEAD_BYTES];
     size_t size = min_u64(file_size, sizeof head);
     if (errno != ENODATA || !read_at(fd, head, size, 0))
-        return fail(error, "it cannot be read: %s; check its storage", strerror(errno));
+        return fail_with_code(error, error_code_of_errno(errno),
+                              "it cannot be read: %s; check its storage", strerror(errno));
     return fail(error, "this file is %s", describe_stranger(head, size));
 }

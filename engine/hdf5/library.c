@@ -1,5 +1,6 @@
 #include "hdf5/library.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,12 +9,29 @@
 #include "hdf5/vfd.h"
 
 static char reason[512];
+static enum error_code reason_code;
+
+static enum error_code code_of(const H5E_error2_t *entry)
+{
+    hid_t minor = entry->min_num;
+    /* HDF5 also says H5E_NOSPACE of a damaged message that runs off the end of its header. */
+    if (minor == H5E_CANTALLOC || (minor == H5E_NOSPACE && errno == ENOMEM))
+        return ERROR_NO_MEMORY;
+    if (minor == H5E_TRUNCATED)
+        return ERROR_TRUNCATED;
+    /* The second is for types that have no conversion at all. */
+    if (entry->maj_num == H5E_DATATYPE && (minor == H5E_CANTCONVERT || minor == H5E_CANTINIT))
+        return ERROR_UNCONVERTED;
+    return ERROR_OTHER;
+}
 
 static herr_t take_deepest(unsigned depth, const H5E_error2_t *entry, void *context)
 {
     (void)context;
-    if (depth == 0 && entry->desc)
+    if (depth == 0 && entry->desc) {
+        reason_code = code_of(entry);
         snprintf(reason, sizeof reason, "%s", entry->desc);
+    }
     return 0;
 }
 
@@ -32,10 +50,17 @@ void h5_start(void)
     convert_start();
 }
 
-const char *h5_reason(void)
+struct h5_failure h5_failure(void)
 {
     int cause = vfd_take_read_failure();
-    return cause ? strerror(cause) : reason;
+    if (cause)
+        return (struct h5_failure){.code = error_code_of_errno(cause), .reason = strerror(cause)};
+    return (struct h5_failure){.code = reason_code, .reason = reason};
+}
+
+const char *h5_reason(void)
+{
+    return h5_failure().reason;
 }
 
 hid_t h5_space(int rank, const hsize_t *dims, uint32_t unlimited)

@@ -7,7 +7,14 @@
 /* Call before MPI starts: MPI must not shut HDF5 down over a file that failed to close. */
 void h5_start(void);
 
-/* Why the last HDF5 call failed. Valid until the next call of this. */
+/* Why the last HDF5 call failed. Ask once: it takes what the file driver has noted. */
+struct h5_failure {
+    enum error_code code;
+    const char *reason; /* valid until the next failure */
+};
+struct h5_failure h5_failure(void);
+
+/* The reason alone. */
 const char *h5_reason(void);
 
 /* A dataspace of this shape. `unlimited` has a bit for each axis. */

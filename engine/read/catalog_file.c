@@ -235,9 +235,10 @@ static bool visit(void *context, const char *path, hid_t object, struct object_i
         (!describe_object(description, object) || !list_attributes(object, &attributes) ||
          (kind == KIND_DATASET && !describe_dataset(inventory, path, object)) ||
          (kind == KIND_TYPE && !describe_array(description, inventory->source, object))))
-        return fail(error, "%s cannot be read (%s), so the file is damaged", path, h5_reason());
+        return traverse_unreadable(path, NULL, error);
     if (text_equal(path, "/") && !read_user_block(inventory))
-        return fail(error, "its user block cannot be read: %s", strerror(errno));
+        return fail_with_code(error, error_code_of_errno(errno),
+                              "its user block cannot be read: %s", strerror(errno));
     if (kind == KIND_DATASET)
         take_special_attributes(inventory, object, &attributes);
     add_described(inventory, path, NULL);
@@ -245,8 +246,7 @@ static bool visit(void *context, const char *path, hid_t object, struct object_i
     vec_sort(&attributes, compare_attributes);
     vec_each (attribute, &attributes) {
         if (attribute->name[0] && !add_attribute(inventory, path, object, attribute))
-            return fail(error, "%s@%s cannot be read (%s), so the file is damaged", path,
-                        attribute->name, h5_reason());
+            return traverse_unreadable(path, attribute->name, error);
     }
     return inventory->input_entries->count - inventory->first_input_entry <= MAX_OBJECTS ||
            fail(error, "it holds more than the limit of %d objects; split it", MAX_OBJECTS);
@@ -262,7 +262,7 @@ bool catalog_add_file(struct input_file *source, const strings *stacks, struct c
     struct object_names names = {0};
     bool ok = traverse_file(source->file, &names, &(struct visitor){try_cache, visit, &inventory},
                             error) ||
-              input_file_is_damaged(source, error);
+              input_file_blame(source, error);
     object_names_free(&names);
     description_free(&inventory.description);
     id_table_free(&inventory.stacks);

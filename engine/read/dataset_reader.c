@@ -129,12 +129,13 @@ void reader_free(struct reader *reader)
     free(reader);
 }
 
-static bool unreadable(const struct input_file *source, const char *path, const char *reason,
-                       struct error *error)
+static bool unreadable(const struct input_file *source, const char *path, enum error_code code,
+                       const char *reason, struct error *error)
 {
-    error_set(error, "%s cannot be read (%s); restore the file from a copy, or write it again",
-              path, reason);
-    return input_file_is_damaged(source, error);
+    error_set_code(error, code,
+                   "%s cannot be read (%s); restore the file from a copy, or write it again", path,
+                   reason);
+    return input_file_blame(source, error);
 }
 
 static bool decode(const struct box_request *request, const struct located *located,
@@ -152,7 +153,7 @@ static bool decode(const struct box_request *request, const struct located *loca
                       request->element_size, to, size)) {
         AUTO_FREE char *start = shape_text(chunk.rank, chunk.start);
         AUTO_FREE char *reason = text_format("the chunk at %s is damaged", start);
-        return unreadable(request->source, request->path, reason, error);
+        return unreadable(request->source, request->path, ERROR_OTHER, reason, error);
     }
     if (!in_place)
         box_copy(request->values, &request->box, to, &chunk, request->element_size);
@@ -167,7 +168,7 @@ static bool run_job(void *context, size_t index, unsigned thread, struct error *
     struct scratch *scratch = &reader->scratch[thread];
     unsigned char *to = job->chunk_count ? buffer_resize(&scratch->stored, job->size) : job->to;
     if (!read_at(request->source->fd, to, job->size, job->address))
-        return unreadable(request->source, request->path,
+        return unreadable(request->source, request->path, error_code_of_errno(errno),
                           errno == ENODATA ? "the file is truncated" : strerror(errno), error);
     for (size_t i = 0; i < job->chunk_count; i++) {
         const struct located *chunk = &reader->chunks.at[job->first_chunk + i];
@@ -252,7 +253,10 @@ const struct description *reader_open(struct reader *reader, uint32_t input, con
     reader->path = xstrdup(path);
     bool ok = describe(reader);
     if (!ok || description->info.problem) {
-        unreadable(reader->source, path, ok ? description->info.problem : h5_reason(), error);
+        struct h5_failure failure = {.reason = description->info.problem};
+        if (!ok)
+            failure = h5_failure();
+        unreadable(reader->source, path, failure.code, failure.reason, error);
         close_dataset(reader);
         return NULL;
     }
@@ -272,7 +276,8 @@ static bool read_with_library(struct reader *reader, const struct box *box, hid_
         return true;
     }
 
-    AUTO_FREE char *reason = xstrdup(h5_reason());
+    struct h5_failure failure = h5_failure();
+    AUTO_FREE char *reason = xstrdup(failure.reason);
     AUTO_FREE char *missing = pipeline_missing_filter(reader->description.info.filters);
     if (missing)
         return fail(error,
@@ -280,12 +285,12 @@ static bool read_with_library(struct reader *reader, const struct box *box, hid_
                     "folder in HDF5_PLUGIN_PATH",
                     reader->source->input->label, reader->path, missing);
     AUTO_FREE char *apart = selector_suggest(reader->path, NULL, rule_kind_text(RULE_PER_RANK));
-    if (strstr(reason, "conversion"))
+    if (failure.code == ERROR_UNCONVERTED)
         return fail(error,
                     "%s: %s holds a value that the other inputs' type cannot; keep them apart with "
                     "--rule %s",
                     reader->source->input->label, reader->path, apart);
-    return unreadable(reader->source, reader->path, reason, error);
+    return unreadable(reader->source, reader->path, failure.code, reason, error);
 }
 
 static struct box_request *new_request(struct reader *reader)

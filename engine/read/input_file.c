@@ -16,35 +16,34 @@
 
 static bool lacks_descriptors(const struct input_file *source, int cause, struct error *error)
 {
-    return fail(error, "%s: %s; raise the limit with ulimit -n", source->input->label,
-                strerror(cause));
+    return fail_with_code(error, ERROR_NO_DESCRIPTORS, "%s: %s; raise the limit with ulimit -n",
+                          source->input->label, strerror(cause));
 }
 
-bool input_file_is_damaged(const struct input_file *source, struct error *error)
+bool input_file_blame(const struct input_file *source, struct error *error)
 {
-    /* A sound file must not be skipped for what this rank lacked. HDF5 has only words for that. */
-    bool lacks_memory =
-        strstr(error->text, "memory allocation failed") || strstr(error->text, strerror(ENOMEM));
-    if (lacks_memory)
-        return fail(error,
-                    "%s: out of memory while reading it; give the merge more memory or, if the "
-                    "file is damaged, leave it out",
-                    source->input->label);
-    if (strstr(error->text, strerror(EMFILE)))
+    const char *label = source->input->label;
+    if (error->code == ERROR_NO_MEMORY)
+        return fail_with_code(
+            error, error->code,
+            "%s: out of memory while reading it; give the merge more memory or, if the "
+            "file is damaged, leave it out",
+            label);
+    if (error->code == ERROR_NO_DESCRIPTORS)
         return lacks_descriptors(source, EMFILE, error);
-    error_set(error, "%s: %s", source->input->label, error->text);
-    error->code = source->input->is_earlier_output ? ERROR_OTHER : ERROR_DAMAGED_INPUT;
+    enum error_code code = source->input->is_earlier_output ? ERROR_OTHER : ERROR_DAMAGED_INPUT;
+    error_set_code(error, code, "%s: %s", label, error->text);
     error->input = source->number;
     return false;
 }
 
 static bool cannot_open(const struct input_file *source, int cause, struct error *error)
 {
-    if (cause == EMFILE || cause == ENFILE)
+    if (error_code_of_errno(cause) == ERROR_NO_DESCRIPTORS)
         return lacks_descriptors(source, cause, error);
-    error_set(error, "%s; %s", strerror(cause),
-              cause == EACCES ? "make it readable" : "check its name and its storage");
-    return input_file_is_damaged(source, error);
+    error_set_code(error, error_code_of_errno(cause), "%s; %s", strerror(cause),
+                   cause == EACCES ? "make it readable" : "check its name and its storage");
+    return input_file_blame(source, error);
 }
 
 static bool check_status(const struct input_file *source, int fd, struct error *error)
@@ -72,12 +71,12 @@ static bool check_start(struct input_file *source, bool allow_unclosed, struct e
     if (!check_status(source, fd, error))
         return false;
     if (!file_signature_read(fd, source->input->id.size, &source->signature, error))
-        return input_file_is_damaged(source, error);
+        return input_file_blame(source, error);
     if (!source->signature.is_unclosed || allow_unclosed)
         return true;
     error_set(error, "its writer was killed or is still writing, so data may be missing; wait for "
                      "the writer, or accept that with --allow-unclosed");
-    return input_file_is_damaged(source, error);
+    return input_file_blame(source, error);
 }
 
 bool input_from_path(struct input *file, const char *path, const char *label, struct error *error)
@@ -127,12 +126,14 @@ bool input_file_open(struct input_file *source, bool allow_unclosed, struct erro
     int cause = vfd_take_read_failure();
     if (cause)
         return cannot_open(source, cause, error);
-    if (strstr(h5_reason(), "truncated"))
+    struct h5_failure failure = h5_failure();
+    if (failure.code == ERROR_TRUNCATED)
         error_set(error, "the file is truncated, after %s; copy or write it again",
                   label_bytes(source->input->id.size).text);
     else
-        error_set(error, "the file is damaged (%s); copy or write it again", h5_reason());
-    return input_file_is_damaged(source, error);
+        error_set_code(error, failure.code, "the file is damaged (%s); copy or write it again",
+                       failure.reason);
+    return input_file_blame(source, error);
 }
 
 static void leave_group(struct input_file *source)

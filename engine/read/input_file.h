@@ -50,6 +50,7 @@ char *input_file_name_of(struct input_file *source, hid_t object);
 
 /*
  * Puts the file's name before the message, and marks the input as one that --skip-damaged may leave
- * out. Returns false.
+ * out, unless the code says that this rank ran out of something: a sound file must not be skipped
+ * for that. Returns false.
  */
-bool input_file_is_damaged(const struct input_file *source, struct error *error);
+bool input_file_blame(const struct input_file *source, struct error *error);

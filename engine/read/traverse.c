@@ -49,9 +49,16 @@ void object_names_free(struct object_names *names)
     *names = (struct object_names){0};
 }
 
+bool traverse_unreadable(const char *path, const char *attribute, struct error *error)
+{
+    struct h5_failure failure = h5_failure();
+    return fail_with_code(error, failure.code, "%s%s%s cannot be read (%s), so the file is damaged",
+                          path, attribute ? "@" : "", attribute ? attribute : "", failure.reason);
+}
+
 static bool unreadable(const struct traversal *walk, const char *path)
 {
-    return fail(walk->error, "%s cannot be read (%s), so the file is damaged", path, h5_reason());
+    return traverse_unreadable(path, NULL, walk->error);
 }
 
 static bool visit(const struct traversal *walk, const char *path, hid_t object,

@@ -28,6 +28,9 @@ struct visitor {
     void *context;
 };
 
+/* Sets the error for an object, or an attribute of it, that HDF5 has just failed to read. */
+bool traverse_unreadable(const char *path, const char *attribute, struct error *error);
+
 /* `visitor` may be NULL. An error names the object, but not the file. */
 bool traverse_file(hid_t file, struct object_names *names, const struct visitor *visitor,
                    struct error *error);

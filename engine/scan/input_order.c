@@ -30,8 +30,10 @@ static bool read_first(const struct input_file *source, const char *path, long d
         H5Sselect_elements(space, H5S_SELECT_SET, 1, (const hsize_t[MAX_RANK]){0});
     AUTO_H5 hid_t one = H5Screate(H5S_SCALAR);
     if (H5Dread(dataset, H5T_NATIVE_LDOUBLE, one, space, H5P_DEFAULT, value) < 0) {
-        error_set(error, "%s cannot be read (%s); restore the file from a copy", path, h5_reason());
-        return input_file_is_damaged(source, error);
+        struct h5_failure failure = h5_failure();
+        error_set_code(error, failure.code, "%s cannot be read (%s); restore the file from a copy",
+                       path, failure.reason);
+        return input_file_blame(source, error);
     }
     *value = isnan(*value) ? INFINITY : *value;
     return true;

@@ -31,13 +31,13 @@ def manifest_inputs(t):
     return json.loads((t.folder / "out.h5.json").read_text())["inputs"]
 
 
-def with_damaged_chunk(t, count, damaged):
+def with_damaged_chunk(t, count, damaged, name="x"):
     """The damage shows only when values are decoded."""
     paths = t.files(*[{}] * count)
     for rank, path in enumerate(paths):
         with h5py.File(path, "r+") as file:
             rows = np.arange(400_000).reshape(2, -1) + rank
-            x = file.create_dataset("x", data=rows, chunks=(1, 200_000), compression="gzip")
+            x = file.create_dataset(name, data=rows, chunks=(1, 200_000), compression="gzip")
             place = x.id.get_chunk_info(1).byte_offset + 1000
         with open(path, "r+b") as raw:
             raw.seek(place)
@@ -202,6 +202,22 @@ def skip_damaged_found_in_the_middle_of_the_merge(t):
 def skip_damaged_looks_into_chunks_that_it_copies(t):
     paths = with_damaged_chunk(t, 2, damaged={1})
     is_concatenation(t.merge("--skip-damaged", *paths), paths[:1])
+
+
+@case
+def skip_damaged_is_not_misled_by_a_name(t):
+    for name in ("Too many open files", "Cannot allocate memory", "memory allocation failed"):
+        paths = with_damaged_chunk(t, 2, damaged={1}, name=name)
+        with t.merge("--skip-damaged", *paths) as merged:
+            is_concatenation(merged, paths[:1])
+        t.says("rank1.h5", f"/{name} cannot be read", "1 skipped")
+
+
+@case
+def value_that_cannot_be_converted_is_no_damage(t):
+    narrow, wide = (h5py.enum_dtype({"a": 0, "b": 1}, base) for base in ("i1", "i4"))
+    paths = t.files({"x": np.array([0, 1], wide)}, {"x": np.array([1, 7], narrow)})
+    t.refuse("--skip-damaged", *paths, naming=["rank1.h5", "/x holds a value", "per-rank"])
 
 
 @case
