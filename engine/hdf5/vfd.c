@@ -44,6 +44,8 @@ static H5FD_t *open_file(const char *name, unsigned flags, hid_t access, haddr_t
     struct stat status;
     int fd = open(name, (writing ? O_RDWR : O_RDONLY) | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0 || fstat(fd, &status) != 0) {
+        if (error_code_of_errno(errno) != ERROR_OTHER)
+            read_failure = 0; /* this one matters more, to vfd_ran_short */
         note_failure(&read_failure);
         close_descriptor(&fd);
         return NULL;
@@ -269,6 +271,13 @@ static int take(int *failure)
 int vfd_take_read_failure(void)
 {
     return take(&read_failure);
+}
+
+bool vfd_ran_short(void)
+{
+    if (error_code_of_errno(read_failure) == ERROR_OTHER)
+        read_failure = 0;
+    return read_failure != 0;
 }
 
 int vfd_take_write_failure(void)

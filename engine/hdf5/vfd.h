@@ -41,3 +41,11 @@ bool vfd_reserve_chunk(hid_t dataset, const hsize_t *start, struct stored_chunk 
  */
 int vfd_take_read_failure(void);
 int vfd_take_write_failure(void);
+
+/*
+ * Ask after HDF5 has succeeded. It takes any file that it cannot open for a missing one: an
+ * external link then dangles, and a virtual dataset reads as its fill value. True if that was for
+ * lack of descriptors or memory, and the failure stays to be taken. Any other is forgotten, since
+ * HDF5 tries several folders for each file.
+ */
+bool vfd_ran_short(void);

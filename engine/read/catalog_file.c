@@ -248,6 +248,8 @@ static bool visit(void *context, const char *path, hid_t object, struct object_i
         if (attribute->name[0] && !add_attribute(inventory, path, object, attribute))
             return traverse_unreadable(path, attribute->name, error);
     }
+    if (vfd_ran_short())
+        return traverse_unreadable(path, NULL, error);
     return inventory->input_entries->count - inventory->first_input_entry <= MAX_OBJECTS ||
            fail(error, "it holds more than the limit of %d objects; split it", MAX_OBJECTS);
 }

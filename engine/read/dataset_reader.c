@@ -251,7 +251,7 @@ const struct description *reader_open(struct reader *reader, uint32_t input, con
     object_header_read(reader->source->raw, input_file_address_of(reader->source, path),
                        &reader->header);
     reader->path = xstrdup(path);
-    bool ok = describe(reader);
+    bool ok = describe(reader) && !vfd_ran_short();
     if (!ok || description->info.problem) {
         struct h5_failure failure = {.reason = description->info.problem};
         if (!ok)
@@ -260,7 +260,6 @@ const struct description *reader_open(struct reader *reader, uint32_t input, con
         close_dataset(reader);
         return NULL;
     }
-    vfd_take_read_failure();
     chunk_btree_open(&reader->tree, reader->source->raw, reader->header.chunk_btree,
                      description->info.fields.rank);
     return description;
@@ -271,10 +270,9 @@ static bool read_with_library(struct reader *reader, const struct box *box, hid_
 {
     AUTO_H5 hid_t from = h5_select(dataset_of(reader), box),
                   to = h5_space(box->rank, box->count, 0);
-    if (from >= 0 && H5Dread(dataset_of(reader), type, to, from, convert_strictly(), values) >= 0) {
-        vfd_take_read_failure();
+    if (from >= 0 && H5Dread(dataset_of(reader), type, to, from, convert_strictly(), values) >= 0 &&
+        !vfd_ran_short())
         return true;
-    }
 
     struct h5_failure failure = h5_failure();
     AUTO_FREE char *reason = xstrdup(failure.reason);

@@ -82,7 +82,7 @@ static hid_t open_source_file(hid_t dataset, const char *name)
     hid_t file = H5I_INVALID_HID;
     for (size_t i = 0; file < 0 && i < places.count; i++)
         file = H5Fopen(places.at[i], H5F_ACC_RDONLY, access);
-    vfd_take_read_failure();
+    vfd_ran_short(); /* forgets the misses; the caller asks again */
     return file;
 }
 

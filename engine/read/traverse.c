@@ -148,7 +148,8 @@ static bool walk_outside(struct traversal *walk, hid_t group, const char *name,
 {
     H5O_info_t h5_info;
     hid_t object = H5Oopen(group, name, H5P_DEFAULT);
-    vfd_take_read_failure(); /* HDF5 tries several folders */
+    if (vfd_ran_short() && walk->visitor)
+        return unreadable(walk, place.path);
     if (object < 0)
         return visit(walk, place.path, object, info);
     vec_append(&walk->names->borrowed, object);

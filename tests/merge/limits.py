@@ -10,7 +10,7 @@ import h5py
 import numpy as np
 
 from faults import Fault, names, paused
-from harness import PROGRAM, is_concatenation, main
+from harness import PROGRAM, equal, is_concatenation, main
 from tap import Skip, case
 
 IS_SANITIZED = b"__asan_init" in pathlib.Path(PROGRAM).read_bytes()
@@ -91,6 +91,28 @@ def too_few_file_descriptors(t):
         t.says("ulimit -n")
     assert count > 4
     is_concatenation(h5py.File(t.out), paths)
+
+
+@case
+def more_linked_files_than_file_descriptors(t):
+    """HDF5 takes a file that it cannot open for a missing one, and reads fill values."""
+    sources = t.files(*({"y": [number + 1]} for number in range(60)), name="source{}.h5")
+    layout = h5py.VirtualLayout((len(sources),), "i8")
+    for row, source in enumerate(sources):
+        layout[row] = h5py.VirtualSource(source.name, "y", (1,))
+    virtual, linked, plain = t.files(
+        {}, {path.stem: h5py.ExternalLink(path.name, "y") for path in sources}, {"x": [0]}
+    )
+    with h5py.File(virtual, "r+") as file:
+        file.create_virtual_dataset("x", layout)
+    for paths in ([virtual, plain], [linked]):
+        for count in (7, 32):
+            t.refuse(
+                *["--skip-damaged", *paths],
+                naming=[paths[0].name, "ulimit -n"],
+                prefix=["prlimit", f"--nofile={count}"],
+            )
+    equal(t.merge(virtual)["x"], range(1, 61))
 
 
 def size_of(pid):
