@@ -1,6 +1,7 @@
 /*
  * Finds chunks in a version 1 B-tree, the index that HDF5 writes by default. HDF5 descends from the
- * root for each chunk, which takes half as long as inflating a small one; this stays at its leaf.
+ * root for each chunk, which takes half as long as inflating a small one; this keeps the last leaf.
+ * H5Dchunk_iter would not do: Debian 12's HDF5 lacks it, and it cannot start in mid-dataset.
  */
 #pragma once
 
@@ -20,7 +21,7 @@ void chunk_btree_open(struct chunk_btree *tree, struct vfd_file *file, haddr_t r
 void chunk_btree_free(struct chunk_btree *tree);
 
 /*
- * False if there is no such tree or chunk, or anything is amiss. HDF5 then has the last word.
- * A size of 0 is damage, which HDF5 would read as zeros.
+ * False if there is no such tree or chunk, or the tree is damaged on the way to it; the caller then
+ * asks HDF5. A chunk of size 0 is returned, to be refused: HDF5 would read that damage as zeros.
  */
 bool chunk_btree_find(struct chunk_btree *tree, const hsize_t *start, struct stored_chunk *chunk);
