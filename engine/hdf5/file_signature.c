@@ -5,7 +5,6 @@
 
 #include "util/arith.h"
 #include "util/fs.h"
-#include "util/h5_magic.h"
 
 enum {
     HEAD_BYTES = 512,
@@ -22,7 +21,7 @@ static bool is_text(const unsigned char *head, size_t size)
     return true;
 }
 
-static const char *describe_stranger(const unsigned char *head, size_t size)
+static const char *describe_other_format(const unsigned char *head, size_t size)
 {
     static const struct {
         const char *magic, *description;
@@ -48,16 +47,25 @@ static const char *describe_stranger(const unsigned char *head, size_t size)
                                : "not HDF5, or its start is damaged; leave it out";
 }
 
+/* From the HDF5 file format specification, II.A. Version 2 moved the fields. */
+struct file_signature file_signature_of(const struct superblock *superblock)
+{
+    unsigned version = superblock->start[8], flags = superblock->start[version < 2 ? 20 : 11];
+    const unsigned char *sizes = superblock->start + (version < 2 ? 13 : 9);
+    return (struct file_signature){
+        .user_block_size = superblock->offset,
+        .is_unclosed = (flags & (FLAG_WRITING | FLAG_FILE_OK)) == FLAG_WRITING,
+        .address_bytes = sizes[0],
+        .length_bytes = sizes[1],
+    };
+}
+
 bool file_signature_read(int fd, uint64_t file_size, struct file_signature *signature,
                          struct error *error)
 {
     struct superblock superblock;
     if (h5_magic_find(fd, &superblock)) {
-        unsigned version = superblock.start[8], flags = superblock.start[version < 2 ? 20 : 11];
-        const unsigned char *sizes = superblock.start + (version < 2 ? 13 : 9);
-        *signature = (struct file_signature){
-            superblock.offset, (flags & (FLAG_WRITING | FLAG_FILE_OK)) == FLAG_WRITING, sizes[0],
-            sizes[1]};
+        *signature = file_signature_of(&superblock);
         return true;
     }
     unsigned char head[HEAD_BYTES];
@@ -65,5 +73,5 @@ bool file_signature_read(int fd, uint64_t file_size, struct file_signature *sign
     if (errno != ENODATA || !read_at(fd, head, size, 0))
         return fail_with_code(error, error_code_of_errno(errno),
                               "it cannot be read: %s; check its storage", strerror(errno));
-    return fail(error, "this file is %s", describe_stranger(head, size));
+    return fail(error, "this file is %s", describe_other_format(head, size));
 }

@@ -6,56 +6,71 @@
 
 /* From the HDF5 file format specification, III.D and III.E. */
 enum {
+    SIZE_AT = 8, /* in either kind of heap, and in an object of a global one */
     GLOBAL_LEAST_BYTES = 4096,
     GLOBAL_HEADER_BYTES = 16, /* of the heap, and of each object in it */
-    LOCAL_HEADER_BYTES = 32,
-    LOCAL_FREE_BLOCK_BYTES = 16, /* at least */
+    GLOBAL_ALIGNMENT = 8,
     LOCAL_END_OF_LIST = 1,
 };
 
-/* Its objects lie end to end. Lengths take 4 or 8 bytes, so only the low 4 are looked at. */
-static bool global_heap_is_unsafe(const struct heap_file *file, haddr_t address, struct bytes start)
+/* Its objects lie end to end, so each must move the walk forward and end within the heap. */
+static bool global_heap_fails(const struct heap_file *file, haddr_t address, struct bytes start)
 {
-    uint64_t size = little_endian(start.data + 8, 8);
-    if (size > min_u64(UINT32_MAX, file->end - address))
-        return false;
+    uint64_t size = little_endian(start.data + SIZE_AT, file->length_bytes);
+    if (saturating_add(address, size) > file->end)
+        return false; /* HDF5 refuses that itself */
     for (uint64_t at = GLOBAL_HEADER_BYTES, step; at + GLOBAL_HEADER_BYTES <= size; at += step) {
         unsigned char object[GLOBAL_HEADER_BYTES];
         if (!file->read(file->file, object, sizeof object, address + at))
             return true;
         bool is_free_space = little_endian(object, 2) == 0;
-        step = little_endian(object + 8, 4);
-        step = is_free_space ? step : GLOBAL_HEADER_BYTES + round_up(step, 8);
-        if (step == 0 || step > size - at)
+        uint64_t length = little_endian(object + SIZE_AT, file->length_bytes);
+        step = is_free_space ? length : GLOBAL_HEADER_BYTES + round_up(length, GLOBAL_ALIGNMENT);
+        if (length > size || step == 0 || step > size - at)
             return true;
     }
     return false;
 }
 
-/* Its free blocks form a list, which goes round in a circle if it has more than would fit. */
-static bool local_heap_is_unsafe(const struct heap_file *file, struct bytes start)
+/*
+ * Its header has the size of its data, the offset there of the first free block, and the data's
+ * address. A free block has the offset of the next, and its own size. That list goes round in a
+ * circle if it has more blocks than would fit.
+ */
+static bool local_heap_fails(const struct heap_file *file, struct bytes start)
 {
-    uint64_t size = little_endian(start.data + 8, 8), at = little_endian(start.data + 16, 8);
-    haddr_t data = saturating_add(file->base, little_endian(start.data + 24, 8));
-    if (saturating_add(data, size) > file->end)
+    size_t width = file->length_bytes, address_width = min_u64(file->address_bytes, 8);
+    if (start.size < SIZE_AT + 2 * width + address_width)
         return false;
-    for (uint64_t left = size / LOCAL_FREE_BLOCK_BYTES;
-         at && at != LOCAL_END_OF_LIST && saturating_add(at, LOCAL_FREE_BLOCK_BYTES) <= size;) {
+    const unsigned char *fields = start.data + SIZE_AT;
+    uint64_t size = little_endian(fields, width), at = little_endian(fields + width, width);
+    haddr_t data = saturating_add(file->base, little_endian(fields + 2 * width, address_width));
+    if (saturating_add(data, size) > file->end)
+        return false; /* HDF5 refuses that itself, as it does a block outside the data */
+    for (uint64_t blocks = 1; at != LOCAL_END_OF_LIST && at < size; blocks++) {
         unsigned char next[8];
-        if (left-- == 0 || !file->read(file->file, next, sizeof next, data + at))
+        if (blocks > size / (2 * width) || !file->read(file->file, next, width, data + at))
             return true;
-        at = little_endian(next, sizeof next);
+        at = little_endian(next, width);
+        if (at == 0) /* which HDF5 refuses in any but the first place */
+            break;
     }
     return false;
 }
 
-bool heap_is_unsafe(const struct heap_file *file, H5FD_mem_t kind, haddr_t address,
-                    struct bytes start)
+static bool starts_with(struct bytes start, const char signature[static 5])
 {
+    return start.size >= 5 && memcmp(start.data, signature, 5) == 0;
+}
+
+bool heap_check_fails(const struct heap_file *file, H5FD_mem_t kind, haddr_t address,
+                      struct bytes start)
+{
+    if (file->length_bytes == 0 || file->length_bytes > 8) /* HDF5 decodes no other lengths */
+        return false;
     if (kind == H5FD_MEM_LHEAP)
-        return start.size >= LOCAL_HEADER_BYTES && memcmp(start.data, "HEAP\0\0\0\0", 8) == 0 &&
-               local_heap_is_unsafe(file, start);
+        return starts_with(start, "HEAP\0") && local_heap_fails(file, start);
     /* HDF5 asks for a global heap as if it were values, and at first for its least size. */
     return (kind == H5FD_MEM_DRAW || kind == H5FD_MEM_GHEAP) && start.size == GLOBAL_LEAST_BYTES &&
-           memcmp(start.data, "GCOL\1", 5) == 0 && global_heap_is_unsafe(file, address, start);
+           starts_with(start, "GCOL\1") && global_heap_fails(file, address, start);
 }

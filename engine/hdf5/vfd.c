@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "hdf5/file_signature.h"
 #include "hdf5/heap_check.h"
 #include "util/arith.h"
 #include "util/fs.h"
@@ -21,6 +22,7 @@ struct vfd_file {
     dev_t device;
     ino_t inode;
     haddr_t end_of_space, end_of_file;
+    struct file_signature signature; /* zeros until the first heap check */
     struct page {
         haddr_t end; /* 0 while empty */
         unsigned char data[PAGE_BYTES];
@@ -140,23 +142,50 @@ static bool read_through_pages(void *context, unsigned char *data, size_t size, 
     return true;
 }
 
+/* HDF5 does not tell a driver how wide the file's numbers are, so the superblock is asked. */
+static bool read_signature(struct vfd_file *file)
+{
+    struct superblock superblock = {.offset = file->public.base_addr};
+    if (!read_through_pages(file, superblock.start, sizeof superblock.start, superblock.offset))
+        return false;
+    file->signature = file_signature_of(&superblock);
+    return true;
+}
+
+static bool check_heap(struct vfd_file *file, H5FD_mem_t kind, haddr_t address, struct bytes start)
+{
+    if (!file->signature.length_bytes && !read_signature(file))
+        return false;
+    struct heap_file heaps = {.read = read_through_pages,
+                              .file = file,
+                              .base = file->public.base_addr,
+                              .end = file->end_of_file,
+                              .address_bytes = file->signature.address_bytes,
+                              .length_bytes = file->signature.length_bytes};
+    if (!heap_check_fails(&heaps, kind, address, start))
+        return true;
+    H5Epush2(H5E_DEFAULT, __FILE__, __func__, __LINE__, H5E_ERR_CLS, H5E_HEAP, H5E_BADVALUE,
+             "the links within a heap lead astray");
+    return false;
+}
+
 static herr_t read_file(H5FD_t *public, H5FD_mem_t kind, hid_t transfer, haddr_t address,
                         size_t size, void *data)
 {
-    (void)kind, (void)transfer;
+    (void)transfer;
     struct vfd_file *file = (struct vfd_file *)public;
     if (data == &token) {
-        noted = (struct stored_chunk){address, (uint32_t)size, 0};
+        noted = (struct stored_chunk){.address = address, .size = (uint32_t)size};
         return size <= UINT32_MAX ? 0 : -1;
     }
-    bool ok = file->pages && size <= PAGE_BYTES ? read_through_pages(file, data, size, address)
-                                                : read_padded(file, data, size, address);
-    struct heap_file heaps = {read_through_pages, file, public->base_addr, file->end_of_file};
-    if (ok && file->pages && heap_is_unsafe(&heaps, kind, address, (struct bytes){data, size})) {
-        H5Epush2(H5E_DEFAULT, __FILE__, __func__, __LINE__, H5E_ERR_CLS, H5E_HEAP, H5E_BADVALUE,
-                 "the links within a heap lead astray");
-        return -1;
-    }
+    bool ok;
+    if (file->pages && size <= PAGE_BYTES)
+        ok = read_through_pages(file, data, size, address);
+    else
+        ok = read_padded(file, data, size, address);
+    /* While HDF5 reads the superblock, the base address is not yet known. */
+    if (ok && file->pages && kind != H5FD_MEM_SUPER)
+        ok = check_heap(file, kind, address, (struct bytes){.data = data, .size = size});
     return ok ? 0 : -1;
 }
 
