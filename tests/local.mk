@@ -118,6 +118,18 @@ c_tests += tests/unit/journal
 tests_unit_journal_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_unit_journal_LDADD = $(ENGINE_LDADD)
 
+c_tests += tests/unit/object_header
+tests_unit_object_header_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_unit_object_header_LDADD = $(ENGINE_LDADD)
+
+c_tests += tests/unit/chunk_btree
+tests_unit_chunk_btree_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_unit_chunk_btree_LDADD = $(ENGINE_LDADD)
+
+c_tests += tests/unit/heap_check
+tests_unit_heap_check_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_unit_heap_check_LDADD = $(ENGINE_LDADD)
+
 c_tests += tests/unit/permutation
 tests_unit_permutation_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_unit_permutation_LDADD = $(ENGINE_LDADD)
@@ -159,27 +171,46 @@ check-scale: all tests/env tests/scale/traffic.la
 FUZZ_CC = clang
 FUZZ_SECONDS = 5
 FUZZ_FLAGS = -std=c11 -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
-fuzzers = tests/fuzz/config.fuzzer tests/fuzz/options.fuzzer tests/fuzz/pattern.fuzzer \
+text_fuzzers = tests/fuzz/config.fuzzer tests/fuzz/options.fuzzer tests/fuzz/pattern.fuzzer \
 	tests/fuzz/request.fuzzer tests/fuzz/rules.fuzzer
-fuzzed_sources = $(util_sources) $(options_sources) spank/common/request.c spank/common/request.h \
+format_fuzzers = tests/fuzz/chunk_btree.fuzzer tests/fuzz/heap_check.fuzzer \
+	tests/fuzz/object_header.fuzzer
+fuzzers = $(text_fuzzers) $(format_fuzzers)
+text_parser_sources = $(options_sources) spank/common/request.c spank/common/request.h \
 	spank/common/config.c spank/common/config.h
-EXTRA_DIST += $(fuzzers:.fuzzer=.c) tests/fuzz/fuzz.h tests/fuzz/seeds
+format_parser_sources = engine/hdf5/box.c engine/hdf5/chunk_btree.c engine/hdf5/file_signature.c \
+	engine/hdf5/heap_check.c engine/hdf5/object_header.c engine/hdf5/vfd.c
+EXTRA_DIST += $(fuzzers:.fuzzer=.c) tests/fuzz/fuzz.h tests/fuzz/input_as_file.h tests/fuzz/seeds
 CLEANFILES += $(fuzzers)
 
-$(fuzzers): $(fuzzed_sources) tests/fuzz/fuzz.h
+$(fuzzers): $(util_sources) tests/fuzz/fuzz.h
+$(text_fuzzers): $(text_parser_sources)
+$(format_fuzzers): $(hdf5_sources) tests/fuzz/input_as_file.h
 .c.fuzzer:
-	$(AM_V_CC)$(MKDIR_P) $(@D) && $(FUZZ_CC) $(FUZZ_FLAGS) -I. -I$(srcdir) $(AM_CPPFLAGS) -o $@ $< \
-		$$(printf '$(srcdir)/%s\n' $(fuzzed_sources) | grep '\.c$$') $(XXHASH_LIBS)
+	$(AM_V_CC)$(MKDIR_P) $(@D); \
+	case ' $(format_fuzzers) ' in \
+	*' $@ '*) parsers='$(format_parser_sources)' libs='$(HDF5_LIBS) $(MPI_LIBS)' ;; \
+	*) parsers='$(text_parser_sources)' libs= ;; \
+	esac; \
+	$(FUZZ_CC) $(FUZZ_FLAGS) -I. -I$(srcdir) $(ENGINE_CPPFLAGS) -o $@ $< \
+		$$(printf '$(srcdir)/%s\n' $(util_sources) $$parsers | grep '\.c$$') $(XXHASH_LIBS) $$libs
 
+# The seeds for a parser of HDF5's format are the files that its unit test has HDF5 write.
 # An input that fails is kept beside its fuzzer, which takes it as an argument to fail again.
 .PHONY: fuzz
-fuzz: $(fuzzers) tests/env
+fuzz: $(fuzzers) tests/env tests/unit/chunk_btree$(EXEEXT) tests/unit/heap_check$(EXEEXT) \
+		tests/unit/object_header$(EXEEXT)
 	@. ./tests/env; for fuzzer in $(fuzzers); do \
-		name=$$(basename $$fuzzer .fuzzer); seeds=$(srcdir)/tests/fuzz/seeds/$$name; \
+		name=$$(basename $$fuzzer .fuzzer); corpus=tests/fuzz/corpus/$$name; \
+		seeds=$(srcdir)/tests/fuzz/seeds/$$name; max_len=600; \
+		$(MKDIR_P) $$corpus; \
+		case ' $(format_fuzzers) ' in *" $$fuzzer "*) \
+			seeds= max_len=16384; \
+			FUZZ_SEEDS=$$corpus tests/unit/$$name >$$fuzzer.log || { cat $$fuzzer.log; exit 1; } ;; \
+		esac; \
 		test $$name != rules || seeds=$(srcdir)/etc/rules; \
-		$(MKDIR_P) tests/fuzz/corpus/$$name; \
-		./$$fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=10 -max_len=600 \
-			-artifact_prefix=$$fuzzer- tests/fuzz/corpus/$$name $$seeds >$$fuzzer.log 2>&1 || \
+		./$$fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=10 -max_len=$$max_len \
+			-artifact_prefix=$$fuzzer- $$corpus $$seeds >$$fuzzer.log 2>&1 || \
 			{ tail -n 60 $$fuzzer.log; exit 1; }; \
 		echo "$$name: $$(tail -n 1 $$fuzzer.log)"; \
 	done
