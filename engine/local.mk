@@ -92,9 +92,7 @@ plan_sources = \
 	engine/plan/plan.c engine/plan/plan.h \
 	engine/plan/plan_build.c engine/plan/plan_build.h \
 	engine/plan/rule_operands.c engine/plan/rule_operands.h \
-	engine/plan/unify.c engine/plan/unify.h \
-	engine/plan/value_inputs.c engine/plan/value_inputs.h \
-	engine/plan/value_merge.c engine/plan/value_merge.h
+	engine/plan/unify.c engine/plan/unify.h
 
 layout_sources = \
 	engine/layout/block.c engine/layout/block.h \
@@ -109,7 +107,9 @@ layout_sources = \
 	engine/layout/schedule.c engine/layout/schedule.h \
 	engine/layout/task.c engine/layout/task.h \
 	engine/layout/tile_grid.c engine/layout/tile_grid.h \
-	engine/layout/tile_origin.c engine/layout/tile_origin.h
+	engine/layout/tile_origin.c engine/layout/tile_origin.h \
+	engine/layout/value_inputs.c engine/layout/value_inputs.h \
+	engine/layout/value_merge.c engine/layout/value_merge.h
 
 move_sources = \
 	engine/move/chunk_writer.c engine/move/chunk_writer.h \
@@ -145,12 +145,12 @@ rows_sources = \
 	engine/rows/row_batch.c engine/rows/row_batch.h \
 	engine/rows/row_checks.c engine/rows/row_checks.h \
 	engine/rows/row_map.c engine/rows/row_map.h \
+	engine/rows/row_sums.c engine/rows/row_sums.h \
 	engine/rows/rows.c engine/rows/rows.h \
 	engine/rows/runs.c engine/rows/runs.h \
 	engine/rows/slice_reader.c engine/rows/slice_reader.h \
 	engine/rows/slices.c engine/rows/slices.h \
 	engine/rows/spill.c engine/rows/spill.h \
-	engine/rows/sums.c engine/rows/sums.h \
 	engine/rows/tables.c engine/rows/tables.h
 
 publish_sources = \

@@ -9,9 +9,9 @@
 #include "layout/queue.h"
 #include "layout/row_count_check.h"
 #include "layout/schedule.h"
+#include "layout/value_merge.h"
 #include "plan/loss_check.h"
 #include "plan/plan_build.h"
-#include "plan/value_merge.h"
 #include "rows/buckets.h"
 #include "util/arith.h"
 

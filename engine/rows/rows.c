@@ -4,8 +4,8 @@
 #include "rows/buckets.h"
 #include "rows/count_pass.h"
 #include "rows/row_checks.h"
+#include "rows/row_sums.h"
 #include "rows/slices.h"
-#include "rows/sums.h"
 #include "rows/tables.h"
 
 /* At most: every row may wait, with its mark. */

@@ -1,4 +1,4 @@
-#include "plan/value_inputs.h"
+#include "layout/value_inputs.h"
 
 #include "hdf5/packed_values.h"
 

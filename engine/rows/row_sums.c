@@ -1,4 +1,4 @@
-#include "rows/sums.h"
+#include "rows/row_sums.h"
 
 #include "hdf5/type_convert.h"
 

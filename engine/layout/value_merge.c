@@ -1,10 +1,10 @@
-#include "plan/value_merge.h"
+#include "layout/value_merge.h"
 
 #include <string.h>
 
 #include "hdf5/packed_values.h"
 #include "hdf5/type_convert.h"
-#include "plan/value_inputs.h"
+#include "layout/value_inputs.h"
 #include "util/text.h"
 
 struct merger {
