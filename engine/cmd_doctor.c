@@ -1,4 +1,4 @@
-#include "cmd_doctor.h"
+/* h5concat doctor: checks an installation, and says how to mend it. */
 
 #include <errno.h>
 #include <hdf5.h>
@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "command.h"
 #include "keys/join_device.h"
 #include "options/rules_file.h"
 #include "util/buffer.h"
@@ -58,15 +59,24 @@ static bool check_mpi(void)
         MPIEXEC_PATH);
 }
 
+static const uint64_t test_keys[] = {7, 3};
+
+static bool build_test_table(struct join *join, void *context)
+{
+    (void)context;
+    uint64_t repeat;
+    return join_build(join, test_keys, COUNT_OF(test_keys), 1, &repeat);
+}
+
 /* Having no GPU is no fault. Having one that does not work is. */
 static bool check_gpu(void)
 {
-    const uint64_t keys[] = {7, 3};
     uint64_t match = 0;
+    struct join_device_table table = {0};
     struct join_device join_device;
     join_device_open(&join_device, DEVICE_GPU, 1, 0, 1);
-    join_device_build(&join_device, &join_device.keys, keys, COUNT_OF(keys), 1);
-    join_device_probe(&join_device, &join_device.keys, &keys[1], 1, &match);
+    join_device_build(&join_device, &table, build_test_table, NULL);
+    join_device_probe(&join_device, &table, &test_keys[1], 1, &match);
     bool ok;
     if (join_device.is_on_gpu)
         ok = log_check_result(
@@ -99,11 +109,14 @@ static bool check_plugin(void)
                             "%s does not run; build it again for the installed Slurm", words[0]);
 }
 
-bool doctor_run(void)
+static bool run(const struct options *options)
 {
+    (void)options;
     bool ok = check_presets();
     ok &= check_mpi();
     ok &= check_gpu();
     ok &= check_plugin();
     return ok;
 }
+
+const struct command cmd_doctor = {.options = "", .run = run};

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "comm/comm.h"
+#include "command.h"
 #include "info_tables.h"
 #include "read/catalog_file.h"
 #include "table.h"
@@ -15,6 +16,7 @@
 #include "verify/manifest_json.h"
 #include "verify/part_set.h"
 #include "verify/seq_order.h"
+#include "verify/verify.h"
 
 static const struct table_column group_columns[] = {
     {.heading = "group"},
@@ -288,3 +290,35 @@ bool info_check_part_set(const char *path, const struct manifest *manifest,
     return !part->count ||
            comm_all_ok(!comm_is_root() || part_set_check(path, part, checked, error), error);
 }
+
+static bool describe_file(const struct options *options, const char *path, struct error *error)
+{
+    struct resources resources = resources_of(options);
+    if (!info_describe(path, resources.threads, error))
+        return false;
+    info_from_manifest(path, !options->stats);
+    if (!options->stats)
+        return true;
+    AUTO(manifest_free) struct manifest present = {0};
+    if (!info_list_datasets(path, &present, error))
+        return false;
+    if (!verify_and_summarise(path, path, &present, resources, error))
+        return false;
+    info_tables_statistics(&present);
+    return true;
+}
+
+static bool run(const struct options *options)
+{
+    bool all_ok = true;
+    vec_each (path, &options->inputs) {
+        struct error error;
+        if (!describe_file(options, *path, &error)) {
+            log_error("%s", error.text);
+            all_ok = false;
+        }
+    }
+    return all_ok;
+}
+
+const struct command cmd_info = {.options = "stats, buffer, threads, quiet", .run = run};

@@ -1,7 +1,7 @@
 /* What can be said of a finished file. Everything here is collective. */
 #pragma once
 
-#include "merge_state.h"
+#include "verify/manifest.h"
 
 /* `h5concat info`: its groups, its datasets, and its events if it has keys. */
 bool info_describe(const char *path, unsigned threads, struct error *error);

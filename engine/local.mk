@@ -10,6 +10,7 @@ util_sources = \
 	engine/util/log.c engine/util/log.h \
 	engine/util/memory.c engine/util/memory.h \
 	engine/util/mpi_check.c engine/util/mpi_check.h \
+	engine/util/notices.c engine/util/notices.h \
 	engine/util/paths.c engine/util/paths.h \
 	engine/util/random.c engine/util/random.h \
 	engine/util/records.c engine/util/records.h \
@@ -30,6 +31,7 @@ options_sources = \
 comm_sources = \
 	engine/comm/comm.c engine/comm/comm.h \
 	engine/comm/input_set.c engine/comm/input_set.h \
+	engine/comm/resources.c engine/comm/resources.h \
 	engine/comm/signals.c engine/comm/signals.h
 
 hdf5_sources = \
@@ -78,6 +80,7 @@ verify_sources = \
 	engine/verify/verify.c engine/verify/verify.h
 
 scan_sources = \
+	engine/scan/damaged.c engine/scan/damaged.h \
 	engine/scan/file_search.c engine/scan/file_search.h \
 	engine/scan/find.c engine/scan/find.h \
 	engine/scan/input_order.c engine/scan/input_order.h \
@@ -100,9 +103,8 @@ layout_sources = \
 	engine/layout/chunking.c engine/layout/chunking.h \
 	engine/layout/dim_scale_check.c engine/layout/dim_scale_check.h \
 	engine/layout/layout.c engine/layout/layout.h \
-	engine/layout/parcel.h \
+	engine/layout/object_layout.c engine/layout/object_layout.h \
 	engine/layout/placement.c engine/layout/placement.h \
-	engine/layout/queue.c engine/layout/queue.h \
 	engine/layout/row_count_check.c engine/layout/row_count_check.h \
 	engine/layout/schedule.c engine/layout/schedule.h \
 	engine/layout/task.c engine/layout/task.h \
@@ -114,10 +116,12 @@ layout_sources = \
 move_sources = \
 	engine/move/chunk_writer.c engine/move/chunk_writer.h \
 	engine/move/create_objects.c engine/move/create_objects.h \
+	engine/move/dataset_checksum.c engine/move/dataset_checksum.h \
 	engine/move/move.c engine/move/move.h \
 	engine/move/mpiio_writer.c engine/move/mpiio_writer.h \
 	engine/move/output_file.c engine/move/output_file.h \
 	engine/move/piece_read.c engine/move/piece_read.h \
+	engine/move/reference_write.c engine/move/reference_write.h \
 	engine/move/round.c engine/move/round.h \
 	engine/move/serial_writer.c engine/move/serial_writer.h \
 	engine/move/stripes.c engine/move/stripes.h \
@@ -127,12 +131,17 @@ keys_sources = \
 	engine/keys/event_table.c engine/keys/event_table.h \
 	engine/keys/global_index.c engine/keys/global_index.h \
 	engine/keys/join_device.c engine/keys/join_device.h \
+	engine/keys/join_kind.h \
 	engine/keys/key_datasets.c engine/keys/key_datasets.h \
 	engine/keys/key_from.c engine/keys/key_from.h \
+	engine/keys/key_join.c \
+	engine/keys/key_plan.c \
 	engine/keys/key_reader.c engine/keys/key_reader.h \
 	engine/keys/keys.c engine/keys/keys.h \
 	engine/keys/seq_counts.c engine/keys/seq_counts.h \
-	engine/keys/time_key.c engine/keys/time_key.h
+	engine/keys/seq_join.c engine/keys/seq_join.h \
+	engine/keys/time_key.c engine/keys/time_key.h \
+	engine/keys/window_join.c
 
 rows_sources = \
 	engine/rows/buckets.c engine/rows/buckets.h \
@@ -156,17 +165,23 @@ rows_sources = \
 publish_sources = \
 	engine/publish/journal.c engine/publish/journal.h \
 	engine/publish/locked_file.c engine/publish/locked_file.h \
+	engine/publish/manifest_build.c engine/publish/manifest_build.h \
 	engine/publish/output_lock.c engine/publish/output_lock.h \
 	engine/publish/publish.c engine/publish/publish.h
 
 command_sources = \
 	engine/append.c engine/append.h \
-	engine/cmd_doctor.c engine/cmd_doctor.h \
+	engine/cmd_doctor.c \
 	engine/cmd_info.c engine/cmd_info.h \
+	engine/cmd_keys.c \
+	engine/cmd_merge.c \
+	engine/cmd_verify.c engine/cmd_verify.h \
+	engine/command.h \
+	engine/earlier_output.c engine/earlier_output.h \
 	engine/info_tables.c engine/info_tables.h \
 	engine/main.c \
 	engine/merge.c engine/merge.h \
-	engine/merge_state.h \
+	engine/resume.c engine/resume.h \
 	engine/summary.c engine/summary.h \
 	engine/table.c engine/table.h
 

@@ -4,13 +4,18 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "cmd_doctor.h"
 #include "comm/comm.h"
 #include "comm/signals.h"
+#include "command.h"
 #include "hdf5/library.h"
-#include "merge.h"
 #include "util/log.h"
 #include "util/records.h"
+#include "util/text.h"
+
+static const struct command *const commands[] = {
+    [COMMAND_MERGE] = &cmd_merge, [COMMAND_VERIFY] = &cmd_verify, [COMMAND_KEYS] = &cmd_keys,
+    [COMMAND_INFO] = &cmd_info,   [COMMAND_DOCTOR] = &cmd_doctor,
+};
 
 /* Each round allocates what the last one freed. Fresh pages would cost more than filling them. */
 static void keep_freed_memory(void)
@@ -36,9 +41,14 @@ static int run(const struct options *options)
         log_result("%s", PACKAGE_STRING);
     if (options->help || options->version)
         return EXIT_SUCCESS;
-    if (options->command == COMMAND_DOCTOR)
-        return doctor_run() ? EXIT_SUCCESS : EXIT_FAILURE;
-    bool ok = options->command == COMMAND_MERGE ? run_merges(options) : run_on_files(options);
+
+    const struct command *command = commands[options->command];
+    vec_each (name, &options->given) {
+        if (command->options && text_index_in(command->options, ',', *name) < 0)
+            log_notice("--%s has no effect on h5concat %s", *name,
+                       options_command_name(options->command));
+    }
+    bool ok = command->run(options);
     log_progress_end();
     return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

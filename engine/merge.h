@@ -1,9 +1,21 @@
-/* Runs the stages. Everything here is collective, and reports its own failures. */
+/* The merge of one set of inputs into one output, from taking the lock to removing the inputs. */
 #pragma once
 
-#include "options/options.h"
+#include "verify/manifest.h"
 
-bool run_merges(const struct options *options);
+struct merge_request {
+    const struct options *options;
+    struct input_set *set;
 
-/* The commands that work on each of some merged files: verify, keys and info. */
-bool run_on_files(const struct options *options);
+    /*
+     * These two are for a command that updates its output in place, and are otherwise NULL. The
+     * first is collective: once the output is locked, it fills `earlier` and adds to the set. The
+     * second completes the new manifest, on the root rank.
+     */
+    bool (*open_earlier)(const struct options *options, struct input_set *set,
+                         struct manifest *earlier, struct error *error);
+    void (*carry_over)(struct manifest *manifest, const struct manifest *earlier);
+};
+
+/* Collective. It leaves nothing behind in the process, so any number of sets can follow. */
+bool merge_set(const struct merge_request *request, struct error *error);

@@ -1,8 +1,9 @@
 /* What the user is told of a merge that goes well. */
 #pragma once
 
-#include "merge_state.h"
+#include "layout/layout.h"
 #include "publish/output_lock.h"
+#include "verify/manifest.h"
 
 struct axis_lengths {
     uint64_t least, most;
@@ -10,23 +11,23 @@ struct axis_lengths {
 
 /* What the parts of a merge add up to. Starts as zeros. */
 struct summary {
-    uint64_t rows;
+    bool is_verified;
+    uint64_t parts, rows, gpu_ranks;
     VEC(uint64_t) sizes;           /* by part */
-    VEC(struct axis_lengths) axes; /* of each target in turn */
+    VEC(struct axis_lengths) axes; /* of each object in turn */
 };
-
-/* Takes in the part that the plan stands for. */
-void summary_add_part(struct summary *summary, const struct plan *plan, uint64_t size);
 void summary_free(struct summary *summary);
 
-void summary_notices(const struct merge *merge);
+/* Adds the part whose shapes the layout has. */
+void summary_add_shapes(struct summary *summary, const struct layout *layout);
+
+/* The skipped inputs, the merge's notices, and the datasets that --stats could not read. */
+void summary_notices(const struct input_set *set, const struct notices *notices,
+                     const struct manifest *manifest, bool shows_all);
 
 /* For --dry-run: each path, its rule and its final shape. */
-void summary_plan(const struct merge *merge, const struct summary *summary);
+void summary_plan(const struct summary *summary, const struct layout *layout);
 
-/* The datasets that --stats could not read. */
-void summary_unsummarised(const struct manifest *manifest);
-
-void summary_merged(const struct merge *merge, const struct output_lock *lock,
-                    const struct summary *summary, bool is_verified, double seconds);
-void summary_verified(const char *output, const struct manifest *manifest, bool quiet);
+/* The closing line. */
+void summary_merged(const struct summary *summary, const struct options *options,
+                    const struct input_set *set, const struct output_lock *lock, double seconds);

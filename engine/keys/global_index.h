@@ -1,14 +1,21 @@
 /*
- * The events of all inputs, divided among the ranks: keys by their hash, and windows by time. No
- * rank holds all, and a search goes to the one that would have the event. Both are collective.
+ * --key-scope=global: the events of all inputs, divided into a shard for each rank. No rank holds
+ * all, and a probe goes to the one that would have its event. Both functions are collective.
  */
 #pragma once
 
-#include "keys/event_table.h"
+#include "comm/comm.h"
+#include "keys/join_kind.h"
 
-bool global_index_load(struct events *events, struct reader *reader, enum derivation how,
-                       struct error *error);
+typedef bool event_sender(struct event_index *index, struct reader *reader,
+                          const struct row_range *range, struct exchange *exchange,
+                          struct error *error);
+typedef void event_receiver(struct event_index *index, struct bytes received);
 
-/* As events_search, in all shards. */
-void global_index_search(struct events *events, enum derivation how, const uint64_t *words,
-                         uint64_t count, uint64_t *rows);
+/* Has every event read and sent by its input's scan rank, in rounds of bounded memory. */
+bool global_index_distribute(struct event_index *index, struct reader *reader, event_sender *send,
+                             event_receiver *receive, struct error *error);
+
+/* As the index's own search, but in all shards. */
+void global_index_search(struct event_index *index, const uint64_t *probes, uint64_t count,
+                         uint64_t *rows);

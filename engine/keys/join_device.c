@@ -24,91 +24,89 @@ static join_gpu_opener *load_module(const char **failure)
     return opener;
 }
 
-static void use_cpu(struct join_device *join_device)
+static void use_cpu(struct join_device *device)
 {
-    join_cpu_open(&join_device->executor, join_device->threads);
-    join_device->is_on_gpu = false;
+    join_cpu_open(&device->executor, device->threads);
+    device->is_on_gpu = false;
 }
 
-void join_device_open(struct join_device *join_device, enum device device, uint64_t rows,
-                      unsigned turn, unsigned threads)
+void join_device_open(struct join_device *device, enum device wanted, uint64_t rows,
+                      unsigned rank_on_node, unsigned threads)
 {
-    *join_device = (struct join_device){.threads = threads};
-    join_device->keys.join.executor = join_device->windows.join.executor =
-        join_device->counter.executor = &join_device->executor;
-    bool wants_gpu = device == DEVICE_GPU || (device == DEVICE_AUTO && rows >= MIN_GPU_ROWS);
-    join_gpu_opener *open_gpu = wants_gpu ? load_module(&join_device->executor.failure) : NULL;
-    join_device->is_on_gpu = open_gpu && open_gpu(&join_device->executor, turn, threads);
-    if (join_device->is_on_gpu)
+    *device = (struct join_device){.threads = threads};
+
+    device->counter.executor = &device->executor;
+    bool wants_gpu = wanted == DEVICE_GPU || (wanted == DEVICE_AUTO && rows >= MIN_GPU_ROWS);
+    join_gpu_opener *open_gpu = wants_gpu ? load_module(&device->executor.failure) : NULL;
+    device->is_on_gpu = open_gpu && open_gpu(&device->executor, rank_on_node, threads);
+    if (device->is_on_gpu)
         return;
-    join_device->gpu_is_broken = join_device->executor.failure != NULL;
-    if (join_device->gpu_is_broken)
-        join_device->notice =
-            text_format("the GPU cannot be used (%s)", join_device->executor.failure);
-    else if (device == DEVICE_GPU)
-        join_device->notice =
-            xstrdup(open_gpu ? "there is no GPU" : "this h5concat has no GPU module");
-    use_cpu(join_device);
+    device->gpu_is_broken = device->executor.failure != NULL;
+    if (device->gpu_is_broken)
+        device->notice = text_format("the GPU cannot be used (%s)", device->executor.failure);
+    else if (wanted == DEVICE_GPU)
+        device->notice = xstrdup(open_gpu ? "there is no GPU" : "this h5concat has no GPU module");
+    use_cpu(device);
 }
 
-static void free_joins(struct join_device *join_device)
+static void free_joins(struct join_device *device)
 {
-    join_free(&join_device->keys.join);
-    join_free(&join_device->windows.join);
-    join_free(&join_device->counter);
-    join_device->keys.is_built = join_device->windows.is_built = false;
+    vec_each (table, &device->tables) {
+        join_free(&(*table)->join);
+        (*table)->is_built = false;
+    }
+    join_free(&device->counter);
 }
 
-void join_device_close(struct join_device *join_device)
+void join_device_close(struct join_device *device)
 {
-    free_joins(join_device);
-    free(join_device->notice);
+    free_joins(device);
+    free(device->tables.at);
+    free(device->notice);
 }
 
-static void fall_back(struct join_device *join_device)
+static void fall_back(struct join_device *device)
 {
-    if (!join_device->is_on_gpu)
+    if (!device->is_on_gpu)
         memory_exhausted(); /* the CPU fails in no other way */
-    join_device->notice =
-        text_format("%s failed (%s)", join_device->executor.name, join_device->executor.failure);
-    join_device->gpu_is_broken = true;
-    free_joins(join_device);
-    use_cpu(join_device);
+    device->notice = text_format("%s failed (%s)", device->executor.name, device->executor.failure);
+    device->gpu_is_broken = true;
+    free_joins(device);
+    use_cpu(device);
 }
 
-static bool build(struct join_device *join_device, struct join_device_table *table)
+static bool ensure_built(struct join_device_table *table)
 {
     if (!table->is_built)
-        table->is_built =
-            table == &join_device->windows
-                ? join_build_windows(&table->join, table->data, table->rows)
-                : join_build(&table->join, table->data, table->rows, table->width, &table->repeat);
+        table->is_built = table->build(&table->join, table->context);
     return table->is_built;
 }
 
-void join_device_build(struct join_device *join_device, struct join_device_table *table,
-                       const void *data, uint64_t rows, uint64_t width)
+void join_device_build(struct join_device *device, struct join_device_table *table,
+                       join_builder *build, void *context)
 {
-    table->data = data;
-    table->rows = rows;
-    table->width = width;
+    if (!table->join.executor)
+        vec_append(&device->tables, table);
+    table->join.executor = &device->executor;
+    table->build = build;
+    table->context = context;
     table->is_built = false;
-    while (!build(join_device, table))
-        fall_back(join_device);
+    while (!ensure_built(table))
+        fall_back(device);
 }
 
-void join_device_probe(struct join_device *join_device, struct join_device_table *table,
+void join_device_probe(struct join_device *device, struct join_device_table *table,
                        const uint64_t *keys, uint64_t rows, uint64_t *matches)
 {
-    while (!build(join_device, table) || !join_probe(&table->join, keys, rows, matches))
-        fall_back(join_device);
+    while (!ensure_built(table) || !join_probe(&table->join, keys, rows, matches))
+        fall_back(device);
 }
 
-uint64_t join_device_count(struct join_device *join_device, const uint64_t *values, uint64_t rows,
+uint64_t join_device_count(struct join_device *device, const uint64_t *values, uint64_t rows,
                            uint64_t *pairs)
 {
     uint64_t pair_count;
-    while (!join_count(&join_device->counter, values, rows, pairs, &pair_count))
-        fall_back(join_device);
+    while (!join_count(&device->counter, values, rows, pairs, &pair_count))
+        fall_back(device);
     return pair_count;
 }

@@ -10,12 +10,13 @@
 #define NO_ROWS UINT64_MAX
 
 struct deriver {
-    const struct options *options;
+    const struct key_options *options;
     const char *label;
     struct catalog *catalog;
     input_entry_list *input_entries;
     size_t first;
-    size_t *place_of; /* by entry, below `entry_count`: 1 + its place in `input_entries`, or 0 */
+    size_t
+        *position_of; /* by entry, below `entry_count`: 1 + its position in `input_entries`, or 0 */
     size_t entry_count;
 };
 
@@ -30,8 +31,8 @@ static struct input_entry *find(const struct deriver *deriver, const char *group
 {
     AUTO_FREE char *path = path_join(group, name);
     uint32_t entry = catalog_find(deriver->catalog, path, NULL);
-    size_t place = entry < deriver->entry_count ? deriver->place_of[entry] : 0;
-    return place ? &deriver->input_entries->at[place - 1] : NULL;
+    size_t position = entry < deriver->entry_count ? deriver->position_of[entry] : 0;
+    return position ? &deriver->input_entries->at[position - 1] : NULL;
 }
 
 /* Groups may share a column through links. */
@@ -58,9 +59,12 @@ static void add(struct deriver *deriver, const char *group, const char *name, en
     type_encode(H5T_NATIVE_INT64, &int64);
     const hsize_t dims[] = {0, how == DERIVED_COUNTS ? 2 : 1};
     struct object_info info = {
-        .fields = {KIND_DATASET, .rank = model ? model->fields.rank : 2, .unlimited = 1,
+        .fields = {.kind = KIND_DATASET,
+                   .rank = model ? model->fields.rank : 2,
+                   .unlimited = 1,
                    .element_size = model ? model->fields.element_size : sizeof(int64_t),
-                   .is_empty = rows == 0 && how != DERIVED_COUNTS, .is_derived = how},
+                   .is_empty = rows == 0 && how != DERIVED_COUNTS,
+                   .is_derived = how},
         .type = model ? model->type : buffer_bytes(&int64),
         .dims = model ? model->dims : dims};
 
@@ -76,11 +80,11 @@ static void add(struct deriver *deriver, const char *group, const char *name, en
         vec_append(input_entries, input_entry);
 }
 
-/* A column that the event table may borrow counts as there. `rows` is NO_ROWS if another is not. */
+/* A column that --key-from supplies counts as there. `rows` is NO_ROWS if another is not. */
 static bool find_key_rows(const struct deriver *deriver, const char *group, uint64_t *rows,
                           struct error *error)
 {
-    const struct key_spec *key = &deriver->options->keys.spec;
+    const struct key_spec *key = &deriver->options->spec;
     const char *odd_name = NULL;
     uint64_t odd_rows = 0;
     *rows = NO_ROWS;
@@ -109,7 +113,7 @@ static bool find_key_rows(const struct deriver *deriver, const char *group, uint
 
 static bool add_source_columns(struct deriver *deriver, uint64_t rows, struct error *error)
 {
-    const struct key_spec *key = &deriver->options->keys.spec;
+    const struct key_spec *key = &deriver->options->spec;
     for (size_t i = 0; i < key->columns.count; i++) {
         if (find(deriver, key->table, key->columns.at[i]))
             continue;
@@ -129,7 +133,7 @@ static bool add_source_columns(struct deriver *deriver, uint64_t rows, struct er
 
 static bool check_windows(const struct deriver *deriver, uint64_t rows, struct error *error)
 {
-    const struct key_spec *key = &deriver->options->keys.spec;
+    const struct key_spec *key = &deriver->options->spec;
     for (size_t i = WINDOW_START; rows && key->window.count && i <= WINDOW_END; i++) {
         const struct input_entry *bound = find_array(deriver, key->table, key->window.at[i]);
         if (!bound || bound->rows != rows)
@@ -141,11 +145,11 @@ static bool check_windows(const struct deriver *deriver, uint64_t rows, struct e
     return true;
 }
 
-static bool is_skipped(const struct options *options, const char *group)
+static bool is_skipped(const struct key_options *options, const char *group)
 {
-    vec_each (glob, &options->keys.skips) {
+    vec_each (glob, &options->skips) {
         AUTO_FREE char *absolute = path_join("/", *glob);
-        if (glob_matches(absolute, group) && !text_equal(group, options->keys.spec.table))
+        if (glob_matches(absolute, group) && !text_equal(group, options->spec.table))
             return true;
     }
     return false;
@@ -153,17 +157,20 @@ static bool is_skipped(const struct options *options, const char *group)
 
 static bool add_to_group(struct deriver *deriver, const char *group, struct error *error)
 {
-    const struct options *options = deriver->options;
-    const struct key_spec *key = &options->keys.spec;
+    const struct key_options *options = deriver->options;
+    const struct key_spec *key = &options->spec;
     bool is_table = text_equal(group, key->table), is_wanted = !is_skipped(options, group);
     const struct input_entry *seq = find(deriver, group, key->seq);
     uint64_t seq_rows = seq ? seq->rows : NO_ROWS;
     uint64_t rows = NO_ROWS;
     if (is_wanted && !find_key_rows(deriver, group, &rows, error))
         return false;
-    if (is_table && rows != NO_ROWS &&
-        !(add_source_columns(deriver, rows, error) && check_windows(deriver, rows, error)))
-        return false;
+    if (is_table && rows != NO_ROWS) {
+        if (!add_source_columns(deriver, rows, error))
+            return false;
+        if (!check_windows(deriver, rows, error))
+            return false;
+    }
 
     enum derivation how = DERIVED_BY_KEY;
     if (rows == NO_ROWS && key->window.count && is_wanted && !is_table) {
@@ -171,8 +178,7 @@ static bool add_to_group(struct deriver *deriver, const char *group, struct erro
         rows = times ? times->rows : NO_ROWS;
         how = DERIVED_BY_WINDOW;
     }
-    if (rows != NO_ROWS &&
-        (seq_rows == NO_ROWS || (options->command == COMMAND_KEYS && options->force)))
+    if (rows != NO_ROWS && (seq_rows == NO_ROWS || options->renews))
         add(deriver, group, key->seq, how, rows, NULL);
     else if (rows != NO_ROWS && rows != seq_rows)
         return fail(error,
@@ -180,21 +186,28 @@ static bool add_to_group(struct deriver *deriver, const char *group, struct erro
                     "; make the keys again with h5concat keys --force",
                     deriver->label, group, rows, key->seq, seq_rows);
     if (find(deriver, group, key->counts) ||
-        (options->keys.counts && is_wanted && (seq_rows != NO_ROWS || rows != NO_ROWS)))
+        (options->counts && is_wanted && (seq_rows != NO_ROWS || rows != NO_ROWS)))
         add(deriver, group, key->counts, DERIVED_COUNTS, 0, NULL);
     return true;
 }
 
-bool key_datasets_add(const struct options *options, const char *label, struct catalog *catalog,
+bool key_datasets_add(const void *context, const struct input *input, struct catalog *catalog,
                       input_entry_list *input_entries, size_t first, struct error *error)
 {
-    if (!options->keys.spec.table)
+    const struct key_options *options = context;
+    if (!options->spec.table)
         return true;
     size_t end = input_entries->count, entry_count = catalog->entries.count;
-    AUTO_FREE size_t *place_of = xcalloc(entry_count, sizeof *place_of);
-    struct deriver deriver = {options, label, catalog, input_entries, first, place_of, entry_count};
+    AUTO_FREE size_t *position_of = xcalloc(entry_count, sizeof *position_of);
+    struct deriver deriver = {.options = options,
+                              .label = input->label,
+                              .catalog = catalog,
+                              .input_entries = input_entries,
+                              .first = first,
+                              .position_of = position_of,
+                              .entry_count = entry_count};
     for (size_t i = first; i < end; i++)
-        place_of[input_entries->at[i].entry] = i + 1;
+        position_of[input_entries->at[i].entry] = i + 1;
 
     bool ok = true;
     for (size_t i = first; ok && i < end; i++) {

@@ -8,7 +8,7 @@
 
 #define STRIDE_BYTES (4 * MIB)
 
-static const char *source_of(const struct key_spec *key, const struct output_object *object)
+static const char *source_of(const struct key_spec *key, const struct object_layout *object)
 {
     size_t column = 0;
     while (!key->sources.at[column] ||
@@ -17,17 +17,17 @@ static const char *source_of(const struct key_spec *key, const struct output_obj
     return key->sources.at[column];
 }
 
-bool key_from_fill(const struct plan *plan, struct reader *reader, struct piece_data *data,
-                   struct error *error)
+bool key_from_fill(const struct plan *plan, struct reader *reader,
+                   const struct object_layout *object, struct piece_data *data, struct error *error)
 {
     const struct piece *piece = &data->piece;
-    const struct output_object *object = &plan->objects[piece->head.object];
-    const char *source = source_of(&plan->options->keys.spec, object);
+
+    const char *source = source_of(plan->key, object);
     const struct description *description = reader_open(reader, piece->head.input, source, error);
     if (!description)
         return false;
 
-    /* An input's first part also sees to it that there is only one value. */
+    /* An input's first piece also checks that there is only one value. */
     uint64_t size = object->element_size, rows = piece->source[0] == 0 ? description->rows : 1;
     AUTO_BUFFER struct buffer room = {0};
     struct box all;

@@ -73,10 +73,11 @@ static bool read_key_column(struct key_column *column, const struct plan *plan,
         (uint64_t *)buffer_resize(&column->words, range->rows * column->width * sizeof *words);
     if (!is_from_source)
         return read_words(column, info, reader, range->first, range->rows, words, error);
-    bool ok = read_words(column, info, reader, 0, 1, words, error);
-    for (uint64_t row = 1; ok && row < range->rows; row++)
+    if (!read_words(column, info, reader, 0, 1, words, error))
+        return false;
+    for (uint64_t row = 1; row < range->rows; row++)
         words[row] = words[0];
-    return ok;
+    return true;
 }
 
 static void lay_side_by_side(struct key_rows *to, const struct key_column *columns, size_t count,
@@ -97,15 +98,15 @@ static void lay_side_by_side(struct key_rows *to, const struct key_column *colum
 }
 
 bool key_rows_read(struct key_rows *to, const struct plan *plan, struct reader *reader,
-                   const struct row_range *range, uint64_t borrowed, struct error *error)
+                   const struct row_range *range, uint64_t source_columns, struct error *error)
 {
-    const struct key_spec *key = &plan->options->keys.spec;
+    const struct key_spec *key = plan->key;
     struct key_column columns[MAX_KEY_WIDTH];
     size_t count = 0;
     uint64_t width = 0;
     bool ok = true;
     for (; ok && count < key->columns.count; width += columns[count++].width) {
-        bool is_from_source = borrowed >> count & 1;
+        bool is_from_source = source_columns >> count & 1;
         const char *name = is_from_source ? key->sources.at[count] : key->columns.at[count];
         columns[count] = (struct key_column){.path = path_join(range->group, name)};
         ok = read_key_column(&columns[count], plan, reader, range, is_from_source, error);

@@ -25,10 +25,10 @@ static inline uint64_t *key_words(const struct key_rows *keys)
 
 /*
  * Appends keys, which must have the width of `to` unless that is 0, and notes their signs. The
- * columns with a bit in `borrowed` come from their lenders.
+ * columns with a bit in `source_columns` come from the datasets that --key-from names.
  */
 bool key_rows_read(struct key_rows *to, const struct plan *plan, struct reader *reader,
-                   const struct row_range *range, uint64_t borrowed, struct error *error);
+                   const struct row_range *range, uint64_t source_columns, struct error *error);
 
 /* Fills `words` from a column that has one number a row. */
 bool numbers_read(uint64_t *words, enum number_kind *kind, const struct plan *plan,

@@ -1,47 +1,32 @@
-/* Works out .seq: for each row of a group, the row of the merged event table that it belongs to. */
+/*
+ * -k and its companions: a .seq in each group, which gives each row its row of the merged event
+ * table. Keys plug into a merge at three points: they add datasets to each input's catalog, give
+ * those their rules in the plan, and compute their values when the move asks for them. Without -k,
+ * they only look for keys that the merge would spoil.
+ */
 #pragma once
 
-#include "keys/event_table.h"
-#include "layout/parcel.h"
+#include "keys/seq_counts.h"
+#include "move/piece_read.h"
 
-struct seq_request {
-    struct row_range range;
-    enum derivation how;
-    int64_t *seq;
-    uint64_t signed_words; /* of its keys, once they are read */
-};
-
-/* How often a value occurs in the .seq that a .seq_cnt counts. */
-struct seq_count {
-    uint64_t object;
-    int64_t value;
-    uint64_t count;
-};
-typedef VEC(struct seq_count) seq_count_list;
-
-/* All zeros without -k. */
+/* Starts as zeros. It points into itself, so it must stay where it is. */
 struct keys {
-    struct events events;
-    VEC(struct seq_request) requests;
-    struct key_rows probes;
-    struct buffer matches;
-    seq_count_list counts; /* in order, for the events of the inputs that this rank scanned */
+    const input_entry_list *input_entries; /* to lay out: the scan's, but for those of .seq_cnt */
+    struct seq_join join;
+    struct seq_counts counts;
 };
-
-/* Collective. `input_entries` are those of the inputs that this rank scanned. Free it in any case.
- */
-bool keys_open(struct keys *keys, const struct plan *plan, const input_entry_list *input_entries,
-               struct reader *reader, unsigned threads, uint64_t most_bytes, struct error *error);
 void keys_free(struct keys *keys);
 
-/*
- * These fill `seq`, or a derived parcel, by the time that keys_finish returns. Requests that follow
- * each other in one input share a launch of the join.
- */
-bool keys_request(struct keys *keys, struct reader *reader, struct seq_request request,
-                  struct error *error);
-bool keys_derive(struct keys *keys, struct reader *reader, struct piece_data *data,
-                 struct error *error);
+struct catalog_hook keys_catalog_hook(const struct key_options *options);
 
-/* Collective under --key-scope=global, so call it after a failure too. */
-bool keys_finish(struct keys *keys, struct reader *reader, bool ok, struct error *error);
+/* After plan_build. Makes each .seq shift with the event table, and refuses rules that conflict. */
+bool keys_plan(struct plan *plan, const struct key_options *options, struct error *error);
+
+/* Collective. Finds each input's events, and counts for .seq_cnt. Free the keys in any case. */
+bool keys_open(struct keys *keys, const struct plan *plan, const struct key_options *options,
+               struct resources resources, struct error *error);
+
+struct value_source keys_value_source(struct keys *keys);
+
+/* Collective. Says so if the CPU had to take over, and returns how many ranks joined on a GPU. */
+uint64_t keys_report_device(const struct keys *keys);

@@ -7,10 +7,10 @@
 #define NEVER UINT64_MAX
 
 /*
- * The latest instant on `clock` that is not after the time in `word`. Windows begin and end on that
- * clock, so this lies in a window exactly if the time does.
+ * The key of the latest time that `time_type` holds and that is not after the time in `word`.
+ * Windows begin and end in that type, so this lies in a window exactly if the time does.
  */
-uint64_t time_key_of(uint64_t word, enum number_kind kind, enum number_kind clock);
+uint64_t time_key_of(uint64_t word, enum number_kind kind, enum number_kind time_type);
 
 /* To be freed. */
 char *number_text(uint64_t word, enum number_kind kind);

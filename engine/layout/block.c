@@ -4,13 +4,13 @@
 
 #include "util/arith.h"
 
-static size_t encoded_size(const struct output_object *object)
+static size_t encoded_size(const struct object_layout *object)
 {
     return sizeof(struct block_head) + 4 * (size_t)object->rank * sizeof(hsize_t) +
            object->ops.count * sizeof(struct field_stats);
 }
 
-static struct block block_at(unsigned char *encoded, const struct output_object *object)
+static struct block block_at(unsigned char *encoded, const struct object_layout *object)
 {
     size_t rank = (size_t)object->rank;
     hsize_t *axes = (hsize_t *)(encoded + sizeof(struct block_head));
@@ -19,7 +19,7 @@ static struct block block_at(unsigned char *encoded, const struct output_object 
         (struct field_stats *)(axes + 4 * rank)};
 }
 
-struct block block_append(struct buffer *message, const struct output_object *object)
+struct block block_append(struct buffer *message, const struct object_layout *object)
 {
     size_t size = encoded_size(object);
     return block_at(memset(buffer_extend(message, size), 0, size), object);
@@ -37,32 +37,22 @@ static int compare_blocks(const void *left, const void *right)
                                   : compare_u64(a->object, b->object);
 }
 
-void blocks_decode(const struct plan *plan, struct buffer *message, block_list *blocks)
+void blocks_decode(const struct object_layout *objects, const struct buffer *message,
+                   block_list *blocks)
 {
     for (size_t at = 0; at < message->size;) {
-        const struct output_object *object =
-            &plan->objects[((struct block_head *)(message->data + at))->object];
+        const struct object_layout *object =
+            &objects[((struct block_head *)(message->data + at))->object];
         vec_append(blocks, block_at(message->data + at, object));
         at += encoded_size(object);
     }
     vec_sort(blocks, compare_blocks);
 }
 
-static size_t first_at_or_after(const block_list *all, uint64_t object)
-{
-    size_t low = 0, high = all->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (all->at[middle].head.object < object)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 struct blocks blocks_of(const block_list *all, uint32_t object)
 {
-    size_t first = first_at_or_after(all, object), end = first_at_or_after(all, object + 1);
+    const uint64_t *objects = all->count ? &all->at->head.object : NULL;
+    size_t first = lower_bound(objects, all->count, sizeof *all->at, object);
+    size_t end = upper_bound(objects, all->count, sizeof *all->at, object);
     return (struct blocks){first < end ? all->at + first : NULL, end - first};
 }

@@ -4,13 +4,14 @@
  */
 #pragma once
 
-#include "plan/plan.h"
+#include "layout/object_layout.h"
 
 struct block_head {
-    uint32_t object, input;
-    uint32_t info;       /* NOT_FOUND if the input only adds rows that an offset counts */
-    uint32_t has_digest; /* its values are compared with those of blocks in the same place */
+    uint64_t object;
+    uint32_t input;
+    uint32_t info; /* NOT_FOUND if the input only adds rows that an offset counts */
     uint64_t digest;
+    uint64_t has_digest; /* its values are compared with those of blocks in the same place */
 };
 
 /* The arrays have the output's rank, so a stacked block has a leading axis of length 1. */
@@ -29,13 +30,14 @@ struct blocks {
 };
 
 /* Appends a blank block to a message. It can be filled in until the message grows again. */
-struct block block_append(struct buffer *message, const struct output_object *object);
+struct block block_append(struct buffer *message, const struct object_layout *object);
 
 /* Stores the head of the block that was appended last. */
 void block_seal(const struct block *block);
 
 /* The blocks of a message, by target and input. They point into it. */
-void blocks_decode(const struct plan *plan, struct buffer *message, block_list *blocks);
+void blocks_decode(const struct object_layout *objects, const struct buffer *message,
+                   block_list *blocks);
 
 /* The run of `all` that belongs to one target. */
 struct blocks blocks_of(const block_list *all, uint32_t object);

@@ -11,7 +11,7 @@
 #define STRIDE_BYTES (4 * MIB)
 
 /* Flat, so that the padding of a compound does not make equal values differ. */
-static bool read_packed(const struct output_object *object, struct reader *reader,
+static bool read_packed(const struct object_layout *object, struct reader *reader,
                         const struct box *box, hid_t type, struct buffer *packed,
                         struct error *error)
 {
@@ -22,13 +22,14 @@ static bool read_packed(const struct output_object *object, struct reader *reade
            packed_encode(type, box_volume(box), values, NULL, packed, error);
 }
 
-static bool look_at_values(const struct plan *plan, const struct output_object *object,
+static bool look_at_values(const struct layout *layout, const struct object_layout *object,
                            struct reader *reader, struct block *block, struct error *error)
 {
     int skip = object_added_axes(object, block->head.input);
     struct box all;
     box_set(&all, object->rank - skip, block->source + skip, block->count + skip);
-    if (!reader_open(reader, block->head.input, entry_source(plan->catalog, object->entry), error))
+    if (!reader_open(reader, block->head.input, entry_source(layout->catalog, object->entry),
+                     error))
         return false;
 
     AUTO_H5 hid_t type = type_decode(object->type);
@@ -53,16 +54,16 @@ static bool look_at_values(const struct plan *plan, const struct output_object *
 }
 
 /* NULL if the output takes nothing of it from this input. */
-static const struct input_entry *input_entry_of(const struct plan *plan,
-                                                const struct output_object *object,
+static const struct input_entry *input_entry_of(const struct object_layout *object,
                                                 const struct input_view *view)
 {
-    const struct input_entry *input_entry = view->input_entries[object_id(plan, object)];
-    if (!input_entry ||
-        (object_takes_first(object) && input_entry->input != object->entry->variants->first_input))
+    const struct input_entry *input_entry = view->input_entries[object->id];
+    if (!input_entry || (object_takes_first(object->planned) &&
+                         input_entry->input != object->entry->variants->first_input))
         return NULL;
     bool may_be_empty = object->rule_kind == RULE_CONCAT || object->rule_kind == RULE_TILE;
-    return may_be_empty && input_entry->rows == 0 && object->axis == 0 ? NULL : input_entry;
+    return may_be_empty && input_entry->rows == 0 && object->planned->axis == 0 ? NULL
+                                                                                : input_entry;
 }
 
 static uint64_t base_rows(const struct field_op *op, const struct input_view *view)
@@ -73,10 +74,10 @@ static uint64_t base_rows(const struct field_op *op, const struct input_view *vi
 }
 
 /* The numbers that offset's by= reads are places in the set, so the inputs must be in those. */
-static bool check_place(const struct plan *plan, const struct input_view *view, uint32_t input,
+static bool check_place(const struct layout *layout, const struct input_view *view, uint32_t input,
                         struct error *error)
 {
-    const struct selector *number = &plan->rules->number;
+    const struct selector *number = &layout->plan->rules->number;
     const struct object_info *info =
         number->attribute ? input_view_info(view, number->path, number->attribute) : NULL;
     long double place;
@@ -85,18 +86,18 @@ static bool check_place(const struct plan *plan, const struct input_view *view, 
     return fail(error,
                 "%s: %s@%s says that this is file %.0Lf of its set, but it is given as file %u; "
                 "give the whole set, in order",
-                plan_input(plan, input), number->path, number->attribute, place, input);
+                layout_input(layout, input), number->path, number->attribute, place, input);
 }
 
-bool block_build(const struct plan *plan, const struct output_object *object,
+bool block_build(const struct layout *layout, const struct object_layout *object,
                  const struct input_view *view, uint32_t input, struct reader *reader,
                  struct buffer *message, struct error *error)
 {
-    const struct input_entry *input_entry = input_entry_of(plan, object, view);
+    const struct input_entry *input_entry = input_entry_of(object, view);
     const struct object_info *info =
-        input_entry ? &plan->catalog->infos.at[input_entry->info] : NULL;
+        input_entry ? &layout->catalog->infos.at[input_entry->info] : NULL;
     int skip = object->rule_kind == RULE_STACK;
-    if (info && (info->fields.rank + skip != object->rank || !object_counts(object, info)))
+    if (info && (info->fields.rank + skip != object->rank || !object_counts(object->planned, info)))
         info = NULL;
     bool counts_rows = false, needs_values = false;
     vec_each (op, &object->ops) {
@@ -105,13 +106,15 @@ bool block_build(const struct plan *plan, const struct output_object *object,
     }
     if (!info && !counts_rows)
         return true;
-    if (object->owners != NOT_FOUND && !check_place(plan, view, input, error))
+    if (object->planned->owners != NOT_FOUND && !check_place(layout, view, input, error))
         return false;
 
     struct block block = block_append(message, object);
-    block.head = (struct block_head){
-        object_id(plan, object), input, info ? input_entry->info : NOT_FOUND,
-        .has_digest = object->rule_kind == RULE_SAME && object->action == ACTION_PLACE};
+    block.head = (struct block_head){.object = object->id,
+                                     .input = input,
+                                     .info = info ? input_entry->info : NOT_FOUND,
+                                     .has_digest = object->rule_kind == RULE_SAME &&
+                                                   object->action == ACTION_PLACE};
     for (size_t i = 0; i < object->ops.count; i++)
         block.stats[i].rows = base_rows(&object->ops.at[i], view);
     if (info) {
@@ -119,11 +122,11 @@ bool block_build(const struct plan *plan, const struct output_object *object,
         memcpy(block.count + skip, info->dims, (size_t)info->fields.rank * sizeof(hsize_t));
         block.count[skip] = input_entry->rows;
         if (object->rule_kind == RULE_TILE && !tile_origin_find(object, view, &block, error))
-            return fail(error, "%s: %s: %s", plan_input(plan, input), object->entry->path,
+            return fail(error, "%s: %s: %s", layout_input(layout, input), object->entry->path,
                         error->text);
-        block.head.has_digest &= plan->set->inputs.count > 1;
+        block.head.has_digest &= layout->set->inputs.count > 1;
         if ((needs_values || block.head.has_digest) &&
-            !look_at_values(plan, object, reader, &block, error))
+            !look_at_values(layout, object, reader, &block, error))
             return false;
     }
     block_seal(&block);

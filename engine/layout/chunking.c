@@ -19,31 +19,31 @@ enum {
     FAST_LEVEL = 1,
 };
 
-static uint64_t row_bytes(const struct output_object *object)
+static uint64_t row_bytes(const struct object_layout *object)
 {
     return max_u64(object->element_size, object_row_bytes(object));
 }
 
-static bool is_table_column(const struct output_object *object)
+static bool is_table_column(const struct object_layout *object)
 {
     return object->action == ACTION_PLACE && object->rule_kind != RULE_TILE;
 }
 
 /* The widest row among the datasets of each group that have the same number of rows. */
-static uint64_t *find_widest_rows(const struct plan *plan)
+static uint64_t *find_widest_rows(const struct layout *layout)
 {
     struct id_table tables = {0};
-    AUTO_FREE uint32_t *table_of = xcalloc(plan->object_count, sizeof *table_of);
-    AUTO_FREE uint64_t *by_table = xcalloc(plan->object_count, sizeof *by_table);
-    uint64_t *by_object = xcalloc(plan->object_count, sizeof *by_object);
-    for_each_object (object, plan) {
+    AUTO_FREE uint32_t *table_of = xcalloc(layout->object_count, sizeof *table_of);
+    AUTO_FREE uint64_t *by_table = xcalloc(layout->object_count, sizeof *by_table);
+    uint64_t *by_object = xcalloc(layout->object_count, sizeof *by_object);
+    for_each_object (object, layout) {
         if (!is_table_column(object))
             continue;
         const uint64_t key[] = {object->entry->parent, object->dims[0]};
-        uint32_t table = table_of[object_id(plan, object)] = id_table_add(&tables, key, sizeof key);
+        uint32_t table = table_of[object->id] = id_table_add(&tables, key, sizeof key);
         by_table[table] = max_u64(by_table[table], row_bytes(object));
     }
-    for (size_t i = 0; i < plan->object_count; i++)
+    for (size_t i = 0; i < layout->object_count; i++)
         by_object[i] = by_table[table_of[i]];
     id_table_free(&tables);
     return by_object;
@@ -53,7 +53,7 @@ static uint64_t *find_widest_rows(const struct plan *plan)
  * Columns of a table share a chunk length, so that readers can divide them alike. One that is too
  * wide for it takes a half, a quarter, ... of that length, so its chunks still end with theirs.
  */
-static hsize_t table_chunk_rows(const struct output_object *object, uint64_t widest_row)
+static hsize_t table_chunk_rows(const struct object_layout *object, uint64_t widest_row)
 {
     uint64_t rows = object->dims[0] ? object->dims[0] : EMPTY_CHUNK_ROWS;
     uint64_t length = max_u64(MIN_TABLE_CHUNK_ROWS, CHUNK_BYTES / widest_row);
@@ -72,23 +72,24 @@ static hsize_t table_chunk_rows(const struct output_object *object, uint64_t wid
 }
 
 /* Whether whole rows would need too many of the input's chunks in memory at once. */
-static bool is_cut_lengthwise(const struct output_object *object)
+static bool is_cut_lengthwise(const struct object_layout *object)
 {
     const hsize_t *chunk = object->info->chunk;
-    return chunk && object->rule_kind != RULE_STACK && !object_is_mapped(object) &&
+    return chunk && object->rule_kind != RULE_STACK && !object->rows_move &&
            shape_volume(object->rank - 1, chunk + 1) <
                shape_volume(object->rank - 1, object->dims + 1) &&
            saturating_multiply(chunk[0], row_bytes(object)) > MAX_SLAB_BYTES;
 }
 
-static void choose_chunk(const struct plan *plan, struct output_object *object, uint64_t widest_row)
+static void choose_chunk(const struct layout *layout, struct object_layout *object,
+                         uint64_t widest_row)
 {
     hsize_t *chunk = object->chunk;
     uint64_t most_bytes = CHUNK_BYTES;
     size_t size = (size_t)object->rank * sizeof *chunk;
     memcpy(chunk, object->dims, size);
-    if (plan->options->storage.chunk_rows != UNSET) {
-        chunk[0] = min_u64((uint64_t)plan->options->storage.chunk_rows,
+    if (layout->storage->chunk_rows != UNSET) {
+        chunk[0] = min_u64((uint64_t)layout->storage->chunk_rows,
                            object->unlimited & 1 ? UINT64_MAX : object->dims[0]);
         chunk[0] = max_u64(1, min_u64(chunk[0], MAX_CHUNK_BYTES / 2 / object->element_size));
         shape_limit(object->rank - 1, chunk + 1,
@@ -108,37 +109,32 @@ static void choose_chunk(const struct plan *plan, struct output_object *object, 
     shape_limit(object->rank, chunk, max_u64(1, most_bytes / object->element_size));
 }
 
-static struct bytes adopt(struct plan *plan, struct buffer *buffer)
+static struct bytes choose_filters(struct layout *layout, const struct object_layout *object)
 {
-    return (struct bytes){arena_adopt(&plan->arena, buffer->data), buffer->size};
-}
-
-static struct bytes choose_filters(struct plan *plan, const struct output_object *object)
-{
-    const struct options *options = plan->options;
-    if (options->storage.deflate_level == 0 ||
-        object_bytes(object) < (uint64_t)options->storage.compress_from_mib * MIB)
+    const struct storage_options *storage = layout->storage;
+    if (storage->deflate_level == 0 ||
+        object_bytes(object) < (uint64_t)storage->compress_from_mib * MIB)
         return (struct bytes){0};
-    bool is_default = options->storage.deflate_level == UNSET;
+    bool is_default = storage->deflate_level == UNSET;
     unsigned size = (unsigned)object->element_size;
-    unsigned level = is_default ? FAST_LEVEL : (unsigned)options->storage.deflate_level;
+    unsigned level = is_default ? FAST_LEVEL : (unsigned)storage->deflate_level;
     struct buffer filters = {0};
     if (is_default && size > 1 && !object->has_pointers)
         put_filter(&filters,
                    &(struct filter){H5Z_FILTER_SHUFFLE, H5Z_FLAG_OPTIONAL, NULL, 1, &size});
     put_filter(&filters, &(struct filter){H5Z_FILTER_DEFLATE, H5Z_FLAG_OPTIONAL, NULL, 1, &level});
-    return adopt(plan, &filters);
+    return arena_adopt_buffer(&layout->arena, &filters);
 }
 
 /* Unwritten parts of an input are written out, so no value depends on this choice but in holes. */
-static struct bytes choose_fill(struct plan *plan, const struct output_object *object)
+static struct bytes choose_fill(struct layout *layout, const struct object_layout *object)
 {
     const struct object_info *info = object->info;
     struct bytes fill = info->fill;
-    const struct object_info *named =
-        object->has_holes
-            ? operand_first_info(&object->rule->tiling.fill, plan->catalog, object->entry->path)
-            : NULL;
+    const struct object_info *named = object->has_holes
+                                          ? operand_first_info(&object->planned->rule->tiling.fill,
+                                                               layout->catalog, object->entry->path)
+                                          : NULL;
     if (named && named->value.size)
         fill = (info = named)->value;
     if (!fill.size || (!named && bytes_equal(info->type, object->type)))
@@ -149,10 +145,10 @@ static struct bytes choose_fill(struct plan *plan, const struct output_object *o
         converted.size = 0;
     converted.size =
         object->has_pointers ? converted.size : min_u64(converted.size, object->element_size);
-    return adopt(plan, &converted);
+    return arena_adopt_buffer(&layout->arena, &converted);
 }
 
-static void copy_source_storage(struct plan *plan, struct output_object *object)
+static void copy_source_storage(struct layout *layout, struct object_layout *object)
 {
     int skip = object->rule_kind == RULE_STACK;
     object->chunk[0] = 1;
@@ -163,33 +159,32 @@ static void copy_source_storage(struct plan *plan, struct output_object *object)
         if (object->chunk[axis] > object->dims[axis]) /* only such an axis may be shorter */
             object->unlimited |= UINT32_C(1) << axis;
     }
-    AUTO_FREE char *missing = pipeline_missing_filter(object->filters);
+    const char *missing = object->chunk_source->missing_filter;
     object->is_undecodable = missing != NULL;
     if (missing)
-        plan_notice(plan,
+        notices_add(layout->notices,
                     "%s: its chunks are copied under %s, whose plugin is missing here; readers "
                     "will need that plugin",
                     object->entry->label, missing);
 }
 
-void chunking_choose(struct plan *plan)
+void chunking_choose(struct layout *layout)
 {
-    AUTO_FREE uint64_t *widest_rows = find_widest_rows(plan);
-    for_each_object (object, plan) {
+    AUTO_FREE uint64_t *widest_rows = find_widest_rows(layout);
+    for_each_object (object, layout) {
         if (!object_is_array(object))
             continue;
-        object->fill = choose_fill(plan, object);
-        if (plan->options->storage.contiguous ||
-            (object_bytes(object) == 0 && !object->unlimited)) {
+        object->fill = choose_fill(layout, object);
+        if (layout->storage->contiguous || (object_bytes(object) == 0 && !object->unlimited)) {
             object->unlimited = 0;
             continue;
         }
-        object->chunk = arena_adopt(&plan->arena, xcalloc((size_t)object->rank, sizeof(hsize_t)));
+        object->chunk = arena_adopt(&layout->arena, xcalloc((size_t)object->rank, sizeof(hsize_t)));
         if (object->chunk_source) {
-            copy_source_storage(plan, object);
+            copy_source_storage(layout, object);
         } else {
-            choose_chunk(plan, object, widest_rows[object_id(plan, object)]);
-            object->filters = choose_filters(plan, object);
+            choose_chunk(layout, object, widest_rows[object->id]);
+            object->filters = choose_filters(layout, object);
         }
         object->pipeline = pipeline_of(object->filters, object->element_size);
     }

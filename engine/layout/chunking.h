@@ -1,6 +1,6 @@
 /* Chooses each array's chunks, filters and fill value, from its shape and the options alone. */
 #pragma once
 
-#include "plan/plan.h"
+#include "layout/layout.h"
 
-void chunking_choose(struct plan *plan);
+void chunking_choose(struct layout *layout);

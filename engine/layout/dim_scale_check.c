@@ -2,13 +2,13 @@
 
 #include <inttypes.h>
 
-static uint64_t length_in_input(const struct plan *plan, const struct input_entry *input_entry,
+static uint64_t length_in_input(const struct layout *layout, const struct input_entry *input_entry,
                                 int axis)
 {
-    return axis ? plan->catalog->infos.at[input_entry->info].dims[axis] : input_entry->rows;
+    return axis ? layout->catalog->infos.at[input_entry->info].dims[axis] : input_entry->rows;
 }
 
-static uint64_t final_length(const struct output_object *object, int axis)
+static uint64_t final_length(const struct object_layout *object, int axis)
 {
     axis += object->rule_kind == RULE_STACK;
     return axis < object->rank ? object->dims[axis] : 0;
@@ -18,25 +18,25 @@ static uint64_t final_length(const struct output_object *object, int axis)
  * Only lengths that agree in this input bind the output. That leaves out the empty scale that
  * netCDF writes for an unlimited dimension with no variable.
  */
-static bool check_axes(const struct plan *plan, const struct input_entry *input_entry,
+static bool check_axes(const struct layout *layout, const struct input_entry *input_entry,
                        const struct input_entry *const *held, struct error *error)
 {
-    const struct output_object *object = &plan->objects[input_entry->entry];
-    for (struct bytes rest = plan->catalog->infos.at[input_entry->info].scales; rest.size;) {
+    const struct object_layout *object = &layout->objects[input_entry->entry];
+    for (struct bytes rest = layout->catalog->infos.at[input_entry->info].scales; rest.size;) {
         int axis = (int)get_u64(&rest);
-        uint32_t id = catalog_find(plan->catalog, get_string(&rest), NULL);
+        uint32_t id = catalog_find(layout->catalog, get_string(&rest), NULL);
         if (id == NOT_FOUND || !held[id] || held[id]->input != input_entry->input)
             continue;
-        const struct output_object *scale = &plan->objects[id];
+        const struct object_layout *scale = &layout->objects[id];
         if (object_is_array(scale) && held[id]->rows &&
-            held[id]->rows == length_in_input(plan, input_entry, axis) &&
+            held[id]->rows == length_in_input(layout, input_entry, axis) &&
             final_length(object, axis) != final_length(scale, 0))
             return fail(error,
                         "%s: axis %d of %s is as long as its dimension scale %s here, but merged "
                         "they would have %" PRIu64 " (by %s) and %" PRIu64
                         " (by %s); mend the input that is short, give them rules that match, or "
                         "give --allow-ragged",
-                        plan_input(plan, input_entry->input), axis, object->entry->path,
+                        layout_input(layout, input_entry->input), axis, object->entry->path,
                         scale->entry->path, final_length(object, axis),
                         rule_kind_text(object->rule_kind), final_length(scale, 0),
                         rule_kind_text(scale->rule_kind));
@@ -44,20 +44,20 @@ static bool check_axes(const struct plan *plan, const struct input_entry *input_
     return true;
 }
 
-bool dim_scale_check(const struct plan *plan, const input_entry_list *input_entries,
+bool dim_scale_check(const struct layout *layout, const input_entry_list *input_entries,
                      struct error *error)
 {
-    if (plan->options->allow_ragged)
+    if (layout->allow_ragged)
         return true;
     AUTO_FREE const struct input_entry **held =
-        xcalloc(plan->object_count, sizeof(struct input_entry *));
+        xcalloc(layout->object_count, sizeof(struct input_entry *));
     const struct input_entry *all = input_entries->at;
     for (size_t first = 0, end = 0; first < input_entries->count; first = end) {
         for (; end < input_entries->count && all[end].input == all[first].input; end++)
             held[all[end].entry] = &all[end];
         for (size_t i = first; i < end; i++) {
-            if (object_is_array(&plan->objects[all[i].entry]) &&
-                !check_axes(plan, &all[i], held, error))
+            if (object_is_array(&layout->objects[all[i].entry]) &&
+                !check_axes(layout, &all[i], held, error))
                 return false;
         }
     }

@@ -1,32 +1,29 @@
 #include "layout/layout.h"
 
+#include <inttypes.h>
+
 #include "comm/comm.h"
-#include "keys/seq_counts.h"
 #include "layout/block_build.h"
 #include "layout/chunking.h"
 #include "layout/dim_scale_check.h"
 #include "layout/placement.h"
-#include "layout/queue.h"
 #include "layout/row_count_check.h"
 #include "layout/schedule.h"
 #include "layout/value_merge.h"
-#include "plan/loss_check.h"
-#include "plan/plan_build.h"
-#include "rows/buckets.h"
 #include "util/arith.h"
 
 /* Datasets that must be compared share a home. Regions can point into any, so then all do. */
-static uint32_t *choose_layout_ranks(const struct plan *plan, const sample_list *samples)
+static uint32_t *choose_layout_ranks(const struct layout *layout, const sample_list *samples)
 {
-    uint32_t *layout_ranks = xcalloc(plan->object_count, sizeof *layout_ranks);
-    for (uint32_t id = 0; !plan->has_regions && id < plan->object_count; id++)
+    uint32_t *layout_ranks = xcalloc(layout->object_count, sizeof *layout_ranks);
+    for (uint32_t id = 0; !layout->plan->has_regions && id < layout->object_count; id++)
         layout_ranks[id] = id % comm_size();
     vec_each (sample, samples)
         layout_ranks[sample->object] = layout_ranks[sample->group];
     return layout_ranks;
 }
 
-static bool counts_other_rows(const struct output_object *object)
+static bool counts_other_rows(const struct object_layout *object)
 {
     vec_each (op, &object->ops) {
         if (op->base != NOT_FOUND)
@@ -35,34 +32,34 @@ static bool counts_other_rows(const struct output_object *object)
     return false;
 }
 
-static bool make_blocks(struct merge *merge, const uint32_t *layout_ranks,
-                        struct exchange *exchange, struct error *error)
+static bool make_blocks(const struct layout *layout, const input_entry_list *all,
+                        const uint32_t *layout_ranks, struct exchange *exchange,
+                        struct error *error)
 {
-    const struct plan *plan = &merge->plan;
     AUTO_VEC VEC(uint32_t) counters = {0}; /* need a block even from an input that lacks them */
-    for_each_object (object, plan) {
+    for_each_object (object, layout) {
         if (counts_other_rows(object))
-            vec_append(&counters, object_id(plan, object));
+            vec_append(&counters, object->id);
     }
     AUTO_FREE const struct input_entry **held =
-        xcalloc(plan->object_count, sizeof(struct input_entry *));
-    struct input_view view = {&merge->catalog, held};
-    struct reader *reader = reader_new(merge->set, merge->moving_rules, merge->resources.threads);
-    const struct input_entry *input_entries = merge->input_entries.at;
+        xcalloc(layout->object_count, sizeof(struct input_entry *));
+    struct input_view view = {layout->catalog, held};
+    struct reader *reader = scan_new_reader(layout->plan->scan, layout->resources.threads);
+    const struct input_entry *input_entries = all->at;
     bool ok = true;
-    for (size_t first = 0, end = 0; ok && first < merge->input_entries.count; first = end) {
+    for (size_t first = 0, end = 0; ok && first < all->count; first = end) {
         uint32_t input = input_entries[first].input;
-        for (; end < merge->input_entries.count && input_entries[end].input == input; end++)
+        for (; end < all->count && input_entries[end].input == input; end++)
             held[input_entries[end].entry] = &input_entries[end];
         for (size_t i = first; ok && i < end; i++) {
             uint32_t id = input_entries[i].entry;
-            ok = !object_is_array(&plan->objects[id]) ||
-                 block_build(plan, &plan->objects[id], &view, input, reader,
+            ok = !object_is_array(&layout->objects[id]) ||
+                 block_build(layout, &layout->objects[id], &view, input, reader,
                              &exchange->to[layout_ranks[id]], error);
         }
         vec_each (id, &counters) {
             if (ok && !held[*id])
-                ok = block_build(plan, &plan->objects[*id], &view, input, reader,
+                ok = block_build(layout, &layout->objects[*id], &view, input, reader,
                                  &exchange->to[layout_ranks[*id]], error);
         }
         for (size_t i = first; i < end; i++)
@@ -72,55 +69,93 @@ static bool make_blocks(struct merge *merge, const uint32_t *layout_ranks,
     return ok;
 }
 
-static bool place_own(struct merge *merge, const sample_list *samples, struct buffer *verdicts,
+static bool place_own(struct layout *layout, const sample_list *samples, struct buffer *verdicts,
                       struct error *error)
 {
-    struct plan *plan = &merge->plan;
-    for_each_object (object, plan) {
-        struct blocks blocks = blocks_of(&merge->blocks, object_id(plan, object));
+    for_each_object (object, layout) {
+        struct blocks blocks = blocks_of(&layout->blocks, object->id);
         if (!blocks.count)
             continue;
-        if (!placement_make(plan, object, blocks, error))
+        if (!placement_make(layout, object, blocks, error))
             return false;
-        placement_encode(plan, object, verdicts);
+        placement_encode(layout, object, verdicts);
     }
-    return row_count_check(plan, samples, &merge->blocks, error);
+    return row_count_check(layout, samples, &layout->blocks, error);
 }
 
 /* The notices from `first` on are this rank's own; all ranks made the earlier ones. */
-static void gather_notices(struct plan *plan, size_t first)
+static void gather_notices(struct layout *layout, size_t first)
 {
     AUTO_BUFFER struct buffer notices = {0};
-    for (size_t i = first; !comm_is_root() && i < plan->notices.count; i++)
-        put_string(&notices, plan->notices.at[i]);
+    for (size_t i = first; !comm_is_root() && i < layout->notices->lines.count; i++)
+        put_string(&notices, layout->notices->lines.at[i]);
     comm_gather(&notices);
     for (struct bytes rest = buffer_bytes(&notices); rest.size;)
-        plan_notice(plan, "%s", get_string(&rest));
+        notices_add(layout->notices, "%s", get_string(&rest));
 }
 
-static bool place_arrays(struct merge *merge, struct error *error)
+static struct object_layout start_object(struct layout *layout, const struct output_object *planned)
 {
-    struct plan *plan = &merge->plan;
+    struct object_layout object = {.planned = planned,
+                                   .id = planned->id,
+                                   .entry = planned->entry,
+                                   .info = planned->info,
+                                   .action = planned->action,
+                                   .rule_kind = planned->rule_kind,
+                                   .type = planned->type,
+                                   .element_size = planned->element_size,
+                                   .has_pointers = planned->has_pointers,
+                                   .rank = planned->rank,
+                                   .unlimited = planned->unlimited};
+    vec_each (op, &planned->ops)
+        vec_append(&object.ops, *op);
+    if (object.action < ACTION_VALUE)
+        return object;
+
+    /* It keeps this shape if no input has rows for it. */
+    int rank = object.info->fields.rank, added_axes = object.rank - rank;
+    object.dims = arena_adopt(&layout->arena, xcalloc((size_t)object.rank + 2, sizeof(hsize_t)));
+    for (int axis = 0; axis < rank; axis++)
+        object.dims[axis + added_axes] = object.info->dims[axis];
+    return object;
+}
+
+bool layout_place(struct layout *layout, const struct plan *plan,
+                  const input_entry_list *input_entries, const struct options *options,
+                  struct error *error)
+{
+    *layout = (struct layout){.plan = plan,
+                              .set = plan->set,
+                              .catalog = plan->catalog,
+                              .notices = plan->notices,
+                              .storage = &options->storage,
+                              .allow_ragged = options->allow_ragged,
+                              .resources = resources_of(options),
+                              .objects = xcalloc(plan->object_count, sizeof *layout->objects),
+                              .object_count = plan->object_count};
+    for_each_object (planned, plan)
+        layout->objects[planned->id] = start_object(layout, planned);
+
     AUTO_VEC sample_list samples = {0};
-    row_count_samples(plan, &samples);
-    AUTO_FREE uint32_t *layout_ranks = choose_layout_ranks(plan, &samples);
+    row_count_samples(layout, &samples);
+    AUTO_FREE uint32_t *layout_ranks = choose_layout_ranks(layout, &samples);
     AUTO_EXCHANGE struct exchange exchange = exchange_new();
-    if (!comm_all_ok(make_blocks(merge, layout_ranks, &exchange, error), error))
+    if (!comm_all_ok(make_blocks(layout, input_entries, layout_ranks, &exchange, error), error))
         return false;
     comm_alltoallv(&exchange);
-    merge->block_store = exchange.inbox;
+    blocks_decode(layout->objects, &exchange.inbox, &layout->blocks);
+    arena_adopt(&layout->arena, exchange.inbox.data);
     exchange.inbox = (struct buffer){0};
-    blocks_decode(plan, &merge->block_store, &merge->blocks);
 
     AUTO_BUFFER struct buffer verdicts = {0};
-    size_t shared_notices = plan->notices.count;
-    if (!comm_all_ok(place_own(merge, &samples, &verdicts, error), error))
+    size_t shared_notices = layout->notices->lines.count;
+    if (!comm_all_ok(place_own(layout, &samples, &verdicts, error), error))
         return false;
-    gather_notices(plan, shared_notices);
+    gather_notices(layout, shared_notices);
     comm_allgather(&verdicts);
     for (struct bytes rest = buffer_bytes(&verdicts); rest.size;)
-        placement_decode(plan, &rest);
-    return comm_all_ok(dim_scale_check(plan, &merge->input_entries, error), error);
+        placement_decode(layout, &rest);
+    return comm_all_ok(dim_scale_check(layout, input_entries, error), error);
 }
 
 static int compare_input_entries(const void *left, const void *right)
@@ -129,12 +164,12 @@ static int compare_input_entries(const void *left, const void *right)
     return a->entry == b->entry ? compare_u64(a->input, b->input) : compare_u64(a->entry, b->entry);
 }
 
-static bool merge_values(struct merge *merge, struct error *error)
+bool layout_merge_values(struct layout *layout, const input_entry_list *input_entries,
+                         struct error *error)
 {
-    struct plan *plan = &merge->plan;
     AUTO_BUFFER struct buffer message = {0};
-    vec_each (input_entry, &merge->input_entries) {
-        if (value_needs_input_entries(&plan->objects[input_entry->entry]))
+    vec_each (input_entry, input_entries) {
+        if (value_needs_input_entries(&layout->objects[input_entry->entry]))
             put_struct(&message, input_entry, sizeof *input_entry);
     }
     comm_gather(&message);
@@ -143,74 +178,77 @@ static bool merge_values(struct merge *merge, struct error *error)
     vec_sort(&all, compare_input_entries);
 
     bool ok = true;
-    for (size_t id = 0, end = 0; ok && comm_is_root() && id < plan->object_count; id++) {
+    for (size_t id = 0, end = 0; ok && comm_is_root() && id < layout->object_count; id++) {
         size_t first = end;
         while (end < all.count && all.at[end].entry == id)
             end++;
-        if (plan->objects[id].action == ACTION_VALUE)
-            ok = value_merge(plan, &plan->objects[id], all.at + first, end - first, error);
+        if (layout->objects[id].action == ACTION_VALUE)
+            ok = value_merge(layout, &layout->objects[id], all.at + first, end - first, error);
     }
     return comm_all_ok(ok, error);
 }
 
-static void hand_out_tasks(struct merge *merge)
+void layout_schedule(struct layout *layout)
 {
+    chunking_choose(layout);
     AUTO_EXCHANGE struct exchange exchange = exchange_new();
-    for_each_object (object, &merge->plan) {
-        struct blocks blocks = blocks_of(&merge->blocks, object_id(&merge->plan, object));
-        if (blocks.count && object_is_array(object) && !object_is_mapped(object))
-            schedule_array(&merge->plan, object, blocks, comm_topology(),
-                           merge->resources.round_bytes / 4, exchange.to);
+    for_each_object (object, layout) {
+        struct blocks blocks = blocks_of(&layout->blocks, object->id);
+        if (blocks.count && object_is_array(object) && !object->rows_move)
+            schedule_array(layout, object, blocks, comm_topology(),
+                           layout->resources.round_bytes / 4, exchange.to);
     }
     comm_alltoallv(&exchange);
-    merge->queue = exchange.inbox;
+    layout->queue = exchange.inbox;
     exchange.inbox = (struct buffer){0};
-    queue_sort_by_input(&merge->plan, &merge->queue);
+    schedule_sort_by_input(layout, &layout->queue);
 }
 
-static bool prepare_keys(struct merge *merge, struct error *error)
+void layout_free(struct layout *layout)
 {
-    if (!merge->options->keys.spec.table)
-        return true;
-    unsigned threads = merge->resources.threads;
-    struct reader *reader = reader_new(merge->set, NULL, threads);
-    bool ok = keys_open(&merge->keys, &merge->plan, &merge->input_entries, reader, threads,
-                        merge->resources.round_bytes, error) &&
-              seq_counts_compute(&merge->keys, &merge->plan, &merge->input_entries, reader, error);
-    reader_free(reader);
-    return ok;
+    for_each_object (object, layout)
+        free(object->ops.at);
+    free(layout->objects);
+    free(layout->blocks.at);
+    buffer_free(&layout->queue);
+    arena_free(&layout->arena);
 }
 
-static bool map_rows(struct merge *merge, struct error *error)
+void layout_set_type(struct layout *layout, struct object_layout *object, hid_t type)
 {
-    struct row_inputs row_inputs = {.blocks = &merge->blocks,
-                                    .keys = &merge->keys,
-                                    .moving_rules = merge->moving_rules,
-                                    .threads = merge->resources.threads,
-                                    .round_bytes = merge->resources.round_bytes};
-    return row_job_open(&merge->row_job, &merge->plan, row_inputs, error);
+    struct buffer encoded = {0};
+    type_encode(type, &encoded);
+    object->type = arena_adopt_buffer(&layout->arena, &encoded);
+    object->element_size = H5Tget_size(type);
+    object->has_pointers = type_has_pointers(type);
+    field_ops_bind(&object->ops, type);
 }
 
-bool layout_output(struct merge *merge, struct error *error)
+void layout_notice_short_stack(const struct layout *layout, const struct object_layout *object)
 {
-    merge->plan =
-        (struct plan){merge->options, merge->set, &merge->catalog, .rules = &merge->rules};
-    if (!comm_all_ok(plan_make(&merge->plan, error) && loss_check_datasets(&merge->plan, error),
-                     error) ||
-        !prepare_keys(merge, error) || !place_arrays(merge, error) || !merge_values(merge, error) ||
-        !map_rows(merge, error))
-        return false;
-    chunking_choose(&merge->plan);
-    hand_out_tasks(merge);
-    return buckets_size(&merge->row_job.row_map, merge->resources.round_bytes, error);
+    size_t files = plan_file_count(layout->plan);
+    if (object->dims[0] < files)
+        notices_add(layout->notices,
+                    "%s is in only %" PRIu64
+                    " of the %zu inputs, so its stack has no entry for the others",
+                    object->entry->label, (uint64_t)object->dims[0], files);
 }
 
-void layout_part(struct merge *merge, uint32_t part)
+struct object_layout *layout_find(const struct layout *layout, const char *path)
 {
-    merge->part = part;
-    row_job_shape_part(&merge->row_job, part);
-    for_each_object (object, &merge->plan) {
-        object->checksum = 0;
-        object->checksum_is_partial = false;
-    }
+    const struct output_object *planned = plan_find(layout->plan, path);
+    return planned ? &layout->objects[planned->id] : NULL;
+}
+
+const struct object_layout *layout_find_kept(const struct layout *layout, const char *path)
+{
+    const struct object_layout *object = layout_find(layout, path);
+    return object && object->action != ACTION_DROP ? object : NULL;
+}
+
+const struct object_layout *layout_follow_link(const struct layout *layout,
+                                               const struct object_layout *link)
+{
+    const struct output_object *planned = plan_follow_link(layout->plan, link->planned);
+    return planned ? &layout->objects[planned->id] : NULL;
 }

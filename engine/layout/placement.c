@@ -11,22 +11,23 @@
 #define MIN_COPIED_CHUNK_BYTES (64 * KIB)
 
 /* A preset's format has readers, which a stack or one input's part would break or mislead. */
-static char *advice(const struct plan *plan, const struct output_object *object,
+static char *advice(const struct layout *layout, const struct object_layout *object,
                     enum rule_kind rule_kind)
 {
-    if (object->rule_kind == RULE_SAME && object->rule && object->rule->precedence == FROM_PRESET)
-        return text_equal(plan->rules->preset, "netcdf")
+    if (object->rule_kind == RULE_SAME && object->planned->rule &&
+        object->planned->rule->precedence == FROM_PRESET)
+        return text_equal(layout->plan->rules->preset, "netcdf")
                    ? xstrdup("if the files are pieces along a fixed dimension, join them with "
                              "--rule '/*=concat'")
                    : text_format(
                          "the preset %s needs it to agree, so check that the files are of one set",
-                         plan->rules->preset);
-    AUTO_FREE char *rule = object_suggest(object, rule_kind);
+                         layout->plan->rules->preset);
+    AUTO_FREE char *rule = suggest_rule(object->entry, rule_kind);
     return text_format("give it another rule, such as --rule %s%s", rule,
                        rule_kind == RULE_FIRST ? ", or stack" : "");
 }
 
-static bool check_shapes(const struct plan *plan, const struct output_object *object,
+static bool check_shapes(const struct layout *layout, const struct object_layout *object,
                          struct blocks blocks, struct error *error)
 {
     const struct block *first = NULL;
@@ -35,33 +36,35 @@ static bool check_shapes(const struct plan *plan, const struct output_object *ob
         first = !first && block_has_data(block) ? block : first;
         for (int axis = 0; first && block_has_data(block) && axis < object->rank; axis++) {
             if (block->count[axis] == first->count[axis] ||
-                (rule_kind_places(object->rule_kind) && axis == object->axis))
+                (rule_kind_places(object->rule_kind) && axis == object->planned->axis))
                 continue;
             AUTO_FREE char *here = shape_text(object->rank - skip, block->count + skip);
             AUTO_FREE char *there = shape_text(object->rank - skip, first->count + skip);
-            AUTO_FREE char *way_out = advice(plan, object, RULE_PER_RANK);
-            return fail(
-                error, "%s: %s has the shape %s here but %s in %s, which %s cannot merge; %s",
-                plan_input(plan, block->head.input), object->entry->label, here, there,
-                plan_input(plan, first->head.input), rule_kind_text(object->rule_kind), way_out);
+            AUTO_FREE char *way_out = advice(layout, object, RULE_PER_RANK);
+            return fail(error,
+                        "%s: %s has the shape %s here but %s in %s, which %s cannot merge; %s",
+                        layout_input(layout, block->head.input), object->entry->label, here, there,
+                        layout_input(layout, first->head.input), rule_kind_text(object->rule_kind),
+                        way_out);
         }
     }
     return true;
 }
 
-static void place_in_a_row(struct output_object *object, struct blocks blocks)
+static void place_in_a_row(struct object_layout *object, struct blocks blocks)
 {
     hsize_t length = 0;
     vec_each (block, &blocks) {
         if (!block_has_data(block))
             continue;
         memcpy(object->dims, block->count, (size_t)object->rank * sizeof(hsize_t));
-        block->origin[object->axis] = length;
-        object->dims[object->axis] = length = saturating_add(length, block->count[object->axis]);
+        block->origin[object->planned->axis] = length;
+        object->dims[object->planned->axis] = length =
+            saturating_add(length, block->count[object->planned->axis]);
     }
 }
 
-static bool place_on_top(struct plan *plan, struct output_object *object, struct blocks blocks,
+static bool place_on_top(struct layout *layout, struct object_layout *object, struct blocks blocks,
                          struct error *error)
 {
     const struct block *first = NULL;
@@ -72,11 +75,11 @@ static bool place_on_top(struct plan *plan, struct output_object *object, struct
             first = block;
             memcpy(object->dims, block->count, (size_t)object->rank * sizeof(hsize_t));
         } else if (block->head.has_digest && block->head.digest != first->head.digest) {
-            AUTO_FREE char *way_out = advice(plan, object, RULE_FIRST);
+            AUTO_FREE char *way_out = advice(layout, object, RULE_FIRST);
             return fail(error,
                         "%s: %s must be the same in all inputs, but differs from that in %s; %s",
-                        plan_input(plan, block->head.input), object->entry->label,
-                        plan_input(plan, first->head.input), way_out);
+                        layout_input(layout, block->head.input), object->entry->label,
+                        layout_input(layout, first->head.input), way_out);
         } else if (object->action == ACTION_PLACE) {
             block->head.info = NOT_FOUND;
         }
@@ -84,22 +87,22 @@ static bool place_on_top(struct plan *plan, struct output_object *object, struct
     return true;
 }
 
-static bool place(struct plan *plan, struct output_object *object, struct blocks blocks,
+static bool place(struct layout *layout, struct object_layout *object, struct blocks blocks,
                   struct error *error)
 {
     if (object->rule_kind == RULE_TILE)
-        return tile_grid_place(plan, object, blocks, error);
-    if (!check_shapes(plan, object, blocks, error))
+        return tile_grid_place(layout, object, blocks, error);
+    if (!check_shapes(layout, object, blocks, error))
         return false;
     if (!rule_kind_places(object->rule_kind))
-        return place_on_top(plan, object, blocks, error);
+        return place_on_top(layout, object, blocks, error);
     place_in_a_row(object, blocks);
     if (object->rule_kind == RULE_STACK)
-        plan_notice_short_stack(plan, object);
+        layout_notice_short_stack(layout, object);
     return true;
 }
 
-static void finalize_field_ops(struct plan *plan, struct output_object *object,
+static void finalize_field_ops(struct layout *layout, struct object_layout *object,
                                struct blocks blocks)
 {
     AUTO_FREE struct value_range *ranges = xcalloc(object->ops.count, sizeof *ranges);
@@ -115,10 +118,10 @@ static void finalize_field_ops(struct plan *plan, struct output_object *object,
     AUTO_H5 hid_t type = type_decode(object->type);
     AUTO_H5 hid_t widened = field_ops_widen(&object->ops, type, ranges);
     if (widened >= 0 && H5Tequal(type, widened) <= 0)
-        object_set_type(plan, object, widened);
+        layout_set_type(layout, object, widened);
 }
 
-void kept_columns(const struct output_object *object, hsize_t width, column_range_list *kept)
+void kept_columns(const struct object_layout *object, hsize_t width, column_range_list *kept)
 {
     for (hsize_t start = 0; start < width;) {
         hsize_t end = width;
@@ -132,7 +135,7 @@ void kept_columns(const struct output_object *object, hsize_t width, column_rang
     }
 }
 
-static void remove_dropped_columns(struct output_object *object)
+static void remove_dropped_columns(struct object_layout *object)
 {
     AUTO_VEC column_range_list kept = {0};
     hsize_t *width = &object->dims[object->rank - 1];
@@ -142,7 +145,7 @@ static void remove_dropped_columns(struct output_object *object)
         *width += column_range->length;
 }
 
-static bool stores_alike(const struct output_object *object, const struct object_info *a,
+static bool stores_alike(const struct object_layout *object, const struct object_info *a,
                          const struct object_info *b)
 {
     if (!a->chunk || !a->fields.chunks_direct || !bytes_equal(a->filters, b->filters) ||
@@ -154,12 +157,12 @@ static bool stores_alike(const struct output_object *object, const struct object
     return H5Tequal(type, wanted) > 0;
 }
 
-bool info_supplies_chunks(const struct output_object *object, const struct object_info *info)
+bool info_supplies_chunks(const struct object_layout *object, const struct object_info *info)
 {
     return object->chunk_source && stores_alike(object, info, object->chunk_source);
 }
 
-bool box_lines_up(const struct output_object *object, const hsize_t *chunk, const struct box *box,
+bool box_lines_up(const struct object_layout *object, const hsize_t *chunk, const struct box *box,
                   const hsize_t *source)
 {
     for (int axis = 0; axis < object->rank; axis++) {
@@ -172,22 +175,19 @@ bool box_lines_up(const struct output_object *object, const hsize_t *chunk, cons
 }
 
 /* Whether the output should have this form's chunks and filters, given that they line up. */
-static bool is_worth_keeping(const struct plan *plan, const struct output_object *object,
+static bool is_worth_keeping(const struct layout *layout, const struct object_layout *object,
                              const struct object_info *info, bool is_earlier_output)
 {
-    const struct options *options = plan->options;
+    const struct storage_options *storage = layout->storage;
     struct pipeline pipeline = pipeline_of(info->filters, object->element_size);
-    if (!pipeline.is_builtin) {
-        AUTO_FREE char *missing = pipeline_missing_filter(info->filters);
-        return missing != NULL;
-    }
-    if (options->storage.chunk_rows != UNSET &&
-        info->chunk[0] != (hsize_t)options->storage.chunk_rows)
+    if (!pipeline.is_builtin)
+        return info->missing_filter != NULL;
+    if (storage->chunk_rows != UNSET && info->chunk[0] != (hsize_t)storage->chunk_rows)
         return false;
-    if (object_bytes(object) < (uint64_t)options->storage.compress_from_mib * MIB)
+    if (object_bytes(object) < (uint64_t)storage->compress_from_mib * MIB)
         return false;
     const struct pipeline_step *deflate = pipeline_find(&pipeline, H5Z_FILTER_DEFLATE);
-    int64_t level = options->storage.deflate_level;
+    int64_t level = storage->deflate_level;
     if (!deflate || (level != UNSET && (pipeline.all != deflate->bit || deflate->level != level)))
         return false;
     /* Appending keeps the chunks of what is there, once that has outgrown its first one. */
@@ -195,11 +195,12 @@ static bool is_worth_keeping(const struct plan *plan, const struct output_object
     return bytes >= MIN_COPIED_CHUNK_BYTES || (is_earlier_output && bytes >= 4 * KIB);
 }
 
-static const struct object_info *
-find_chunk_source(const struct plan *plan, const struct output_object *object, struct blocks blocks)
+static const struct object_info *find_chunk_source(const struct layout *layout,
+                                                   const struct object_layout *object,
+                                                   struct blocks blocks)
 {
-    bool is_plain = object->action == ACTION_PLACE && !object->has_pointers &&
-                    !plan->options->storage.contiguous;
+    bool is_plain =
+        object->action == ACTION_PLACE && !object->has_pointers && !layout->storage->contiguous;
     const struct object_info *chunk_source = NULL;
     hsize_t chunk[MAX_RANK];
     for (int axis = 0; axis < MAX_RANK; axis++)
@@ -208,15 +209,15 @@ find_chunk_source(const struct plan *plan, const struct output_object *object, s
     vec_each (block, &blocks) {
         if (!block_has_data(block) || !is_plain)
             continue;
-        const struct object_info *info = &plan->catalog->infos.at[block->head.info];
-        bool is_earlier_output = plan->set->inputs.at[block->head.input].is_earlier_output;
+        const struct object_info *info = &layout->catalog->infos.at[block->head.info];
+        bool is_earlier_output = layout->set->inputs.at[block->head.input].is_earlier_output;
         if (!stores_alike(object, info, chunk_source ? chunk_source : info) ||
             (object->ops.count && !(is_earlier_output && object->ops.at[0].is_key)))
             return NULL;
         if (!chunk_source) {
             chunk_source = info;
             memcpy(chunk + skip, info->chunk, (size_t)info->fields.rank * sizeof(hsize_t));
-            if (!is_worth_keeping(plan, object, info, is_earlier_output))
+            if (!is_worth_keeping(layout, object, info, is_earlier_output))
                 return NULL;
             if (is_earlier_output && block->count[0] > chunk[0] &&
                 pipeline_of(info->filters, object->element_size).is_builtin)
@@ -230,28 +231,27 @@ find_chunk_source(const struct plan *plan, const struct output_object *object, s
     return chunk_source;
 }
 
-static bool check_decodable(const struct plan *plan, const struct output_object *object,
+static bool check_decodable(const struct layout *layout, const struct object_layout *object,
                             struct blocks blocks, struct error *error)
 {
     vec_each (block, &blocks) {
         if (!block_has_data(block) || object->chunk_source)
             continue;
-        AUTO_FREE char *missing =
-            pipeline_missing_filter(plan->catalog->infos.at[block->head.info].filters);
+        const char *missing = layout->catalog->infos.at[block->head.info].missing_filter;
         if (missing)
             return fail(
                 error,
                 "%s: %s is stored under %s, whose plugin is missing, and its chunks cannot be "
                 "copied as they are; install the plugin and name its folder in HDF5_PLUGIN_PATH",
-                plan_input(plan, block->head.input), object->entry->label, missing);
+                layout_input(layout, block->head.input), object->entry->label, missing);
     }
     return true;
 }
 
-static hsize_t *largest_block(struct plan *plan, const struct output_object *object,
+static hsize_t *largest_block(struct layout *layout, const struct object_layout *object,
                               struct blocks blocks)
 {
-    hsize_t *shape = arena_adopt(&plan->arena, xcalloc((size_t)object->rank, sizeof *shape));
+    hsize_t *shape = arena_adopt(&layout->arena, xcalloc((size_t)object->rank, sizeof *shape));
     vec_each (block, &blocks) {
         for (int axis = 0; axis < object->rank; axis++)
             shape[axis] = max_u64(shape[axis], block->count[axis]);
@@ -259,52 +259,52 @@ static hsize_t *largest_block(struct plan *plan, const struct output_object *obj
     return shape;
 }
 
-bool placement_make(struct plan *plan, struct output_object *object, struct blocks blocks,
+bool placement_make(struct layout *layout, struct object_layout *object, struct blocks blocks,
                     struct error *error)
 {
-    object->tile = largest_block(plan, object, blocks);
-    if (!place(plan, object, blocks, error))
+    object->tile = largest_block(layout, object, blocks);
+    if (!place(layout, object, blocks, error))
         return false;
 
     if (object->ops.count) {
-        finalize_field_ops(plan, object, blocks);
+        finalize_field_ops(layout, object, blocks);
         remove_dropped_columns(object);
     }
     if (saturating_multiply(shape_volume(object->rank, object->dims), object->element_size) >
         MAX_DATASET_BYTES)
         return fail(error, "%s: %s would be larger than the limit of %s; merge fewer inputs",
-                    plan_input(plan, blocks.at->head.input), object->entry->label,
+                    layout_input(layout, blocks.at->head.input), object->entry->label,
                     label_bytes(MAX_DATASET_BYTES).text);
-    object->chunk_source = find_chunk_source(plan, object, blocks);
-    return check_decodable(plan, object, blocks, error);
+    object->chunk_source = find_chunk_source(layout, object, blocks);
+    return check_decodable(layout, object, blocks, error);
 }
 
-void placement_encode(const struct plan *plan, const struct output_object *object,
+void placement_encode(const struct layout *layout, const struct object_layout *object,
                       struct buffer *message)
 {
-    put_u64(message, object_id(plan, object));
+    put_u64(message, object->id);
     put_struct(message, object->dims, (size_t)object->rank * sizeof(hsize_t));
     put_struct(message, object->tile, (size_t)object->rank * sizeof(hsize_t));
     put_u64(message, object->chunk_source
-                         ? (uint64_t)(object->chunk_source - plan->catalog->infos.at)
+                         ? (uint64_t)(object->chunk_source - layout->catalog->infos.at)
                          : NOT_FOUND);
     put_u64(message, object->has_holes);
     put_bytes(message, object->type);
 }
 
-void placement_decode(struct plan *plan, struct bytes *rest)
+void placement_decode(struct layout *layout, struct bytes *rest)
 {
-    struct output_object *object = &plan->objects[get_u64(rest)];
+    struct object_layout *object = &layout->objects[get_u64(rest)];
     size_t size = (size_t)object->rank * sizeof(hsize_t);
     memcpy(object->dims, get_struct(rest, size), size);
-    object->tile = arena_copy(&plan->arena, get_struct(rest, size), size);
+    object->tile = arena_copy(&layout->arena, get_struct(rest, size), size);
     uint64_t chunk_source = get_u64(rest);
     object->chunk_source =
-        chunk_source == NOT_FOUND ? NULL : &plan->catalog->infos.at[chunk_source];
+        chunk_source == NOT_FOUND ? NULL : &layout->catalog->infos.at[chunk_source];
     object->has_holes = get_u64(rest);
     struct bytes type = get_bytes(rest);
     if (!bytes_equal(type, object->type)) {
         AUTO_H5 hid_t widened = type_decode(type);
-        object_set_type(plan, object, widened);
+        layout_set_type(layout, object, widened);
     }
 }

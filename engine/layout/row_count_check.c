@@ -16,41 +16,41 @@ static int compare_samples(const void *left, const void *right)
                                 : compare_u64(a->object, b->object);
 }
 
-static uint32_t scale_of_rows(const struct plan *plan, const struct output_object *object)
+static uint32_t scale_of_rows(const struct layout *layout, const struct object_layout *object)
 {
     const char *path = info_scale(object->info, 0);
     if (path)
-        return catalog_find(plan->catalog, path, NULL);
-    return object->info->fields.is_scale ? object_id(plan, object) : NOT_FOUND;
+        return catalog_find(layout->catalog, path, NULL);
+    return object->info->fields.is_scale ? object->id : NOT_FOUND;
 }
 
 /* What a sibling indexes is a list for each row, as long as the table only by chance. */
-static bool *find_indexed(const struct plan *plan)
+static bool *find_indexed(const struct layout *layout)
 {
-    bool *indexed = xcalloc(plan->object_count, sizeof *indexed);
-    for_each_object (object, plan) {
+    bool *indexed = xcalloc(layout->object_count, sizeof *indexed);
+    for_each_object (object, layout) {
         vec_each (op, &object->ops) {
-            if (op->base != NOT_FOUND && !op->is_key && op->base != object_id(plan, object) &&
-                plan->objects[op->base].entry->parent == object->entry->parent)
+            if (op->base != NOT_FOUND && !op->is_key && op->base != object->id &&
+                layout->objects[op->base].entry->parent == object->entry->parent)
                 indexed[op->base] = true;
         }
     }
     return indexed;
 }
 
-void row_count_samples(const struct plan *plan, sample_list *samples)
+void row_count_samples(const struct layout *layout, sample_list *samples)
 {
-    AUTO_FREE bool *indexed = find_indexed(plan);
+    AUTO_FREE bool *indexed = find_indexed(layout);
     AUTO_VEC sample_list all = {0};
-    for_each_object (object, plan) {
-        struct sample sample = {object->entry->parent, object_id(plan, object),
-                                scale_of_rows(plan, object), 0};
+    for_each_object (object, layout) {
+        struct sample sample = {object->entry->parent, object->id, scale_of_rows(layout, object),
+                                0};
         for_each_variant (variant, object->entry)
             sample.fingerprint += variant->rows_fingerprint;
         if (text_ends_with(object->entry->path, ".seq_cnt")) /* a summary, and no column */
             continue;
         if (object_is_column(object) && sample.fingerprint && !indexed[sample.object] &&
-            !plan->options->allow_ragged)
+            !layout->allow_ragged)
             vec_append(&all, sample);
     }
     vec_sort(&all, compare_samples);
@@ -105,23 +105,23 @@ static struct row_comparison compare_rows(const struct input_set *set, struct bl
 }
 
 /* Why two datasets must have the same rows in every input, or NULL. */
-static const char *tie_between(const struct plan *plan, const struct sample *a,
+static const char *tie_between(const struct layout *layout, const struct sample *a,
                                const struct sample *b, struct row_comparison comparison)
 {
     if (a->scale == b->scale && a->scale != NOT_FOUND)
         return "share a dimension";
     if (comparison.agreements >= 2 && comparison.agreements > comparison.differences)
         return "match in most inputs";
-    vec_each (condition, &plan->options->rows.filter.conditions) {
-        const struct output_object *tested = plan_find(plan, condition->path);
+    vec_each (condition, &layout->plan->filter->conditions) {
+        const struct object_layout *tested = layout_find(layout, condition->path);
         if (tested && tested->entry->parent == a->group &&
-            plan->objects[a->object].dims[0] == plan->objects[b->object].dims[0])
+            layout->objects[a->object].dims[0] == layout->objects[b->object].dims[0])
             return "are one table to --where";
     }
     return NULL;
 }
 
-bool row_count_check(struct plan *plan, const sample_list *samples, const block_list *blocks,
+bool row_count_check(struct layout *layout, const sample_list *samples, const block_list *blocks,
                      struct error *error)
 {
     uint32_t noticed_group = NOT_FOUND;
@@ -130,20 +130,21 @@ bool row_count_check(struct plan *plan, const sample_list *samples, const block_
         for (const struct sample *b = a + 1;
              a_blocks.count && b < samples->at + samples->count && b->group == a->group; b++) {
             struct row_comparison comparison =
-                compare_rows(plan->set, a_blocks, blocks_of(blocks, b->object));
-            const char *tie = tie_between(plan, a, b, comparison);
+                compare_rows(layout->set, a_blocks, blocks_of(blocks, b->object));
+            const char *tie = tie_between(layout, a, b, comparison);
             if (!comparison.differences ||
                 (!tie && (comparison.agreements != 1 || noticed_group == a->group)))
                 continue;
             error_set(error, "%s: %s has %" PRIu64 " rows and %s has %" PRIu64 ", though they ",
-                      plan_input(plan, comparison.input), plan->objects[a->object].entry->path,
-                      comparison.a_rows, plan->objects[b->object].entry->path, comparison.b_rows);
+                      layout_input(layout, comparison.input),
+                      layout->objects[a->object].entry->path, comparison.a_rows,
+                      layout->objects[b->object].entry->path, comparison.b_rows);
             if (tie)
                 return fail(error,
                             "%s%s, so later rows would slip against each other; mend that input, "
                             "or give --allow-ragged",
                             error->text, tie);
-            plan_notice(plan,
+            notices_add(layout->notices,
                         "%smatch in one input; if they are columns of one table, later rows slip "
                         "against each other",
                         error->text);

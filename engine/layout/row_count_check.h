@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "layout/block.h"
+#include "layout/layout.h"
 
 /* A dataset that stands for all those of its group that have its scale, and its rows in every
  * input. */
@@ -18,8 +18,8 @@ struct sample {
 typedef VEC(struct sample) sample_list;
 
 /* The samples of the groups that have more than one, by group. Only those can slip. */
-void row_count_samples(const struct plan *plan, sample_list *samples);
+void row_count_samples(const struct layout *layout, sample_list *samples);
 
 /* Checks the groups whose samples have their blocks here. */
-bool row_count_check(struct plan *plan, const sample_list *samples, const block_list *blocks,
+bool row_count_check(struct layout *layout, const sample_list *samples, const block_list *blocks,
                      struct error *error);

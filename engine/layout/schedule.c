@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "keys/key_datasets.h"
 #include "layout/placement.h"
 #include "util/arith.h"
 
@@ -25,8 +24,8 @@ struct overlap {
 };
 
 struct scheduler {
-    const struct plan *plan;
-    const struct output_object *object;
+    const struct layout *layout;
+    const struct object_layout *object;
     const struct topology *topology;
     struct buffer *queues;
     VEC(struct block_strip) strips;
@@ -34,12 +33,12 @@ struct scheduler {
     hsize_t cell[MAX_RANK];
 };
 
-static bool is_serial(const struct output_object *object)
+static bool is_serial(const struct object_layout *object)
 {
     return object->has_pointers || object->action == ACTION_REDUCE;
 }
 
-enum route route_of(const struct output_object *object)
+enum route route_of(const struct object_layout *object)
 {
     if (is_serial(object))
         return ROUTE_SERIAL;
@@ -56,7 +55,7 @@ static uint64_t serial_elements(const struct scheduler *scheduler, struct blocks
         if (scheduler->object->has_pointers && volume)
             estimated_bytes =
                 max_u64(estimated_bytes,
-                        scheduler->plan->set->inputs.at[block->head.input].id.size / volume);
+                        scheduler->layout->set->inputs.at[block->head.input].id.size / volume);
     }
     return max_u64(1, min_u64(MAX_SERIAL_ELEMENTS, most_bytes / estimated_bytes));
 }
@@ -64,7 +63,7 @@ static uint64_t serial_elements(const struct scheduler *scheduler, struct blocks
 /* A task spans the inputs' chunks where memory allows, so that few are decoded twice. */
 static void choose_cell(struct scheduler *scheduler, struct blocks blocks, uint64_t most_bytes)
 {
-    const struct output_object *object = scheduler->object;
+    const struct object_layout *object = scheduler->object;
     int rank = object->rank, skip = object->rule_kind == RULE_STACK;
     hsize_t *cell = scheduler->cell, unit[MAX_RANK];
     memcpy(unit, object->chunk ? object->chunk : object->dims, (size_t)rank * sizeof *unit);
@@ -82,7 +81,7 @@ static void choose_cell(struct scheduler *scheduler, struct blocks blocks, uint6
     cell[0] *= max_u64(1, min_u64(wanted, most) / shape_volume(rank, unit));
     vec_each (block, &blocks) {
         const hsize_t *chunk = block_has_data(block)
-                                   ? scheduler->plan->catalog->infos.at[block->head.info].chunk
+                                   ? scheduler->layout->catalog->infos.at[block->head.info].chunk
                                    : NULL;
         for (int axis = skip; chunk && axis < rank; axis++) {
             hsize_t length = min_u64(chunk[axis - skip], block->count[axis]);
@@ -142,31 +141,34 @@ static void make_piece(const struct scheduler *scheduler, const struct block_str
 
     /* Each dataset starts at another of the input's readers, so small ones spread out too. */
     double along = (double)box_index(&box, piece->box.start) / (double)box_volume(&box);
-    const struct input *input = &scheduler->plan->set->inputs.at[block->head.input];
-    uint32_t how = scheduler->plan->catalog->infos.at[block->head.info].fields.is_derived;
+    const struct input *input = &scheduler->layout->set->inputs.at[block->head.input];
+    uint32_t how = scheduler->layout->catalog->infos.at[block->head.info].fields.is_derived;
     uint32_t reader = how == DERIVED_COUNTS /* they are in its memory */
                           ? input_scan_rank(input, scheduler->topology)
                           : input_reader(input, scheduler->topology,
                                          fmod(along + scatter(block->head.object), 1));
-    piece->head = (struct piece_head){block->head.object, block->head.input, reader, how};
+    piece->head = (struct piece_head){.object = scheduler->object->id,
+                                      .input = block->head.input,
+                                      .reader = reader,
+                                      .is_derived = how};
 }
 
 static bool can_copy(const struct scheduler *scheduler, const struct block_strip *strip,
                      const struct piece *piece)
 {
-    const struct output_object *object = scheduler->object;
+    const struct object_layout *object = scheduler->object;
     bool is_changed = object->ops.count && piece->stats[0].rows_before > 0;
     return !is_changed &&
            info_supplies_chunks(object,
-                                &scheduler->plan->catalog->infos.at[strip->block->head.info]) &&
+                                &scheduler->layout->catalog->infos.at[strip->block->head.info]) &&
            box_lines_up(object, object->chunk, &piece->box, piece->source);
 }
 
 static void schedule_cell(const struct scheduler *scheduler, uint64_t index, const struct box *cell,
                           const struct overlap *overlaps, uint32_t count)
 {
-    const struct output_object *object = scheduler->object;
-    uint32_t id = object_id(scheduler->plan, object);
+    const struct object_layout *object = scheduler->object;
+    uint32_t id = object->id;
     uint32_t owner = (uint32_t)(index % scheduler->topology->rank_count);
     struct piece piece;
     hsize_t source[MAX_RANK];
@@ -197,7 +199,7 @@ static void schedule_cell(const struct scheduler *scheduler, uint64_t index, con
                                         .ends_reduction = i + 1 == count},
                      &piece.box);
         }
-        put_piece(&scheduler->queues[owner], scheduler->plan, &piece);
+        put_piece(&scheduler->queues[owner], scheduler->layout, &piece);
     }
 }
 
@@ -207,11 +209,11 @@ static int compare_overlaps(const void *left, const void *right)
     return a->cell == b->cell ? compare_u64(a->strip, b->strip) : compare_u64(a->cell, b->cell);
 }
 
-void schedule_array(const struct plan *plan, const struct output_object *object,
+void schedule_array(const struct layout *layout, const struct object_layout *object,
                     struct blocks blocks, const struct topology *topology, uint64_t most_bytes,
                     struct buffer *queues)
 {
-    struct scheduler scheduler = {plan, object, topology, .queues = queues};
+    struct scheduler scheduler = {layout, object, topology, .queues = queues};
     struct grid all, touched;
     struct box box, cell;
     box_set(&scheduler.whole, object->rank, NULL, object->dims);
@@ -259,8 +261,7 @@ static void schedule_row_task(const struct scheduler *scheduler, const struct ro
     box.start[0] = task->first;
     box.count[0] = task->rows;
     AUTO_BUFFER struct buffer pieces = {0};
-    struct task_head head = {object_id(scheduler->plan, scheduler->object), ROUTE_ENCODE,
-                             .slice = task->slice};
+    struct task_head head = {scheduler->object->id, ROUTE_ENCODE, .slice = task->slice};
     for (const struct block_strip *strip = strips;
          strip <= vec_last(&scheduler->strips) &&
          strip->block->origin[0] < task->first + task->rows;
@@ -270,21 +271,21 @@ static void schedule_row_task(const struct scheduler *scheduler, const struct ro
         if (!strip->block->count[0])
             continue;
         make_piece(scheduler, strip, &box, &piece, source);
-        if (input_is_seen_by(&scheduler->plan->set->inputs.at[piece.head.input],
+        if (input_is_seen_by(&scheduler->layout->set->inputs.at[piece.head.input],
                              scheduler->topology, task->owner))
             piece.head.reader = task->owner;
-        put_piece(&pieces, scheduler->plan, &piece);
+        put_piece(&pieces, scheduler->layout, &piece);
         head.piece_count++;
     }
     put_task(queue, head, &box);
     buffer_append(queue, pieces.data, pieces.size);
 }
 
-void schedule_rows(const struct plan *plan, const struct output_object *object,
+void schedule_rows(const struct layout *layout, const struct object_layout *object,
                    struct blocks blocks, const struct topology *topology,
                    const row_task_list *tasks, struct buffer *queues)
 {
-    struct scheduler scheduler = {plan, object, topology, .queues = queues};
+    struct scheduler scheduler = {layout, object, topology, .queues = queues};
     box_set(&scheduler.whole, object->rank, NULL, object->dims);
     find_strips(&scheduler, blocks);
     const struct block_strip *first = scheduler.strips.at;
@@ -295,4 +296,46 @@ void schedule_rows(const struct plan *plan, const struct output_object *object,
             schedule_row_task(&scheduler, task, first);
     }
     free(scheduler.strips.at);
+}
+
+struct queued_task {
+    uint32_t input;
+    size_t start, size; /* of a task and its parts, in the queue */
+};
+
+static int compare_places(const void *left, const void *right)
+{
+    const struct queued_task *a = left, *b = right;
+    return a->input == b->input ? compare_u64(a->start, b->start) : compare_u64(a->input, b->input);
+}
+
+/* Consumes a task and its parts, and returns the input that it goes with. */
+static uint32_t take_input(const struct layout *layout, struct bytes *rest)
+{
+    struct task task;
+    uint32_t input = NOT_FOUND;
+    get_task(rest, &task);
+    for (uint32_t i = 0; i < task.head.piece_count; i++) {
+        struct piece piece;
+        get_piece(rest, layout, &piece);
+        input = (uint32_t)min_u64(input, piece.head.input);
+    }
+    return task.head.route == ROUTE_SERIAL ? NOT_FOUND : input;
+}
+
+void schedule_sort_by_input(const struct layout *layout, struct buffer *queue)
+{
+    AUTO_VEC VEC(struct queued_task) places = {0};
+    for (struct bytes rest = buffer_bytes(queue); rest.size;) {
+        size_t start = queue->size - rest.size;
+        uint32_t input = take_input(layout, &rest);
+        vec_append(&places, (struct queued_task){input, start, queue->size - rest.size - start});
+    }
+    vec_sort(&places, compare_places);
+
+    struct buffer sorted = {0};
+    vec_each (place, &places)
+        buffer_append(&sorted, queue->data + place->start, place->size);
+    buffer_free(queue);
+    *queue = sorted;
 }

@@ -1,11 +1,11 @@
 /* Cuts an array into tasks, and chooses their owners and their readers. */
 #pragma once
 
-#include "layout/block.h"
+#include "layout/layout.h"
 #include "layout/task.h"
 
 /* Appends each task, followed by its parts, to the queue of its owner. */
-void schedule_array(const struct plan *plan, const struct output_object *object,
+void schedule_array(const struct layout *layout, const struct object_layout *object,
                     struct blocks blocks, const struct topology *topology, uint64_t most_bytes,
                     struct buffer *queues);
 
@@ -17,9 +17,15 @@ struct row_task {
 typedef VEC(struct row_task) row_task_list;
 
 /* As schedule_array, for rows that the mapping asks for, in ascending order. */
-void schedule_rows(const struct plan *plan, const struct output_object *object,
+void schedule_rows(const struct layout *layout, const struct object_layout *object,
                    struct blocks blocks, const struct topology *topology,
                    const row_task_list *tasks, struct buffer *queues);
 
 /* For a task that its owner assembles. */
-enum route route_of(const struct output_object *object);
+enum route route_of(const struct object_layout *object);
+
+/*
+ * Tasks arrive array by array, which would have each input opened again for every array. This puts
+ * them in the order of their inputs. Serial tasks come last, and keep their own order.
+ */
+void schedule_sort_by_input(const struct layout *layout, struct buffer *queue);

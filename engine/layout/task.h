@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "plan/plan.h"
+#include "layout/layout.h"
 
 enum route {
     ROUTE_ENCODE,     /* assembled by its owner, then written as chunks */
@@ -37,14 +37,30 @@ struct task {
     struct box box;
 };
 
-typedef bool task_filter(const struct plan *plan, const struct task *task);
+typedef bool task_filter(const struct layout *layout, const struct task *task);
 
 /* A part points into what it was taken from. */
 void get_task(struct bytes *rest, struct task *task);
-void get_piece(struct bytes *rest, const struct plan *plan, struct piece *piece);
+void get_piece(struct bytes *rest, const struct layout *layout, struct piece *piece);
 void put_task(struct buffer *buffer, struct task_head head, const struct box *box);
-void put_piece(struct buffer *buffer, const struct plan *plan, const struct piece *piece);
+void put_piece(struct buffer *buffer, const struct layout *layout, const struct piece *piece);
 
 /* The part's box in its input, without the axis that stacking adds. */
-void piece_source(const struct output_object *object, const struct piece *piece,
+void piece_source(const struct object_layout *object, const struct piece *piece,
                   struct box *source);
+
+/* A piece with its values. */
+struct piece_data {
+    struct piece piece;
+    unsigned char *values; /* room for the piece, if its type has a fixed size */
+    struct buffer packed;  /* its values otherwise */
+};
+typedef VEC(struct piece_data *) piece_data_list;
+
+static inline struct bytes piece_data_bytes(const struct piece_data *data,
+                                            const struct object_layout *object)
+{
+    if (object->has_pointers)
+        return buffer_bytes(&data->packed);
+    return (struct bytes){data->values, box_volume(&data->piece.box) * object->element_size};
+}

@@ -11,8 +11,8 @@ struct tile {
 };
 
 struct tile_grid {
-    const struct plan *plan;
-    const struct output_object *object;
+    const struct layout *layout;
+    const struct object_layout *object;
     VEC(struct tile) tiles;
     uint64_t shared_cells;
     struct error *error;
@@ -95,12 +95,12 @@ static bool check_pair(struct tile_grid *tile_grid, struct tile *first_tile,
 {
     const struct block_head *first = &first_tile->block->head;
     struct block_head *later = &later_tile->block->head;
-    const char *input = plan_input(tile_grid->plan, later->input),
+    const char *input = layout_input(tile_grid->layout, later->input),
                *label = tile_grid->object->entry->label;
     struct box a, b;
     tile_box(tile_grid, first_tile, &a);
     tile_box(tile_grid, later_tile, &b);
-    if (tile_grid->object->rule->tiling.shared_edges && is_corner(&a, &b, both)) {
+    if (tile_grid->object->planned->rule->tiling.shared_edges && is_corner(&a, &b, both)) {
         tile_grid->shared_cells += box_volume(both);
         return true;
     }
@@ -110,19 +110,19 @@ static bool check_pair(struct tile_grid *tile_grid, struct tile *first_tile,
                fail(tile_grid->error,
                     "%s: %s differs from the same stretch of it in %s, so the tiles are not of one "
                     "set; if they are, give it a rule such as first",
-                    input, label, plan_input(tile_grid->plan, first->input));
+                    input, label, layout_input(tile_grid->layout, first->input));
     }
     AUTO_FREE char *place = shape_text(both->rank, both->start);
     return fail(tile_grid->error,
                 "%s: its tile of %s overlaps that of %s at %s; give each tile once, and check the "
                 "rule's order and halo",
-                input, label, plan_input(tile_grid->plan, first->input), place);
+                input, label, layout_input(tile_grid->layout, first->input), place);
 }
 
 /* The sweep goes along the axis that has the most tiles, and so the fewest side by side. */
 static void sort_tiles(struct tile_grid *tile_grid, struct blocks blocks)
 {
-    const struct output_object *object = tile_grid->object;
+    const struct object_layout *object = tile_grid->object;
     int along = 0;
     for (int axis = 1; axis < object->rank; axis++) {
         if (object->dims[axis] / max_u64(1, object->tile[axis]) >
@@ -136,8 +136,8 @@ static void sort_tiles(struct tile_grid *tile_grid, struct blocks blocks)
     vec_sort(&tile_grid->tiles, compare_tiles);
 }
 
-static bool find_shape(const struct plan *plan, struct output_object *object, struct blocks blocks,
-                       struct error *error)
+static bool find_shape(const struct layout *layout, struct object_layout *object,
+                       struct blocks blocks, struct error *error)
 {
     for (int axis = 0; axis < object->rank; axis++) {
         const struct block *claimant = NULL;
@@ -148,8 +148,8 @@ static bool find_shape(const struct plan *plan, struct output_object *object, st
                 return fail(error,
                             "%s: its tile of %s belongs to a grid of another size than that of %s; "
                             "merge each set by itself",
-                            plan_input(plan, block->head.input), object->entry->label,
-                            plan_input(plan, claimant->head.input));
+                            layout_input(layout, block->head.input), object->entry->label,
+                            layout_input(layout, claimant->head.input));
             hsize_t end = max_u64(block->whole[axis], block->origin[axis] + block->count[axis]);
             object->dims[axis] = max_u64(object->dims[axis], end);
         }
@@ -157,14 +157,14 @@ static bool find_shape(const struct plan *plan, struct output_object *object, st
     return true;
 }
 
-bool tile_grid_place(struct plan *plan, struct output_object *object, struct blocks blocks,
+bool tile_grid_place(struct layout *layout, struct object_layout *object, struct blocks blocks,
                      struct error *error)
 {
-    if (!find_shape(plan, object, blocks, error))
+    if (!find_shape(layout, object, blocks, error))
         return false;
-    struct tile_grid tile_grid = {plan, object, .error = error};
+    struct tile_grid tile_grid = {layout, object, .error = error};
     sort_tiles(&tile_grid, blocks);
-    if (object->rule->tiling.shared_edges)
+    if (object->planned->rule->tiling.shared_edges)
         give_up_shared_edges(&tile_grid);
     bool fit = sweep(&tile_grid, check_pair);
     free(tile_grid.tiles.at);
@@ -180,13 +180,14 @@ bool tile_grid_place(struct plan *plan, struct output_object *object, struct blo
         return true;
 
     AUTO_FREE char *shape = shape_text(object->rank, object->dims);
-    if (!object->rule->tiling.holes)
-        return fail(
-            error,
-            "%s: the tiles of %s in this and the other inputs cover %" PRIu64 " of the %" PRIu64
-            " cells of %s; find the missing tile, or give the rule holes=allow",
-            plan_input(plan, blocks.at->head.input), object->entry->label, covered, volume, shape);
-    plan_notice(plan,
+    if (!object->planned->rule->tiling.holes)
+        return fail(error,
+                    "%s: the tiles of %s in this and the other inputs cover %" PRIu64
+                    " of the %" PRIu64
+                    " cells of %s; find the missing tile, or give the rule holes=allow",
+                    layout_input(layout, blocks.at->head.input), object->entry->label, covered,
+                    volume, shape);
+    notices_add(layout->notices,
                 "%s: no tile covers %" PRIu64 " of its %" PRIu64 " cells; they hold the fill value",
                 object->entry->label, volume - covered, volume);
     return true;

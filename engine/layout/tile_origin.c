@@ -9,7 +9,7 @@
 #include "util/text.h"
 
 struct locator {
-    const struct output_object *object;
+    const struct object_layout *object;
     const struct tiling *tiling;
     const struct input_view *view;
     const struct object_info *info;
@@ -138,10 +138,10 @@ static bool locate_axis(const struct locator *locator, struct block *block, int 
     return true;
 }
 
-bool tile_origin_find(const struct output_object *object, const struct input_view *view,
+bool tile_origin_find(const struct object_layout *object, const struct input_view *view,
                       struct block *block, struct error *error)
 {
-    const struct tiling *tiling = &object->rule->tiling;
+    const struct tiling *tiling = &object->planned->rule->tiling;
     struct locator locator = {object, tiling, view, &view->catalog->infos.at[block->head.info],
                               error};
     int tiled_axes = 0, decomposed_axes = 2;

@@ -4,5 +4,5 @@
 #include "layout/block.h"
 
 /* Takes a block that holds the whole dataset, and trims and positions it as its input says. */
-bool tile_origin_find(const struct output_object *object, const struct input_view *view,
+bool tile_origin_find(const struct object_layout *object, const struct input_view *view,
                       struct block *block, struct error *error);

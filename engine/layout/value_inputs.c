@@ -3,7 +3,7 @@
 #include "hdf5/packed_values.h"
 
 /* `entry` has the shape of one entry, and the values of all. */
-static void add_entries(struct plan *plan, struct object_info entry, uint64_t height,
+static void add_entries(struct layout *layout, struct object_info entry, uint64_t height,
                         value_input_list *givens)
 {
     AUTO_H5 hid_t type = type_decode(entry.type);
@@ -13,18 +13,19 @@ static void add_entries(struct plan *plan, struct object_info entry, uint64_t he
         entry.value.size = 0;
         for (uint64_t element = 0; element < volume; element++)
             entry.value.size += sizes[i * volume + element];
-        vec_append(givens, (struct value_input){0, arena_copy(&plan->arena, &entry, sizeof entry)});
+        vec_append(givens,
+                   (struct value_input){0, arena_copy(&layout->arena, &entry, sizeof entry)});
         if (entry.value.size)
             entry.value.data += entry.value.size;
     }
 }
 
 /* The manifest lists stacked datasets. A stacked attribute shows by its one axis too many. */
-static bool is_stacked_attribute(const struct plan *plan, const struct output_object *object,
+static bool is_stacked_attribute(const struct layout *layout, const struct object_layout *object,
                                  const struct object_info *earlier, const struct object_info *next)
 {
     if (!object->entry->attribute || earlier->fields.rank < 1 ||
-        earlier->dims[0] > plan->set->earlier_inputs)
+        earlier->dims[0] > layout->set->earlier_inputs)
         return false;
     if (object->rule_kind == RULE_NONE)
         return next && earlier->fields.rank == next->fields.rank + 1 && earlier->dims[0] > 1;
@@ -35,48 +36,48 @@ static bool is_stacked_attribute(const struct plan *plan, const struct output_ob
 }
 
 /* `next` is the form in the first new input that has the entry, or NULL. */
-static void add_earlier(struct plan *plan, const struct output_object *object,
+static void add_earlier(struct layout *layout, const struct object_layout *object,
                         const struct object_info *earlier, const struct object_info *next,
                         value_input_list *givens)
 {
     struct object_info entry = *earlier;
     if (earlier->fields.stack_height) {
-        add_entries(plan, entry, earlier->fields.stack_height, givens);
-    } else if (is_stacked_attribute(plan, object, earlier, next)) {
+        add_entries(layout, entry, earlier->fields.stack_height, givens);
+    } else if (is_stacked_attribute(layout, object, earlier, next)) {
         entry.fields.rank--;
         entry.dims++;
-        add_entries(plan, entry, earlier->dims[0], givens);
+        add_entries(layout, entry, earlier->dims[0], givens);
     } else {
         /* Where a value stays only if all agree, each of the earlier files had it. */
         bool was_agreed = object->rule_kind == RULE_NONE || object->rule_kind == RULE_STACK;
         do
             vec_append(givens, (struct value_input){0, earlier});
-        while (was_agreed && givens->count < plan->set->earlier_inputs);
+        while (was_agreed && givens->count < layout->set->earlier_inputs);
     }
 }
 
-void value_inputs_list(struct plan *plan, const struct output_object *object,
+void value_inputs_list(struct layout *layout, const struct object_layout *object,
                        const struct input_entry *input_entries, size_t count,
                        value_input_list *givens)
 {
     AUTO_VEC value_input_list counted = {0};
     for (size_t i = 0; i < count; i++) {
-        const struct object_info *info = &plan->catalog->infos.at[input_entries[i].info];
-        if (object_counts(object, info))
+        const struct object_info *info = &layout->catalog->infos.at[input_entries[i].info];
+        if (object_counts(object->planned, info))
             vec_append(&counted, (struct value_input){input_entries[i].input, info});
     }
     const struct variant *first = object->entry->variants;
     if (!counted.count)
         vec_append(&counted,
-                   (struct value_input){first->first_input, variant_info(plan->catalog, first)});
+                   (struct value_input){first->first_input, variant_info(layout->catalog, first)});
 
     vec_each (given, &counted) {
-        if (plan->set->inputs.at[given->input].is_earlier_output)
-            add_earlier(plan, object, given->info, counted.count > 1 ? counted.at[1].info : NULL,
+        if (layout->set->inputs.at[given->input].is_earlier_output)
+            add_earlier(layout, object, given->info, counted.count > 1 ? counted.at[1].info : NULL,
                         givens);
         else
             vec_append(givens, *given);
     }
-    if (object_takes_first(object))
+    if (object_takes_first(object->planned))
         givens->count = 1;
 }

@@ -1,7 +1,7 @@
 /* What each input brings to an attribute or a scalar. */
 #pragma once
 
-#include "plan/plan.h"
+#include "layout/layout.h"
 
 struct value_input {
     uint32_t input;
@@ -13,6 +13,6 @@ typedef VEC(struct value_input) value_input_list;
  * At least one, in order. Under -a, the earlier output is taken apart into the shares of the files
  * that it was made from, so that appending gives what one merge of them all would.
  */
-void value_inputs_list(struct plan *plan, const struct output_object *object,
+void value_inputs_list(struct layout *layout, const struct object_layout *object,
                        const struct input_entry *input_entries, size_t count,
                        value_input_list *givens);

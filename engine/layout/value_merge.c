@@ -8,8 +8,8 @@
 #include "util/text.h"
 
 struct merger {
-    struct plan *plan;
-    struct output_object *object;
+    struct layout *layout;
+    struct object_layout *object;
     value_input_list givens;
     struct buffer result;
     struct error *error;
@@ -17,13 +17,13 @@ struct merger {
 
 static const char *first_input(const struct merger *merger)
 {
-    return plan_input(merger->plan, merger->givens.at->input);
+    return layout_input(merger->layout, merger->givens.at->input);
 }
 
 /* Puts the input and the object before the message. */
 static bool blame(const struct merger *merger, const struct value_input *given)
 {
-    return fail(merger->error, "%s: %s: %s", plan_input(merger->plan, given->input),
+    return fail(merger->error, "%s: %s: %s", layout_input(merger->layout, given->input),
                 merger->object->entry->label, merger->error->text);
 }
 
@@ -77,9 +77,9 @@ static bool check_shapes(const struct merger *merger, int from_axis)
 
 static void take_shape(struct merger *merger, const struct object_info *info, bool stacked)
 {
-    struct output_object *object = merger->object;
+    struct object_layout *object = merger->object;
     object->rank = info->fields.rank < 0 ? info->fields.rank : info->fields.rank + stacked;
-    object->dims = arena_adopt(&merger->plan->arena, xcalloc(MAX_RANK + 1, sizeof(hsize_t)));
+    object->dims = arena_adopt(&merger->layout->arena, xcalloc(MAX_RANK + 1, sizeof(hsize_t)));
     object->dims[0] = merger->givens.count;
     for (int axis = 0; axis < info->fields.rank; axis++)
         object->dims[axis + stacked] = info->dims[axis];
@@ -125,23 +125,23 @@ static bool stack(struct merger *merger)
     merger->object->rule_kind = RULE_STACK;
     if (!line_up(merger, true))
         return false;
-    plan_notice_short_stack(merger->plan, merger->object);
+    layout_notice_short_stack(merger->layout, merger->object);
     return true;
 }
 
 /* Beside an array of its own shape, an earlier stack cannot be told from an agreed array. */
 static bool may_be_earlier_stack(const struct merger *merger)
 {
-    const struct input_set *set = merger->plan->set;
+    const struct input_set *set = merger->layout->set;
     const struct value_input *first = merger->givens.at;
     return set->earlier_inputs > 1 && set->inputs.at[first->input].is_earlier_output &&
-           first->info == variant_info(merger->plan->catalog, merger->object->entry->variants) &&
+           first->info == variant_info(merger->layout->catalog, merger->object->entry->variants) &&
            first->info->fields.rank > 0 && first->info->dims[0] == set->earlier_inputs;
 }
 
 static bool keep_or_stack(struct merger *merger)
 {
-    struct output_object *object = merger->object;
+    struct object_layout *object = merger->object;
     const char *label = object->entry->label;
     const struct value_input *other = NULL;
     if (!take_first(merger, &other))
@@ -150,9 +150,9 @@ static bool keep_or_stack(struct merger *merger)
         object->rule_kind = object->rule_kind == RULE_NONE ? RULE_SAME : object->rule_kind;
         return true;
     }
-    AUTO_FREE char *first = object_suggest(object, RULE_FIRST);
+    AUTO_FREE char *first = suggest_rule(object->entry, RULE_FIRST);
     if (object->rule_kind == RULE_NONE && may_be_earlier_stack(merger)) {
-        AUTO_FREE char *concat = object_suggest(object, RULE_CONCAT);
+        AUTO_FREE char *concat = suggest_rule(object->entry, RULE_CONCAT);
         error_set(merger->error,
                   "it differs from that in %s, which may be a stack with an entry for each of its "
                   "files; if this is a merged file too, use --rule %s, and otherwise stack",
@@ -161,10 +161,10 @@ static bool keep_or_stack(struct merger *merger)
     }
     if (object->rule_kind == RULE_NONE) {
         object->rule_kind = RULE_STACK;
-        plan_notice(merger->plan,
+        notices_add(merger->layout->notices,
                     "%s differs between %s and %s, so it is stacked, one entry for each of the %zu "
                     "inputs that have it; --rule %s, or sum, does otherwise",
-                    label, first_input(merger), plan_input(merger->plan, other->input),
+                    label, first_input(merger), layout_input(merger->layout, other->input),
                     merger->givens.count, first);
         return line_up(merger, true);
     }
@@ -180,7 +180,7 @@ static bool keep_or_stack(struct merger *merger)
 
 static bool widen_for_reduction(struct merger *merger, const struct box *box)
 {
-    struct output_object *object = merger->object;
+    struct object_layout *object = merger->object;
     size_t ops = object->ops.count;
     AUTO_FREE struct value_range *ranges = xcalloc(ops, sizeof *ranges);
     vec_each (given, &merger->givens) {
@@ -194,13 +194,13 @@ static bool widen_for_reduction(struct merger *merger, const struct box *box)
     }
     AUTO_H5 hid_t type = type_decode(object->type),
                   widened = field_ops_widen(&object->ops, type, ranges);
-    object_set_type(merger->plan, object, widened < 0 ? type : widened);
+    layout_set_type(merger->layout, object, widened < 0 ? type : widened);
     return true;
 }
 
 static bool compute(struct merger *merger)
 {
-    struct output_object *object = merger->object;
+    struct object_layout *object = merger->object;
     if (!check_shapes(merger, 0))
         return false;
     take_shape(merger, merger->givens.at->info, false);
@@ -233,12 +233,12 @@ static bool compute(struct merger *merger)
 
 static bool set_text(struct merger *merger, hid_t type, const char *text)
 {
-    struct output_object *object = merger->object;
+    struct object_layout *object = merger->object;
     size_t size = strlen(text) + (H5Tget_strpad(type) == H5T_STR_NULLTERM);
     bool has_pointers = H5Tis_variable_str(type) > 0;
     if (!has_pointers && size > H5Tget_size(type)) {
         H5Tset_size(type, size);
-        object_set_type(merger->plan, object, type);
+        layout_set_type(merger->layout, object, type);
     }
     for (uint64_t count = shape_volume(object->rank, object->dims); count--;) {
         if (has_pointers) {
@@ -256,7 +256,7 @@ static bool set_text(struct merger *merger, hid_t type, const char *text)
 /* One number goes into every element; a list of another length gives the value its own shape. */
 static bool set_numbers(struct merger *merger, hid_t type, const char *text)
 {
-    struct output_object *object = merger->object;
+    struct object_layout *object = merger->object;
     AUTO_STRINGS strings words = {0};
     text_split(text, ',', &words);
     if (words.count > 1 && words.count != shape_volume(object->rank, object->dims)) {
@@ -275,11 +275,11 @@ static bool set_numbers(struct merger *merger, hid_t type, const char *text)
         if (end == word || *end || !object->ops.at[i].is_number) {
             AUTO_FREE char *name = type_text(type);
             return fail(merger->error, "'%s' is no value for its type, %s; mend the rule (%s)",
-                        word, name, object->rule->source);
+                        word, name, object->planned->rule->source);
         }
     }
     AUTO_H5 hid_t widened = field_ops_widen(&object->ops, type, ranges);
-    object_set_type(merger->plan, object, widened);
+    layout_set_type(merger->layout, object, widened);
     struct box all;
     box_set(&all, 1, NULL, (hsize_t[]){shape_volume(object->rank, object->dims)});
     AUTO_FREE struct field_stats *no_offsets = xcalloc(words.count, sizeof *no_offsets);
@@ -290,18 +290,19 @@ static bool set_numbers(struct merger *merger, hid_t type, const char *text)
 
 static bool set(struct merger *merger)
 {
-    struct output_object *object = merger->object;
+    struct object_layout *object = merger->object;
     AUTO_H5 hid_t type = type_decode(object->type);
     take_shape(merger, object->info, false);
     object->rank = object->rank < 0 ? 0 : object->rank;
-    return (H5Tget_class(type) == H5T_STRING ? set_text(merger, type, object->rule->argument)
-                                             : set_numbers(merger, type, object->rule->argument)) ||
+    return (H5Tget_class(type) == H5T_STRING
+                ? set_text(merger, type, object->planned->rule->argument)
+                : set_numbers(merger, type, object->planned->rule->argument)) ||
            blame(merger, merger->givens.at);
 }
 
 static bool merge(struct merger *merger)
 {
-    struct output_object *object = merger->object;
+    struct object_layout *object = merger->object;
     if (object->ops.count && !rule_kind_places(object->rule_kind))
         return compute(merger);
     if (object->ops.count) {
@@ -317,10 +318,12 @@ static bool merge(struct merger *merger)
     case RULE_CONCAT:
         return merger->givens.at->info->fields.rank <= 0 ? stack(merger) : line_up(merger, false);
     case RULE_FIRST:
-        if (object->entry->variant_count > 1 && object->rule &&
-            object->rule->precedence == FROM_PRESET && object->rule->selector.attribute &&
-            strchr(object->rule->selector.attribute, '*'))
-            plan_notice(merger->plan, "%s differs between inputs, and the preset keeps that of %s",
+        if (object->entry->variant_count > 1 && object->planned->rule &&
+            object->planned->rule->precedence == FROM_PRESET &&
+            object->planned->rule->selector.attribute &&
+            strchr(object->planned->rule->selector.attribute, '*'))
+            notices_add(merger->layout->notices,
+                        "%s differs between inputs, and the preset keeps that of %s",
                         object->entry->label, first_input(merger));
         return keep_or_stack(merger);
     default:
@@ -328,9 +331,9 @@ static bool merge(struct merger *merger)
     }
 }
 
-bool value_needs_input_entries(const struct output_object *object)
+bool value_needs_input_entries(const struct object_layout *object)
 {
-    if (object->action != ACTION_VALUE || object_takes_first(object))
+    if (object->action != ACTION_VALUE || object_takes_first(object->planned))
         return false;
     return object->entry->variant_count > 1 || object->ops.count ||
            object->rule_kind == RULE_STACK || object->rule_kind == RULE_CONCAT;
@@ -339,10 +342,10 @@ bool value_needs_input_entries(const struct output_object *object)
 /* An axis that stacking adds has no name. */
 static void label_new_axis(struct merger *merger)
 {
-    struct output_object *object = merger->object;
+    struct object_layout *object = merger->object;
     AUTO_H5 hid_t type = type_decode(object->type);
     if (object->rank != 1 || H5Tget_class(type) != H5T_STRING ||
-        object->dims[0] + 1 != (hsize_t)merger->plan->objects[object->entry->parent].rank)
+        object->dims[0] + 1 != (hsize_t)merger->layout->objects[object->entry->parent].rank)
         return;
     AUTO_BUFFER struct buffer labels = merger->result;
     AUTO_FREE void *blank = xcalloc(1, object->element_size);
@@ -352,16 +355,15 @@ static void label_new_axis(struct merger *merger)
     object->dims[0]++;
 }
 
-bool value_merge(struct plan *plan, struct output_object *object,
+bool value_merge(struct layout *layout, struct object_layout *object,
                  const struct input_entry *input_entries, size_t count, struct error *error)
 {
-    struct merger merger = {plan, object, .error = error};
-    value_inputs_list(plan, object, input_entries, count, &merger.givens);
+    struct merger merger = {layout, object, .error = error};
+    value_inputs_list(layout, object, input_entries, count, &merger.givens);
     bool ok = merge(&merger);
-    if (ok && object_labels_stack(plan, object))
+    if (ok && object_labels_stack(layout->plan, object->planned))
         label_new_axis(&merger);
-    object->value =
-        (struct bytes){arena_adopt(&plan->arena, merger.result.data), merger.result.size};
+    object->value = arena_adopt_buffer(&layout->arena, &merger.result);
     free(merger.givens.at);
     if (ok && object->rank > MAX_RANK)
         return fail(error, "%s has too many axes to be stacked; give it the rule first",

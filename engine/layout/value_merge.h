@@ -1,12 +1,12 @@
 /* Merges an attribute or a scalar dataset, whose values the catalog holds. */
 #pragma once
 
-#include "plan/plan.h"
+#include "layout/layout.h"
 
 /* Whether the merge depends on which input has which value, and not only on the first. */
-bool value_needs_input_entries(const struct output_object *object);
+bool value_needs_input_entries(const struct object_layout *object);
 
 /* Sets the target's value, shape and final type. `input_entries` are by input, or none if not
  * needed. */
-bool value_merge(struct plan *plan, struct output_object *object,
+bool value_merge(struct layout *layout, struct object_layout *object,
                  const struct input_entry *input_entries, size_t count, struct error *error);

@@ -8,7 +8,7 @@
 #include "util/threads.h"
 
 struct chunk {
-    struct output_object *object;
+    const struct object_layout *object;
     const hsize_t *start;
     struct stored_chunk stored; /* of size 0 if it need not be written */
     unsigned char *bytes;
@@ -59,7 +59,7 @@ void chunk_writer_free(struct chunk_writer *writer)
     free(writer);
 }
 
-static struct chunk *add(struct chunk_writer *writer, struct output_object *object,
+static struct chunk *add(struct chunk_writer *writer, const struct object_layout *object,
                          const hsize_t *start)
 {
     start = arena_copy(&writer->starts, start, (size_t)object->rank * sizeof *start);
@@ -67,7 +67,7 @@ static struct chunk *add(struct chunk_writer *writer, struct output_object *obje
     return vec_last(&writer->chunks);
 }
 
-void chunk_writer_add_values(struct chunk_writer *writer, struct output_object *object,
+void chunk_writer_add_values(struct chunk_writer *writer, const struct object_layout *object,
                              const struct box *box, const unsigned char *values)
 {
     struct grid grid;
@@ -80,7 +80,7 @@ void chunk_writer_add_values(struct chunk_writer *writer, struct output_object *
     }
 }
 
-void *chunk_writer_add_stored(struct chunk_writer *writer, struct output_object *object,
+void *chunk_writer_add_stored(struct chunk_writer *writer, const struct object_layout *object,
                               const hsize_t *start, const struct stored_chunk *stored)
 {
     struct chunk *chunk = add(writer, object, start);
@@ -88,7 +88,7 @@ void *chunk_writer_add_stored(struct chunk_writer *writer, struct output_object 
     return chunk->bytes = xmalloc(stored->size);
 }
 
-void fill_values(const struct output_object *object, unsigned char *values, uint64_t count)
+void fill_values(const struct object_layout *object, unsigned char *values, uint64_t count)
 {
     size_t size = object->element_size;
     if (!object->fill.size)
@@ -98,7 +98,7 @@ void fill_values(const struct output_object *object, unsigned char *values, uint
 }
 
 /* Such a chunk reads the same if it is never written, so sparse data stays sparse. */
-static bool is_all_fill(const struct output_object *object, struct bytes values)
+static bool is_all_fill(const struct object_layout *object, struct bytes values)
 {
     size_t size = object->element_size;
     for (size_t i = 0; i < size; i++) {
@@ -114,7 +114,7 @@ static bool encode(void *context, size_t index, unsigned thread, struct error *e
     struct chunk_writer *writer = context;
     struct chunk *chunk = &writer->chunks.at[index];
     struct encoder *encoder = &writer->encoders[thread];
-    const struct output_object *object = chunk->object;
+    const struct object_layout *object = chunk->object;
     if (!chunk->values)
         return true;
 
@@ -133,7 +133,7 @@ static bool encode(void *context, size_t index, unsigned thread, struct error *e
     if (is_all_fill(object, values))
         return true;
 
-    int64_t level = writer->output->plan->options->storage.deflate_level;
+    int64_t level = writer->output->layout->storage->deflate_level;
     struct buffer encoded = {0};
     chunk->stored.filter_mask =
         codec_encode(&encoder->codec, &object->pipeline, level == UNSET ? FASTEST : (int)level,
@@ -149,7 +149,7 @@ static void request_places(const struct chunk_writer *writer, struct buffer *req
         if (!chunk->stored.size)
             continue;
         put_u64(requests, comm_rank());
-        put_u64(requests, object_id(writer->output->plan, chunk->object));
+        put_u64(requests, chunk->object->id);
         put_struct(requests, &chunk->stored, sizeof chunk->stored);
         put_struct(requests, chunk->start, (size_t)chunk->object->rank * sizeof(hsize_t));
     }
@@ -161,7 +161,7 @@ static bool reserve(struct output *output, struct exchange *exchange, struct err
     __attribute__((cleanup(stripes_free))) struct stripes stripes = {.size = output->stripe_size};
     for (struct bytes rest = buffer_bytes(&exchange->inbox); rest.size;) {
         uint32_t rank = (uint32_t)get_u64(&rest);
-        const struct output_object *object = &output->plan->objects[get_u64(&rest)];
+        const struct object_layout *object = &output->layout->objects[get_u64(&rest)];
         struct stored_chunk chunk = *(const struct stored_chunk *)get_struct(&rest, sizeof chunk);
         const hsize_t *start = get_struct(&rest, (size_t)object->rank * sizeof *start);
         if (!vfd_reserve_chunk(output_open_index(output, object), start, &chunk))
@@ -172,13 +172,15 @@ static bool reserve(struct output *output, struct exchange *exchange, struct err
     return true;
 }
 
-static void sum_undecodable(const struct chunk *chunk)
+static void sum_undecodable(const struct chunk_writer *writer, const struct chunk *chunk)
 {
-    struct output_object *object = chunk->object;
+    const struct object_layout *object = chunk->object;
     struct box cell;
     box_set(&cell, object->rank, chunk->start, object->chunk);
-    object->checksum += checksum_stored(object->dims, &cell, chunk->stored.filter_mask,
-                                        (struct bytes){chunk->bytes, chunk->stored.size});
+    struct bytes stored = {.data = chunk->bytes, .size = chunk->stored.size};
+    dataset_checksum_add_sum(
+        writer->output->checksums, SUM_AS_STORED, object,
+        checksum_stored(object->dims, &cell, chunk->stored.filter_mask, stored));
 }
 
 static void send_end(struct buffer *message, uint64_t offset, struct bytes bytes)
@@ -213,7 +215,7 @@ static void gather_extents(struct chunk_writer *writer, struct bytes cuts, exten
         if (!chunk->stored.size || !cuts.size)
             continue;
         if (chunk->object->is_undecodable)
-            sum_undecodable(chunk);
+            sum_undecodable(writer, chunk);
         divide(chunk, get_struct(&cuts, sizeof(struct cut)), own, &ends);
     }
     comm_alltoallv(&ends);

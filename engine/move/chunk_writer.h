@@ -11,11 +11,11 @@ struct chunk_writer *chunk_writer_new(struct output *output, unsigned threads);
 void chunk_writer_free(struct chunk_writer *writer);
 
 /* The box and its values must stay as they are until chunk_writer_flush. */
-void chunk_writer_add_values(struct chunk_writer *writer, struct output_object *object,
+void chunk_writer_add_values(struct chunk_writer *writer, const struct object_layout *object,
                              const struct box *box, const unsigned char *values);
 
 /* Returns room for the bytes of a chunk of this size and mask, to be filled by then. */
-void *chunk_writer_add_stored(struct chunk_writer *writer, struct output_object *object,
+void *chunk_writer_add_stored(struct chunk_writer *writer, const struct object_layout *object,
                               const hsize_t *start, const struct stored_chunk *stored);
 
 /* Collective: encodes all that was added, and starts writing it. The caller agrees on the result.
@@ -23,4 +23,4 @@ void *chunk_writer_add_stored(struct chunk_writer *writer, struct output_object 
 bool chunk_writer_flush(struct chunk_writer *writer, struct error *error);
 
 /* Repeats the target's fill value. */
-void fill_values(const struct output_object *object, unsigned char *values, uint64_t count);
+void fill_values(const struct object_layout *object, unsigned char *values, uint64_t count);

@@ -3,27 +3,24 @@
 #include <hdf5_hl.h>
 
 #include "comm/comm.h"
-#include "hdf5/checksum.h"
 #include "hdf5/library.h"
-#include "read/reference_read.h"
+#include "move/reference_write.h"
 
 struct builder {
     struct output *output;
-    const struct plan *plan;
+    const struct layout *layout;
     hid_t *named_types;    /* by target, once committed */
     hid_t link_options[2]; /* for ASCII and for UTF-8 names */
 
     /* Making properties takes as long as making a dataset, and neighbours mostly want the same. */
     struct buffer creation_key;
     hid_t creation;
-
-    struct input_file self; /* the output, for reading references back */
 };
 
 /* A type may be used before its name comes up. */
-static hid_t named_type(struct builder *builder, const struct output_object *object)
+static hid_t named_type(struct builder *builder, const struct object_layout *object)
 {
-    hid_t *type = &builder->named_types[object_id(builder->plan, object)];
+    hid_t *type = &builder->named_types[object->id];
     if (!*type) {
         AUTO_H5 hid_t creation = H5Pcreate(H5P_DATATYPE_CREATE);
         H5Pset_obj_track_times(creation, false);
@@ -33,11 +30,11 @@ static hid_t named_type(struct builder *builder, const struct output_object *obj
     return *type;
 }
 
-static hid_t file_type(struct builder *builder, const struct output_object *object)
+static hid_t file_type(struct builder *builder, const struct object_layout *object)
 {
     hid_t type = type_decode(object->type);
     const char *path = object->info->type_path;
-    const struct output_object *named = path ? plan_find_kept(builder->plan, path) : NULL;
+    const struct object_layout *named = path ? layout_find_kept(builder->layout, path) : NULL;
     if (!named)
         return type;
     AUTO_H5 hid_t definition = type_decode(named->type);
@@ -49,7 +46,7 @@ static hid_t file_type(struct builder *builder, const struct output_object *obje
     return type;
 }
 
-static void set_storage(hid_t creation, const struct output_object *object)
+static void set_storage(hid_t creation, const struct object_layout *object)
 {
     if (object->chunk) {
         H5Pset_chunk(creation, object->rank, object->chunk);
@@ -66,7 +63,7 @@ static void set_storage(hid_t creation, const struct output_object *object)
     }
 }
 
-static void set_fill(hid_t creation, const struct output_object *object, struct bytes fill)
+static void set_fill(hid_t creation, const struct object_layout *object, struct bytes fill)
 {
     AUTO_H5 hid_t type = type_decode(object->type);
     AUTO_FREE void *value = xcalloc(1, object->element_size);
@@ -77,7 +74,7 @@ static void set_fill(hid_t creation, const struct output_object *object, struct 
     arena_free(&pieces);
 }
 
-static hid_t dataset_options(struct builder *builder, const struct output_object *object)
+static hid_t dataset_options(struct builder *builder, const struct object_layout *object)
 {
     struct bytes fill = object->fill;
     if (object->action == ACTION_VALUE && bytes_equal(object->type, object->info->type))
@@ -106,7 +103,7 @@ static hid_t dataset_options(struct builder *builder, const struct output_object
     return builder->creation;
 }
 
-static bool create_dataset(struct builder *builder, const struct output_object *object, hid_t link)
+static bool create_dataset(struct builder *builder, const struct object_layout *object, hid_t link)
 {
     AUTO_H5 hid_t type = file_type(builder, object);
     AUTO_H5 hid_t space =
@@ -116,7 +113,7 @@ static bool create_dataset(struct builder *builder, const struct output_object *
     return dataset >= 0;
 }
 
-static bool create_group(const struct builder *builder, const struct output_object *object,
+static bool create_group(const struct builder *builder, const struct object_layout *object,
                          hid_t link)
 {
     if (object->entry->parent == NOT_FOUND)
@@ -128,7 +125,7 @@ static bool create_group(const struct builder *builder, const struct output_obje
     return group >= 0;
 }
 
-static bool create_object(struct builder *builder, const struct output_object *object)
+static bool create_object(struct builder *builder, const struct object_layout *object)
 {
     const struct object_info *info = object->info;
     const char *path = object->entry->path;
@@ -153,7 +150,7 @@ static bool create_object(struct builder *builder, const struct output_object *o
     return true;
 }
 
-static bool write_attribute(struct builder *builder, const struct output_object *object, hid_t type,
+static bool write_attribute(struct builder *builder, const struct object_layout *object, hid_t type,
                             const void *values)
 {
     AUTO_H5 hid_t stored_type = file_type(builder, object),
@@ -162,62 +159,45 @@ static bool write_attribute(struct builder *builder, const struct output_object 
     H5Pset_char_encoding(creation,
                          object->info->fields.name_is_utf8 ? H5T_CSET_UTF8 : H5T_CSET_ASCII);
     hid_t owner =
-        output_open_object(builder->output, &builder->plan->objects[object->entry->parent]);
+        output_open_object(builder->output, &builder->layout->objects[object->entry->parent]);
     AUTO_H5 hid_t attribute =
         H5Acreate2(owner, object->entry->attribute, stored_type, space, creation, H5P_DEFAULT);
     return attribute >= 0 && (!object->value.size || H5Awrite(attribute, type, values) >= 0);
 }
 
-/* Stacked scalars are an array to whoever verifies them. Only now is it known where regions lie. */
-static bool sum_stack(struct builder *builder, const struct output_object *object, hid_t type,
-                      const void *values, struct error *error)
-{
-    struct references references =
-        references_in(&(struct reference_reader){&builder->self, builder->self.file});
-    AUTO_BUFFER struct buffer packed = {0};
-    struct box all;
-    box_set(&all, object->rank, NULL, object->dims);
-    if (!packed_encode(type, box_volume(&all), values, &references, &packed, error))
-        return false;
-    builder->output->plan->objects[object_id(builder->plan, object)].checksum =
-        object->has_pointers ? checksum_variable(object->dims, &all, type, buffer_bytes(&packed))
-                             : checksum_fixed(object->dims, &all, values, object->element_size);
-    return true;
-}
-
-static bool write_value(struct builder *builder, const struct output_object *object,
+static bool write_value(struct builder *builder, const struct object_layout *object,
                         struct error *error)
 {
     struct output *output = builder->output;
     uint64_t count = shape_volume(object->rank, object->dims);
     AUTO_H5 hid_t type = type_decode(object->type);
     AUTO_FREE void *values = xcalloc(count, object->element_size);
-    struct references references =
-        references_into(&(struct reference_writer){output->file, builder->plan, output->blocks});
-    struct arena pieces = {0};
-    bool ok = packed_decode(type, count, object->value, &references, values, &pieces, error) ||
-              fail(error, "%s: %s: %s", object_first_input(builder->plan, object),
-                   object->entry->label, error->text);
-    if (ok && object->entry->attribute)
-        ok =
-            write_attribute(builder, object, type, values) || output_refused(output, object, error);
-    else if (ok && count)
-        ok = H5Dwrite(output_open_object(output, object), type, H5S_ALL, H5S_ALL, H5P_DEFAULT,
-                      values) >= 0 ||
-             output_refused(output, object, error);
-    if (ok && !object->entry->attribute && object->rank > 0)
-        ok = sum_stack(builder, object, type, values, error);
-    arena_free(&pieces);
-    return ok;
+    struct references references = references_into(
+        &(struct reference_writer){.file = output->file, .layout = builder->layout});
+    AUTO(arena_free) struct arena memory = {0};
+    if (!packed_decode(type, count, object->value, &references, values, &memory, error))
+        return fail(error, "%s: %s: %s", object_first_input(builder->layout, object),
+                    object->entry->label, error->text);
+    if (object->entry->attribute)
+        return write_attribute(builder, object, type, values) ||
+               output_refused(output, object, error);
+    if (count && H5Dwrite(output_open_object(output, object), type, H5S_ALL, H5S_ALL, H5P_DEFAULT,
+                          values) < 0)
+        return output_refused(output, object, error);
+
+    /* Stacked scalars are an array to whoever verifies them. */
+    struct box all;
+    box_set(&all, object->rank, NULL, object->dims);
+    return object->rank <= 0 || output_sum_written(output, object, &all, values, error);
 }
 
-static bool attach_scales(const struct builder *builder, const struct output_object *object)
+static bool attach_scales(const struct builder *builder, const struct object_layout *object)
 {
     bool gains_axis = object->rule_kind == RULE_STACK && !object->info->fields.stack_height;
     for (struct bytes rest = object->info->scales; rest.size;) {
         unsigned axis = (unsigned)get_u64(&rest) + gains_axis;
         const char *path = get_string(&rest);
-        if (!plan_find_kept(builder->plan, path))
+        if (!layout_find_kept(builder->layout, path))
             continue;
         AUTO_H5 hid_t scale = H5Dopen2(builder->output->file, path, H5P_DEFAULT);
         if (H5DSattach_scale(output_open_object(builder->output, object), scale, axis) < 0)
@@ -230,7 +210,7 @@ static bool attach_scales(const struct builder *builder, const struct output_obj
 static bool build(struct builder *builder, struct error *error)
 {
     struct output *output = builder->output;
-    for_each_object (object, builder->plan) {
+    for_each_object (object, builder->layout) {
         if (object->action == ACTION_DROP)
             continue;
         if (!create_object(builder, object) ||
@@ -238,11 +218,11 @@ static bool build(struct builder *builder, struct error *error)
              H5Oset_comment(output_open_object(output, object), object->info->comment) < 0))
             return output_refused(output, object, error);
     }
-    for_each_object (object, builder->plan) {
+    for_each_object (object, builder->layout) {
         if (object->action == ACTION_VALUE && !write_value(builder, object, error))
             return false;
     }
-    for_each_object (object, builder->plan) {
+    for_each_object (object, builder->layout) {
         if (object_is_array(object) && !attach_scales(builder, object))
             return output_refused(output, object, error);
     }
@@ -251,20 +231,20 @@ static bool build(struct builder *builder, struct error *error)
 
 static bool write_alone(struct output *output, struct error *error)
 {
-    struct builder builder = {output,
-                              output->plan,
-                              xcalloc(output->plan->object_count, sizeof(hid_t)),
-                              {H5Pcreate(H5P_LINK_CREATE), H5Pcreate(H5P_LINK_CREATE)},
-                              .self.file = output->file};
+    struct builder builder = {
+        .output = output,
+        .layout = output->layout,
+        .named_types = xcalloc(output->layout->object_count, sizeof(hid_t)),
+        .link_options = {H5Pcreate(H5P_LINK_CREATE), H5Pcreate(H5P_LINK_CREATE)}};
     H5Pset_char_encoding(builder.link_options[1], H5T_CSET_UTF8);
     bool ok = build(&builder, error);
-    for (size_t i = 0; i < output->plan->object_count; i++)
+    for (size_t i = 0; i < output->layout->object_count; i++)
         h5_release(&builder.named_types[i]);
     for (size_t i = 0; i < COUNT_OF(builder.link_options); i++)
         h5_release(&builder.link_options[i]);
     h5_release(&builder.creation);
     buffer_free(&builder.creation_key);
-    object_names_free(&builder.self.names);
+
     free(builder.named_types);
     return ok;
 }

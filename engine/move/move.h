@@ -1,10 +1,25 @@
-/* Moves the values into the output, in rounds of bounded memory. */
+/*
+ * Stage 4: creates the output's objects and moves the values into them, in rounds of bounded
+ * memory. In a round each rank assembles some of its tasks (round.h), and writes each by its route
+ * (layout/task.h).
+ */
 #pragma once
 
-#include "merge_state.h"
+#include "move/round.h"
 
-/*
- * Collective. Writes and syncs the whole output at `path`, and sums the targets' checksums over the
- * ranks. Without a path it only joins the keys, to see that they match.
- */
-bool move_values(struct merge *merge, const char *path, bool verifies, struct error *error);
+struct move_request {
+    const char *path; /* an empty file. If NULL, only keys are computed, to see that they match */
+    bool decodes_copies; /* so that chunks that are copied get a checksum too */
+    struct value_source computed;
+    struct task_source more_tasks; /* for the objects whose rows move; all zeros if none do */
+};
+
+/* Starts as zeros. */
+struct write_result {
+    struct dataset_checksum *checksums; /* by object, and summed over the ranks */
+};
+void write_result_free(struct write_result *result);
+
+/* Collective. Writes and syncs the whole file. Free the result in any case. */
+bool move_values(struct write_result *result, const struct layout *layout,
+                 const struct move_request *request, struct error *error);

@@ -29,7 +29,7 @@ bool mpiio_writer_open(struct output *output, struct error *error)
     output->file = H5Fopen(output->path, H5F_ACC_RDWR, access);
     return comm_all_ok(output->file >= 0 ||
                            fail(error, "%s cannot be opened through MPI-IO (%s); leave out -c",
-                                output->plan->set->output, h5_reason()),
+                                output->layout->set->output, h5_reason()),
                        error);
 }
 
@@ -37,7 +37,7 @@ bool mpiio_writer_open(struct output *output, struct error *error)
  * Each write is a megabyte or more in one stretch, so collective buffering has nothing to gain. And
  * a collective write that fails on one rank can hang the others; an independent one cannot.
  */
-bool mpiio_writer_write(struct output *output, const struct output_object *object,
+bool mpiio_writer_write(struct output *output, const struct object_layout *object,
                         const struct box *box, const void *values, struct error *error)
 {
     hid_t dataset = output_open_object(output, object);

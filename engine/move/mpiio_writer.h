@@ -7,5 +7,5 @@
 bool mpiio_writer_open(struct output *output, struct error *error);
 bool mpiio_writer_close(struct output *output, bool ok, struct error *error);
 
-bool mpiio_writer_write(struct output *output, const struct output_object *object,
+bool mpiio_writer_write(struct output *output, const struct object_layout *object,
                         const struct box *box, const void *values, struct error *error);

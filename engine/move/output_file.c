@@ -11,6 +11,7 @@
 #include "hdf5/library.h"
 #include "hdf5/vfd.h"
 #include "move/stripes.h"
+#include "read/reference_read.h"
 #include "util/fs.h"
 #include "util/paths.h"
 
@@ -19,16 +20,17 @@
 bool output_cannot_write(const struct output *output, int cause, struct error *error)
 {
     return fail(error, "%s cannot be written: %s; %s, or choose another output",
-                output->plan->set->output, strerror(cause), errno_advice(cause));
+                output->layout->set->output, strerror(cause), errno_advice(cause));
 }
 
-bool output_refused(const struct output *output, const struct output_object *object,
+bool output_refused(const struct output *output, const struct object_layout *object,
                     struct error *error)
 {
     return fail(error,
                 "%s: HDF5 cannot write %s (%s); if its storage is sound, leave that out with "
                 "--rule '%s=drop'",
-                output->plan->set->output, object->entry->label, h5_reason(), object->entry->label);
+                output->layout->set->output, object->entry->label, h5_reason(),
+                object->entry->label);
 }
 
 bool output_check(const struct output *output, bool ok, struct error *error)
@@ -46,7 +48,7 @@ void output_set_order(hid_t creation, const struct object_info *info)
 }
 
 static hid_t hold(const struct output *output, struct open_object *slot,
-                  const struct output_object *object)
+                  const struct object_layout *object)
 {
     if (object != slot->object) {
         h5_release(&slot->id);
@@ -56,14 +58,35 @@ static hid_t hold(const struct output *output, struct open_object *slot,
     return slot->id;
 }
 
-hid_t output_open_object(struct output *output, const struct output_object *object)
+hid_t output_open_object(struct output *output, const struct object_layout *object)
 {
     return hold(output, &output->current, object);
 }
 
-hid_t output_open_index(struct output *output, const struct output_object *object)
+hid_t output_open_index(struct output *output, const struct object_layout *object)
 {
-    return hold(output, &output->indexes[object_id(output->plan, object) % OPEN_INDEXES], object);
+    return hold(output, &output->indexes[object->id % OPEN_INDEXES], object);
+}
+
+/* References are summed as the paths and regions that they stand for in this file. */
+bool output_sum_written(struct output *output, const struct object_layout *object,
+                        const struct box *box, const void *values, struct error *error)
+{
+    if (checksum_site_of(object) != SUM_AS_WRITTEN)
+        return true;
+    struct bytes bytes = {.data = values, .size = box_volume(box) * object->element_size};
+    AUTO_BUFFER struct buffer packed = {0};
+    if (object->has_pointers) {
+        AUTO_H5 hid_t type = type_decode(object->type);
+        output->self.file = output->file;
+        struct references references = references_in(
+            &(struct reference_reader){.source = &output->self, .holder = output->file});
+        if (!packed_encode(type, box_volume(box), values, &references, &packed, error))
+            return false;
+        bytes = buffer_bytes(&packed);
+    }
+    dataset_checksum_add_box(output->checksums, SUM_AS_WRITTEN, object, box, bytes);
+    return true;
 }
 
 /*
@@ -85,7 +108,7 @@ static bool create_file(struct output *output, struct error *error)
     if (output->fd < 0)
         return output_cannot_write(output, errno, error);
 
-    const struct object_info *root = output->plan->objects[0].info;
+    const struct object_info *root = output->layout->objects[0].info;
     AUTO_H5 hid_t creation = H5Pcreate(H5P_FILE_CREATE), access = vfd_access();
     H5Pset_userblock(creation, root->value.size);
     output_set_order(creation, root);
@@ -112,7 +135,7 @@ static bool join_file(struct output *output, struct error *error)
         return fail(error,
                     "%s: the node %s does not see the same folder as %s; choose an output on a "
                     "file system that all nodes share",
-                    output->plan->set->output, comm_topology()->node_names[comm_node()],
+                    output->layout->set->output, comm_topology()->node_names[comm_node()],
                     comm_topology()->node_names[0]);
     return output->fd >= 0 || output_cannot_write(output, errno, error);
 }
@@ -124,7 +147,7 @@ bool output_create(struct output *output, struct error *error)
         !comm_all_ok(comm_is_root() || join_file(output, error), error))
         return false;
     keep_writes_exact(output->fd);
-    output->stripe_size = stripes_size(output->fd, output->plan->options);
+    output->stripe_size = stripes_size(output->fd, output->layout->storage);
     return true;
 }
 
@@ -148,8 +171,8 @@ bool output_end_metadata(struct output *output, bool ok, struct error *error)
     for (size_t i = 0; i < OPEN_INDEXES; i++)
         hold(output, &output->indexes[i], NULL);
     if (output->file > 0 && H5Fclose(output->file) < 0 && ok)
-        ok = fail(error, "%s cannot be finished (%s); check its storage", output->plan->set->output,
-                  h5_reason());
+        ok = fail(error, "%s cannot be finished (%s); check its storage",
+                  output->layout->set->output, h5_reason());
     output->file = 0;
     struct error ignored;
     return comm_all_ok(output_check(output, ok, ok ? error : &ignored), error);
@@ -168,5 +191,6 @@ bool output_close(struct output *output, bool ok, struct error *error)
             ok = output_cannot_write(output, errno, error);
     }
     output->fd = -1;
+    object_names_free(&output->self.names);
     return comm_all_ok(ok, error);
 }

@@ -4,28 +4,31 @@
  */
 #pragma once
 
-#include "layout/block.h"
+#include "layout/layout.h"
+#include "move/dataset_checksum.h"
 #include "move/write_behind.h"
+#include "read/input_file.h"
 
 enum {
     OPEN_INDEXES = 256
 };
 
 struct open_object {
-    const struct output_object *object;
+    const struct object_layout *object;
     hid_t id;
 };
 
-/* Starts as {plan, path, blocks}. */
+/* The first three members are set once; the others start as zeros. */
 struct output {
-    const struct plan *plan;
+    const struct layout *layout;
     const char *path;
-    const block_list *blocks; /* for region references */
+    struct dataset_checksum *checksums;
     int fd;
     hid_t file;
     uint64_t stripe_size;
     struct write_behind write_behind;
 
+    struct input_file self; /* this file, to name what its references point at */
     struct open_object current, indexes[OPEN_INDEXES];
 };
 
@@ -46,14 +49,18 @@ bool output_write_behind(struct output *output, extent_list *extents, bool ok, s
 void output_set_order(hid_t creation, const struct object_info *info);
 
 /* An object of the file, open until the next call. */
-hid_t output_open_object(struct output *output, const struct output_object *object);
+hid_t output_open_object(struct output *output, const struct object_layout *object);
 
 /* The same for entering chunks in a dataset's index. Ranks take turns, so many stay open. */
-hid_t output_open_index(struct output *output, const struct output_object *object);
+hid_t output_open_index(struct output *output, const struct object_layout *object);
+
+/* Offers a box that HDF5 has just written from `values` to the object's checksum. */
+bool output_sum_written(struct output *output, const struct object_layout *object,
+                        const struct box *box, const void *values, struct error *error);
 
 /* These return false, with a message for an errno or for what HDF5 just refused. */
 bool output_cannot_write(const struct output *output, int cause, struct error *error);
-bool output_refused(const struct output *output, const struct output_object *object,
+bool output_refused(const struct output *output, const struct object_layout *object,
                     struct error *error);
 
 /* Fails if one of HDF5's own writes has. That outranks whatever followed from it. */

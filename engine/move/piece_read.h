@@ -1,13 +1,28 @@
-/* Produces the values of parts, on a rank that can see their inputs: read, then changed by rules.
+/* Produces the values of pieces, on a rank that can see their inputs: read, then changed by rules.
  */
 #pragma once
 
-#include "keys/keys.h"
-#include "read/dataset_reader.h"
+#include "layout/task.h"
+#include "move/dataset_checksum.h"
 
-/*
- * Reads the parcels, in any order, and adds them to their targets' checksums. Keys can make it
- * collective, so call it after a failure too.
- */
-bool read_pieces(struct plan *plan, struct reader *reader, struct keys *keys,
-                 piece_data_list *pieces, unsigned threads, bool ok, struct error *error);
+/* Computes the pieces of datasets that no input stores. All zeros if there are none. */
+struct value_source {
+    /* Fills the piece's values by the time that `finish` returns. */
+    bool (*request)(void *context, struct reader *reader, const struct object_layout *object,
+                    struct piece_data *data, struct error *error);
+    /* May be collective, so it is called after a failure too, with `ok` false. */
+    bool (*finish)(void *context, struct reader *reader, bool ok, struct error *error);
+    void *context;
+};
+
+struct piece_reader {
+    const struct layout *layout;
+    struct reader *reader;
+    struct value_source computed;
+    struct dataset_checksum *checksums; /* may be NULL if only rows that move are read */
+};
+
+/* Reads the pieces, in any order. As collective as the value source, so call it after a failure
+ * too. */
+bool read_pieces(const struct piece_reader *source, piece_data_list *pieces, bool ok,
+                 struct error *error);

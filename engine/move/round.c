@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "comm/comm.h"
-#include "hdf5/checksum.h"
 #include "read/rule_match.h"
 #include "util/arith.h"
 
@@ -16,17 +15,18 @@ struct ticket {
     uint64_t rank, task, data;
 };
 
-static struct output_object *object_of(const struct round *round, const struct round_task *task)
+static const struct object_layout *object_of(const struct round *round,
+                                             const struct round_task *task)
 {
-    return &round->plan->objects[task->task.head.object];
+    return &round->source.layout->objects[task->task.head.object];
 }
 
-static uint64_t estimate_bytes(const struct output_object *object, const struct box *box)
+static uint64_t estimate_bytes(const struct object_layout *object, const struct box *box)
 {
     return box_volume(box) * (object->has_pointers ? VARIABLE_ELEMENT_BYTES : object->element_size);
 }
 
-static unsigned char *room_for(struct arena *arena, const struct output_object *object,
+static unsigned char *room_for(struct arena *arena, const struct object_layout *object,
                                const struct box *box)
 {
     return object->has_pointers ? NULL : arena_adopt(arena, xmalloc(estimate_bytes(object, box)));
@@ -38,11 +38,11 @@ static unsigned char *room_for(struct arena *arena, const struct output_object *
  */
 static uint64_t estimate_element_bytes(const struct round *round, const struct round_task *task)
 {
-    const struct output_object *object = object_of(round, task);
-    const struct input_set *set = round->plan->set;
+    const struct object_layout *object = object_of(round, task);
+    const struct input_set *set = round->source.layout->set;
     if (object == round->measured)
         return round->measured_bytes;
-    if (!object->has_pointers || !task->task.head.piece_count || object_is_mapped(object))
+    if (!object->has_pointers || !task->task.head.piece_count || object->rows_move)
         return 0;
     uint64_t input_size = set->inputs.at[task->pieces->piece.head.input].id.size;
     return saturating_multiply(input_size, set->inputs.count) /
@@ -51,19 +51,19 @@ static uint64_t estimate_element_bytes(const struct round *round, const struct r
 
 static uint64_t estimate_task_bytes(const struct round *round, const struct round_task *task)
 {
-    const struct output_object *object = object_of(round, task);
+    const struct object_layout *object = object_of(round, task);
     const struct box *box = &task->task.box;
     struct grid grid;
     uint64_t chunks = object->chunk ? grid_over(&grid, box, object->chunk) : 0;
     uint64_t expected =
-        min_u64(round->most_bytes,
+        min_u64(round->source.layout->resources.round_bytes,
                 saturating_multiply(estimate_element_bytes(round, task), box_volume(box)));
     return max_u64(estimate_bytes(object, box), expected) + chunks * CHUNK_OVERHEAD_BYTES +
            sizeof *task + task->task.head.piece_count * sizeof *task->pieces;
 }
 
 /* Heavy values are forgotten only slowly. */
-static void measure(struct round *round, const struct output_object *object,
+static void measure(struct round *round, const struct object_layout *object,
                     const struct piece_data *data)
 {
     uint64_t element_bytes = data->packed.size / max_u64(1, box_volume(&data->piece.box));
@@ -74,14 +74,15 @@ static void measure(struct round *round, const struct output_object *object,
 
 void round_take(struct round *round, struct bytes *queue, task_filter *wanted)
 {
-    for (uint64_t estimated_bytes = 0; queue->size && estimated_bytes < round->most_bytes;) {
+    for (uint64_t estimated_bytes = 0;
+         queue->size && estimated_bytes < round->source.layout->resources.round_bytes;) {
         struct round_task task = {0};
         get_task(queue, &task.task);
         uint32_t count = task.task.head.piece_count;
         task.pieces = xcalloc(count, sizeof *task.pieces);
         for (uint32_t i = 0; i < count; i++)
-            get_piece(queue, round->plan, &task.pieces[i].piece);
-        if (!wanted(round->plan, &task.task)) {
+            get_piece(queue, round->source.layout, &task.pieces[i].piece);
+        if (!wanted(round->source.layout, &task.task)) {
             free(task.pieces);
             continue;
         }
@@ -105,10 +106,10 @@ void round_clear(struct round *round)
 /* Starts reading a task's stored chunks. If one was never written, it is encoded after all. */
 static bool copy_chunks(struct round *round, struct round_task *task, struct error *error)
 {
-    struct output_object *object = object_of(round, task);
+    const struct object_layout *object = object_of(round, task);
     const struct piece *piece = &task->pieces->piece;
-    if (!reader_open(round->reader, piece->head.input,
-                     entry_source(round->plan->catalog, object->entry), error))
+    if (!reader_open(round->source.reader, piece->head.input,
+                     entry_source(round->source.layout->catalog, object->entry), error))
         return false;
     struct grid grid;
     struct box cell;
@@ -118,7 +119,7 @@ static bool copy_chunks(struct round *round, struct round_task *task, struct err
         grid_cell(&grid, i, &cell);
         for (int axis = 0; axis < object->rank; axis++)
             cell.start[axis] += piece->source[axis] - piece->box.start[axis];
-        if (!reader_locate(round->reader, cell.start + (object->rule_kind == RULE_STACK),
+        if (!reader_locate(round->source.reader, cell.start + (object->rule_kind == RULE_STACK),
                            &found[i]) ||
             !found[i].size) {
             task->task.head.route = ROUTE_ENCODE;
@@ -127,7 +128,7 @@ static bool copy_chunks(struct round *round, struct round_task *task, struct err
     }
     for (uint64_t i = 0; i < count; i++) {
         grid_cell(&grid, i, &cell);
-        reader_read_stored(round->reader, &found[i],
+        reader_read_stored(round->source.reader, &found[i],
                            chunk_writer_add_stored(round->chunks, object, cell.start, &found[i]));
     }
     return true;
@@ -136,7 +137,7 @@ static bool copy_chunks(struct round *round, struct round_task *task, struct err
 /* A part that is one stretch of its task is read straight into place. */
 static void find_room(struct round *round, const struct round_task *task, struct piece_data *data)
 {
-    const struct output_object *object = object_of(round, task);
+    const struct object_layout *object = object_of(round, task);
     const struct box *box = &data->piece.box;
     if (task->values && box_is_contiguous(box, &task->task.box))
         data->values = task->values + box_index(&task->task.box, box->start) * object->element_size;
@@ -147,9 +148,9 @@ static void find_room(struct round *round, const struct round_task *task, struct
 static void prepare(struct round *round, struct round_task *task, piece_data_list *own,
                     struct exchange *requests)
 {
-    struct output_object *object = object_of(round, task);
+    const struct object_layout *object = object_of(round, task);
     if (task->task.head.route == ROUTE_COPY && (!round->decodes_copies || object->is_undecodable)) {
-        object->checksum_is_partial |= !object->is_undecodable;
+        round->source.checksums[object->id].gaps |= !object->is_undecodable;
         return;
     }
     task->values = room_for(&round->memory, object, &task->task.box);
@@ -165,13 +166,8 @@ static void prepare(struct round *round, struct round_task *task, piece_data_lis
         struct buffer *request = &requests->to[data->piece.head.reader];
         put_struct(request, &(struct ticket){comm_rank(), (uint64_t)(task - round->tasks.at), i},
                    sizeof(struct ticket));
-        put_piece(request, round->plan, &data->piece);
+        put_piece(request, round->source.layout, &data->piece);
     }
-}
-
-static bool fetch(struct round *round, piece_data_list *pieces, bool ok, struct error *error)
-{
-    return read_pieces(round->plan, round->reader, round->keys, pieces, round->threads, ok, error);
 }
 
 /* Answers requests until a buffer's worth has been read. */
@@ -184,22 +180,25 @@ static bool serve(struct round *round, struct bytes *requests, struct exchange *
     };
     struct arena memory = {0};
     AUTO_VEC piece_data_list pieces = {0};
-    for (uint64_t estimated_bytes = 0; requests->size && estimated_bytes < round->most_bytes / 2;) {
+    for (uint64_t estimated_bytes = 0;
+         requests->size && estimated_bytes < round->source.layout->resources.round_bytes / 2;) {
         struct order *order = arena_adopt(&memory, xcalloc(1, sizeof *order));
         order->ticket = *(const struct ticket *)get_struct(requests, sizeof order->ticket);
-        get_piece(requests, round->plan, &order->data.piece);
-        const struct output_object *object = &round->plan->objects[order->data.piece.head.object];
+        get_piece(requests, round->source.layout, &order->data.piece);
+        const struct object_layout *object =
+            &round->source.layout->objects[order->data.piece.head.object];
         order->data.values = room_for(&memory, object, &order->data.piece.box);
         estimated_bytes += sizeof *order + estimate_bytes(object, &order->data.piece.box);
         vec_append(&pieces, &order->data);
     }
-    ok = fetch(round, &pieces, ok, error);
+    ok = read_pieces(&round->source, &pieces, ok, error);
     vec_each (data, &pieces) {
         const struct ticket *ticket = &((struct order *)*data)->ticket;
         if (ok) {
             put_struct(&replies->to[ticket->rank], ticket, sizeof *ticket);
             put_bytes(&replies->to[ticket->rank],
-                      piece_data_bytes(*data, &round->plan->objects[(*data)->piece.head.object]));
+                      piece_data_bytes(*data,
+                                       &round->source.layout->objects[(*data)->piece.head.object]));
         }
         buffer_free(&(*data)->packed);
     }
@@ -220,15 +219,16 @@ static void receive(struct round *round, struct bytes replies)
 
 static void put_together(const struct round *round, const struct round_task *task)
 {
-    struct output_object *object = object_of(round, task);
+    const struct object_layout *object = object_of(round, task);
     const struct box *box = &task->task.box;
     for (uint32_t i = 0; i < task->task.head.piece_count; i++) {
         const struct piece_data *data = &task->pieces[i];
         if (!box_is_contiguous(&data->piece.box, box))
             box_copy(task->values, box, data->values, &data->piece.box, object->element_size);
     }
-    if (object->has_holes && !object->is_undecodable)
-        object->checksum += checksum_fixed(object->dims, box, task->values, object->element_size);
+    dataset_checksum_add_box(
+        round->source.checksums, SUM_AS_ASSEMBLED, object, box,
+        (struct bytes){.data = task->values, .size = estimate_bytes(object, box)});
 }
 
 bool round_assemble(struct round *round, struct error *error)
@@ -242,7 +242,7 @@ bool round_assemble(struct round *round, struct error *error)
         prepare(round, task, &own, &requests);
     }
     comm_alltoallv(&requests);
-    ok = fetch(round, &own, ok, error);
+    ok = read_pieces(&round->source, &own, ok, error);
 
     struct bytes unanswered = buffer_bytes(&requests.inbox);
     do {

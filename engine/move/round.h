@@ -15,19 +15,27 @@ struct round_task {
 
 /* The first members are set once; the others start as zeros. */
 struct round {
-    struct plan *plan;
-    struct reader *reader;
-    struct keys *keys;
+    struct piece_reader source;
     struct chunk_writer *chunks; /* takes the chunks that are copied */
-    unsigned threads;
-    uint64_t most_bytes;
-    bool decodes_copies; /* for their checksum */
+    bool decodes_copies;         /* for their checksum */
 
     VEC(struct round_task) tasks;
     struct arena memory;
-    const struct output_object
+    const struct object_layout
         *measured; /* the last of a variable type, and what its elements took */
     uint64_t measured_bytes;
+};
+
+/* Where the tasks of a move come from: the layout's queue, or a feature that makes its own. */
+struct task_source {
+    /* Begins a pass over the tasks that are wanted. The others are left for another pass. */
+    void (*begin)(void *context, task_filter *wanted);
+    /*
+     * Collective. Gives the round its next tasks, assembled. `left` becomes the share of all ranks'
+     * work that remained before the call, so it is 0 once the pass has ended.
+     */
+    bool (*next_round)(void *context, struct round *round, double *left, struct error *error);
+    void *context;
 };
 
 /* Takes tasks off the queue until the round is full, and passes over those that are not wanted. */

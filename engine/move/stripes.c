@@ -27,15 +27,15 @@ struct lov_user_md_v1 {
     uint16_t first_target; /* -1 for any */
 };
 
-int stripes_create(const char *path, mode_t mode, const struct options *options)
+int stripes_create(const char *path, mode_t mode, const struct storage_options *storage)
 {
-    bool is_asked = options->storage.stripe_count || options->storage.stripe_mib;
+    bool is_asked = storage->stripe_count || storage->stripe_mib;
     int fd = open(
         path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC | (is_asked ? O_LOV_DELAY_CREATE : 0), mode);
     struct statfs system;
     struct lov_user_md_v1 layout = {
-        LOV_USER_MAGIC_V1, .stripe_size = (uint32_t)((uint64_t)options->storage.stripe_mib * MIB),
-        .stripe_count = (uint16_t)options->storage.stripe_count, .first_target = UINT16_MAX};
+        LOV_USER_MAGIC_V1, .stripe_size = (uint32_t)((uint64_t)storage->stripe_mib * MIB),
+        .stripe_count = (uint16_t)storage->stripe_count, .first_target = UINT16_MAX};
     if (fd >= 0 && is_asked && fstatfs(fd, &system) == 0 && system.f_type == LL_SUPER_MAGIC &&
         ioctl(fd, LL_IOC_LOV_SETSTRIPE, &layout) != 0)
         log_notice("Lustre refuses --stripe-count or --stripe-size (%s), so the output is striped "
@@ -44,10 +44,10 @@ int stripes_create(const char *path, mode_t mode, const struct options *options)
     return fd;
 }
 
-uint64_t stripes_size(int fd, const struct options *options)
+uint64_t stripes_size(int fd, const struct storage_options *storage)
 {
     struct stat status;
-    uint64_t size = (uint64_t)options->storage.stripe_mib * MIB;
+    uint64_t size = (uint64_t)storage->stripe_mib * MIB;
     if (!size && fstat(fd, &status) == 0)
         size = (uint64_t)status.st_blksize;
     return max_u64(1, min_u64(size, MAX_STRIPE_BYTES));

@@ -11,10 +11,10 @@
 #include "util/id_table.h"
 
 /* Creates a new file, which on Lustre is striped as the options ask. Returns as open does. */
-int stripes_create(const char *path, mode_t mode, const struct options *options);
+int stripes_create(const char *path, mode_t mode, const struct storage_options *storage);
 
 /* The size in the options, or else the one in which the file system likes to be written. */
-uint64_t stripes_size(int fd, const struct options *options);
+uint64_t stripes_size(int fd, const struct storage_options *storage);
 
 /* Starts as {size}. */
 struct stripes {

@@ -133,8 +133,11 @@ static bool parse_long(struct parser *parser, const char *word)
     return apply(parser, spelling, *equals ? equals + 1 : NULL);
 }
 
-static bool parse_letters(struct parser *parser, const char *word)
+/* A long option, or a run of letters. */
+static bool parse_word(struct parser *parser, const char *word)
 {
+    if (word[1] == '-')
+        return parse_long(parser, word);
     for (const char *letter = word + 1; *letter; letter++) {
         const char spelling[] = {'-', *letter, '\0'};
         const struct option *option = find_option(spelling);
@@ -170,16 +173,6 @@ static bool check_combinations(const struct options *options, struct error *erro
     return ok;
 }
 
-/* Adding keys is appending nothing. No preset applies, since its work has been done. */
-static void imply_keys_options(struct options *options)
-{
-    options->append = true;
-    options->verify |= !options->no_verify; /* the file may be the only copy */
-    options->keys.text =
-        options->keys.text ? options->keys.text : "/spill/run,/spill/subrun,/spill/evt";
-    vec_append(&options->rule_files, "none");
-}
-
 static bool parse_key(struct options *options, struct error *error)
 {
     const struct {
@@ -207,10 +200,11 @@ static bool parse_key(struct options *options, struct error *error)
     return ok;
 }
 
-static bool parse_reshaping(struct options *options, struct error *error)
+static bool parse_row_options(struct options *options, struct error *error)
 {
-    if (options->append && (options_move_rows(&options->rows) || options->rows.parts ||
-                            options->rows.includes.count || options->rows.excludes.count))
+    if (options_update_in_place(options) &&
+        (options_move_rows(&options->rows) || options->rows.parts || options->rows.includes.count ||
+         options->rows.excludes.count))
         return fail(error,
                     "%s changes a file in its place, so it cannot select, reorder or split; merge "
                     "into a new output, with that file as the first input",
@@ -237,7 +231,7 @@ bool options_parse(struct options *options, size_t count, char *const *words, st
         options->fingerprint =
             XXH3_64bits_withSeed(words[i], strlen(words[i]), options->fingerprint);
 
-    struct parser parser = {options, words, count, 0, error};
+    struct parser parser = {.options = options, .words = words, .count = count, .error = error};
     for (size_t i = 0; count && i < COUNT_OF(commands); i++) {
         if (text_equal(words[0], commands[i])) {
             options->command = i;
@@ -250,14 +244,19 @@ bool options_parse(struct options *options, size_t count, char *const *words, st
             vec_append(&options->inputs, word);
         else if (text_equal(word, "--"))
             only_inputs = true;
-        else if (!(word[1] == '-' ? parse_long(&parser, word) : parse_letters(&parser, word)))
+        else if (!parse_word(&parser, word))
             return false;
     }
     options->quiet &= !options->job_folder; /* the outcome belongs in the job's output */
-    if (options->command == COMMAND_KEYS)
-        imply_keys_options(options);
-    return check_combinations(options, error) && parse_key(options, error) &&
-           parse_reshaping(options, error);
+    if (options->command == COMMAND_KEYS && !options->keys.text)
+        options->keys.text = "/spill/run,/spill/subrun,/spill/evt";
+    vec_each (name, &options->rule_files)
+        options->skips_presets |= text_equal(*name, "none");
+    if (!check_combinations(options, error))
+        return false;
+    if (!parse_key(options, error))
+        return false;
+    return parse_row_options(options, error);
 }
 
 void options_free(struct options *options)

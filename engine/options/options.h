@@ -70,6 +70,7 @@ struct options {
     bool allow_gaps, allow_ragged, allow_unclosed, skip_damaged;
     bool append, verify, no_verify, remove_inputs, force, dry_run, stats, quiet, help, version;
     word_list rules, rule_files;
+    bool skips_presets; /* none is chosen by itself */
     int64_t buffer_mib, threads;
 
     struct storage_options storage;
@@ -93,6 +94,12 @@ const char *options_command_name(enum command_id command);
 
 /* Whether a merge reads its output back. In a job it must, since the buffer is wiped afterwards. */
 bool options_verify(const struct options *options);
+
+/* Whether the output exists, and is replaced by a file that holds all that it did and more. */
+static inline bool options_update_in_place(const struct options *options)
+{
+    return options->append || options->command == COMMAND_KEYS;
+}
 
 static inline uint32_t options_part_count(const struct row_options *rows)
 {

@@ -81,8 +81,7 @@ enum rule_kind default_rule_kind(const struct plan *plan, const struct output_ob
     /* What one input alone borrows is a column like any other. Unless rows move, that is the same.
      */
     const struct variant *variant = object->entry->variants;
-    if (options_move_rows(&plan->options->rows) && object->entry->variant_count == 1 &&
-        variant->inputs == 1)
+    if (plan->moves_rows && object->entry->variant_count == 1 && variant->inputs == 1)
         return RULE_CONCAT;
     return is_linked_by_all(plan, object) ? RULE_FIRST : RULE_CONCAT;
 }
@@ -103,7 +102,7 @@ bool default_rules_choose_axis(const struct plan *plan, struct output_object *ob
     if (!(axis >= 0 && axis < (object->rank > 0 ? object->rank : 1)) ||
         (axis > 0 && object->action == ACTION_VALUE))
         return fail(error, "%s: %s has no axis %s to concatenate along; mend the rule at %s",
-                    object_first_input(plan, object), object->entry->label, rule->argument,
+                    plan_first_input(plan, object), object->entry->label, rule->argument,
                     rule->source);
     object->axis = (int)axis;
     return true;

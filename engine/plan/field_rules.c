@@ -38,7 +38,7 @@ static uint32_t first_array_matching(const struct plan *plan, const char *glob)
         bool is_array =
             object->is_excluded ? object->info->fields.rank > 0 : object->action == ACTION_PLACE;
         if (is_array && glob_matches(glob, object->entry->path))
-            return object_id(plan, object);
+            return object->id;
     }
     return NOT_FOUND;
 }
@@ -218,7 +218,7 @@ static bool check_numbers(struct plan *plan, struct output_object *object, hid_t
         for (size_t i = 0; field_op_computes(op) && !op->is_number && i < COUNT_OF(ordinary); i++) {
             AUTO_H5 hid_t common = type_common(ordinary[i], type);
             if (common >= 0 && H5Tequal(common, ordinary[i]) > 0)
-                object_set_type(plan, object, common);
+                plan_set_type(plan, object, common);
         }
         if (field_op_computes(op) && !op->is_number) {
             AUTO_FREE char *name = type_text(type);
@@ -253,7 +253,7 @@ static bool plan_ops(struct plan *plan, struct output_object *object, const stru
     *culprit = columns.count ? *vec_last(&columns) : rule;
     if (type < 0)
         return fail(error, "no field would be left; drop the whole of it");
-    object_set_type(plan, object, type);
+    plan_set_type(plan, object, type);
     struct field_op rest = {WHOLE_ELEMENT, EVERY_COLUMN, object->rule_kind, .base = NOT_FOUND};
     *culprit = rule;
     if (computes && !op_from_rule(plan, object, rule, &rest, error))
@@ -272,32 +272,11 @@ static bool plan_ops(struct plan *plan, struct output_object *object, const stru
     return !works || check_numbers(plan, object, type, error);
 }
 
-/* Keys are row numbers in one input's event table, so they shift like any index. */
-static bool plan_key_op(struct plan *plan, struct output_object *object, struct error *error)
-{
-    const struct key_spec *key = &plan->options->keys.spec;
-    AUTO_FREE char *events = path_join(key->table, key->seq);
-    uint32_t base = catalog_find(plan->catalog, events, NULL);
-    AUTO_H5 hid_t type = type_decode(object->type);
-    if (base == NOT_FOUND)
-        return true;
-    if (!object_is_column(object) || H5Tget_class(type) != H5T_INTEGER)
-        return fail(error,
-                    "%s: %s: keys need integer rows that are concatenated; leave out -k, or the "
-                    "rule for this group",
-                    object_first_input(plan, object), object->entry->label);
-    vec_append(&object->ops, (struct field_op){WHOLE_ELEMENT, EVERY_COLUMN, RULE_OFFSET,
-                                               .base = base, .is_key = true});
-    object_set_type(plan, object, H5T_NATIVE_INT64);
-    return true;
-}
-
 bool field_rules_plan(struct plan *plan, struct output_object *object, struct error *error)
 {
     const struct entry *entry = object->entry;
-    if (object->action == ACTION_PLACE && !object->info->fields.is_moved &&
-        text_equal(path_name(entry->path), plan->options->keys.spec.seq))
-        return plan_key_op(plan, object, error);
+    if (plan_is_seq(plan, object))
+        return true;
 
     const struct rule *culprit;
     if (!plan_ops(plan, object, &culprit, error))

@@ -17,8 +17,7 @@ static bool is_object(const struct output_object *object)
 static bool is_made_by_key(const struct plan *plan, const struct output_object *object)
 {
     const char *name = path_name(object->entry->path);
-    return text_equal(name, plan->options->keys.spec.seq) ||
-           text_equal(name, plan->options->keys.spec.counts);
+    return text_equal(name, plan->key->seq) || text_equal(name, plan->key->counts);
 }
 
 /* A glob that matches nothing is a typo, and would keep or lose data that it was not meant to. */
@@ -27,7 +26,7 @@ static bool mark_matches(const struct plan *plan, const struct glob *glob,
 {
     bool matched = false;
     for_each_object (object, plan) {
-        struct inclusion *own = &inclusions[object_id(plan, object)];
+        struct inclusion *own = &inclusions[object->id];
         if (!selector_matches(&glob->selector, object->entry->path, object->entry->attribute))
             continue;
         *(glob->excludes ? &own->is_excluded : &own->is_included) = true;
@@ -49,14 +48,14 @@ static bool keep_scales(const struct plan *plan, const struct output_object *obj
             const struct output_object *scale = plan_find_kept(plan, get_string(&rest));
             if (!scale)
                 continue;
-            struct inclusion *own = &inclusions[object_id(plan, scale)];
+            struct inclusion *own = &inclusions[scale->id];
             own->stays = !own->is_excluded;
             if (!own->stays &&
                 catalog_find(plan->catalog, scale->entry->path, "_Netcdf4Dimid") != NOT_FOUND)
                 return fail(
                     error,
                     "%s: %s has the netCDF dimension %s, which is excluded; keep both or neither",
-                    object_first_input(plan, object), object->entry->path, scale->entry->path);
+                    plan_first_input(plan, object), object->entry->path, scale->entry->path);
         }
     }
     return true;
@@ -64,11 +63,14 @@ static bool keep_scales(const struct plan *plan, const struct output_object *obj
 
 static void inherit_choices(const struct plan *plan, struct inclusion *inclusions)
 {
-    inclusions->is_included |= !plan->options->rows.includes.count;
+    bool has_includes = false;
+    vec_each (glob, &plan->filter->globs)
+        has_includes |= !glob->excludes;
+    inclusions->is_included |= !has_includes;
     for_each_object (object, plan) {
         if (!is_object(object))
             continue;
-        struct inclusion *own = &inclusions[object_id(plan, object)];
+        struct inclusion *own = &inclusions[object->id];
         own->is_included |= inclusions[object->entry->parent].is_included;
         own->is_excluded |= inclusions[object->entry->parent].is_excluded;
         own->stays = own->is_included && !own->is_excluded && object->action != ACTION_DROP;
@@ -87,7 +89,7 @@ static void keep_surroundings(const struct plan *plan, struct inclusion *inclusi
     }
     /* Headers, named types and keys need no --include: they stay if their group does. */
     for_each_object (object, plan) {
-        struct inclusion *own = &inclusions[object_id(plan, object)];
+        struct inclusion *own = &inclusions[object->id];
         if (is_object(object) && (!own->holds_data || is_made_by_key(plan, object)))
             own->stays |= inclusions[object->entry->parent].stays && !own->is_excluded;
     }
@@ -96,17 +98,17 @@ static void keep_surroundings(const struct plan *plan, struct inclusion *inclusi
 static bool check_links(const struct plan *plan, struct error *error)
 {
     for_each_object (link, plan) {
-        const struct output_object *linked = link_object(plan, link);
+        const struct output_object *linked = plan_follow_link(plan, link);
         if (link->action != ACTION_DROP && linked && linked->is_excluded)
             return fail(error, "%s: %s is a link to %s, which is left out; keep both or neither",
-                        object_first_input(plan, link), link->entry->path, linked->entry->path);
+                        plan_first_input(plan, link), link->entry->path, linked->entry->path);
     }
     return true;
 }
 
 bool include_exclude_choose(struct plan *plan, struct error *error)
 {
-    const struct filter_spec *filter_spec = &plan->options->rows.filter;
+    const struct filter_spec *filter_spec = plan->filter;
     if (!filter_spec->globs.count)
         return true;
     AUTO_FREE struct inclusion *inclusions = xcalloc(plan->object_count, sizeof *inclusions);
@@ -116,23 +118,20 @@ bool include_exclude_choose(struct plan *plan, struct error *error)
     }
     inherit_choices(plan, inclusions);
     for_each_object (object, plan) {
-        if (inclusions[object_id(plan, object)].stays &&
-            !keep_scales(plan, object, inclusions, error))
+        if (inclusions[object->id].stays && !keep_scales(plan, object, inclusions, error))
             return false;
     }
     keep_surroundings(plan, inclusions);
     bool has_data = false;
     for_each_object (object, plan) {
-        has_data |=
-            inclusions[object_id(plan, object)].stays && object->info->fields.kind == KIND_DATASET;
-        if (is_object(object) && object->action != ACTION_DROP &&
-            !inclusions[object_id(plan, object)].stays) {
+        has_data |= inclusions[object->id].stays && object->info->fields.kind == KIND_DATASET;
+        if (is_object(object) && object->action != ACTION_DROP && !inclusions[object->id].stays) {
             object->action = ACTION_DROP;
             object->is_excluded = true;
         }
     }
     if (!has_data)
-        plan_notice(plan, "--include and --exclude leave no dataset");
+        notices_add(plan->notices, "--include and --exclude leave no dataset");
     return check_links(plan, error);
 }
 
@@ -150,18 +149,16 @@ static void hide(struct output_object *object)
 
 void include_exclude_hide_filter_columns(struct plan *plan)
 {
-    const struct options *options = plan->options;
-    vec_each (condition, &options->rows.filter.conditions)
+
+    vec_each (condition, &plan->filter->conditions)
         hide(plan_find(plan, condition->path));
-    if (!options->keys.spec.table || !options_move_rows(&options->rows))
+    if (!plan->key->table || !plan->moves_rows)
         return;
     for_each_object (object, plan) {
-        if (!is_object(object) ||
-            !text_equal(path_name(object->entry->path), options->keys.spec.seq))
+        if (!is_object(object) || !text_equal(path_name(object->entry->path), plan->key->seq))
             continue;
         const struct output_object *group = &plan->objects[object->entry->parent];
-        if (group->action != ACTION_DROP ||
-            text_equal(group->entry->path, options->keys.spec.table))
+        if (group->action != ACTION_DROP || text_equal(group->entry->path, plan->key->table))
             hide(object);
     }
 }

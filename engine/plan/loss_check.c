@@ -1,15 +1,13 @@
 #include "plan/loss_check.h"
 
-#include <inttypes.h>
-
 #include "plan/field_rules.h"
 #include "util/text.h"
 
-static bool check_omitted(struct plan *plan, const strings *omitted, struct error *error)
+bool loss_check(const struct plan *plan, const struct options *options, const strings *omitted,
+                struct error *error)
 {
-    const struct options *options = plan->options;
     if (options->job_folder)
-        plan_warn(plan, "left out as asked, and not saved from the buffer", omitted);
+        notices_warn(plan->notices, "left out as asked, and not saved from the buffer", omitted);
     AUTO_FREE char *list = text_list(omitted);
     return !omitted->count || !options->remove_inputs || options->force ||
            fail(error,
@@ -41,7 +39,7 @@ static char *dropped_by_rule(const struct plan *plan, const struct output_object
                        object->entry->path, rule->text);
 }
 
-static void warn_of_dangling_offsets(struct plan *plan)
+static void warn_of_dangling_offsets(const struct plan *plan)
 {
     AUTO_STRINGS strings dangling = {0};
     for_each_object (object, plan) {
@@ -53,10 +51,11 @@ static void warn_of_dangling_offsets(struct plan *plan)
             break;
         }
     }
-    plan_warn(plan, "offsets lead to rows that are left out", &dangling);
+    notices_warn(plan->notices, "offsets lead to rows that are left out", &dangling);
 }
 
-bool loss_check_datasets(struct plan *plan, struct error *error)
+bool loss_check_datasets(const struct plan *plan, const struct options *options,
+                         struct error *error)
 {
     AUTO_STRINGS strings omitted = {0};
     for_each_object (object, plan) {
@@ -64,32 +63,15 @@ bool loss_check_datasets(struct plan *plan, struct error *error)
             vec_append(&omitted, xstrdup(object->entry->label));
     }
     if (plan->rules->preset)
-        plan_warn(plan,
-                  "the headers are not changed, so this format's readers may miss what is left out",
-                  &omitted);
+        notices_warn(
+            plan->notices,
+            "the headers are not changed, so this format's readers may miss what is left out",
+            &omitted);
     for_each_object (object, plan) {
         char *dropped = object->is_excluded ? NULL : dropped_by_rule(plan, object);
         if (dropped)
             vec_append(&omitted, dropped);
     }
     warn_of_dangling_offsets(plan);
-    return check_omitted(plan, &omitted, error);
-}
-
-bool row_checks_losses(const struct row_map *row_map, struct error *error)
-{
-    AUTO_STRINGS strings omitted = {0};
-    AUTO_STRINGS strings emptied = {0};
-    vec_each (table, &row_map->tables) {
-        uint64_t kept = table_kept_rows(row_map, table);
-        if (table->is_counts || kept == table->rows)
-            continue;
-        vec_append(&omitted,
-                   text_format("%" PRIu64 " of the %s of %s", table->rows - kept,
-                               label_count(table->rows, "row").text, table->group->entry->path));
-        if (kept == 0 && table_is_filtered(table))
-            vec_append(&emptied, xstrdup(table->group->entry->path));
-    }
-    plan_warn(row_map->plan, "no row is kept in these groups", &emptied);
-    return check_omitted(row_map->plan, &omitted, error);
+    return loss_check(plan, options, &omitted, error);
 }

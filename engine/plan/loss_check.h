@@ -1,8 +1,15 @@
-/* What the user leaves out is gone for good once the inputs are removed, or the buffer is wiped. */
+/*
+ * What the user leaves out is gone for good once the inputs are removed, or the job's buffer is
+ * wiped. So --remove-inputs then needs --force, and a job gets a warning.
+ */
 #pragma once
 
-#include "rows/row_map.h"
+#include "plan/plan.h"
 
-/* Both refuse --remove-inputs without --force, and in a job give notices. */
-bool loss_check_datasets(struct plan *plan, struct error *error);
-bool row_checks_losses(const struct row_map *row_map, struct error *error);
+/* For the datasets and columns that rules, --include and --exclude leave out. */
+bool loss_check_datasets(const struct plan *plan, const struct options *options,
+                         struct error *error);
+
+/* For anything else. `omitted` describes it, and may be empty. */
+bool loss_check(const struct plan *plan, const struct options *options, const strings *omitted,
+                struct error *error);

@@ -7,7 +7,6 @@
 #include "plan/include_exclude.h"
 #include "plan/unify.h"
 #include "read/rule_match.h"
-#include "util/paths.h"
 #include "util/text.h"
 
 static bool check_rules_match(const struct plan *plan, struct error *error)
@@ -31,7 +30,7 @@ static bool check_file_count(const struct plan *plan, struct error *error)
     const struct selector *expect = &plan->rules->expect;
     uint32_t id = expect->attribute ? catalog_find(plan->catalog, expect->path, expect->attribute)
                                     : NOT_FOUND;
-    if (id == NOT_FOUND || plan->options->expect != UNSET)
+    if (id == NOT_FOUND)
         return true;
     size_t skipped = plan->set->skipped.count, files = plan_file_count(plan) + skipped;
     const struct entry *entry = &plan->catalog->entries.at[id];
@@ -56,11 +55,12 @@ static bool check_file_count(const struct plan *plan, struct error *error)
 static bool choose_what_stays(struct plan *plan, struct error *error)
 {
     for_each_object (object, plan) {
-        object->entry = &plan->catalog->entries.at[object_id(plan, object)];
+        object->id = (uint32_t)(object - plan->objects);
+        object->entry = &plan->catalog->entries.at[object->id];
         object->info = variant_info(plan->catalog, object->entry->variants);
         object->rule = rule_for(plan->rules, plan->catalog, object->entry);
         object->rule_kind = object->rule ? object->rule->kind : RULE_NONE;
-        object->owners = object->table = NOT_FOUND;
+        object->owners = NOT_FOUND;
         bool is_root = object->entry->parent == NOT_FOUND;
         object->action = object->rule_kind == RULE_DROP && !is_root ? ACTION_DROP : ACTION_NAME;
     }
@@ -89,10 +89,8 @@ static bool choose_shape(struct plan *plan, struct output_object *object, struct
     object->unlimited = info->fields.unlimited << stacks;
     if (object->rank > MAX_RANK)
         return fail(error, "%s: %s has all the %d axes that HDF5 allows; it cannot be stacked",
-                    object_first_input(plan, object), object->entry->label, MAX_RANK);
-    object->dims = arena_adopt(&plan->arena, xcalloc((size_t)object->rank + 2, sizeof(hsize_t)));
-    for (int axis = 0; axis < info->fields.rank; axis++)
-        object->dims[axis + stacks] = info->dims[axis];
+                    plan_first_input(plan, object), object->entry->label, MAX_RANK);
+
     return default_rules_choose_axis(plan, object, error);
 }
 
@@ -140,7 +138,7 @@ static bool plan_object(struct plan *plan, struct output_object *object, uint32_
     if (!check_moved_alone(plan, object->entry, error))
         return false;
     if (object->rule_kind == RULE_REFUSE)
-        return fail(error, "%s: %s: %s", object_first_input(plan, object), object->entry->label,
+        return fail(error, "%s: %s: %s", plan_first_input(plan, object), object->entry->label,
                     object->rule->argument);
     if (object->rule_kind != RULE_FIRST && object->rule_kind != RULE_SET &&
         !object->entry->attribute)
@@ -156,59 +154,41 @@ static bool plan_object(struct plan *plan, struct output_object *object, uint32_
            unify_values(plan, object, error);
 }
 
-/* Without -k, keys that the inputs bring would point at the wrong events. */
-static bool check_keys(struct plan *plan, struct error *error)
+bool plan_build(struct plan *plan, const struct scan_result *scan, const struct options *options,
+                struct notices *notices, struct error *error)
 {
-    const struct key_spec *key = &plan->options->keys.spec;
-    AUTO_FREE char *seq = key->table ? path_join(key->table, key->seq) : NULL;
-    if (seq && catalog_find(plan->catalog, seq, NULL) == NOT_FOUND)
-        return fail(error,
-                    "%s: neither this nor any other input has the key %s in the group %s; name the "
-                    "event table's column, as in -k /GROUP/NAME",
-                    plan_input(plan, 0), plan->options->keys.text, key->table);
-    bool is_noticed = false;
-    for_each_object (object, plan) {
-        if (object->action != ACTION_PLACE || object->rule || object->ops.count)
-            continue;
-        const char *path = object->entry->path;
-        const char *input = object_first_input(plan, object);
-        if (!text_ends_with(path, ".seq") || plan->set->inputs.count == 1)
-            continue;
-        const struct variant *variant = object->entry->variants;
-        if (plan->set->inputs.at[variant->first_input].is_earlier_output &&
-            object->entry->variant_count == 1 && variant->inputs == 1)
-            return fail(error,
-                        "%s: %s would have no keys for the new rows; give the -k that made it",
-                        input, path);
-        if (!is_noticed)
-            plan_notice(plan,
-                        "%s: the keys in %s will be wrong in the merged file; give the -k that "
-                        "made them, and they are renumbered",
-                        input, path);
-        is_noticed = true;
-    }
-    return true;
-}
-
-bool plan_make(struct plan *plan, struct error *error)
-{
-    plan->object_count = plan->catalog->entries.count;
-    plan->objects = xcalloc(plan->object_count, sizeof *plan->objects);
-    if (!check_rules_match(plan, error) || !check_file_count(plan, error) ||
-        !choose_what_stays(plan, error))
+    size_t count = scan->catalog.entries.count;
+    *plan = (struct plan){.scan = scan,
+                          .set = scan->set,
+                          .catalog = &scan->catalog,
+                          .rules = &scan->rules,
+                          .filter = &options->rows.filter,
+                          .key = &options->keys.spec,
+                          .moves_rows = options_move_rows(&options->rows),
+                          .notices = notices,
+                          .objects = xcalloc(count, sizeof *plan->objects),
+                          .object_count = count};
+    if (!check_rules_match(plan, error))
+        return false;
+    if (options->expect == UNSET && !check_file_count(plan, error))
+        return false;
+    if (!choose_what_stays(plan, error))
         return false;
 
     AUTO_FREE uint32_t *scale_axes = default_rules_find_scale_axes(plan);
     for_each_object (object, plan) {
         if (object->action != ACTION_DROP &&
-            !plan_object(plan, object, scale_axes[object_id(plan, object)], error))
+            !plan_object(plan, object, scale_axes[object->id], error))
             return false;
     }
     /* An offset may count the rows of a later entry, and an attribute follows its owner. */
     for_each_object (object, plan) {
-        if (object->action >= ACTION_VALUE &&
-            !(field_rules_plan(plan, object, error) && unify_unit_attributes(plan, object, error)))
+        if (object->action < ACTION_VALUE)
+            continue;
+        if (!field_rules_plan(plan, object, error))
+            return false;
+        if (!unify_unit_attributes(plan, object, error))
             return false;
     }
-    return check_keys(plan, error);
+    return true;
 }

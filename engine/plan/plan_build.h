@@ -1,7 +1,8 @@
-/* The first step of a plan: what stays, by which rule, and in which type. */
+/* Stage 2: makes the plan, and refuses inputs that no rule can merge. */
 #pragma once
 
 #include "plan/plan.h"
 
-/* The plan has only its first four members so far. Free it in any case. */
-bool plan_make(struct plan *plan, struct error *error);
+/* Free the plan in any case. */
+bool plan_build(struct plan *plan, const struct scan_result *scan, const struct options *options,
+                struct notices *notices, struct error *error);

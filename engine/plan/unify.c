@@ -46,7 +46,7 @@ static bool check_kind(struct plan *plan, const struct output_object *object,
     const struct object_info *info = variant_info(plan->catalog, variant), *model = object->info;
     const char *input = plan_input(plan, variant->first_input), *label = object->entry->label;
     if (info->problem || info->fields.kind != model->fields.kind) {
-        AUTO_FREE char *drop = object_suggest(object, RULE_DROP);
+        AUTO_FREE char *drop = suggest_rule(object->entry, RULE_DROP);
         if (info->problem)
             return fail(error, "%s: %s: %s, or leave it out with --rule %s", input, label,
                         info->problem, drop);
@@ -56,12 +56,12 @@ static bool check_kind(struct plan *plan, const struct output_object *object,
     }
     if (info->fields.kind == KIND_GROUP && info->value.size &&
         (info->fields.is_moved || !bytes_equal(info->value, model->value)))
-        plan_notice(plan,
+        notices_add(plan->notices,
                     "%s: its user block is left out, since a file has only one: the first input's",
                     input);
     if (info->comment && !text_equal(info->comment, model->comment))
-        plan_notice(plan, "%s: %s has another comment than in %s, whose comment is kept", input,
-                    label, model_input(plan, object));
+        notices_add(plan->notices, "%s: %s has another comment than in %s, whose comment is kept",
+                    input, label, model_input(plan, object));
     return true;
 }
 
@@ -112,12 +112,12 @@ static bool take_type(struct plan *plan, struct output_object *object,
     /* netCDF's _Unsigned has readers take a negative number for a large one of the same width. */
     bool has_fixed_width = info->fields.unit_attributes & unit_attribute_bit("_Unsigned");
     if (common >= 0 && !(has_fixed_width && H5Tget_size(so_far) != H5Tget_size(type))) {
-        object_set_type(plan, object, common);
+        plan_set_type(plan, object, common);
         return true;
     }
     AUTO_FREE char *here = type_text(type);
     AUTO_FREE char *before = type_text(so_far);
-    AUTO_FREE char *apart = object_suggest(object, RULE_PER_RANK);
+    AUTO_FREE char *apart = suggest_rule(object->entry, RULE_PER_RANK);
     return fail(error,
                 "%s: %s is %s here but %s from %s on, and no type holds both without loss; convert "
                 "one, or keep them apart with --rule %s",
@@ -129,7 +129,7 @@ static bool take_type(struct plan *plan, struct output_object *object,
 static bool check_soft_link(const struct plan *plan, const struct output_object *object,
                             struct error *error)
 {
-    const struct output_object *linked = link_object(plan, object);
+    const struct output_object *linked = plan_follow_link(plan, object);
     if (!linked || object->info->fields.is_moved)
         return true;
     vec_each (rule, &plan->rules->rules) {
@@ -155,15 +155,15 @@ static bool check_link(struct plan *plan, const struct output_object *object, st
     const struct object_info *info = object->info;
     const char *input = model_input(plan, object), *label = object->entry->label;
     if (info->fields.kind == KIND_OUTSIDE_LINK)
-        plan_notice(
-            plan,
+        notices_add(
+            plan->notices,
             "%s: the external link %s leads to %s:%s, which cannot be opened; it stays a link",
             input, label, info->link_file, info->link_target);
     if (info->fields.kind == KIND_SOFT_LINK)
         return check_soft_link(plan, object, error);
     if (info->fields.kind != KIND_HARD_LINK)
         return true;
-    const struct output_object *linked = link_object(plan, object);
+    const struct output_object *linked = plan_follow_link(plan, object);
     const struct rule *rule = object->rule;
     bool has_own_rule = rule && text_equal(rule->selector.path, label) && !info->fields.is_moved;
     if (!linked || linked->action == ACTION_DROP || linked->is_hidden ||
@@ -194,7 +194,7 @@ bool unify_name(struct plan *plan, struct output_object *object, struct error *e
             continue;
         AUTO_FREE char *here = link_text(info);
         AUTO_FREE char *there = link_text(model);
-        AUTO_FREE char *first = object_suggest(object, RULE_FIRST);
+        AUTO_FREE char *first = suggest_rule(object->entry, RULE_FIRST);
         return fail(error, "%s: the link %s leads to %s, but in %s to %s; choose with --rule %s",
                     plan_input(plan, variant->first_input), object->entry->label, here,
                     model_input(plan, object), there, first);
@@ -217,7 +217,7 @@ bool unify_values(struct plan *plan, struct output_object *object, struct error 
         if (!object_counts(object, info) || (model->fields.is_empty && info->fields.is_empty))
             continue;
         if (info->fields.rank != model->fields.rank && !object->entry->attribute) {
-            AUTO_FREE char *apart = object_suggest(object, RULE_PER_RANK);
+            AUTO_FREE char *apart = suggest_rule(object->entry, RULE_PER_RANK);
             return fail(error,
                         "%s: %s has %d axes here, but %d in %s; keep them apart with --rule %s",
                         plan_input(plan, variant->first_input), object->entry->label,
@@ -257,7 +257,7 @@ bool unify_unit_attributes(const struct plan *plan, const struct output_object *
             uint32_t id = catalog_find(plan->catalog, object->entry->path, name);
             if (id == NOT_FOUND || unit_attribute_is_waived(&plan->objects[id]))
                 continue;
-            AUTO_FREE char *first = object_suggest(&plan->objects[id], RULE_FIRST);
+            AUTO_FREE char *first = suggest_rule(plan->objects[id].entry, RULE_FIRST);
             return fail(error,
                         "%s: %s@%s gives the values their meaning, and only one of this file and "
                         "%s has it; if the values mean the same, use --rule %s",

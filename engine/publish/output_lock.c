@@ -151,7 +151,7 @@ static bool create_temp_file(const struct locked_file *file, const struct option
                              struct error *error)
 {
     mode_t mode = file->is_update ? (file->replaced.st_mode & 0666) | 0600 : 0666;
-    AUTO_CLOSE int fd = stripes_create(file->temp_file, mode, options);
+    AUTO_CLOSE int fd = stripes_create(file->temp_file, mode, &options->storage);
     if (fd < 0)
         return locked_file_cannot(file->output, "created", error);
     if (file->is_update)
@@ -236,7 +236,7 @@ bool output_lock_take(struct output_lock *lock, const struct options *options, c
     for (uint32_t part = 0; part < (lock->has_parts ? options->rows.parts : 1); part++) {
         AUTO_FREE char *name = lock->has_parts ? output_names_fill(output, part) : xstrdup(output);
         vec_append(&lock->files, locked_file_named(name, lock->merge_id));
-        vec_last(&lock->files)->is_update = options->append;
+        vec_last(&lock->files)->is_update = options_update_in_place(options);
     }
     lock->journal = (struct journal){.output = output,
                                      .has_parts = lock->has_parts,

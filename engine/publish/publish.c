@@ -39,10 +39,10 @@ static bool prepare_on_root(const struct output_lock *lock, uint32_t part,
     return true;
 }
 
-bool publish_prepare(const struct output_lock *lock, uint32_t part, const struct options *options,
-                     struct manifest *manifest, struct error *error)
+bool publish_prepare(const struct output_lock *lock, uint32_t part, struct manifest *manifest,
+                     struct error *error)
 {
-    assert(!options->dry_run && part < lock->files.count);
+    assert(part < lock->files.count);
     /* A rank that cleared up on a signal could miss the manifest, so all hold them first. */
     signals_hold(true);
     if (!comm_all_ok(true, error))
@@ -55,9 +55,8 @@ bool publish_prepare(const struct output_lock *lock, uint32_t part, const struct
     return true;
 }
 
-bool publish_output(struct output_lock *lock, const struct options *options, struct error *error)
+bool publish_output(struct output_lock *lock, struct error *error)
 {
-    assert(!options->dry_run);
     /* A crash from here on must leave the journal, and the files that it names. */
     signals_set_cleanup_files(NULL);
     bool ok = !comm_is_root() || journal_commit(&lock->journal, error);

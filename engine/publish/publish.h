@@ -10,11 +10,11 @@
 #include "verify/manifest.h"
 
 /* For each part, once its temp file is complete: fills in the manifest, and writes it out. */
-bool publish_prepare(const struct output_lock *lock, uint32_t part, const struct options *options,
-                     struct manifest *manifest, struct error *error);
+bool publish_prepare(const struct output_lock *lock, uint32_t part, struct manifest *manifest,
+                     struct error *error);
 
 /* Gives all temp files their names, or none. */
-bool publish_output(struct output_lock *lock, const struct options *options, struct error *error);
+bool publish_output(struct output_lock *lock, struct error *error);
 
 /* Removes the inputs that the manifest marks, unless they have changed. */
 bool publish_finish(struct output_lock *lock, const struct manifest *manifest, struct error *error);

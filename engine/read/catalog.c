@@ -163,6 +163,8 @@ void catalog_free(struct catalog *catalog)
 {
     vec_each (entry, &catalog->entries)
         free(entry->label);
+    vec_each (info, &catalog->infos)
+        free(info->missing_filter);
     free(catalog->entries.at);
     free(catalog->infos.at);
     free(catalog->variants.at);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "codec/filters.h"
 #include "read/external_data.h"
 #include "read/reference_read.h"
 #include "read/size_limits.h"

@@ -17,6 +17,15 @@ enum object_kind {
     KIND_OUTSIDE_LINK, /* an external link that leads nowhere; the others are followed */
 };
 
+/* How the merge computes a dataset that no input stores. */
+enum derivation {
+    NOT_DERIVED,
+    DERIVED_BY_KEY,    /* .seq */
+    DERIVED_BY_WINDOW, /* .seq */
+    DERIVED_COLUMN,    /* of the event table, under --key-from */
+    DERIVED_COUNTS,    /* .seq_cnt; its rows are known once the keys are counted */
+};
+
 enum {
     NULL_SPACE = -1
 };
@@ -33,7 +42,7 @@ struct object_info {
         uint32_t element_size, has_pointers;
         uint32_t is_empty;      /* an array of no rows */
         uint32_t is_scale;      /* a dimension scale */
-        uint32_t is_derived;    /* how the merge works it out; see derived.h */
+        uint32_t is_derived;    /* an enum derivation */
         uint32_t is_moved;      /* by the per-rank rule */
         uint32_t chunks_direct; /* its stored chunks mean the same in another file */
         uint32_t stack_height;  /* under -a: an earlier merge stacked this many of the form */
@@ -52,6 +61,9 @@ struct object_info {
     struct bytes fill;    /* flat; empty for the default */
     struct bytes scales;  /* pairs of an axis and the path of a scale */
     struct bytes value;   /* flat, of an attribute or a scalar; of the root, the user block */
+
+    /* Not encoded. After the scan: a filter that some rank cannot decode, described, or NULL. */
+    char *missing_filter;
 };
 
 /* Attributes that say what a dataset's numbers stand for. NULL ends the list. */

@@ -5,8 +5,13 @@
 #pragma once
 
 #include "hdf5/packed_values.h"
-#include "layout/block.h"
+
 #include "read/input_file.h"
+
+enum region_shape {
+    SELECT_POINTS,
+    SELECT_BOXES /* each as its first and its last corner */
+};
 
 /* For the references that `holder`, an object of `source`, contains. */
 struct reference_reader {
@@ -14,11 +19,3 @@ struct reference_reader {
     hid_t holder;
 };
 struct references references_in(struct reference_reader *reader);
-
-/* For the output, in which all objects exist. `blocks` has every block if the plan has regions. */
-struct reference_writer {
-    hid_t file;
-    const struct plan *plan;
-    const block_list *blocks;
-};
-struct references references_into(struct reference_writer *writer);

@@ -25,14 +25,14 @@ void buckets_shape_largest(struct row_map *row_map)
             column->object->chunk_source = NULL;
         }
     }
-    for_each_object (object, row_map->plan)
-        object->action = object->is_hidden ? ACTION_DROP : object->action;
+    for_each_object (object, row_map->layout)
+        object->action = object->planned->is_hidden ? ACTION_DROP : object->action;
 }
 
 static bool size_column(const struct row_map *row_map, struct column *column, uint64_t round_bytes,
                         struct error *error)
 {
-    const struct output_object *object = column->object;
+    const struct object_layout *object = column->object;
     column->chunk = object->chunk;
     column->chunk_rows = object->chunk ? object->chunk[0] : 1;
     column->filters = object->filters;
@@ -54,7 +54,7 @@ static bool size_column(const struct row_map *row_map, struct column *column, ui
            fail(error,
                 "%s: %s: rows that move are written %" PRIu64
                 " at a time, which takes %s; lower --chunk-rows, or raise -b to twice that",
-                object_first_input(row_map->plan, object), object->entry->path, unit,
+                object_first_input(row_map->layout, object), object->entry->path, unit,
                 label_bytes(least).text);
 }
 
@@ -78,7 +78,7 @@ void buckets_shape_part(struct row_map *row_map, uint32_t part)
     vec_each (table, &row_map->tables) {
         uint64_t rows = part_rows(table, part);
         vec_each (column, &table->columns) {
-            struct output_object *object = column->object;
+            struct object_layout *object = column->object;
             object->dims[0] = rows;
             if (!column->chunk)
                 continue;
@@ -100,7 +100,7 @@ struct bucket bucket_at(const struct row_map *row_map, const struct column *colu
     uint64_t index = (output_row - table->part_starts[part]) / column->bucket_rows;
     uint64_t row = index * column->bucket_rows;
     return (struct bucket){part * row_map->buckets_per_part + column->first_bucket + index,
-                           object_id(row_map->plan, column->object),
+                           column->object->id,
                            part,
                            table->part_starts[part] + row,
                            row,
@@ -110,6 +110,6 @@ struct bucket bucket_at(const struct row_map *row_map, const struct column *colu
 uint32_t bucket_owner(const struct row_map *row_map, const struct bucket *bucket,
                       uint32_t rank_count)
 {
-    bool is_serial = row_map->plan->objects[bucket->object].has_pointers;
+    bool is_serial = row_map->layout->objects[bucket->object].has_pointers;
     return is_serial ? ROOT_RANK : rank_for(bucket->number, rank_count);
 }

@@ -33,7 +33,7 @@ static void take_task(void *context, const struct row_mask *row_mask, const stru
                       struct round_task *task)
 {
     struct packer *packer = context;
-    const struct output_object *object = column->object;
+    const struct object_layout *object = column->object;
     const struct box *box = &task->task.box;
     struct packing packing = {{column,
                                (uint32_t)(box->start[0] - row_mask->slice->first),

@@ -75,7 +75,7 @@ static hid_t find_field(hid_t type, const char *name, size_t *offset)
 }
 
 /* Columns are numbered as in the inputs, like those of rules. */
-static bool skip_dropped_columns(const struct output_object *object, int64_t *index,
+static bool skip_dropped_columns(const struct object_layout *object, int64_t *index,
                                  struct error *error)
 {
     int64_t given = *index;
@@ -92,7 +92,7 @@ static bool skip_dropped_columns(const struct output_object *object, int64_t *in
 
 static bool find_number(struct predicate *predicate, const char *column, struct error *error)
 {
-    const struct output_object *object = predicate->object;
+    const struct object_layout *object = predicate->object;
     AUTO_H5 hid_t type = type_decode(object->type);
     int64_t index = 0, width = (int64_t)shape_volume(object->rank - 1, object->dims + 1);
     size_t offset = 0;
@@ -118,14 +118,14 @@ static bool find_number(struct predicate *predicate, const char *column, struct 
     return true;
 }
 
-bool predicate_bind(struct predicate *predicate, const struct plan *plan,
-                    const struct output_object *object, const struct condition *condition,
+bool predicate_bind(struct predicate *predicate, const struct layout *layout,
+                    const struct object_layout *object, const struct condition *condition,
                     struct error *error)
 {
     *predicate = (struct predicate){object, condition->relations, condition->bound,
                                     .stored = H5I_INVALID_HID};
     if (!find_number(predicate, condition->column, error))
-        return fail(error, "%s: --where '%s': %s %s", object_first_input(plan, object),
+        return fail(error, "%s: --where '%s': %s %s", object_first_input(layout, object),
                     condition->text, object->entry->path, error->text);
     if (predicate->field.kind == NUMBER_REAL && !is_long_real(&predicate->field))
         predicate->bound = round_to(predicate->stored, predicate->bound);

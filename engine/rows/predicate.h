@@ -1,10 +1,10 @@
 /* A condition of --where, bound to the merged type of its dataset. */
 #pragma once
 
-#include "plan/plan.h"
+#include "layout/layout.h"
 
 struct predicate {
-    const struct output_object *object;
+    const struct object_layout *object;
     unsigned relations;
     long double bound;
     struct numeric_field field; /* within a row */
@@ -12,8 +12,8 @@ struct predicate {
 };
 
 /* Free it in any case. */
-bool predicate_bind(struct predicate *predicate, const struct plan *plan,
-                    const struct output_object *object, const struct condition *condition,
+bool predicate_bind(struct predicate *predicate, const struct layout *layout,
+                    const struct object_layout *object, const struct condition *condition,
                     struct error *error);
 void predicate_free(struct predicate *predicate);
 

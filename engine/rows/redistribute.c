@@ -11,7 +11,6 @@ struct redistributor {
     struct spill_store spill_store;
 
     /* Of this rank's buckets that are expected. */
-    uint32_t part;
     task_filter *wanted;
     uint64_t expected, written;
     VEC(struct bucket) full;
@@ -40,10 +39,10 @@ void redistributor_free(struct redistributor *redistributor)
     free(redistributor);
 }
 
-static struct output_object *object_in(const struct redistributor *redistributor,
+static struct object_layout *object_in(const struct redistributor *redistributor,
                                        const struct bucket *bucket)
 {
-    return &redistributor->row_inputs.row_map->plan->objects[bucket->object];
+    return &redistributor->row_inputs.row_map->layout->objects[bucket->object];
 }
 
 static uint64_t estimate_bytes(const struct redistributor *redistributor,
@@ -56,7 +55,7 @@ static uint64_t estimate_bytes(const struct redistributor *redistributor,
 
 static struct task task_for(const struct redistributor *redistributor, const struct bucket *bucket)
 {
-    const struct output_object *object = object_in(redistributor, bucket);
+    const struct object_layout *object = object_in(redistributor, bucket);
     struct task task = {
         .head = {bucket->object, route_of(object), .piece_count = object->has_pointers}};
     box_set(&task.box, object->rank, NULL, object->dims);
@@ -68,8 +67,8 @@ static struct task task_for(const struct redistributor *redistributor, const str
 static bool is_expected(const struct redistributor *redistributor, const struct bucket *bucket)
 {
     struct task task = task_for(redistributor, bucket);
-    return bucket->part == redistributor->part &&
-           redistributor->wanted(redistributor->row_inputs.row_map->plan, &task);
+    return bucket->part == redistributor->row_inputs.row_map->part &&
+           redistributor->wanted(redistributor->row_inputs.row_map->layout, &task);
 }
 
 static void note_if_full(struct redistributor *redistributor, const struct bucket *bucket)
@@ -81,10 +80,11 @@ static void note_if_full(struct redistributor *redistributor, const struct bucke
     }
 }
 
-void redistributor_expect(struct redistributor *redistributor, uint32_t part, task_filter *wanted)
+static void begin_pass(void *context, task_filter *wanted)
 {
+    struct redistributor *redistributor = context;
     const struct row_map *row_map = redistributor->row_inputs.row_map;
-    redistributor->part = part;
+    uint32_t part = row_map->part;
     redistributor->wanted = wanted;
     redistributor->expected = redistributor->written = redistributor->full.count = 0;
     vec_each (table, &row_map->tables) {
@@ -138,7 +138,7 @@ static bool send_round(struct redistributor *redistributor, struct error *error)
 
 /* A bucket on its way from the shelf into a task. */
 struct unpacking {
-    struct output_object *object;
+    struct object_layout *object;
     struct buffer batches;
     unsigned char *values; /* NULL once there is nothing left to do */
     uint64_t checksum;
@@ -147,7 +147,7 @@ struct unpacking {
 static bool start_unpacking(struct redistributor *redistributor, const struct bucket *bucket,
                             struct round *round, struct unpacking *unpacking, struct error *error)
 {
-    struct output_object *object = unpacking->object = object_in(redistributor, bucket);
+    struct object_layout *object = unpacking->object = object_in(redistributor, bucket);
     if (!spill_store_take(&redistributor->spill_store, bucket->number, &unpacking->batches, error))
         return false;
     struct round_task task = {.task = task_for(redistributor, bucket)};
@@ -190,7 +190,9 @@ static bool unpack_some(struct redistributor *redistributor, struct round *round
     ok = ok && parallel_for(redistributor->row_inputs.threads, batch.count, finish_unpacking,
                             batch.at, error);
     vec_each (unpacking, &batch) {
-        unpacking->object->checksum += unpacking->checksum;
+        if (ok)
+            dataset_checksum_add_sum(round->source.checksums, SUM_AS_SENT, unpacking->object,
+                                     unpacking->checksum);
         buffer_free(&unpacking->batches);
     }
     return ok;
@@ -209,9 +211,10 @@ static bool unpack_full(struct redistributor *redistributor, struct round *round
     return comm_all_ok(ok, error);
 }
 
-bool redistributor_fill_round(struct redistributor *redistributor, struct round *round,
-                              double *left, struct error *error)
+/* Sends rows until enough buckets are full. */
+static bool next_round(void *context, struct round *round, double *left, struct error *error)
 {
+    struct redistributor *redistributor = context;
     for (;;) {
         struct {
             uint64_t expected, written, full, full_bytes, unsent;
@@ -228,8 +231,14 @@ bool redistributor_fill_round(struct redistributor *redistributor, struct round 
             return fail(error,
                         "%s: rows are missing that were counted before, so an input has changed "
                         "during the merge; run it again",
-                        redistributor->row_inputs.row_map->plan->set->output);
+                        redistributor->row_inputs.row_map->layout->set->output);
         if (!send_round(redistributor, error))
             return false;
     }
+}
+
+struct task_source redistributor_task_source(struct redistributor *redistributor)
+{
+    return (struct task_source){
+        .begin = begin_pass, .next_round = next_round, .context = redistributor};
 }

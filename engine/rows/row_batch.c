@@ -25,7 +25,7 @@ struct extents {
     size_t *starts; /* of each flat element, and the end; NULL for an array */
 };
 
-static struct extents extents_of(const struct output_object *object, uint64_t rows,
+static struct extents extents_of(const struct object_layout *object, uint64_t rows,
                                  struct bytes values)
 {
     struct extents extents = {shape_volume(object->rank - 1, object->dims + 1),
@@ -249,7 +249,7 @@ static inline void copy_bytes(unsigned char *to, const unsigned char *from, size
     }
 }
 
-uint64_t row_batches_unpack(const struct output_object *object, struct bytes batches,
+uint64_t row_batches_unpack(const struct object_layout *object, struct bytes batches,
                             unsigned char *values)
 {
     size_t row_bytes = object_row_bytes(object);
@@ -263,7 +263,7 @@ uint64_t row_batches_unpack(const struct output_object *object, struct bytes bat
     return checksum;
 }
 
-uint64_t row_batches_unpack_packed(const struct output_object *object, struct bytes batches,
+uint64_t row_batches_unpack_packed(const struct object_layout *object, struct bytes batches,
                                    struct buffer *packed)
 {
     uint64_t rows = ((const struct row_batch *)batches.data)->bucket.rows, checksum = 0;

@@ -28,7 +28,7 @@ void row_batches_make(const struct row_map *row_map, const struct rows *rows, co
 const struct row_batch *get_row_batch(struct bytes *rest);
 
 /* Both put all the lots of a bucket in order, and return the sum of their checksums. */
-uint64_t row_batches_unpack(const struct output_object *object, struct bytes batches,
+uint64_t row_batches_unpack(const struct object_layout *object, struct bytes batches,
                             unsigned char *values);
-uint64_t row_batches_unpack_packed(const struct output_object *object, struct bytes batches,
+uint64_t row_batches_unpack_packed(const struct object_layout *object, struct bytes batches,
                                    struct buffer *packed);

@@ -5,3 +5,7 @@
 
 /* Before any row is read. Only the metadata rank knows the shapes of stacked scalars. */
 bool row_checks_conflicts(const struct row_map *row_map, struct error *error);
+
+/* Once the rows are counted. Those that no output gets are a loss (plan/loss_check.h). */
+bool row_checks_losses(const struct row_map *row_map, const struct options *options,
+                       struct error *error);

@@ -11,6 +11,7 @@ void row_map_free(struct row_map *row_map)
         free(table->columns.at);
     }
     free(row_map->tables.at);
+    free(row_map->indexes);
     free(row_map->slices.at);
     free(row_map->row_counts.at);
     arena_free(&row_map->arena);
@@ -20,8 +21,8 @@ void row_map_free(struct row_map *row_map)
 static bool is_plain(const struct row_map *row_map, const struct table *table)
 {
     if (!table)
-        return !options_move_all_rows(&row_map->plan->options->rows);
-    return !table->predicates.count && (!table->seq || table->seq->table == row_map->events.table);
+        return !options_move_all_rows(row_map->options);
+    return !table->predicates.count && (!table->seq || is_in_event_table(row_map, table->seq));
 }
 
 static struct bytes spans_of(const struct table *table)
@@ -42,15 +43,8 @@ bool tables_move_alike(const struct row_map *row_map, const struct table *a, con
 uint32_t table_part_at(const struct row_map *row_map, const struct table *table,
                        uint64_t output_row)
 {
-    uint32_t low = 0, high = row_map->part_count - 1;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (table->part_starts[middle + 1] <= output_row)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return (uint32_t)upper_bound(table->part_starts + 1, row_map->part_count - 1, sizeof(uint64_t),
+                                 output_row);
 }
 
 uint64_t row_map_share_start(const struct row_map *row_map, uint64_t count, uint32_t part)
@@ -60,7 +54,7 @@ uint64_t row_map_share_start(const struct row_map *row_map, uint64_t count, uint
 
 struct permutation row_map_order(const struct row_map *row_map, uint64_t count)
 {
-    int64_t seed = row_map->plan->options->rows.shuffle;
+    int64_t seed = row_map->options->shuffle;
     return seed == UNSET ? (struct permutation){0} : permutation_of(count, (uint64_t)seed);
 }
 

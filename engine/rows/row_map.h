@@ -14,7 +14,7 @@
 #include "rows/predicate.h"
 
 struct column {
-    struct output_object *object;
+    struct object_layout *object;
     bool is_filter_column;        /* its values say whether a row stays, or where it goes */
     uint64_t estimated_row_bytes; /* in bytes; for values of variable length, a guess */
     uint64_t task_rows;           /* how many are read at a time */
@@ -28,13 +28,13 @@ struct column {
 };
 
 struct table {
-    const struct output_object *group;
+    const struct object_layout *group;
     uint64_t rows; /* before any is dropped */
     VEC(struct column) columns;
 
     const struct row_choice *choice; /* may be NULL */
     VEC(struct predicate) predicates;
-    const struct output_object *seq; /* NULL unless its rows follow their events */
+    const struct object_layout *seq; /* NULL unless its rows follow their events */
     uint32_t counts;                 /* the table of its .seq_cnt, or NOT_FOUND */
     bool is_counts;                  /* such a table is made afresh, and has no slices */
 
@@ -58,34 +58,49 @@ struct event_map {
     struct permutation order;
 };
 
+struct column_index {
+    uint32_t table, column;
+};
+
 struct row_map {
-    struct plan *plan;
+    struct layout *layout; /* whose shapes it changes */
+    const struct row_options *options;
+    const struct key_options *key_options;
     uint32_t part_count;
+    uint32_t part; /* whose shapes the layout has */
     bool sorts_by_event;
     VEC(struct table) tables;
+    struct column_index *indexes; /* by object, where its rows move */
     VEC(struct slice) slices;
     struct event_map events;
-    VEC(struct output_object *) row_counts; /* see sums.h */
+    VEC(struct object_layout *) row_counts; /* see sums.h */
     uint64_t buckets_per_part;              /* of all columns */
     struct arena arena;
 };
 void row_map_free(struct row_map *row_map);
 
 static inline struct table *table_of(const struct row_map *row_map,
-                                     const struct output_object *object)
+                                     const struct object_layout *object)
 {
-    return object && object_is_mapped(object) ? &row_map->tables.at[object->table] : NULL;
+    return object && object->rows_move ? &row_map->tables.at[row_map->indexes[object->id].table]
+                                       : NULL;
 }
 
 static inline struct column *column_of(const struct row_map *row_map,
-                                       const struct output_object *object)
+                                       const struct object_layout *object)
 {
-    return &row_map->tables.at[object->table].columns.at[object->column];
+    return &table_of(row_map, object)->columns.at[row_map->indexes[object->id].column];
+}
+
+static inline bool is_in_event_table(const struct row_map *row_map,
+                                     const struct object_layout *object)
+{
+    return object->rows_move && row_map->indexes[object->id].table == row_map->events.table;
 }
 
 static inline bool column_is_sent(const struct column *column)
 {
-    return !column->object->is_hidden && object_row_bytes(column->object) > 0;
+    return !column->object->planned->is_hidden && object_row_bytes(column->object) > 0;
 }
 
 static inline bool table_is_filtered(const struct table *table)

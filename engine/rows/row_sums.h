@@ -4,7 +4,7 @@
 #include "rows/row_map.h"
 
 /* On the metadata rank, once it is known how many rows stay. */
-bool row_checks_sums(struct row_map *row_map, struct error *error);
+bool row_sums_check(struct row_map *row_map, struct error *error);
 
 /* Sets the attributes that count their dataset's rows, from the shapes that the plan has now. */
-void row_checks_set_counts(const struct row_map *row_map);
+void row_sums_set_counts(const struct row_map *row_map);

@@ -1,6 +1,5 @@
 #include "rows/rows.h"
 
-#include "plan/loss_check.h"
 #include "rows/buckets.h"
 #include "rows/count_pass.h"
 #include "rows/row_checks.h"
@@ -19,42 +18,76 @@ static uint64_t waiting_bytes(const struct row_map *row_map)
     return bytes;
 }
 
-bool row_job_open(struct row_job *row_job, struct plan *plan, struct row_inputs row_inputs,
-                  struct error *error)
+static bool find_tables(struct row_map *row_map, struct error *error)
 {
-    struct row_map *row_map = row_inputs.row_map = &row_job->row_map;
-    if (!options_move_rows(&plan->options->rows))
+    const char *scratch = row_map->options->scratch;
+    if (scratch && !spill_store_check_folder(scratch, error))
+        return false;
+    if (!tables_find(row_map, error))
+        return false;
+    return row_checks_conflicts(row_map, error);
+}
+
+static bool check_kept_rows(struct row_map *row_map, const struct options *options,
+                            struct error *error)
+{
+    if (comm_is_root() && !row_sums_check(row_map, error))
+        return false;
+    return row_checks_losses(row_map, options, error);
+}
+
+bool rows_open(struct row_job *rows, struct layout *layout, const struct options *options,
+               struct value_source computed, struct error *error)
+{
+    if (!options_move_rows(&options->rows))
         return true;
-    const char *scratch = plan->options->rows.scratch;
-    if (!comm_all_ok((!scratch || spill_store_check_folder(scratch, error)) &&
-                         tables_find(row_map, plan, error) && row_checks_conflicts(row_map, error),
-                     error))
+    struct row_map *row_map = &rows->row_map;
+    *row_map =
+        (struct row_map){.layout = layout,
+                         .options = &options->rows,
+                         .key_options = &options->keys,
+                         .part_count = options_part_count(&options->rows),
+                         .sorts_by_event = options->rows.shuffle != UNSET || options->rows.key_sort,
+                         .events.table = NOT_FOUND};
+    if (!comm_all_ok(find_tables(row_map, error), error))
         return false;
-    slices_cut(row_map, comm_size(), row_inputs.round_bytes);
-    row_job->scratch = spill_store_folder(plan->options, plan->set->output, waiting_bytes(row_map));
-    event_offsets_open(&row_job->event_offsets, row_map, row_job->scratch, row_inputs.round_bytes);
-    if (!count_pass_run(&row_inputs, &row_job->event_offsets, error) ||
-        !comm_all_ok((!comm_is_root() || row_checks_sums(row_map, error)) &&
-                         row_checks_losses(row_map, error),
-                     error))
+
+    const struct row_inputs inputs = {.row_map = row_map,
+                                      .computed = computed,
+                                      .threads = layout->resources.threads,
+                                      .round_bytes = layout->resources.round_bytes};
+    slices_cut(row_map, comm_size(), inputs.round_bytes);
+    rows->scratch = spill_store_folder(options, layout->set->output, waiting_bytes(row_map));
+    event_offsets_open(&rows->event_offsets, row_map, rows->scratch, inputs.round_bytes);
+    if (!count_pass_run(&inputs, &rows->event_offsets, error))
         return false;
-    if (!plan->options->dry_run)
-        row_job->redistributor =
-            redistributor_new(&row_inputs, &row_job->event_offsets, row_job->scratch);
+    if (!comm_all_ok(check_kept_rows(row_map, options, error), error))
+        return false;
+    if (!options->dry_run)
+        rows->redistributor = redistributor_new(&inputs, &rows->event_offsets, rows->scratch);
     buckets_shape_largest(row_map);
     return true;
 }
 
-void row_job_shape_part(struct row_job *row_job, uint32_t part)
+bool rows_size_buckets(struct row_job *rows, struct error *error)
 {
-    buckets_shape_part(&row_job->row_map, part);
-    row_checks_set_counts(&row_job->row_map);
+    const struct layout *layout = rows->row_map.layout;
+    return !layout || buckets_size(&rows->row_map, layout->resources.round_bytes, error);
 }
 
-void row_job_free(struct row_job *row_job)
+struct task_source rows_begin_part(struct row_job *rows, uint32_t part)
 {
-    redistributor_free(row_job->redistributor);
-    event_offsets_close(&row_job->event_offsets);
-    free(row_job->scratch);
-    row_map_free(&row_job->row_map);
+    rows->row_map.part = part;
+    buckets_shape_part(&rows->row_map, part);
+    row_sums_set_counts(&rows->row_map);
+    return rows->redistributor ? redistributor_task_source(rows->redistributor)
+                               : (struct task_source){0};
+}
+
+void rows_free(struct row_job *rows)
+{
+    redistributor_free(rows->redistributor);
+    event_offsets_close(&rows->event_offsets);
+    free(rows->scratch);
+    row_map_free(&rows->row_map);
 }

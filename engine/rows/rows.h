@@ -1,22 +1,31 @@
-/* The mapping of rows with all that applies it, from the layout to the move of the last part. */
+/*
+ * --rows, --where, --shuffle, --parts and --key-sort. They plug into a merge at two points: they
+ * change the shapes in the layout, and give the move the tasks of the datasets whose rows move.
+ * row_map.h says where each row goes, and redistribute.h how it gets there. Without those options,
+ * nothing here does anything.
+ */
 #pragma once
 
 #include "rows/redistribute.h"
 
-/* Starts as zeros, and stays so if no row moves. It must not move itself. */
+/* Starts as zeros. It points into itself, so it must stay where it is. */
 struct row_job {
     struct row_map row_map;
     char *scratch;
     struct event_offsets event_offsets;
     struct redistributor *redistributor;
 };
+void rows_free(struct row_job *rows);
 
 /*
- * Collective. Takes a plan with merged shapes, and leaves it with those of the largest parts.
- * `row_inputs` needs no mapping. Free it in any case.
+ * Collective, before layout_schedule. Counts the rows that stay, and gives the layout the shapes
+ * of the largest parts. Free the job in any case.
  */
-bool row_job_open(struct row_job *row_job, struct plan *plan, struct row_inputs row_inputs,
-                  struct error *error);
-void row_job_free(struct row_job *row_job);
+bool rows_open(struct row_job *rows, struct layout *layout, const struct options *options,
+               struct value_source computed, struct error *error);
 
-void row_job_shape_part(struct row_job *row_job, uint32_t part);
+/* After layout_schedule, which chooses the chunks. */
+bool rows_size_buckets(struct row_job *rows, struct error *error);
+
+/* Gives the layout the shapes of one part, and returns its tasks. Parts go in order, from 0. */
+struct task_source rows_begin_part(struct row_job *rows, uint32_t part);

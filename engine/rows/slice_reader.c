@@ -16,7 +16,7 @@ enum {
 static bool is_read(const struct row_map *row_map, const struct column *column,
                     enum slice_goal goal)
 {
-    if (goal == READ_EVENTS && column->object->table != row_map->events.table)
+    if (goal == READ_EVENTS && !is_in_event_table(row_map, column->object))
         return false;
     return column->is_filter_column || (goal == READ_ALL && column_is_sent(column));
 }
@@ -26,7 +26,7 @@ static void hand_out(const struct row_inputs *row_inputs, const struct table *ta
                      const struct column *column, struct exchange *exchange)
 {
     const struct row_map *row_map = row_inputs->row_map;
-    struct blocks blocks = blocks_of(row_inputs->blocks, object_id(row_map->plan, column->object));
+    struct blocks blocks = blocks_of(&row_map->layout->blocks, column->object->id);
     AUTO_VEC row_task_list tasks = {0};
     for (size_t i = 0; blocks.count && i < table->slice_count; i++) {
         const struct slice *slice = &row_map->slices.at[table->first_slice + i];
@@ -36,7 +36,7 @@ static void hand_out(const struct row_inputs *row_inputs, const struct table *ta
                        (struct row_task){slice->first + row, min_u64(step, slice->rows - row),
                                          slice->owner, (uint32_t)(table->first_slice + i)});
     }
-    schedule_rows(row_map->plan, column->object, blocks, comm_topology(), &tasks, exchange->to);
+    schedule_rows(row_map->layout, column->object, blocks, comm_topology(), &tasks, exchange->to);
 }
 
 static struct slice_task next_slice_task(const struct row_map *row_map, enum slice_goal goal,
@@ -47,10 +47,10 @@ static struct slice_task next_slice_task(const struct row_map *row_map, enum sli
     struct piece piece;
     get_task(rest, &task);
     for (uint32_t i = 0; i < task.head.piece_count; i++)
-        get_piece(rest, row_map->plan, &piece);
+        get_piece(rest, row_map->layout, &piece);
     slice_task.task.size -= rest->size;
 
-    const struct output_object *object = &row_map->plan->objects[task.head.object];
+    const struct object_layout *object = &row_map->layout->objects[task.head.object];
     const struct table *table = table_of(row_map, object);
     slice_task.column = column_of(row_map, object);
     slice_task.slice = task.head.slice;
@@ -61,7 +61,7 @@ static struct slice_task next_slice_task(const struct row_map *row_map, enum sli
                                      (slice_task.column->estimated_row_bytes +
                                       (goal == READ_ALL ? ROW_INDEX_BYTES : REQUEST_BYTES));
     /* Rows that keep their order are read about when their part is written, and need not wait. */
-    if (row_map->plan->options->rows.shuffle == UNSET)
+    if (row_map->options->shuffle == UNSET)
         slice_task.turn =
             (slice_task.slice - table->first_slice) * row_map->part_count / table->slice_count;
     return slice_task;
@@ -73,7 +73,7 @@ static int compare_slice_tasks(const void *left, const void *right)
     const uint64_t keys[][2] = {{a->turn, b->turn},
                                 {a->slice, b->slice},
                                 {!a->column->is_filter_column, !b->column->is_filter_column},
-                                {a->column->object->column, b->column->object->column},
+                                {a->column->object->id, b->column->object->id},
                                 {a->first, b->first}};
     return compare_in_turn(keys, COUNT_OF(keys));
 }
@@ -91,12 +91,11 @@ void slice_reader_open(struct slice_reader *slice_reader, const struct row_input
     }
     comm_alltoallv(&exchange);
     *slice_reader = (struct slice_reader){
-        row_inputs,
-        {.plan = row_map->plan,
-         .reader = reader_new(row_map->plan->set, row_inputs->moving_rules, row_inputs->threads),
-         .keys = row_inputs->keys,
-         .threads = row_inputs->threads,
-         .most_bytes = row_inputs->round_bytes},
+        .row_inputs = row_inputs,
+        .round.source = {.layout = row_map->layout,
+                         .reader =
+                             scan_new_reader(row_map->layout->plan->scan, row_inputs->threads),
+                         .computed = row_inputs->computed},
         .store = exchange.inbox};
     exchange.inbox = (struct buffer){0};
     for (struct bytes rest = buffer_bytes(&slice_reader->store); rest.size;)
@@ -106,7 +105,7 @@ void slice_reader_open(struct slice_reader *slice_reader, const struct row_input
 
 void slice_reader_close(struct slice_reader *slice_reader)
 {
-    reader_free(slice_reader->round.reader);
+    reader_free(slice_reader->round.source.reader);
     buffer_free(&slice_reader->store);
     free(slice_reader->slice_tasks.at);
     free(slice_reader->row_mask.kept);
@@ -131,7 +130,7 @@ static void find_events(const struct row_map *row_map, struct row_mask *row_mask
 }
 
 /* A compound may have numbers beside its values of variable length. To be freed. */
-static unsigned char *own_bytes(const struct output_object *object, const struct round_task *task)
+static unsigned char *own_bytes(const struct object_layout *object, const struct round_task *task)
 {
     AUTO_H5 hid_t type = type_decode(object->type);
     unsigned char *values = xcalloc(box_volume(&task->task.box), object->element_size);
@@ -161,7 +160,7 @@ static void filter_slice(struct slice_reader *slice_reader, size_t first)
          slice_tasks[i].slice == slice_tasks[first].slice;
          i++) {
         const struct round_task *task = &slice_reader->round.tasks.at[i];
-        const struct output_object *object = slice_tasks[i].column->object;
+        const struct object_layout *object = slice_tasks[i].column->object;
         AUTO_FREE unsigned char *copy = object->has_pointers ? own_bytes(object, task) : NULL;
         const unsigned char *values = object->has_pointers ? copy : task->values;
         vec_each (predicate, &table->predicates) {
@@ -173,9 +172,9 @@ static void filter_slice(struct slice_reader *slice_reader, size_t first)
     }
 }
 
-static bool any_task(const struct plan *plan, const struct task *task)
+static bool any_task(const struct layout *layout, const struct task *task)
 {
-    (void)plan, (void)task;
+    (void)layout, (void)task;
     return true;
 }
 

@@ -7,9 +7,7 @@
 /* Where the rows come from. */
 struct row_inputs {
     struct row_map *row_map;
-    const block_list *blocks;
-    struct keys *keys;
-    const struct rule_set *moving_rules; /* NULL unless per-rank moves objects */
+    struct value_source computed;
     unsigned threads;
     uint64_t round_bytes;
 };

@@ -11,20 +11,20 @@ enum {
 
 /* What values of variable length weigh is unknown until they are read, but no more than all files.
  */
-static uint64_t estimated_row_bytes(const struct plan *plan, const struct output_object *object)
+static uint64_t estimated_row_bytes(const struct layout *layout, const struct object_layout *object)
 {
-    uint64_t bytes = object->has_pointers ? inputs_bytes(plan->set) : 0;
+    uint64_t bytes = object->has_pointers ? inputs_bytes(layout->set) : 0;
     return max_u64(max_u64(1, object_row_bytes(object)), bytes / max_u64(1, object->dims[0]));
 }
 
 /* The rows of an input's chunk, as far as memory allows. Taking fewer decodes it again and again.
  */
-static uint64_t input_chunk_rows(const struct plan *plan, const struct column *column,
+static uint64_t input_chunk_rows(const struct layout *layout, const struct column *column,
                                  uint64_t round_bytes)
 {
     uint64_t rows = 1;
     for_each_variant (variant, column->object->entry) {
-        const struct object_info *info = variant_info(plan->catalog, variant);
+        const struct object_info *info = variant_info(layout->catalog, variant);
         if (!info->chunk)
             continue;
         uint64_t bytes = shape_volume(info->fields.rank, info->chunk) * info->fields.element_size;
@@ -34,7 +34,7 @@ static uint64_t input_chunk_rows(const struct plan *plan, const struct column *c
     return rows;
 }
 
-static bool is_filter_column(const struct table *table, const struct output_object *object)
+static bool is_filter_column(const struct table *table, const struct object_layout *object)
 {
     vec_each (predicate, &table->predicates) {
         if (predicate->object == object)
@@ -44,14 +44,14 @@ static bool is_filter_column(const struct table *table, const struct output_obje
 }
 
 /* Sizes the tasks of each column, and returns the most rows that a slice may have. */
-static uint64_t size_tasks(const struct plan *plan, struct table *table, uint32_t rank_count,
+static uint64_t size_tasks(const struct layout *layout, struct table *table, uint32_t rank_count,
                            uint64_t round_bytes)
 {
     uint64_t wanted = round_bytes / SLICE_BYTES_PER_ROW, most = MAX_SLICE_ROWS;
     vec_each (column, &table->columns) {
         column->is_filter_column = is_filter_column(table, column->object);
-        column->estimated_row_bytes = estimated_row_bytes(plan, column->object);
-        uint64_t chunk_rows = input_chunk_rows(plan, column, round_bytes);
+        column->estimated_row_bytes = estimated_row_bytes(layout, column->object);
+        uint64_t chunk_rows = input_chunk_rows(layout, column, round_bytes);
         column->task_rows = max_u64(chunk_rows, round_bytes / 4 / column->estimated_row_bytes);
         wanted = max_u64(wanted, chunk_rows);
         most = min_u64(most, column->task_rows * (column->is_filter_column ? 1 : TASKS_PER_SLICE));
@@ -80,7 +80,7 @@ void slices_cut(struct row_map *row_map, uint32_t rank_count, uint64_t round_byt
 {
     uint64_t turn = 0;
     vec_each (table, &row_map->tables) {
-        uint64_t slice_rows = size_tasks(row_map->plan, table, rank_count, round_bytes);
+        uint64_t slice_rows = size_tasks(row_map->layout, table, rank_count, round_bytes);
         table->first_slice = row_map->slices.count;
         if (table->is_counts)
             continue;

@@ -7,53 +7,53 @@
 
 /* What the options say of a group. */
 struct group_role {
-    const struct output_object *seq;
-    const struct output_object *tested; /* by its first --where */
+    const struct object_layout *seq;
+    const struct object_layout *tested; /* by its first --where */
     const struct row_choice *choice;
-    const struct output_object *first; /* column with rows */
+    const struct object_layout *first; /* column with rows */
     bool has_columns, is_noticed;
 };
 
 struct finder {
     struct row_map *row_map;
-    struct plan *plan;
+    struct layout *layout;
     struct group_role *roles; /* by target */
     struct id_table keys;     /* of the tables */
     bool all_move, events_move;
 };
 
-static struct group_role *role_of(const struct finder *finder, const struct output_object *member)
+static struct group_role *role_of(const struct finder *finder, const struct object_layout *member)
 {
     return &finder->roles[member->entry->parent];
 }
 
-static bool is_seq_cnt(const struct finder *finder, const struct output_object *object)
+static bool is_seq_cnt(const struct finder *finder, const struct object_layout *object)
 {
     return role_of(finder, object)->seq &&
-           text_equal(path_name(object->entry->path), finder->plan->options->keys.spec.counts);
+           text_equal(path_name(object->entry->path), finder->layout->plan->key->counts);
 }
 
 static bool note_condition(struct finder *finder, const struct condition *condition,
                            struct error *error)
 {
-    const struct plan *plan = finder->plan;
-    const struct output_object *object = plan_find(plan, condition->path);
+    const struct layout *layout = finder->layout;
+    const struct object_layout *object = layout_find(layout, condition->path);
     if (!object)
         return fail(error,
                     "--where '%s': neither %s nor any other input has %s; --dry-run without it "
                     "lists the paths",
-                    condition->text, plan_input(plan, 0), condition->path);
-    const struct output_object *linked = link_object(plan, object);
+                    condition->text, layout_input(layout, 0), condition->path);
+    const struct object_layout *linked = layout_follow_link(layout, object);
     if (linked)
         return fail(error, "%s: --where '%s': %s is a link; name %s, to which it leads",
-                    object_first_input(plan, object), condition->text, condition->path,
+                    object_first_input(layout, object), condition->text, condition->path,
                     linked->entry->path);
     if (!object_is_column(object) || is_seq_cnt(finder, object)) {
         AUTO_FREE char *rule = object_rule_text(object);
         return fail(error,
                     "%s: --where '%s': %s (%s) has no value for each row of its group; name a "
                     "dataset whose rows are concatenated",
-                    object_first_input(plan, object), condition->text, condition->path,
+                    object_first_input(layout, object), condition->text, condition->path,
                     object_is_column(object) ? "counts" : rule);
     }
     struct group_role *role = role_of(finder, object);
@@ -63,21 +63,21 @@ static bool note_condition(struct finder *finder, const struct condition *condit
 
 static bool note_choice(struct finder *finder, const struct row_choice *choice, struct error *error)
 {
-    const struct output_object *group = plan_find(finder->plan, choice->group);
-    struct group_role *role = group ? &finder->roles[object_id(finder->plan, group)] : NULL;
+    const struct object_layout *group = layout_find(finder->layout, choice->group);
+    struct group_role *role = group ? &finder->roles[group->id] : NULL;
     if (!role || !role->has_columns)
         return fail(error,
                     "--rows '%s': in %s and the other inputs, %s is no group with datasets whose "
                     "rows are concatenated and kept; --dry-run without it lists the paths",
-                    choice->text, plan_input(finder->plan, 0), choice->group);
+                    choice->text, layout_input(finder->layout, 0), choice->group);
     role->choice = choice;
     return true;
 }
 
 static bool find_roles(struct finder *finder, struct error *error)
 {
-    const struct filter_spec *filter_spec = &finder->plan->options->rows.filter;
-    for_each_object (object, finder->plan) {
+    const struct filter_spec *filter_spec = &finder->row_map->options->filter;
+    for_each_object (object, finder->layout) {
         if (!object_is_column(object))
             continue;
         struct group_role *role = role_of(finder, object);
@@ -93,49 +93,51 @@ static bool find_roles(struct finder *finder, struct error *error)
     return ok;
 }
 
-static struct table *join_table(struct finder *finder, struct output_object *object, bool is_counts)
+static struct table *join_table(struct finder *finder, struct object_layout *object, bool is_counts)
 {
     struct row_map *row_map = finder->row_map;
     const uint64_t key[] = {object->entry->parent, object->dims[0], is_counts};
-    object->table = id_table_add(&finder->keys, key, sizeof key);
-    if (object->table == row_map->tables.count)
+    struct column_index *index = &row_map->indexes[object->id];
+    index->table = id_table_add(&finder->keys, key, sizeof key);
+    object->rows_move = true;
+    if (index->table == row_map->tables.count)
         vec_append(&row_map->tables,
-                   (struct table){&finder->plan->objects[object->entry->parent], object->dims[0],
+                   (struct table){&finder->layout->objects[object->entry->parent], object->dims[0],
                                   .counts = NOT_FOUND, .is_counts = is_counts,
                                   .part_starts =
                                       arena_adopt(&row_map->arena, xcalloc(row_map->part_count + 1,
                                                                            sizeof(uint64_t)))});
     struct table *table = table_of(row_map, object);
-    object->column = (uint32_t)table->columns.count;
+    index->column = (uint32_t)table->columns.count;
     vec_append(&table->columns, (struct column){.object = object});
     return table;
 }
 
 /* A dataset that has other rows than `model` cannot keep, drop or move the same ones. */
-static bool check_odd_column(struct finder *finder, const struct output_object *object,
-                             const struct output_object *model, struct error *error)
+static bool check_odd_column(struct finder *finder, const struct object_layout *object,
+                             const struct object_layout *model, struct error *error)
 {
     struct group_role *role = role_of(finder, object);
     error_set(error, "%s: %s has %" PRIu64 " merged rows and %s has %" PRIu64,
-              object_first_input(finder->plan, object), object->entry->path,
+              object_first_input(finder->layout, object), object->entry->path,
               (uint64_t)object->dims[0], model->entry->path, (uint64_t)model->dims[0]);
-    if ((role->seq || role->tested || role->choice) && !finder->plan->options->allow_ragged)
+    if ((role->seq || role->tested || role->choice) && !finder->layout->allow_ragged)
         return fail(error,
                     "%s, so they cannot keep the same rows; leave it out with --exclude, or treat "
                     "it as a table of its own with --allow-ragged",
                     error->text);
     if (!role->is_noticed)
-        plan_notice(finder->plan, "%s, so each goes its own way", error->text);
+        notices_add(finder->layout->notices, "%s, so each goes its own way", error->text);
     role->is_noticed = true;
     return true;
 }
 
-static bool place_column(struct finder *finder, struct output_object *object, struct error *error)
+static bool place_column(struct finder *finder, struct object_layout *object, struct error *error)
 {
     const struct group_role *role = role_of(finder, object);
     if (!finder->all_move && !role->tested && !role->choice && !(role->seq && finder->events_move))
         return true;
-    const struct output_object *model = role->tested ? role->tested : role->first;
+    const struct object_layout *model = role->tested ? role->tested : role->first;
     model = role->seq ? role->seq : model;
     bool is_odd = object->dims[0] != model->dims[0];
     if (is_odd && !check_odd_column(finder, object, model, error))
@@ -151,38 +153,39 @@ static bool place_column(struct finder *finder, struct output_object *object, st
 static bool bind_condition(struct finder *finder, const struct condition *condition,
                            struct error *error)
 {
-    const struct output_object *object = plan_find(finder->plan, condition->path);
+    const struct object_layout *object = layout_find(finder->layout, condition->path);
     const struct group_role *role = role_of(finder, object);
-    const struct output_object *model = role->seq ? role->seq : role->tested;
+    const struct object_layout *model = role->seq ? role->seq : role->tested;
     if (object->dims[0] != model->dims[0])
         return fail(error,
                     "%s: --where '%s': %s has %" PRIu64 " merged rows and %s has %" PRIu64
                     "; name a dataset of that table",
-                    object_first_input(finder->plan, object), condition->text, condition->path,
+                    object_first_input(finder->layout, object), condition->text, condition->path,
                     (uint64_t)object->dims[0], model->entry->path, (uint64_t)model->dims[0]);
     struct table *table = table_of(finder->row_map, object);
     if (!table) /* it has no rows */
         return true;
     vec_append(&table->predicates, (struct predicate){0});
-    return predicate_bind(vec_last(&table->predicates), finder->plan, object, condition, error);
+    return predicate_bind(vec_last(&table->predicates), finder->layout, object, condition, error);
 }
 
 static bool make_tables(struct finder *finder, struct error *error)
 {
     struct row_map *row_map = finder->row_map;
     bool ok = true;
-    for_each_object (object, finder->plan) {
+    for_each_object (object, finder->layout) {
         if (ok && object_is_column(object) && object->dims[0] && !is_seq_cnt(finder, object))
             ok = place_column(finder, object, error);
     }
-    for_each_object (object, finder->plan) {
+    for_each_object (object, finder->layout) {
         if (object_is_column(object) && is_seq_cnt(finder, object) &&
             table_of(row_map, role_of(finder, object)->seq)) {
             join_table(finder, object, true);
-            table_of(row_map, role_of(finder, object)->seq)->counts = object->table;
+            table_of(row_map, role_of(finder, object)->seq)->counts =
+                row_map->indexes[object->id].table;
         }
     }
-    vec_each (condition, &finder->plan->options->rows.filter.conditions)
+    vec_each (condition, &finder->row_map->options->filter.conditions)
         ok = ok && bind_condition(finder, condition, error);
     return ok;
 }
@@ -191,39 +194,37 @@ static bool check_filter_acts(const struct row_map *row_map, const struct table 
                               struct error *error)
 {
     bool acts = !table_is_filtered(table) || table->counts != NOT_FOUND ||
-                table->columns.at->object->table == row_map->events.table;
+                is_in_event_table(row_map, table->columns.at->object);
     vec_each (column, &table->columns)
-        acts |= !column->object->is_hidden;
+        acts |= !column->object->planned->is_hidden;
     return acts || fail(error,
                         "%s: a filter acts on %s alone, of which nothing is kept; include a "
                         "dataset of that group, or with -k, filter the event table",
-                        object_first_input(row_map->plan, table->columns.at->object),
+                        object_first_input(row_map->layout, table->columns.at->object),
                         table->group->entry->path);
 }
 
-bool tables_find(struct row_map *row_map, struct plan *plan, struct error *error)
+bool tables_find(struct row_map *row_map, struct error *error)
 {
-    const struct options *options = plan->options;
-    *row_map = (struct row_map){plan, options_part_count(&options->rows),
-                                options->rows.shuffle != UNSET || options->rows.key_sort,
-                                .events.table = NOT_FOUND};
-    AUTO_FREE struct group_role *roles = xcalloc(plan->object_count, sizeof *roles);
-    struct finder finder = {row_map, plan, roles,
-                            .all_move = options_move_all_rows(&options->rows)};
+    struct layout *layout = row_map->layout;
+    const struct row_options *options = row_map->options;
+    const char *event_table = layout->plan->key->table;
+    row_map->indexes = xcalloc(layout->object_count, sizeof *row_map->indexes);
+    AUTO_FREE struct group_role *roles = xcalloc(layout->object_count, sizeof *roles);
+    struct finder finder = {row_map, layout, roles, .all_move = options_move_all_rows(options)};
     if (!find_roles(&finder, error))
         return false;
 
-    const struct output_object *group =
-        options->keys.spec.table ? plan_find(plan, options->keys.spec.table) : NULL;
-    const struct group_role *events =
-        group ? &roles[object_id(plan, group)] : &(struct group_role){0};
-    finder.events_move =
-        finder.all_move || options->rows.key_sort || events->tested || events->choice;
+    const struct object_layout *group = event_table ? layout_find(layout, event_table) : NULL;
+    const struct group_role *events = group ? &roles[group->id] : &(struct group_role){0};
+    finder.events_move = finder.all_move || options->key_sort || events->tested || events->choice;
     bool ok = make_tables(&finder, error);
     id_table_free(&finder.keys);
     if (events->seq)
-        row_map->events = (struct event_map){events->seq->table, events->seq->dims[0],
-                                             .kept = events->seq->dims[0]};
+        row_map->events = (struct event_map){
+            .table = events->seq->rows_move ? row_map->indexes[events->seq->id].table : NOT_FOUND,
+            .rows = events->seq->dims[0],
+            .kept = events->seq->dims[0]};
     vec_each (table, &row_map->tables)
         ok = ok && check_filter_acts(row_map, table, error);
     return ok;

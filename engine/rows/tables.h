@@ -3,5 +3,5 @@
 
 #include "rows/row_map.h"
 
-/* The plan must have its merged shapes. Free the mapping in any case. */
-bool tables_find(struct row_map *row_map, struct plan *plan, struct error *error);
+/* Adds the tables to a new row map. The layout must have its merged shapes. */
+bool tables_find(struct row_map *row_map, struct error *error);

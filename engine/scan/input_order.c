@@ -5,6 +5,7 @@
 
 #include "comm/comm.h"
 #include "hdf5/library.h"
+#include "read/dataset_reader.h"
 #include "read/input_file.h"
 #include "util/arith.h"
 #include "util/text.h"

@@ -1,7 +1,8 @@
 /* --sort-by: puts the inputs in the order of the first values of some datasets. */
 #pragma once
 
-#include "merge_state.h"
+#include "comm/input_set.h"
+#include "options/options.h"
 
 /* Collective. Ties keep their order, an input with no value goes last, and -a's output stays first.
  */

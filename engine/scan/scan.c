@@ -1,12 +1,34 @@
 #include "scan/scan.h"
 
+#include "codec/filters.h"
 #include "comm/comm.h"
-#include "keys/key_datasets.h"
 #include "options/rules_file.h"
 #include "read/catalog_file.h"
 #include "read/rule_match.h"
 #include "util/log.h"
 #include "util/text.h"
+
+struct scanner {
+    struct scan_result *scan;
+    const struct options *options;
+    struct catalog_hook hook;
+    struct buffer *damage;
+};
+
+/* The rules if one of them is per-rank, or else NULL. */
+static const struct rule_set *moving_rules(const struct scan_result *scan)
+{
+    vec_each (rule, &scan->rules.rules) {
+        if (rule->kind == RULE_PER_RANK)
+            return &scan->rules;
+    }
+    return NULL;
+}
+
+struct reader *scan_new_reader(const struct scan_result *scan, unsigned threads)
+{
+    return reader_new(scan->set, moving_rules(scan), threads);
+}
 
 static void encode_catalog(const void *catalog, struct buffer *encoded)
 {
@@ -18,87 +40,102 @@ static void absorb_catalog(void *catalog, struct bytes encoded)
     catalog_absorb(catalog, encoded);
 }
 
-static bool scan_one(struct merge *merge, uint32_t number, struct catalog *own, struct error *error)
+static bool scan_one(const struct scanner *scanner, uint32_t number, struct catalog *own,
+                     struct error *error)
 {
-    const struct options *options = merge->options;
-    struct input_file source = {&merge->set->inputs.at[number], number,
-                                .rules = merge->moving_rules, .set = merge->set};
+    struct scan_result *scan = scanner->scan;
+    const struct input *input = &scan->set->inputs.at[number];
+    AUTO(input_file_close)
+    struct input_file file = {
+        .input = input, .number = number, .rules = moving_rules(scan), .set = scan->set};
     const strings none = {0};
-    const strings *stacks = source.input->is_earlier_output ? &merge->set->earlier_stacks : &none;
-    size_t first = merge->input_entries.count;
-    bool ok =
-        input_file_open(&source, options->allow_unclosed, error) &&
-        catalog_add_file(&source, stacks, own, &merge->input_entries, error) &&
-        key_datasets_add(options, source.input->label, own, &merge->input_entries, first, error);
-    input_file_close(&source);
-    return ok;
+    const strings *stacks = input->is_earlier_output ? &scan->set->earlier_stacks : &none;
+    size_t first = scan->input_entries.count;
+    if (!input_file_open(&file, scanner->options->allow_unclosed, error))
+        return false;
+    if (!catalog_add_file(&file, stacks, own, &scan->input_entries, error))
+        return false;
+    return scanner->hook.add(scanner->hook.context, input, own, &scan->input_entries, first, error);
 }
 
-/* With --skip-damaged it goes on, so that one pass finds all the files to leave out. */
-static bool scan_own(struct merge *merge, struct catalog *own, struct error *error)
+static bool scan_own(const struct scanner *scanner, struct catalog *own, struct error *error)
 {
+    const struct input_set *set = scanner->scan->set;
     bool ok = true;
-    size_t count = merge->set->inputs.count;
-    for (uint32_t number = 0; number < count; number++) {
-        if (input_scan_rank(&merge->set->inputs.at[number], comm_topology()) != comm_rank())
+    for (uint32_t number = 0; number < set->inputs.count; number++) {
+        if (input_scan_rank(&set->inputs.at[number], comm_topology()) != comm_rank())
             continue;
-        log_progress("scanning", (double)number * comm_size() / (double)count);
-        if (scan_one(merge, number, own, error))
+        log_progress("scanning", (double)number * comm_size() / (double)set->inputs.count);
+        if (scan_one(scanner, number, own, error))
             continue;
         ok = false;
-        if (!merge->options->skip_damaged || error->code != ERROR_DAMAGED_INPUT)
+        if (!scanner->options->skip_damaged || error->code != ERROR_DAMAGED_INPUT)
             break;
-        put_u64(&merge->damage, number);
-        put_string(&merge->damage, error->text);
+        put_u64(scanner->damage, number);
+        put_string(scanner->damage, error->text);
     }
     return ok;
 }
 
-static bool make_catalog(struct merge *merge, struct error *error)
+/* Nodes may differ in their plugins. All ranks must plan alike, so what one lacks, all lack. */
+static void find_missing_filters(struct catalog *catalog)
 {
-    struct catalog own = {0};
-    merge->input_entries.count = 0;
-    merge->moving_rules = NULL;
-    catalog_free(&merge->catalog);
-    vec_each (rule, &merge->rules.rules)
-        merge->moving_rules = rule->kind == RULE_PER_RANK ? &merge->rules : merge->moving_rules;
-
-    bool ok = comm_all_ok(scan_own(merge, &own, error), error);
-    if (ok) {
-        /* Folding only adds to `own`, so the numbers in the holdings stay good. */
-        AUTO_BUFFER struct buffer all = {0};
-        comm_reduce(&own, encode_catalog, absorb_catalog);
-        if (comm_is_root())
-            catalog_encode(&own, &all);
-        comm_bcast(&all);
-        catalog_absorb(&merge->catalog, buffer_bytes(&all));
-        catalog_finalize(&merge->catalog);
-        catalog_translate(&own, &merge->catalog, &merge->input_entries);
+    AUTO_BUFFER struct buffer message = {0};
+    vec_each (info, &catalog->infos) {
+        AUTO_FREE char *missing = pipeline_missing_filter(info->filters);
+        if (missing) {
+            put_u64(&message, (uint64_t)(info - catalog->infos.at));
+            put_string(&message, missing);
+        }
     }
-    catalog_free(&own);
-    return ok;
+    comm_allgather(&message);
+    for (struct bytes rest = buffer_bytes(&message); rest.size;) {
+        struct object_info *info = &catalog->infos.at[get_u64(&rest)];
+        free(info->missing_filter);
+        info->missing_filter = xstrdup(get_string(&rest));
+    }
 }
 
-/* Finds the most specific preset, if any fits. */
-static bool recognise(const struct catalog *catalog, char **best, struct error *error)
+static bool make_catalog(const struct scanner *scanner, struct error *error)
+{
+    struct scan_result *scan = scanner->scan;
+    AUTO(catalog_free) struct catalog own = {0};
+    scan->input_entries.count = 0;
+    catalog_free(&scan->catalog);
+    if (!comm_all_ok(scan_own(scanner, &own, error), error))
+        return false;
+
+    /* The reduction only adds to `own`, so the numbers in the input entries stay good. */
+    AUTO_BUFFER struct buffer all = {0};
+    comm_reduce(&own, encode_catalog, absorb_catalog);
+    if (comm_is_root())
+        catalog_encode(&own, &all);
+    comm_bcast(&all);
+    catalog_absorb(&scan->catalog, buffer_bytes(&all));
+    catalog_finalize(&scan->catalog);
+    catalog_translate(&own, &scan->catalog, &scan->input_entries);
+    find_missing_filters(&scan->catalog);
+    return true;
+}
+
+/* Adds the rules of the most specific preset, if any fits. */
+static bool read_best_preset(struct scan_result *scan, struct error *error)
 {
     AUTO_STRINGS strings names = {0};
     presets_list(&names);
+    const char *best = NULL;
     size_t best_score = 0;
     vec_each (name, &names) {
-        struct rule_set preset = {0};
-        bool ok = preset_read(&preset, *name, error);
-        size_t score = ok ? preset_score(&preset, catalog) : 0;
+        AUTO(rule_set_free) struct rule_set preset = {0};
+        if (!preset_read(&preset, *name, error))
+            return false;
+        size_t score = preset_score(&preset, &scan->catalog);
         if (score > best_score) {
             best_score = score;
-            free(*best);
-            *best = xstrdup(*name);
+            best = *name;
         }
-        rule_set_free(&preset);
-        if (!ok)
-            return false;
     }
-    return true;
+    return !best || preset_read(&scan->rules, best, error);
 }
 
 /* One rank reads the files, since they may be on its node alone. */
@@ -112,50 +149,53 @@ static void share_rules(struct rule_set *set)
     rule_set_decode(set, buffer_bytes(&message));
 }
 
-static bool read_given_rules(struct merge *merge, struct error *error)
+static bool read_given_rules(struct rule_set *rules, const struct options *options,
+                             struct error *error)
 {
-    bool ok = true;
-    vec_each (name, &merge->options->rule_files)
-        ok = ok && rules_read_named(&merge->rules, *name, error);
-    vec_each (text, &merge->options->rules)
-        ok = ok && rule_set_add(&merge->rules, *text, FROM_OPTION, "--rule", error);
-    return ok;
-}
-
-static bool may_recognise(const struct merge *merge)
-{
-    vec_each (name, &merge->options->rule_files) {
-        if (text_equal(*name, "none"))
+    vec_each (name, &options->rule_files) {
+        if (!rules_read_named(rules, *name, error))
             return false;
     }
-    return !merge->rules.preset;
-}
-
-bool scan_inputs(struct merge *merge, struct error *error)
-{
-    inputs_share_out(merge->set, comm_topology());
-    if (!comm_all_ok(!comm_is_root() || read_given_rules(merge, error), error))
-        return false;
-    share_rules(&merge->rules);
-    if (!make_catalog(merge, error))
-        return false;
-    if (!may_recognise(merge))
-        return true;
-
-    size_t given = merge->rules.rules.count;
-    AUTO_FREE char *preset = NULL;
-    if (!comm_all_ok(!comm_is_root() || (recognise(&merge->catalog, &preset, error) &&
-                                         (!preset || preset_read(&merge->rules, preset, error))),
-                     error))
-        return false;
-    share_rules(&merge->rules);
-    if (merge->rules.preset)
-        log_notice("these files are merged by the preset %s; --dry-run shows its rules, and "
-                   "--rules none turns it off",
-                   merge->rules.preset);
-    for (size_t i = given; i < merge->rules.rules.count; i++) {
-        if (merge->rules.rules.at[i].kind == RULE_PER_RANK) /* the paths have changed */
-            return make_catalog(merge, error);
+    vec_each (text, &options->rules) {
+        if (!rule_set_add(rules, *text, FROM_OPTION, "--rule", error))
+            return false;
     }
     return true;
+}
+
+bool scan_inputs(struct scan_result *scan, const struct input_set *set,
+                 const struct options *options, struct catalog_hook hook, struct buffer *damage,
+                 struct error *error)
+{
+    const struct scanner scanner = {
+        .scan = scan, .options = options, .hook = hook, .damage = damage};
+    scan->set = set;
+    if (!comm_all_ok(!comm_is_root() || read_given_rules(&scan->rules, options, error), error))
+        return false;
+    share_rules(&scan->rules);
+    if (!make_catalog(&scanner, error))
+        return false;
+    if (scan->rules.preset || options->skips_presets)
+        return true;
+
+    size_t given = scan->rules.rules.count;
+    if (!comm_all_ok(!comm_is_root() || read_best_preset(scan, error), error))
+        return false;
+    share_rules(&scan->rules);
+    if (scan->rules.preset)
+        log_notice("these files are merged by the preset %s; --dry-run shows its rules, and "
+                   "--rules none turns it off",
+                   scan->rules.preset);
+    for (size_t i = given; i < scan->rules.rules.count; i++) {
+        if (scan->rules.rules.at[i].kind == RULE_PER_RANK) /* the paths have changed */
+            return make_catalog(&scanner, error);
+    }
+    return true;
+}
+
+void scan_result_free(struct scan_result *scan)
+{
+    catalog_free(&scan->catalog);
+    rule_set_free(&scan->rules);
+    free(scan->input_entries.at);
 }

@@ -54,6 +54,13 @@ char *buffer_take_text(struct buffer *buffer)
     return text;
 }
 
+struct bytes arena_adopt_buffer(struct arena *arena, struct buffer *buffer)
+{
+    struct bytes bytes = {.data = arena_adopt(arena, buffer->data), .size = buffer->size};
+    *buffer = (struct buffer){0};
+    return bytes;
+}
+
 void buffer_free(struct buffer *buffer)
 {
     free(buffer->data);

@@ -44,6 +44,10 @@ void buffer_append_text(struct buffer *buffer, const char *text);
 /* Empties the buffer into a string that the caller frees. */
 char *buffer_take_text(struct buffer *buffer);
 
+/* Empties the buffer into bytes that last as long as the arena. */
+struct arena;
+struct bytes arena_adopt_buffer(struct arena *arena, struct buffer *buffer);
+
 void buffer_free(struct buffer *buffer);
 #define AUTO_BUFFER __attribute__((cleanup(buffer_free)))
 

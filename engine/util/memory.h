@@ -21,6 +21,9 @@ _Noreturn void memory_exhausted(void);
 /* `last_act` runs first, and may speak and end the process itself. */
 void memory_on_exhaustion(void (*last_act)(void));
 
+/* Calls `function` with the address of the variable when its scope ends. */
+#define AUTO(function) __attribute__((cleanup(function)))
+
 /* Frees the pointer, or the VEC, that `variable` holds. */
 void memory_release(void *variable);
 #define AUTO_FREE __attribute__((cleanup(memory_release)))

@@ -1,12 +1,11 @@
 #include "verify/manifest.h"
 
 #include <endian.h>
-#include <inttypes.h>
 #include <string.h>
 #include <xxhash.h>
 
+#include "codec/filters.h"
 #include "hdf5/checksum.h"
-#include "util/arith.h"
 #include "util/text.h"
 
 const char *manifest_keep(struct manifest *manifest, const char *text)
@@ -53,8 +52,8 @@ static bool marks_scale(const struct entry *entry, struct bytes value)
            memmem(value.data, value.size, mark, strlen(mark));
 }
 
-static uint64_t item_checksum(const struct entry *entry, const struct object_info *info,
-                              struct bytes type, int rank, const hsize_t *dims, struct bytes value)
+uint64_t item_checksum(const struct entry *entry, const struct object_info *info, struct bytes type,
+                       int rank, const hsize_t *dims, struct bytes value)
 {
     if (marks_scale(entry, value))
         return 0;
@@ -97,82 +96,6 @@ struct manifest_input manifest_input_of(const struct input *input, const struct 
         .is_to_be_removed = input->is_to_be_removed && !input->damage};
 }
 
-static void describe_input(struct manifest *manifest, const struct input *input,
-                           const struct topology *topology)
-{
-    if (input->is_earlier_output)
-        return;
-    struct manifest_input entry = manifest_input_of(input, topology);
-    entry.path = manifest_keep(manifest, entry.path);
-    entry.node = manifest_keep(manifest, entry.node);
-    entry.damage = manifest_keep(manifest, entry.damage);
-    vec_append(&manifest->inputs, entry);
-}
-
-static void describe_dataset(struct manifest *manifest, const struct output_object *object)
-{
-    AUTO_H5 hid_t type = type_decode(object->type);
-    size_t rank = object->rank > 0 ? (size_t)object->rank : 0;
-    struct manifest_dataset dataset = {
-        manifest_keep(manifest, object->entry->path),
-        arena_adopt(&manifest->arena, type_text(type)),
-        arena_adopt(&manifest->arena, object_rule_text(object)),
-        object->rank,
-        arena_copy(&manifest->arena, object->dims, rank * sizeof(hsize_t)),
-        object->is_undecodable ? CHECKSUM_STORED : CHECKSUM_VALUES,
-        .checksum = object->checksum};
-    if (object->checksum_is_partial)
-        dataset.checksum_of = CHECKSUM_NONE;
-    if (object->action == ACTION_VALUE && object->rank <= 0)
-        dataset.checksum = scalar_checksum(object->type, object->value);
-    vec_append(&manifest->datasets, dataset);
-}
-
-static void describe_reshaping(struct manifest *manifest, const struct options *options)
-{
-    const struct {
-        const char *name;
-        const word_list *values;
-    } lists[] = {{"include", &options->rows.includes},
-                 {"exclude", &options->rows.excludes},
-                 {"rows", &options->rows.ranges},
-                 {"where", &options->rows.wheres}};
-    struct arena *texts = &manifest->arena;
-    for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        vec_each (value, lists[i].values)
-            vec_append(&manifest->reshaping,
-                       arena_adopt(texts, text_format("--%s=%s", lists[i].name, *value)));
-    }
-    if (options->rows.shuffle != UNSET)
-        vec_append(&manifest->reshaping,
-                   arena_adopt(texts, text_format("--shuffle=%" PRId64, options->rows.shuffle)));
-    if (options->rows.key_sort)
-        vec_append(&manifest->reshaping, "--key-sort");
-}
-
-void manifest_build(struct manifest *manifest, const struct plan *plan,
-                    const struct topology *topology)
-{
-    manifest->preset = manifest_keep(manifest, plan->rules->preset);
-    manifest->key = manifest_keep(manifest, plan->options->keys.text);
-    manifest->rules.count = 0;
-    vec_each (rule, &plan->rules->rules)
-        vec_append(&manifest->rules, manifest_keep(manifest, rule->text));
-    describe_reshaping(manifest, plan->options);
-    vec_each (input, &plan->set->inputs)
-        describe_input(manifest, input, topology);
-    vec_each (input, &plan->set->skipped)
-        describe_input(manifest, input, topology);
-    for_each_object (object, plan) {
-        if (object->action == ACTION_DROP)
-            continue;
-        manifest->structure_checksum += item_checksum(object->entry, object->info, object->type,
-                                                      object->rank, object->dims, object->value);
-        if (object->info->fields.kind == KIND_DATASET)
-            describe_dataset(manifest, object);
-    }
-}
-
 void manifest_of_catalog(struct manifest *manifest, const struct catalog *catalog)
 {
     manifest->structure_checksum = structure_checksum(catalog);
@@ -192,26 +115,10 @@ void manifest_of_catalog(struct manifest *manifest, const struct catalog *catalo
     }
 }
 
-void manifest_forget_datasets(struct manifest *manifest)
+void manifest_free(struct manifest *manifest)
 {
     vec_each (dataset, &manifest->datasets)
         free(dataset->statistics.at);
-    manifest->datasets.count = manifest->structure_checksum = 0;
-}
-
-void manifest_forget_part(struct manifest *manifest, size_t timings)
-{
-    struct manifest next = {.is_verified = manifest->is_verified,
-                            .has_statistics = manifest->has_statistics};
-    for (size_t i = 0; i < min_u64(timings, manifest->timings.count); i++)
-        vec_append(&next.timings, manifest->timings.at[i]);
-    manifest_free(manifest);
-    *manifest = next;
-}
-
-void manifest_free(struct manifest *manifest)
-{
-    manifest_forget_datasets(manifest);
     free(manifest->rules.at);
     free(manifest->reshaping.at);
     free(manifest->inputs.at);

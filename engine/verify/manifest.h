@@ -1,7 +1,9 @@
 /* What OUTPUT.json says of a merged file. docs/manifest.md describes the format. */
 #pragma once
 
-#include "plan/plan.h"
+#include "comm/input_set.h"
+#include "options/options.h"
+#include "read/catalog.h"
 #include "verify/statistics.h"
 
 enum {
@@ -58,23 +60,18 @@ struct manifest {
 /* Its texts are those of `input` and `topology`. */
 struct manifest_input manifest_input_of(const struct input *input, const struct topology *topology);
 
-/* Fills in what the plan knows. The datasets' checksums must have been summed over the ranks. */
-void manifest_build(struct manifest *manifest, const struct plan *plan,
-                    const struct topology *topology);
-
 /* Lists, without checksums, the datasets of a file that can be decoded. */
 void manifest_of_catalog(struct manifest *manifest, const struct catalog *catalog);
 
 /* The checksum of a file's groups, links and attributes, as read from the file itself. */
 uint64_t structure_checksum(const struct catalog *catalog);
 
+/* What one entry adds to that. The last four describe an attribute's value. */
+uint64_t item_checksum(const struct entry *entry, const struct object_info *info, struct bytes type,
+                       int rank, const hsize_t *dims, struct bytes value);
+
 /* The checksum of a scalar dataset. */
 uint64_t scalar_checksum(struct bytes type, struct bytes value);
-
-void manifest_forget_datasets(struct manifest *manifest);
-
-/* Empties it for the next part, but for what the run has decided and its first `timings`. */
-void manifest_forget_part(struct manifest *manifest, size_t timings);
 
 const char *manifest_keep(struct manifest *manifest, const char *text);
 void manifest_free(struct manifest *manifest);

@@ -1,7 +1,8 @@
 /* Reads a merged file back and compares it with its manifest. It knows nothing of the writing. */
 #pragma once
 
-#include "merge_state.h"
+#include "comm/resources.h"
+#include "verify/manifest.h"
 
 /* Collective. `name` is what messages call the file at `path`. */
 bool verify_file(const char *path, const char *name, const struct manifest *manifest,

@@ -1,0 +1,63 @@
+#include "cmd_verify.h"
+
+#include "cmd_info.h"
+#include "command.h"
+#include "util/log.h"
+#include "util/notices.h"
+#include "util/text.h"
+#include "verify/manifest_json.h"
+#include "verify/verify.h"
+
+static void report_match(const char *output, const struct manifest *manifest, bool quiet)
+{
+    size_t unsummed = 0;
+    vec_each (dataset, &manifest->datasets) {
+        if (dataset->checksum_of == CHECKSUM_NONE && unsummed++ < MAX_NOTICES)
+            log_notice("%s: %s has no checksum, since its chunks were copied without --verify; it "
+                       "has the right shape, and can be read",
+                       output, dataset->path);
+    }
+    AUTO_FREE char *exception = text_format(", of which %zu without a checksum", unsummed);
+    if (!quiet)
+        log_result("h5concat: %s matches its manifest: %s%s", output,
+                   label_count(manifest->datasets.count, "dataset").text,
+                   unsummed ? exception : "");
+}
+
+bool cmd_verify_values(const struct options *options, const char *path, struct manifest *manifest,
+                       struct error *error)
+{
+    if (!manifest_load(path, manifest, error))
+        return false;
+    if (!verify_file(path, path, manifest, resources_of(options), error))
+        return false;
+    report_match(path, manifest, options->quiet);
+    return true;
+}
+
+static bool verify_one(const struct options *options, const char *path,
+                       struct id_table *checked_sets, struct error *error)
+{
+    AUTO(manifest_free) struct manifest manifest = {0};
+    if (!cmd_verify_values(options, path, &manifest, error))
+        return false;
+    if (!info_check_order(path, &manifest, resources_of(options).threads, options->quiet, error))
+        return false;
+    return info_check_part_set(path, &manifest, checked_sets, error);
+}
+
+static bool run(const struct options *options)
+{
+    AUTO(id_table_free) struct id_table checked_sets = {0};
+    bool all_ok = true;
+    vec_each (path, &options->inputs) {
+        struct error error;
+        if (!verify_one(options, *path, &checked_sets, &error)) {
+            log_error("%s", error.text);
+            all_ok = false;
+        }
+    }
+    return all_ok;
+}
+
+const struct command cmd_verify = {.options = "buffer, threads, quiet", .run = run};

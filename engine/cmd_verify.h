@@ -1,0 +1,8 @@
+/* h5concat verify: checks merged files against their manifests. */
+#pragma once
+
+#include "verify/manifest.h"
+
+/* Collective. Loads the manifest of one file, checks the file's contents, and says so. */
+bool cmd_verify_values(const struct options *options, const char *path, struct manifest *manifest,
+                       struct error *error);

@@ -1,0 +1,75 @@
+/* One object of the output as it will be written: its final type, shape and storage. */
+#pragma once
+
+#include "codec/filters.h"
+#include "plan/plan.h"
+
+struct object_layout {
+    const struct output_object *planned;
+    uint32_t id; /* these three are the plan's */
+    const struct entry *entry;
+    const struct object_info *info;
+
+    /* These start as planned. The inputs' values can still stack an attribute, or widen a sum. */
+    enum action action;
+    enum rule_kind rule_kind;
+    field_op_list ops;
+    struct bytes type;
+    size_t element_size;
+    bool has_pointers;
+    int rank;
+    uint32_t unlimited;
+
+    /* From placement.h, or for an attribute or a scalar from value_merge.h. */
+    hsize_t *dims;
+    struct bytes value; /* packed, and on the root rank alone */
+    hsize_t *tile;      /* the largest block */
+    bool has_holes;
+    /* Its chunks line up with the output's and can be copied as they are. May be NULL. */
+    const struct object_info *chunk_source;
+
+    bool rows_move; /* so it has no tasks here; they come from another task source */
+
+    /* From chunking.h. */
+    hsize_t *chunk; /* NULL for contiguous */
+    struct bytes filters, fill;
+    struct pipeline pipeline;
+    bool is_undecodable; /* copied under a filter whose plugin is missing */
+};
+
+/* "concat", "offset:/hits", ..., for the caller to free. */
+char *object_rule_text(const struct object_layout *object);
+
+static inline bool object_is_array(const struct object_layout *object)
+{
+    return object->action == ACTION_PLACE || object->action == ACTION_REDUCE;
+}
+
+/* Whether it has the rows of its inputs, one after the other. */
+static inline bool object_is_column(const struct object_layout *object)
+{
+    return object->action == ACTION_PLACE && object->rule_kind == RULE_CONCAT &&
+           object->planned->axis == 0;
+}
+
+/* Whether it is a .seq of -k. */
+static inline bool object_is_key(const struct object_layout *object)
+{
+    return object->ops.count && object->ops.at->is_key;
+}
+
+/* How many leading axes it has that this input's dataset lacks. */
+static inline int object_added_axes(const struct object_layout *object, uint32_t input)
+{
+    return object->rule_kind == RULE_STACK && !(object->planned->extends_stack && input == 0);
+}
+
+static inline uint64_t object_bytes(const struct object_layout *object)
+{
+    return shape_volume(object->rank, object->dims) * object->element_size;
+}
+
+static inline uint64_t object_row_bytes(const struct object_layout *object)
+{
+    return shape_volume(object->rank - 1, object->dims + 1) * object->element_size;
+}

@@ -1,0 +1,95 @@
+#include "publish/manifest_build.h"
+
+#include <inttypes.h>
+
+#include "comm/comm.h"
+#include "util/text.h"
+
+static void add_input(struct manifest *manifest, struct manifest_input input)
+{
+    input.path = manifest_keep(manifest, input.path);
+    input.node = manifest_keep(manifest, input.node);
+    input.damage = manifest_keep(manifest, input.damage);
+    vec_append(&manifest->inputs, input);
+}
+
+static void add_history(struct manifest *manifest, const struct manifest *earlier)
+{
+    manifest->part = earlier->part;
+    manifest->part.names = manifest_keep(manifest, earlier->part.names);
+    vec_each (option, &earlier->reshaping)
+        vec_append(&manifest->reshaping, manifest_keep(manifest, *option));
+    vec_each (input, &earlier->inputs) {
+        add_input(manifest, *input);
+        vec_last(&manifest->inputs)->is_earlier = true;
+        vec_last(&manifest->inputs)->is_to_be_removed = false;
+    }
+}
+
+static void add_row_options(struct manifest *manifest, const struct row_options *rows)
+{
+    const struct {
+        const char *name;
+        const word_list *values;
+    } lists[] = {{"include", &rows->includes},
+                 {"exclude", &rows->excludes},
+                 {"rows", &rows->ranges},
+                 {"where", &rows->wheres}};
+    struct arena *texts = &manifest->arena;
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        vec_each (value, lists[i].values)
+            vec_append(&manifest->reshaping,
+                       arena_adopt(texts, text_format("--%s=%s", lists[i].name, *value)));
+    }
+    if (rows->shuffle != UNSET)
+        vec_append(&manifest->reshaping,
+                   arena_adopt(texts, text_format("--shuffle=%" PRId64, rows->shuffle)));
+    if (rows->key_sort)
+        vec_append(&manifest->reshaping, "--key-sort");
+}
+
+static void add_dataset(struct manifest *manifest, const struct object_layout *object,
+                        struct dataset_checksum checksum)
+{
+    AUTO_H5 hid_t type = type_decode(object->type);
+    size_t rank = object->rank > 0 ? (size_t)object->rank : 0;
+    struct manifest_dataset dataset = {
+        .path = manifest_keep(manifest, object->entry->path),
+        .type = arena_adopt(&manifest->arena, type_text(type)),
+        .rule = arena_adopt(&manifest->arena, object_rule_text(object)),
+        .rank = object->rank,
+        .dims = arena_copy(&manifest->arena, object->dims, rank * sizeof(hsize_t)),
+        .checksum_of = object->is_undecodable ? CHECKSUM_STORED : CHECKSUM_VALUES,
+        .checksum = rank ? checksum.sum : scalar_checksum(object->type, object->value)};
+    if (checksum.gaps || checksum_site_of(object) == SUM_NOWHERE)
+        dataset.checksum_of = CHECKSUM_NONE;
+    vec_append(&manifest->datasets, dataset);
+}
+
+void manifest_build(struct manifest *manifest, const struct manifest *earlier,
+                    const struct options *options, const struct layout *layout,
+                    const struct write_result *written)
+{
+    manifest->preset = manifest_keep(manifest, layout->plan->rules->preset);
+    manifest->key = manifest_keep(manifest, options->keys.text);
+    vec_each (rule, &layout->plan->rules->rules)
+        vec_append(&manifest->rules, manifest_keep(manifest, rule->text));
+    add_history(manifest, earlier);
+    add_row_options(manifest, &options->rows);
+    vec_each (input, &layout->set->inputs) {
+        if (!input->is_earlier_output)
+            add_input(manifest, manifest_input_of(input, comm_topology()));
+    }
+    vec_each (input, &layout->set->skipped) {
+        if (!input->is_earlier_output)
+            add_input(manifest, manifest_input_of(input, comm_topology()));
+    }
+    for_each_object (object, layout) {
+        if (object->action == ACTION_DROP)
+            continue;
+        manifest->structure_checksum += item_checksum(object->entry, object->info, object->type,
+                                                      object->rank, object->dims, object->value);
+        if (object->info->fields.kind == KIND_DATASET)
+            add_dataset(manifest, object, written->checksums[object->id]);
+    }
+}

@@ -1,0 +1,25 @@
+#include "resume.h"
+
+#include "cmd_info.h"
+#include "cmd_verify.h"
+#include "earlier_output.h"
+#include "util/log.h"
+
+bool resume_check(const struct options *options, const struct input_set *set,
+                  const struct output_lock *lock, struct manifest *manifest, struct error *error)
+{
+    log_notice("this command has written %s, but did not finish; doing that now", set->output);
+    vec_each (file, &lock->files) {
+        manifest_free(manifest);
+        if (!cmd_verify_values(options, file->output, manifest, error))
+            return false;
+    }
+    AUTO(id_table_free) struct id_table checked_sets = {0};
+    if (!info_check_part_set(vec_last(&lock->files)->output, manifest, &checked_sets, error))
+        return false;
+    const struct input *input = earlier_output_find_input(set, manifest, UNLISTED);
+    return !input || fail(error,
+                          "%s is new or has changed since this command wrote %s, which may be the "
+                          "only copy of the other inputs; move that away, or choose another output",
+                          input->label, set->output);
+}
