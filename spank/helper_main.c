@@ -30,9 +30,9 @@ int main(int argc, char **argv)
 {
     const char *mode = argc > 1 ? argv[1] : "";
     if (text_equal(mode, "rank"))
-        return rank_run();
+        return rank_exec_main();
     if (text_equal(mode, "agent"))
-        return launcher_act_as_agent(argc - 2, argv + 2);
+        return mpiexec_agent_main(argc - 2, argv + 2);
 
     process_start();
     if (text_equal(mode, "step"))
@@ -40,7 +40,7 @@ int main(int argc, char **argv)
     if (text_equal(mode, "epilog"))
         return run_for_job(epilog_run, argc - 2, argv + 2);
     if (text_equal(mode, "doctor"))
-        return checkup_site() ? EXIT_SUCCESS : EXIT_FAILURE;
+        return doctor_check_site() ? EXIT_SUCCESS : EXIT_FAILURE;
     log_error(NOT_BY_HAND);
     return EXIT_USAGE;
 }

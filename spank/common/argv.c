@@ -4,7 +4,7 @@
 
 #include "util/text.h"
 
-void words_add(strings *words, const char *format, ...)
+void argv_add(strings *words, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -12,20 +12,20 @@ void words_add(strings *words, const char *format, ...)
     va_end(arguments);
 }
 
-void words_add_all(strings *words, const char *text)
+void argv_add_split(strings *words, const char *text)
 {
     struct error unused;
     text_split_words(text, words, &unused);
 }
 
-void environment_add(strings *environment, const char *name, const char *value)
+void argv_addenv(strings *environment, const char *name, const char *value)
 {
     if (value)
-        words_add(environment, "%s=%s", name, value);
+        argv_add(environment, "%s=%s", name, value);
 }
 
 /* Programs differ on which of two variables with one name counts. */
-void environment_override(strings *environment, const char *variable)
+void argv_putenv(strings *environment, const char *variable)
 {
     size_t kept = 0, name_length = strcspn(variable, "=") + 1;
     vec_each (old, environment) {
@@ -35,5 +35,5 @@ void environment_override(strings *environment, const char *variable)
             environment->at[kept++] = *old;
     }
     environment->count = kept;
-    words_add(environment, "%s", variable);
+    argv_add(environment, "%s", variable);
 }

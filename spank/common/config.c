@@ -199,16 +199,15 @@ void config_buffers(struct config *config, word_list *buffers)
     }
 }
 
-bool settings_are_automatic(const struct settings *settings, const char *partition,
-                            const char *account)
+bool config_is_automatic(const struct settings *settings, const char *partition,
+                         const char *account)
 {
     return (partition && text_index_in(settings->auto_partitions, ',', partition) >= 0) ||
            (account && text_index_in(settings->auto_accounts, ',', account) >= 0);
 }
 
-bool settings_want_job(const struct settings *settings, const char *request, const char *partition,
-                       const char *account)
+bool config_wants_job(const struct settings *settings, const char *request, const char *partition,
+                      const char *account)
 {
-    return request ? text_equal(request, "on")
-                   : settings_are_automatic(settings, partition, account);
+    return request ? text_equal(request, "on") : config_is_automatic(settings, partition, account);
 }

@@ -59,9 +59,9 @@ struct settings config_settings(struct config *config, const char *partition);
 void config_buffers(struct config *config, word_list *buffers);
 
 /* Whether the site merges the jobs of this partition or account unasked. Either may be NULL. */
-bool settings_are_automatic(const struct settings *settings, const char *partition,
-                            const char *account);
+bool config_is_automatic(const struct settings *settings, const char *partition,
+                         const char *account);
 
 /* Whether a job is merged, given the value of REQUEST_SWITCH. That may be null too. */
-bool settings_want_job(const struct settings *settings, const char *request, const char *partition,
-                       const char *account);
+bool config_wants_job(const struct settings *settings, const char *request, const char *partition,
+                      const char *account);

@@ -13,25 +13,25 @@
 
 #include "util/text.h"
 
-#define FOLDER_FILES "files"
-#define FOLDER_RECORD "record"
-#define FOLDER_OUTCOME "outcome"
-#define FOLDER_KEEPER "keeper"
-#define FOLDER_RESTART "restart-"
+#define JOB_FILES_DATA "files"
+#define JOB_FILES_SAVED_ENV "record"
+#define JOB_FILES_STATUS "outcome"
+#define JOB_FILES_LOCK "keeper"
+#define JOB_FILES_RESTART "restart-"
 
 /* The record is the job's variables and these, each ended by a NUL. */
-#define RECORD_START "H5CONCAT_RECORD_START"
-#define RECORD_FOLDER "H5CONCAT_RECORD_FOLDER"
-#define RECORD_WORK_DIR "H5CONCAT_RECORD_WORK_DIR"
-#define RECORD_LOG "H5CONCAT_RECORD_LOG" /* only a batch script has one */
+#define SAVED_START "H5CONCAT_RECORD_START"
+#define SAVED_FOLDER "H5CONCAT_RECORD_FOLDER"
+#define SAVED_WORK_DIR "H5CONCAT_RECORD_WORK_DIR"
+#define SAVED_LOG "H5CONCAT_RECORD_LOG" /* only a batch script has one */
 
 /* What the helper gets beside Slurm's own variables. */
 #define LAUNCH_FOLDER "H5CONCAT_FOLDER"
 #define LAUNCH_SECONDS "H5CONCAT_SECONDS"
 
 /* To be freed. */
-static inline char *folder_of_run(const char *folder, int64_t restarts)
+static inline char *job_files_run_folder(const char *folder, int64_t restarts)
 {
-    return restarts ? text_format("%s/" FOLDER_RESTART "%d", folder, (int)restarts)
+    return restarts ? text_format("%s/" JOB_FILES_RESTART "%d", folder, (int)restarts)
                     : xstrdup(folder);
 }

@@ -79,11 +79,11 @@ char *request_expand(const char *text, const struct substitutions *with, struct 
 
 static bool check_rule_names(const struct options *options, struct error *error)
 {
-    struct rule_set book = {0};
+    struct rule_set rules = {0};
     bool ok = true;
     vec_each (name, &options->rule_files) /* a file may be one that the job writes */
-        ok = ok && (strpbrk(*name, "/.") || rules_read_named(&book, *name, error));
-    rule_set_free(&book);
+        ok = ok && (strpbrk(*name, "/.") || rules_read_named(&rules, *name, error));
+    rule_set_free(&rules);
     return ok;
 }
 

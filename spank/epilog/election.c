@@ -5,96 +5,95 @@
 #include "util/log.h"
 #include "util/text.h"
 
-static void list_members(struct meeting *meeting)
+static void list_nodes(struct election *election)
 {
-    const struct job *job = meeting->job;
-    vec_each (node, &job->nodes)
-        vec_append(&meeting->members, (struct member){.node = *node});
-    vec_each (member, &meeting->members) {
-        if (text_equal(member->node, job->node))
-            meeting->self = member;
+    const struct job *job = election->job;
+    vec_each (name, &job->nodes)
+        vec_append(&election->nodes, (struct node_state){.name = *name});
+    vec_each (node, &election->nodes) {
+        if (text_equal(node->name, job->node))
+            election->self = node;
     }
-    if (!meeting->self) { /* Slurm has taken it out of the job */
-        vec_append(&meeting->members, (struct member){.node = job->node});
-        meeting->self = vec_last(&meeting->members);
+    if (!election->self) { /* Slurm has taken it out of the job */
+        vec_append(&election->nodes, (struct node_state){.name = job->node});
+        election->self = vec_last(&election->nodes);
     }
 }
 
 /* A follower need only know who leads. So it waits for those before it, and the leader for all. */
-static struct member *gather(struct meeting *meeting)
+static struct node_state *gather(struct election *election)
 {
-    struct rendezvous *rendezvous = &meeting->rendezvous;
-    double deadline =
-        clock_seconds() + (rendezvous->folder ? rendezvous_arrival_time(rendezvous) : 0);
-    struct member *first = meeting->members.at;
-    for (bool is_last_look = false; rendezvous->folder;) {
+    struct mailbox *mailbox = &election->mailbox;
+    double deadline = clock_seconds() + (mailbox->folder ? mailbox_arrival_seconds(mailbox) : 0);
+    struct node_state *first = election->nodes.at;
+    for (bool is_last_look = false; mailbox->folder;) {
         bool all_came = true;
-        vec_each (member, &meeting->members) {
-            if (!member_is_present(member) && (all_came || is_last_look) &&
-                rendezvous_is_alive(rendezvous, member->node) &&
-                letter_read(rendezvous->folder, member->node, LETTER_HERE, &member->letter))
-                member_open(member);
-            if (first != meeting->self && member_is_present(first))
+        vec_each (node, &election->nodes) {
+            if (!node_state_is_present(node) && (all_came || is_last_look) &&
+                mailbox_is_alive(mailbox, node->name) &&
+                mailbox_read(mailbox->folder, node->name, MESSAGE_HERE, &node->message))
+                node_state_decode(node);
+            if (first != election->self && node_state_is_present(first))
                 return first;
-            all_came &= member_is_present(member);
+            all_came &= node_state_is_present(node);
         }
         if (all_came || is_last_look)
             break;
         is_last_look = !process_pause_before(deadline);
     }
-    vec_each (member, &meeting->members) {
-        if (!member_is_present(member) && !meeting->absence.text[0])
-            error_set(&meeting->absence,
+    vec_each (node, &election->nodes) {
+        if (!node_state_is_present(node) && !election->absence.text[0])
+            error_set(&election->absence,
                       "the node %s did not come to %s, so files may be missing; it has failed, or "
                       "does not share that folder",
-                      member->node, rendezvous->folder);
+                      node->name, mailbox->folder);
     }
-    while (!member_is_present(first))
+    while (!node_state_is_present(first))
         first++;
     return first;
 }
 
-void meeting_open(struct meeting *meeting, struct job *job)
+void election_open(struct election *election, struct job *job)
 {
-    *meeting = (struct meeting){.job = job};
-    list_members(meeting);
-    struct member *self = meeting->self;
-    rendezvous_prepare(&meeting->rendezvous, job);
-    member_describe_self(job, meeting->rendezvous.host, stage_out_claim(job), &self->letter);
-    member_open(self);
-    rendezvous_open(&meeting->rendezvous, buffer_bytes(&self->letter), &meeting->absence);
-    meeting->leader = gather(meeting);
+    *election = (struct election){.job = job};
+    list_nodes(election);
+    struct node_state *self = election->self;
+    mailbox_prepare(&election->mailbox, job);
+    node_state_encode(job, election->mailbox.host, stage_out_lock(job), &self->message);
+    node_state_decode(self);
+    mailbox_open(&election->mailbox, buffer_bytes(&self->message), &election->absence);
+    election->leader = gather(election);
 }
 
-void meeting_close(struct meeting *meeting)
+void election_close(struct election *election)
 {
-    rendezvous_close(&meeting->rendezvous);
-    vec_each (member, &meeting->members)
-        buffer_free(&member->letter);
-    free(meeting->members.at);
+    mailbox_close(&election->mailbox);
+    vec_each (node, &election->nodes)
+        buffer_free(&node->message);
+    free(election->nodes.at);
 }
 
-void meeting_go_it_alone(struct meeting *meeting)
+void election_lead_alone(struct election *election)
 {
-    error_set(&meeting->absence, "the node %s failed during the merge", meeting->leader->node);
-    meeting->leader = meeting->self;
-    vec_each (member, &meeting->members) {
-        if (member != meeting->self) {
-            buffer_free(&member->letter);
-            *member = (struct member){.node = member->node};
+    error_set(&election->absence, "the node %s failed during the merge", election->leader->name);
+    election->leader = election->self;
+    vec_each (node, &election->nodes) {
+        if (node != election->self) {
+            buffer_free(&node->message);
+            *node = (struct node_state){.name = node->name};
         }
     }
 }
 
-size_t meeting_count_present(const struct meeting *meeting)
+size_t election_count_present(const struct election *election)
 {
     size_t present = 0;
-    vec_each (member, &meeting->members)
-        present += member_is_present(member);
+    vec_each (node, &election->nodes)
+        present += node_state_is_present(node);
     return present;
 }
 
-bool meeting_is_alone(const struct meeting *meeting)
+bool election_is_alone(const struct election *election)
 {
-    return meeting_count_present(meeting) == 1 && meeting->members.count > 1;
+    return election_count_present(election) == 1 && election->nodes.count > 1;
 }

@@ -4,22 +4,22 @@
 #include "spank/epilog/mailbox.h"
 #include "spank/epilog/node_state.h"
 
-struct meeting {
+struct election {
     struct job *job;
-    struct rendezvous rendezvous;
-    member_list members; /* in the order of the job's nodes */
-    struct member *self, *leader;
+    struct mailbox mailbox;
+    node_states nodes; /* in the order of the job's nodes */
+    struct node_state *self, *leader;
     struct error absence; /* why not all are here; empty if they are */
 };
 
 /* Returns when this node knows who leads; if that is itself, when it knows who has come. */
-void meeting_open(struct meeting *meeting, struct job *job);
-void meeting_close(struct meeting *meeting);
+void election_open(struct election *election, struct job *job);
+void election_close(struct election *election);
 
 /* For a node whose leader has failed: it leads now, and knows of no other. */
-void meeting_go_it_alone(struct meeting *meeting);
+void election_lead_alone(struct election *election);
 
-size_t meeting_count_present(const struct meeting *meeting);
+size_t election_count_present(const struct election *election);
 
 /* Whether the job has other nodes, and none of them is here. */
-bool meeting_is_alone(const struct meeting *meeting);
+bool election_is_alone(const struct election *election);

@@ -11,115 +11,117 @@
 static const double MERGE_SHARE = 0.6;
 
 /* The batch script's record is the best, since it names the job's output. */
-static void adopt_best_record(struct meeting *meeting, struct outcome *outcome)
+static void adopt_best_saved_env(struct election *election, struct merge_status *status)
 {
-    const struct member *best = NULL;
+    const struct node_state *best = NULL;
     int best_score = 0;
-    vec_each (member, &meeting->members) {
-        if (member->is_behind || !record_variable(member->record, RECORD_START))
+    vec_each (node, &election->nodes) {
+        if (node->is_stale || !argv_packed_getenv(node->saved_env, SAVED_START))
             continue;
-        int score = record_variable(member->record, RECORD_LOG) ? 2 : 1;
-        if (score > best_score || (score == best_score && member->outcome.size)) {
-            best = member;
+        int score = argv_packed_getenv(node->saved_env, SAVED_LOG) ? 2 : 1;
+        if (score > best_score || (score == best_score && node->status.size)) {
+            best = node;
             best_score = score;
         }
     }
     if (!best)
         return;
-    meeting->job->record.size = 0;
-    buffer_append(&meeting->job->record, best->record.data, best->record.size);
-    if (best->outcome.size)
-        outcome_decode(outcome, best->outcome);
+    election->job->saved_env.size = 0;
+    buffer_append(&election->job->saved_env, best->saved_env.data, best->saved_env.size);
+    if (best->status.size)
+        status_decode(status, best->status);
 }
 
-static void merge(const struct meeting *meeting, struct outcome *outcome)
+static void merge(const struct election *election, struct merge_status *status)
 {
-    const struct job *job = meeting->job;
+    const struct job *job = election->job;
     AUTO_VEC word_list hosts = {0};
-    vec_each (member, &meeting->members)
-        vec_append(&hosts, member->host);
-    if (!job->standing.is_known)
-        outcome_say(outcome, "h5concat: notice: Slurm's controller does not say how the job ended, "
-                             "so its output is marked as partial");
-    struct attempt attempt = {.has_job_failed = !job->standing.has_succeeded,
+    vec_each (node, &election->nodes)
+        vec_append(&hosts, node->host);
+    if (!job->state.is_known)
+        status_add_line(status,
+                        "h5concat: notice: Slurm's controller does not say how the job ended, "
+                        "so its output is marked as partial");
+    struct attempt attempt = {.has_job_failed = !job->state.has_succeeded,
                               .deadline = clock_seconds() + MERGE_SHARE * job_seconds_left(job),
-                              .rendezvous = &meeting->rendezvous,
+                              .mailbox = &election->mailbox,
                               .hosts = &hosts};
-    merge_attempt(job, &attempt, outcome);
+    run_engine(job, &attempt, status);
 }
 
-static void come_to_a_result(const struct meeting *meeting, struct outcome *outcome)
+static void decide_result(const struct election *election, struct merge_status *status)
 {
-    const struct job *job = meeting->job;
-    AUTO_FREE char *files = job_files_folder(job);
-    bool is_done = outcome->outputs.count > 0; /* by a last step whose launcher then failed */
+    const struct job *job = election->job;
+    AUTO_FREE char *files = job_data_folder(job);
+    bool is_done = status->outputs.count > 0; /* by a last step whose launcher then failed */
     if (!files && getenv(REQUEST_SWITCH)) {
-        outcome_fail(outcome, "the job had no folder in the buffer, since it ran no step or the "
-                              "buffer is out of order");
+        status_fail(status, "the job had no folder in the buffer, since it ran no step or the "
+                            "buffer is out of order");
     } else if (!files ||
-               ((is_done || !job->request.pattern) && !members_have_files(&meeting->members))) {
-        outcome->facts.result = is_done ? RESULT_MERGED : RESULT_NOTHING;
-    } else if (!job->standing.has_succeeded && job->settings.after_failure != AFTER_FAILURE_MERGE) {
-        outcome->facts.result = RESULT_SKIPPED;
-        outcome_say(
-            outcome,
+               ((is_done || !job->request.pattern) && !node_states_have_files(&election->nodes))) {
+        status->fields.result = is_done ? RESULT_MERGED : RESULT_NOTHING;
+    } else if (!job->state.has_succeeded && job->settings.after_failure != AFTER_FAILURE_MERGE) {
+        status->fields.result = RESULT_SKIPPED;
+        status_add_line(
+            status,
             "h5concat: notice: the job did not succeed, and this site does not merge such jobs");
     } else if (job->settings.stage == STAGE_STEP) {
-        outcome_fail(outcome, "this site merges only in a last step, which a job gets when its "
-                              "batch script ends in time");
-    } else if (meeting->absence.text[0]) {
-        outcome_fail(outcome, "%s", meeting->absence.text);
+        status_fail(status, "this site merges only in a last step, which a job gets when its "
+                            "batch script ends in time");
+    } else if (election->absence.text[0]) {
+        status_fail(status, "%s", election->absence.text);
     } else {
-        merge(meeting, outcome);
+        merge(election, status);
     }
 }
 
-static void lead(struct meeting *meeting)
+static void lead(struct election *election)
 {
-    struct job *job = meeting->job;
-    struct outcome outcome = {0};
-    members_mark_those_behind(&meeting->members);
-    adopt_best_record(meeting, &outcome);
-    if (job->request.pattern || members_have_files(&meeting->members))
+    struct job *job = election->job;
+    struct merge_status status = {0};
+    node_states_mark_stale(&election->nodes);
+    adopt_best_saved_env(election, &status);
+    if (job->request.pattern || node_states_have_files(&election->nodes))
         job_ask_controller(job);
-    if (outcome.facts.result == RESULT_PENDING)
-        come_to_a_result(meeting, &outcome);
-    clearing_lead(meeting, &outcome);
-    if (outcome.facts.result == RESULT_NOTHING && getenv(REQUEST_SWITCH) &&
-        !outcome.facts.files_copied)
-        outcome_say(&outcome, "h5concat: notice: the job left nothing to merge in $H5CONCAT_DIR");
-    outcome_tell_user(&outcome, job);
-    outcome_tell_admin(&outcome, job);
-    outcome_free(&outcome);
+    if (status.fields.result == RESULT_PENDING)
+        decide_result(election, &status);
+    stage_out_lead(election, &status);
+    if (status.fields.result == RESULT_NOTHING && getenv(REQUEST_SWITCH) &&
+        !status.fields.files_copied)
+        status_add_line(&status,
+                        "h5concat: notice: the job left nothing to merge in $H5CONCAT_DIR");
+    status_tell_user(&status, job);
+    status_tell_admin(&status, job);
+    status_free(&status);
 }
 
 /* False if the leader gave no order. */
-static bool follow(const struct meeting *meeting)
+static bool follow(const struct election *election)
 {
-    const struct job *job = meeting->job;
-    const struct rendezvous *rendezvous = &meeting->rendezvous;
+    const struct job *job = election->job;
+    const struct mailbox *mailbox = &election->mailbox;
     AUTO_BUFFER struct buffer order = {0};
     bool has_order, is_led = true;
-    while (!(has_order = letter_read(rendezvous->folder, job->node, LETTER_ORDER, &order)) &&
+    while (!(has_order = mailbox_read(mailbox->folder, job->node, MESSAGE_ORDER, &order)) &&
            is_led) {
-        launcher_serve_agent(rendezvous);
-        is_led = rendezvous_is_alive(rendezvous, meeting->leader->node) &&
+        mpiexec_agent_serve(mailbox);
+        is_led = mailbox_is_alive(mailbox, election->leader->name) &&
                  process_pause_before(job->deadline);
     }
     process_end_all();
     if (has_order)
-        clearing_follow(meeting, buffer_bytes(&order));
+        stage_out_follow(election, buffer_bytes(&order));
     return has_order;
 }
 
 void epilog_run(struct job *job)
 {
-    struct meeting meeting;
-    meeting_open(&meeting, job);
-    if (meeting.leader != meeting.self && !follow(&meeting))
-        meeting_go_it_alone(&meeting);
+    struct election election;
+    election_open(&election, job);
+    if (election.leader != election.self && !follow(&election))
+        election_lead_alone(&election);
     /* A failed node runs its epilog when it comes back, and then mostly has nothing to say. */
-    if (meeting.leader == meeting.self && (job->folder || !meeting_is_alone(&meeting)))
-        lead(&meeting);
-    meeting_close(&meeting);
+    if (election.leader == election.self && (job->folder || !election_is_alone(&election)))
+        lead(&election);
+    election_close(&election);
 }

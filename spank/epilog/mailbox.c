@@ -20,19 +20,19 @@ enum {
     PRIVATE_FOLDER_PATIENCE = 5,
 };
 
-static char *letter_path(const char *folder, const char *name, const char *kind)
+static char *message_path(const char *folder, const char *name, const char *kind)
 {
     return text_format("%s/%s.%s", folder, name, kind);
 }
 
-bool letter_post(const char *folder, const char *name, const char *kind, struct bytes contents)
+bool mailbox_post(const char *folder, const char *name, const char *kind, struct bytes contents)
 {
-    AUTO_FREE char *path = letter_path(folder, name, kind);
+    AUTO_FREE char *path = message_path(folder, name, kind);
     return file_post(path, contents);
 }
 
 /* A letter can be a command, so it counts only if no other user can have written it. */
-static int open_letter(const char *folder, const char *name, const char *kind, struct stat *status)
+static int open_message(const char *folder, const char *name, const char *kind, struct stat *status)
 {
     /* Opening the folder also makes a network file system forget that the letter was not there. */
     AUTO_CLOSE int folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -47,17 +47,17 @@ static int open_letter(const char *folder, const char *name, const char *kind, s
     return -1;
 }
 
-bool letter_read(const char *folder, const char *name, const char *kind, struct buffer *contents)
+bool mailbox_read(const char *folder, const char *name, const char *kind, struct buffer *contents)
 {
     struct stat status;
-    AUTO_CLOSE int fd = open_letter(folder, name, kind, &status);
+    AUTO_CLOSE int fd = open_message(folder, name, kind, &status);
     return fd >= 0 &&
            read_at(fd, buffer_resize(contents, (size_t)status.st_size), (size_t)status.st_size, 0);
 }
 
-void letter_discard(const char *folder, const char *name, const char *kind)
+void mailbox_discard(const char *folder, const char *name, const char *kind)
 {
-    AUTO_FREE char *path = letter_path(folder, name, kind);
+    AUTO_FREE char *path = message_path(folder, name, kind);
     unlink(path);
 }
 
@@ -72,70 +72,69 @@ static double patience(const struct job *job)
 }
 
 /* A tmpfs is one node's own, so nobody else will come. */
-double rendezvous_arrival_time(const struct rendezvous *rendezvous)
+double mailbox_arrival_seconds(const struct mailbox *mailbox)
 {
     struct statfs system;
-    const struct job *job = rendezvous->job;
-    bool is_private = statfs(rendezvous->folder, &system) == 0 && system.f_type == TMPFS_MAGIC;
+    const struct job *job = mailbox->job;
+    bool is_private = statfs(mailbox->folder, &system) == 0 && system.f_type == TMPFS_MAGIC;
     /* A node whose tasks ignore SIGTERM starts its epilog this much later. */
-    const slurm_conf_t *slurm = controller_settings();
+    const slurm_conf_t *slurm = slurm_api_config();
     double kill_wait = slurm ? slurm->kill_wait : 0;
     return at_most_a_third(job, is_private ? PRIVATE_FOLDER_PATIENCE : kill_wait + patience(job));
 }
 
 /* Both times are the file server's, so the nodes' clocks do not matter. */
-bool rendezvous_is_alive(const struct rendezvous *rendezvous, const char *node)
+bool mailbox_is_alive(const struct mailbox *mailbox, const char *node)
 {
     struct stat theirs, ours;
-    AUTO_CLOSE int their_fd = open_letter(rendezvous->folder, node, LETTER_HERE, &theirs);
-    AUTO_CLOSE int our_fd =
-        open_letter(rendezvous->folder, rendezvous->job->node, LETTER_HERE, &ours);
+    AUTO_CLOSE int their_fd = open_message(mailbox->folder, node, MESSAGE_HERE, &theirs);
+    AUTO_CLOSE int our_fd = open_message(mailbox->folder, mailbox->job->node, MESSAGE_HERE, &ours);
     return their_fd >= 0 && our_fd >= 0 &&
-           difftime(ours.st_mtime, theirs.st_mtime) <= patience(rendezvous->job);
+           difftime(ours.st_mtime, theirs.st_mtime) <= patience(mailbox->job);
 }
 
 static void *beat(void *context)
 {
-    struct rendezvous *rendezvous = context;
-    for (unsigned beats = 1; rendezvous->is_beating; beats++) {
+    struct mailbox *mailbox = context;
+    for (unsigned beats = 1; mailbox->is_beating; beats++) {
         poll(NULL, 0, BEAT_MS);
         if (beats % BEATS_PER_TOUCH == 0)
-            utimensat(AT_FDCWD, rendezvous->here, NULL, 0);
+            utimensat(AT_FDCWD, mailbox->here, NULL, 0);
     }
     return NULL;
 }
 
-static void discard_own_letters(const struct rendezvous *rendezvous)
+static void discard_own_messages(const struct mailbox *mailbox)
 {
-    letter_discard(rendezvous->folder, rendezvous->host, LETTER_LAUNCH);
-    letter_discard(rendezvous->folder, rendezvous->job->node, LETTER_ORDER);
-    letter_discard(rendezvous->folder, rendezvous->job->node, LETTER_HERE);
+    mailbox_discard(mailbox->folder, mailbox->host, MESSAGE_LAUNCH);
+    mailbox_discard(mailbox->folder, mailbox->job->node, MESSAGE_ORDER);
+    mailbox_discard(mailbox->folder, mailbox->job->node, MESSAGE_HERE);
 }
 
-static bool enter(struct rendezvous *rendezvous, const char *parent, struct bytes here)
+static bool enter(struct mailbox *mailbox, const char *parent, struct bytes here)
 {
     struct stat status;
-    if (!make_folders(parent) || (mkdir(rendezvous->folder, 0700) != 0 && errno != EEXIST) ||
-        lstat(rendezvous->folder, &status) != 0)
+    if (!make_folders(parent) || (mkdir(mailbox->folder, 0700) != 0 && errno != EEXIST) ||
+        lstat(mailbox->folder, &status) != 0)
         return false;
     errno = EPERM;
     if (!S_ISDIR(status.st_mode) || status.st_uid != getuid() || (status.st_mode & 077))
         return false;
-    discard_own_letters(rendezvous);
-    letter_discard(rendezvous->folder, rendezvous->job->node, LETTER_REPORT);
-    return letter_post(rendezvous->folder, rendezvous->job->node, LETTER_HERE, here);
+    discard_own_messages(mailbox);
+    mailbox_discard(mailbox->folder, mailbox->job->node, MESSAGE_REPORT);
+    return mailbox_post(mailbox->folder, mailbox->job->node, MESSAGE_HERE, here);
 }
 
-void rendezvous_prepare(struct rendezvous *rendezvous, const struct job *job)
+void mailbox_prepare(struct mailbox *mailbox, const struct job *job)
 {
-    rendezvous->job = job;
-    gethostname(rendezvous->host, sizeof rendezvous->host - 1);
-    *strchrnul(rendezvous->host, '.') = '\0';
+    mailbox->job = job;
+    gethostname(mailbox->host, sizeof mailbox->host - 1);
+    *strchrnul(mailbox->host, '.') = '\0';
 }
 
-bool rendezvous_open(struct rendezvous *rendezvous, struct bytes here, struct error *error)
+bool mailbox_open(struct mailbox *mailbox, struct bytes here, struct error *error)
 {
-    const struct job *job = rendezvous->job;
+    const struct job *job = mailbox->job;
     if (job->nodes.count == 1)
         return true;
 
@@ -147,34 +146,34 @@ bool rendezvous_open(struct rendezvous *rendezvous, struct bytes here, struct er
         job_fixed_folder(job, job->request.output ? job->request.output : "", "%{$");
     AUTO_FREE char *name = text_format(".h5concat-%s", job->id);
     const char *const parents[] = {outputs, job_work_dir(job), getenv("HOME")};
-    for (size_t i = 0; !rendezvous->folder; i++) {
+    for (size_t i = 0; !mailbox->folder; i++) {
         if (i == COUNT_OF(parents) || !parents[i])
             return fail(error,
                         "the nodes cannot meet in %s: %s; choose an output in a folder of yours "
                         "that they share",
                         outputs, strerror(errno));
-        rendezvous->folder = path_join(parents[i], name);
-        if (!enter(rendezvous, parents[i], here)) {
-            free(rendezvous->folder);
-            rendezvous->folder = NULL;
+        mailbox->folder = path_join(parents[i], name);
+        if (!enter(mailbox, parents[i], here)) {
+            free(mailbox->folder);
+            mailbox->folder = NULL;
         }
     }
-    rendezvous->here = letter_path(rendezvous->folder, job->node, LETTER_HERE);
-    rendezvous->is_beating = true;
-    if (pthread_create(&rendezvous->heart, NULL, beat, rendezvous) != 0)
-        rendezvous->is_beating = false;
+    mailbox->here = message_path(mailbox->folder, job->node, MESSAGE_HERE);
+    mailbox->is_beating = true;
+    if (pthread_create(&mailbox->heart, NULL, beat, mailbox) != 0)
+        mailbox->is_beating = false;
     return true;
 }
 
 /* Whoever leaves last finds the folder empty. */
-void rendezvous_close(struct rendezvous *rendezvous)
+void mailbox_close(struct mailbox *mailbox)
 {
-    if (atomic_exchange(&rendezvous->is_beating, false))
-        pthread_join(rendezvous->heart, NULL);
-    if (rendezvous->folder) {
-        discard_own_letters(rendezvous);
-        rmdir(rendezvous->folder);
+    if (atomic_exchange(&mailbox->is_beating, false))
+        pthread_join(mailbox->heart, NULL);
+    if (mailbox->folder) {
+        discard_own_messages(mailbox);
+        rmdir(mailbox->folder);
     }
-    free(rendezvous->folder);
-    free(rendezvous->here);
+    free(mailbox->folder);
+    free(mailbox->here);
 }

@@ -9,12 +9,12 @@
 
 #include "spank/job/job.h"
 
-#define LETTER_HERE "here"     /* from each node: who it is and what it has */
-#define LETTER_LAUNCH "launch" /* to a host: the command of its MPI daemon */
-#define LETTER_ORDER "order"   /* to a node: what to do with its files */
-#define LETTER_REPORT "report" /* from a node: what it did */
+#define MESSAGE_HERE "here"     /* from each node: who it is and what it has */
+#define MESSAGE_LAUNCH "launch" /* to a host: the command of its MPI daemon */
+#define MESSAGE_ORDER "order"   /* to a node: what to do with its files */
+#define MESSAGE_REPORT "report" /* from a node: what it did */
 
-struct rendezvous {
+struct mailbox {
     const struct job *job;
     char *folder; /* NULL if there is no meeting */
     char *here;
@@ -24,18 +24,18 @@ struct rendezvous {
 };
 
 /* Sets `job` and `host`. */
-void rendezvous_prepare(struct rendezvous *rendezvous, const struct job *job);
+void mailbox_prepare(struct mailbox *mailbox, const struct job *job);
 
 /* Posts `here`. A job on one node needs no folder, and gets none. */
-bool rendezvous_open(struct rendezvous *rendezvous, struct bytes here, struct error *error);
-void rendezvous_close(struct rendezvous *rendezvous);
+bool mailbox_open(struct mailbox *mailbox, struct bytes here, struct error *error);
+void mailbox_close(struct mailbox *mailbox);
 
 /* How long to wait for the other nodes to come. */
-double rendezvous_arrival_time(const struct rendezvous *rendezvous);
+double mailbox_arrival_seconds(const struct mailbox *mailbox);
 
 /* Whether a node has touched its HERE of late. One from an earlier run of the job has not. */
-bool rendezvous_is_alive(const struct rendezvous *rendezvous, const char *node);
+bool mailbox_is_alive(const struct mailbox *mailbox, const char *node);
 
-bool letter_post(const char *folder, const char *name, const char *kind, struct bytes contents);
-bool letter_read(const char *folder, const char *name, const char *kind, struct buffer *contents);
-void letter_discard(const char *folder, const char *name, const char *kind);
+bool mailbox_post(const char *folder, const char *name, const char *kind, struct bytes contents);
+bool mailbox_read(const char *folder, const char *name, const char *kind, struct buffer *contents);
+void mailbox_discard(const char *folder, const char *name, const char *kind);

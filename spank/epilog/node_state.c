@@ -8,65 +8,65 @@
 #include "util/id_table.h"
 #include "util/paths.h"
 
-void member_describe_self(const struct job *job, const char *host, bool is_keeper,
-                          struct buffer *letter)
+void node_state_encode(const struct job *job, const char *host, bool holds_lock,
+                       struct buffer *message)
 {
-    AUTO_BUFFER struct buffer outcome = {0};
+    AUTO_BUFFER struct buffer status = {0};
     AUTO_BUFFER struct buffer encoded_names = {0};
     AUTO_STRINGS strings names = {0};
-    if (is_keeper) {
-        AUTO_FREE char *path = path_join(job->folder, FOLDER_OUTCOME);
-        file_read(path, &outcome);
-        stage_out_list(job, &names);
+    if (holds_lock) {
+        AUTO_FREE char *path = path_join(job->folder, JOB_FILES_STATUS);
+        file_read(path, &status);
+        job_list_files(job, &names);
     }
     vec_each (name, &names)
         put_string(&encoded_names, *name);
-    put_string(letter, host);
-    put_u64(letter, (uint64_t)job->run);
-    put_u64(letter, is_keeper);
-    put_bytes(letter, buffer_bytes(&job->record));
-    put_bytes(letter, buffer_bytes(&outcome));
-    put_bytes(letter, buffer_bytes(&encoded_names));
+    put_string(message, host);
+    put_u64(message, (uint64_t)job->run);
+    put_u64(message, holds_lock);
+    put_bytes(message, buffer_bytes(&job->saved_env));
+    put_bytes(message, buffer_bytes(&status));
+    put_bytes(message, buffer_bytes(&encoded_names));
 }
 
-void member_open(struct member *member)
+void node_state_decode(struct node_state *node)
 {
-    struct bytes rest = buffer_bytes(&member->letter);
-    member->host = get_string(&rest);
-    member->run = (int64_t)get_u64(&rest);
-    member->is_keeper = get_u64(&rest);
-    member->record = get_bytes(&rest);
-    member->outcome = get_bytes(&rest);
-    member->names = get_bytes(&rest);
+    struct bytes rest = buffer_bytes(&node->message);
+    node->host = get_string(&rest);
+    node->run = (int64_t)get_u64(&rest);
+    node->holds_lock = get_u64(&rest);
+    node->saved_env = get_bytes(&rest);
+    node->status = get_bytes(&rest);
+    node->names = get_bytes(&rest);
 }
 
-void members_mark_those_behind(member_list *members)
+void node_states_mark_stale(node_states *nodes)
 {
     int64_t latest = 0;
-    vec_each (member, members)
-        latest = member->run > latest ? member->run : latest;
-    vec_each (member, members) {
-        member->is_behind = member->run < latest;
-        if (member->is_behind)
-            member->names.size = 0;
+    vec_each (node, nodes)
+        latest = node->run > latest ? node->run : latest;
+    vec_each (node, nodes) {
+        node->is_stale = node->run < latest;
+        if (node->is_stale)
+            node->names.size = 0;
     }
 }
 
-bool members_have_files(const member_list *members)
+bool node_states_have_files(const node_states *nodes)
 {
-    vec_each (member, members) {
-        if (member->names.size)
+    vec_each (node, nodes) {
+        if (node->names.size)
             return true;
     }
     return false;
 }
 
-bool members_have_namesakes(const member_list *members)
+bool node_states_have_name_clash(const node_states *nodes)
 {
     struct id_table names = {0};
     size_t count = 0;
-    vec_each (member, members) {
-        for (struct bytes rest = member->names; rest.size; count++) {
+    vec_each (node, nodes) {
+        for (struct bytes rest = node->names; rest.size; count++) {
             struct bytes name = get_bytes(&rest);
             id_table_add(&names, name.data, name.size);
         }

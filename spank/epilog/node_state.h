@@ -3,33 +3,33 @@
 
 #include "spank/job/job.h"
 
-struct member {
-    const char *node;
-    struct buffer letter; /* empty if the node has not come; the rest points into it */
+struct node_state {
+    const char *name;
+    struct buffer message; /* empty if the node has not come; the rest points into it */
     const char *host;
     int64_t run;
-    bool is_keeper;
-    bool is_behind; /* all that it has is from an earlier run than another's */
-    struct bytes record, outcome;
+    bool holds_lock;
+    bool is_stale; /* all that it has is from an earlier run than another's */
+    struct bytes saved_env, status;
     struct bytes names; /* of the files that it keeps, as strings */
 };
-typedef VEC(struct member) member_list;
+typedef VEC(struct node_state) node_states;
 
-static inline bool member_is_present(const struct member *member)
+static inline bool node_state_is_present(const struct node_state *node)
 {
-    return member->letter.size > 0;
+    return node->message.size > 0;
 }
 
-void member_describe_self(const struct job *job, const char *host, bool is_keeper,
-                          struct buffer *letter);
+void node_state_encode(const struct job *job, const char *host, bool holds_lock,
+                       struct buffer *message);
 
 /* Fills in the rest from `letter`. */
-void member_open(struct member *member);
+void node_state_decode(struct node_state *node);
 
 /* Their files then count for nothing here. */
-void members_mark_those_behind(member_list *members);
+void node_states_mark_stale(node_states *nodes);
 
-bool members_have_files(const member_list *members);
+bool node_states_have_files(const node_states *nodes);
 
 /* Whether two nodes have a file of one name, so that their copies need a folder each. */
-bool members_have_namesakes(const member_list *members);
+bool node_states_have_name_clash(const node_states *nodes);

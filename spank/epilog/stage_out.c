@@ -18,20 +18,20 @@
 #define BLOCK_BYTES (8 * MIB)
 
 enum {
-    MAX_NAMESAKES = 100,
+    MAX_NUMBERED_NAMES = 100,
     RESERVED_SECONDS = 1 /* to say what was left */
 };
 
-bool stage_out_claim(const struct job *job)
+bool stage_out_lock(const struct job *job)
 {
-    AUTO_FREE char *keeper = job->folder ? path_join(job->folder, FOLDER_KEEPER) : NULL;
+    AUTO_FREE char *keeper = job->folder ? path_join(job->folder, JOB_FILES_LOCK) : NULL;
     /* On a full buffer no claim can be made, and then each node does the work. */
     return keeper && (mkdir(keeper, 0700) == 0 || (errno != EEXIST && errno != ENOENT));
 }
 
-void stage_out_list(const struct job *job, strings *names)
+void job_list_files(const struct job *job, strings *names)
 {
-    AUTO_FREE char *files = path_join(job->folder, FOLDER_FILES);
+    AUTO_FREE char *files = path_join(job->folder, JOB_FILES_DATA);
     list_files(files, names);
 }
 
@@ -52,13 +52,13 @@ static bool copy_contents(int from, int to, uint64_t size, double deadline)
 }
 
 /* `is_whole` tells whether the copy has all that the file will ever have. */
-static bool copy_file(const char *source, const char *draft, double deadline, bool *is_whole)
+static bool copy_file(const char *source, const char *temp_file, double deadline, bool *is_whole)
 {
     struct stat before, after;
     AUTO_CLOSE int from = open(source, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
     if (from < 0 || fstat(from, &before) != 0)
         return false;
-    int to = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, before.st_mode & 0777);
+    int to = open(temp_file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, before.st_mode & 0777);
     bool ok = to >= 0 && copy_contents(from, to, (uint64_t)before.st_size, deadline) &&
               futimens(to, (struct timespec[]){before.st_atim, before.st_mtim}) == 0 &&
               fsync(to) == 0;
@@ -74,26 +74,26 @@ static bool copy_file(const char *source, const char *draft, double deadline, bo
     return ok;
 }
 
-static bool copy_link(const char *source, const char *draft)
+static bool copy_link(const char *source, const char *temp_file)
 {
     char target[PATH_MAX] = "";
-    return readlink(source, target, sizeof target - 1) >= 0 && symlink(target, draft) == 0;
+    return readlink(source, target, sizeof target - 1) >= 0 && symlink(target, temp_file) == 0;
 }
 
 /* Nothing at the destination is ever replaced: a second file of a name becomes NAME.~2~. */
-static bool give_name(const char *draft, const char *path)
+static bool rename_to_free_name(const char *temp_file, const char *path)
 {
-    bool ok = rename_no_replace(draft, path);
-    for (int number = 2; !ok && errno == EEXIST && number <= MAX_NAMESAKES; number++) {
-        AUTO_FREE char *namesake = text_format("%s.~%d~", path, number);
-        ok = rename_no_replace(draft, namesake);
+    bool ok = rename_no_replace(temp_file, path);
+    for (int number = 2; !ok && errno == EEXIST && number <= MAX_NUMBERED_NAMES; number++) {
+        AUTO_FREE char *numbered = text_format("%s.~%d~", path, number);
+        ok = rename_no_replace(temp_file, numbered);
     }
     return ok && sync_folder_of(path);
 }
 
 /* Returns why the file is still in the buffer, or NULL. */
 static const char *dispose(const char *source, const char *copy, enum disposal disposal,
-                           double deadline, struct tally *tally)
+                           double deadline, struct stage_out_report *report)
 {
     struct stat status;
     if (lstat(source, &status) != 0)
@@ -105,21 +105,21 @@ static const char *dispose(const char *source, const char *copy, enum disposal d
 
     bool is_hdf5 = S_ISREG(status.st_mode) && is_hdf5_file(source);
     if (disposal == DISPOSAL_DELETE && !is_hdf5) {
-        tally->deleted++;
+        report->deleted++;
     } else if (S_ISREG(status.st_mode) || S_ISLNK(status.st_mode)) { /* a pipe holds nothing */
         AUTO_FREE char *folder = path_folder(copy);
-        AUTO_FREE char *draft = path_temporary(copy);
+        AUTO_FREE char *temp_file = path_temporary(copy);
         bool is_whole = true;
         if (!make_folders(folder) ||
-            !(S_ISLNK(status.st_mode) ? copy_link(source, draft)
-                                      : copy_file(source, draft, deadline, &is_whole)) ||
-            !give_name(draft, copy)) {
+            !(S_ISLNK(status.st_mode) ? copy_link(source, temp_file)
+                                      : copy_file(source, temp_file, deadline, &is_whole)) ||
+            !rename_to_free_name(temp_file, copy)) {
             int cause = errno;
-            unlink(draft);
+            unlink(temp_file);
             return cause == ETIME ? "the time was up" : strerror(cause);
         }
-        tally->copied++;
-        tally->copied_hdf5 += is_hdf5;
+        report->copied++;
+        report->copied_hdf5 += is_hdf5;
         if (!is_whole)
             return "it is still being written";
         if (disposal == DISPOSAL_COPY)
@@ -138,7 +138,7 @@ static int remove_if_empty(const char *path, const struct stat *status, int kind
 
 static void remove_bookkeeping(const struct job *job)
 {
-    static const char *const names[] = {FOLDER_RECORD, FOLDER_OUTCOME, FOLDER_KEEPER};
+    static const char *const names[] = {JOB_FILES_SAVED_ENV, JOB_FILES_STATUS, JOB_FILES_LOCK};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         AUTO_FREE char *path = path_join(job->folder, names[i]);
         remove(path);
@@ -147,28 +147,29 @@ static void remove_bookkeeping(const struct job *job)
         rmdir(job->folder);
 }
 
-struct tally stage_out(const struct job *job, enum disposal disposal, const char *destination)
+struct stage_out_report stage_out(const struct job *job, enum disposal disposal,
+                                  const char *destination)
 {
-    struct tally tally = {0};
+    struct stage_out_report report = {0};
     AUTO_STRINGS strings names = {0};
-    AUTO_FREE char *files = path_join(job->folder, FOLDER_FILES);
-    stage_out_list(job, &names);
+    AUTO_FREE char *files = path_join(job->folder, JOB_FILES_DATA);
+    job_list_files(job, &names);
     vec_each (name, &names) {
         AUTO_FREE char *source = path_join(files, *name);
         AUTO_FREE char *copy = path_join(destination, *name);
         const char *reason =
-            dispose(source, copy, disposal, job->deadline - RESERVED_SECONDS, &tally);
-        if (reason && tally.left++ == 0)
-            snprintf(tally.trouble, sizeof tally.trouble, "%s: %s", source, reason);
+            dispose(source, copy, disposal, job->deadline - RESERVED_SECONDS, &report);
+        if (reason && report.left++ == 0)
+            snprintf(report.trouble, sizeof report.trouble, "%s: %s", source, reason);
     }
     nftw(files, remove_if_empty, 16, FTW_DEPTH | FTW_PHYS);
     struct stat status;
-    if (!tally.left && lstat(files, &status) == 0 &&
+    if (!report.left && lstat(files, &status) == 0 &&
         !(S_ISLNK(status.st_mode) && unlink(files) == 0)) {
-        tally.left = 1;
-        snprintf(tally.trouble, sizeof tally.trouble, "%s: it cannot be read, or has gained a file",
-                 files);
+        report.left = 1;
+        snprintf(report.trouble, sizeof report.trouble,
+                 "%s: it cannot be read, or has gained a file", files);
     }
     remove_bookkeeping(job);
-    return tally;
+    return report;
 }

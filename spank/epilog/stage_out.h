@@ -11,15 +11,16 @@ enum disposal {
     DISPOSAL_DELETE,    /* but move HDF5 files, which may be a set that was not recognised */
 };
 
-struct tally {
+struct stage_out_report {
     uint64_t copied, copied_hdf5, deleted, left;
     char trouble[512]; /* the first reason why a file was left */
 };
 
 /* Whether this node is the one to empty its folder, which others may share. */
-bool stage_out_claim(const struct job *job);
+bool stage_out_lock(const struct job *job);
 
 /* The paths in the folder's $H5CONCAT_DIR. */
-void stage_out_list(const struct job *job, strings *names);
+void job_list_files(const struct job *job, strings *names);
 
-struct tally stage_out(const struct job *job, enum disposal disposal, const char *destination);
+struct stage_out_report stage_out(const struct job *job, enum disposal disposal,
+                                  const char *destination);

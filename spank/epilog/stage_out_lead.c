@@ -11,106 +11,106 @@ enum {
     MAX_NODE_LINES = 8
 };
 
-static struct tally carry_out(const struct meeting *meeting, struct bytes order)
+static struct stage_out_report carry_out(const struct election *election, struct bytes order)
 {
     enum disposal disposal = (enum disposal)get_u64(&order);
-    return meeting->self->is_keeper ? stage_out(meeting->job, disposal, get_string(&order))
-                                    : (struct tally){0};
+    return election->self->holds_lock ? stage_out(election->job, disposal, get_string(&order))
+                                      : (struct stage_out_report){0};
 }
 
-void clearing_follow(const struct meeting *meeting, struct bytes order)
+void stage_out_follow(const struct election *election, struct bytes order)
 {
-    struct tally tally = carry_out(meeting, order);
-    letter_post(meeting->rendezvous.folder, meeting->job->node, LETTER_REPORT,
-                (struct bytes){(unsigned char *)&tally, sizeof tally});
+    struct stage_out_report report = carry_out(election, order);
+    mailbox_post(election->mailbox.folder, election->job->node, MESSAGE_REPORT,
+                 (struct bytes){(unsigned char *)&report, sizeof report});
 }
 
-static void add_tally(struct outcome *outcome, const char *node, const struct tally *tally)
+static void add_report(struct merge_status *status, const char *node,
+                       const struct stage_out_report *report)
 {
-    outcome->facts.files_copied += tally->copied;
-    outcome->facts.hdf5_files_copied += tally->copied_hdf5;
-    outcome->facts.files_deleted += tally->deleted;
-    if (tally->left && outcome->facts.files_left < MAX_NODE_LINES)
-        outcome_say(outcome, "h5concat: notice: %s still has %s in its buffer (%s)", node,
-                    label_count(tally->left, "file").text, tally->trouble);
-    outcome->facts.files_left += tally->left;
+    status->fields.files_copied += report->copied;
+    status->fields.hdf5_files_copied += report->copied_hdf5;
+    status->fields.files_deleted += report->deleted;
+    if (report->left && status->fields.files_left < MAX_NODE_LINES)
+        status_add_line(status, "h5concat: notice: %s still has %s in its buffer (%s)", node,
+                        label_count(report->left, "file").text, report->trouble);
+    status->fields.files_left += report->left;
 }
 
-static void collect_report(struct meeting *meeting, const struct member *member,
-                           struct outcome *outcome)
+static void collect_report(struct election *election, const struct node_state *node,
+                           struct merge_status *status)
 {
-    const char *folder = meeting->rendezvous.folder;
-    AUTO_BUFFER struct buffer report = {0};
+    const char *folder = election->mailbox.folder;
+    AUTO_BUFFER struct buffer message = {0};
     for (bool is_alive = true;
-         !letter_read(folder, member->node, LETTER_REPORT, &report) && is_alive;)
-        is_alive = rendezvous_is_alive(&meeting->rendezvous, member->node) &&
-                   process_pause_before(meeting->job->deadline);
-    struct tally tally = {.left = member->names.size > 0,
-                          .trouble = "or more: the node did not report back"};
-    if (report.size == sizeof tally)
-        memcpy(&tally, report.data, sizeof tally);
-    letter_discard(folder, member->node, LETTER_REPORT);
-    add_tally(outcome, member->node, &tally);
+         !mailbox_read(folder, node->name, MESSAGE_REPORT, &message) && is_alive;)
+        is_alive = mailbox_is_alive(&election->mailbox, node->name) &&
+                   process_pause_before(election->job->deadline);
+    struct stage_out_report report = {.left = node->names.size > 0,
+                                      .trouble = "or more: the node did not report back"};
+    if (message.size == sizeof report)
+        memcpy(&report, message.data, sizeof report);
+    mailbox_discard(folder, node->name, MESSAGE_REPORT);
+    add_report(status, node->name, &report);
 }
 
-static void sum_up(struct outcome *outcome)
+static void sum_up(struct merge_status *status)
 {
-    struct label files = label_count(outcome->facts.files_copied, "file");
-    if (outcome->facts.files_deleted)
-        outcome_say(outcome, "h5concat: deleted %s that no merge took, as this site does",
-                    label_count(outcome->facts.files_deleted, "file").text);
-    if (!outcome->facts.files_copied) {
-        free(outcome->copied_to);
-        free(outcome->retry);
-        outcome->copied_to = outcome->retry = NULL;
-    } else if (!outcome_needs_rescue(outcome)) {
-        outcome_say(outcome, "h5concat: moved %s, unchanged, to %s", files.text,
-                    outcome->copied_to);
-        if (outcome->outputs.count && outcome->facts.hdf5_files_copied > outcome->outputs_in_buffer)
-            outcome_say(
-                outcome,
+    struct label files = label_count(status->fields.files_copied, "file");
+    if (status->fields.files_deleted)
+        status_add_line(status, "h5concat: deleted %s that no merge took, as this site does",
+                        label_count(status->fields.files_deleted, "file").text);
+    if (!status->fields.files_copied) {
+        free(status->copied_to);
+        free(status->retry);
+        status->copied_to = status->retry = NULL;
+    } else if (!status_needs_rescue(status)) {
+        status_add_line(status, "h5concat: moved %s, unchanged, to %s", files.text,
+                        status->copied_to);
+        if (status->outputs.count && status->fields.hdf5_files_copied > status->outputs_in_buffer)
+            status_add_line(
+                status,
                 "h5concat: notice: if one of those refers to the merged inputs, by a virtual "
                 "dataset or an external link, it no longer finds them; read the merged file");
     } else {
-        outcome_say(outcome, "h5concat: saved %s, unmerged, in %s", files.text, outcome->copied_to);
-        if (outcome->retry)
-            outcome_say(outcome, "h5concat: to try again: %s", outcome->retry);
+        status_add_line(status, "h5concat: saved %s, unmerged, in %s", files.text,
+                        status->copied_to);
+        if (status->retry)
+            status_add_line(status, "h5concat: to try again: %s", status->retry);
     }
 }
 
-void clearing_lead(struct meeting *meeting, struct outcome *outcome)
+void stage_out_lead(struct election *election, struct merge_status *status)
 {
-    bool has_folder_per_node = members_have_namesakes(&meeting->members);
+    bool has_folder_per_node = node_states_have_name_clash(&election->nodes);
     enum disposal disposal =
-        rescue_plan(meeting->job, meeting->rendezvous.folder, has_folder_per_node, outcome);
-    outcome->is_aside = meeting_is_alone(meeting) && !meeting->self->outcome.size;
-    if (meeting_is_alone(meeting) && disposal == DISPOSAL_MOVE)
+        stage_out_plan(election->job, election->mailbox.folder, has_folder_per_node, status);
+    status->is_from_lone_node = election_is_alone(election) && !election->self->status.size;
+    if (election_is_alone(election) && disposal == DISPOSAL_MOVE)
         disposal = DISPOSAL_COPY;
     /* With a node missing, a retry would merge a part of the set. */
-    if (meeting_count_present(meeting) < meeting->members.count) {
-        free(outcome->retry);
-        outcome->retry = NULL;
+    if (election_count_present(election) < election->nodes.count) {
+        free(status->retry);
+        status->retry = NULL;
     }
 
     AUTO_BUFFER struct buffer own_order = {0};
-    vec_each (member, &meeting->members) {
-        AUTO_FREE char *destination = has_folder_per_node
-                                          ? path_join(outcome->copied_to, member->node)
-                                          : xstrdup(outcome->copied_to);
+    vec_each (node, &election->nodes) {
+        AUTO_FREE char *destination = has_folder_per_node ? path_join(status->copied_to, node->name)
+                                                          : xstrdup(status->copied_to);
         AUTO_BUFFER struct buffer order = {0};
-        put_u64(&order, member->is_behind ? DISPOSAL_PASS_OVER : disposal);
+        put_u64(&order, node->is_stale ? DISPOSAL_PASS_OVER : disposal);
         put_string(&order, destination);
-        if (member == meeting->self)
+        if (node == election->self)
             buffer_append(&own_order, order.data, order.size);
-        else if (member_is_present(member))
-            letter_post(meeting->rendezvous.folder, member->node, LETTER_ORDER,
-                        buffer_bytes(&order));
+        else if (node_state_is_present(node))
+            mailbox_post(election->mailbox.folder, node->name, MESSAGE_ORDER, buffer_bytes(&order));
     }
-    struct tally tally = carry_out(meeting, buffer_bytes(&own_order));
-    add_tally(outcome, meeting->job->node, &tally);
-    vec_each (member, &meeting->members) {
-        if (member != meeting->self && member_is_present(member))
-            collect_report(meeting, member, outcome);
+    struct stage_out_report report = carry_out(election, buffer_bytes(&own_order));
+    add_report(status, election->job->node, &report);
+    vec_each (node, &election->nodes) {
+        if (node != election->self && node_state_is_present(node))
+            collect_report(election, node, status);
     }
-    sum_up(outcome);
+    sum_up(status);
 }

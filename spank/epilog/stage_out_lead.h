@@ -4,7 +4,7 @@
 #include "spank/epilog/election.h"
 #include "spank/job/status.h"
 
-void clearing_lead(struct meeting *meeting, struct outcome *outcome);
+void stage_out_lead(struct election *election, struct merge_status *status);
 
 /* Carries out a LETTER_ORDER, and posts the report. */
-void clearing_follow(const struct meeting *meeting, struct bytes order);
+void stage_out_follow(const struct election *election, struct bytes order);

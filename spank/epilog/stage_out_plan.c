@@ -61,7 +61,7 @@ static char *retry_pattern(const struct job *job, const char *pattern, const cha
         return xstrdup(pattern);
     AUTO_STRINGS strings names = {0};
     if (job->folder)
-        stage_out_list(job, &names);
+        job_list_files(job, &names);
     vec_each (name, &names) {
         AUTO_FREE char *path = path_join(files, *name);
         char *guess = is_hdf5_file(path) ? pattern_guess(*name) : NULL;
@@ -74,16 +74,16 @@ static char *retry_pattern(const struct job *job, const char *pattern, const cha
 static char *retry_command(const struct job *job, const char *pattern, const char *output,
                            const char *parts, bool has_folder_per_node)
 {
-    AUTO_FREE char *files = job_files_folder(job);
+    AUTO_FREE char *files = job_data_folder(job);
     AUTO_FREE char *relative = retry_pattern(job, pattern, files ? files : "/");
     AUTO_FREE char *escaped = pattern_escape(parts);
     AUTO_FREE char *inputs =
         text_format("%s%s/%s", escaped, has_folder_per_node ? "/*" : "", relative);
     AUTO_FREE char *work_dir = text_quote(job_work_dir(job));
     AUTO_STRINGS strings options = {0};
-    command_options(job, &options);
+    engine_args_options(job, &options);
 
-    bool has_job_failed = !job->standing.has_succeeded; /* which keeps .partial in the name */
+    bool has_job_failed = !job->state.has_succeeded; /* which keeps .partial in the name */
     struct buffer command = {0};
     buffer_append_text(&command, "cd ");
     buffer_append_text(&command, work_dir);
@@ -104,53 +104,53 @@ static bool is_inside(const char *path, const char *folder)
 }
 
 /* A local disk, such as that of $TMPDIR, is no safer than the buffer unless the nodes met on it. */
-static bool can_save_beside(const char *path, const char *rendezvous)
+static bool can_save_beside(const char *path, const char *mailbox)
 {
     AUTO_FREE char *folder = path_folder(path);
     struct stat status, shared;
     struct statfs system;
     if (stat(folder, &status) != 0 || statfs(folder, &system) != 0)
-        return errno == ENOENT && can_save_beside(folder, rendezvous);
-    bool is_private = rendezvous && is_local_file_system(system.f_type) &&
-                      stat(rendezvous, &shared) == 0 && shared.st_dev != status.st_dev;
+        return errno == ENOENT && can_save_beside(folder, mailbox);
+    bool is_private = mailbox && is_local_file_system(system.f_type) &&
+                      stat(mailbox, &shared) == 0 && shared.st_dev != status.st_dev;
     return access(folder, W_OK | X_OK) == 0 && !is_private;
 }
 
 /* Outputs that were written to a shared buffer leave it with the other files. */
-static void follow_outputs(struct outcome *outcome, const char *files)
+static void follow_outputs(struct merge_status *status, const char *files)
 {
-    vec_each (output, &outcome->outputs) {
+    vec_each (output, &status->outputs) {
         if (!is_inside(*output, files))
             continue;
-        char *moved = text_format("%s%s", outcome->copied_to, *output + strlen(files));
+        char *moved = text_format("%s%s", status->copied_to, *output + strlen(files));
         free(*output);
         *output = moved;
-        outcome->outputs_in_buffer++;
+        status->outputs_in_buffer++;
     }
 }
 
-enum disposal rescue_plan(const struct job *job, const char *rendezvous, bool has_folder_per_node,
-                          struct outcome *outcome)
+enum disposal stage_out_plan(const struct job *job, const char *mailbox, bool has_folder_per_node,
+                             struct merge_status *status)
 {
     struct error unused;
     AUTO_FREE char *pattern = NULL;
     AUTO_FREE char *output = NULL;
-    AUTO_FREE char *files = job_files_folder(job);
+    AUTO_FREE char *files = job_data_folder(job);
     bool is_expanded = job_expand(job, &pattern, &output, &unused);
     AUTO_FREE char *stem = output ? output_stem(job, output) : NULL;
 
     /* On a shared buffer the output itself may be among the files to take out. */
     bool holds_output = stem && is_inside(stem, files);
-    if (!stem || holds_output || !can_save_beside(stem, rendezvous)) {
+    if (!stem || holds_output || !can_save_beside(stem, mailbox)) {
         free(stem);
         stem = folder_of_job(job, job_work_dir(job));
     }
-    if (outcome_needs_rescue(outcome)) {
-        outcome->copied_to = unused_parts_folder(stem);
+    if (status_needs_rescue(status)) {
+        status->copied_to = unused_parts_folder(stem);
         if (is_expanded)
-            outcome->retry = retry_command(job, pattern, holds_output ? path_name(output) : output,
-                                           outcome->copied_to, has_folder_per_node);
-        bool is_left = outcome->facts.result == RESULT_SKIPPED &&
+            status->retry = retry_command(job, pattern, holds_output ? path_name(output) : output,
+                                          status->copied_to, has_folder_per_node);
+        bool is_left = status->fields.result == RESULT_SKIPPED &&
                        job->settings.after_failure == AFTER_FAILURE_LEAVE;
         return is_left ? DISPOSAL_LEAVE : DISPOSAL_MOVE;
     }
@@ -158,11 +158,11 @@ enum disposal rescue_plan(const struct job *job, const char *rendezvous, bool ha
     bool is_folder =
         !output || holds_output || text_ends_with(output, "/") || *find_unescaped(output, "{");
     AUTO_FREE char *parent = path_folder(stem);
-    outcome->copied_to = is_folder ? xstrdup(stem) : folder_of_job(job, parent);
-    follow_outputs(outcome, files);
-    if (holds_output || outcome->facts.skipped_inputs || job->settings.unclaimed == UNCLAIMED_COPY)
+    status->copied_to = is_folder ? xstrdup(stem) : folder_of_job(job, parent);
+    follow_outputs(status, files);
+    if (holds_output || status->fields.skipped_inputs || job->settings.unclaimed == UNCLAIMED_COPY)
         return DISPOSAL_MOVE;
     if (job->settings.unclaimed == UNCLAIMED_LEAVE)
         return DISPOSAL_LEAVE;
-    return outcome->facts.result == RESULT_MERGED ? DISPOSAL_DELETE : DISPOSAL_MOVE;
+    return status->fields.result == RESULT_MERGED ? DISPOSAL_DELETE : DISPOSAL_MOVE;
 }

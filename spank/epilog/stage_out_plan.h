@@ -8,10 +8,10 @@
  * After a merge, that is beside the output. After a failure it is OUTPUT.parts, and there is a
  * command to retry. Sets the outcome's copied_to and retry. `rendezvous` may be NULL.
  */
-enum disposal rescue_plan(const struct job *job, const char *rendezvous, bool has_folder_per_node,
-                          struct outcome *outcome);
+enum disposal stage_out_plan(const struct job *job, const char *mailbox, bool has_folder_per_node,
+                             struct merge_status *status);
 
-static inline bool outcome_needs_rescue(const struct outcome *outcome)
+static inline bool status_needs_rescue(const struct merge_status *status)
 {
-    return outcome->facts.result == RESULT_FAILED || outcome->facts.result == RESULT_SKIPPED;
+    return status->fields.result == RESULT_FAILED || status->fields.result == RESULT_SKIPPED;
 }

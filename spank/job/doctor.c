@@ -58,10 +58,10 @@ static char *output_of(const struct job *site, const char *program, const char *
     AUTO_STRINGS strings words = {0};
     AUTO_STRINGS strings environment = {0};
     AUTO_BUFFER struct buffer output = {0};
-    words_add(&words, "%s", program);
-    words_add_all(&words, arguments);
-    launcher_environment(site, &environment);
-    environment_add(&environment, "SLURM_CONF", getenv("SLURM_CONF"));
+    argv_add(&words, "%s", program);
+    argv_add_split(&words, arguments);
+    mpi_launch_environment(site, &environment);
+    argv_addenv(&environment, "SLURM_CONF", getenv("SLURM_CONF"));
     return process_run(&words, &environment, "/", clock_seconds() + COMMAND_SECONDS, &output) == 0
                ? buffer_take_text(&output)
                : NULL;
@@ -168,10 +168,10 @@ static bool check_slurm(const slurm_conf_t *slurm, const struct job *site)
     return ok;
 }
 
-bool checkup_site(void)
+bool doctor_check_site(void)
 {
-    controller_start();
-    const slurm_conf_t *slurm = controller_settings();
+    slurm_api_start();
+    const slurm_conf_t *slurm = slurm_api_config();
     AUTO_FREE char *folder =
         path_folder(slurm && slurm->slurm_conf ? slurm->slurm_conf : "/etc/slurm/");
     AUTO_FREE char *plugstack =

@@ -4,4 +4,4 @@
 #include <stdbool.h>
 
 /* Prints a line for each check, and returns whether all passed. */
-bool checkup_site(void);
+bool doctor_check_site(void);

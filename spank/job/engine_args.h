@@ -3,16 +3,16 @@
 
 #include "spank/job/job.h"
 
-struct shape {
+struct rank_layout {
     unsigned ranks, threads; /* on each node */
     uint64_t memory_mib;     /* of each rank; 0 for no cap */
 };
 
-struct shape command_shape(const struct job *job);
+struct rank_layout engine_args_rank_layout(const struct job *job);
 
 /* The site's options, then the user's. */
-void command_options(const struct job *job, strings *words);
+void engine_args_options(const struct job *job, strings *words);
 
 /* All of it, from the engine's path on. */
-bool command_words(const struct job *job, bool has_job_failed, struct shape shape, strings *words,
-                   struct error *error);
+bool engine_args_build(const struct job *job, bool has_job_failed, struct rank_layout layout,
+                       strings *words, struct error *error);

@@ -26,8 +26,8 @@ static int64_t latest_run(const char *folder)
     int64_t latest = 0, run = 0;
     DIR *listing = opendir(folder);
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        if (text_starts_with(entry->d_name, FOLDER_RESTART) &&
-            text_to_integer(entry->d_name + strlen(FOLDER_RESTART), latest, UINT16_MAX, &run))
+        if (text_starts_with(entry->d_name, JOB_FILES_RESTART) &&
+            text_to_integer(entry->d_name + strlen(JOB_FILES_RESTART), latest, UINT16_MAX, &run))
             latest = run;
     }
     if (listing)
@@ -38,10 +38,10 @@ static int64_t latest_run(const char *folder)
 static void open_folder(struct job *job, const char *folder)
 {
     job->run = latest_run(folder);
-    job->folder = folder_of_run(folder, job->run);
-    AUTO_FREE char *record = path_join(job->folder, FOLDER_RECORD);
-    if (!file_read(record, &job->record))
-        job->record.size = 0;
+    job->folder = job_files_run_folder(folder, job->run);
+    AUTO_FREE char *saved_env = path_join(job->folder, JOB_FILES_SAVED_ENV);
+    if (!file_read(saved_env, &job->saved_env))
+        job->saved_env.size = 0;
 }
 
 bool job_load(struct job *job, int count, char *const *arguments, struct error *error)
@@ -62,8 +62,8 @@ bool job_load(struct job *job, int count, char *const *arguments, struct error *
         return false;
     job->settings = config_settings(&job->config, getenv("SLURM_JOB_PARTITION"));
 
-    controller_start();
-    controller_list_nodes(nodes, &job->nodes);
+    slurm_api_start();
+    slurm_api_expand_nodes(nodes, &job->nodes);
     if (folder)
         open_folder(job, folder);
     return true;
@@ -74,21 +74,21 @@ void job_free(struct job *job)
     free(job->folder);
     strings_free(&job->nodes);
     config_free(&job->config);
-    buffer_free(&job->record);
+    buffer_free(&job->saved_env);
 }
 
 void job_ask_controller(struct job *job)
 {
     uint64_t seconds = min_u64(CONTROLLER_SECONDS, 1 + (uint64_t)(job_seconds_left(job) / 4));
-    job->standing = controller_ask((uint32_t)strtoul(job->id, NULL, 10), (unsigned)seconds);
+    job->state = slurm_api_job_state((uint32_t)strtoul(job->id, NULL, 10), (unsigned)seconds);
 }
 
-const char *record_variable(struct bytes record, const char *name)
+const char *argv_packed_getenv(struct bytes saved_env, const char *name)
 {
     size_t length = strlen(name);
-    if (!record.size || record.data[record.size - 1] != '\0')
+    if (!saved_env.size || saved_env.data[saved_env.size - 1] != '\0')
         return NULL;
-    const char *entry = (const char *)record.data, *end = entry + record.size;
+    const char *entry = (const char *)saved_env.data, *end = entry + saved_env.size;
     for (; entry < end; entry += strlen(entry) + 1) {
         if (strncmp(entry, name, length) == 0 && entry[length] == '=')
             return entry + length + 1;
@@ -96,45 +96,43 @@ const char *record_variable(struct bytes record, const char *name)
     return NULL;
 }
 
-const char *job_variable(const struct job *job, const char *name)
+const char *job_getenv(const struct job *job, const char *name)
 {
-    return record_variable(buffer_bytes(&job->record), name);
+    return argv_packed_getenv(buffer_bytes(&job->saved_env), name);
 }
 
 const char *job_work_dir(const struct job *job)
 {
     const char *given = getenv("SLURM_JOB_WORK_DIR");
-    return given && given[0] == '/' ? given : either(job_variable(job, RECORD_WORK_DIR), "/");
+    return given && given[0] == '/' ? given : either(job_getenv(job, SAVED_WORK_DIR), "/");
 }
 
-char *job_files_folder(const struct job *job)
+char *job_data_folder(const struct job *job)
 {
-    const char *folder = either(job_variable(job, RECORD_FOLDER), job->folder);
-    return folder ? path_join(folder, FOLDER_FILES) : NULL;
+    const char *folder = either(job_getenv(job, SAVED_FOLDER), job->folder);
+    return folder ? path_join(folder, JOB_FILES_DATA) : NULL;
 }
 
 static const char *variable(const void *job, const char *name)
 {
-    return job_variable(job, name);
+    return job_getenv(job, name);
 }
 
 static const char *field(const void *context, char letter)
 {
     const struct job *job = context;
-    const struct standing *standing = job->standing.is_known ? &job->standing : NULL;
+    const struct job_state *state = job->state.is_known ? &job->state : NULL;
     switch (letter) {
     case 'j':
         return job->id;
     case 'u':
         return getenv("USER");
     case 'x':
-        return standing ? standing->name : job_variable(job, "SLURM_JOB_NAME");
+        return state ? state->name : job_getenv(job, "SLURM_JOB_NAME");
     case 'A':
-        return either(job_variable(job, "SLURM_ARRAY_JOB_ID"),
-                      standing ? standing->array_job : job->id);
+        return either(job_getenv(job, "SLURM_ARRAY_JOB_ID"), state ? state->array_job : job->id);
     default:
-        return either(job_variable(job, "SLURM_ARRAY_TASK_ID"),
-                      standing ? standing->array_task : NULL);
+        return either(job_getenv(job, "SLURM_ARRAY_TASK_ID"), state ? state->array_task : NULL);
     }
 }
 
@@ -169,7 +167,7 @@ char *job_fixed_folder(const struct job *job, const char *path, const char *vari
 unsigned job_fewest_per_node(const struct job *job, const char *variable_name)
 {
     AUTO_STRINGS strings runs = {0};
-    text_split(either(either(getenv(variable_name), job_variable(job, variable_name)), "1"), ',',
+    text_split(either(either(getenv(variable_name), job_getenv(job, variable_name)), "1"), ',',
                &runs);
     uint64_t fewest = UINT_MAX;
     vec_each (run, &runs)

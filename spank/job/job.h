@@ -16,10 +16,10 @@ struct job {
     struct request request;
     double started, deadline; /* of this helper, by clock_seconds */
 
-    int64_t run;          /* the latest on this node, counted from 0 */
-    char *folder;         /* of that run, or NULL */
-    struct buffer record; /* this node's, or a better one from another; may be empty */
-    struct standing standing;
+    int64_t run;             /* the latest on this node, counted from 0 */
+    char *folder;            /* of that run, or NULL */
+    struct buffer saved_env; /* this node's, or a better one from another; may be empty */
+    struct job_state state;
 };
 
 bool job_load(struct job *job, int count, char *const *arguments, struct error *error);
@@ -29,13 +29,13 @@ void job_free(struct job *job);
 void job_ask_controller(struct job *job);
 
 /* NULL if it is not there. */
-const char *record_variable(struct bytes record, const char *name);
-const char *job_variable(const struct job *job, const char *name);
+const char *argv_packed_getenv(struct bytes saved_env, const char *name);
+const char *job_getenv(const struct job *job, const char *name);
 
 const char *job_work_dir(const struct job *job);
 
 /* $H5CONCAT_DIR as the job saw it, which this node need not have. To be freed; NULL if none. */
-char *job_files_folder(const struct job *job);
+char *job_data_folder(const struct job *job);
 
 /* The request's pattern and output, as the engine takes them. The pattern may come back NULL. */
 bool job_expand(const struct job *job, char **pattern, char **output, struct error *error);

@@ -16,36 +16,36 @@
 enum {
     LIMIT_MARGIN_SECONDS = 5, /* running into the time limit would make the job a TIMEOUT */
     MIN_USEFUL_SECONDS = 15,
-    SETTLE_SECONDS = 3,
-    SETTLE_PAUSE_MS = 250,
+    STRAGGLER_SECONDS = 3,
+    STRAGGLER_PAUSE_MS = 250,
 };
 
 /* Slurm ends what the script left running only after this step, but before the epilog. */
 static bool has_stragglers(const struct job *job)
 {
-    AUTO_FREE char *files = job_files_folder(job);
+    AUTO_FREE char *files = job_data_folder(job);
     AUTO_FREE char *variable = text_format("H5CONCAT_DIR=%s", files);
-    return job->standing.has_other_steps || process_exists_with(variable);
+    return job->state.has_other_steps || process_exists_with(variable);
 }
 
 /* Slurm still lists a step for a moment after its srun has returned. */
-static bool stragglers_end_soon(struct job *job)
+static bool wait_for_stragglers(struct job *job)
 {
-    double deadline = clock_seconds() + SETTLE_SECONDS;
+    double deadline = clock_seconds() + STRAGGLER_SECONDS;
     while (has_stragglers(job)) {
         if (!process_may_go_on(deadline))
             return false;
-        poll(NULL, 0, SETTLE_PAUSE_MS);
+        poll(NULL, 0, STRAGGLER_PAUSE_MS);
         job_ask_controller(job);
     }
-    return job->standing.is_running;
+    return job->state.is_running;
 }
 
 /* A job that did not ask may well have no files, and the epilog sees that without a launch. */
 static bool is_likely_empty(const struct job *job)
 {
     AUTO_STRINGS strings names = {0};
-    stage_out_list(job, &names);
+    job_list_files(job, &names);
     return !job->request.pattern && !names.count;
 }
 
@@ -53,30 +53,30 @@ void last_step_run(struct job *job)
 {
     const struct settings *settings = &job->settings;
     job_ask_controller(job);
-    double to_limit = difftime((time_t)job->standing.end_time, time(NULL)) - LIMIT_MARGIN_SECONDS;
+    double to_limit = difftime((time_t)job->state.end_time, time(NULL)) - LIMIT_MARGIN_SECONDS;
     struct attempt attempt = {!text_equal(getenv("SLURM_JOB_EXIT_CODE"), "0"),
                               .deadline = fmin(job->deadline, clock_seconds() + to_limit)};
     /* A script that traps SIGTERM may exit with 0 from a job that was cancelled. */
-    if (!job->standing.is_running ||
+    if (!job->state.is_running ||
         (attempt.has_job_failed && settings->after_failure != AFTER_FAILURE_MERGE))
         return;
     if (settings->stage == STAGE_AUTO &&
-        (to_limit < MIN_USEFUL_SECONDS || is_likely_empty(job) || !stragglers_end_soon(job)))
+        (to_limit < MIN_USEFUL_SECONDS || is_likely_empty(job) || !wait_for_stragglers(job)))
         return;
 
-    struct outcome outcome = {0};
-    controller_watch(&job->standing);
-    if (!merge_attempt(job, &attempt, &outcome) && settings->stage == STAGE_AUTO) {
+    struct merge_status status = {0};
+    slurm_api_watch_job(&job->state);
+    if (!run_engine(job, &attempt, &status) && settings->stage == STAGE_AUTO) {
         /* Only the outputs that it finished are kept; the epilog goes on from there. */
-        outcome.facts.result = RESULT_PENDING;
-        free(outcome.error);
-        outcome.error = NULL;
+        status.fields.result = RESULT_PENDING;
+        free(status.error);
+        status.error = NULL;
     } else {
-        outcome_tell_user(&outcome, job);
+        status_tell_user(&status, job);
     }
     AUTO_BUFFER struct buffer encoded = {0};
-    AUTO_FREE char *path = path_join(job->folder, FOLDER_OUTCOME);
-    outcome_encode(&outcome, &encoded);
+    AUTO_FREE char *path = path_join(job->folder, JOB_FILES_STATUS);
+    status_encode(&status, &encoded);
     file_post(path, buffer_bytes(&encoded));
-    outcome_free(&outcome);
+    status_free(&status);
 }

@@ -9,16 +9,16 @@
 
 #include "spank/common/argv.h"
 
-void rank_describe(const struct job *job, const strings *words, struct shape shape,
-                   strings *environment)
+void rank_exec_describe(const struct job *job, const strings *words, struct rank_layout layout,
+                        strings *environment)
 {
     AUTO_BUFFER struct buffer joined = {0};
     vec_each (word, words)
         buffer_append(&joined, *word, strlen(*word) + 1);
     AUTO_FREE char *hex = bytes_to_hex(buffer_bytes(&joined));
-    words_add(environment, WORDS_VARIABLE "=%s", hex);
-    words_add(environment, MEMORY_VARIABLE "=%" PRIu64, shape.memory_mib);
-    words_add(environment, GPUS_VARIABLE "=%" PRId64, job->settings.max_gpus);
+    argv_add(environment, WORDS_VARIABLE "=%s", hex);
+    argv_add(environment, MEMORY_VARIABLE "=%" PRIu64, layout.memory_mib);
+    argv_add(environment, GPUS_VARIABLE "=%" PRId64, job->settings.max_gpus);
 }
 
 /* Keeps the first of the GPUs that the job has here. */
@@ -33,7 +33,7 @@ static void cap_gpus(unsigned long most)
     setenv("CUDA_VISIBLE_DEVICES", kept, true);
 }
 
-int rank_run(void)
+int rank_exec_main(void)
 {
     const char *hex = getenv(WORDS_VARIABLE), *memory = getenv(MEMORY_VARIABLE),
                *gpus = getenv(GPUS_VARIABLE);

@@ -9,8 +9,8 @@
 #define GPUS_VARIABLE "H5CONCAT_MAX_GPUS"
 
 /* Puts the engine's words and the caps into those three. */
-void rank_describe(const struct job *job, const strings *words, struct shape shape,
-                   strings *environment);
+void rank_exec_describe(const struct job *job, const strings *words, struct rank_layout layout,
+                        strings *environment);
 
 /* Reads them, and becomes the engine. Returns only if it cannot. */
-int rank_run(void);
+int rank_exec_main(void);

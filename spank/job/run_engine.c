@@ -39,29 +39,29 @@ static const char *text_in(const json_t *record, const char *key)
     return text ? text : "";
 }
 
-static void add_output(const struct job *job, const json_t *record, struct outcome *outcome)
+static void add_output(const struct job *job, const json_t *record, struct merge_status *status)
 {
-    outcome->facts.bytes_in += (uint64_t)integer_in(record, "bytes_in");
-    outcome->facts.bytes_out += (uint64_t)integer_in(record, "bytes_out");
-    outcome->facts.skipped_inputs += (uint64_t)integer_in(record, "inputs_skipped");
+    status->fields.bytes_in += (uint64_t)integer_in(record, "bytes_in");
+    status->fields.bytes_out += (uint64_t)integer_in(record, "bytes_out");
+    status->fields.skipped_inputs += (uint64_t)integer_in(record, "inputs_skipped");
     AUTO_BUFFER struct buffer name = {0};
     bytes_from_hex(text_in(record, "name_hex"), &name);
     AUTO_FREE char *output = buffer_take_text(&name);
-    vec_append(&outcome->outputs, path_join(job_work_dir(job), output));
+    vec_append(&status->outputs, path_join(job_work_dir(job), output));
 }
 
 /* An interruption or a crash is no verdict on the files, so the merge may be tried again. */
-static void add_error(const json_t *record, struct report *report, struct outcome *outcome)
+static void add_error(const json_t *record, struct report *report, struct merge_status *status)
 {
     json_int_t code = integer_in(record, "code");
     if (code == ERROR_INTERNAL_FAULT)
         vec_append(&report->clues, xstrdup(text_in(record, "text")));
     else if (code != ERROR_INTERRUPTED)
-        outcome_fail(outcome, "%s", text_in(record, "text"));
+        status_fail(status, "%s", text_in(record, "text"));
 }
 
 static void add_record(const struct job *job, const json_t *record, struct report *report,
-                       struct outcome *outcome)
+                       struct merge_status *status)
 {
     if (json_object_get(record, "number")) {
         json_int_t number = integer_in(record, "number");
@@ -72,18 +72,18 @@ static void add_record(const struct job *job, const json_t *record, struct repor
     }
     const char *type = text_in(record, "record");
     if (text_equal(type, "message"))
-        outcome_say(outcome, "%s", text_in(record, "text"));
+        status_add_line(status, "%s", text_in(record, "text"));
     else if (text_equal(type, "output"))
-        add_output(job, record, outcome);
+        add_output(job, record, status);
     else if (text_equal(type, "error"))
-        add_error(record, report, outcome);
+        add_error(record, report, status);
     else if (text_equal(type, "end"))
         report->has_end = true;
 }
 
 /* Empties `lines`. Those that are no records go to `clues`, unless that is NULL. */
 static void add_records(const struct job *job, struct buffer *lines, strings *clues,
-                        struct report *report, struct outcome *outcome)
+                        struct report *report, struct merge_status *status)
 {
     AUTO_FREE char *text = buffer_take_text(lines);
     for (char *rest = text; rest;) {
@@ -91,7 +91,7 @@ static void add_records(const struct job *job, struct buffer *lines, strings *cl
         AUTO_JSON json_t *record = json_loads(line, 0, NULL);
         bool is_rule = !line[strspn(line, "-")];
         if (json_object_get(record, "record"))
-            add_record(job, record, report, outcome);
+            add_record(job, record, report, status);
         else if (clues && !is_rule && clues->count < MAX_CLUES)
             vec_append(clues, xstrdup(line));
     }
@@ -111,87 +111,87 @@ static char *create_records_file(const struct job *job)
 }
 
 static struct report launch(const struct job *job, strings *words, strings *environment,
-                            double deadline, struct outcome *outcome)
+                            double deadline, struct merge_status *status)
 {
     struct report report = {0};
     AUTO_BUFFER struct buffer printed = {0};
     AUTO_BUFFER struct buffer written = {0};
     AUTO_FREE char *path = create_records_file(job);
     AUTO_FREE char *variable = text_format(RECORDS_VARIABLE "=%s", path);
-    environment_override(environment, variable);
+    argv_putenv(environment, variable);
     report.wait_status = process_run(words, environment, job_work_dir(job), deadline, &printed);
     file_read(path, &written); /* what cannot be read shows as missing records */
     unlink(path);
-    add_records(job, &written, NULL, &report, outcome);
-    add_records(job, &printed, &report.clues, &report, outcome);
+    add_records(job, &written, NULL, &report, status);
+    add_records(job, &printed, &report.clues, &report, status);
     return report;
 }
 
 /* Success takes both the exit status 0 and every record. */
 static bool conclude(const struct report *report, const char *launcher, bool has_job_failed,
-                     double seconds, struct outcome *outcome)
+                     double seconds, struct merge_status *status)
 {
-    if (outcome->facts.result == RESULT_FAILED)
+    if (status->fields.result == RESULT_FAILED)
         return true;
     if (report->wait_status == PROCESS_STOPPED) {
-        outcome_fail(outcome, "the merge was stopped after %.0f seconds, when its time was up",
-                     seconds);
+        status_fail(status, "the merge was stopped after %.0f seconds, when its time was up",
+                    seconds);
         return false;
     }
     if (report->wait_status != 0) {
-        outcome_fail(
-            outcome,
+        status_fail(
+            status,
             "%s could not run the merge to its end; h5concat doctor checks the installation",
             launcher);
         vec_each (clue, &report->clues)
-            outcome_say(outcome, "h5concat:   %s", *clue);
+            status_add_line(status, "h5concat:   %s", *clue);
         return false;
     }
     if (!report->has_end || report->has_gap)
-        outcome_fail(outcome, "the merge ended, but its report is incomplete; look for its "
-                              "outputs, and check them with h5concat verify");
-    else if (!outcome->outputs.count)
-        outcome->facts.result = RESULT_NOTHING;
+        status_fail(status, "the merge ended, but its report is incomplete; look for its "
+                            "outputs, and check them with h5concat verify");
+    else if (!status->outputs.count)
+        status->fields.result = RESULT_NOTHING;
     else
-        outcome->facts.result = has_job_failed ? RESULT_PARTIAL : RESULT_MERGED;
+        status->fields.result = has_job_failed ? RESULT_PARTIAL : RESULT_MERGED;
     return true;
 }
 
-bool merge_attempt(const struct job *job, const struct attempt *attempt, struct outcome *outcome)
+bool run_engine(const struct job *job, const struct attempt *attempt, struct merge_status *status)
 {
     struct error error;
-    struct shape shape = command_shape(job);
+    struct rank_layout layout = engine_args_rank_layout(job);
     AUTO_STRINGS strings engine = {0};
     AUTO_STRINGS strings words = {0};
     AUTO_STRINGS strings environment = {0};
-    outcome->facts.is_from_step = !attempt->hosts;
-    if (!command_words(job, attempt->has_job_failed, shape, &engine, &error)) {
-        outcome_fail(outcome, "%s", error.text);
+    status->fields.is_from_step = !attempt->hosts;
+    if (!engine_args_build(job, attempt->has_job_failed, layout, &engine, &error)) {
+        status_fail(status, "%s", error.text);
         return true;
     }
-    launcher_environment(job, &environment);
-    rank_describe(job, &engine, shape, &environment);
+    mpi_launch_environment(job, &environment);
+    rank_exec_describe(job, &engine, layout, &environment);
     if (attempt->hosts)
-        launcher_mpiexec(attempt->rendezvous, attempt->hosts, shape, &words, &environment);
+        mpiexec_agent_launcher(attempt->mailbox, attempt->hosts, layout, &words, &environment);
     else
-        launcher_srun(job, shape, &words, &environment);
-    words_add(&words, "%s", job->settings.helper);
-    words_add(&words, "rank");
+        mpi_launch_srun(job, layout, &words, &environment);
+    argv_add(&words, "%s", job->settings.helper);
+    argv_add(&words, "rank");
 
     double start = clock_seconds();
-    size_t said_before = outcome->lines.count;
+    size_t said_before = status->lines.count;
     struct report report = {0};
-    outcome->facts.result = RESULT_PENDING;
+    status->fields.result = RESULT_PENDING;
     for (int launches = 0; launches < MAX_LAUNCHES; launches++) {
         strings_free(&report.clues);
-        report = launch(job, &words, &environment, attempt->deadline, outcome);
-        if (report.wait_status == 0 || outcome->lines.count > said_before ||
+        report = launch(job, &words, &environment, attempt->deadline, status);
+        if (report.wait_status == 0 || status->lines.count > said_before ||
             !process_may_go_on(attempt->deadline))
             break;
     }
     double seconds = clock_seconds() - start;
-    outcome->facts.milliseconds += (uint64_t)(1000 * seconds);
-    bool is_final = conclude(&report, words.at[0], attempt->has_job_failed, seconds, outcome);
+    status->fields.milliseconds += (uint64_t)(1000 * seconds);
+    bool is_final = conclude(&report, words.at[0], attempt->has_job_failed, seconds, status);
     strings_free(&report.clues);
     return is_final;
 }

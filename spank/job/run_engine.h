@@ -8,9 +8,9 @@ struct attempt {
     bool has_job_failed;
     double deadline;
     /* NULL in the last step: */
-    const struct rendezvous *rendezvous;
+    const struct mailbox *mailbox;
     const word_list *hosts;
 };
 
 /* Sets the result. False if the engine never came to one, so that it could be tried again. */
-bool merge_attempt(const struct job *job, const struct attempt *attempt, struct outcome *outcome);
+bool run_engine(const struct job *job, const struct attempt *attempt, struct merge_status *status);

@@ -28,17 +28,17 @@ enum {
 #define JOB_ID(info) ((info)->job_id)
 #endif
 
-void controller_start(void)
+void slurm_api_start(void)
 {
     slurm_init(NULL);
 }
 
-const slurm_conf_t *controller_settings(void)
+const slurm_conf_t *slurm_api_config(void)
 {
     return dlsym(RTLD_DEFAULT, "slurm_conf");
 }
 
-void controller_list_nodes(const char *ranges, strings *nodes)
+void slurm_api_expand_nodes(const char *ranges, strings *nodes)
 {
     __auto_type list = slurm_hostlist_create(ranges); /* its type differs between releases */
     for (char *node; list && (node = slurm_hostlist_shift(list));)
@@ -64,61 +64,61 @@ static bool has_other_steps(uint32_t id)
 /* Asking for an array's first job returns all of its tasks. */
 static void *ask(void *context)
 {
-    struct standing *standing = context;
-    uint32_t id = standing->id;
+    struct job_state *state = context;
+    uint32_t id = state->id;
     job_info_msg_t *answer = NULL;
     if (LOAD_JOB(&answer, id) != SLURM_SUCCESS)
-        return standing;
+        return state;
     for (uint32_t i = 0; i < answer->record_count; i++) {
         const slurm_job_info_t *info = &answer->job_array[i];
         if (JOB_ID(info) != id)
             continue;
-        uint32_t state = info->job_state & JOB_STATE_BASE;
-        *standing = (struct standing){
+        uint32_t base_state = info->job_state & JOB_STATE_BASE;
+        *state = (struct job_state){
             .id = id,
             .is_known = true,
-            .is_running = state == JOB_RUNNING && !(info->job_state & JOB_COMPLETING),
-            .has_succeeded = state == JOB_COMPLETE && info->exit_code == 0,
+            .is_running = base_state == JOB_RUNNING && !(info->job_state & JOB_COMPLETING),
+            .has_succeeded = base_state == JOB_COMPLETE && info->exit_code == 0,
             .end_time = info->end_time,
             .tasks = info->num_tasks < NO_VAL ? info->num_tasks : 0};
-        standing->has_other_steps = standing->is_running && has_other_steps(id);
-        snprintf(standing->name, sizeof standing->name, "%s", info->name ? info->name : "");
-        snprintf(standing->array_job, sizeof standing->array_job, "%u",
+        state->has_other_steps = state->is_running && has_other_steps(id);
+        snprintf(state->name, sizeof state->name, "%s", info->name ? info->name : "");
+        snprintf(state->array_job, sizeof state->array_job, "%u",
                  info->array_job_id ? info->array_job_id : id);
-        snprintf(standing->array_task, sizeof standing->array_task, "%u", info->array_task_id);
+        snprintf(state->array_task, sizeof state->array_task, "%u", info->array_task_id);
     }
     slurm_free_job_info_msg(answer);
-    return standing;
+    return state;
 }
 
 /* With the controller down the call blocks, and its thread keeps the answer's memory. */
-struct standing controller_ask(uint32_t id, unsigned seconds)
+struct job_state slurm_api_job_state(uint32_t id, unsigned seconds)
 {
-    struct standing standing = {0}, *answer = xcalloc(1, sizeof *answer);
+    struct job_state state = {0}, *answer = xcalloc(1, sizeof *answer);
     answer->id = id;
     if (run_within(seconds, ask, answer)) {
-        standing = *answer;
+        state = *answer;
         free(answer);
     }
-    return standing;
+    return state;
 }
 
 static void *watch(void *context)
 {
-    struct standing *standing = context;
+    struct job_state *state = context;
     do {
         sleep(WATCH_SECONDS);
-        ask(standing);
-    } while (standing->is_running);
+        ask(state);
+    } while (state->is_running);
     kill(getpid(), SIGTERM);
     return NULL;
 }
 
-void controller_watch(const struct standing *standing)
+void slurm_api_watch_job(const struct job_state *state)
 {
-    static struct standing watched;
+    static struct job_state watched;
     pthread_t thread;
-    watched = *standing;
+    watched = *state;
     if (pthread_create(&thread, NULL, watch, &watched) == 0)
         pthread_detach(thread);
 }

@@ -5,7 +5,7 @@
 
 #include "util/memory.h"
 
-struct standing {
+struct job_state {
     uint32_t id;
     bool is_known, is_running, has_succeeded, has_other_steps;
     int64_t end_time; /* by its limit */
@@ -14,19 +14,19 @@ struct standing {
 };
 
 /* Call once, before the others. */
-void controller_start(void);
+void slurm_api_start(void);
 
 /* Those of slurm.conf, or NULL if this release keeps them to itself. */
-const slurm_conf_t *controller_settings(void);
+const slurm_conf_t *slurm_api_config(void);
 
 /* Appends the names that "n[1-3],m7" stands for. */
-void controller_list_nodes(const char *ranges, strings *nodes);
+void slurm_api_expand_nodes(const char *ranges, strings *nodes);
 
 /* Not `is_known` if the controller gives no answer within `seconds`. */
-struct standing controller_ask(uint32_t id, unsigned seconds);
+struct job_state slurm_api_job_state(uint32_t id, unsigned seconds);
 
 /*
  * Has SIGTERM sent to this process once the job no longer runs. Slurm's own signals may miss it,
  * and a last step that outlasts them drains the node.
  */
-void controller_watch(const struct standing *standing);
+void slurm_api_watch_job(const struct job_state *state);

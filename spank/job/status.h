@@ -13,30 +13,31 @@ enum result {
 };
 
 /* Starts as zeros. */
-struct outcome {
-    struct outcome_facts {
+struct merge_status {
+    struct status_fields {
         uint64_t result, is_from_step;
         uint64_t bytes_in, bytes_out, milliseconds, skipped_inputs;
         uint64_t files_copied, hdf5_files_copied, files_deleted, files_left;
-    } facts;
-    bool is_aside; /* of a node on its own, so it does not replace the leader's status file */
+    } fields;
+    bool is_from_lone_node; /* of a node on its own, so it does not replace the leader's status file
+                             */
     strings outputs;
     size_t outputs_in_buffer;
     char *copied_to, *retry, *error;
     strings lines; /* for the job's output */
 };
 
-void outcome_say(struct outcome *outcome, const char *format, ...) PRINTF_LIKE(2);
+void status_add_line(struct merge_status *status, const char *format, ...) PRINTF_LIKE(2);
 
 /* Makes it a failure, and says why. */
-void outcome_fail(struct outcome *outcome, const char *format, ...) PRINTF_LIKE(2);
+void status_fail(struct merge_status *status, const char *format, ...) PRINTF_LIKE(2);
 
 /* From the last step to the epilog; the lines have been said by then. */
-void outcome_encode(const struct outcome *outcome, struct buffer *encoded);
-void outcome_decode(struct outcome *outcome, struct bytes encoded);
+void status_encode(const struct merge_status *status, struct buffer *encoded);
+void status_decode(struct merge_status *status, struct bytes encoded);
 
 /* Appends the lines to the job's output, and replaces the status file. */
-void outcome_tell_user(const struct outcome *outcome, const struct job *job);
-void outcome_tell_admin(const struct outcome *outcome, const struct job *job);
+void status_tell_user(const struct merge_status *status, const struct job *job);
+void status_tell_admin(const struct merge_status *status, const struct job *job);
 
-void outcome_free(struct outcome *outcome);
+void status_free(struct merge_status *status);

@@ -7,7 +7,7 @@
 int main(int argc, char **argv)
 {
     struct error error;
-    if (!script_epilog(EPILOG_SCRIPT, argc - 1, argv + 1, &error)) {
+    if (!prolog_epilog_end_job(EPILOG_SCRIPT, argc - 1, argv + 1, &error)) {
         log_error("%s", error.text);
         openlog("h5concat", 0, LOG_DAEMON);
         syslog(LOG_ERR, "%s", error.text);

@@ -38,7 +38,7 @@ static bool make(const char *path, const struct job_identity *job)
     return false;
 }
 
-char *folder_create(const char *buffer, const struct job_identity *job, struct error *error)
+char *job_folder_create(const char *buffer, const struct job_identity *job, struct error *error)
 {
     char *path = folder_path(buffer, job);
     if (make(path, job))
@@ -73,7 +73,7 @@ static void *look(void *context)
 }
 
 /* Every job comes by here, so a buffer that hangs must not hold it up or drain its node. */
-char *folder_find(struct config *config, const struct job_identity *job)
+char *job_folder_find(struct config *config, const struct job_identity *job)
 {
     AUTO_VEC word_list buffers = {0};
     config_buffers(config, &buffers);

@@ -15,5 +15,5 @@ struct job_identity {
 };
 
 /* Both return a path to free, or NULL. */
-char *folder_create(const char *buffer, const struct job_identity *job, struct error *error);
-char *folder_find(struct config *config, const struct job_identity *job);
+char *job_folder_create(const char *buffer, const struct job_identity *job, struct error *error);
+char *job_folder_find(struct config *config, const struct job_identity *job);

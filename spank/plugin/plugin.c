@@ -31,7 +31,7 @@ int slurm_spank_init_post_opt(spank_t spank, int count, char **arguments)
 {
     struct error error;
     if (spank_context() == S_CTX_REMOTE)
-        return logged(step_prepare(spank, count, arguments, &error), &error);
+        return logged(stepd_prepare(spank, count, arguments, &error), &error);
     if (spank_context() != S_CTX_ALLOCATOR && spank_context() != S_CTX_LOCAL)
         return ESPANK_SUCCESS;
 
@@ -47,25 +47,25 @@ int slurm_spank_job_prolog(spank_t spank, int count, char **arguments)
 {
     (void)spank;
     struct error error;
-    return logged(script_prolog(count, arguments, &error), &error);
+    return logged(prolog_epilog_start_job(count, arguments, &error), &error);
 }
 
 int slurm_spank_task_init(spank_t spank, int count, char **arguments)
 {
     (void)count, (void)arguments;
     struct error error;
-    return logged(step_start_task(spank, &error), &error);
+    return logged(stepd_start_task(spank, &error), &error);
 }
 
 int slurm_spank_task_exit(spank_t spank, int count, char **arguments)
 {
     struct error error;
-    return logged(step_finish(spank, count, arguments, &error), &error);
+    return logged(stepd_end_task(spank, count, arguments, &error), &error);
 }
 
 int slurm_spank_job_epilog(spank_t spank, int count, char **arguments)
 {
     (void)spank;
     struct error error;
-    return logged(script_epilog(EPILOG_SPANK, count, arguments, &error), &error);
+    return logged(prolog_epilog_end_job(EPILOG_SPANK, count, arguments, &error), &error);
 }

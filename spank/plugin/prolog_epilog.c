@@ -29,12 +29,12 @@ static bool identify(struct job_identity *job, struct error *error)
 
 static bool is_wanted(const struct settings *settings)
 {
-    return settings_want_job(settings, getenv("SPANK_" REQUEST_SWITCH),
-                             getenv("SLURM_JOB_PARTITION"), getenv("SLURM_JOB_ACCOUNT"));
+    return config_wants_job(settings, getenv("SPANK_" REQUEST_SWITCH),
+                            getenv("SLURM_JOB_PARTITION"), getenv("SLURM_JOB_ACCOUNT"));
 }
 
 /* Only here is the partition sure: a step of "srun -p a,b" sees the whole list. */
-bool script_prolog(int count, char *const *arguments, struct error *error)
+bool prolog_epilog_start_job(int count, char *const *arguments, struct error *error)
 {
     AUTO_CONFIG struct config config = {0};
     struct job_identity job;
@@ -43,7 +43,7 @@ bool script_prolog(int count, char *const *arguments, struct error *error)
     struct settings settings = config_settings(&config, getenv("SLURM_JOB_PARTITION"));
     if (!is_wanted(&settings))
         return true;
-    AUTO_FREE char *folder = folder_create(settings.buffer, &job, error);
+    AUTO_FREE char *folder = job_folder_create(settings.buffer, &job, error);
     return folder != NULL;
 }
 
@@ -62,7 +62,8 @@ static const char *from_environment(void *context, const char *name)
 }
 
 /* A node on which no step ran has no folder, but the others still wait for it. */
-bool script_epilog(enum epilog_entry entry, int count, char *const *arguments, struct error *error)
+bool prolog_epilog_end_job(enum epilog_entry entry, int count, char *const *arguments,
+                           struct error *error)
 {
     AUTO_CONFIG struct config config = {0};
     double started = clock_seconds();
@@ -72,7 +73,7 @@ bool script_epilog(enum epilog_entry entry, int count, char *const *arguments, s
     struct settings settings = config_settings(&config, getenv("SLURM_JOB_PARTITION"));
     if (settings.epilog != entry)
         return true;
-    AUTO_FREE char *folder = folder_find(&config, &launch.job);
+    AUTO_FREE char *folder = job_folder_find(&config, &launch.job);
     if (!folder && !is_wanted(&settings))
         return true;
 
@@ -80,7 +81,7 @@ bool script_epilog(enum epilog_entry entry, int count, char *const *arguments, s
     launch.folder = folder;
     launch.seconds = seconds_allowed(&settings, started);
     launch_describe_job(&launch, "SPANK_", from_environment, NULL);
-    bool ok = launch_run(&launch, error);
+    bool ok = run_as_user(&launch, error);
 
     /* Never more than this: a folder that is not empty holds something that was not saved. */
     if (folder && rmdir(folder) != 0 && !ok)

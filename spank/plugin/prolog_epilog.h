@@ -4,5 +4,6 @@
 #include "spank/plugin/job_folder.h"
 
 /* A failure is for the log alone: reported to Slurm, it would drain the node. */
-bool script_prolog(int count, char *const *arguments, struct error *error);
-bool script_epilog(enum epilog_entry entry, int count, char *const *arguments, struct error *error);
+bool prolog_epilog_start_job(int count, char *const *arguments, struct error *error);
+bool prolog_epilog_end_job(enum epilog_entry entry, int count, char *const *arguments,
+                           struct error *error);

@@ -163,7 +163,7 @@ static bool run(struct launch *launch, struct credentials *credentials, struct e
            fail(error, "%s ended with wait status %#x", launch->helper, (unsigned)status);
 }
 
-bool launch_run(struct launch *launch, struct error *error)
+bool run_as_user(struct launch *launch, struct error *error)
 {
     struct credentials credentials = {0};
     bool ok = run(launch, &credentials, error);

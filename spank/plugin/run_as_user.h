@@ -21,4 +21,4 @@ void launch_describe_job(struct launch *launch, const char *request_prefix,
                          const char *(*get)(void *context, const char *name), void *context);
 
 /* Returns within `seconds`, whatever the helper does. Frees the environment. */
-bool launch_run(struct launch *launch, struct error *error);
+bool run_as_user(struct launch *launch, struct error *error);

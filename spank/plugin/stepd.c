@@ -18,7 +18,7 @@
 static char *folder;
 static bool lacks_folder; /* though it should have one */
 
-static const char *job_variable(void *spank, const char *name)
+static const char *step_getenv(void *spank, const char *name)
 {
     char **variables = NULL;
     size_t length = strlen(name);
@@ -45,10 +45,10 @@ static bool identify(spank_t spank, struct job_identity *job, struct error *erro
            fail(error, "Slurm does not say whose job this is");
 }
 
-bool step_prepare(spank_t spank, int count, char *const *arguments, struct error *error)
+bool stepd_prepare(spank_t spank, int count, char *const *arguments, struct error *error)
 {
-    const char *request = job_variable(spank, "SLURM_SPANK_" REQUEST_SWITCH);
-    const char *partition = job_variable(spank, "SLURM_JOB_PARTITION");
+    const char *request = step_getenv(spank, "SLURM_SPANK_" REQUEST_SWITCH);
+    const char *partition = step_getenv(spank, "SLURM_JOB_PARTITION");
     AUTO_CONFIG struct config config = {0};
     struct job_identity job;
     if (!identify(spank, &job, error) || !config_load(&config, count, arguments, error))
@@ -56,45 +56,46 @@ bool step_prepare(spank_t spank, int count, char *const *arguments, struct error
 
     /* The prolog has mostly made it, but does not run under PrologFlags=RunInJob. */
     struct settings settings = config_settings(&config, partition);
-    folder = folder_find(&config, &job);
+    folder = job_folder_find(&config, &job);
     if (folder ||
-        !settings_want_job(&settings, request, partition, job_variable(spank, "SLURM_JOB_ACCOUNT")))
+        !config_wants_job(&settings, request, partition, step_getenv(spank, "SLURM_JOB_ACCOUNT")))
         return true;
-    folder = folder_create(settings.buffer, &job, error);
+    folder = job_folder_create(settings.buffer, &job, error);
     lacks_folder = !folder;
     return folder != NULL;
 }
 
-static void add_entry(struct buffer *record, const char *name, const char *value)
+static void add_entry(struct buffer *saved_env, const char *name, const char *value)
 {
-    buffer_append_text(record, name);
-    buffer_append_text(record, "=");
-    buffer_append(record, value, strlen(value) + 1);
+    buffer_append_text(saved_env, name);
+    buffer_append_text(saved_env, "=");
+    buffer_append(saved_env, value, strlen(value) + 1);
 }
 
 /* The epilog sees neither the job's variables nor the true name of its output file. */
-static bool write_record(spank_t spank, const char *run, struct error *error)
+static bool save_environment(spank_t spank, const char *run, struct error *error)
 {
-    AUTO_FREE char *path = path_join(run, FOLDER_RECORD);
+    AUTO_FREE char *path = path_join(run, JOB_FILES_SAVED_ENV);
     int task = -1;
     spank_get_item(spank, S_TASK_ID, &task);
     if (task != 0 || access(path, F_OK) == 0)
         return true;
 
-    AUTO_BUFFER struct buffer record = {0};
+    AUTO_BUFFER struct buffer saved_env = {0};
     AUTO_FREE char *start = text_format("%lld", (long long)time(NULL));
     AUTO_FREE char *work_dir = getcwd(NULL, 0);
     char log[PATH_MAX] = "";
-    add_entry(&record, RECORD_START, start);
-    add_entry(&record, RECORD_FOLDER, run);
-    add_entry(&record, RECORD_WORK_DIR, work_dir ? work_dir : "/");
+    add_entry(&saved_env, SAVED_START, start);
+    add_entry(&saved_env, SAVED_FOLDER, run);
+    add_entry(&saved_env, SAVED_WORK_DIR, work_dir ? work_dir : "/");
     if (is_batch_script(spank) && readlink("/proc/self/fd/1", log, sizeof log - 1) > 0)
-        add_entry(&record, RECORD_LOG, log);
+        add_entry(&saved_env, SAVED_LOG, log);
     char **variables = NULL;
     spank_get_item(spank, S_JOB_ENV, &variables);
     for (; variables && *variables; variables++)
-        buffer_append(&record, *variables, strlen(*variables) + 1);
-    return file_post(path, buffer_bytes(&record)) || fail(error, "%s: %s", path, strerror(errno));
+        buffer_append(&saved_env, *variables, strlen(*variables) + 1);
+    return file_post(path, buffer_bytes(&saved_env)) ||
+           fail(error, "%s: %s", path, strerror(errno));
 }
 
 /* Left unset, $H5CONCAT_DIR/x would be /x. */
@@ -102,7 +103,7 @@ static bool use_working_directory(spank_t spank, struct error *error)
 {
     AUTO_FREE char *work_dir = getcwd(NULL, 0);
     AUTO_FREE char *files = text_format("%s/h5concat-%s.parts", work_dir ? work_dir : ".",
-                                        job_variable(spank, "SLURM_JOB_ID"));
+                                        step_getenv(spank, "SLURM_JOB_ID"));
     make_folders(files);
     spank_setenv(spank, "H5CONCAT_DIR", files, true);
     return fail(error,
@@ -114,27 +115,27 @@ static bool use_working_directory(spank_t spank, struct error *error)
 static int64_t restart_count(spank_t spank)
 {
     int64_t count = 0;
-    const char *text = job_variable(spank, "SLURM_RESTART_COUNT");
+    const char *text = step_getenv(spank, "SLURM_RESTART_COUNT");
     return text && text_to_integer(text, 1, UINT16_MAX, &count) ? count : 0;
 }
 
 /* No earlier hook knows the restart count on Slurm 22.05. */
-bool step_start_task(spank_t spank, struct error *error)
+bool stepd_start_task(spank_t spank, struct error *error)
 {
     if (!folder)
         return !lacks_folder || use_working_directory(spank, error);
     AUTO_FREE char *real = realpath(folder, NULL); /* as the engine will know its inputs */
-    AUTO_FREE char *run = folder_of_run(real ? real : folder, restart_count(spank));
-    AUTO_FREE char *files = path_join(run, FOLDER_FILES);
+    AUTO_FREE char *run = job_files_run_folder(real ? real : folder, restart_count(spank));
+    AUTO_FREE char *files = path_join(run, JOB_FILES_DATA);
     if ((mkdir(run, 0700) != 0 && errno != EEXIST) || (mkdir(files, 0700) != 0 && errno != EEXIST))
         return fail(error, "%s cannot be created: %s", files, strerror(errno));
     if (spank_setenv(spank, "H5CONCAT_DIR", files, true) != ESPANK_SUCCESS)
         return fail(error, "Slurm does not take H5CONCAT_DIR into the job");
-    return write_record(spank, run, error);
+    return save_environment(spank, run, error);
 }
 
 /* The merge's own step comes by here too, and is no batch script. */
-bool step_finish(spank_t spank, int count, char *const *arguments, struct error *error)
+bool stepd_end_task(spank_t spank, int count, char *const *arguments, struct error *error)
 {
     if (!folder || !is_batch_script(spank))
         return true;
@@ -143,7 +144,7 @@ bool step_finish(spank_t spank, int count, char *const *arguments, struct error 
         .mode = "step", .argument_count = count, .arguments = arguments, .folder = folder};
     if (!identify(spank, &launch.job, error) || !config_load(&config, count, arguments, error))
         return false;
-    struct settings settings = config_settings(&config, job_variable(spank, "SLURM_JOB_PARTITION"));
+    struct settings settings = config_settings(&config, step_getenv(spank, "SLURM_JOB_PARTITION"));
     if (settings.stage == STAGE_EPILOG)
         return true;
 
@@ -153,6 +154,6 @@ bool step_finish(spank_t spank, int count, char *const *arguments, struct error 
     launch.helper = settings.helper;
     launch.seconds = settings.max_seconds;
     launch_set(&launch, "SLURM_JOB_EXIT_CODE", code);
-    launch_describe_job(&launch, "SLURM_SPANK_", job_variable, spank);
-    return launch_run(&launch, error);
+    launch_describe_job(&launch, "SLURM_SPANK_", step_getenv, spank);
+    return run_as_user(&launch, error);
 }

@@ -6,10 +6,10 @@
 #include "util/error.h"
 
 /* As root, before the tasks start. */
-bool step_prepare(spank_t spank, int count, char *const *arguments, struct error *error);
+bool stepd_prepare(spank_t spank, int count, char *const *arguments, struct error *error);
 
 /* As the user, in a task that is about to start. */
-bool step_start_task(spank_t spank, struct error *error);
+bool stepd_start_task(spank_t spank, struct error *error);
 
 /* As root, when a task has ended. */
-bool step_finish(spank_t spank, int count, char *const *arguments, struct error *error);
+bool stepd_end_task(spank_t spank, int count, char *const *arguments, struct error *error);

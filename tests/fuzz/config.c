@@ -14,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct settings settings = config_settings(&config, "gpu");
     assert(settings.buffer[0] == '/' && settings.engine[0] == '/' && settings.max_ranks >= 1);
     assert(settings.stage >= STAGE_AUTO && settings.stage <= STAGE_EPILOG);
-    assert(!settings_are_automatic(&settings, "", ""));
+    assert(!config_is_automatic(&settings, "", ""));
     AUTO_VEC word_list buffers = {0};
     config_buffers(&config, &buffers);
     vec_each (buffer, &buffers)
