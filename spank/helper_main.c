@@ -1,29 +1,45 @@
-/* h5concat-job: all that the plugin has done for a job, done as the job's user. */
+/* h5concat-job: the helper, which the plugin starts as the job's user to do all of its work. */
 #include <syslog.h>
+#include <unistd.h>
 
 #include "spank/epilog/epilog.h"
+#include "spank/epilog/mpiexec_agent.h"
 #include "spank/job/doctor.h"
 #include "spank/job/last_step.h"
-#include "spank/job/mpi_launch.h"
 #include "spank/job/process.h"
 #include "spank/job/rank_exec.h"
 #include "util/log.h"
 #include "util/text.h"
 
+#define NOT_BY_HAND "this program is for the Slurm plugin to run; see spank_h5concat(8)"
+
+/* The plugin discards the helper's standard error, so syslog gets the message too. */
+static int report_failure(const char *text)
+{
+    log_error("%s", text);
+    openlog("h5concat", 0, LOG_DAEMON);
+    syslog(LOG_ERR, "%s", text);
+    return EXIT_FAILURE;
+}
+
+/* The arguments are those of plugstack.conf. */
 static int run_for_job(void (*run)(struct job *), int count, char **arguments)
 {
-    struct job job;
+    double started = clock_seconds();
+    struct job_description description;
+    if (!job_description_import(&description, environ))
+        return report_failure(NOT_BY_HAND);
+
+    AUTO_CONFIG struct config config = {0};
     struct error error;
-    bool ok = job_load(&job, count, arguments, &error);
-    if (ok) {
-        run(&job);
-    } else {
-        log_error("%s", error.text);
-        openlog("h5concat", 0, LOG_DAEMON);
-        syslog(LOG_ERR, "%s", error.text);
-    }
-    job_free(&job);
-    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (!config_load(&config, count, arguments, &error))
+        return report_failure(error.text);
+
+    struct job job;
+    job_open(&job, &description, config_settings(&config, description.partition), started);
+    run(&job);
+    job_close(&job);
+    return EXIT_SUCCESS;
 }
 
 int main(int argc, char **argv)

@@ -1,7 +1,12 @@
 if HAVE_SLURM
 SPANK_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CFLAGS)
 
-site_sources = spank/common/job_files.h spank/common/request.c spank/common/request.h spank/common/config.c spank/common/config.h
+spank_common_sources = \
+	spank/common/argv.c spank/common/argv.h \
+	spank/common/config.c spank/common/config.h \
+	spank/common/job_description.c spank/common/job_description.h \
+	spank/common/job_files.h \
+	spank/common/request.c spank/common/request.h
 
 # All that runs as root.
 root_sources = \
@@ -10,9 +15,10 @@ root_sources = \
 	spank/plugin/prolog_epilog.c spank/plugin/prolog_epilog.h \
 	spank/plugin/epilog_timeout.c spank/plugin/epilog_timeout.h
 
-# Slurm's daemons load this, so it has its own copy of the base, never built with a sanitizer.
+# Slurm's daemons load this, so it has its own util/ and options/, never with a sanitizer.
 plugin_LTLIBRARIES = h5concat.la
-h5concat_la_SOURCES = $(util_sources) $(options_sources) $(site_sources) $(root_sources) spank/plugin/plugin.c \
+h5concat_la_SOURCES = $(util_sources) $(options_sources) $(spank_common_sources) $(root_sources) \
+	spank/plugin/plugin.c \
 	spank/plugin/stepd.c spank/plugin/stepd.h \
 	spank/plugin/submit.c spank/plugin/submit.h
 h5concat_la_CPPFLAGS = $(SPANK_CPPFLAGS)
@@ -22,11 +28,11 @@ h5concat_la_LIBADD = $(XXHASH_LIBS)
 
 pkglibexec_PROGRAMS = h5concat-job h5concat-epilog
 
-h5concat_job_SOURCES = $(site_sources) spank/helper_main.c \
-	spank/common/argv.c spank/common/argv.h \
+h5concat_job_SOURCES = $(spank_common_sources) spank/helper_main.c \
 	spank/epilog/election.c spank/epilog/election.h \
 	spank/epilog/epilog.c spank/epilog/epilog.h \
 	spank/epilog/mailbox.c spank/epilog/mailbox.h \
+	spank/epilog/mpiexec_agent.c spank/epilog/mpiexec_agent.h \
 	spank/epilog/node_state.c spank/epilog/node_state.h \
 	spank/epilog/stage_out.c spank/epilog/stage_out.h \
 	spank/epilog/stage_out_lead.c spank/epilog/stage_out_lead.h \
@@ -44,7 +50,7 @@ h5concat_job_SOURCES = $(site_sources) spank/helper_main.c \
 h5concat_job_CPPFLAGS = $(SPANK_CPPFLAGS) $(JANSSON_CFLAGS)
 h5concat_job_LDADD = libbase.la $(SLURM_LIBS) $(JANSSON_LIBS) -ldl -lm
 
-h5concat_epilog_SOURCES = $(site_sources) $(root_sources) spank/plugin/epilog_main.c
+h5concat_epilog_SOURCES = $(spank_common_sources) $(root_sources) spank/plugin/epilog_main.c
 h5concat_epilog_CPPFLAGS = $(SPANK_CPPFLAGS)
 h5concat_epilog_LDADD = libbase.la
 

@@ -1,10 +1,10 @@
 /*
- * What the plugin leaves for its helper: the job's folder, and some variables.
+ * The files in a job's folder, which the plugin and its helper share.
  *
  *   BUFFER/h5concat-JOB/files       $H5CONCAT_DIR
- *                      /record      the job's environment and output file
- *                      /outcome     of a merge in the last step
- *                      /keeper      held by the one node that empties a shared folder
+ *                      /record      the saved environment of the job, for the epilog
+ *                      /outcome     the status of a merge in the last step
+ *                      /keeper      the lock of the one node that empties a shared folder
  *                      /restart-N/  the same four, for a later run of a job that was requeued
  *
  * A node that failed still has the files of that run, and they must not mix with the next one's.
@@ -19,17 +19,13 @@
 #define JOB_FILES_LOCK "keeper"
 #define JOB_FILES_RESTART "restart-"
 
-/* The record is the job's variables and these, each ended by a NUL. */
+/* The saved environment is a packed list (see argv.h) of these, and then the job's variables. */
 #define SAVED_START "H5CONCAT_RECORD_START"
 #define SAVED_FOLDER "H5CONCAT_RECORD_FOLDER"
 #define SAVED_WORK_DIR "H5CONCAT_RECORD_WORK_DIR"
 #define SAVED_LOG "H5CONCAT_RECORD_LOG" /* only a batch script has one */
 
-/* What the helper gets beside Slurm's own variables. */
-#define LAUNCH_FOLDER "H5CONCAT_FOLDER"
-#define LAUNCH_SECONDS "H5CONCAT_SECONDS"
-
-/* To be freed. */
+/* The folder of the run that follows this many restarts. To be freed. */
 static inline char *job_files_run_folder(const char *folder, int64_t restarts)
 {
     return restarts ? text_format("%s/" JOB_FILES_RESTART "%d", folder, (int)restarts)

@@ -1,5 +1,7 @@
 #include "spank/epilog/election.h"
 
+#include <assert.h>
+
 #include "spank/epilog/stage_out.h"
 #include "spank/job/process.h"
 #include "util/log.h"
@@ -20,37 +22,45 @@ static void list_nodes(struct election *election)
     }
 }
 
-/* A follower need only know who leads. So it waits for those before it, and the leader for all. */
-static struct node_state *gather(struct election *election)
+static void read_state(const struct mailbox *mailbox, struct node_state *node)
 {
-    struct mailbox *mailbox = &election->mailbox;
-    double deadline = clock_seconds() + (mailbox->folder ? mailbox_arrival_seconds(mailbox) : 0);
-    struct node_state *first = election->nodes.at;
-    for (bool is_last_look = false; mailbox->folder;) {
+    if (node_state_is_present(node) || !mailbox_is_alive(mailbox, node->name))
+        return;
+    if (mailbox_read(mailbox_folder(mailbox), node->name, MESSAGE_HERE, &node->message))
+        node_state_decode(node);
+}
+
+/*
+ * Waits for the nodes in their order, and when the time is up checks once more on each. True as
+ * soon as the job's first node has come and is another, since a follower need know no more.
+ */
+static bool wait_for_nodes(struct election *election)
+{
+    const struct node_state *first = election->nodes.at;
+    double deadline = clock_seconds() + mailbox_arrival_seconds(election->mailbox);
+    for (bool is_last_pass = false;; is_last_pass = !process_pause_before(deadline)) {
         bool all_came = true;
         vec_each (node, &election->nodes) {
-            if (!node_state_is_present(node) && (all_came || is_last_look) &&
-                mailbox_is_alive(mailbox, node->name) &&
-                mailbox_read(mailbox->folder, node->name, MESSAGE_HERE, &node->message))
-                node_state_decode(node);
+            if (all_came || is_last_pass)
+                read_state(election->mailbox, node);
             if (first != election->self && node_state_is_present(first))
-                return first;
+                return true;
             all_came &= node_state_is_present(node);
         }
-        if (all_came || is_last_look)
-            break;
-        is_last_look = !process_pause_before(deadline);
+        if (all_came || is_last_pass)
+            return false;
     }
+}
+
+static void describe_absence(struct election *election)
+{
     vec_each (node, &election->nodes) {
         if (!node_state_is_present(node) && !election->absence.text[0])
             error_set(&election->absence,
                       "the node %s did not come to %s, so files may be missing; it has failed, or "
                       "does not share that folder",
-                      node->name, mailbox->folder);
+                      node->name, mailbox_folder(election->mailbox));
     }
-    while (!node_state_is_present(first))
-        first++;
-    return first;
 }
 
 void election_open(struct election *election, struct job *job)
@@ -58,16 +68,24 @@ void election_open(struct election *election, struct job *job)
     *election = (struct election){.job = job};
     list_nodes(election);
     struct node_state *self = election->self;
-    mailbox_prepare(&election->mailbox, job);
-    node_state_encode(job, election->mailbox.host, stage_out_lock(job), &self->message);
+    node_state_encode(job, stage_out_lock(job), &self->message);
     node_state_decode(self);
-    mailbox_open(&election->mailbox, buffer_bytes(&self->message), &election->absence);
-    election->leader = gather(election);
+    if (job->nodes.count != 1)
+        election->mailbox =
+            mailbox_open(job, self->host, buffer_bytes(&self->message), &election->absence);
+    bool follows_first = election->mailbox && wait_for_nodes(election);
+    if (!follows_first)
+        describe_absence(election);
+
+    assert(node_state_is_present(self));
+    election->leader = election->nodes.at;
+    while (!node_state_is_present(election->leader))
+        election->leader++;
 }
 
 void election_close(struct election *election)
 {
-    mailbox_close(&election->mailbox);
+    mailbox_close(election->mailbox);
     vec_each (node, &election->nodes)
         buffer_free(&node->message);
     free(election->nodes.at);

@@ -1,4 +1,4 @@
-/* Which of a job's nodes have come to the rendezvous, and which of them leads. */
+/* Which of a job's nodes have come to the mailbox, and which of them leads: the first of those. */
 #pragma once
 
 #include "spank/epilog/mailbox.h"
@@ -6,8 +6,8 @@
 
 struct election {
     struct job *job;
-    struct mailbox mailbox;
-    node_states nodes; /* in the order of the job's nodes */
+    struct mailbox *mailbox; /* NULL for a job on one node, or if it cannot be opened */
+    node_states nodes;       /* in the order of the job's nodes */
     struct node_state *self, *leader;
     struct error absence; /* why not all are here; empty if they are */
 };

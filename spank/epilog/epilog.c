@@ -1,8 +1,9 @@
 #include "spank/epilog/epilog.h"
 
+#include "spank/common/argv.h"
 #include "spank/common/job_files.h"
+#include "spank/epilog/mpiexec_agent.h"
 #include "spank/epilog/stage_out_lead.h"
-#include "spank/job/mpi_launch.h"
 #include "spank/job/process.h"
 #include "spank/job/run_engine.h"
 #include "util/log.h"
@@ -10,7 +11,7 @@
 /* Of the time that is left. The rest is for copying the raw files if the merge overruns. */
 static const double MERGE_SHARE = 0.6;
 
-/* The batch script's record is the best, since it names the job's output. */
+/* The batch script's is the best, since it names the job's output. */
 static void adopt_best_saved_env(struct election *election, struct merge_status *status)
 {
     const struct node_state *best = NULL;
@@ -42,11 +43,11 @@ static void merge(const struct election *election, struct merge_status *status)
         status_add_line(status,
                         "h5concat: notice: Slurm's controller does not say how the job ended, "
                         "so its output is marked as partial");
-    struct attempt attempt = {.has_job_failed = !job->state.has_succeeded,
-                              .deadline = clock_seconds() + MERGE_SHARE * job_seconds_left(job),
-                              .mailbox = &election->mailbox,
-                              .hosts = &hosts};
-    run_engine(job, &attempt, status);
+    struct engine_run run = {.has_job_failed = !job->state.has_succeeded,
+                             .deadline = clock_seconds() + MERGE_SHARE * job_seconds_left(job)};
+    mpiexec_agent_launcher(job, election->mailbox, &hosts, &run.launcher, &run.environment);
+    status->fields.is_from_step = false;
+    run_engine(job, &run, status);
 }
 
 static void decide_result(const struct election *election, struct merge_status *status)
@@ -54,7 +55,7 @@ static void decide_result(const struct election *election, struct merge_status *
     const struct job *job = election->job;
     AUTO_FREE char *files = job_data_folder(job);
     bool is_done = status->outputs.count > 0; /* by a last step whose launcher then failed */
-    if (!files && getenv(REQUEST_SWITCH)) {
+    if (!files && job->is_requested) {
         status_fail(status, "the job had no folder in the buffer, since it ran no step or the "
                             "buffer is out of order");
     } else if (!files ||
@@ -86,8 +87,7 @@ static void lead(struct election *election)
     if (status.fields.result == RESULT_PENDING)
         decide_result(election, &status);
     stage_out_lead(election, &status);
-    if (status.fields.result == RESULT_NOTHING && getenv(REQUEST_SWITCH) &&
-        !status.fields.files_copied)
+    if (status.fields.result == RESULT_NOTHING && job->is_requested && !status.fields.files_copied)
         status_add_line(&status,
                         "h5concat: notice: the job left nothing to merge in $H5CONCAT_DIR");
     status_tell_user(&status, job);
@@ -99,14 +99,14 @@ static void lead(struct election *election)
 static bool follow(const struct election *election)
 {
     const struct job *job = election->job;
-    const struct mailbox *mailbox = &election->mailbox;
+    const struct mailbox *mailbox = election->mailbox;
     AUTO_BUFFER struct buffer order = {0};
-    bool has_order, is_led = true;
-    while (!(has_order = mailbox_read(mailbox->folder, job->node, MESSAGE_ORDER, &order)) &&
-           is_led) {
-        mpiexec_agent_serve(mailbox);
-        is_led = mailbox_is_alive(mailbox, election->leader->name) &&
-                 process_pause_before(job->deadline);
+    bool has_order = false;
+    for (bool has_leader = true; has_leader && !has_order;) {
+        mpiexec_agent_serve(job, mailbox, election->self->host);
+        has_leader = mailbox_is_alive(mailbox, election->leader->name) &&
+                     process_pause_before(job->deadline);
+        has_order = mailbox_read(mailbox_folder(mailbox), job->node, MESSAGE_ORDER, &order);
     }
     process_end_all();
     if (has_order)

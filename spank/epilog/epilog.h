@@ -1,7 +1,7 @@
 /*
- * The end of a job, on each of its nodes. They meet; the first one that came leads. It runs the
- * merge unless the last step has, then tells each node what to do with the files that are left,
- * and reports once they all have.
+ * The end of a job, on each of its nodes. They elect a leader, which runs the merge unless the last
+ * step has. It then tells each node what to do with the files that are left, and writes the status
+ * once they all have.
  */
 #pragma once
 

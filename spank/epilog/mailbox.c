@@ -5,6 +5,8 @@
 #include <linux/magic.h>
 #include <math.h>
 #include <poll.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/vfs.h>
 #include <time.h>
@@ -17,7 +19,15 @@
 enum {
     BEAT_MS = 20,
     BEATS_PER_TOUCH = 25,
-    PRIVATE_FOLDER_PATIENCE = 5,
+    PRIVATE_FOLDER_SECONDS = 5,
+};
+
+struct mailbox {
+    const struct job *job;
+    const char *host;
+    char *folder;
+    pthread_t heartbeat;
+    atomic_bool is_beating;
 };
 
 static char *message_path(const char *folder, const char *name, const char *kind)
@@ -31,14 +41,18 @@ bool mailbox_post(const char *folder, const char *name, const char *kind, struct
     return file_post(path, contents);
 }
 
-/* A letter can be a command, so it counts only if no other user can have written it. */
+static bool is_private_folder(const struct stat *status)
+{
+    return S_ISDIR(status->st_mode) && status->st_uid == getuid() && !(status->st_mode & 077);
+}
+
+/* A message can be a command, so it counts only if no other user can have written it. */
 static int open_message(const char *folder, const char *name, const char *kind, struct stat *status)
 {
-    /* Opening the folder also makes a network file system forget that the letter was not there. */
+    /* Opening the folder also makes a network file system forget that the message was not there. */
     AUTO_CLOSE int folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     AUTO_FREE char *file = text_format("%s.%s", name, kind);
-    if (folder_fd < 0 || fstat(folder_fd, status) != 0 || status->st_uid != getuid() ||
-        (status->st_mode & 077))
+    if (folder_fd < 0 || fstat(folder_fd, status) != 0 || !is_private_folder(status))
         return -1;
     int fd = openat(folder_fd, file, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
     if (fd >= 0 && fstat(fd, status) == 0)
@@ -51,8 +65,10 @@ bool mailbox_read(const char *folder, const char *name, const char *kind, struct
 {
     struct stat status;
     AUTO_CLOSE int fd = open_message(folder, name, kind, &status);
-    return fd >= 0 &&
-           read_at(fd, buffer_resize(contents, (size_t)status.st_size), (size_t)status.st_size, 0);
+    if (fd < 0)
+        return false;
+    size_t size = (size_t)status.st_size;
+    return read_at(fd, buffer_resize(contents, size), size, 0);
 }
 
 void mailbox_discard(const char *folder, const char *name, const char *kind)
@@ -66,7 +82,7 @@ static double at_most_a_third(const struct job *job, double seconds)
     return fmin(seconds, (job->deadline - job->started) / 3);
 }
 
-static double patience(const struct job *job)
+static double wait_seconds(const struct job *job)
 {
     return at_most_a_third(job, (double)job->settings.wait_seconds);
 }
@@ -80,7 +96,8 @@ double mailbox_arrival_seconds(const struct mailbox *mailbox)
     /* A node whose tasks ignore SIGTERM starts its epilog this much later. */
     const slurm_conf_t *slurm = slurm_api_config();
     double kill_wait = slurm ? slurm->kill_wait : 0;
-    return at_most_a_third(job, is_private ? PRIVATE_FOLDER_PATIENCE : kill_wait + patience(job));
+    return at_most_a_third(job,
+                           is_private ? PRIVATE_FOLDER_SECONDS : kill_wait + wait_seconds(job));
 }
 
 /* Both times are the file server's, so the nodes' clocks do not matter. */
@@ -90,16 +107,17 @@ bool mailbox_is_alive(const struct mailbox *mailbox, const char *node)
     AUTO_CLOSE int their_fd = open_message(mailbox->folder, node, MESSAGE_HERE, &theirs);
     AUTO_CLOSE int our_fd = open_message(mailbox->folder, mailbox->job->node, MESSAGE_HERE, &ours);
     return their_fd >= 0 && our_fd >= 0 &&
-           difftime(ours.st_mtime, theirs.st_mtime) <= patience(mailbox->job);
+           difftime(ours.st_mtime, theirs.st_mtime) <= wait_seconds(mailbox->job);
 }
 
 static void *beat(void *context)
 {
     struct mailbox *mailbox = context;
+    AUTO_FREE char *here = message_path(mailbox->folder, mailbox->job->node, MESSAGE_HERE);
     for (unsigned beats = 1; mailbox->is_beating; beats++) {
         poll(NULL, 0, BEAT_MS);
         if (beats % BEATS_PER_TOUCH == 0)
-            utimensat(AT_FDCWD, mailbox->here, NULL, 0);
+            utimensat(AT_FDCWD, here, NULL, 0);
     }
     return NULL;
 }
@@ -114,29 +132,25 @@ static void discard_own_messages(const struct mailbox *mailbox)
 static bool enter(struct mailbox *mailbox, const char *parent, struct bytes here)
 {
     struct stat status;
-    if (!make_folders(parent) || (mkdir(mailbox->folder, 0700) != 0 && errno != EEXIST) ||
-        lstat(mailbox->folder, &status) != 0)
+    if (!make_folders(parent))
+        return false;
+    if (mkdir(mailbox->folder, 0700) != 0 && errno != EEXIST)
+        return false;
+    if (lstat(mailbox->folder, &status) != 0)
         return false;
     errno = EPERM;
-    if (!S_ISDIR(status.st_mode) || status.st_uid != getuid() || (status.st_mode & 077))
+    if (!is_private_folder(&status))
         return false;
     discard_own_messages(mailbox);
     mailbox_discard(mailbox->folder, mailbox->job->node, MESSAGE_REPORT);
     return mailbox_post(mailbox->folder, mailbox->job->node, MESSAGE_HERE, here);
 }
 
-void mailbox_prepare(struct mailbox *mailbox, const struct job *job)
+struct mailbox *mailbox_open(const struct job *job, const char *host, struct bytes here,
+                             struct error *error)
 {
-    mailbox->job = job;
-    gethostname(mailbox->host, sizeof mailbox->host - 1);
-    *strchrnul(mailbox->host, '.') = '\0';
-}
-
-bool mailbox_open(struct mailbox *mailbox, struct bytes here, struct error *error)
-{
-    const struct job *job = mailbox->job;
-    if (job->nodes.count == 1)
-        return true;
+    struct mailbox *mailbox = xmalloc(sizeof *mailbox);
+    *mailbox = (struct mailbox){.job = job, .host = host, .is_beating = true};
 
     /*
      * Every node must arrive at the same folder, and some know nothing of the job but its request.
@@ -146,34 +160,38 @@ bool mailbox_open(struct mailbox *mailbox, struct bytes here, struct error *erro
         job_fixed_folder(job, job->request.output ? job->request.output : "", "%{$");
     AUTO_FREE char *name = text_format(".h5concat-%s", job->id);
     const char *const parents[] = {outputs, job_work_dir(job), getenv("HOME")};
-    for (size_t i = 0; !mailbox->folder; i++) {
-        if (i == COUNT_OF(parents) || !parents[i])
-            return fail(error,
-                        "the nodes cannot meet in %s: %s; choose an output in a folder of yours "
-                        "that they share",
-                        outputs, strerror(errno));
+    int cause = 0;
+    for (size_t i = 0; i < COUNT_OF(parents) && parents[i]; i++) {
         mailbox->folder = path_join(parents[i], name);
-        if (!enter(mailbox, parents[i], here)) {
-            free(mailbox->folder);
-            mailbox->folder = NULL;
+        if (enter(mailbox, parents[i], here)) {
+            if (pthread_create(&mailbox->heartbeat, NULL, beat, mailbox) != 0)
+                mailbox->is_beating = false;
+            return mailbox;
         }
+        cause = errno;
+        free(mailbox->folder);
     }
-    mailbox->here = message_path(mailbox->folder, job->node, MESSAGE_HERE);
-    mailbox->is_beating = true;
-    if (pthread_create(&mailbox->heart, NULL, beat, mailbox) != 0)
-        mailbox->is_beating = false;
-    return true;
+    free(mailbox);
+    error_set(
+        error,
+        "the nodes cannot meet in %s: %s; choose an output in a folder of yours that they share",
+        outputs, strerror(cause));
+    return NULL;
 }
 
-/* Whoever leaves last finds the folder empty. */
 void mailbox_close(struct mailbox *mailbox)
 {
+    if (!mailbox)
+        return;
     if (atomic_exchange(&mailbox->is_beating, false))
-        pthread_join(mailbox->heart, NULL);
-    if (mailbox->folder) {
-        discard_own_messages(mailbox);
-        rmdir(mailbox->folder);
-    }
+        pthread_join(mailbox->heartbeat, NULL);
+    discard_own_messages(mailbox);
+    rmdir(mailbox->folder); /* succeeds for the last node to leave */
     free(mailbox->folder);
-    free(mailbox->here);
+    free(mailbox);
+}
+
+const char *mailbox_folder(const struct mailbox *mailbox)
+{
+    return mailbox ? mailbox->folder : NULL;
 }

@@ -1,15 +1,14 @@
 #include "spank/epilog/node_state.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "spank/common/job_files.h"
-#include "spank/epilog/stage_out.h"
 #include "util/fs.h"
 #include "util/id_table.h"
 #include "util/paths.h"
 
-void node_state_encode(const struct job *job, const char *host, bool holds_lock,
-                       struct buffer *message)
+void node_state_encode(const struct job *job, bool holds_lock, struct buffer *message)
 {
     AUTO_BUFFER struct buffer status = {0};
     AUTO_BUFFER struct buffer encoded_names = {0};
@@ -21,6 +20,9 @@ void node_state_encode(const struct job *job, const char *host, bool holds_lock,
     }
     vec_each (name, &names)
         put_string(&encoded_names, *name);
+    char host[256] = "";
+    gethostname(host, sizeof host - 1);
+    *strchrnul(host, '.') = '\0';
     put_string(message, host);
     put_u64(message, (uint64_t)job->run);
     put_u64(message, holds_lock);

@@ -1,4 +1,4 @@
-/* What one node's epilog tells the others of itself. */
+/* What one node's epilog tells the others of itself, in its HERE message. */
 #pragma once
 
 #include "spank/job/job.h"
@@ -8,10 +8,10 @@ struct node_state {
     struct buffer message; /* empty if the node has not come; the rest points into it */
     const char *host;
     int64_t run;
-    bool holds_lock;
-    bool is_stale; /* all that it has is from an earlier run than another's */
+    bool holds_lock; /* so it is the one to empty its folder */
+    bool is_stale;   /* all that it has is from an earlier run than another's */
     struct bytes saved_env, status;
-    struct bytes names; /* of the files that it keeps, as strings */
+    struct bytes names; /* of the files in that folder, by put_string; empty without the lock */
 };
 typedef VEC(struct node_state) node_states;
 
@@ -20,13 +20,12 @@ static inline bool node_state_is_present(const struct node_state *node)
     return node->message.size > 0;
 }
 
-void node_state_encode(const struct job *job, const char *host, bool holds_lock,
-                       struct buffer *message);
+void node_state_encode(const struct job *job, bool holds_lock, struct buffer *message);
 
 /* Fills in the rest from `letter`. */
 void node_state_decode(struct node_state *node);
 
-/* Their files then count for nothing here. */
+/* Sets `is_stale`, and forgets the files of those nodes. */
 void node_states_mark_stale(node_states *nodes);
 
 bool node_states_have_files(const node_states *nodes);

@@ -29,12 +29,6 @@ bool stage_out_lock(const struct job *job)
     return keeper && (mkdir(keeper, 0700) == 0 || (errno != EEXIST && errno != ENOENT));
 }
 
-void job_list_files(const struct job *job, strings *names)
-{
-    AUTO_FREE char *files = path_join(job->folder, JOB_FILES_DATA);
-    list_files(files, names);
-}
-
 static bool copy_contents(int from, int to, uint64_t size, double deadline)
 {
     AUTO_FREE void *block = xmalloc(BLOCK_BYTES);
@@ -160,14 +154,14 @@ struct stage_out_report stage_out(const struct job *job, enum disposal disposal,
         const char *reason =
             dispose(source, copy, disposal, job->deadline - RESERVED_SECONDS, &report);
         if (reason && report.left++ == 0)
-            snprintf(report.trouble, sizeof report.trouble, "%s: %s", source, reason);
+            snprintf(report.first_reason, sizeof report.first_reason, "%s: %s", source, reason);
     }
     nftw(files, remove_if_empty, 16, FTW_DEPTH | FTW_PHYS);
     struct stat status;
     if (!report.left && lstat(files, &status) == 0 &&
         !(S_ISLNK(status.st_mode) && unlink(files) == 0)) {
         report.left = 1;
-        snprintf(report.trouble, sizeof report.trouble,
+        snprintf(report.first_reason, sizeof report.first_reason,
                  "%s: it cannot be read, or has gained a file", files);
     }
     remove_bookkeeping(job);

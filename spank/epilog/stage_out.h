@@ -13,14 +13,11 @@ enum disposal {
 
 struct stage_out_report {
     uint64_t copied, copied_hdf5, deleted, left;
-    char trouble[512]; /* the first reason why a file was left */
+    char first_reason[512]; /* why a file was left */
 };
 
 /* Whether this node is the one to empty its folder, which others may share. */
 bool stage_out_lock(const struct job *job);
-
-/* The paths in the folder's $H5CONCAT_DIR. */
-void job_list_files(const struct job *job, strings *names);
 
 struct stage_out_report stage_out(const struct job *job, enum disposal disposal,
                                   const char *destination);

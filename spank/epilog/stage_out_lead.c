@@ -14,15 +14,16 @@ enum {
 static struct stage_out_report carry_out(const struct election *election, struct bytes order)
 {
     enum disposal disposal = (enum disposal)get_u64(&order);
-    return election->self->holds_lock ? stage_out(election->job, disposal, get_string(&order))
-                                      : (struct stage_out_report){0};
+    if (!election->self->holds_lock)
+        return (struct stage_out_report){0};
+    return stage_out(election->job, disposal, get_string(&order));
 }
 
 void stage_out_follow(const struct election *election, struct bytes order)
 {
     struct stage_out_report report = carry_out(election, order);
-    mailbox_post(election->mailbox.folder, election->job->node, MESSAGE_REPORT,
-                 (struct bytes){(unsigned char *)&report, sizeof report});
+    mailbox_post(mailbox_folder(election->mailbox), election->job->node, MESSAGE_REPORT,
+                 bytes_of(&report, sizeof report));
 }
 
 static void add_report(struct merge_status *status, const char *node,
@@ -33,28 +34,28 @@ static void add_report(struct merge_status *status, const char *node,
     status->fields.files_deleted += report->deleted;
     if (report->left && status->fields.files_left < MAX_NODE_LINES)
         status_add_line(status, "h5concat: notice: %s still has %s in its buffer (%s)", node,
-                        label_count(report->left, "file").text, report->trouble);
+                        label_count(report->left, "file").text, report->first_reason);
     status->fields.files_left += report->left;
 }
 
 static void collect_report(struct election *election, const struct node_state *node,
                            struct merge_status *status)
 {
-    const char *folder = election->mailbox.folder;
+    const char *folder = mailbox_folder(election->mailbox);
     AUTO_BUFFER struct buffer message = {0};
-    for (bool is_alive = true;
-         !mailbox_read(folder, node->name, MESSAGE_REPORT, &message) && is_alive;)
-        is_alive = mailbox_is_alive(&election->mailbox, node->name) &&
+    bool is_alive = true;
+    while (!mailbox_read(folder, node->name, MESSAGE_REPORT, &message) && is_alive)
+        is_alive = mailbox_is_alive(election->mailbox, node->name) &&
                    process_pause_before(election->job->deadline);
     struct stage_out_report report = {.left = node->names.size > 0,
-                                      .trouble = "or more: the node did not report back"};
+                                      .first_reason = "or more: the node did not report back"};
     if (message.size == sizeof report)
         memcpy(&report, message.data, sizeof report);
     mailbox_discard(folder, node->name, MESSAGE_REPORT);
     add_report(status, node->name, &report);
 }
 
-static void sum_up(struct merge_status *status)
+static void add_summary(struct merge_status *status)
 {
     struct label files = label_count(status->fields.files_copied, "file");
     if (status->fields.files_deleted)
@@ -83,8 +84,8 @@ static void sum_up(struct merge_status *status)
 void stage_out_lead(struct election *election, struct merge_status *status)
 {
     bool has_folder_per_node = node_states_have_name_clash(&election->nodes);
-    enum disposal disposal =
-        stage_out_plan(election->job, election->mailbox.folder, has_folder_per_node, status);
+    enum disposal disposal = stage_out_plan(election->job, mailbox_folder(election->mailbox),
+                                            has_folder_per_node, status);
     status->is_from_lone_node = election_is_alone(election) && !election->self->status.size;
     if (election_is_alone(election) && disposal == DISPOSAL_MOVE)
         disposal = DISPOSAL_COPY;
@@ -96,15 +97,15 @@ void stage_out_lead(struct election *election, struct merge_status *status)
 
     AUTO_BUFFER struct buffer own_order = {0};
     vec_each (node, &election->nodes) {
-        AUTO_FREE char *destination = has_folder_per_node ? path_join(status->copied_to, node->name)
-                                                          : xstrdup(status->copied_to);
+        AUTO_FREE char *subfolder = path_join(status->copied_to, node->name);
         AUTO_BUFFER struct buffer order = {0};
         put_u64(&order, node->is_stale ? DISPOSAL_PASS_OVER : disposal);
-        put_string(&order, destination);
+        put_string(&order, has_folder_per_node ? subfolder : status->copied_to);
         if (node == election->self)
             buffer_append(&own_order, order.data, order.size);
         else if (node_state_is_present(node))
-            mailbox_post(election->mailbox.folder, node->name, MESSAGE_ORDER, buffer_bytes(&order));
+            mailbox_post(mailbox_folder(election->mailbox), node->name, MESSAGE_ORDER,
+                         buffer_bytes(&order));
     }
     struct stage_out_report report = carry_out(election, buffer_bytes(&own_order));
     add_report(status, election->job->node, &report);
@@ -112,5 +113,5 @@ void stage_out_lead(struct election *election, struct merge_status *status)
         if (node != election->self && node_state_is_present(node))
             collect_report(election, node, status);
     }
-    sum_up(status);
+    add_summary(status);
 }

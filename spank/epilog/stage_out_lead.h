@@ -6,5 +6,5 @@
 
 void stage_out_lead(struct election *election, struct merge_status *status);
 
-/* Carries out a LETTER_ORDER, and posts the report. */
+/* Carries out a MESSAGE_ORDER, and posts the report. */
 void stage_out_follow(const struct election *election, struct bytes order);

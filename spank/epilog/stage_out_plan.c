@@ -60,8 +60,7 @@ static char *retry_pattern(const struct job *job, const char *pattern, const cha
     if (pattern)
         return xstrdup(pattern);
     AUTO_STRINGS strings names = {0};
-    if (job->folder)
-        job_list_files(job, &names);
+    job_list_files(job, &names);
     vec_each (name, &names) {
         AUTO_FREE char *path = path_join(files, *name);
         char *guess = is_hdf5_file(path) ? pattern_guess(*name) : NULL;
@@ -104,15 +103,15 @@ static bool is_inside(const char *path, const char *folder)
 }
 
 /* A local disk, such as that of $TMPDIR, is no safer than the buffer unless the nodes met on it. */
-static bool can_save_beside(const char *path, const char *mailbox)
+static bool can_save_beside(const char *path, const char *mailbox_folder)
 {
     AUTO_FREE char *folder = path_folder(path);
     struct stat status, shared;
     struct statfs system;
     if (stat(folder, &status) != 0 || statfs(folder, &system) != 0)
-        return errno == ENOENT && can_save_beside(folder, mailbox);
-    bool is_private = mailbox && is_local_file_system(system.f_type) &&
-                      stat(mailbox, &shared) == 0 && shared.st_dev != status.st_dev;
+        return errno == ENOENT && can_save_beside(folder, mailbox_folder);
+    bool is_private = mailbox_folder && is_local_file_system(system.f_type) &&
+                      stat(mailbox_folder, &shared) == 0 && shared.st_dev != status.st_dev;
     return access(folder, W_OK | X_OK) == 0 && !is_private;
 }
 
@@ -129,8 +128,8 @@ static void follow_outputs(struct merge_status *status, const char *files)
     }
 }
 
-enum disposal stage_out_plan(const struct job *job, const char *mailbox, bool has_folder_per_node,
-                             struct merge_status *status)
+enum disposal stage_out_plan(const struct job *job, const char *mailbox_folder,
+                             bool has_folder_per_node, struct merge_status *status)
 {
     struct error unused;
     AUTO_FREE char *pattern = NULL;
@@ -141,7 +140,7 @@ enum disposal stage_out_plan(const struct job *job, const char *mailbox, bool ha
 
     /* On a shared buffer the output itself may be among the files to take out. */
     bool holds_output = stem && is_inside(stem, files);
-    if (!stem || holds_output || !can_save_beside(stem, mailbox)) {
+    if (!stem || holds_output || !can_save_beside(stem, mailbox_folder)) {
         free(stem);
         stem = folder_of_job(job, job_work_dir(job));
     }

@@ -6,10 +6,10 @@
 
 /*
  * After a merge, that is beside the output. After a failure it is OUTPUT.parts, and there is a
- * command to retry. Sets the outcome's copied_to and retry. `rendezvous` may be NULL.
+ * command to retry. Sets the status's copied_to and retry. `mailbox_folder` may be NULL.
  */
-enum disposal stage_out_plan(const struct job *job, const char *mailbox, bool has_folder_per_node,
-                             struct merge_status *status);
+enum disposal stage_out_plan(const struct job *job, const char *mailbox_folder,
+                             bool has_folder_per_node, struct merge_status *status);
 
 static inline bool status_needs_rescue(const struct merge_status *status)
 {

@@ -62,9 +62,9 @@ static char *output_of(const struct job *site, const char *program, const char *
     argv_add_split(&words, arguments);
     mpi_launch_environment(site, &environment);
     argv_addenv(&environment, "SLURM_CONF", getenv("SLURM_CONF"));
-    return process_run(&words, &environment, "/", clock_seconds() + COMMAND_SECONDS, &output) == 0
-               ? buffer_take_text(&output)
-               : NULL;
+    if (process_run(&words, &environment, "/", clock_seconds() + COMMAND_SECONDS, &output) != 0)
+        return NULL;
+    return buffer_take_text(&output);
 }
 
 static bool check_plugin(const struct job *site, const strings *line)
@@ -181,22 +181,23 @@ bool doctor_check_site(void)
         return log_check_result(false, "plugin", "%s does not load it; add the line: optional %s",
                                 plugstack, PLUGIN_PATH);
 
-    struct job site = {0};
+    AUTO_CONFIG struct config config = {0};
     struct error error;
-    bool ok = config_load(&site.config, (int)line.count - 2, line.at + 2, &error);
-    if (log_check_result(ok, "config", "%s", ok ? "every key is known and sound" : error.text)) {
-        site.settings = config_settings(&site.config, NULL);
-        AUTO_VEC word_list buffers = {0};
-        config_buffers(&site.config, &buffers);
-        ok = check_plugin(&site, &line);
-        vec_each (buffer, &buffers)
-            ok &= check_buffer(*buffer);
-        ok &= check_helper(site.settings.helper);
-        ok &= check_mpiexec(&site);
-        ok &= check_srun(&site);
-        if (slurm)
-            ok &= check_slurm(slurm, &site);
-    }
-    job_free(&site);
+    if (!config_load(&config, (int)line.count - 2, line.at + 2, &error))
+        return log_check_result(false, "config", "%s", error.text);
+    log_check_result(true, "config", "every key is known and sound");
+
+    /* The launchers are tried as for a job that has nothing of its own. */
+    const struct job site = {.settings = config_settings(&config, NULL)};
+    AUTO_VEC word_list buffers = {0};
+    config_buffers(&config, &buffers);
+    bool ok = check_plugin(&site, &line);
+    vec_each (buffer, &buffers)
+        ok &= check_buffer(*buffer);
+    ok &= check_helper(site.settings.helper);
+    ok &= check_mpiexec(&site);
+    ok &= check_srun(&site);
+    if (slurm)
+        ok &= check_slurm(slurm, &site);
     return ok;
 }

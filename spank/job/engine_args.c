@@ -1,6 +1,7 @@
 #include "spank/job/engine_args.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <string.h>
 
 #include "spank/common/argv.h"
@@ -11,19 +12,33 @@ enum {
     MIN_RANK_MIB = 256
 };
 
+/* The least of the counts, one for each node, that Slurm writes as "4(x2),8". */
+static uint64_t fewest_per_node(const char *counts)
+{
+    AUTO_STRINGS strings runs = {0};
+    text_split(counts ? counts : "1", ',', &runs);
+    uint64_t fewest = UINT_MAX;
+    vec_each (run, &runs)
+        fewest = min_u64(fewest, strtoul(*run, NULL, 10));
+    return max_u64(1, fewest);
+}
+
 /* HDF5 uses one thread in each rank, so ranks come before threads. */
 struct rank_layout engine_args_rank_layout(const struct job *job)
 {
-    uint64_t cpus = job_fewest_per_node(job, "SLURM_JOB_CPUS_PER_NODE");
+    const char *saved_cpus = job_getenv(job, "SLURM_JOB_CPUS_PER_NODE");
+    uint64_t cpus = fewest_per_node(job->cpus_per_node ? job->cpus_per_node : saved_cpus);
     uint64_t memory = (uint64_t)job->settings.max_memory_mib;
     uint64_t ranks = min_u64(cpus, (uint64_t)job->settings.max_ranks);
     /* A step inherits the job's GPUs for each task, so it can have no more tasks. */
     const char *per_task = job_getenv(job, "SLURM_TRES_PER_TASK");
     if (job_getenv(job, "SLURM_GPUS_PER_TASK") || (per_task && strstr(per_task, "gpu")))
-        ranks = min_u64(ranks, job_fewest_per_node(job, "SLURM_TASKS_PER_NODE"));
+        ranks = min_u64(ranks, fewest_per_node(job_getenv(job, "SLURM_TASKS_PER_NODE")));
     if (memory)
         ranks = max_u64(1, min_u64(ranks, memory / MIN_RANK_MIB));
-    return (struct rank_layout){(unsigned)ranks, (unsigned)(cpus / ranks), memory / ranks};
+    return (struct rank_layout){.ranks = (unsigned)ranks,
+                                .threads = (unsigned)(cpus / ranks),
+                                .memory_mib = memory / ranks};
 }
 
 void engine_args_options(const struct job *job, strings *words)
@@ -47,8 +62,8 @@ static void add_caps(strings *words, struct rank_layout layout)
     options_free(&asked);
 }
 
-bool engine_args_build(const struct job *job, bool has_job_failed, struct rank_layout layout,
-                       strings *words, struct error *error)
+bool engine_args_build(const struct job *job, bool has_job_failed, strings *words,
+                       struct error *error)
 {
     AUTO_FREE char *pattern = NULL;
     AUTO_FREE char *output = NULL;
@@ -58,7 +73,7 @@ bool engine_args_build(const struct job *job, bool has_job_failed, struct rank_l
     const char *start = job_getenv(job, SAVED_START), *tasks = job_getenv(job, "SLURM_NTASKS");
     argv_add(words, "%s", job->settings.engine);
     engine_args_options(job, words);
-    add_caps(words, layout);
+    add_caps(words, engine_args_rank_layout(job));
     argv_add(words, "--job-folder=%s", files);
     /* Files are stamped by a coarser clock, and perhaps by another machine's. */
     argv_add(words, "--job-start=%lld", start ? strtoll(start, NULL, 10) - 1 : 1);

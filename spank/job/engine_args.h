@@ -13,6 +13,6 @@ struct rank_layout engine_args_rank_layout(const struct job *job);
 /* The site's options, then the user's. */
 void engine_args_options(const struct job *job, strings *words);
 
-/* All of it, from the engine's path on. */
-bool engine_args_build(const struct job *job, bool has_job_failed, struct rank_layout layout,
-                       strings *words, struct error *error);
+/* The whole command line, from the engine's path on. */
+bool engine_args_build(const struct job *job, bool has_job_failed, strings *words,
+                       struct error *error);

@@ -1,10 +1,11 @@
 #include "spank/job/job.h"
 
+#include <assert.h>
 #include <dirent.h>
-#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "spank/common/argv.h"
 #include "spank/common/job_files.h"
 #include "util/arith.h"
 #include "util/fs.h"
@@ -25,13 +26,14 @@ static int64_t latest_run(const char *folder)
 {
     int64_t latest = 0, run = 0;
     DIR *listing = opendir(folder);
-    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+    if (!listing)
+        return 0;
+    for (const struct dirent *entry = readdir(listing); entry; entry = readdir(listing)) {
         if (text_starts_with(entry->d_name, JOB_FILES_RESTART) &&
             text_to_integer(entry->d_name + strlen(JOB_FILES_RESTART), latest, UINT16_MAX, &run))
             latest = run;
     }
-    if (listing)
-        closedir(listing);
+    closedir(listing);
     return latest;
 }
 
@@ -39,41 +41,37 @@ static void open_folder(struct job *job, const char *folder)
 {
     job->run = latest_run(folder);
     job->folder = job_files_run_folder(folder, job->run);
-    AUTO_FREE char *saved_env = path_join(job->folder, JOB_FILES_SAVED_ENV);
-    if (!file_read(saved_env, &job->saved_env))
+    AUTO_FREE char *path = path_join(job->folder, JOB_FILES_SAVED_ENV);
+    if (!file_read(path, &job->saved_env))
         job->saved_env.size = 0;
 }
 
-bool job_load(struct job *job, int count, char *const *arguments, struct error *error)
+void job_open(struct job *job, const struct job_description *description, struct settings settings,
+              double started)
 {
-    const char *nodes = either(getenv("SLURM_JOB_NODELIST"), getenv("SLURM_NODELIST"));
-    const char *folder = getenv(LAUNCH_FOLDER);
-    const char *seconds = getenv(LAUNCH_SECONDS), *mask = getenv(REQUEST_UMASK);
-    *job = (struct job){
-        .id = getenv("SLURM_JOB_ID"),
-        .node = getenv("SLURMD_NODENAME"),
-        .request = {getenv(REQUEST_PATTERN), getenv(REQUEST_OUTPUT), getenv(REQUEST_OPTIONS)},
-        .started = clock_seconds()};
-    if (!job->id || !job->node || !nodes || !seconds)
-        return fail(error, NOT_BY_HAND);
-    job->deadline = job->started + strtod(seconds, NULL);
-    umask(mask ? (mode_t)strtoul(mask, NULL, 8) & 0077 : 0077);
-    if (!config_load(&job->config, count, arguments, error))
-        return false;
-    job->settings = config_settings(&job->config, getenv("SLURM_JOB_PARTITION"));
-
+    assert(description->id && description->node && description->node_list && description->seconds);
+    *job = (struct job){.id = description->id,
+                        .node = description->node,
+                        .work_dir = description->work_dir,
+                        .cpus_per_node = description->cpus_per_node,
+                        .gpus = description->gpus,
+                        .request = description->request,
+                        .is_requested = description->request_switch != NULL,
+                        .has_script_succeeded = text_equal(description->exit_code, "0"),
+                        .settings = settings,
+                        .started = started,
+                        .deadline = started + strtod(description->seconds, NULL)};
+    umask((mode_t)strtoul(either(description->umask, "077"), NULL, 8) & 0077);
     slurm_api_start();
-    slurm_api_expand_nodes(nodes, &job->nodes);
-    if (folder)
-        open_folder(job, folder);
-    return true;
+    slurm_api_expand_nodes(description->node_list, &job->nodes);
+    if (description->folder)
+        open_folder(job, description->folder);
 }
 
-void job_free(struct job *job)
+void job_close(struct job *job)
 {
     free(job->folder);
     strings_free(&job->nodes);
-    config_free(&job->config);
     buffer_free(&job->saved_env);
 }
 
@@ -83,19 +81,6 @@ void job_ask_controller(struct job *job)
     job->state = slurm_api_job_state((uint32_t)strtoul(job->id, NULL, 10), (unsigned)seconds);
 }
 
-const char *argv_packed_getenv(struct bytes saved_env, const char *name)
-{
-    size_t length = strlen(name);
-    if (!saved_env.size || saved_env.data[saved_env.size - 1] != '\0')
-        return NULL;
-    const char *entry = (const char *)saved_env.data, *end = entry + saved_env.size;
-    for (; entry < end; entry += strlen(entry) + 1) {
-        if (strncmp(entry, name, length) == 0 && entry[length] == '=')
-            return entry + length + 1;
-    }
-    return NULL;
-}
-
 const char *job_getenv(const struct job *job, const char *name)
 {
     return argv_packed_getenv(buffer_bytes(&job->saved_env), name);
@@ -103,8 +88,9 @@ const char *job_getenv(const struct job *job, const char *name)
 
 const char *job_work_dir(const struct job *job)
 {
-    const char *given = getenv("SLURM_JOB_WORK_DIR");
-    return given && given[0] == '/' ? given : either(job_getenv(job, SAVED_WORK_DIR), "/");
+    if (job->work_dir && job->work_dir[0] == '/')
+        return job->work_dir;
+    return either(job_getenv(job, SAVED_WORK_DIR), "/");
 }
 
 char *job_data_folder(const struct job *job)
@@ -113,12 +99,20 @@ char *job_data_folder(const struct job *job)
     return folder ? path_join(folder, JOB_FILES_DATA) : NULL;
 }
 
-static const char *variable(const void *job, const char *name)
+void job_list_files(const struct job *job, strings *names)
+{
+    if (!job->folder)
+        return;
+    AUTO_FREE char *files = path_join(job->folder, JOB_FILES_DATA);
+    list_files(files, names);
+}
+
+static const char *variable_value(const void *job, const char *name)
 {
     return job_getenv(job, name);
 }
 
-static const char *field(const void *context, char letter)
+static const char *field_value(const void *context, char letter)
 {
     const struct job *job = context;
     const struct job_state *state = job->state.is_known ? &job->state : NULL;
@@ -141,12 +135,15 @@ bool job_expand(const struct job *job, char **pattern, char **output, struct err
 {
     const struct request *request = &job->request;
     *pattern = *output = NULL;
-    return request_check(request, error) &&
-           (*output = request_expand(either(request->output, DEFAULT_JOB_OUTPUT),
-                                     &(struct substitutions){variable, field, job}, error)) &&
-           (!request->pattern ||
-            (*pattern = request_expand(request->pattern,
-                                       &(struct substitutions){variable, NULL, job}, error)));
+    if (!request_check(request, error))
+        return false;
+    struct substitutions with = {.variable = variable_value, .field = field_value, .context = job};
+    *output = request_expand(either(request->output, DEFAULT_JOB_OUTPUT), &with, error);
+    if (!*output || !request->pattern)
+        return *output != NULL;
+    with.field = NULL;
+    *pattern = request_expand(request->pattern, &with, error);
+    return *pattern != NULL;
 }
 
 char *job_fixed_folder(const struct job *job, const char *path, const char *variable_parts)
@@ -161,18 +158,6 @@ char *job_fixed_folder(const struct job *job, const char *path, const char *vari
     fixed.size = length;
     AUTO_FREE char *folder = buffer_take_text(&fixed);
     return path_join(job_work_dir(job), folder);
-}
-
-/* Slurm writes "4(x2),8". */
-unsigned job_fewest_per_node(const struct job *job, const char *variable_name)
-{
-    AUTO_STRINGS strings runs = {0};
-    text_split(either(either(getenv(variable_name), job_getenv(job, variable_name)), "1"), ',',
-               &runs);
-    uint64_t fewest = UINT_MAX;
-    vec_each (run, &runs)
-        fewest = min_u64(fewest, strtoul(*run, NULL, 10));
-    return (unsigned)max_u64(1, fewest);
 }
 
 double job_seconds_left(const struct job *job)

@@ -1,19 +1,23 @@
-/* All that the helper knows of its job: from the plugin, the record and the controller. */
+/*
+ * All that the helper knows of its job: from its description, from the environment that its first
+ * task saved, and from Slurm's controller.
+ */
 #pragma once
 
 #include "spank/common/config.h"
-#include "spank/common/request.h"
+#include "spank/common/job_description.h"
 #include "spank/job/slurm_api.h"
 #include "util/buffer.h"
 
-#define NOT_BY_HAND "this program is for the Slurm plugin to run; see spank_h5concat(8)"
-
 struct job {
-    const char *id, *node;
+    /* As in the description: */
+    const char *id, *node, *work_dir, *cpus_per_node, *gpus;
     strings nodes;
-    struct config config;
-    struct settings settings;
     struct request request;
+    bool is_requested; /* by the user, rather than merged by the site's policy */
+    bool has_script_succeeded;
+
+    struct settings settings;
     double started, deadline; /* of this helper, by clock_seconds */
 
     int64_t run;             /* the latest on this node, counted from 0 */
@@ -22,14 +26,15 @@ struct job {
     struct job_state state;
 };
 
-bool job_load(struct job *job, int count, char *const *arguments, struct error *error);
-void job_free(struct job *job);
+/* Also sets the process's umask. The description's seconds count from `started`. */
+void job_open(struct job *job, const struct job_description *description, struct settings settings,
+              double started);
+void job_close(struct job *job);
 
-/* Fills in `standing`, unless the controller takes too long. */
+/* Fills in `state`, unless the controller takes too long. */
 void job_ask_controller(struct job *job);
 
-/* NULL if it is not there. */
-const char *argv_packed_getenv(struct bytes saved_env, const char *name);
+/* From the saved environment; NULL if it is not there. */
 const char *job_getenv(const struct job *job, const char *name);
 
 const char *job_work_dir(const struct job *job);
@@ -37,13 +42,13 @@ const char *job_work_dir(const struct job *job);
 /* $H5CONCAT_DIR as the job saw it, which this node need not have. To be freed; NULL if none. */
 char *job_data_folder(const struct job *job);
 
+/* Appends the files in this node's $H5CONCAT_DIR, relative to it. */
+void job_list_files(const struct job *job, strings *names);
+
 /* The request's pattern and output, as the engine takes them. The pattern may come back NULL. */
 bool job_expand(const struct job *job, char **pattern, char **output, struct error *error);
 
 /* The absolute folder that a path names before the first of its `variable_parts`. To be freed. */
 char *job_fixed_folder(const struct job *job, const char *path, const char *variable_parts);
-
-/* The least of the counts, one for each node, in a variable such as SLURM_JOB_CPUS_PER_NODE. */
-unsigned job_fewest_per_node(const struct job *job, const char *variable_name);
 
 double job_seconds_left(const struct job *job);

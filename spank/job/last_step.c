@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "spank/common/job_files.h"
-#include "spank/epilog/stage_out.h"
+#include "spank/job/mpi_launch.h"
 #include "spank/job/process.h"
 #include "spank/job/run_engine.h"
 #include "util/fs.h"
@@ -16,12 +16,12 @@
 enum {
     LIMIT_MARGIN_SECONDS = 5, /* running into the time limit would make the job a TIMEOUT */
     MIN_USEFUL_SECONDS = 15,
-    STRAGGLER_SECONDS = 3,
-    STRAGGLER_PAUSE_MS = 250,
+    LEFTOVER_SECONDS = 3,
+    LEFTOVER_PAUSE_MS = 250,
 };
 
 /* Slurm ends what the script left running only after this step, but before the epilog. */
-static bool has_stragglers(const struct job *job)
+static bool has_leftover_processes(const struct job *job)
 {
     AUTO_FREE char *files = job_data_folder(job);
     AUTO_FREE char *variable = text_format("H5CONCAT_DIR=%s", files);
@@ -29,13 +29,13 @@ static bool has_stragglers(const struct job *job)
 }
 
 /* Slurm still lists a step for a moment after its srun has returned. */
-static bool wait_for_stragglers(struct job *job)
+static bool wait_for_leftover_processes(struct job *job)
 {
-    double deadline = clock_seconds() + STRAGGLER_SECONDS;
-    while (has_stragglers(job)) {
+    double deadline = clock_seconds() + LEFTOVER_SECONDS;
+    while (has_leftover_processes(job)) {
         if (!process_may_go_on(deadline))
             return false;
-        poll(NULL, 0, STRAGGLER_PAUSE_MS);
+        poll(NULL, 0, LEFTOVER_PAUSE_MS);
         job_ask_controller(job);
     }
     return job->state.is_running;
@@ -54,19 +54,20 @@ void last_step_run(struct job *job)
     const struct settings *settings = &job->settings;
     job_ask_controller(job);
     double to_limit = difftime((time_t)job->state.end_time, time(NULL)) - LIMIT_MARGIN_SECONDS;
-    struct attempt attempt = {!text_equal(getenv("SLURM_JOB_EXIT_CODE"), "0"),
-                              .deadline = fmin(job->deadline, clock_seconds() + to_limit)};
+    double deadline = fmin(job->deadline, clock_seconds() + to_limit);
     /* A script that traps SIGTERM may exit with 0 from a job that was cancelled. */
     if (!job->state.is_running ||
-        (attempt.has_job_failed && settings->after_failure != AFTER_FAILURE_MERGE))
+        (!job->has_script_succeeded && settings->after_failure != AFTER_FAILURE_MERGE))
         return;
-    if (settings->stage == STAGE_AUTO &&
-        (to_limit < MIN_USEFUL_SECONDS || is_likely_empty(job) || !wait_for_stragglers(job)))
+    if (settings->stage == STAGE_AUTO && (to_limit < MIN_USEFUL_SECONDS || is_likely_empty(job) ||
+                                          !wait_for_leftover_processes(job)))
         return;
 
-    struct merge_status status = {0};
+    struct merge_status status = {.fields.is_from_step = true};
+    struct engine_run run = {.has_job_failed = !job->has_script_succeeded, .deadline = deadline};
+    mpi_launch_srun(job, &run.launcher, &run.environment);
     slurm_api_watch_job(&job->state);
-    if (!run_engine(job, &attempt, &status) && settings->stage == STAGE_AUTO) {
+    if (!run_engine(job, &run, &status) && settings->stage == STAGE_AUTO) {
         /* Only the outputs that it finished are kept; the epilog goes on from there. */
         status.fields.result = RESULT_PENDING;
         free(status.error);

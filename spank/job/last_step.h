@@ -3,5 +3,5 @@
 
 #include "spank/job/job.h"
 
-/* Leaves an outcome in the job's folder, unless the merge is for the epilog to make. */
+/* Leaves a status in the job's folder, unless the merge is for the epilog to make. */
 void last_step_run(struct job *job);

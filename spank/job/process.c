@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "spank/common/argv.h"
 #include "util/fs.h"
 #include "util/log.h"
 #include "util/text.h"
@@ -21,7 +22,7 @@
 enum {
     PAUSE_MS = 20
 };
-static const double POLITE_SECONDS = 1.2; /* mpiexec gives its ranks one */
+static const double TERM_SECONDS = 1.2; /* to obey SIGTERM; mpiexec gives its ranks one */
 static const double KILL_SECONDS = 0.4;
 
 static volatile sig_atomic_t is_asked_to_stop;
@@ -53,10 +54,7 @@ bool process_pause_before(double deadline)
 
 pid_t process_spawn(strings *words, strings *environment, const char *work_dir, int output)
 {
-    vec_append(words, NULL);
-    vec_append(environment, NULL);
-    words->count--;
-    environment->count--;
+    char **command = argv_terminated(words), **variables = argv_terminated(environment);
     pid_t child = fork();
     if (child != 0)
         return child;
@@ -67,15 +65,15 @@ pid_t process_spawn(strings *words, strings *environment, const char *work_dir, 
     }
     bool is_there = chdir(work_dir) == 0;
     if (is_there)
-        execve(words->at[0], words->at, environment->at);
-    dprintf(STDERR_FILENO, "%s: %s\n", is_there ? words->at[0] : work_dir, strerror(errno));
+        execve(command[0], command, variables);
+    dprintf(STDERR_FILENO, "%s: %s\n", is_there ? command[0] : work_dir, strerror(errno));
     _exit(EXIT_FAILURE);
 }
 
 static bool read_available(int fd, struct buffer *output)
 {
     char block[4 * KIB];
-    if (poll(&(struct pollfd){fd, POLLIN, 0}, 1, PAUSE_MS) <= 0)
+    if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, PAUSE_MS) <= 0)
         return false;
     ssize_t got = read(fd, block, sizeof block);
     if (got > 0 && output->size < MAX_OUTPUT_BYTES)
@@ -109,24 +107,26 @@ static void signal_children(int number)
     file_read(path, &list);
     AUTO_FREE char *text = buffer_take_text(&list);
     char *rest = text;
-    for (long child; (child = strtol(rest, &rest, 10)) > 0;)
+    for (long child = strtol(rest, &rest, 10); child > 0; child = strtol(rest, &rest, 10))
         kill((pid_t)child, number);
 }
 
+/* Reaps those that have ended. */
 static bool has_children(void)
 {
     pid_t ended;
-    while ((ended = waitpid(-1, NULL, WNOHANG)) > 0)
-        continue;
+    do {
+        ended = waitpid(-1, NULL, WNOHANG);
+    } while (ended > 0);
     return ended == 0;
 }
 
 void process_end_all(void)
 {
-    double polite_end = clock_seconds() + POLITE_SECONDS;
+    double kill_time = clock_seconds() + TERM_SECONDS;
     signal_children(SIGTERM);
-    while (has_children() && clock_seconds() < polite_end + KILL_SECONDS) {
-        if (clock_seconds() >= polite_end)
+    while (has_children() && clock_seconds() < kill_time + KILL_SECONDS) {
+        if (clock_seconds() >= kill_time)
             signal_children(SIGKILL);
         poll(NULL, 0, PAUSE_MS / 4);
     }
@@ -139,8 +139,8 @@ bool process_exists_with(const char *variable)
     glob("/proc/[0-9]*/environ", GLOB_NOSORT, NULL, &processes);
     for (size_t i = 0; !found && i < processes.gl_pathc; i++) {
         AUTO_BUFFER struct buffer variables = {0};
-        found = file_read(processes.gl_pathv[i], &variables) && variables.size &&
-                memmem(variables.data, variables.size, variable, strlen(variable) + 1);
+        if (file_read(processes.gl_pathv[i], &variables) && variables.size)
+            found = memmem(variables.data, variables.size, variable, strlen(variable) + 1) != NULL;
     }
     globfree(&processes);
     return found;

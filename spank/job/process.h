@@ -1,4 +1,4 @@
-/* The helper's children. None of them, nor any of theirs, outlives it. */
+/* Starts and ends the helper's children. None of them, nor any of theirs, outlives it. */
 #pragma once
 
 #include <sys/types.h>
@@ -13,7 +13,7 @@ void process_start(void);
 bool process_pause_before(double deadline);
 bool process_may_go_on(double deadline);
 
-/* Both lists gain a NULL at their end. `output` takes both streams, or is negative. */
+/* `output` is the descriptor for both standard output and standard error, or negative. */
 pid_t process_spawn(strings *words, strings *environment, const char *work_dir, int output);
 
 enum {
@@ -24,7 +24,7 @@ enum {
 int process_run(strings *words, strings *environment, const char *work_dir, double deadline,
                 struct buffer *output);
 
-/* Asks all that are left to end, and then makes them. */
+/* Sends SIGTERM to all that are left, and soon after SIGKILL. */
 void process_end_all(void);
 
 /* Whether another process of this user has this NAME=value in its environment. */

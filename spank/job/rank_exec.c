@@ -8,16 +8,15 @@
 #include <unistd.h>
 
 #include "spank/common/argv.h"
+#include "spank/job/engine_args.h"
 
-void rank_exec_describe(const struct job *job, const strings *words, struct rank_layout layout,
-                        strings *environment)
+void rank_exec_describe(const struct job *job, strings *words, strings *environment)
 {
-    AUTO_BUFFER struct buffer joined = {0};
-    vec_each (word, words)
-        buffer_append(&joined, *word, strlen(*word) + 1);
-    AUTO_FREE char *hex = bytes_to_hex(buffer_bytes(&joined));
+    AUTO_BUFFER struct buffer packed = {0};
+    argv_pack(argv_terminated(words), &packed);
+    AUTO_FREE char *hex = bytes_to_hex(buffer_bytes(&packed));
     argv_add(environment, WORDS_VARIABLE "=%s", hex);
-    argv_add(environment, MEMORY_VARIABLE "=%" PRIu64, layout.memory_mib);
+    argv_add(environment, MEMORY_VARIABLE "=%" PRIu64, engine_args_rank_layout(job).memory_mib);
     argv_add(environment, GPUS_VARIABLE "=%" PRId64, job->settings.max_gpus);
 }
 
@@ -41,17 +40,17 @@ int rank_exec_main(void)
         return EXIT_USAGE;
     rlim_t bytes = strtoull(memory, NULL, 10) * MIB;
     if (bytes)
-        setrlimit(RLIMIT_DATA, &(struct rlimit){bytes, bytes});
+        setrlimit(RLIMIT_DATA, &(struct rlimit){.rlim_cur = bytes, .rlim_max = bytes});
     cap_gpus(strtoul(gpus, NULL, 10));
 
-    AUTO_BUFFER struct buffer joined = {0};
-    AUTO_VEC VEC(char *) words = {0};
-    bytes_from_hex(hex, &joined);
-    for (size_t at = 0; at < joined.size; at += strlen(*vec_last(&words)) + 1)
-        vec_append(&words, (char *)joined.data + at);
-    vec_append(&words, NULL);
-    if (words.at[0])
-        execv(words.at[0], words.at);
-    fprintf(stderr, "%s: %s\n", words.at[0] ? words.at[0] : "", strerror(errno));
+    AUTO_BUFFER struct buffer packed = {0};
+    AUTO_STRINGS strings words = {0};
+    bytes_from_hex(hex, &packed);
+    argv_unpack(buffer_bytes(&packed), &words);
+    if (!words.count)
+        return EXIT_USAGE;
+    char **command = argv_terminated(&words);
+    execv(command[0], command);
+    fprintf(stderr, "%s: %s\n", command[0], strerror(errno));
     return EXIT_FAILURE;
 }

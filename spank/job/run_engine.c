@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "spank/common/argv.h"
-#include "spank/job/mpi_launch.h"
+#include "spank/job/engine_args.h"
 #include "spank/job/process.h"
 #include "spank/job/rank_exec.h"
 #include "util/fs.h"
@@ -17,15 +17,15 @@
 
 enum {
     MAX_LAUNCHES = 2, /* on a busy node, Open MPI 4.1 now and then crashes as it starts */
-    MAX_CLUES = 12
+    MAX_LAUNCHER_LINES = 12
 };
 
 /* What one launch of the engine has reported. */
-struct report {
+struct engine_report {
     int wait_status;
     json_int_t next_number;
     bool has_end, has_gap;
-    strings clues; /* what the launcher printed, for when the engine gives no reason */
+    strings launcher_lines; /* shown only if the engine gives no reason for a failure */
 };
 
 static json_int_t integer_in(const json_t *record, const char *key)
@@ -51,16 +51,17 @@ static void add_output(const struct job *job, const json_t *record, struct merge
 }
 
 /* An interruption or a crash is no verdict on the files, so the merge may be tried again. */
-static void add_error(const json_t *record, struct report *report, struct merge_status *status)
+static void add_error(const json_t *record, struct engine_report *report,
+                      struct merge_status *status)
 {
     json_int_t code = integer_in(record, "code");
     if (code == ERROR_INTERNAL_FAULT)
-        vec_append(&report->clues, xstrdup(text_in(record, "text")));
+        vec_append(&report->launcher_lines, xstrdup(text_in(record, "text")));
     else if (code != ERROR_INTERRUPTED)
         status_fail(status, "%s", text_in(record, "text"));
 }
 
-static void add_record(const struct job *job, const json_t *record, struct report *report,
+static void add_record(const struct job *job, const json_t *record, struct engine_report *report,
                        struct merge_status *status)
 {
     if (json_object_get(record, "number")) {
@@ -81,19 +82,19 @@ static void add_record(const struct job *job, const json_t *record, struct repor
         report->has_end = true;
 }
 
-/* Empties `lines`. Those that are no records go to `clues`, unless that is NULL. */
-static void add_records(const struct job *job, struct buffer *lines, strings *clues,
-                        struct report *report, struct merge_status *status)
+/* Empties `lines`. Those that are no records go to `launcher_lines`, unless that is NULL. */
+static void add_records(const struct job *job, struct buffer *lines, strings *launcher_lines,
+                        struct engine_report *report, struct merge_status *status)
 {
     AUTO_FREE char *text = buffer_take_text(lines);
     for (char *rest = text; rest;) {
         char *line = text_trim(strsep(&rest, "\n"));
         AUTO_JSON json_t *record = json_loads(line, 0, NULL);
-        bool is_rule = !line[strspn(line, "-")];
+        bool is_dashes = !line[strspn(line, "-")];
         if (json_object_get(record, "record"))
             add_record(job, record, report, status);
-        else if (clues && !is_rule && clues->count < MAX_CLUES)
-            vec_append(clues, xstrdup(line));
+        else if (launcher_lines && !is_dashes && launcher_lines->count < MAX_LAUNCHER_LINES)
+            vec_append(launcher_lines, xstrdup(line));
     }
 }
 
@@ -110,25 +111,26 @@ static char *create_records_file(const struct job *job)
     return path;
 }
 
-static struct report launch(const struct job *job, strings *words, strings *environment,
-                            double deadline, struct merge_status *status)
+static struct engine_report launch(const struct job *job, struct engine_run *run,
+                                   struct merge_status *status)
 {
-    struct report report = {0};
+    struct engine_report report = {0};
     AUTO_BUFFER struct buffer printed = {0};
     AUTO_BUFFER struct buffer written = {0};
     AUTO_FREE char *path = create_records_file(job);
     AUTO_FREE char *variable = text_format(RECORDS_VARIABLE "=%s", path);
-    argv_putenv(environment, variable);
-    report.wait_status = process_run(words, environment, job_work_dir(job), deadline, &printed);
+    argv_putenv(&run->environment, variable);
+    report.wait_status =
+        process_run(&run->launcher, &run->environment, job_work_dir(job), run->deadline, &printed);
     file_read(path, &written); /* what cannot be read shows as missing records */
     unlink(path);
     add_records(job, &written, NULL, &report, status);
-    add_records(job, &printed, &report.clues, &report, status);
+    add_records(job, &printed, &report.launcher_lines, &report, status);
     return report;
 }
 
 /* Success takes both the exit status 0 and every record. */
-static bool conclude(const struct report *report, const char *launcher, bool has_job_failed,
+static bool conclude(const struct engine_report *report, const struct engine_run *run,
                      double seconds, struct merge_status *status)
 {
     if (status->fields.result == RESULT_FAILED)
@@ -142,9 +144,9 @@ static bool conclude(const struct report *report, const char *launcher, bool has
         status_fail(
             status,
             "%s could not run the merge to its end; h5concat doctor checks the installation",
-            launcher);
-        vec_each (clue, &report->clues)
-            status_add_line(status, "h5concat:   %s", *clue);
+            run->launcher.at[0]);
+        vec_each (line, &report->launcher_lines)
+            status_add_line(status, "h5concat:   %s", *line);
         return false;
     }
     if (!report->has_end || report->has_gap)
@@ -153,45 +155,45 @@ static bool conclude(const struct report *report, const char *launcher, bool has
     else if (!status->outputs.count)
         status->fields.result = RESULT_NOTHING;
     else
-        status->fields.result = has_job_failed ? RESULT_PARTIAL : RESULT_MERGED;
+        status->fields.result = run->has_job_failed ? RESULT_PARTIAL : RESULT_MERGED;
     return true;
 }
 
-bool run_engine(const struct job *job, const struct attempt *attempt, struct merge_status *status)
+static bool launch_until_started(const struct job *job, struct engine_run *run,
+                                 struct merge_status *status)
 {
-    struct error error;
-    struct rank_layout layout = engine_args_rank_layout(job);
-    AUTO_STRINGS strings engine = {0};
-    AUTO_STRINGS strings words = {0};
-    AUTO_STRINGS strings environment = {0};
-    status->fields.is_from_step = !attempt->hosts;
-    if (!engine_args_build(job, attempt->has_job_failed, layout, &engine, &error)) {
-        status_fail(status, "%s", error.text);
-        return true;
-    }
-    mpi_launch_environment(job, &environment);
-    rank_exec_describe(job, &engine, layout, &environment);
-    if (attempt->hosts)
-        mpiexec_agent_launcher(attempt->mailbox, attempt->hosts, layout, &words, &environment);
-    else
-        mpi_launch_srun(job, layout, &words, &environment);
-    argv_add(&words, "%s", job->settings.helper);
-    argv_add(&words, "rank");
-
     double start = clock_seconds();
-    size_t said_before = status->lines.count;
-    struct report report = {0};
+    size_t lines_before = status->lines.count;
+    struct engine_report report = {0};
     status->fields.result = RESULT_PENDING;
     for (int launches = 0; launches < MAX_LAUNCHES; launches++) {
-        strings_free(&report.clues);
-        report = launch(job, &words, &environment, attempt->deadline, status);
-        if (report.wait_status == 0 || status->lines.count > said_before ||
-            !process_may_go_on(attempt->deadline))
+        strings_free(&report.launcher_lines);
+        report = launch(job, run, status);
+        if (report.wait_status == 0 || status->lines.count > lines_before ||
+            !process_may_go_on(run->deadline))
             break;
     }
     double seconds = clock_seconds() - start;
     status->fields.milliseconds += (uint64_t)(1000 * seconds);
-    bool is_final = conclude(&report, words.at[0], attempt->has_job_failed, seconds, status);
-    strings_free(&report.clues);
+    bool is_final = conclude(&report, run, seconds, status);
+    strings_free(&report.launcher_lines);
+    return is_final;
+}
+
+bool run_engine(const struct job *job, struct engine_run *run, struct merge_status *status)
+{
+    AUTO_STRINGS strings engine = {0};
+    struct error error;
+    bool is_final = true;
+    if (engine_args_build(job, run->has_job_failed, &engine, &error)) {
+        rank_exec_describe(job, &engine, &run->environment);
+        argv_add(&run->launcher, "%s", job->settings.helper);
+        argv_add(&run->launcher, "rank");
+        is_final = launch_until_started(job, run, status);
+    } else {
+        status_fail(status, "%s", error.text);
+    }
+    strings_free(&run->launcher);
+    strings_free(&run->environment);
     return is_final;
 }

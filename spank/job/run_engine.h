@@ -1,16 +1,17 @@
-/* Runs the engine across the job's nodes, and makes an outcome of what it says. */
+/* Runs the engine across the job's nodes, and turns its result records into a status. */
 #pragma once
 
-#include "spank/epilog/mailbox.h"
 #include "spank/job/status.h"
 
-struct attempt {
+struct engine_run {
+    strings launcher;    /* the command that goes before a rank's own */
+    strings environment; /* the launcher's */
     bool has_job_failed;
     double deadline;
-    /* NULL in the last step: */
-    const struct mailbox *mailbox;
-    const word_list *hosts;
 };
 
-/* Sets the result. False if the engine never came to one, so that it could be tried again. */
-bool run_engine(const struct job *job, const struct attempt *attempt, struct merge_status *status);
+/*
+ * Sets the result, and frees the run's lists. False if the engine never came to a result, so that
+ * the merge could be tried again.
+ */
+bool run_engine(const struct job *job, struct engine_run *run, struct merge_status *status);

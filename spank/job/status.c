@@ -114,7 +114,7 @@ void status_tell_user(const struct merge_status *status, const struct job *job)
 {
     if (status->lines.count)
         write_lines(status, job);
-    if (status->lines.count || status->fields.result != RESULT_NOTHING || getenv(REQUEST_SWITCH))
+    if (status->lines.count || status->fields.result != RESULT_NOTHING || job->is_requested)
         write_status(status, job);
 }
 

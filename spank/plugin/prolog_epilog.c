@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "spank/common/request.h"
 #include "spank/plugin/epilog_timeout.h"
 #include "spank/plugin/run_as_user.h"
 #include "util/log.h"
@@ -21,8 +20,9 @@ static uint32_t number_in(const char *variable)
 
 static bool identify(struct job_identity *job, struct error *error)
 {
-    *job = (struct job_identity){number_in("SLURM_JOB_ID"), number_in("SLURM_JOB_UID"),
-                                 number_in("SLURM_JOB_GID")};
+    *job = (struct job_identity){.id = number_in("SLURM_JOB_ID"),
+                                 .uid = number_in("SLURM_JOB_UID"),
+                                 .gid = number_in("SLURM_JOB_GID")};
     return (job->id && getenv("SLURM_JOB_UID") && getenv("SLURM_JOB_GID")) ||
            fail(error, "this is for Slurm to run, as a job's prolog or epilog");
 }
@@ -38,7 +38,9 @@ bool prolog_epilog_start_job(int count, char *const *arguments, struct error *er
 {
     AUTO_CONFIG struct config config = {0};
     struct job_identity job;
-    if (!identify(&job, error) || !config_load(&config, count, arguments, error))
+    if (!identify(&job, error))
+        return false;
+    if (!config_load(&config, count, arguments, error))
         return false;
     struct settings settings = config_settings(&config, getenv("SLURM_JOB_PARTITION"));
     if (!is_wanted(&settings))
@@ -55,36 +57,34 @@ static int64_t seconds_allowed(const struct settings *settings, double started)
     return timeout == 0 || left > settings->max_seconds ? settings->max_seconds : left;
 }
 
-static const char *from_environment(void *context, const char *name)
-{
-    (void)context;
-    return getenv(name);
-}
-
 /* A node on which no step ran has no folder, but the others still wait for it. */
 bool prolog_epilog_end_job(enum epilog_entry entry, int count, char *const *arguments,
                            struct error *error)
 {
     AUTO_CONFIG struct config config = {0};
     double started = clock_seconds();
-    struct launch launch = {.mode = "epilog", .argument_count = count, .arguments = arguments};
-    if (!identify(&launch.job, error) || !config_load(&config, count, arguments, error))
+    struct helper_command helper = {
+        .mode = "epilog", .argument_count = count, .arguments = arguments};
+    if (!identify(&helper.job, error))
+        return false;
+    if (!config_load(&config, count, arguments, error))
         return false;
     struct settings settings = config_settings(&config, getenv("SLURM_JOB_PARTITION"));
     if (settings.epilog != entry)
         return true;
-    AUTO_FREE char *folder = job_folder_find(&config, &launch.job);
+    AUTO_FREE char *folder = job_folder_find(&config, &helper.job);
     if (!folder && !is_wanted(&settings))
         return true;
 
-    launch.helper = settings.helper;
-    launch.folder = folder;
-    launch.seconds = seconds_allowed(&settings, started);
-    launch_describe_job(&launch, "SPANK_", from_environment, NULL);
-    bool ok = run_as_user(&launch, error);
+    helper.path = settings.helper;
+    helper.seconds = seconds_allowed(&settings, started);
+    helper.description = job_description_from_slurm(environ, "SPANK_");
+    helper.description.folder = folder;
+    bool ok = run_as_user(&helper, error);
 
-    /* Never more than this: a folder that is not empty holds something that was not saved. */
-    if (folder && rmdir(folder) != 0 && !ok)
+    /* Never more than rmdir: a folder that is not empty holds something that was not saved. */
+    bool is_left = folder && rmdir(folder) != 0;
+    if (is_left && !ok)
         error_set(error, "%s; the job's files are still in %s", error->text, folder);
     return ok;
 }

@@ -14,8 +14,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "spank/common/job_files.h"
-#include "spank/common/request.h"
+#include "spank/common/argv.h"
 #include "util/log.h"
 #include "util/text.h"
 
@@ -25,47 +24,35 @@ enum {
 };
 
 struct credentials {
+    uid_t uid;
+    gid_t gid;
     gid_t *groups;
     int group_count;
 };
 
-void launch_set(struct launch *launch, const char *name, const char *value)
-{
-    if (value)
-        vec_append(&launch->environment, text_format("%s=%s", name, value));
-}
-
-void launch_describe_job(struct launch *launch, const char *request_prefix,
-                         const char *(*get)(void *context, const char *name), void *context)
-{
-    static const char *const slurms[] = {
-        "SLURM_JOB_NODELIST",      "SLURM_NODELIST",      "SLURMD_NODENAME",
-        "SLURM_JOB_WORK_DIR",      "SLURM_JOB_PARTITION", "SLURM_JOB_EXIT_CODE",
-        "SLURM_JOB_CPUS_PER_NODE", "SLURM_JOB_GPUS",      "CUDA_VISIBLE_DEVICES"};
-    static const char *const requests[] = {REQUEST_SWITCH, REQUEST_PATTERN, REQUEST_OUTPUT,
-                                           REQUEST_OPTIONS, REQUEST_UMASK};
-    for (size_t i = 0; i < COUNT_OF(slurms); i++)
-        launch_set(launch, slurms[i], get(context, slurms[i]));
-    for (size_t i = 0; i < COUNT_OF(requests); i++) {
-        AUTO_FREE char *name = text_format("%s%s", request_prefix, requests[i]);
-        launch_set(launch, requests[i], get(context, name));
-    }
-}
-
-static bool look_up_user(struct launch *launch, struct credentials *credentials,
-                         struct error *error)
+/* Fills the credentials' groups, which have room for NGROUPS_MAX, and adds USER and HOME. */
+static bool look_up_user(struct credentials *credentials, strings *environment)
 {
     struct passwd entry, *user = NULL;
     char storage[16 * KIB];
-    getpwuid_r(launch->job.uid, &entry, storage, sizeof storage, &user);
+    getpwuid_r(credentials->uid, &entry, storage, sizeof storage, &user);
+    if (!user)
+        return false;
+    argv_addenv(environment, "USER", user->pw_name);
+    argv_addenv(environment, "HOME", user->pw_dir);
     credentials->group_count = NGROUPS_MAX;
-    credentials->groups = xcalloc(NGROUPS_MAX, sizeof(gid_t));
-    if (!user || getgrouplist(user->pw_name, launch->job.gid, credentials->groups,
-                              &credentials->group_count) < 0)
-        return fail(error, "the user %u is unknown on this node", (unsigned)launch->job.uid);
-    launch_set(launch, "USER", user->pw_name);
-    launch_set(launch, "HOME", user->pw_dir);
-    return true;
+    return getgrouplist(user->pw_name, credentials->gid, credentials->groups,
+                        &credentials->group_count) >= 0;
+}
+
+static void add_description(const struct helper_command *command, strings *environment)
+{
+    AUTO_FREE char *id = text_format("%" PRIu32, command->job.id);
+    AUTO_FREE char *seconds = text_format("%" PRId64, command->seconds - GRACE_SECONDS);
+    struct job_description description = command->description;
+    description.id = id;
+    description.seconds = seconds;
+    job_description_export(&description, environment);
 }
 
 static void close_from(int first)
@@ -79,32 +66,50 @@ static void close_from(int first)
 }
 
 /* A cluster that an ordinary user runs has no privilege to drop. */
-static bool become_user(const struct job_identity *job, const struct credentials *credentials)
+static bool become_user(const struct credentials *user)
 {
     if (geteuid() != 0)
-        return getuid() == job->uid;
-    return setgroups((size_t)credentials->group_count, credentials->groups) == 0 &&
-           setresgid(job->gid, job->gid, job->gid) == 0 &&
-           setresuid(job->uid, job->uid, job->uid) == 0;
+        return getuid() == user->uid;
+    if (setgroups((size_t)user->group_count, user->groups) != 0)
+        return false;
+    if (setresgid(user->gid, user->gid, user->gid) != 0)
+        return false;
+    return setresuid(user->uid, user->uid, user->uid) == 0;
 }
 
-/* In the child of a process with threads, so only calls that are safe in a signal handler. */
-static _Noreturn void start(const struct launch *launch, const struct credentials *credentials,
-                            char **words)
+/* Leaves the child nothing of the daemon's: no signal handler, process group, folder or stream. */
+static bool detach_from_daemon(void)
 {
     sigset_t none;
     sigemptyset(&none);
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
+    if (sigprocmask(SIG_SETMASK, &none, NULL) != 0)
+        return false;
+    if (setpgid(0, 0) != 0)
+        return false;
     int null = open("/dev/null", O_RDWR);
-    if (sigprocmask(SIG_SETMASK, &none, NULL) == 0 && setpgid(0, 0) == 0 && chdir("/") == 0 &&
-        dup2(null, STDIN_FILENO) >= 0 && dup2(null, STDOUT_FILENO) >= 0 &&
-        dup2(null, STDERR_FILENO) >= 0 && become_user(&launch->job, credentials) &&
-        prctl(PR_SET_PDEATHSIG, SIGTERM) == 0) {
-        close_from(STDERR_FILENO + 1);
-        execve(words[0], words, launch->environment.at);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (dup2(null, fd) < 0)
+            return false;
     }
-    _exit(EXIT_NOT_STARTED);
+    close_from(STDERR_FILENO + 1);
+    return chdir("/") == 0;
+}
+
+/*
+ * Returns only if it fails. This is the child of a process with threads, so it makes only calls
+ * that are safe in a signal handler.
+ */
+static void exec_as(const struct credentials *user, char **words, char **environment)
+{
+    if (!detach_from_daemon())
+        return;
+    if (!become_user(user))
+        return;
+    if (prctl(PR_SET_PDEATHSIG, SIGTERM) != 0) /* a change of user would clear it */
+        return;
+    execve(words[0], words, environment);
 }
 
 static bool wait_until(pid_t child, double deadline, int *status)
@@ -117,57 +122,55 @@ static bool wait_until(pid_t child, double deadline, int *status)
             return true;
         if (clock_seconds() >= deadline)
             return false;
-        nanosleep(&(struct timespec){0, pause_ms * 1000000}, NULL);
+        nanosleep(&(struct timespec){.tv_nsec = pause_ms * 1000000}, NULL);
     }
 }
 
-static bool run(struct launch *launch, struct credentials *credentials, struct error *error)
+static bool wait_for_helper(const struct helper_command *command, pid_t child, double deadline,
+                            struct error *error)
 {
-    double deadline = clock_seconds() + (double)launch->seconds - 0.5;
-    AUTO_FREE char *id = text_format("%" PRIu32, launch->job.id);
-    AUTO_FREE char *seconds = text_format("%" PRId64, launch->seconds - GRACE_SECONDS);
-    if (!look_up_user(launch, credentials, error))
-        return false;
-    launch_set(launch, "PATH", "/usr/bin:/bin");
-    launch_set(launch, "SLURM_CONF", getenv("SLURM_CONF"));
-    launch_set(launch, "SLURM_JOB_ID", id);
-    launch_set(launch, LAUNCH_FOLDER, launch->folder);
-    launch_set(launch, LAUNCH_SECONDS, seconds);
-    vec_append(&launch->environment, NULL);
-
-    AUTO_VEC word_list words = {0};
-    vec_append(&words, launch->helper);
-    vec_append(&words, launch->mode);
-    for (int i = 0; i < launch->argument_count; i++)
-        vec_append(&words, launch->arguments[i]);
-    vec_append(&words, NULL);
-
     int status = 0;
-    pid_t child = fork();
-    if (child == 0)
-        start(launch, credentials, (char **)words.at);
-    if (child < 0)
-        return fail(error, "%s cannot be started: %s", launch->helper, strerror(errno));
     if (!wait_until(child, deadline, &status)) {
         /* One that hangs in the kernel is left behind, rather than the node with it. */
         kill(-child, SIGKILL);
         kill(child, SIGKILL);
         wait_until(child, deadline + 0.4, &status);
-        return fail(error, "%s overran its %" PRId64 " seconds and was killed", launch->helper,
-                    launch->seconds);
+        return fail(error, "%s overran its %" PRId64 " seconds and was killed", command->path,
+                    command->seconds);
     }
     if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_NOT_STARTED)
         return fail(error, "%s cannot be run as user %u; check it with h5concat doctor",
-                    launch->helper, (unsigned)launch->job.uid);
+                    command->path, (unsigned)command->job.uid);
     return status == 0 ||
-           fail(error, "%s ended with wait status %#x", launch->helper, (unsigned)status);
+           fail(error, "%s ended with wait status %#x", command->path, (unsigned)status);
 }
 
-bool run_as_user(struct launch *launch, struct error *error)
+bool run_as_user(const struct helper_command *command, struct error *error)
 {
-    struct credentials credentials = {0};
-    bool ok = run(launch, &credentials, error);
-    free(credentials.groups);
-    strings_free(&launch->environment);
-    return ok;
+    double deadline = clock_seconds() + (double)command->seconds - 0.5;
+    AUTO_FREE gid_t *groups = xcalloc(NGROUPS_MAX, sizeof *groups);
+    struct credentials user = {.uid = command->job.uid, .gid = command->job.gid, .groups = groups};
+    AUTO_STRINGS strings environment = {0};
+    if (!look_up_user(&user, &environment))
+        return fail(error, "the user %u is unknown on this node", (unsigned)user.uid);
+    argv_addenv(&environment, "PATH", "/usr/bin:/bin");
+    argv_addenv(&environment, "SLURM_CONF", getenv("SLURM_CONF"));
+    add_description(command, &environment);
+
+    AUTO_STRINGS strings words = {0};
+    argv_add(&words, "%s", command->path);
+    argv_add(&words, "%s", command->mode);
+    for (int i = 0; i < command->argument_count; i++)
+        argv_add(&words, "%s", command->arguments[i]);
+
+    /* These allocate, which the child must not. */
+    char **arguments = argv_terminated(&words), **variables = argv_terminated(&environment);
+    pid_t child = fork();
+    if (child == 0) {
+        exec_as(&user, arguments, variables);
+        _exit(EXIT_NOT_STARTED);
+    }
+    if (child < 0)
+        return fail(error, "%s cannot be started: %s", command->path, strerror(errno));
+    return wait_for_helper(command, child, deadline, error);
 }

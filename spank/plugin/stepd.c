@@ -7,8 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "spank/common/argv.h"
 #include "spank/common/job_files.h"
-#include "spank/common/request.h"
 #include "spank/plugin/run_as_user.h"
 #include "util/fs.h"
 #include "util/paths.h"
@@ -18,16 +18,16 @@
 static char *folder;
 static bool lacks_folder; /* though it should have one */
 
-static const char *step_getenv(void *spank, const char *name)
+static char **step_environment(spank_t spank)
 {
-    char **variables = NULL;
-    size_t length = strlen(name);
-    spank_get_item(spank, S_JOB_ENV, &variables);
-    for (; variables && *variables; variables++) {
-        if (strncmp(*variables, name, length) == 0 && (*variables)[length] == '=')
-            return *variables + length + 1;
-    }
-    return NULL;
+    char **environment = NULL;
+    spank_get_item(spank, S_JOB_ENV, &environment);
+    return environment;
+}
+
+static const char *step_getenv(spank_t spank, const char *name)
+{
+    return argv_getenv(step_environment(spank), name);
 }
 
 static bool is_batch_script(spank_t spank)
@@ -65,13 +65,6 @@ bool stepd_prepare(spank_t spank, int count, char *const *arguments, struct erro
     return folder != NULL;
 }
 
-static void add_entry(struct buffer *saved_env, const char *name, const char *value)
-{
-    buffer_append_text(saved_env, name);
-    buffer_append_text(saved_env, "=");
-    buffer_append(saved_env, value, strlen(value) + 1);
-}
-
 /* The epilog sees neither the job's variables nor the true name of its output file. */
 static bool save_environment(spank_t spank, const char *run, struct error *error)
 {
@@ -81,19 +74,18 @@ static bool save_environment(spank_t spank, const char *run, struct error *error
     if (task != 0 || access(path, F_OK) == 0)
         return true;
 
-    AUTO_BUFFER struct buffer saved_env = {0};
+    AUTO_STRINGS strings own = {0};
     AUTO_FREE char *start = text_format("%lld", (long long)time(NULL));
     AUTO_FREE char *work_dir = getcwd(NULL, 0);
     char log[PATH_MAX] = "";
-    add_entry(&saved_env, SAVED_START, start);
-    add_entry(&saved_env, SAVED_FOLDER, run);
-    add_entry(&saved_env, SAVED_WORK_DIR, work_dir ? work_dir : "/");
+    argv_addenv(&own, SAVED_START, start);
+    argv_addenv(&own, SAVED_FOLDER, run);
+    argv_addenv(&own, SAVED_WORK_DIR, work_dir ? work_dir : "/");
     if (is_batch_script(spank) && readlink("/proc/self/fd/1", log, sizeof log - 1) > 0)
-        add_entry(&saved_env, SAVED_LOG, log);
-    char **variables = NULL;
-    spank_get_item(spank, S_JOB_ENV, &variables);
-    for (; variables && *variables; variables++)
-        buffer_append(&saved_env, *variables, strlen(*variables) + 1);
+        argv_addenv(&own, SAVED_LOG, log);
+    AUTO_BUFFER struct buffer saved_env = {0};
+    argv_pack(argv_terminated(&own), &saved_env);
+    argv_pack(step_environment(spank), &saved_env);
     return file_post(path, buffer_bytes(&saved_env)) ||
            fail(error, "%s: %s", path, strerror(errno));
 }
@@ -140,9 +132,11 @@ bool stepd_end_task(spank_t spank, int count, char *const *arguments, struct err
     if (!folder || !is_batch_script(spank))
         return true;
     AUTO_CONFIG struct config config = {0};
-    struct launch launch = {
-        .mode = "step", .argument_count = count, .arguments = arguments, .folder = folder};
-    if (!identify(spank, &launch.job, error) || !config_load(&config, count, arguments, error))
+    struct helper_command helper = {
+        .mode = "step", .argument_count = count, .arguments = arguments};
+    if (!identify(spank, &helper.job, error))
+        return false;
+    if (!config_load(&config, count, arguments, error))
         return false;
     struct settings settings = config_settings(&config, step_getenv(spank, "SLURM_JOB_PARTITION"));
     if (settings.stage == STAGE_EPILOG)
@@ -151,9 +145,10 @@ bool stepd_end_task(spank_t spank, int count, char *const *arguments, struct err
     int status = -1;
     spank_get_item(spank, S_TASK_EXIT_STATUS, &status);
     AUTO_FREE char *code = text_format("%d", status);
-    launch.helper = settings.helper;
-    launch.seconds = settings.max_seconds;
-    launch_set(&launch, "SLURM_JOB_EXIT_CODE", code);
-    launch_describe_job(&launch, "SLURM_SPANK_", step_getenv, spank);
-    return run_as_user(&launch, error);
+    helper.path = settings.helper;
+    helper.seconds = settings.max_seconds;
+    helper.description = job_description_from_slurm(step_environment(spank), "SLURM_SPANK_");
+    helper.description.folder = folder;
+    helper.description.exit_code = code;
+    return run_as_user(&helper, error);
 }
