@@ -4,8 +4,7 @@
 #include "options/options.h"
 
 struct command {
-    /* The long names of the options that it uses, with commas; NULL for all. Others get a notice.
-     */
+    /* The long names of the options that it uses, with commas; NULL for all. */
     const char *options;
 
     /* Collective. It reports its own failures. */

@@ -15,8 +15,7 @@ struct deriver {
     struct catalog *catalog;
     input_entry_list *input_entries;
     size_t first;
-    size_t
-        *position_of; /* by entry, below `entry_count`: 1 + its position in `input_entries`, or 0 */
+    size_t *position_of; /* by entry: 1 + its position in `input_entries`, or 0 */
     size_t entry_count;
 };
 

@@ -1,5 +1,4 @@
-/* Computes .seq: joins rows of any group with the event table, by whichever kind of join applies.
- */
+/* Computes .seq: joins any group's rows with the event table, by the kind of join that applies. */
 #pragma once
 
 #include "keys/join_kind.h"

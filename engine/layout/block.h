@@ -19,7 +19,7 @@ struct block {
     struct block_head head;
     hsize_t *source, *origin, *count; /* it moves from `source` in the input to `origin` */
     hsize_t *whole;                   /* what a tile says of the output's shape; 0 for nothing */
-    struct field_stats *stats;        /* by lane */
+    struct field_stats *stats;        /* by op */
 };
 typedef VEC(struct block) block_list;
 
@@ -35,11 +35,11 @@ struct block block_append(struct buffer *message, const struct object_layout *ob
 /* Stores the head of the block that was appended last. */
 void block_seal(const struct block *block);
 
-/* The blocks of a message, by target and input. They point into it. */
+/* The blocks of a message, by object and input. They point into it. */
 void blocks_decode(const struct object_layout *objects, const struct buffer *message,
                    block_list *blocks);
 
-/* The run of `all` that belongs to one target. */
+/* The run of `all` that belongs to one object. */
 struct blocks blocks_of(const block_list *all, uint32_t object);
 
 static inline bool block_has_data(const struct block *block)

@@ -10,7 +10,7 @@
 
 #define STRIDE_BYTES (4 * MIB)
 
-/* Flat, so that the padding of a compound does not make equal values differ. */
+/* Packed, so that the padding of a compound does not make equal values differ. */
 static bool read_packed(const struct object_layout *object, struct reader *reader,
                         const struct box *box, hid_t type, struct buffer *packed,
                         struct error *error)
@@ -18,12 +18,13 @@ static bool read_packed(const struct object_layout *object, struct reader *reade
     if (object->has_pointers)
         return reader_read_packed(reader, box, object->type, packed, error);
     AUTO_FREE void *values = xmalloc(box_volume(box) * object->element_size);
-    return reader_read_now(reader, box, object->type, values, error) &&
-           packed_encode(type, box_volume(box), values, NULL, packed, error);
+    if (!reader_read_now(reader, box, object->type, values, error))
+        return false;
+    return packed_encode(type, box_volume(box), values, NULL, packed, error);
 }
 
-static bool look_at_values(const struct layout *layout, const struct object_layout *object,
-                           struct reader *reader, struct block *block, struct error *error)
+static bool read_values(const struct layout *layout, const struct object_layout *object,
+                        struct reader *reader, struct block *block, struct error *error)
 {
     int skip = object_added_axes(object, block->head.input);
     struct box all;
@@ -73,9 +74,9 @@ static uint64_t base_rows(const struct field_op *op, const struct input_view *vi
                : 0;
 }
 
-/* The numbers that offset's by= reads are places in the set, so the inputs must be in those. */
-static bool check_place(const struct layout *layout, const struct input_view *view, uint32_t input,
-                        struct error *error)
+/* Offset's by= reads positions in the set, so each input must be given at its own. */
+static bool check_file_number(const struct layout *layout, const struct input_view *view,
+                              uint32_t input, struct error *error)
 {
     const struct selector *number = &layout->plan->rules->number;
     const struct object_info *info =
@@ -106,7 +107,7 @@ bool block_build(const struct layout *layout, const struct object_layout *object
     }
     if (!info && !counts_rows)
         return true;
-    if (object->planned->owners != NOT_FOUND && !check_place(layout, view, input, error))
+    if (object->planned->owners != NOT_FOUND && !check_file_number(layout, view, input, error))
         return false;
 
     struct block block = block_append(message, object);
@@ -126,7 +127,7 @@ bool block_build(const struct layout *layout, const struct object_layout *object
                         error->text);
         block.head.has_digest &= layout->set->inputs.count > 1;
         if ((needs_values || block.head.has_digest) &&
-            !look_at_values(layout, object, reader, &block, error))
+            !read_values(layout, object, reader, &block, error))
             return false;
     }
     block_seal(&block);

@@ -126,7 +126,7 @@ static struct bytes choose_filters(struct layout *layout, const struct object_la
     return arena_adopt_buffer(&layout->arena, &filters);
 }
 
-/* Unwritten parts of an input are written out, so no value depends on this choice but in holes. */
+/* What an input left unwritten is written out, so only holes depend on this choice. */
 static struct bytes choose_fill(struct layout *layout, const struct object_layout *object)
 {
     const struct object_info *info = object->info;
@@ -135,8 +135,10 @@ static struct bytes choose_fill(struct layout *layout, const struct object_layou
                                           ? operand_first_info(&object->planned->rule->tiling.fill,
                                                                layout->catalog, object->entry->path)
                                           : NULL;
-    if (named && named->value.size)
-        fill = (info = named)->value;
+    if (named && named->value.size) {
+        info = named;
+        fill = named->value;
+    }
     if (!fill.size || (!named && bytes_equal(info->type, object->type)))
         return fill;
     AUTO_H5 hid_t from = type_decode(info->type), to = type_decode(object->type);

@@ -19,17 +19,17 @@ static uint64_t final_length(const struct object_layout *object, int axis)
  * netCDF writes for an unlimited dimension with no variable.
  */
 static bool check_axes(const struct layout *layout, const struct input_entry *input_entry,
-                       const struct input_entry *const *held, struct error *error)
+                       const struct input_entry *const *by_entry, struct error *error)
 {
     const struct object_layout *object = &layout->objects[input_entry->entry];
     for (struct bytes rest = layout->catalog->infos.at[input_entry->info].scales; rest.size;) {
         int axis = (int)get_u64(&rest);
         uint32_t id = catalog_find(layout->catalog, get_string(&rest), NULL);
-        if (id == NOT_FOUND || !held[id] || held[id]->input != input_entry->input)
+        if (id == NOT_FOUND || !by_entry[id] || by_entry[id]->input != input_entry->input)
             continue;
         const struct object_layout *scale = &layout->objects[id];
-        if (object_is_array(scale) && held[id]->rows &&
-            held[id]->rows == length_in_input(layout, input_entry, axis) &&
+        if (object_is_array(scale) && by_entry[id]->rows &&
+            by_entry[id]->rows == length_in_input(layout, input_entry, axis) &&
             final_length(object, axis) != final_length(scale, 0))
             return fail(error,
                         "%s: axis %d of %s is as long as its dimension scale %s here, but merged "
@@ -49,15 +49,15 @@ bool dim_scale_check(const struct layout *layout, const input_entry_list *input_
 {
     if (layout->allow_ragged)
         return true;
-    AUTO_FREE const struct input_entry **held =
+    AUTO_FREE const struct input_entry **by_entry =
         xcalloc(layout->object_count, sizeof(struct input_entry *));
     const struct input_entry *all = input_entries->at;
     for (size_t first = 0, end = 0; first < input_entries->count; first = end) {
         for (; end < input_entries->count && all[end].input == all[first].input; end++)
-            held[all[end].entry] = &all[end];
+            by_entry[all[end].entry] = &all[end];
         for (size_t i = first; i < end; i++) {
             if (object_is_array(&layout->objects[all[i].entry]) &&
-                !check_axes(layout, &all[i], held, error))
+                !check_axes(layout, &all[i], by_entry, error))
                 return false;
         }
     }

@@ -12,7 +12,7 @@
 #include "layout/value_merge.h"
 #include "util/arith.h"
 
-/* Datasets that must be compared share a home. Regions can point into any, so then all do. */
+/* Datasets that are compared share a layout rank. Regions may point into any, so then all do. */
 static uint32_t *choose_layout_ranks(const struct layout *layout, const sample_list *samples)
 {
     uint32_t *layout_ranks = xcalloc(layout->object_count, sizeof *layout_ranks);
@@ -41,16 +41,16 @@ static bool make_blocks(const struct layout *layout, const input_entry_list *all
         if (counts_other_rows(object))
             vec_append(&counters, object->id);
     }
-    AUTO_FREE const struct input_entry **held =
+    AUTO_FREE const struct input_entry **by_entry =
         xcalloc(layout->object_count, sizeof(struct input_entry *));
-    struct input_view view = {layout->catalog, held};
+    struct input_view view = {layout->catalog, by_entry};
     struct reader *reader = scan_new_reader(layout->plan->scan, layout->resources.threads);
     const struct input_entry *input_entries = all->at;
     bool ok = true;
     for (size_t first = 0, end = 0; ok && first < all->count; first = end) {
         uint32_t input = input_entries[first].input;
         for (; end < all->count && input_entries[end].input == input; end++)
-            held[input_entries[end].entry] = &input_entries[end];
+            by_entry[input_entries[end].entry] = &input_entries[end];
         for (size_t i = first; ok && i < end; i++) {
             uint32_t id = input_entries[i].entry;
             ok = !object_is_array(&layout->objects[id]) ||
@@ -58,18 +58,18 @@ static bool make_blocks(const struct layout *layout, const input_entry_list *all
                              &exchange->to[layout_ranks[id]], error);
         }
         vec_each (id, &counters) {
-            if (ok && !held[*id])
+            if (ok && !by_entry[*id])
                 ok = block_build(layout, &layout->objects[*id], &view, input, reader,
                                  &exchange->to[layout_ranks[*id]], error);
         }
         for (size_t i = first; i < end; i++)
-            held[input_entries[i].entry] = NULL;
+            by_entry[input_entries[i].entry] = NULL;
     }
     reader_free(reader);
     return ok;
 }
 
-static bool place_own(struct layout *layout, const sample_list *samples, struct buffer *verdicts,
+static bool place_own(struct layout *layout, const sample_list *samples, struct buffer *placements,
                       struct error *error)
 {
     for_each_object (object, layout) {
@@ -78,7 +78,7 @@ static bool place_own(struct layout *layout, const sample_list *samples, struct 
             continue;
         if (!placement_make(layout, object, blocks, error))
             return false;
-        placement_encode(layout, object, verdicts);
+        placement_encode(layout, object, placements);
     }
     return row_count_check(layout, samples, &layout->blocks, error);
 }
@@ -147,13 +147,13 @@ bool layout_place(struct layout *layout, const struct plan *plan,
     arena_adopt(&layout->arena, exchange.inbox.data);
     exchange.inbox = (struct buffer){0};
 
-    AUTO_BUFFER struct buffer verdicts = {0};
+    AUTO_BUFFER struct buffer placements = {0};
     size_t shared_notices = layout->notices->lines.count;
-    if (!comm_all_ok(place_own(layout, &samples, &verdicts, error), error))
+    if (!comm_all_ok(place_own(layout, &samples, &placements, error), error))
         return false;
     gather_notices(layout, shared_notices);
-    comm_allgather(&verdicts);
-    for (struct bytes rest = buffer_bytes(&verdicts); rest.size;)
+    comm_allgather(&placements);
+    for (struct bytes rest = buffer_bytes(&placements); rest.size;)
         placement_decode(layout, &rest);
     return comm_all_ok(dim_scale_check(layout, input_entries, error), error);
 }

@@ -10,7 +10,7 @@
 /* Smaller chunks cost more in index and in readers' time than decoding them costs now. */
 #define MIN_COPIED_CHUNK_BYTES (64 * KIB)
 
-/* A preset's format has readers, which a stack or one input's part would break or mislead. */
+/* A preset's format has readers, which a stack or one input's value would break or mislead. */
 static char *advice(const struct layout *layout, const struct object_layout *object,
                     enum rule_kind rule_kind)
 {
@@ -174,7 +174,7 @@ bool box_lines_up(const struct object_layout *object, const hsize_t *chunk, cons
     return true;
 }
 
-/* Whether the output should have this form's chunks and filters, given that they line up. */
+/* Whether the output should take these chunks and filters, given that they line up. */
 static bool is_worth_keeping(const struct layout *layout, const struct object_layout *object,
                              const struct object_info *info, bool is_earlier_output)
 {

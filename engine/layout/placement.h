@@ -4,8 +4,8 @@
 #include "layout/layout.h"
 
 /*
- * Sets each block's origin and offsets, and the target's shape, final type and donor. A block that
- * gives the output nothing loses its data.
+ * Sets each block's origin and offsets, and the object's shape, final type and chunk source. A
+ * block that gives the output nothing is marked as having no data.
  */
 bool placement_make(struct layout *layout, struct object_layout *object, struct blocks blocks,
                     struct error *error);
@@ -15,7 +15,7 @@ void placement_encode(const struct layout *layout, const struct object_layout *o
                       struct buffer *message);
 void placement_decode(struct layout *layout, struct bytes *rest);
 
-/* Whether stored chunks of this form are chunks of the target, apart from where they lie. */
+/* Whether chunks that are stored as `info` says can be the object's, wherever they lie. */
 bool info_supplies_chunks(const struct object_layout *object, const struct object_info *info);
 
 /* Whether a box that moves from `source` consists of whole chunks, in input and output. */
@@ -27,5 +27,5 @@ struct column_range {
 };
 typedef VEC(struct column_range) column_range_list;
 
-/* The stretches of the last axis that no rule drops. */
+/* The ranges of the last axis that no rule drops. */
 void kept_columns(const struct object_layout *object, hsize_t width, column_range_list *kept);

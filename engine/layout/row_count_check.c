@@ -24,7 +24,7 @@ static uint32_t scale_of_rows(const struct layout *layout, const struct object_l
     return object->info->fields.is_scale ? object->id : NOT_FOUND;
 }
 
-/* What a sibling indexes is a list for each row, as long as the table only by chance. */
+/* A dataset that another of its group indexes holds lists. It is no column of that table. */
 static bool *find_indexed(const struct layout *layout)
 {
     bool *indexed = xcalloc(layout->object_count, sizeof *indexed);
@@ -74,7 +74,7 @@ struct row_comparison {
 };
 
 /* Takes the rows in `input` off the front. */
-static uint64_t take_rows(struct blocks *blocks, uint32_t input)
+static uint64_t pop_rows(struct blocks *blocks, uint32_t input)
 {
     if (!blocks->count || blocks->at->head.input != input)
         return 0;
@@ -95,7 +95,7 @@ static struct row_comparison compare_rows(const struct input_set *set, struct bl
     while (a.count || b.count) {
         uint32_t input = (uint32_t)min_u64(a.count ? a.at->head.input : UINT32_MAX,
                                            b.count ? b.at->head.input : UINT32_MAX);
-        uint64_t a_rows = take_rows(&a, input), b_rows = take_rows(&b, input);
+        uint64_t a_rows = pop_rows(&a, input), b_rows = pop_rows(&b, input);
         if (a_rows == b_rows)
             comparison.agreements += a_rows ? file_count(set, input) : 0;
         else if (comparison.differences++ == 0)

@@ -8,8 +8,7 @@
 
 #include "layout/layout.h"
 
-/* A dataset that stands for all those of its group that have its scale, and its rows in every
- * input. */
+/* Stands for all datasets of a group that have this scale, and these rows in every input. */
 struct sample {
     uint32_t group, object;
     uint32_t scale; /* the entry that labels its rows, or NOT_FOUND */

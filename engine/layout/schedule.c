@@ -11,7 +11,7 @@ enum {
     MAX_SERIAL_ELEMENTS = 1 << 16,
 };
 
-/* A block, or the stretch of its columns between two that are dropped. */
+/* A block, or the range of its columns between two that are dropped. */
 struct block_strip {
     const struct block *block;
     struct column_range columns;
@@ -45,7 +45,7 @@ enum route route_of(const struct object_layout *object)
     return object->chunk ? ROUTE_ENCODE : ROUTE_CONTIGUOUS;
 }
 
-/* What variable values weigh is unknown until they are read, but no more than their file. */
+/* Values of variable length have no size until they are read, but their file bounds it. */
 static uint64_t serial_elements(const struct scheduler *scheduler, struct blocks blocks,
                                 uint64_t most_bytes)
 {
@@ -124,7 +124,7 @@ static double scatter(uint64_t n)
     return ldexp((double)((n * UINT64_C(0x9e3779b97f4a7c15)) >> 11), -53);
 }
 
-/* `source` is room for the part to point into. */
+/* `source` is room for the piece to point into. */
 static void make_piece(const struct scheduler *scheduler, const struct block_strip *strip,
                        const struct box *cell, struct piece *piece, hsize_t *source)
 {
@@ -235,7 +235,7 @@ void schedule_array(const struct layout *layout, const struct object_layout *obj
     }
     vec_sort(&overlaps, compare_overlaps);
 
-    /* A cell in a hole has no parts, and gets the fill value. */
+    /* A cell in a hole has no pieces, and gets the fill value. */
     for (uint64_t index = 0, end = 0; index < cell_count; index++) {
         uint64_t first = end;
         while (end < overlaps.count && overlaps.at[end].cell == index)
@@ -300,17 +300,17 @@ void schedule_rows(const struct layout *layout, const struct object_layout *obje
 
 struct queued_task {
     uint32_t input;
-    size_t start, size; /* of a task and its parts, in the queue */
+    size_t start, size; /* of a task and its pieces, in the queue */
 };
 
-static int compare_places(const void *left, const void *right)
+static int compare_queued(const void *left, const void *right)
 {
     const struct queued_task *a = left, *b = right;
     return a->input == b->input ? compare_u64(a->start, b->start) : compare_u64(a->input, b->input);
 }
 
-/* Consumes a task and its parts, and returns the input that it goes with. */
-static uint32_t take_input(const struct layout *layout, struct bytes *rest)
+/* Consumes a task and its pieces, and returns the input that it goes with. */
+static uint32_t pop_task(const struct layout *layout, struct bytes *rest)
 {
     struct task task;
     uint32_t input = NOT_FOUND;
@@ -325,17 +325,17 @@ static uint32_t take_input(const struct layout *layout, struct bytes *rest)
 
 void schedule_sort_by_input(const struct layout *layout, struct buffer *queue)
 {
-    AUTO_VEC VEC(struct queued_task) places = {0};
+    AUTO_VEC VEC(struct queued_task) queued = {0};
     for (struct bytes rest = buffer_bytes(queue); rest.size;) {
         size_t start = queue->size - rest.size;
-        uint32_t input = take_input(layout, &rest);
-        vec_append(&places, (struct queued_task){input, start, queue->size - rest.size - start});
+        uint32_t input = pop_task(layout, &rest);
+        vec_append(&queued, (struct queued_task){input, start, queue->size - rest.size - start});
     }
-    vec_sort(&places, compare_places);
+    vec_sort(&queued, compare_queued);
 
     struct buffer sorted = {0};
-    vec_each (place, &places)
-        buffer_append(&sorted, queue->data + place->start, place->size);
+    vec_each (task, &queued)
+        buffer_append(&sorted, queue->data + task->start, task->size);
     buffer_free(queue);
     *queue = sorted;
 }

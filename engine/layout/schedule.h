@@ -4,7 +4,7 @@
 #include "layout/layout.h"
 #include "layout/task.h"
 
-/* Appends each task, followed by its parts, to the queue of its owner. */
+/* Appends each task, followed by its pieces, to the queue of its owner. */
 void schedule_array(const struct layout *layout, const struct object_layout *object,
                     struct blocks blocks, const struct topology *topology, uint64_t most_bytes,
                     struct buffer *queues);
@@ -16,7 +16,7 @@ struct row_task {
 };
 typedef VEC(struct row_task) row_task_list;
 
-/* As schedule_array, for rows that the mapping asks for, in ascending order. */
+/* As schedule_array, for the rows that the caller asks for, in ascending order. */
 void schedule_rows(const struct layout *layout, const struct object_layout *object,
                    struct blocks blocks, const struct topology *topology,
                    const row_task_list *tasks, struct buffer *queues);

@@ -1,7 +1,6 @@
 /*
  * A task is a box of whole chunks, which one rank, its owner, assembles, encodes and writes. Its
- * parts are the pieces of blocks that fall in it, and each has a reader: a rank that can see that
- * input.
+ * pieces are where blocks overlap it, and each has a reader: a rank that can see that input.
  */
 #pragma once
 
@@ -9,8 +8,8 @@
 
 enum route {
     ROUTE_ENCODE,     /* assembled by its owner, then written as chunks */
-    ROUTE_COPY,       /* one part, whose stored chunks are written as they are */
-    ROUTE_SERIAL,     /* one part, which the metadata rank writes through HDF5, in order */
+    ROUTE_COPY,       /* one piece, whose stored chunks are written as they are */
+    ROUTE_SERIAL,     /* one piece, which the root rank writes through HDF5, in order */
     ROUTE_CONTIGUOUS, /* assembled by its owner, then written through parallel HDF5 */
 };
 
@@ -23,12 +22,12 @@ struct piece {
     struct piece_head head;
     struct box box;                  /* in the output */
     const hsize_t *source;           /* where it starts in the input */
-    const struct field_stats *stats; /* by lane */
+    const struct field_stats *stats; /* by op */
 };
 
 struct task_head {
     uint32_t object, route, piece_count;
-    uint32_t ends_reduction; /* the last of the relayed parts that lie on top of each other */
+    uint32_t ends_reduction; /* the last of the pieces that are reduced together */
     uint64_t slice;          /* of a row task */
 };
 
@@ -39,13 +38,13 @@ struct task {
 
 typedef bool task_filter(const struct layout *layout, const struct task *task);
 
-/* A part points into what it was taken from. */
+/* A piece points into what it was taken from. */
 void get_task(struct bytes *rest, struct task *task);
 void get_piece(struct bytes *rest, const struct layout *layout, struct piece *piece);
 void put_task(struct buffer *buffer, struct task_head head, const struct box *box);
 void put_piece(struct buffer *buffer, const struct layout *layout, const struct piece *piece);
 
-/* The part's box in its input, without the axis that stacking adds. */
+/* The piece's box in its input, without the axis that stacking adds. */
 void piece_source(const struct object_layout *object, const struct piece *piece,
                   struct box *source);
 

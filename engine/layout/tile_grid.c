@@ -6,7 +6,7 @@
 
 struct tile {
     struct block *block;
-    hsize_t begin, end;   /* along the axis of the sweep */
+    hsize_t begin, end;   /* along the axis that the tiles are sorted by */
     uint32_t given_edges; /* a bit for each axis along which a neighbour has its last cells too */
 };
 
@@ -25,36 +25,36 @@ static int compare_tiles(const void *left, const void *right)
                                 : compare_u64(a->begin, b->begin);
 }
 
-static void tile_box(const struct tile_grid *tile_grid, const struct tile *tile, struct box *box)
+static void tile_box(const struct tile_grid *grid, const struct tile *tile, struct box *box)
 {
-    box_set(box, tile_grid->object->rank, tile->block->origin, tile->block->count);
+    box_set(box, grid->object->rank, tile->block->origin, tile->block->count);
 }
 
 /* Calls `meet` for each two tiles that share cells. */
-static bool sweep(struct tile_grid *tile_grid, bool (*meet)(struct tile_grid *, struct tile *,
-                                                            struct tile *, const struct box *))
+static bool for_each_overlap(struct tile_grid *grid,
+                             bool (*visit)(struct tile_grid *, struct tile *, struct tile *,
+                                           const struct box *))
 {
-    const struct tile *end = tile_grid->tiles.at + tile_grid->tiles.count;
-    vec_each (tile, &tile_grid->tiles) {
+    const struct tile *end = grid->tiles.at + grid->tiles.count;
+    vec_each (tile, &grid->tiles) {
         struct box own, both;
-        tile_box(tile_grid, tile, &own);
+        tile_box(grid, tile, &own);
         for (struct tile *other = tile + 1;
              block_has_data(tile->block) && other < end && other->begin < tile->end; other++) {
-            tile_box(tile_grid, other, &both);
+            tile_box(grid, other, &both);
             if (block_has_data(other->block) && box_intersect(&own, &both, &both) &&
-                !meet(tile_grid, tile, other, &both))
+                !visit(grid, tile, other, &both))
                 return false;
         }
     }
     return true;
 }
 
-static void note_edge(const struct tile_grid *tile_grid, struct tile *tile,
-                      const struct box *shared)
+static void note_edge(const struct tile_grid *grid, struct tile *tile, const struct box *shared)
 {
     for (int axis = 0; axis < shared->rank; axis++) {
         struct box edge;
-        tile_box(tile_grid, tile, &edge);
+        tile_box(grid, tile, &edge);
         edge.start[axis] += edge.count[axis] - 1;
         edge.count[axis] = 1;
         if (tile->block->count[axis] > 1 && box_equal(&edge, shared))
@@ -62,20 +62,20 @@ static void note_edge(const struct tile_grid *tile_grid, struct tile *tile,
     }
 }
 
-static bool note_edges(struct tile_grid *tile_grid, struct tile *a, struct tile *b,
+static bool note_edges(struct tile_grid *grid, struct tile *a, struct tile *b,
                        const struct box *both)
 {
-    note_edge(tile_grid, a, both);
-    note_edge(tile_grid, b, both);
+    note_edge(grid, a, both);
+    note_edge(grid, b, both);
     return true;
 }
 
 /* A tile keeps an edge beside a hole, since no other has it. */
-static void give_up_shared_edges(struct tile_grid *tile_grid)
+static void give_up_shared_edges(struct tile_grid *grid)
 {
-    sweep(tile_grid, note_edges);
-    vec_each (tile, &tile_grid->tiles) {
-        for (int axis = 0; axis < tile_grid->object->rank; axis++)
+    for_each_overlap(grid, note_edges);
+    vec_each (tile, &grid->tiles) {
+        for (int axis = 0; axis < grid->object->rank; axis++)
             tile->block->count[axis] -= tile->given_edges >> axis & 1;
     }
 }
@@ -90,39 +90,39 @@ static bool is_corner(const struct box *a, const struct box *b, const struct box
 }
 
 /* `later` is dropped if it repeats `first`. */
-static bool check_pair(struct tile_grid *tile_grid, struct tile *first_tile,
-                       struct tile *later_tile, const struct box *both)
+static bool check_pair(struct tile_grid *grid, struct tile *first_tile, struct tile *later_tile,
+                       const struct box *both)
 {
     const struct block_head *first = &first_tile->block->head;
     struct block_head *later = &later_tile->block->head;
-    const char *input = layout_input(tile_grid->layout, later->input),
-               *label = tile_grid->object->entry->label;
+    const char *input = layout_input(grid->layout, later->input),
+               *label = grid->object->entry->label;
     struct box a, b;
-    tile_box(tile_grid, first_tile, &a);
-    tile_box(tile_grid, later_tile, &b);
-    if (tile_grid->object->planned->rule->tiling.shared_edges && is_corner(&a, &b, both)) {
-        tile_grid->shared_cells += box_volume(both);
+    tile_box(grid, first_tile, &a);
+    tile_box(grid, later_tile, &b);
+    if (grid->object->planned->rule->tiling.shared_edges && is_corner(&a, &b, both)) {
+        grid->shared_cells += box_volume(both);
         return true;
     }
     if (box_equal(&a, &b) && first->has_digest && later->has_digest) {
         later->info = NOT_FOUND;
         return first->digest == later->digest ||
-               fail(tile_grid->error,
+               fail(grid->error,
                     "%s: %s differs from the same stretch of it in %s, so the tiles are not of one "
                     "set; if they are, give it a rule such as first",
-                    input, label, layout_input(tile_grid->layout, first->input));
+                    input, label, layout_input(grid->layout, first->input));
     }
     AUTO_FREE char *place = shape_text(both->rank, both->start);
-    return fail(tile_grid->error,
+    return fail(grid->error,
                 "%s: its tile of %s overlaps that of %s at %s; give each tile once, and check the "
                 "rule's order and halo",
-                input, label, layout_input(tile_grid->layout, first->input), place);
+                input, label, layout_input(grid->layout, first->input), place);
 }
 
-/* The sweep goes along the axis that has the most tiles, and so the fewest side by side. */
-static void sort_tiles(struct tile_grid *tile_grid, struct blocks blocks)
+/* Sorts along the axis that has the most tiles, and so the fewest side by side. */
+static void sort_tiles(struct tile_grid *grid, struct blocks blocks)
 {
-    const struct object_layout *object = tile_grid->object;
+    const struct object_layout *object = grid->object;
     int along = 0;
     for (int axis = 1; axis < object->rank; axis++) {
         if (object->dims[axis] / max_u64(1, object->tile[axis]) >
@@ -131,25 +131,25 @@ static void sort_tiles(struct tile_grid *tile_grid, struct blocks blocks)
     }
     vec_each (block, &blocks) {
         hsize_t begin = block->origin[along];
-        vec_append(&tile_grid->tiles, (struct tile){block, begin, begin + block->count[along], 0});
+        vec_append(&grid->tiles, (struct tile){block, begin, begin + block->count[along], 0});
     }
-    vec_sort(&tile_grid->tiles, compare_tiles);
+    vec_sort(&grid->tiles, compare_tiles);
 }
 
 static bool find_shape(const struct layout *layout, struct object_layout *object,
                        struct blocks blocks, struct error *error)
 {
     for (int axis = 0; axis < object->rank; axis++) {
-        const struct block *claimant = NULL;
+        const struct block *stated_by = NULL;
         object->dims[axis] = 0;
         vec_each (block, &blocks) {
-            claimant = !claimant && block->whole[axis] ? block : claimant;
-            if (block->whole[axis] && block->whole[axis] != claimant->whole[axis])
+            stated_by = !stated_by && block->whole[axis] ? block : stated_by;
+            if (block->whole[axis] && block->whole[axis] != stated_by->whole[axis])
                 return fail(error,
                             "%s: its tile of %s belongs to a grid of another size than that of %s; "
                             "merge each set by itself",
                             layout_input(layout, block->head.input), object->entry->label,
-                            layout_input(layout, claimant->head.input));
+                            layout_input(layout, stated_by->head.input));
             hsize_t end = max_u64(block->whole[axis], block->origin[axis] + block->count[axis]);
             object->dims[axis] = max_u64(object->dims[axis], end);
         }
@@ -162,19 +162,19 @@ bool tile_grid_place(struct layout *layout, struct object_layout *object, struct
 {
     if (!find_shape(layout, object, blocks, error))
         return false;
-    struct tile_grid tile_grid = {layout, object, .error = error};
-    sort_tiles(&tile_grid, blocks);
+    struct tile_grid grid = {layout, object, .error = error};
+    sort_tiles(&grid, blocks);
     if (object->planned->rule->tiling.shared_edges)
-        give_up_shared_edges(&tile_grid);
-    bool fit = sweep(&tile_grid, check_pair);
-    free(tile_grid.tiles.at);
+        give_up_shared_edges(&grid);
+    bool fit = for_each_overlap(&grid, check_pair);
+    free(grid.tiles.at);
     if (!fit)
         return false;
 
     uint64_t covered = 0, volume = shape_volume(object->rank, object->dims);
     vec_each (block, &blocks)
         covered += block_has_data(block) ? shape_volume(object->rank, block->count) : 0;
-    covered -= tile_grid.shared_cells;
+    covered -= grid.shared_cells;
     object->has_holes = covered < volume;
     if (!object->has_holes)
         return true;

@@ -53,18 +53,18 @@ static int position_of(const struct locator *locator, int axis, int length)
     return position < length ? position : -1;
 }
 
-struct reading {
+struct operand_value {
     bool found;
     int64_t value;
     int length; /* how many axes the attribute speaks of; 0 if it is a scale's */
 };
 
-/* Leaves `reading` as it is where the term says nothing of this axis. */
+/* Leaves `number` as it is where the operand says nothing of this axis. */
 static bool read_operand(const struct locator *locator, const struct operand *operand, int axis,
-                         struct reading *reading)
+                         struct operand_value *number)
 {
     if (operand->given && !operand->choice_count)
-        *reading = (struct reading){true, operand->constant, 1};
+        *number = (struct operand_value){true, operand->constant, 1};
     if (!operand->choice_count)
         return true;
 
@@ -97,7 +97,7 @@ static bool read_operand(const struct locator *locator, const struct operand *op
         fabsl(numbers[position]) > MAX_DATASET_BYTES)
         return fail(locator->error, "the tile's @%s does not hold a whole number for axis %d",
                     choice->attribute, axis);
-    *reading = (struct reading){true, (int64_t)numbers[position], of_scale ? 0 : length};
+    *number = (struct operand_value){true, (int64_t)numbers[position], of_scale ? 0 : length};
     return true;
 }
 
@@ -105,14 +105,14 @@ static bool locate_axis(const struct locator *locator, struct block *block, int 
                         int64_t origin)
 {
     const struct tiling *tiling = locator->tiling;
-    struct reading base = {0}, size = {0}, last = {0}, own = {0}, halo = {0};
+    struct operand_value base = {0}, size = {0}, last = {0}, own = {0}, halo = {0};
     if (!read_operand(locator, &tiling->base, axis, &base) ||
         !read_operand(locator, &tiling->size, axis, &size) ||
         !read_operand(locator, &tiling->last, axis, &last) ||
         !read_operand(locator, &tiling->count, axis, &own) ||
         !read_operand(locator, &tiling->halo, axis, &halo))
         return false;
-    struct reading halo_end = halo;
+    struct operand_value halo_end = halo;
     if (!read_operand(locator, &tiling->halo_end, axis, &halo_end))
         return false;
 
@@ -146,14 +146,15 @@ bool tile_origin_find(const struct object_layout *object, const struct input_vie
                               error};
     int tiled_axes = 0, decomposed_axes = 2;
     for (int axis = 0; axis < object->rank; axis++) {
-        struct reading origin = {0};
-        if (!read_operand(&locator, &tiling->origin, axis, &origin) ||
-            (origin.found && !locate_axis(&locator, block, axis, origin.value)))
+        struct operand_value origin = {0};
+        if (!read_operand(&locator, &tiling->origin, axis, &origin))
+            return false;
+        if (origin.found && !locate_axis(&locator, block, axis, origin.value))
             return false;
         tiled_axes += origin.found;
         decomposed_axes = origin.length ? origin.length : decomposed_axes;
     }
-    /* A coordinate lacks an axis of the decomposition, so several inputs bring each stretch. */
+    /* A coordinate lacks an axis of the decomposition, so several inputs bring each range. */
     block->head.has_digest = tiled_axes < decomposed_axes;
     return true;
 }

@@ -4,7 +4,7 @@
 
 /* `entry` has the shape of one entry, and the values of all. */
 static void add_entries(struct layout *layout, struct object_info entry, uint64_t height,
-                        value_input_list *givens)
+                        value_input_list *inputs)
 {
     AUTO_H5 hid_t type = type_decode(entry.type);
     uint64_t volume = shape_volume(entry.fields.rank, entry.dims);
@@ -13,7 +13,7 @@ static void add_entries(struct layout *layout, struct object_info entry, uint64_
         entry.value.size = 0;
         for (uint64_t element = 0; element < volume; element++)
             entry.value.size += sizes[i * volume + element];
-        vec_append(givens,
+        vec_append(inputs,
                    (struct value_input){0, arena_copy(&layout->arena, &entry, sizeof entry)});
         if (entry.value.size)
             entry.value.data += entry.value.size;
@@ -35,30 +35,30 @@ static bool is_stacked_attribute(const struct layout *layout, const struct objec
            (!next || earlier->fields.rank == next->fields.rank + 1);
 }
 
-/* `next` is the form in the first new input that has the entry, or NULL. */
+/* `next` describes the entry in the first new input that has it, or is NULL. */
 static void add_earlier(struct layout *layout, const struct object_layout *object,
                         const struct object_info *earlier, const struct object_info *next,
-                        value_input_list *givens)
+                        value_input_list *inputs)
 {
     struct object_info entry = *earlier;
     if (earlier->fields.stack_height) {
-        add_entries(layout, entry, earlier->fields.stack_height, givens);
+        add_entries(layout, entry, earlier->fields.stack_height, inputs);
     } else if (is_stacked_attribute(layout, object, earlier, next)) {
         entry.fields.rank--;
         entry.dims++;
-        add_entries(layout, entry, earlier->dims[0], givens);
+        add_entries(layout, entry, earlier->dims[0], inputs);
     } else {
         /* Where a value stays only if all agree, each of the earlier files had it. */
         bool was_agreed = object->rule_kind == RULE_NONE || object->rule_kind == RULE_STACK;
         do
-            vec_append(givens, (struct value_input){0, earlier});
-        while (was_agreed && givens->count < layout->set->earlier_inputs);
+            vec_append(inputs, (struct value_input){0, earlier});
+        while (was_agreed && inputs->count < layout->set->earlier_inputs);
     }
 }
 
 void value_inputs_list(struct layout *layout, const struct object_layout *object,
                        const struct input_entry *input_entries, size_t count,
-                       value_input_list *givens)
+                       value_input_list *inputs)
 {
     AUTO_VEC value_input_list counted = {0};
     for (size_t i = 0; i < count; i++) {
@@ -71,13 +71,13 @@ void value_inputs_list(struct layout *layout, const struct object_layout *object
         vec_append(&counted,
                    (struct value_input){first->first_input, variant_info(layout->catalog, first)});
 
-    vec_each (given, &counted) {
-        if (layout->set->inputs.at[given->input].is_earlier_output)
-            add_earlier(layout, object, given->info, counted.count > 1 ? counted.at[1].info : NULL,
-                        givens);
+    vec_each (input, &counted) {
+        if (layout->set->inputs.at[input->input].is_earlier_output)
+            add_earlier(layout, object, input->info, counted.count > 1 ? counted.at[1].info : NULL,
+                        inputs);
         else
-            vec_append(givens, *given);
+            vec_append(inputs, *input);
     }
     if (object_takes_first(object->planned))
-        givens->count = 1;
+        inputs->count = 1;
 }

@@ -10,9 +10,9 @@ struct value_input {
 typedef VEC(struct value_input) value_input_list;
 
 /*
- * At least one, in order. Under -a, the earlier output is taken apart into the shares of the files
+ * At least one, in order. Under -a, the earlier output is taken apart into the values of the files
  * that it was made from, so that appending gives what one merge of them all would.
  */
 void value_inputs_list(struct layout *layout, const struct object_layout *object,
                        const struct input_entry *input_entries, size_t count,
-                       value_input_list *givens);
+                       value_input_list *inputs);

@@ -10,28 +10,28 @@
 struct merger {
     struct layout *layout;
     struct object_layout *object;
-    value_input_list givens;
+    value_input_list inputs;
     struct buffer result;
     struct error *error;
 };
 
 static const char *first_input(const struct merger *merger)
 {
-    return layout_input(merger->layout, merger->givens.at->input);
+    return layout_input(merger->layout, merger->inputs.at->input);
 }
 
 /* Puts the input and the object before the message. */
-static bool blame(const struct merger *merger, const struct value_input *given)
+static bool blame(const struct merger *merger, const struct value_input *input)
 {
-    return fail(merger->error, "%s: %s: %s", layout_input(merger->layout, given->input),
+    return fail(merger->error, "%s: %s: %s", layout_input(merger->layout, input->input),
                 merger->object->entry->label, merger->error->text);
 }
 
-/* Appends the value in the target's type. */
-static bool append_value(const struct merger *merger, const struct value_input *given,
+/* Appends the value in the object's type. */
+static bool append_value(const struct merger *merger, const struct value_input *input,
                          struct buffer *to)
 {
-    const struct object_info *info = given->info;
+    const struct object_info *info = input->info;
     if (bytes_equal(info->type, merger->object->type)) {
         buffer_append(to, info->value.data, info->value.size);
         return true;
@@ -42,7 +42,7 @@ static bool append_value(const struct merger *merger, const struct value_input *
     error_set(
         merger->error,
         "its value does not convert to the other inputs' type; give it the rule first or drop");
-    return blame(merger, given);
+    return blame(merger, input);
 }
 
 /* A scalar and an array of one are the same to all who read them. */
@@ -59,9 +59,9 @@ static bool shaped_alike(const struct object_info *a, const struct object_info *
 
 static bool check_shapes(const struct merger *merger, int from_axis)
 {
-    const struct object_info *first = merger->givens.at->info;
-    vec_each (given, &merger->givens) {
-        const struct object_info *info = given->info;
+    const struct object_info *first = merger->inputs.at->info;
+    vec_each (input, &merger->inputs) {
+        const struct object_info *info = input->info;
         if (shaped_alike(first, info, from_axis))
             continue;
         AUTO_FREE char *here = shape_text(info->fields.rank, info->dims);
@@ -70,37 +70,37 @@ static bool check_shapes(const struct merger *merger, int from_axis)
             merger->error,
             "it has the shape %s here but %s in %s; give it a rule such as concat, first or drop",
             here, there, first_input(merger));
-        return blame(merger, given);
+        return blame(merger, input);
     }
     return true;
 }
 
-static void take_shape(struct merger *merger, const struct object_info *info, bool stacked)
+static void set_shape(struct merger *merger, const struct object_info *info, bool stacked)
 {
     struct object_layout *object = merger->object;
     object->rank = info->fields.rank < 0 ? info->fields.rank : info->fields.rank + stacked;
     object->dims = arena_adopt(&merger->layout->arena, xcalloc(MAX_RANK + 1, sizeof(hsize_t)));
-    object->dims[0] = merger->givens.count;
+    object->dims[0] = merger->inputs.count;
     for (int axis = 0; axis < info->fields.rank; axis++)
         object->dims[axis + stacked] = info->dims[axis];
 }
 
 /* Takes the first value, and finds the first input that has another. */
-static bool take_first(struct merger *merger, const struct value_input **other)
+static bool copy_first(struct merger *merger, const struct value_input **other)
 {
-    const struct value_input *first = merger->givens.at;
-    take_shape(merger, first->info, false);
+    const struct value_input *first = merger->inputs.at;
+    set_shape(merger, first->info, false);
     if (!append_value(merger, first, &merger->result))
         return false;
-    vec_each (given, &merger->givens) {
+    vec_each (input, &merger->inputs) {
         AUTO_BUFFER struct buffer value = {0};
-        if (given->info == first->info || *other)
+        if (input->info == first->info || *other)
             continue;
-        if (!append_value(merger, given, &value))
+        if (!append_value(merger, input, &value))
             return false;
-        if (!shaped_alike(first->info, given->info, 0) ||
+        if (!shaped_alike(first->info, input->info, 0) ||
             !bytes_equal(buffer_bytes(&value), buffer_bytes(&merger->result)))
-            *other = given;
+            *other = input;
     }
     return true;
 }
@@ -109,12 +109,12 @@ static bool line_up(struct merger *merger, bool stacked)
 {
     if (!check_shapes(merger, !stacked))
         return false;
-    take_shape(merger, merger->givens.at->info, stacked);
+    set_shape(merger, merger->inputs.at->info, stacked);
     merger->result.size = 0;
-    vec_each (given, &merger->givens) {
-        if (!stacked && given > merger->givens.at)
-            merger->object->dims[0] += given->info->dims[0];
-        if (!append_value(merger, given, &merger->result))
+    vec_each (input, &merger->inputs) {
+        if (!stacked && input > merger->inputs.at)
+            merger->object->dims[0] += input->info->dims[0];
+        if (!append_value(merger, input, &merger->result))
             return false;
     }
     return true;
@@ -133,7 +133,7 @@ static bool stack(struct merger *merger)
 static bool may_be_earlier_stack(const struct merger *merger)
 {
     const struct input_set *set = merger->layout->set;
-    const struct value_input *first = merger->givens.at;
+    const struct value_input *first = merger->inputs.at;
     return set->earlier_inputs > 1 && set->inputs.at[first->input].is_earlier_output &&
            first->info == variant_info(merger->layout->catalog, merger->object->entry->variants) &&
            first->info->fields.rank > 0 && first->info->dims[0] == set->earlier_inputs;
@@ -144,7 +144,7 @@ static bool keep_or_stack(struct merger *merger)
     struct object_layout *object = merger->object;
     const char *label = object->entry->label;
     const struct value_input *other = NULL;
-    if (!take_first(merger, &other))
+    if (!copy_first(merger, &other))
         return false;
     if (!other) {
         object->rule_kind = object->rule_kind == RULE_NONE ? RULE_SAME : object->rule_kind;
@@ -165,7 +165,7 @@ static bool keep_or_stack(struct merger *merger)
                     "%s differs between %s and %s, so it is stacked, one entry for each of the %zu "
                     "inputs that have it; --rule %s, or sum, does otherwise",
                     label, first_input(merger), layout_input(merger->layout, other->input),
-                    merger->givens.count, first);
+                    merger->inputs.count, first);
         return line_up(merger, true);
     }
     bool is_unit_attribute =
@@ -183,10 +183,10 @@ static bool widen_for_reduction(struct merger *merger, const struct box *box)
     struct object_layout *object = merger->object;
     size_t ops = object->ops.count;
     AUTO_FREE struct value_range *ranges = xcalloc(ops, sizeof *ranges);
-    vec_each (given, &merger->givens) {
+    vec_each (input, &merger->inputs) {
         AUTO_BUFFER struct buffer value = {0};
         AUTO_FREE struct field_stats *stats = xcalloc(ops, sizeof *stats);
-        if (!append_value(merger, given, &value))
+        if (!append_value(merger, input, &value))
             return false;
         field_ops_survey(&object->ops, box, value.data, object->element_size, stats);
         for (size_t i = 0; i < ops; i++)
@@ -203,7 +203,7 @@ static bool compute(struct merger *merger)
     struct object_layout *object = merger->object;
     if (!check_shapes(merger, 0))
         return false;
-    take_shape(merger, merger->givens.at->info, false);
+    set_shape(merger, merger->inputs.at->info, false);
     struct box box;
     box_set(&box, object->rank, NULL, object->dims);
     if (box_volume(&box) == 0)
@@ -212,26 +212,24 @@ static bool compute(struct merger *merger)
         return false;
 
     AUTO_FREE struct field_stats *no_offsets = xcalloc(object->ops.count, sizeof *no_offsets);
-    struct reduction reduction = {0};
-    bool ok = true;
-    vec_each (given, &merger->givens) {
+    AUTO(reduction_free) struct reduction reduction = {0};
+    size_t size = object->element_size;
+    vec_each (input, &merger->inputs) {
         AUTO_BUFFER struct buffer value = {0};
-        ok = ok && append_value(merger, given, &value) &&
-             ((field_ops_apply(&object->ops, &box, value.data, object->element_size, no_offsets,
-                               merger->error) &&
-               reduction_add(&reduction, &object->ops, &box, value.data, object->element_size,
-                             merger->error)) ||
-              blame(merger, given));
+        if (!append_value(merger, input, &value))
+            return false;
+        if (!field_ops_apply(&object->ops, &box, value.data, size, no_offsets, merger->error))
+            return blame(merger, input);
+        if (!reduction_add(&reduction, &object->ops, &box, value.data, size, merger->error))
+            return blame(merger, input);
     }
-    ok = ok &&
-         (reduction_finish(&reduction, &object->ops, &box, object->element_size, merger->error) ||
-          blame(merger, vec_last(&merger->givens)));
+    if (!reduction_finish(&reduction, &object->ops, &box, size, merger->error))
+        return blame(merger, vec_last(&merger->inputs));
     buffer_append(&merger->result, reduction.result.data, reduction.result.size);
-    reduction_free(&reduction);
-    return ok;
+    return true;
 }
 
-static bool set_text(struct merger *merger, hid_t type, const char *text)
+static void set_text(struct merger *merger, hid_t type, const char *text)
 {
     struct object_layout *object = merger->object;
     size_t size = strlen(text) + (H5Tget_strpad(type) == H5T_STR_NULLTERM);
@@ -250,7 +248,6 @@ static bool set_text(struct merger *merger, hid_t type, const char *text)
         for (size_t i = 0; text[i]; i++)
             element[i] = (unsigned char)text[i];
     }
-    return true;
 }
 
 /* One number goes into every element; a list of another length gives the value its own shape. */
@@ -292,12 +289,14 @@ static bool set(struct merger *merger)
 {
     struct object_layout *object = merger->object;
     AUTO_H5 hid_t type = type_decode(object->type);
-    take_shape(merger, object->info, false);
+    set_shape(merger, object->info, false);
     object->rank = object->rank < 0 ? 0 : object->rank;
-    return (H5Tget_class(type) == H5T_STRING
-                ? set_text(merger, type, object->planned->rule->argument)
-                : set_numbers(merger, type, object->planned->rule->argument)) ||
-           blame(merger, merger->givens.at);
+    const char *text = object->planned->rule->argument;
+    if (H5Tget_class(type) == H5T_STRING)
+        set_text(merger, type, text);
+    else if (!set_numbers(merger, type, text))
+        return blame(merger, merger->inputs.at);
+    return true;
 }
 
 static bool merge(struct merger *merger)
@@ -308,7 +307,7 @@ static bool merge(struct merger *merger)
     if (object->ops.count) {
         error_set(merger->error, "columns of an attribute or a scalar can only be folded; give the "
                                  "whole a rule such as same or first");
-        return blame(merger, merger->givens.at);
+        return blame(merger, merger->inputs.at);
     }
     switch (object->rule_kind) {
     case RULE_SET:
@@ -316,7 +315,9 @@ static bool merge(struct merger *merger)
     case RULE_STACK:
         return stack(merger);
     case RULE_CONCAT:
-        return merger->givens.at->info->fields.rank <= 0 ? stack(merger) : line_up(merger, false);
+        if (merger->inputs.at->info->fields.rank <= 0)
+            return stack(merger);
+        return line_up(merger, false);
     case RULE_FIRST:
         if (object->entry->variant_count > 1 && object->planned->rule &&
             object->planned->rule->precedence == FROM_PRESET &&
@@ -359,12 +360,12 @@ bool value_merge(struct layout *layout, struct object_layout *object,
                  const struct input_entry *input_entries, size_t count, struct error *error)
 {
     struct merger merger = {layout, object, .error = error};
-    value_inputs_list(layout, object, input_entries, count, &merger.givens);
+    value_inputs_list(layout, object, input_entries, count, &merger.inputs);
     bool ok = merge(&merger);
     if (ok && object_labels_stack(layout->plan, object->planned))
         label_new_axis(&merger);
     object->value = arena_adopt_buffer(&layout->arena, &merger.result);
-    free(merger.givens.at);
+    free(merger.inputs.at);
     if (ok && object->rank > MAX_RANK)
         return fail(error, "%s has too many axes to be stacked; give it the rule first",
                     object->entry->label);

@@ -6,7 +6,6 @@
 /* Whether the merge depends on which input has which value, and not only on the first. */
 bool value_needs_input_entries(const struct object_layout *object);
 
-/* Sets the target's value, shape and final type. `input_entries` are by input, or none if not
- * needed. */
+/* Sets the object's value, shape and final type. `input_entries` are by input, if needed. */
 bool value_merge(struct layout *layout, struct object_layout *object,
                  const struct input_entry *input_entries, size_t count, struct error *error);

@@ -143,7 +143,7 @@ static bool encode(void *context, size_t index, unsigned thread, struct error *e
     return true;
 }
 
-static void request_places(const struct chunk_writer *writer, struct buffer *requests)
+static void request_addresses(const struct chunk_writer *writer, struct buffer *requests)
 {
     vec_each (chunk, &writer->chunks) {
         if (!chunk->stored.size)
@@ -155,10 +155,10 @@ static void request_places(const struct chunk_writer *writer, struct buffer *req
     }
 }
 
-/* On the metadata rank: answers every rank's requests with cuts, in the same order. */
+/* On the root rank: answers every rank's requests with cuts, in the same order. */
 static bool reserve(struct output *output, struct exchange *exchange, struct error *error)
 {
-    __attribute__((cleanup(stripes_free))) struct stripes stripes = {.size = output->stripe_size};
+    AUTO(stripes_free) struct stripes stripes = {.size = output->stripe_size};
     for (struct bytes rest = buffer_bytes(&exchange->inbox); rest.size;) {
         uint32_t rank = (uint32_t)get_u64(&rest);
         const struct object_layout *object = &output->layout->objects[get_u64(&rest)];
@@ -207,7 +207,7 @@ static void divide(struct chunk *chunk, const struct cut *cut, extent_list *own,
     }
 }
 
-/* Collective. `cuts` ends early if the metadata rank gave up. */
+/* Collective. `cuts` ends early if the root rank gave up. */
 static void gather_extents(struct chunk_writer *writer, struct bytes cuts, extent_list *own)
 {
     AUTO_EXCHANGE struct exchange ends = exchange_new();
@@ -232,14 +232,14 @@ bool chunk_writer_flush(struct chunk_writer *writer, struct error *error)
     struct output *output = writer->output;
     parallel_for(writer->threads, writer->chunks.count, encode, writer, error);
 
-    AUTO_EXCHANGE struct exchange places = exchange_new();
-    request_places(writer, &places.to[ROOT_RANK]);
-    comm_alltoallv(&places);
-    bool ok = output_check(output, reserve(output, &places, error), error);
-    comm_alltoallv(&places);
+    AUTO_EXCHANGE struct exchange addresses = exchange_new();
+    request_addresses(writer, &addresses.to[ROOT_RANK]);
+    comm_alltoallv(&addresses);
+    bool ok = output_check(output, reserve(output, &addresses, error), error);
+    comm_alltoallv(&addresses);
 
     extent_list own = {0};
-    gather_extents(writer, buffer_bytes(&places.inbox), &own);
+    gather_extents(writer, buffer_bytes(&addresses.inbox), &own);
     forget_chunks(writer);
     return output_write_behind(output, &own, ok, error);
 }

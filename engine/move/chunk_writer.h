@@ -1,4 +1,4 @@
-/* Writes chunks: the metadata rank reserves their addresses, and all ranks write the bytes. */
+/* Writes chunks: the root rank reserves their addresses, and all ranks write the bytes. */
 #pragma once
 
 #include "codec/codec.h"
@@ -18,9 +18,8 @@ void chunk_writer_add_values(struct chunk_writer *writer, const struct object_la
 void *chunk_writer_add_stored(struct chunk_writer *writer, const struct object_layout *object,
                               const hsize_t *start, const struct stored_chunk *stored);
 
-/* Collective: encodes all that was added, and starts writing it. The caller agrees on the result.
- */
+/* Collective. Encodes all that was added, and starts writing it. Follow it by comm_all_ok. */
 bool chunk_writer_flush(struct chunk_writer *writer, struct error *error);
 
-/* Repeats the target's fill value. */
+/* Repeats the object's fill value. */
 void fill_values(const struct object_layout *object, unsigned char *values, uint64_t count);

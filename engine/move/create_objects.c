@@ -9,7 +9,7 @@
 struct builder {
     struct output *output;
     const struct layout *layout;
-    hid_t *named_types;    /* by target, once committed */
+    hid_t *named_types;    /* by object, once committed */
     hid_t link_options[2]; /* for ASCII and for UTF-8 names */
 
     /* Making properties takes as long as making a dataset, and neighbours mostly want the same. */
@@ -213,9 +213,10 @@ static bool build(struct builder *builder, struct error *error)
     for_each_object (object, builder->layout) {
         if (object->action == ACTION_DROP)
             continue;
-        if (!create_object(builder, object) ||
-            (object->info->comment &&
-             H5Oset_comment(output_open_object(output, object), object->info->comment) < 0))
+        if (!create_object(builder, object))
+            return output_refused(output, object, error);
+        const char *comment = object->info->comment;
+        if (comment && H5Oset_comment(output_open_object(output, object), comment) < 0)
             return output_refused(output, object, error);
     }
     for_each_object (object, builder->layout) {
@@ -229,7 +230,7 @@ static bool build(struct builder *builder, struct error *error)
     return true;
 }
 
-static bool write_alone(struct output *output, struct error *error)
+static bool create_on_root(struct output *output, struct error *error)
 {
     struct builder builder = {
         .output = output,
@@ -251,6 +252,6 @@ static bool write_alone(struct output *output, struct error *error)
 
 bool create_objects(struct output *output, struct error *error)
 {
-    return comm_all_ok(!comm_is_root() || output_check(output, write_alone(output, error), error),
-                       error);
+    return comm_all_ok(
+        !comm_is_root() || output_check(output, create_on_root(output, error), error), error);
 }

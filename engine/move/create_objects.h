@@ -1,4 +1,4 @@
-/* Creates the output's groups, links, datasets and attributes, on the metadata rank. */
+/* Creates the output's groups, links, datasets and attributes, on the root rank. */
 #pragma once
 
 #include "move/output_file.h"

@@ -9,7 +9,7 @@
 #include "hdf5/library.h"
 
 /* MPI-IO reports a full disk badly, so the space is taken first, where the file system can. */
-static bool take_space(const struct output *output, struct error *error)
+static bool allocate_space(const struct output *output, struct error *error)
 {
     struct stat status;
     if (fstat(output->fd, &status) == 0 &&
@@ -20,7 +20,7 @@ static bool take_space(const struct output *output, struct error *error)
 
 bool mpiio_writer_open(struct output *output, struct error *error)
 {
-    if (!comm_all_ok(!comm_is_root() || take_space(output, error), error))
+    if (!comm_all_ok(!comm_is_root() || allocate_space(output, error), error))
         return false;
     AUTO_H5 hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     H5Pset_fapl_mpio(access, comm_mpi(), MPI_INFO_NULL);
@@ -34,8 +34,8 @@ bool mpiio_writer_open(struct output *output, struct error *error)
 }
 
 /*
- * Each write is a megabyte or more in one stretch, so collective buffering has nothing to gain. And
- * a collective write that fails on one rank can hang the others; an independent one cannot.
+ * Each write is a contiguous megabyte or more, so collective buffering has nothing to gain. And a
+ * collective write that fails on one rank can hang the others; an independent one cannot.
  */
 bool mpiio_writer_write(struct output *output, const struct object_layout *object,
                         const struct box *box, const void *values, struct error *error)

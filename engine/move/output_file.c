@@ -47,7 +47,7 @@ void output_set_order(hid_t creation, const struct object_info *info)
         H5Pset_link_creation_order(creation, info->fields.link_order);
 }
 
-static hid_t hold(const struct output *output, struct open_object *slot,
+static hid_t open_in_slot(const struct output *output, struct open_object *slot,
                   const struct object_layout *object)
 {
     if (object != slot->object) {
@@ -60,12 +60,12 @@ static hid_t hold(const struct output *output, struct open_object *slot,
 
 hid_t output_open_object(struct output *output, const struct object_layout *object)
 {
-    return hold(output, &output->current, object);
+    return open_in_slot(output, &output->current, object);
 }
 
 hid_t output_open_index(struct output *output, const struct object_layout *object)
 {
-    return hold(output, &output->indexes[object->id % OPEN_INDEXES], object);
+    return open_in_slot(output, &output->indexes[object->id % OPEN_INDEXES], object);
 }
 
 /* References are summed as the paths and regions that they stand for in this file. */
@@ -143,15 +143,16 @@ static bool join_file(struct output *output, struct error *error)
 bool output_create(struct output *output, struct error *error)
 {
     output->fd = -1;
-    if (!comm_all_ok(!comm_is_root() || create_file(output, error), error) ||
-        !comm_all_ok(comm_is_root() || join_file(output, error), error))
+    if (!comm_all_ok(!comm_is_root() || create_file(output, error), error))
+return false;
+if (!comm_all_ok(comm_is_root() || join_file(output, error), error))
         return false;
     keep_writes_exact(output->fd);
     output->stripe_size = stripes_size(output->fd, output->layout->storage);
     return true;
 }
 
-static bool catch_up(struct output *output, bool ok, struct error *error)
+static bool wait_for_writes(struct output *output, bool ok, struct error *error)
 {
     int cause = write_behind_wait(&output->write_behind);
     return ok && (!cause || output_cannot_write(output, cause, error));
@@ -159,17 +160,17 @@ static bool catch_up(struct output *output, bool ok, struct error *error)
 
 bool output_write_behind(struct output *output, extent_list *extents, bool ok, struct error *error)
 {
-    ok = catch_up(output, ok, error);
+    ok = wait_for_writes(output, ok, error);
     write_behind_start(&output->write_behind, output->fd, extents);
     return ok;
 }
 
 bool output_end_metadata(struct output *output, bool ok, struct error *error)
 {
-    ok = catch_up(output, ok, error);
-    hold(output, &output->current, NULL);
+    ok = wait_for_writes(output, ok, error);
+    open_in_slot(output, &output->current, NULL);
     for (size_t i = 0; i < OPEN_INDEXES; i++)
-        hold(output, &output->indexes[i], NULL);
+        open_in_slot(output, &output->indexes[i], NULL);
     if (output->file > 0 && H5Fclose(output->file) < 0 && ok)
         ok = fail(error, "%s cannot be finished (%s); check its storage",
                   output->layout->set->output, h5_reason());
@@ -180,12 +181,11 @@ bool output_end_metadata(struct output *output, bool ok, struct error *error)
 
 bool output_close(struct output *output, bool ok, struct error *error)
 {
-    ok = catch_up(output, ok, error);
+    ok = wait_for_writes(output, ok, error);
     if (output->fd >= 0) {
         if (ok && fsync(output->fd) != 0)
             ok = output_cannot_write(output, errno, error);
-        /* So that verifying reads what the storage holds, and the node's next job has the memory.
-         */
+        /* So that verifying reads the storage, and the node's next job has the memory. */
         posix_fadvise(output->fd, 0, 0, POSIX_FADV_DONTNEED);
         if (close(output->fd) != 0 && ok)
             ok = output_cannot_write(output, errno, error);

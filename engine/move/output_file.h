@@ -1,6 +1,6 @@
 /*
- * The output while it is written, under its temporary name. The metadata rank has it open in HDF5,
- * and every rank has a descriptor for its own bytes.
+ * The output while it is written, under its temporary name. The root rank has it open in HDF5, and
+ * every rank has a descriptor for its own bytes.
  */
 #pragma once
 
@@ -32,10 +32,10 @@ struct output {
     struct open_object current, indexes[OPEN_INDEXES];
 };
 
-/* Collective. Starts the draft, which must exist, afresh. */
+/* Collective. Empties the temp file, which must exist, and starts an HDF5 file in it. */
 bool output_create(struct output *output, struct error *error);
 
-/* Collective. Ends the work of the metadata rank's HDF5, and then of all descriptors. */
+/* Collective. Ends the work of the root rank's HDF5, and then of all descriptors. */
 bool output_end_metadata(struct output *output, bool ok, struct error *error);
 bool output_close(struct output *output, bool ok, struct error *error);
 
@@ -45,7 +45,7 @@ bool output_close(struct output *output, bool ok, struct error *error);
  */
 bool output_write_behind(struct output *output, extent_list *extents, bool ok, struct error *error);
 
-/* Has a new file or group remember the order of its links and attributes, if this form does. */
+/* Has a new file or group track the order of its links and attributes, if `info` does. */
 void output_set_order(hid_t creation, const struct object_info *info);
 
 /* An object of the file, open until the next call. */

@@ -33,9 +33,9 @@ static bool read_piece(const struct layout *layout, struct reader *reader, struc
     if (!reader_open(reader, data->piece.head.input, entry_source(layout->catalog, object->entry),
                      error))
         return false;
-    return object->has_pointers
-               ? reader_read_packed(reader, &source, object->type, &data->packed, error)
-               : reader_read(reader, &source, object->type, data->values, error);
+    if (object->has_pointers)
+        return reader_read_packed(reader, &source, object->type, &data->packed, error);
+    return reader_read(reader, &source, object->type, data->values, error);
 }
 
 static bool apply_rules(const struct layout *layout, const struct piece_data *data, void *values,

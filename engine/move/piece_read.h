@@ -1,5 +1,4 @@
-/* Produces the values of pieces, on a rank that can see their inputs: read, then changed by rules.
- */
+/* Reads pieces and applies their rules, on a rank that can see their inputs. */
 #pragma once
 
 #include "layout/task.h"
@@ -22,7 +21,6 @@ struct piece_reader {
     struct dataset_checksum *checksums; /* may be NULL if only rows that move are read */
 };
 
-/* Reads the pieces, in any order. As collective as the value source, so call it after a failure
- * too. */
+/* In any order. It may be collective, as the value source is, so call it after a failure too. */
 bool read_pieces(const struct piece_reader *source, piece_data_list *pieces, bool ok,
                  struct error *error);

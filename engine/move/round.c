@@ -6,7 +6,7 @@
 #include "read/rule_match.h"
 #include "util/arith.h"
 
-/* The least that a value of unknown size, and the bookkeeping for a chunk, are taken to weigh. */
+/* The least that a value of unknown size, and the bookkeeping for a chunk, count as. */
 #define VARIABLE_ELEMENT_BYTES (2 * KIB)
 #define CHUNK_OVERHEAD_BYTES 256
 
@@ -33,8 +33,8 @@ static unsigned char *room_for(struct arena *arena, const struct object_layout *
 }
 
 /*
- * Until some of its values have been seen, a variable array may be all that its inputs hold. A
- * sweep does its own weighing.
+ * Until some of its values have been read, an array of variable length may be as large as its
+ * inputs. Rows that move come with an estimate of their own.
  */
 static uint64_t estimate_element_bytes(const struct round *round, const struct round_task *task)
 {
@@ -62,7 +62,7 @@ static uint64_t estimate_task_bytes(const struct round *round, const struct roun
            sizeof *task + task->task.head.piece_count * sizeof *task->pieces;
 }
 
-/* Heavy values are forgotten only slowly. */
+/* The estimate rises at once but only halves, since large values tend to come again. */
 static void measure(struct round *round, const struct object_layout *object,
                     const struct piece_data *data)
 {
@@ -134,7 +134,7 @@ static bool copy_chunks(struct round *round, struct round_task *task, struct err
     return true;
 }
 
-/* A part that is one stretch of its task is read straight into place. */
+/* A piece that is contiguous in its task is read straight into place. */
 static void find_room(struct round *round, const struct round_task *task, struct piece_data *data)
 {
     const struct object_layout *object = object_of(round, task);
@@ -174,7 +174,7 @@ static void prepare(struct round *round, struct round_task *task, piece_data_lis
 static bool serve(struct round *round, struct bytes *requests, struct exchange *replies, bool ok,
                   struct error *error)
 {
-    struct order {
+    struct served_piece {
         struct piece_data data;
         struct ticket ticket;
     };
@@ -182,18 +182,20 @@ static bool serve(struct round *round, struct bytes *requests, struct exchange *
     AUTO_VEC piece_data_list pieces = {0};
     for (uint64_t estimated_bytes = 0;
          requests->size && estimated_bytes < round->source.layout->resources.round_bytes / 2;) {
-        struct order *order = arena_adopt(&memory, xcalloc(1, sizeof *order));
-        order->ticket = *(const struct ticket *)get_struct(requests, sizeof order->ticket);
-        get_piece(requests, round->source.layout, &order->data.piece);
+        struct served_piece *served_piece = arena_adopt(&memory, xcalloc(1, sizeof *served_piece));
+        served_piece->ticket =
+            *(const struct ticket *)get_struct(requests, sizeof served_piece->ticket);
+        get_piece(requests, round->source.layout, &served_piece->data.piece);
         const struct object_layout *object =
-            &round->source.layout->objects[order->data.piece.head.object];
-        order->data.values = room_for(&memory, object, &order->data.piece.box);
-        estimated_bytes += sizeof *order + estimate_bytes(object, &order->data.piece.box);
-        vec_append(&pieces, &order->data);
+            &round->source.layout->objects[served_piece->data.piece.head.object];
+        served_piece->data.values = room_for(&memory, object, &served_piece->data.piece.box);
+        estimated_bytes +=
+            sizeof *served_piece + estimate_bytes(object, &served_piece->data.piece.box);
+        vec_append(&pieces, &served_piece->data);
     }
     ok = read_pieces(&round->source, &pieces, ok, error);
     vec_each (data, &pieces) {
-        const struct ticket *ticket = &((struct order *)*data)->ticket;
+        const struct ticket *ticket = &((struct served_piece *)*data)->ticket;
         if (ok) {
             put_struct(&replies->to[ticket->rank], ticket, sizeof *ticket);
             put_bytes(&replies->to[ticket->rank],

@@ -1,6 +1,6 @@
 /*
- * One round of the move: as many of a rank's tasks as fit in its buffer, assembled from parts that
- * it reads itself and parts that it asks their readers for.
+ * One round of the move: as many of a rank's tasks as fit in its buffer, assembled from pieces that
+ * it reads itself and pieces that it asks their readers for.
  */
 #pragma once
 
@@ -21,8 +21,7 @@ struct round {
 
     VEC(struct round_task) tasks;
     struct arena memory;
-    const struct object_layout
-        *measured; /* the last of a variable type, and what its elements took */
+    const struct object_layout *measured; /* the last one of variable length */
     uint64_t measured_bytes;
 };
 

@@ -16,7 +16,7 @@ int stripes_create(const char *path, mode_t mode, const struct storage_options *
 /* The size in the options, or else the one in which the file system likes to be written. */
 uint64_t stripes_size(int fd, const struct storage_options *storage);
 
-/* Starts as {size}. */
+/* All but `size` starts as zeros. */
 struct stripes {
     uint64_t size;
     struct id_table numbers;

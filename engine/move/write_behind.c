@@ -14,7 +14,7 @@
 /* Copying small neighbours together costs less than a system call for each. */
 #define MAX_GATHERED_BYTES (128 * KIB)
 
-/* The storage is set to work on each stretch of this size, rather than on all at the fsync. */
+/* Writeback starts after every so many bytes, rather than for all at the fsync. */
 #define PUSH_BYTES (4 * MIB)
 
 static int compare_extents(const void *left, const void *right)
@@ -37,29 +37,27 @@ static size_t count_neighbours(const struct extent *extents, size_t count)
     return taken;
 }
 
-static void write_until(struct write_behind *write_behind, size_t end)
+static void write_until(struct write_behind *writer, size_t end)
 {
     AUTO_BUFFER struct buffer gathered = {0};
-    for (uint64_t pushed = UINT64_MAX; write_behind->done < end;) {
-        const struct extent *extents = &write_behind->extents.at[write_behind->done];
-        size_t count = count_neighbours(extents, end - write_behind->done);
+    for (uint64_t pushed = UINT64_MAX; writer->done < end;) {
+        const struct extent *extents = &writer->extents.at[writer->done];
+        size_t count = count_neighbours(extents, end - writer->done);
         gathered.size = 0;
         for (size_t i = 0; count > 1 && i < count; i++)
             buffer_append(&gathered, extents[i].bytes.data, extents[i].bytes.size);
         struct bytes bytes = count > 1 ? buffer_bytes(&gathered) : extents->bytes;
-        if (!write_behind->failure &&
-            !write_at(write_behind->fd, bytes.data, bytes.size, extents->offset))
-            write_behind->failure = errno;
+        if (!writer->failure && !write_at(writer->fd, bytes.data, bytes.size, extents->offset))
+            writer->failure = errno;
         for (size_t i = 0; i < count; i++)
             free(extents[i].block);
-        write_behind->done += count;
+        writer->done += count;
 
         pushed = min_u64(pushed, extents->offset);
         uint64_t unpushed = extents->offset + bytes.size - pushed;
-        if (unpushed >= PUSH_BYTES ||
-            write_behind->done == end) { /* a failure shows at the fsync */
-            sync_file_range(write_behind->fd, (off_t)pushed, (off_t)unpushed,
-                            SYNC_FILE_RANGE_WRITE);
+        if (unpushed >= PUSH_BYTES || writer->done == end) {
+            /* A failure shows at the fsync. */
+            sync_file_range(writer->fd, (off_t)pushed, (off_t)unpushed, SYNC_FILE_RANGE_WRITE);
             pushed = UINT64_MAX;
         }
     }
@@ -69,51 +67,50 @@ static void write_until(struct write_behind *write_behind, size_t end)
  * A disk may keep all in its cache until it is told, and the last fsync would wait for that. The
  * servers of a shared file system are spared a request from every rank in every round.
  */
-static void flush_local_disk(struct write_behind *write_behind)
+static void flush_local_disk(struct write_behind *writer)
 {
     struct statfs system;
     uint64_t size = 0;
-    vec_each (extent, &write_behind->extents)
+    vec_each (extent, &writer->extents)
         size += extent->bytes.size;
-    if (size >= PUSH_BYTES && !write_behind->failure && fstatfs(write_behind->fd, &system) == 0 &&
-        is_local_file_system(system.f_type) && fdatasync(write_behind->fd) != 0)
-        write_behind->failure = errno; /* the last fsync would not report it again */
+    if (size >= PUSH_BYTES && !writer->failure && fstatfs(writer->fd, &system) == 0 &&
+        is_local_file_system(system.f_type) && fdatasync(writer->fd) != 0)
+        writer->failure = errno; /* the last fsync would not report it again */
 }
 
 static void *write_rest(void *context)
 {
-    struct write_behind *write_behind = context;
-    write_until(write_behind, write_behind->extents.count);
-    flush_local_disk(write_behind);
+    struct write_behind *writer = context;
+    write_until(writer, writer->extents.count);
+    flush_local_disk(writer);
     return NULL;
 }
 
-void write_behind_start(struct write_behind *write_behind, int fd, extent_list *extents)
+void write_behind_start(struct write_behind *writer, int fd, extent_list *extents)
 {
-    *write_behind = (struct write_behind){fd, .extents = *extents};
+    *writer = (struct write_behind){fd, .extents = *extents};
     *extents = (extent_list){0};
-    vec_sort(&write_behind->extents, compare_extents);
+    vec_sort(&writer->extents, compare_extents);
 
-    size_t first_behind = write_behind->extents.count;
+    size_t first_behind = writer->extents.count;
     for (uint64_t size = 0; first_behind; first_behind--) {
-        size += write_behind->extents.at[first_behind - 1].bytes.size;
+        size += writer->extents.at[first_behind - 1].bytes.size;
         if (size > MAX_BEHIND_BYTES)
             break;
     }
-    write_until(write_behind, first_behind);
-    write_behind->is_running =
-        write_behind->done < write_behind->extents.count &&
-        pthread_create(&write_behind->thread, NULL, write_rest, write_behind) == 0;
-    if (!write_behind->is_running)
-        write_rest(write_behind);
+    write_until(writer, first_behind);
+    writer->is_running = writer->done < writer->extents.count &&
+                         pthread_create(&writer->thread, NULL, write_rest, writer) == 0;
+    if (!writer->is_running)
+        write_rest(writer);
 }
 
-int write_behind_wait(struct write_behind *write_behind)
+int write_behind_wait(struct write_behind *writer)
 {
-    if (write_behind->is_running)
-        pthread_join(write_behind->thread, NULL);
-    int failure = write_behind->failure;
-    free(write_behind->extents.at);
-    *write_behind = (struct write_behind){0};
+    if (writer->is_running)
+        pthread_join(writer->thread, NULL);
+    int failure = writer->failure;
+    free(writer->extents.at);
+    *writer = (struct write_behind){0};
     return failure;
 }

@@ -1,4 +1,4 @@
-/* Writes a batch of pieces to a file on a thread of its own, while the next batch is being made. */
+/* Writes a batch of extents on a thread of its own, while the next batch is being made. */
 #pragma once
 
 #include <pthread.h>
@@ -24,7 +24,7 @@ struct write_behind {
 };
 
 /* Takes over the extents, and frees their blocks. The last batch must have been waited for. */
-void write_behind_start(struct write_behind *write_behind, int fd, extent_list *extents);
+void write_behind_start(struct write_behind *writer, int fd, extent_list *extents);
 
 /* Returns the errno of the first failure since the last call, or 0. */
-int write_behind_wait(struct write_behind *write_behind);
+int write_behind_wait(struct write_behind *writer);

@@ -165,12 +165,12 @@ static bool check_combinations(const struct options *options, struct error *erro
         return fail(error,
                     "keys changes the files that it is given; leave out -o and --remove-inputs");
 
-    struct rule_set set = {0};
-    bool ok = true;
-    vec_each (rule, &options->rules)
-        ok = ok && rule_set_add(&set, *rule, FROM_OPTION, "--rule", error);
-    rule_set_free(&set);
-    return ok;
+    AUTO(rule_set_free) struct rule_set set = {0};
+    vec_each (rule, &options->rules) {
+        if (!rule_set_add(&set, *rule, FROM_OPTION, "--rule", error))
+            return false;
+    }
+    return true;
 }
 
 static bool parse_key(struct options *options, struct error *error)
@@ -191,13 +191,16 @@ static bool parse_key(struct options *options, struct error *error)
         if (companions[i].is_given)
             return fail(error, "--key-%s needs -k", companions[i].name);
     }
-    bool ok =
-        (!options->keys.text || key_spec_parse(options->keys.text, &options->keys.spec, error)) &&
-        (!options->keys.window ||
-         key_spec_parse_window(options->keys.window, &options->keys.spec, error));
-    vec_each (source, &options->keys.sources)
-        ok = ok && key_spec_parse_source(*source, &options->keys.spec, error);
-    return ok;
+    struct key_options *keys = &options->keys;
+    if (keys->text && !key_spec_parse(keys->text, &keys->spec, error))
+        return false;
+    if (keys->window && !key_spec_parse_window(keys->window, &keys->spec, error))
+        return false;
+    vec_each (source, &options->keys.sources) {
+        if (!key_spec_parse_source(*source, &options->keys.spec, error))
+            return false;
+    }
+    return true;
 }
 
 static bool parse_row_options(struct options *options, struct error *error)
@@ -209,16 +212,25 @@ static bool parse_row_options(struct options *options, struct error *error)
                     "%s changes a file in its place, so it cannot select, reorder or split; merge "
                     "into a new output, with that file as the first input",
                     options->command == COMMAND_KEYS ? "keys" : "-a");
-    bool ok = output_names_check(options->rows.parts, options->output, error);
-    vec_each (text, &options->rows.includes)
-        ok = ok && filter_spec_add_glob(&options->rows.filter, *text, false, error);
-    vec_each (text, &options->rows.excludes)
-        ok = ok && filter_spec_add_glob(&options->rows.filter, *text, true, error);
-    vec_each (text, &options->rows.ranges)
-        ok = ok && filter_spec_add_rows(&options->rows.filter, *text, error);
-    vec_each (text, &options->rows.wheres)
-        ok = ok && filter_spec_add_condition(&options->rows.filter, *text, error);
-    return ok;
+    if (!output_names_check(options->rows.parts, options->output, error))
+        return false;
+    vec_each (text, &options->rows.includes) {
+        if (!filter_spec_add_glob(&options->rows.filter, *text, false, error))
+            return false;
+    }
+    vec_each (text, &options->rows.excludes) {
+        if (!filter_spec_add_glob(&options->rows.filter, *text, true, error))
+            return false;
+    }
+    vec_each (text, &options->rows.ranges) {
+        if (!filter_spec_add_rows(&options->rows.filter, *text, error))
+            return false;
+    }
+    vec_each (text, &options->rows.wheres) {
+        if (!filter_spec_add_condition(&options->rows.filter, *text, error))
+            return false;
+    }
+    return true;
 }
 
 bool options_parse(struct options *options, size_t count, char *const *words, struct error *error)

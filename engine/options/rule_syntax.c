@@ -197,9 +197,11 @@ static bool rule_parse(struct rule *rule, struct arena *arena, struct error *err
                     "there is no rule '%s'; use concat, stack, same, first, drop, sum, min, max, "
                     "set:VALUE, offset:DATASET, tile or per-rank",
                     action);
-    if (!selector_parse(path, &rule->selector, arena, error) ||
-        !argument_parse(rule, argument, arena, error) ||
-        (condition && !test_parse(condition, &rule->condition, arena, error)))
+    if (!selector_parse(path, &rule->selector, arena, error))
+        return false;
+    if (!argument_parse(rule, argument, arena, error))
+        return false;
+    if ((condition && !test_parse(condition, &rule->condition, arena, error)))
         return false;
     if (rule->kind == RULE_PER_RANK && (condition || rule->selector.column))
         return fail(error, "per-rank keeps whole objects, so it takes no column and no condition");

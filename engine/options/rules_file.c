@@ -96,8 +96,9 @@ static bool add_match(struct rule_set *set, const char *text, struct error *erro
 static bool name_attribute(struct rule_set *set, const char *text, struct selector *selector,
                            struct error *error)
 {
-    return selector_parse(text, selector, &set->arena, error) &&
-           ((selector->attribute && selector->path[0] == '/' && !selector->column) ||
+    if (!selector_parse(text, selector, &set->arena, error))
+        return false;
+    return ((selector->attribute && selector->path[0] == '/' && !selector->column) ||
             fail(error, "'%s' is not one attribute; write /PATH@NAME", text));
 }
 
@@ -136,8 +137,9 @@ bool rules_file_read(struct rule_set *set, const char *path, enum precedence pre
                      struct error *error)
 {
     AUTO_STRINGS strings lines = {0};
-    return file_read_lines(path, &lines, error) &&
-           rules_file_parse(set, &lines, path, precedence, error);
+    if (!file_read_lines(path, &lines, error))
+        return false;
+    return rules_file_parse(set, &lines, path, precedence, error);
 }
 
 bool rules_read_named(struct rule_set *set, const char *name, struct error *error)

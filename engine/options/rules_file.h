@@ -10,8 +10,7 @@ bool rules_file_read(struct rule_set *set, const char *path, enum precedence pre
 bool rules_file_parse(struct rule_set *set, const strings *lines, const char *path,
                       enum precedence precedence, struct error *error);
 
-/* The presets' names, in order. They are in $H5CONCAT_PRESETS, or else where they were installed.
- */
+/* The presets' names, in order, from $H5CONCAT_PRESETS or else from where they were installed. */
 void presets_list(strings *names);
 bool preset_read(struct rule_set *set, const char *name, struct error *error);
 

@@ -7,7 +7,7 @@
 #include "plan/unify.h"
 #include "util/text.h"
 
-/* Whether this use is the very object that another input's link leads to. */
+/* Whether this variant is the very object that another input's link leads to. */
 static bool is_origin(const struct plan *plan, const struct entry *entry,
                       const struct variant *variant, const char *origin)
 {
@@ -78,8 +78,7 @@ enum rule_kind default_rule_kind(const struct plan *plan, const struct output_ob
         return names_scale(plan, object->entry) ? RULE_FIRST : RULE_NONE;
     if (was_kept_once(plan, object))
         return RULE_SAME;
-    /* What one input alone borrows is a column like any other. Unless rows move, that is the same.
-     */
+    /* A link that only one input has is a column like any other, which matters if rows move. */
     const struct variant *variant = object->entry->variants;
     if (plan->moves_rows && object->entry->variant_count == 1 && variant->inputs == 1)
         return RULE_CONCAT;

@@ -1,10 +1,10 @@
 #include "plan/field_ops.h"
 
-#include "hdf5/type_promote.h"
-
 #include <float.h>
 #include <math.h>
 #include <string.h>
+
+#include "hdf5/type_promote.h"
 
 /* An index must stay exact in a float; a sum may round. */
 static bool fits(const struct field_op *op, long double value)
@@ -131,7 +131,7 @@ static hid_t widen(struct field_op op, hid_t type, struct value_range range)
     return common < 0 ? H5Tcopy(type) : common;
 }
 
-/* The type for the lanes of one member. */
+/* The type for the ops of one member. */
 static hid_t widen_member(const field_op_list *ops, hid_t type, int member,
                           const struct value_range *ranges)
 {

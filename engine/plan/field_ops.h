@@ -1,7 +1,7 @@
 /*
- * Arithmetic on the values that pass through a merge. A lane is the part of an array that one rule
- * works on: a field of a compound or the whole element, in one column or in all. The lanes of all
- * columns cover an element; a lane of one column takes the place of theirs.
+ * Arithmetic on the values that pass through a merge. A field op is one rule at work on one part of
+ * an array: a field of a compound or the whole element, in one column or in all. Together, the ops
+ * for all columns cover an element; an op for one column takes their place there.
  */
 #pragma once
 
@@ -29,13 +29,13 @@ struct field_op {
 };
 typedef VEC(struct field_op) field_op_list;
 
-/* What one input brings to one lane. */
+/* What one input brings to one op. */
 struct field_stats {
     uint64_t rows, rows_before; /* of the base, in this input and in those before */
     double least, most;
 };
 
-/* What a lane will have to hold. */
+/* What an op will have to hold. */
 struct value_range {
     long double least, most;
 };
@@ -43,23 +43,23 @@ struct value_range {
 /* Gives `op`'s member and column to it; EVERY_COLUMN also clears that member's single columns. */
 void field_ops_set(field_op_list *ops, struct field_op op);
 
-/* Finds the lanes in `type`. */
+/* Finds each op's field in `type`. */
 void field_ops_bind(field_op_list *ops, hid_t type);
 
 bool field_op_computes(const struct field_op *op);
 
-/* Whether results could outgrow the type while a wider one exists, so inputs need a survey. */
+/* Whether results could outgrow the type, so that the inputs' range must be known first. */
 bool field_op_may_widen(const struct field_op *op);
 
-/* Narrows nothing: extends each lane's facts to the values that an array holds of `box`. */
+/* Extends each op's least and most value to those in `values`, which holds `box`. */
 void field_ops_survey(const field_op_list *ops, const struct box *box, const void *values,
                       size_t element_size, struct field_stats *stats);
 
-/* Adds what the next input brings to the range of the lane's results, which starts as zeros. */
+/* Adds what the next input brings to the range of the op's results, which starts as zeros. */
 void field_op_extend_range(const struct field_op *op, const struct field_stats *stats,
                            struct value_range *range);
 
-/* A type like `type` in which every lane holds its range. */
+/* A type like `type` in which every op holds its range. */
 hid_t field_ops_widen(const field_op_list *ops, hid_t type, const struct value_range *ranges);
 
 /* Applies offset and set in place. `box` says which columns of the input these are. */

@@ -7,7 +7,7 @@
 #include "util/paths.h"
 #include "util/text.h"
 
-/* A rule for the whole object silences the column rules of lesser authority. */
+/* A rule for the whole object silences the column rules of lesser precedence. */
 static bool is_column_rule(const struct plan *plan, const struct output_object *object,
                            const struct rule *rule)
 {
@@ -110,7 +110,7 @@ static bool op_from_rule(const struct plan *plan, struct output_object *object,
     return true;
 }
 
-/* Gives the lane's rule to every field. */
+/* Gives the op's rule to every field. */
 static void set_all_members(struct output_object *object, hid_t type, struct field_op op)
 {
     if (H5Tget_class(type) != H5T_COMPOUND)
@@ -120,7 +120,7 @@ static void set_all_members(struct output_object *object, hid_t type, struct fie
         field_ops_set(&object->ops, op);
 }
 
-/* The rule that drops a column, or NULL. The last rule of the highest authority decides. */
+/* The rule that drops a column, or NULL. The last rule of the highest precedence decides. */
 static const struct rule *column_drop(const struct plan *plan, const struct output_object *object,
                                       const char *column)
 {
@@ -188,7 +188,7 @@ static bool add_column(const struct plan *plan, struct output_object *object, hi
             return true; /* dropped */
     }
 
-    /* The one axis of a dataset is its rows, which differ; they are columns only when folded. */
+    /* The one axis of a dataset is its rows. They count as columns only in a reduction. */
     const struct object_info *info = object->info;
     int last = info->fields.rank - 1;
     bool is_rows = last == 0 && !info_is_value(info);
@@ -260,11 +260,12 @@ static bool plan_ops(struct plan *plan, struct output_object *object, const stru
         return false;
     set_all_members(object, type, rest);
     vec_each (column, &columns) {
-        if (!add_column(plan, object, type, *culprit = *column, error))
+        *culprit = *column;
+if (!add_column(plan, object, type, *column, error))
             return false;
     }
 
-    /* Dropping fields is the type's work, and leaves the lanes with none. */
+    /* Dropping fields only changes the type, and needs no op. */
     bool works = false;
     vec_each (op, &object->ops)
         works |= field_op_computes(op) || op->kind != object->rule_kind;

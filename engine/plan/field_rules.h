@@ -1,4 +1,4 @@
-/* Turns the rules that compute, and the rules for single columns, into a target's lanes. */
+/* Turns the rules that compute, and the rules for single columns, into an object's ops. */
 #pragma once
 
 #include "plan/plan.h"
@@ -8,7 +8,7 @@ bool field_rules_imply_reduction(const struct plan *plan, const struct output_ob
 
 bool field_rules_plan(struct plan *plan, struct output_object *object, struct error *error);
 
-/* One of the target's types without the fields that rules drop; negative if none is left. */
+/* One of the object's types without the fields that rules drop; negative if none is left. */
 hid_t field_rules_kept_type(const struct plan *plan, const struct output_object *object,
                             struct bytes encoded);
 

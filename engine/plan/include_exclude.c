@@ -149,7 +149,6 @@ static void hide(struct output_object *object)
 
 void include_exclude_hide_filter_columns(struct plan *plan)
 {
-
     vec_each (condition, &plan->filter->conditions)
         hide(plan_find(plan, condition->path));
     if (!plan->key->table || !plan->moves_rows)

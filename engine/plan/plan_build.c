@@ -150,8 +150,11 @@ static bool plan_object(struct plan *plan, struct output_object *object, uint32_
     object->extends_stack =
         variant_info(plan->catalog, object->entry->variants)->fields.stack_height > 0;
     object->rule_kind = default_rule_kind(plan, object, scale_axes);
-    return choose_shape(plan, object, error) && check_appendable(plan, object, error) &&
-           unify_values(plan, object, error);
+    if (!choose_shape(plan, object, error))
+ return false;
+if (!check_appendable(plan, object, error))
+ return false;
+return unify_values(plan, object, error);
 }
 
 bool plan_build(struct plan *plan, const struct scan_result *scan, const struct options *options,

@@ -8,7 +8,7 @@
 #define SCALE_PATH "scale"
 
 /*
- * The first of the term's attributes that this input has, for the dataset at `path`, or NULL. A
+ * The first of the operand's attributes that this input has, for the dataset at `path`, or NULL. A
  * bare @NAME is looked for on the dataset and then on each group above it. `scale` may be NULL.
  */
 const struct object_info *operand_info(const struct operand *operand, const struct input_view *view,

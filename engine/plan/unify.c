@@ -96,8 +96,8 @@ static hid_t type_for_values(const struct plan *plan, const struct output_object
     return H5Tcopy(as_integer ? H5T_NATIVE_INT64 : H5T_NATIVE_DOUBLE);
 }
 
-/* Widens the target's type to hold what this use brings. */
-static bool take_type(struct plan *plan, struct output_object *object,
+/* Widens the object's type to hold this variant's values. */
+static bool widen_type(struct plan *plan, struct output_object *object,
                       const struct variant *variant, struct error *error)
 {
     const struct object_info *info = variant_info(plan->catalog, variant);
@@ -187,7 +187,9 @@ bool unify_name(struct plan *plan, struct output_object *object, struct error *e
         const struct object_info *info = variant_info(plan->catalog, variant);
         if (is_ignored(plan, object, variant) && model->fields.kind != KIND_GROUP)
             continue;
-        if (!check_kind(plan, object, variant, error) || !take_type(plan, object, variant, error))
+        if (!check_kind(plan, object, variant, error))
+return false;
+if (!widen_type(plan, object, variant, error))
             return false;
         if (text_equal(info->link_target, model->link_target) &&
             text_equal(info->link_file, model->link_file))
@@ -224,7 +226,7 @@ bool unify_values(struct plan *plan, struct output_object *object, struct error 
                         info->fields.rank < 0 ? 0 : info->fields.rank, model->fields.rank,
                         model_input(plan, object), apart);
         }
-        if (!take_type(plan, object, variant, error))
+        if (!widen_type(plan, object, variant, error))
             return false;
     }
     if (object->has_pointers) {
@@ -249,7 +251,7 @@ bool unify_unit_attributes(const struct plan *plan, const struct output_object *
     for_each_variant (variant, object->entry) {
         const struct object_info *info = variant_info(plan->catalog, variant);
         uint32_t odd = info->fields.unit_attributes ^ object->info->fields.unit_attributes;
-        /* An input that brings no values may lack one, but must not lend one to the others. */
+        /* An input that has no values may lack one, but must not give the others one. */
         if (is_ignored(plan, object, variant) || info->fields.is_empty)
             odd &= info->fields.unit_attributes;
         for (; odd; odd &= odd - 1) {

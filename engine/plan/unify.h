@@ -1,9 +1,9 @@
-/* Brings the forms that an entry has in different inputs to one, or says why they do not fit. */
+/* Finds one type and kind for all the variants of an entry, or says why they do not fit. */
 #pragma once
 
 #include "plan/plan.h"
 
-/* The form of the first input in which the entry has rows, or else of the first. */
+/* The entry as the first input in which it has rows describes it, or else the first input. */
 const struct object_info *first_filled_info(const struct plan *plan,
                                             const struct output_object *object);
 
@@ -17,6 +17,5 @@ bool unify_values(struct plan *plan, struct output_object *object, struct error 
 bool unify_unit_attributes(const struct plan *plan, const struct output_object *object,
                            struct error *error);
 
-/* Whether such an attribute has a rule that was meant for it. A group's, or a preset's *, was not.
- */
+/* Whether such an attribute has a rule meant for it, which a group's or a preset's * is not. */
 bool unit_attribute_is_waived(const struct output_object *attribute);

@@ -37,7 +37,7 @@ static bool size_column(const struct row_map *row_map, struct column *column, ui
     column->chunk_rows = object->chunk ? object->chunk[0] : 1;
     column->filters = object->filters;
 
-    /* Small buckets share out well, but scattered rows come in shorter lots the more there are. */
+    /* Small buckets share out well, but the more there are, the shorter a shuffle's batches. */
     uint64_t bytes = round_bytes / 16;
     if (row_map->sorts_by_event) {
         uint64_t all =

@@ -12,13 +12,13 @@ struct bucket {
     uint64_t first_output_row, first_row, rows; /* the row is the part's */
 };
 
-/* Gives the mapped datasets the shapes of their largest parts, and drops the hidden ones. */
+/* Gives the datasets whose rows move their largest parts' shapes, and drops hidden ones. */
 void buckets_shape_largest(struct row_map *row_map);
 
 /* Call when the storage for those shapes is chosen. All parts share it. */
 bool buckets_size(struct row_map *row_map, uint64_t round_bytes, struct error *error);
 
-/* Gives the mapped datasets the shapes and the storage of one part. */
+/* Gives the datasets whose rows move the shapes and the storage of one part. */
 void buckets_shape_part(struct row_map *row_map, uint32_t part);
 
 struct bucket bucket_at(const struct row_map *row_map, const struct column *column,

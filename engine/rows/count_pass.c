@@ -16,38 +16,37 @@ struct count_pass {
     struct slice_count *counts; /* by slice */
 };
 
-static bool mark_events(void *context, const struct row_mask *row_mask, struct error *error)
+static bool mark_events(void *context, const struct row_mask *mask, struct error *error)
 {
     (void)error;
     uint64_t *bits = ((struct count_pass *)context)->row_map->events.kept_bits;
-    for (uint64_t i = 0, row = row_mask->slice->first; i < row_mask->slice->rows; i++, row++)
-        bits[row / 64] |= (uint64_t)row_mask->kept[i] << row % 64;
+    for (uint64_t i = 0, row = mask->slice->first; i < mask->slice->rows; i++, row++)
+        bits[row / 64] |= (uint64_t)mask->kept[i] << row % 64;
     return true;
 }
 
-static bool count_rows(void *context, const struct row_mask *row_mask, struct error *error)
+static bool count_slice(void *context, const struct row_mask *mask, struct error *error)
 {
     (void)error;
-    struct count_pass *count_pass = context;
-    struct slice_count *count =
-        &count_pass->counts[row_mask->slice - count_pass->row_map->slices.at];
-    uint64_t rows = row_mask->slice->rows;
+    struct count_pass *pass = context;
+    struct slice_count *count = &pass->counts[mask->slice - pass->row_map->slices.at];
+    uint64_t rows = mask->slice->rows;
     for (uint64_t row = 0; row < rows; row++)
-        count->dropped += !row_mask->kept[row];
-    while (count->leading < rows && !row_mask->kept[count->leading])
+        count->dropped += !mask->kept[row];
+    while (count->leading < rows && !mask->kept[count->leading])
         count->leading++;
-    while (count->leading < rows && !row_mask->kept[rows - 1 - count->trailing])
+    while (count->leading < rows && !mask->kept[rows - 1 - count->trailing])
         count->trailing++;
-    if (row_mask->table->seq)
-        event_offsets_request(count_pass->event_offsets, row_mask, &count_pass->requests);
+    if (mask->table->seq)
+        event_offsets_request(pass->event_offsets, mask, &pass->requests);
     return true;
 }
 
-static bool read_slices(struct count_pass *count_pass, const struct row_inputs *row_inputs,
+static bool read_slices(struct count_pass *pass, const struct row_inputs *row_inputs,
                         enum slice_goal goal, struct error *error)
 {
-    const struct slice_hooks hooks = {count_pass, .begin_slice = goal == READ_EVENTS ? mark_events
-                                                                                     : count_rows};
+    const struct slice_hooks hooks = {pass, .begin_slice =
+                                                goal == READ_EVENTS ? mark_events : count_slice};
     struct slice_reader slice_reader;
     slice_reader_open(&slice_reader, row_inputs, goal);
     bool ok = true;
@@ -55,22 +54,23 @@ static bool read_slices(struct count_pass *count_pass, const struct row_inputs *
         if (slice_reader.slice_tasks.count)
             log_progress("counting",
                          (double)slice_reader.done / (double)slice_reader.slice_tasks.count);
-        ok = slice_reader_round(&slice_reader, &hooks, error) &&
-             event_offsets_deliver(count_pass->event_offsets, &count_pass->requests, error);
+        ok = slice_reader_round(&slice_reader, &hooks, error);
+        if (ok)
+            ok = event_offsets_deliver(pass->event_offsets, &pass->requests, error);
     }
     slice_reader_close(&slice_reader);
     return ok;
 }
 
-static bool find_kept_events(struct count_pass *count_pass, const struct row_inputs *row_inputs,
+static bool find_kept_events(struct count_pass *pass, const struct row_inputs *row_inputs,
                              struct error *error)
 {
-    struct row_map *row_map = count_pass->row_map;
+    struct row_map *row_map = pass->row_map;
     struct event_map *events = &row_map->events;
     if (events->table != NOT_FOUND && table_is_filtered(&row_map->tables.at[events->table])) {
         uint64_t words = divide_up(events->rows, 64);
         events->kept_bits = arena_adopt(&row_map->arena, xcalloc(words, sizeof(uint64_t)));
-        if (!read_slices(count_pass, row_inputs, READ_EVENTS, error))
+        if (!read_slices(pass, row_inputs, READ_EVENTS, error))
             return false;
         comm_allreduce_sum(events->kept_bits, words); /* no two ranks set the same bit */
     }
@@ -78,13 +78,13 @@ static bool find_kept_events(struct count_pass *count_pass, const struct row_inp
     return true;
 }
 
-static void finalize_table(const struct count_pass *count_pass, struct table *table)
+static void finalize_table(const struct count_pass *pass, struct table *table)
 {
-    const struct row_map *row_map = count_pass->row_map;
+    const struct row_map *row_map = pass->row_map;
     uint64_t kept = 0;
     for (size_t i = table->first_slice; i < table->first_slice + table->slice_count; i++) {
         struct slice *slice = &row_map->slices.at[i];
-        struct slice_count count = count_pass->counts[i];
+        struct slice_count count = pass->counts[i];
         slice->kept_before = kept;
         kept += slice->rows - count.dropped;
         slice->first += count.leading;
@@ -102,14 +102,15 @@ bool count_pass_run(const struct row_inputs *row_inputs, struct event_offsets *e
 {
     struct row_map *row_map = row_inputs->row_map;
     AUTO_FREE struct slice_count *counts = xcalloc(row_map->slices.count, sizeof *counts);
-    struct count_pass count_pass = {row_map, event_offsets, exchange_new(), counts};
-    bool ok = find_kept_events(&count_pass, row_inputs, error) &&
-              read_slices(&count_pass, row_inputs, READ_FILTER_COLUMNS, error);
-    exchange_free(&count_pass.requests);
+    struct count_pass pass = {row_map, event_offsets, exchange_new(), counts};
+    bool ok = find_kept_events(&pass, row_inputs, error);
+    if (ok)
+        ok = read_slices(&pass, row_inputs, READ_FILTER_COLUMNS, error);
+    exchange_free(&pass.requests);
     if (!ok || !event_offsets_finalize(event_offsets, error))
         return false;
     comm_allreduce_sum(&counts->dropped, row_map->slices.count * sizeof *counts / sizeof(uint64_t));
     vec_each (table, &row_map->tables)
-        finalize_table(&count_pass, table);
+        finalize_table(&pass, table);
     return true;
 }

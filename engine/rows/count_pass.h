@@ -4,8 +4,8 @@
 #include "rows/event_offsets.h"
 
 /*
- * Collective. Completes the mapping's events, orders and part_starts, and shortens each slice to
- * the stretch in which it keeps rows.
+ * Collective. Completes the row map's events, orders and part_starts, and shortens each slice to
+ * the range in which it keeps rows.
  */
 bool count_pass_run(const struct row_inputs *row_inputs, struct event_offsets *event_offsets,
                     struct error *error);

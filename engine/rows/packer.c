@@ -20,17 +20,17 @@ static bool begin_slice(void *context, const struct row_mask *row_mask, struct e
 {
     struct packer *packer = context;
     const struct table *table = row_mask->table;
-    vec_append(&packer->placings,
-               (struct placing){.order = table->order.size ? &table->order : NULL});
-    struct placing *placing = vec_last(&packer->placings);
+    vec_append(&packer->slice_orders,
+               (struct slice_order){.order = table->order.size ? &table->order : NULL});
+    struct slice_order *slice_order = vec_last(&packer->slice_orders);
     if (table->seq)
-        return event_offsets_place(packer->event_offsets, row_mask, &placing->runs, error);
-    find_ordinals(row_mask, !placing->order, &placing->runs);
+        return event_offsets_find_rows(packer->event_offsets, row_mask, &slice_order->runs, error);
+    find_ordinals(row_mask, !slice_order->order, &slice_order->runs);
     return true;
 }
 
-static void take_task(void *context, const struct row_mask *row_mask, const struct column *column,
-                      struct round_task *task)
+static void add_task(void *context, const struct row_mask *row_mask, const struct column *column,
+                     struct round_task *task)
 {
     struct packer *packer = context;
     const struct object_layout *object = column->object;
@@ -39,7 +39,7 @@ static void take_task(void *context, const struct row_mask *row_mask, const stru
                                (uint32_t)(box->start[0] - row_mask->slice->first),
                                (uint32_t)box->count[0],
                                {task->values, box->count[0] * object_row_bytes(object)}},
-                              .placing = packer->placings.count - 1};
+                              .slice_order = packer->slice_orders.count - 1};
     for (uint64_t row = 0; object == row_mask->table->seq && row < box->count[0]; row++)
         ((int64_t *)task->values)[row] =
             row_map_event_in_part(packer->row_inputs->row_map, row_mask->events[row]);
@@ -50,14 +50,14 @@ static void take_task(void *context, const struct row_mask *row_mask, const stru
     vec_append(&packer->packings, packing);
 }
 
-static bool shuffle_placing(void *context, size_t index, unsigned thread, struct error *error)
+static bool shuffle_slice(void *context, size_t index, unsigned thread, struct error *error)
 {
     (void)thread, (void)error;
-    struct placing *placing = &((struct packer *)context)->placings.at[index];
-    if (placing->order) {
-        permute_runs(placing->order, &placing->runs);
-        runs_sort(&placing->runs);
-        placing->order = NULL;
+    struct slice_order *slice_order = &((struct packer *)context)->slice_orders.at[index];
+    if (slice_order->order) {
+        permute_runs(slice_order->order, &slice_order->runs);
+        runs_sort(&slice_order->runs);
+        slice_order->order = NULL;
     }
     return true;
 }
@@ -65,7 +65,7 @@ static bool shuffle_placing(void *context, size_t index, unsigned thread, struct
 static void pack(const struct packer *packer, struct packing *packing)
 {
     row_batches_make(packer->row_inputs->row_map, &packing->rows,
-                     &packer->placings.at[packing->placing].runs, &packing->batches);
+                     &packer->slice_orders.at[packing->slice_order].runs, &packing->batches);
 }
 
 static bool pack_if_fixed(void *context, size_t index, unsigned thread, struct error *error)
@@ -81,7 +81,7 @@ static bool end_round(void *context, struct error *error)
 {
     struct packer *packer = context;
     unsigned threads = packer->row_inputs->threads;
-    if (!parallel_for(threads, packer->placings.count, shuffle_placing, packer, error))
+    if (!parallel_for(threads, packer->slice_orders.count, shuffle_slice, packer, error))
         return false;
     vec_each (packing, &packer->packings) {
         if (packing->packed.size)
@@ -92,31 +92,32 @@ static bool end_round(void *context, struct error *error)
 
 static bool pack_counts(struct packer *packer, struct error *error)
 {
-    struct counted counted = {0};
+    struct count_rows count_rows = {0};
     bool ok = true;
     for (uint64_t estimated_bytes = 0; ok && estimated_bytes < packer->row_inputs->round_bytes / 4;
-         estimated_bytes += counted.rows.size) {
-        ok = event_offsets_take_counts(packer->event_offsets, &counted, error);
-        if (!counted.table)
+         estimated_bytes += count_rows.rows.size) {
+        ok = event_offsets_take_counts(packer->event_offsets, &count_rows, error);
+        if (!count_rows.table)
             break;
-        const struct column *column = counted.table->columns.at;
-        struct run run = {(int64_t)counted.output_row, 0,
-                          (uint32_t)(counted.rows.size / column->estimated_row_bytes)};
+        const struct column *column = count_rows.table->columns.at;
+        struct run run = {(int64_t)count_rows.output_row, 0,
+                          (uint32_t)(count_rows.rows.size / column->estimated_row_bytes)};
         vec_append(&packer->packings, (struct packing){0});
         row_batches_make(packer->row_inputs->row_map,
-                         &(struct rows){column, 0, run.count, buffer_bytes(&counted.rows)},
+                         &(struct rows){column, 0, run.count, buffer_bytes(&count_rows.rows)},
                          &(run_list){&run, 1, 1}, &vec_last(&packer->packings)->batches);
     }
-    buffer_free(&counted.rows);
+    buffer_free(&count_rows.rows);
     return ok;
 }
 
 bool packer_pack_round(struct packer *packer, struct slice_reader *slice_reader,
                        struct error *error)
 {
-    const struct slice_hooks hooks = {packer, begin_slice, take_task, end_round};
-    return slice_reader_round(slice_reader, &hooks, error) &&
-           comm_all_ok(pack_counts(packer, error), error);
+    const struct slice_hooks hooks = {packer, begin_slice, add_task, end_round};
+    if (!slice_reader_round(slice_reader, &hooks, error))
+        return false;
+    return comm_all_ok(pack_counts(packer, error), error);
 }
 
 void packer_clear(struct packer *packer)
@@ -126,8 +127,8 @@ void packer_clear(struct packer *packer)
         buffer_free(&packing->batches);
     }
     packer->packings.count = 0;
-    for (; packer->placings.count > 1; packer->placings.count--) {
-        struct placing *last = vec_last(&packer->placings);
+    for (; packer->slice_orders.count > 1; packer->slice_orders.count--) {
+        struct slice_order *last = vec_last(&packer->slice_orders);
         free(last[-1].runs.at);
         last[-1] = *last;
     }
@@ -136,8 +137,8 @@ void packer_clear(struct packer *packer)
 void packer_free(struct packer *packer)
 {
     packer_clear(packer);
-    vec_each (placing, &packer->placings)
-        free(placing->runs.at);
-    free(packer->placings.at);
+    vec_each (slice_order, &packer->slice_orders)
+        free(slice_order->runs.at);
+    free(packer->slice_orders.at);
     free(packer->packings.at);
 }

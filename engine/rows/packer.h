@@ -1,31 +1,31 @@
-/* Turns the tasks of a sweep into lots, on all threads. */
+/* Packs what a slice reader has read into row batches, on all threads. */
 #pragma once
 
 #include "rows/event_offsets.h"
 #include "rows/row_batch.h"
 
-/* The places of a slice's rows. */
-struct placing {
+/* The output rows of a slice's rows. */
+struct slice_order {
     run_list runs;
     const struct permutation *order; /* that their keys are still to go through, or NULL */
 };
 
 struct packing {
     struct rows rows;
-    size_t placing;
+    size_t slice_order;
     struct buffer packed, batches;
 };
 
-/* Starts as {feed, ledger}. */
+/* All but the first two members start as zeros. */
 struct packer {
     const struct row_inputs *row_inputs;
     struct event_offsets *event_offsets;
-    VEC(struct placing) placings; /* the last one's slice may go on in the next round */
+    VEC(struct slice_order) slice_orders; /* the last one's slice may go on in the next round */
     VEC(struct packing) packings;
 };
 void packer_free(struct packer *packer);
 
-/* Collective. Reads a round, and leaves its lots, and some of .seq_cnt, in `packings`. */
+/* Collective. Reads a round, and leaves its batches, and some of .seq_cnt, in `packings`. */
 bool packer_pack_round(struct packer *packer, struct slice_reader *slice_reader,
                        struct error *error);
 void packer_clear(struct packer *packer);

@@ -7,8 +7,8 @@
 #include "util/arith.h"
 
 /*
- * After the head come the marks, and then the values. A mark is the row of the bucket at which a
- * run starts. With this bit, the next mark is its length, and otherwise that is 1.
+ * After the head come the row indexes, and then the values. An index is the row of the bucket at
+ * which a run starts. With this bit, the next word is the run's length, which otherwise is 1.
  */
 #define HAS_LENGTH (UINT32_C(1) << 31)
 
@@ -22,7 +22,7 @@ enum {
 /* Where the elements of some rows lie. */
 struct extents {
     uint64_t row_elements, element_size;
-    size_t *starts; /* of each flat element, and the end; NULL for an array */
+    size_t *starts; /* of each packed element, and the end; NULL for an array */
 };
 
 static struct extents extents_of(const struct object_layout *object, uint64_t rows,
@@ -209,11 +209,11 @@ const struct row_batch *get_row_batch(struct bytes *rest)
     return get_struct(rest, ((const struct row_batch *)rest->data)->size);
 }
 
-/* Goes through the runs of a lot. */
+/* Goes through the runs of a batch. */
 struct cursor {
     const uint32_t *row_index, *end;
     struct bytes values;
-    struct run run; /* its key is the row of the bucket, and it is `from` a row of the lot */
+    struct run run; /* its key is the row of the bucket, and it is `from` a row of the batch */
 };
 
 static struct cursor open_batch(const struct row_batch *head, uint64_t *checksum)

@@ -8,9 +8,8 @@
 struct checker {
     const struct row_map *row_map;
     const struct layout *layout;
-    const struct object_layout *
-        *models;         /* by group: a column with rows, which is mapped if any is */
-    const char *options; /* those to blame */
+    const struct object_layout **models; /* by group: a column with rows, which move if any do */
+    const char *options;                 /* those to blame */
 };
 
 static char *options_to_blame(const struct row_options *options)
@@ -94,12 +93,12 @@ static bool check_scales(const struct checker *checker, const struct object_layo
 
 static bool check_values(const struct object_layout *object, struct error *error)
 {
-    bool is_mapped = object->rows_move;
-    const char *missing =
-        is_mapped && object->chunk_source ? object->chunk_source->missing_filter : NULL;
+    if (!object->rows_move)
+        return true;
+    const char *missing = object->chunk_source ? object->chunk_source->missing_filter : NULL;
     if (missing)
         return fail(error, "is stored under %s, whose plugin is not in HDF5_PLUGIN_PATH", missing);
-    if (is_mapped && object_is_key(object) && object_row_bytes(object) != sizeof(int64_t))
+    if (object_is_key(object) && object_row_bytes(object) != sizeof(int64_t))
         return fail(error, "has not one event for each row");
     return true;
 }
@@ -115,6 +114,19 @@ static bool check_link(const struct checker *checker, const struct object_layout
                              table_of(checker->row_map, linked)) ||
            fail(error, "is a link to %s, and would no longer match the rows beside it",
                 linked->entry->path);
+}
+
+static bool check_object(const struct checker *checker, const struct object_layout *object,
+                         struct error *error)
+{
+    if (!object_is_array(object))
+        return check_link(checker, object, error);
+    if (!check_values(object, error))
+        return false;
+    if (object->planned->is_hidden)
+        return true;
+    return check_layout(checker, object, error) && check_ops(checker, object, error) &&
+           check_scales(checker, object, error);
 }
 
 static bool check_regions(const struct checker *checker, struct error *error)
@@ -199,13 +211,13 @@ static bool check_something_moves(const struct checker *checker, struct error *e
 }
 
 /* A column of a group above it that has as many rows, but goes another way. */
-static const struct object_layout *estranged_ancestor(const struct checker *checker,
+static const struct object_layout *diverging_ancestor(const struct checker *checker,
                                                       const struct object_layout *column)
 {
     const struct layout *layout = checker->layout;
     const struct table *own = table_of(checker->row_map, column);
-    for (uint32_t id = column->entry->parent;
-         (id = layout->objects[id].entry->parent) != NOT_FOUND;) {
+    for (uint32_t id = layout->objects[column->entry->parent].entry->parent; id != NOT_FOUND;
+         id = layout->objects[id].entry->parent) {
         const struct object_layout *above = checker->models[id];
         const struct table *other = table_of(checker->row_map, above);
         if (above && above->dims[0] == column->dims[0] &&
@@ -217,7 +229,7 @@ static const struct object_layout *estranged_ancestor(const struct checker *chec
 }
 
 /* Groups of one length are shuffled and split alike, unless one is filtered. */
-static void list_estranged_tables(const struct row_map *row_map, strings *pairs)
+static void list_diverging_tables(const struct row_map *row_map, strings *pairs)
 {
     vec_each (filtered, &row_map->tables) {
         for (size_t i = 0;
@@ -238,7 +250,7 @@ static bool check_subgroups(const struct checker *checker, struct error *error)
     AUTO_STRINGS strings pairs = {0};
     for_each_object (object, layout) {
         const struct object_layout *above = object_is_column(object) && !object->planned->is_hidden
-                                                ? estranged_ancestor(checker, object)
+                                                ? diverging_ancestor(checker, object)
                                                 : NULL;
         if (above && layout->plan->rules->preset && !layout->allow_ragged)
             return fail(
@@ -251,7 +263,7 @@ static bool check_subgroups(const struct checker *checker, struct error *error)
             vec_append(&pairs, text_format("%s from %s", object->entry->path, above->entry->path));
     }
     if (!pairs.count && options_move_all_rows(checker->row_map->options))
-        list_estranged_tables(checker->row_map, &pairs);
+        list_diverging_tables(checker->row_map, &pairs);
     notices_warn(layout->notices, "rows part ways, since they are in different groups", &pairs);
     return true;
 }
@@ -291,13 +303,7 @@ bool row_checks_conflicts(const struct row_map *row_map, struct error *error)
             models[object->entry->parent] = object;
     }
     for_each_object (object, layout) {
-        bool ok = object->action == ACTION_DROP || check_link(&checker, object, error);
-        if (ok && object_is_array(object))
-            ok = check_values(object, error) &&
-                 (object->planned->is_hidden ||
-                  (check_layout(&checker, object, error) && check_ops(&checker, object, error) &&
-                   check_scales(&checker, object, error)));
-        if (!ok)
+        if (object->action != ACTION_DROP && !check_object(&checker, object, error))
             return refuse(&checker, object, error);
     }
     warn_of_missing_keys(&checker);

@@ -1,12 +1,12 @@
 /*
  * Where each row goes, under --rows, --where, --shuffle, --parts and --key-sort. A table is the
- * datasets of a group that have the same rows. Each row that it keeps has a place: its number in
- * all the parts, laid end to end. All ranks hold the same mapping, which is filled in steps:
+ * datasets of a group that have the same rows. Each row that it keeps has an output row: its number
+ * in all the parts, laid end to end. All ranks hold the same row map, which is filled in steps:
  *
- *   tables.h      which datasets move together, from the plan
+ *   tables.h      which datasets move together
  *   slices.h      how the inputs' rows divide among the ranks
- *   headcount.h   how many rows each part gets, from the values that decide it
- *   buckets.h     how the output's rows do, from its chunks
+ *   count_pass.h  how many rows each part gets, from the values that decide it
+ *   buckets.h     how the output's rows divide among the ranks
  */
 #pragma once
 
@@ -16,7 +16,7 @@
 struct column {
     struct object_layout *object;
     bool is_filter_column;        /* its values say whether a row stays, or where it goes */
-    uint64_t estimated_row_bytes; /* in bytes; for values of variable length, a guess */
+    uint64_t estimated_row_bytes; /* a guess, for values of variable length */
     uint64_t task_rows;           /* how many are read at a time */
 
     /* How the largest part stores it. */
@@ -40,10 +40,10 @@ struct table {
 
     size_t first_slice, slice_count;
     struct permutation order; /* of the rows that stay, if it has no .seq */
-    uint64_t *part_starts;    /* a place for each part, and the end */
+    uint64_t *part_starts;    /* the first output row of each part, and the end */
 };
 
-/* Rows of a table that one rank reads in all its columns, and finds the places of. */
+/* Rows of a table that one rank reads in all its columns, and finds the output rows of. */
 struct slice {
     uint32_t table, owner;
     uint64_t first, rows;
@@ -73,7 +73,7 @@ struct row_map {
     struct column_index *indexes; /* by object, where its rows move */
     VEC(struct slice) slices;
     struct event_map events;
-    VEC(struct object_layout *) row_counts; /* see sums.h */
+    VEC(struct object_layout *) row_counts; /* see row_sums.h */
     uint64_t buckets_per_part;              /* of all columns */
     struct arena arena;
 };
@@ -116,7 +116,7 @@ static inline uint64_t table_kept_rows(const struct row_map *row_map, const stru
 /* Whether rows that were side by side stay so. NULL stands for rows that do not move. */
 bool tables_move_alike(const struct row_map *row_map, const struct table *a, const struct table *b);
 
-/* The part that has this place. */
+/* The part that has this output row. */
 uint32_t table_part_at(const struct row_map *row_map, const struct table *table,
                        uint64_t output_row);
 
@@ -130,12 +130,12 @@ struct permutation row_map_order(const struct row_map *row_map, uint64_t count);
 void row_map_finalize_events(struct row_map *row_map);
 
 /*
- * Turns a value of the merged .seq into the place of that event; false if the event is dropped. A
- * value that stands for no event stays as it is, here and below.
+ * Turns a value of the merged .seq into the output row of that event; false if the event is
+ * dropped. A value that stands for no event stays as it is, here and below.
  */
 bool row_map_move_event(const struct row_map *row_map, int64_t *event);
 
-/* These take the place of an event. Rows without one are in the first part, or the last. */
+/* These take the output row of an event. Rows without one are in the first part, or the last. */
 uint32_t row_map_event_part(const struct row_map *row_map, int64_t event);
 int64_t row_map_event_in_part(const struct row_map *row_map, int64_t event);
 

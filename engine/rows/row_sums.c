@@ -17,7 +17,7 @@ static bool loses_rows(const struct row_map *row_map, const struct table *table)
            (row_map->part_count > 1 || table_kept_rows(row_map, table) < table->rows);
 }
 
-/* Such as the NROWS of PyTables. Only the metadata rank has the value. */
+/* Such as the NROWS of PyTables. Only the root rank has the value. */
 static bool counts_rows_of(const struct object_layout *attribute, const struct table *table)
 {
     AUTO_H5 hid_t type = type_decode(attribute->type);

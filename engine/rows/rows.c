@@ -7,7 +7,7 @@
 #include "rows/slices.h"
 #include "rows/tables.h"
 
-/* At most: every row may wait, with its mark. */
+/* At most: every row may wait, with its row index. */
 static uint64_t waiting_bytes(const struct row_map *row_map)
 {
     uint64_t bytes = 0;

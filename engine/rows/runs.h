@@ -4,7 +4,7 @@
 #include "util/memory.h"
 
 struct run {
-    int64_t key;          /* what it is sorted by: an event, or the place of its first row */
+    int64_t key;          /* what it is sorted by: an event, or the output row of its first row */
     uint32_t from, count; /* in the slice */
 };
 typedef VEC(struct run) run_list;

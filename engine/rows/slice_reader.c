@@ -7,7 +7,7 @@
 #include "layout/schedule.h"
 #include "util/arith.h"
 
-/* What a row costs beside its values: its mark in a piece, or its claim in the headcount. */
+/* What a row costs beside its values: its index in a batch, or its offset request. */
 enum {
     ROW_INDEX_BYTES = 4,
     REQUEST_BYTES = 48,
@@ -21,9 +21,9 @@ static bool is_read(const struct row_map *row_map, const struct column *column,
     return column->is_filter_column || (goal == READ_ALL && column_is_sent(column));
 }
 
-/* Only an array's home knows which inputs have its rows. */
-static void hand_out(const struct row_inputs *row_inputs, const struct table *table,
-                     const struct column *column, struct exchange *exchange)
+/* Only an array's layout rank knows which inputs have its rows. */
+static void schedule_column(const struct row_inputs *row_inputs, const struct table *table,
+                            const struct column *column, struct exchange *exchange)
 {
     const struct row_map *row_map = row_inputs->row_map;
     struct blocks blocks = blocks_of(&row_map->layout->blocks, column->object->id);
@@ -78,7 +78,7 @@ static int compare_slice_tasks(const void *left, const void *right)
     return compare_in_turn(keys, COUNT_OF(keys));
 }
 
-void slice_reader_open(struct slice_reader *slice_reader, const struct row_inputs *row_inputs,
+void slice_reader_open(struct slice_reader *reader, const struct row_inputs *row_inputs,
                        enum slice_goal goal)
 {
     const struct row_map *row_map = row_inputs->row_map;
@@ -86,11 +86,11 @@ void slice_reader_open(struct slice_reader *slice_reader, const struct row_input
     vec_each (table, &row_map->tables) {
         vec_each (column, &table->columns) {
             if (is_read(row_map, column, goal))
-                hand_out(row_inputs, table, column, &exchange);
+                schedule_column(row_inputs, table, column, &exchange);
         }
     }
     comm_alltoallv(&exchange);
-    *slice_reader = (struct slice_reader){
+    *reader = (struct slice_reader){
         .row_inputs = row_inputs,
         .round.source = {.layout = row_map->layout,
                          .reader =
@@ -98,18 +98,18 @@ void slice_reader_open(struct slice_reader *slice_reader, const struct row_input
                          .computed = row_inputs->computed},
         .store = exchange.inbox};
     exchange.inbox = (struct buffer){0};
-    for (struct bytes rest = buffer_bytes(&slice_reader->store); rest.size;)
-        vec_append(&slice_reader->slice_tasks, next_slice_task(row_map, goal, &rest));
-    vec_sort(&slice_reader->slice_tasks, compare_slice_tasks);
+    for (struct bytes rest = buffer_bytes(&reader->store); rest.size;)
+        vec_append(&reader->slice_tasks, next_slice_task(row_map, goal, &rest));
+    vec_sort(&reader->slice_tasks, compare_slice_tasks);
 }
 
-void slice_reader_close(struct slice_reader *slice_reader)
+void slice_reader_close(struct slice_reader *reader)
 {
-    reader_free(slice_reader->round.source.reader);
-    buffer_free(&slice_reader->store);
-    free(slice_reader->slice_tasks.at);
-    free(slice_reader->row_mask.kept);
-    free(slice_reader->row_mask.events);
+    reader_free(reader->round.source.reader);
+    buffer_free(&reader->store);
+    free(reader->slice_tasks.at);
+    free(reader->row_mask.kept);
+    free(reader->row_mask.events);
 }
 
 /* The event table's rows are their own events, whatever a .seq from the inputs says. */
@@ -144,11 +144,11 @@ static unsigned char *own_bytes(const struct object_layout *object, const struct
 }
 
 /* The slice's tasks start at `first` in the round, with all those that decide. */
-static void filter_slice(struct slice_reader *slice_reader, size_t first)
+static void filter_slice(struct slice_reader *reader, size_t first)
 {
-    const struct row_map *row_map = slice_reader->row_inputs->row_map;
-    const struct slice_task *slice_tasks = &slice_reader->slice_tasks.at[slice_reader->done];
-    struct row_mask *row_mask = &slice_reader->row_mask;
+    const struct row_map *row_map = reader->row_inputs->row_map;
+    const struct slice_task *slice_tasks = &reader->slice_tasks.at[reader->done];
+    struct row_mask *row_mask = &reader->row_mask;
     const struct slice *slice = row_mask->slice = &row_map->slices.at[slice_tasks[first].slice];
     const struct table *table = row_mask->table = &row_map->tables.at[slice->table];
     row_mask->kept = memset(xrealloc(row_mask->kept, slice->rows, sizeof(bool)), true, slice->rows);
@@ -156,10 +156,10 @@ static void filter_slice(struct slice_reader *slice_reader, size_t first)
         row_mask->events = xrealloc(row_mask->events, slice->rows, sizeof *row_mask->events);
 
     for (size_t i = first;
-         i < slice_reader->round.tasks.count && slice_tasks[i].column->is_filter_column &&
+         i < reader->round.tasks.count && slice_tasks[i].column->is_filter_column &&
          slice_tasks[i].slice == slice_tasks[first].slice;
          i++) {
-        const struct round_task *task = &slice_reader->round.tasks.at[i];
+        const struct round_task *task = &reader->round.tasks.at[i];
         const struct object_layout *object = slice_tasks[i].column->object;
         AUTO_FREE unsigned char *copy = object->has_pointers ? own_bytes(object, task) : NULL;
         const unsigned char *values = object->has_pointers ? copy : task->values;
@@ -179,38 +179,37 @@ static bool any_task(const struct layout *layout, const struct task *task)
 }
 
 /* Half a round, since all that is read is copied to be sent. */
-static void fill_round(struct slice_reader *slice_reader)
+static void fill_round(struct slice_reader *reader)
 {
     uint64_t estimated_bytes = 0;
-    for (size_t i = slice_reader->done; i < slice_reader->slice_tasks.count; i++) {
-        const struct slice_task *slice_task = &slice_reader->slice_tasks.at[i];
-        if (estimated_bytes >= slice_reader->row_inputs->round_bytes / 2 &&
+    for (size_t i = reader->done; i < reader->slice_tasks.count; i++) {
+        const struct slice_task *slice_task = &reader->slice_tasks.at[i];
+        if (estimated_bytes >= reader->row_inputs->round_bytes / 2 &&
             !(slice_task->column->is_filter_column && slice_task->slice == slice_task[-1].slice))
             break;
         struct bytes task = slice_task->task;
-        round_take(&slice_reader->round, &task, any_task);
+        round_take(&reader->round, &task, any_task);
         estimated_bytes += slice_task->estimated_bytes;
     }
 }
 
-bool slice_reader_round(struct slice_reader *slice_reader, const struct slice_hooks *hooks,
+bool slice_reader_round(struct slice_reader *reader, const struct slice_hooks *hooks,
                         struct error *error)
 {
-    fill_round(slice_reader);
-    bool ok = round_assemble(&slice_reader->round, error);
-    for (size_t i = 0; ok && i < slice_reader->round.tasks.count; i++) {
-        const struct slice_task *slice_task = &slice_reader->slice_tasks.at[slice_reader->done + i];
-        if (slice_reader->row_mask.slice !=
-            &slice_reader->row_inputs->row_map->slices.at[slice_task->slice]) {
-            filter_slice(slice_reader, i);
-            ok = hooks->begin_slice(hooks->context, &slice_reader->row_mask, error);
+    fill_round(reader);
+    bool ok = round_assemble(&reader->round, error);
+    for (size_t i = 0; ok && i < reader->round.tasks.count; i++) {
+        const struct slice_task *slice_task = &reader->slice_tasks.at[reader->done + i];
+        if (reader->row_mask.slice != &reader->row_inputs->row_map->slices.at[slice_task->slice]) {
+            filter_slice(reader, i);
+            ok = hooks->begin_slice(hooks->context, &reader->row_mask, error);
         }
-        if (ok && hooks->take_task && column_is_sent(slice_task->column))
-            hooks->take_task(hooks->context, &slice_reader->row_mask, slice_task->column,
-                             &slice_reader->round.tasks.at[i]);
+        if (ok && hooks->add_task && column_is_sent(slice_task->column))
+            hooks->add_task(hooks->context, &reader->row_mask, slice_task->column,
+                            &reader->round.tasks.at[i]);
     }
     ok = ok && (!hooks->end_round || hooks->end_round(hooks->context, error));
-    slice_reader->done += slice_reader->round.tasks.count;
-    round_clear(&slice_reader->round);
+    reader->done += reader->round.tasks.count;
+    round_clear(&reader->round);
     return comm_all_ok(ok, error);
 }

@@ -23,7 +23,7 @@ struct row_mask {
     const struct slice *slice;
     const struct table *table;
     bool *kept;
-    int64_t *events; /* their places, in a table with .seq */
+    int64_t *events; /* their output rows, in a table with .seq */
 };
 
 struct slice_task {
@@ -49,21 +49,21 @@ struct slice_hooks {
     bool (*begin_slice)(void *context, const struct row_mask *row_mask, struct error *error);
 
     /* It may change the task's values, and they last until the round has ended. */
-    void (*take_task)(void *context, const struct row_mask *row_mask, const struct column *column,
-                      struct round_task *task);
+    void (*add_task)(void *context, const struct row_mask *row_mask, const struct column *column,
+                     struct round_task *task);
     bool (*end_round)(void *context, struct error *error);
 };
 
 /* Collective. */
-void slice_reader_open(struct slice_reader *slice_reader, const struct row_inputs *row_inputs,
+void slice_reader_open(struct slice_reader *reader, const struct row_inputs *row_inputs,
                        enum slice_goal goal);
-void slice_reader_close(struct slice_reader *slice_reader);
+void slice_reader_close(struct slice_reader *reader);
 
-static inline size_t slice_reader_left(const struct slice_reader *slice_reader)
+static inline size_t slice_reader_left(const struct slice_reader *reader)
 {
-    return slice_reader->slice_tasks.count - slice_reader->done;
+    return reader->slice_tasks.count - reader->done;
 }
 
 /* Collective. */
-bool slice_reader_round(struct slice_reader *slice_reader, const struct slice_hooks *hooks,
+bool slice_reader_round(struct slice_reader *reader, const struct slice_hooks *hooks,
                         struct error *error);

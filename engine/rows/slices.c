@@ -3,22 +3,20 @@
 #include "util/arith.h"
 
 enum {
-    SLICE_BYTES_PER_ROW = 256, /* more than its place needs, so that a slice stays in the cache */
+    SLICE_BYTES_PER_ROW = 256, /* more than a row's bookkeeping, to keep a slice in cache */
     MAX_SLICE_ROWS = 1 << 21,
     MIN_SHARED_SLICE_ROWS = 1 << 12,
     TASKS_PER_SLICE = 8, /* each task looks through all the runs of its slice */
 };
 
-/* What values of variable length weigh is unknown until they are read, but no more than all files.
- */
+/* Values of variable length have no size until they are read, but the inputs bound it. */
 static uint64_t estimated_row_bytes(const struct layout *layout, const struct object_layout *object)
 {
     uint64_t bytes = object->has_pointers ? inputs_bytes(layout->set) : 0;
     return max_u64(max_u64(1, object_row_bytes(object)), bytes / max_u64(1, object->dims[0]));
 }
 
-/* The rows of an input's chunk, as far as memory allows. Taking fewer decodes it again and again.
- */
+/* The rows of an input's chunk, as memory allows. Taking fewer decodes it several times. */
 static uint64_t input_chunk_rows(const struct layout *layout, const struct column *column,
                                  uint64_t round_bytes)
 {

@@ -62,94 +62,95 @@ bool spill_store_check_folder(const char *folder, struct error *error)
     return fd >= 0 || scratch_failed(folder, error);
 }
 
-static bool write_out(struct spill_store *spill_store, struct bytes bytes)
+static bool write_out(struct spill_store *store, struct bytes bytes)
 {
-    if (!spill_store->file_bytes && (spill_store->fd = open_nameless(spill_store->folder)) < 0)
+    if (!store->file_bytes)
+        store->fd = open_nameless(store->folder);
+    if (store->fd < 0)
         return false;
-    spill_store->file_bytes += bytes.size;
-    return write_at(spill_store->fd, bytes.data, bytes.size, spill_store->file_bytes - bytes.size);
+    store->file_bytes += bytes.size;
+    return write_at(store->fd, bytes.data, bytes.size, store->file_bytes - bytes.size);
 }
 
-static bool spill(struct spill_store *spill_store, struct spill_list *spill_list,
-                  struct bytes records)
+static bool spill(struct spill_store *store, struct spill_list *list, struct bytes records)
 {
-    struct spill before = spill_list->last;
-    spill_list->last = (struct spill){spill_store->file_bytes, records.size + sizeof before};
-    return write_out(spill_store, records) &&
-           write_out(spill_store, (struct bytes){(const unsigned char *)&before, sizeof before});
+    struct spill before = list->last;
+    list->last = (struct spill){store->file_bytes, records.size + sizeof before};
+    if (!write_out(store, records))
+        return false;
+    return write_out(store, (struct bytes){(const unsigned char *)&before, sizeof before});
 }
 
-static bool spill_all(struct spill_store *spill_store)
+static bool spill_all(struct spill_store *store)
 {
-    vec_each (spill_list, &spill_store->lists) {
-        if (spill_list->held.size &&
-            !spill(spill_store, spill_list, buffer_bytes(&spill_list->held)))
+    vec_each (list, &store->lists) {
+        if (list->held.size && !spill(store, list, buffer_bytes(&list->held)))
             return false;
-        buffer_free(&spill_list->held);
+        buffer_free(&list->held);
     }
-    spill_store->held_bytes = 0;
+    store->held_bytes = 0;
     return true;
 }
 
-bool spill_store_add(struct spill_store *spill_store, uint64_t number, struct bytes record,
-                     uint64_t rows, struct error *error)
+bool spill_store_add(struct spill_store *store, uint64_t number, struct bytes record, uint64_t rows,
+                     struct error *error)
 {
-    uint32_t index = id_table_add(&spill_store->numbers, &number, sizeof number);
-    if (index == spill_store->lists.count)
-        vec_append(&spill_store->lists, (struct spill_list){0});
-    struct spill_list *spill_list = &spill_store->lists.at[index];
-    spill_list->rows += rows;
-    spill_list->bytes += record.size;
-    bool fits = spill_store->held_bytes + record.size <= spill_store->most_bytes;
+    uint32_t index = id_table_add(&store->numbers, &number, sizeof number);
+    if (index == store->lists.count)
+        vec_append(&store->lists, (struct spill_list){0});
+    struct spill_list *list = &store->lists.at[index];
+    list->rows += rows;
+    list->bytes += record.size;
+    bool fits = store->held_bytes + record.size <= store->most_bytes;
     if (!fits && record.size >= DIRECT_BYTES)
-        return spill(spill_store, spill_list, record) || scratch_failed(spill_store->folder, error);
-    if (!fits && !spill_all(spill_store))
-        return scratch_failed(spill_store->folder, error);
-    buffer_append(&spill_list->held, record.data, record.size);
-    spill_store->held_bytes += record.size;
+        return spill(store, list, record) || scratch_failed(store->folder, error);
+    if (!fits && !spill_all(store))
+        return scratch_failed(store->folder, error);
+    buffer_append(&list->held, record.data, record.size);
+    store->held_bytes += record.size;
     return true;
 }
 
-static struct spill_list *find_list(const struct spill_store *spill_store, uint64_t number)
+static struct spill_list *find_list(const struct spill_store *store, uint64_t number)
 {
-    uint32_t index = id_table_find(&spill_store->numbers, &number, sizeof number);
-    return index == NOT_FOUND ? NULL : &spill_store->lists.at[index];
+    uint32_t index = id_table_find(&store->numbers, &number, sizeof number);
+    return index == NOT_FOUND ? NULL : &store->lists.at[index];
 }
 
-uint64_t spill_store_rows(const struct spill_store *spill_store, uint64_t number)
+uint64_t spill_store_rows(const struct spill_store *store, uint64_t number)
 {
-    const struct spill_list *spill_list = find_list(spill_store, number);
-    return spill_list ? spill_list->rows : 0;
+    const struct spill_list *list = find_list(store, number);
+    return list ? list->rows : 0;
 }
 
-bool spill_store_take(struct spill_store *spill_store, uint64_t number, struct buffer *records,
+bool spill_store_take(struct spill_store *store, uint64_t number, struct buffer *records,
                       struct error *error)
 {
-    struct spill_list *spill_list = find_list(spill_store, number);
+    struct spill_list *list = find_list(store, number);
     records->size = 0;
-    if (!spill_list)
+    if (!list)
         return true;
-    buffer_reserve(records, spill_list->bytes + sizeof spill_list->last);
-    spill_list->bytes = 0;
-    buffer_append(records, spill_list->held.data, spill_list->held.size);
-    spill_store->held_bytes -= spill_list->held.size;
-    buffer_free(&spill_list->held);
-    while (spill_list->last.size) {
-        struct spill spill = spill_list->last;
-        if (!read_at(spill_store->fd, buffer_extend(records, spill.size), spill.size, spill.offset))
-            return scratch_failed(spill_store->folder, error);
-        records->size -= sizeof spill_list->last;
-        memcpy(&spill_list->last, records->data + records->size, sizeof spill_list->last);
+    buffer_reserve(records, list->bytes + sizeof list->last);
+    list->bytes = 0;
+    buffer_append(records, list->held.data, list->held.size);
+    store->held_bytes -= list->held.size;
+    buffer_free(&list->held);
+    while (list->last.size) {
+        struct spill spill = list->last;
+        if (!read_at(store->fd, buffer_extend(records, spill.size), spill.size, spill.offset))
+            return scratch_failed(store->folder, error);
+        records->size -= sizeof list->last;
+        memcpy(&list->last, records->data + records->size, sizeof list->last);
     }
     return true;
 }
 
-void spill_store_free(struct spill_store *spill_store)
+void spill_store_free(struct spill_store *store)
 {
-    vec_each (spill_list, &spill_store->lists)
-        buffer_free(&spill_list->held);
-    free(spill_store->lists.at);
-    id_table_free(&spill_store->numbers);
-    if (spill_store->file_bytes)
-        close(spill_store->fd);
+    vec_each (list, &store->lists)
+        buffer_free(&list->held);
+    free(store->lists.at);
+    id_table_free(&store->numbers);
+    if (store->file_bytes)
+        close(store->fd);
 }

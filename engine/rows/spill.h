@@ -1,5 +1,5 @@
 /*
- * Numbered piles of records that wait for their turn. They stay in memory while they fit, and
+ * Numbered lists of records that wait for their turn. They stay in memory while they fit, and
  * otherwise go to a scratch file that has no name, so that nothing of it outlives the process.
  */
 #pragma once
@@ -7,7 +7,7 @@
 #include "options/options.h"
 #include "util/id_table.h"
 
-/* Where a stretch of a pile lies in the file. Its last bytes say where the one before it does. */
+/* A segment of a list in the file. Its last bytes say where the one before it lies. */
 struct spill {
     uint64_t offset, size;
 };
@@ -18,7 +18,7 @@ struct spill_list {
     uint64_t rows, bytes;
 };
 
-/* Starts as {folder, most_bytes}. */
+/* All but the first two members start as zeros. */
 struct spill_store {
     const char *folder;
     uint64_t most_bytes;
@@ -28,21 +28,21 @@ struct spill_store {
     uint64_t held_bytes, file_bytes;
     int fd; /* if there are file_bytes */
 };
-void spill_store_free(struct spill_store *spill_store);
+void spill_store_free(struct spill_store *store);
 
 /*
- * Where the shelves of a merge spill: where the user says; else in a job's buffer, if that has
- * ample room for this node's share of `bytes`; else beside the output. To be freed.
+ * Where a merge spills: where the user says; else in a job's buffer, if that has ample room for
+ * this node's share of `bytes`; else beside the output. To be freed.
  */
 char *spill_store_folder(const struct options *options, const char *output, uint64_t bytes);
 
 bool spill_store_check_folder(const char *folder, struct error *error);
 
 /* The record must fill whole 8-byte words. `rows` only adds to what spill_store_rows says. */
-bool spill_store_add(struct spill_store *spill_store, uint64_t number, struct bytes record,
-                     uint64_t rows, struct error *error);
-uint64_t spill_store_rows(const struct spill_store *spill_store, uint64_t number);
+bool spill_store_add(struct spill_store *store, uint64_t number, struct bytes record, uint64_t rows,
+                     struct error *error);
+uint64_t spill_store_rows(const struct spill_store *store, uint64_t number);
 
-/* Empties a pile into `records`, in no particular order. */
-bool spill_store_take(struct spill_store *spill_store, uint64_t number, struct buffer *records,
+/* Empties a list into `records`, in no particular order. */
+bool spill_store_take(struct spill_store *store, uint64_t number, struct buffer *records,
                       struct error *error);

@@ -17,7 +17,7 @@ struct group_role {
 struct finder {
     struct row_map *row_map;
     struct layout *layout;
-    struct group_role *roles; /* by target */
+    struct group_role *roles; /* by object */
     struct id_table keys;     /* of the tables */
     bool all_move, events_move;
 };
@@ -85,15 +85,19 @@ static bool find_roles(struct finder *finder, struct error *error)
         role->first = role->first || !object->dims[0] ? role->first : object;
         role->seq = object_is_key(object) ? object : role->seq;
     }
-    bool ok = true;
-    vec_each (condition, &filter_spec->conditions)
-        ok = ok && note_condition(finder, condition, error);
-    vec_each (choice, &filter_spec->choices)
-        ok = ok && note_choice(finder, choice, error);
-    return ok;
+    vec_each (condition, &filter_spec->conditions) {
+        if (!note_condition(finder, condition, error))
+            return false;
+    }
+    vec_each (choice, &filter_spec->choices) {
+        if (!note_choice(finder, choice, error))
+            return false;
+    }
+    return true;
 }
 
-static struct table *join_table(struct finder *finder, struct object_layout *object, bool is_counts)
+static struct table *append_column(struct finder *finder, struct object_layout *object,
+                                   bool is_counts)
 {
     struct row_map *row_map = finder->row_map;
     const uint64_t key[] = {object->entry->parent, object->dims[0], is_counts};
@@ -132,7 +136,7 @@ static bool check_odd_column(struct finder *finder, const struct object_layout *
     return true;
 }
 
-static bool place_column(struct finder *finder, struct object_layout *object, struct error *error)
+static bool add_to_table(struct finder *finder, struct object_layout *object, struct error *error)
 {
     const struct group_role *role = role_of(finder, object);
     if (!finder->all_move && !role->tested && !role->choice && !(role->seq && finder->events_move))
@@ -144,7 +148,7 @@ static bool place_column(struct finder *finder, struct object_layout *object, st
         return false;
     if (is_odd && !finder->all_move && !role->choice)
         return true;
-    struct table *table = join_table(finder, object, false);
+    struct table *table = append_column(finder, object, false);
     table->choice = role->choice;
     table->seq = is_odd ? NULL : role->seq;
     return true;
@@ -172,22 +176,24 @@ static bool bind_condition(struct finder *finder, const struct condition *condit
 static bool make_tables(struct finder *finder, struct error *error)
 {
     struct row_map *row_map = finder->row_map;
-    bool ok = true;
     for_each_object (object, finder->layout) {
-        if (ok && object_is_column(object) && object->dims[0] && !is_seq_cnt(finder, object))
-            ok = place_column(finder, object, error);
+        bool has_rows = object_is_column(object) && object->dims[0];
+        if (has_rows && !is_seq_cnt(finder, object) && !add_to_table(finder, object, error))
+            return false;
     }
     for_each_object (object, finder->layout) {
         if (object_is_column(object) && is_seq_cnt(finder, object) &&
             table_of(row_map, role_of(finder, object)->seq)) {
-            join_table(finder, object, true);
+            append_column(finder, object, true);
             table_of(row_map, role_of(finder, object)->seq)->counts =
                 row_map->indexes[object->id].table;
         }
     }
-    vec_each (condition, &finder->row_map->options->filter.conditions)
-        ok = ok && bind_condition(finder, condition, error);
-    return ok;
+    vec_each (condition, &finder->row_map->options->filter.conditions) {
+        if (!bind_condition(finder, condition, error))
+            return false;
+    }
+    return true;
 }
 
 static bool check_filter_acts(const struct row_map *row_map, const struct table *table,
@@ -220,12 +226,16 @@ bool tables_find(struct row_map *row_map, struct error *error)
     finder.events_move = finder.all_move || options->key_sort || events->tested || events->choice;
     bool ok = make_tables(&finder, error);
     id_table_free(&finder.keys);
+    if (!ok)
+        return false;
     if (events->seq)
         row_map->events = (struct event_map){
             .table = events->seq->rows_move ? row_map->indexes[events->seq->id].table : NOT_FOUND,
             .rows = events->seq->dims[0],
             .kept = events->seq->dims[0]};
-    vec_each (table, &row_map->tables)
-        ok = ok && check_filter_acts(row_map, table, error);
-    return ok;
+    vec_each (table, &row_map->tables) {
+        if (!check_filter_acts(row_map, table, error))
+            return false;
+    }
+    return true;
 }
