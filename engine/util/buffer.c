@@ -101,7 +101,7 @@ void put_bytes(struct buffer *buffer, struct bytes bytes)
 
 void put_string(struct buffer *buffer, const char *text)
 {
-    put_bytes(buffer, (struct bytes){(const unsigned char *)text, text ? strlen(text) + 1 : 0});
+    put_bytes(buffer, bytes_of(text, text ? strlen(text) + 1 : 0));
 }
 
 const void *get_struct(struct bytes *rest, size_t size)
@@ -124,7 +124,7 @@ uint64_t get_u64(struct bytes *rest)
 struct bytes get_bytes(struct bytes *rest)
 {
     size_t size = get_u64(rest);
-    return (struct bytes){get_struct(rest, size), size};
+    return bytes_of(get_struct(rest, size), size);
 }
 
 const char *get_string(struct bytes *rest)

@@ -1,5 +1,5 @@
 /*
- * Growable bytes, and the records that ranks send each other in them. Every field fills whole
+ * Growable bytes, and the messages that ranks send each other in them. Every field fills whole
  * 8-byte words, so a reader uses arrays and strings where they lie.
  */
 #pragma once

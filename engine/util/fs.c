@@ -49,7 +49,11 @@ bool write_at(int fd, const void *data, size_t size, uint64_t offset)
 
 bool write_durably(int fd, struct bytes contents)
 {
-    return ftruncate(fd, 0) == 0 && write_at(fd, contents.data, contents.size, 0) && fsync(fd) == 0;
+    if (ftruncate(fd, 0) != 0)
+        return false;
+    if (!write_at(fd, contents.data, contents.size, 0))
+        return false;
+    return fsync(fd) == 0;
 }
 
 bool file_stat_fresh(const char *path, struct stat *status)
@@ -94,12 +98,11 @@ bool file_post(const char *path, struct bytes contents)
     int fd = open(temp_file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
         return false;
-    bool written = write_at(fd, contents.data, contents.size, 0);
-    if (close(fd) == 0 && written && rename(temp_file, path) == 0)
+    bool ok = write_at(fd, contents.data, contents.size, 0);
+    ok &= close(fd) == 0;
+    if (ok && rename(temp_file, path) == 0)
         return true;
-    int cause = errno;
-    unlink(temp_file);
-    errno = cause;
+    file_discard(temp_file);
     return false;
 }
 
@@ -129,6 +132,13 @@ bool file_delete(const char *path)
     return unlink(path) == 0 || errno == ENOENT;
 }
 
+void file_discard(const char *path)
+{
+    int cause = errno;
+    unlink(path);
+    errno = cause;
+}
+
 bool rename_no_replace(const char *from, const char *to)
 {
     if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0)
@@ -144,7 +154,7 @@ bool rename_no_replace(const char *from, const char *to)
     if (errno != EPERM && errno != EOPNOTSUPP && errno != ENOSYS)
         return false;
 
-    /* With neither, looking first is the best there is. */
+    /* With neither, a check just before the rename must do. */
     struct stat status;
     if (lstat(to, &status) == 0)
         errno = EEXIST;
@@ -159,14 +169,22 @@ bool sync_folder_of(const char *path)
     return fd < 0 ? errno == EACCES : fsync(fd) == 0 || errno == EINVAL;
 }
 
+static bool make_folder(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) == 0)
+        return true;
+    if (mkdir(path, 0777) != 0)
+        return errno == EEXIST;
+    return sync_folder_of(path);
+}
+
 bool make_folders(const char *folder)
 {
     AUTO_FREE char *path = text_format("%s/", folder);
-    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-        struct stat status;
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        if (stat(path, &status) != 0 &&
-            (mkdir(path, 0777) == 0 ? !sync_folder_of(path) : errno != EEXIST))
+        if (!make_folder(path))
             return false;
         *slash = '/';
     }
@@ -180,7 +198,7 @@ bool list_files(const char *folder, strings *paths)
     if (!walk)
         return false;
     int cause = 0;
-    for (FTSENT *item; (item = fts_read(walk));) {
+    for (FTSENT *item = fts_read(walk); item; item = fts_read(walk)) {
         int kind = item->fts_info;
         if (kind == FTS_DNR || kind == FTS_ERR || kind == FTS_NS) {
             cause = item->fts_errno == ENOENT ? cause : item->fts_errno;

@@ -1,4 +1,5 @@
-/* Files. A function without an error argument leaves the cause in errno. */
+/* Reads, writes, renames and lists files. A function without an error argument leaves the cause in
+ * errno. */
 #pragma once
 
 #include <sys/stat.h>
@@ -36,6 +37,9 @@ bool file_read_lines(const char *path, strings *lines, struct error *error);
 
 /* As unlink, but a file that is not there counts as deleted. */
 bool file_delete(const char *path);
+
+/* Deletes a temp file after a failure, whose errno it keeps. */
+void file_discard(const char *path);
 
 /* Fails with EEXIST rather than replace `to`. */
 bool rename_no_replace(const char *from, const char *to);

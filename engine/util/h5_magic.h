@@ -1,4 +1,4 @@
-/* Where an HDF5 file starts, for those who must know without loading HDF5. */
+/* Recognises an HDF5 file by the signature of its superblock, without the HDF5 library. */
 #pragma once
 
 #include <stdbool.h>

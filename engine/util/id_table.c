@@ -27,17 +27,17 @@ uint32_t id_table_add(struct id_table *table, const void *key, size_t size)
 {
     if (2 * table->keys.count >= table->slot_count)
         grow(table);
-    uint32_t *slot = find_slot(table, (struct bytes){key, size});
+    uint32_t *slot = find_slot(table, bytes_of(key, size));
     if (*slot == NOT_FOUND) {
         *slot = (uint32_t)table->keys.count;
-        vec_append(&table->keys, (struct bytes){memcpy(xmalloc(size), key, size), size});
+        vec_append(&table->keys, bytes_of(memcpy(xmalloc(size), key, size), size));
     }
     return *slot;
 }
 
 uint32_t id_table_find(const struct id_table *table, const void *key, size_t size)
 {
-    return table->slot_count ? *find_slot(table, (struct bytes){key, size}) : NOT_FOUND;
+    return table->slot_count ? *find_slot(table, bytes_of(key, size)) : NOT_FOUND;
 }
 
 void id_table_free(struct id_table *table)

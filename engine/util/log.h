@@ -21,7 +21,8 @@ void log_result(const char *format, ...) PRINTF_LIKE(1);
 /* A line of `h5concat doctor`. Returns `is_fine`. A fault says how to mend it. */
 bool log_check_result(bool is_fine, const char *topic, const char *format, ...) PRINTF_LIKE(3);
 
-/* Draws a progress bar, unless it is hidden or no person is watching. The next line replaces it. */
+/* Draws a progress bar, unless it is hidden or standard error is no terminal. The next line
+ * replaces it. */
 void log_hide_progress(bool hide);
 void log_progress(const char *title, double fraction);
 void log_progress_end(void);

@@ -6,9 +6,9 @@
 
 static void (*before_exit)(void);
 
-void memory_on_exhaustion(void (*last_act)(void))
+void memory_on_exhaustion(void (*handler)(void))
 {
-    before_exit = last_act;
+    before_exit = handler;
 }
 
 void memory_exhausted(void)

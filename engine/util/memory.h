@@ -18,8 +18,8 @@ char *xstrdup(const char *text) __attribute__((returns_nonnull));
 char *xstrndup(const char *text, size_t length) __attribute__((returns_nonnull));
 _Noreturn void memory_exhausted(void);
 
-/* `last_act` runs first, and may speak and end the process itself. */
-void memory_on_exhaustion(void (*last_act)(void));
+/* The handler runs first, and may report the failure and end the process itself. */
+void memory_on_exhaustion(void (*handler)(void));
 
 /* Calls `function` with the address of the variable when its scope ends. */
 #define AUTO(function) __attribute__((cleanup(function)))

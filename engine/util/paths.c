@@ -22,11 +22,11 @@ char *path_folder(const char *path)
     return xstrndup(path, slash == path ? 1 : (size_t)(slash - path));
 }
 
-char *path_join(const char *folder, const char *in)
+char *path_join(const char *folder, const char *path)
 {
-    if (in[0] == '/')
-        return xstrdup(in);
-    return text_format("%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/", in);
+    if (path[0] == '/')
+        return xstrdup(path);
+    return text_format("%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/", path);
 }
 
 const char *path_extension(const char *path)

@@ -127,7 +127,7 @@ char *text_trim(char *text)
 
 char *text_cut_comment(char *line)
 {
-    for (char *mark = line; (mark = strchr(mark, '#')); mark++) {
+    for (char *mark = strchr(line, '#'); mark; mark = strchr(mark + 1, '#')) {
         if (mark > line && isblank((unsigned char)mark[-1])) {
             *mark = '\0';
             break;
@@ -160,7 +160,7 @@ int64_t text_index_in(const char *list, char separator, const char *word)
 
 bool text_split_words(const char *text, strings *words, struct error *error)
 {
-    for (const char *c = text; *(c += strspn(c, BLANKS));) {
+    for (const char *c = text + strspn(text, BLANKS); *c; c += strspn(c, BLANKS)) {
         struct buffer word = {0};
         char quote = '\0';
         for (; *c && (quote || !strchr(BLANKS, *c)); c++) {

@@ -1,4 +1,4 @@
-/* Strings. A returned `char *` is the caller's to free. */
+/* Formats, compares, splits and quotes strings. A returned `char *` is the caller's to free. */
 #pragma once
 
 #include <stdarg.h>

@@ -110,8 +110,8 @@ static bool check_value(const struct config_key *key, const char *value, struct 
     return ok;
 }
 
-static bool add(struct config *config, const char *text, const char *partition, bool overrides,
-                struct error *error)
+static bool add_assignment(struct config *config, const char *text, const char *partition,
+                           bool overrides, struct error *error)
 {
     char *name = arena_adopt(&config->arena, xstrdup(text)), *value = strchr(name, '=');
     if (!value)
@@ -139,7 +139,7 @@ bool config_parse(struct config *config, const strings *lines, const char *path,
             partition = text_trim(arena_adopt(&config->arena, xstrndup(name, strlen(name) - 1)));
         } else if (line[0] == '[') {
             return fail(error, "%s:%zu: a section starts with [partition NAME]", path, i + 1);
-        } else if (*line && !add(config, line, partition, false, error)) {
+        } else if (*line && !add_assignment(config, line, partition, false, error)) {
             return fail(error, "%s:%zu: %s", path, i + 1, error->text);
         }
     }
@@ -152,14 +152,16 @@ bool config_load(struct config *config, int count, char *const *arguments, struc
     for (int i = 0; i < count; i++) {
         if (text_starts_with(arguments[i], "config="))
             path = arguments[i] + strlen("config=");
-        else if (!add(config, arguments[i], NULL, true, error))
+        else if (!add_assignment(config, arguments[i], NULL, true, error))
             return fail(error, "plugstack.conf: %s", error->text);
     }
     if (!path && access(CONFIG_PATH, F_OK) != 0 && errno == ENOENT)
         return true;
     path = path ? path : CONFIG_PATH;
     AUTO_STRINGS strings lines = {0};
-    return file_read_lines(path, &lines, error) && config_parse(config, &lines, path, error);
+    if (!file_read_lines(path, &lines, error))
+        return false;
+    return config_parse(config, &lines, path, error);
 }
 
 void config_free(struct config *config)

@@ -62,6 +62,6 @@ void config_buffers(struct config *config, word_list *buffers);
 bool config_is_automatic(const struct settings *settings, const char *partition,
                          const char *account);
 
-/* Whether a job is merged, given the value of REQUEST_SWITCH. That may be null too. */
+/* Whether a job is merged, given the value of REQUEST_SWITCH. That may be NULL too. */
 bool config_wants_job(const struct settings *settings, const char *request, const char *partition,
                       const char *account);

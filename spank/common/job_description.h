@@ -1,7 +1,7 @@
 /*
  * What the helper is told of a job, and all that it needs to start. The plugin fills it from
- * Slurm's variables, and passes it in the helper's environment. Every field is text, as on a
- * command line.
+ * Slurm's variables, and passes it in the helper's environment. Every field is text, so that a
+ * command line can fill it as well.
  */
 #pragma once
 

@@ -8,6 +8,7 @@
  *                      /restart-N/  the same four, for a later run of a job that was requeued
  *
  * A node that failed still has the files of that run, and they must not mix with the next one's.
+ * The names stay as they are, since a job may start under one release and end under the next.
  */
 #pragma once
 

@@ -16,7 +16,7 @@ static void append_plain(struct buffer *result, const char *value)
     buffer_append_text(result, plain);
 }
 
-/* Each expand_ starts at the $ or %, and returns the length that it took, or 0. */
+/* Each expand_ starts at the $ or %, and returns how many characters it used, or 0. */
 static size_t expand_variable(struct buffer *result, const char *at,
                               const struct substitutions *with, struct error *error)
 {
@@ -105,9 +105,11 @@ static bool read_options(const char *text, int64_t *parts, struct error *error)
 {
     AUTO_STRINGS strings words = {0};
     struct options options = {0};
-    bool ok = text_split_words(text, &words, error) &&
-              options_parse(&options, words.count, words.at, error) &&
-              check_suits_a_job(&options, error);
+    if (!text_split_words(text, &words, error))
+        return false;
+    bool ok = options_parse(&options, words.count, words.at, error);
+    if (ok)
+        ok = check_suits_a_job(&options, error);
     *parts = options.rows.parts;
     options_free(&options);
     return ok;
@@ -138,14 +140,14 @@ bool request_check(const struct request *request, struct error *error)
         return fail(error, "--h5-concat-options: %s", error->text);
     if (request->output && !*request->output)
         return fail(error, "--h5-concat-output needs a path");
+    struct substitutions with = {.variable = any_variable, .field = any_field};
     AUTO_FREE char *output =
-        request_expand(request->output ? request->output : DEFAULT_JOB_OUTPUT,
-                       &(struct substitutions){any_variable, any_field, NULL}, error);
+        request_expand(request->output ? request->output : DEFAULT_JOB_OUTPUT, &with, error);
     if (!output || !output_names_check(parts, request->output, error))
         return fail(error, "--h5-concat-output=%s", error->text);
+    with.field = NULL;
     AUTO_FREE char *pattern =
-        request_expand(request->pattern ? request->pattern : "{rank}",
-                       &(struct substitutions){any_variable, NULL, NULL}, error);
+        request_expand(request->pattern ? request->pattern : "{rank}", &with, error);
     return (pattern && pattern_check(pattern, output, error)) ||
            fail(error, "--h5-concat: %s", error->text);
 }

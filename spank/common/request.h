@@ -23,7 +23,7 @@ struct request {
 bool request_check(const struct request *request, struct error *error);
 bool request_check_options(const char *text, struct error *error);
 
-/* What $NAME, and in an output %j and its kin, stand for. NULL is an error. */
+/* What $NAME, and in an output %j and the like, stand for. NULL is an error. */
 struct substitutions {
     const char *(*variable)(const void *context, const char *name);
     const char *(*field)(const void *context, char letter);

@@ -11,7 +11,7 @@
 /* Of the time that is left. The rest is for copying the raw files if the merge overruns. */
 static const double MERGE_SHARE = 0.6;
 
-/* The batch script's is the best, since it names the job's output. */
+/* Prefers the batch script's saved environment, which names the job's output file. */
 static void adopt_best_saved_env(struct election *election, struct merge_status *status)
 {
     const struct node_state *best = NULL;

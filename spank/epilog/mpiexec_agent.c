@@ -8,7 +8,7 @@
 #include "util/records.h"
 #include "util/text.h"
 
-#define MAILBOX_VARIABLE "H5CONCAT_RENDEZVOUS"
+#define MAILBOX_VARIABLE "H5CONCAT_MAILBOX"
 
 void mpiexec_agent_launcher(const struct job *job, const struct mailbox *mailbox,
                             const word_list *hosts, strings *words, strings *environment)
@@ -19,6 +19,7 @@ void mpiexec_agent_launcher(const struct job *job, const struct mailbox *mailbox
         AUTO_FREE char *slots = text_format("%s%s:%u", host_list.size ? "," : "", *host, ranks);
         buffer_append_text(&host_list, slots);
     }
+
     argv_add(words, "%s", job->settings.mpiexec);
     argv_add_split(words,
                    "--bind-to none --oversubscribe --leave-session-attached -x " WORDS_VARIABLE
@@ -30,6 +31,7 @@ void mpiexec_agent_launcher(const struct job *job, const struct mailbox *mailbox
     argv_add(words, "%zu", hosts->count * ranks);
     argv_add(words, "-H");
     vec_append(words, buffer_take_text(&host_list));
+
     mpi_launch_environment(job, environment);
     /* Open MPI 4 reads the first of each pair, and Open MPI 5 the second. */
     argv_add(environment, "OMPI_MCA_plm_rsh_agent=%s agent", job->settings.helper);

@@ -22,7 +22,7 @@ static inline bool node_state_is_present(const struct node_state *node)
 
 void node_state_encode(const struct job *job, bool holds_lock, struct buffer *message);
 
-/* Fills in the rest from `letter`. */
+/* Fills in the rest from `message`. */
 void node_state_decode(struct node_state *node);
 
 /* Sets `is_stale`, and forgets the files of those nodes. */

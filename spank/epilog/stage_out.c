@@ -10,6 +10,7 @@
 
 #include "spank/common/job_files.h"
 #include "spank/job/process.h"
+#include "util/arith.h"
 #include "util/fs.h"
 #include "util/h5_magic.h"
 #include "util/paths.h"
@@ -24,25 +25,31 @@ enum {
 
 bool stage_out_lock(const struct job *job)
 {
-    AUTO_FREE char *keeper = job->folder ? path_join(job->folder, JOB_FILES_LOCK) : NULL;
-    /* On a full buffer no claim can be made, and then each node does the work. */
-    return keeper && (mkdir(keeper, 0700) == 0 || (errno != EEXIST && errno != ENOENT));
+    AUTO_FREE char *lock = job->folder ? path_join(job->folder, JOB_FILES_LOCK) : NULL;
+    /* On a full buffer the lock cannot be made, and then each node does the work. */
+    return lock && (mkdir(lock, 0700) == 0 || (errno != EEXIST && errno != ENOENT));
 }
 
-static bool copy_contents(int from, int to, uint64_t size, double deadline)
+static bool copy_contents(int from, int to, const struct stat *source, double deadline)
 {
+    uint64_t size = (uint64_t)source->st_size;
     AUTO_FREE void *block = xmalloc(BLOCK_BYTES);
     for (uint64_t done = 0; done < size; done += BLOCK_BYTES) {
-        size_t length = size - done < BLOCK_BYTES ? size - done : BLOCK_BYTES;
+        size_t length = min_u64(size - done, BLOCK_BYTES);
         errno = ETIME;
-        if (!process_may_go_on(deadline) || !read_at(from, block, length, done) ||
-            !write_at(to, block, length, done))
+        if (!process_may_go_on(deadline))
             return false;
-        /* Otherwise the whole file would be flushed at the end, with no look at the clock. */
+        if (!read_at(from, block, length, done))
+            return false;
+        if (!write_at(to, block, length, done))
+            return false;
+        /* Otherwise the whole file would be flushed at the end, whatever the deadline. */
         sync_file_range(to, 0, (off_t)(done + length),
                         SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE);
     }
-    return true;
+    if (futimens(to, (struct timespec[]){source->st_atim, source->st_mtim}) != 0)
+        return false;
+    return fsync(to) == 0;
 }
 
 /* `is_whole` tells whether the copy has all that the file will ever have. */
@@ -53,25 +60,28 @@ static bool copy_file(const char *source, const char *temp_file, double deadline
     if (from < 0 || fstat(from, &before) != 0)
         return false;
     int to = open(temp_file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, before.st_mode & 0777);
-    bool ok = to >= 0 && copy_contents(from, to, (uint64_t)before.st_size, deadline) &&
-              futimens(to, (struct timespec[]){before.st_atim, before.st_mtim}) == 0 &&
-              fsync(to) == 0;
-    int cause = errno;
-    if (to >= 0 && close(to) != 0)
+    if (to < 0)
+        return false;
+    if (!copy_contents(from, to, &before, deadline)) {
+        close_descriptor(&to);
+        return false;
+    }
+    if (close(to) != 0)
         return false;
 
     /* A lease is refused while anyone has the file open for writing. */
     bool has_writer = fcntl(from, F_SETLEASE, F_RDLCK) != 0 && errno == EAGAIN;
     *is_whole = !has_writer && fstat(from, &after) == 0 &&
                 file_id_unchanged(file_id_of(&before), file_id_of(&after));
-    errno = cause;
-    return ok;
+    return true;
 }
 
 static bool copy_link(const char *source, const char *temp_file)
 {
     char target[PATH_MAX] = "";
-    return readlink(source, target, sizeof target - 1) >= 0 && symlink(target, temp_file) == 0;
+    if (readlink(source, target, sizeof target - 1) < 0)
+        return false;
+    return symlink(target, temp_file) == 0;
 }
 
 /* Nothing at the destination is ever replaced: a second file of a name becomes NAME.~2~. */
@@ -83,6 +93,25 @@ static bool rename_to_free_name(const char *temp_file, const char *path)
         ok = rename_no_replace(temp_file, numbered);
     }
     return ok && sync_folder_of(path);
+}
+
+static bool save_copy(const char *source, bool is_link, const char *copy, double deadline,
+                      bool *is_whole)
+{
+    AUTO_FREE char *folder = path_folder(copy);
+    AUTO_FREE char *temp_file = path_temporary(copy);
+    if (!make_folders(folder))
+        return false;
+    bool ok;
+    if (is_link)
+        ok = copy_link(source, temp_file);
+    else
+        ok = copy_file(source, temp_file, deadline, is_whole);
+    if (ok)
+        ok = rename_to_free_name(temp_file, copy);
+    if (!ok)
+        file_discard(temp_file);
+    return ok;
 }
 
 /* Returns why the file is still in the buffer, or NULL. */
@@ -101,17 +130,9 @@ static const char *dispose(const char *source, const char *copy, enum disposal d
     if (disposal == DISPOSAL_DELETE && !is_hdf5) {
         report->deleted++;
     } else if (S_ISREG(status.st_mode) || S_ISLNK(status.st_mode)) { /* a pipe holds nothing */
-        AUTO_FREE char *folder = path_folder(copy);
-        AUTO_FREE char *temp_file = path_temporary(copy);
         bool is_whole = true;
-        if (!make_folders(folder) ||
-            !(S_ISLNK(status.st_mode) ? copy_link(source, temp_file)
-                                      : copy_file(source, temp_file, deadline, &is_whole)) ||
-            !rename_to_free_name(temp_file, copy)) {
-            int cause = errno;
-            unlink(temp_file);
-            return cause == ETIME ? "the time was up" : strerror(cause);
-        }
+        if (!save_copy(source, S_ISLNK(status.st_mode), copy, deadline, &is_whole))
+            return errno == ETIME ? "the time was up" : strerror(errno);
         report->copied++;
         report->copied_hdf5 += is_hdf5;
         if (!is_whole)
@@ -119,12 +140,12 @@ static const char *dispose(const char *source, const char *copy, enum disposal d
         if (disposal == DISPOSAL_COPY)
             return "its copy may be on this node alone";
     }
-    return unlink(source) == 0 || errno == ENOENT ? NULL : strerror(errno);
+    return file_delete(source) ? NULL : strerror(errno);
 }
 
-static int remove_if_empty(const char *path, const struct stat *status, int kind, struct FTW *place)
+static int remove_if_empty(const char *path, const struct stat *status, int kind, struct FTW *walk)
 {
-    (void)status, (void)place;
+    (void)status, (void)walk;
     if (kind == FTW_DP)
         rmdir(path);
     return 0;
@@ -158,8 +179,10 @@ struct stage_out_report stage_out(const struct job *job, enum disposal disposal,
     }
     nftw(files, remove_if_empty, 16, FTW_DEPTH | FTW_PHYS);
     struct stat status;
-    if (!report.left && lstat(files, &status) == 0 &&
-        !(S_ISLNK(status.st_mode) && unlink(files) == 0)) {
+    bool remains = !report.left && lstat(files, &status) == 0;
+    if (remains && S_ISLNK(status.st_mode)) /* that the user put in the folder's place */
+        remains = unlink(files) != 0;
+    if (remains) {
         report.left = 1;
         snprintf(report.first_reason, sizeof report.first_reason,
                  "%s: it cannot be read, or has gained a file", files);

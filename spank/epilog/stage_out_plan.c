@@ -51,7 +51,7 @@ static void add_quoted(struct buffer *command, const char *word)
     buffer_append_text(command, quoted);
 }
 
-/* What the engine would take the first numbered HDF5 file in the folder to be one of. */
+/* The request's pattern, relative to $H5CONCAT_DIR, or else the one that the engine would guess. */
 static char *retry_pattern(const struct job *job, const char *pattern, const char *files)
 {
     AUTO_FREE char *escaped = pattern_escape(files);
@@ -102,7 +102,8 @@ static bool is_inside(const char *path, const char *folder)
            (!path[strlen(folder)] || path[strlen(folder)] == '/');
 }
 
-/* A local disk, such as that of $TMPDIR, is no safer than the buffer unless the nodes met on it. */
+/* A local disk, such as that of $TMPDIR, is no safer than the buffer unless the mailbox is on it.
+ */
 static bool can_save_beside(const char *path, const char *mailbox_folder)
 {
     AUTO_FREE char *folder = path_folder(path);

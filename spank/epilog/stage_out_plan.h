@@ -10,8 +10,3 @@
  */
 enum disposal stage_out_plan(const struct job *job, const char *mailbox_folder,
                              bool has_folder_per_node, struct merge_status *status);
-
-static inline bool status_needs_rescue(const struct merge_status *status)
-{
-    return status->fields.result == RESULT_FAILED || status->fields.result == RESULT_SKIPPED;
-}

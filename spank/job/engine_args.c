@@ -44,7 +44,8 @@ struct rank_layout engine_args_rank_layout(const struct job *job)
 void engine_args_options(const struct job *job, strings *words)
 {
     argv_add_split(words, job->settings.options);
-    argv_add_split(words, job->request.options ? job->request.options : "");
+    if (job->request.options)
+        argv_add_split(words, job->request.options);
 }
 
 /* The caps come after the user's options, so that they win. */

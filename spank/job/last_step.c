@@ -59,9 +59,12 @@ void last_step_run(struct job *job)
     if (!job->state.is_running ||
         (!job->has_script_succeeded && settings->after_failure != AFTER_FAILURE_MERGE))
         return;
-    if (settings->stage == STAGE_AUTO && (to_limit < MIN_USEFUL_SECONDS || is_likely_empty(job) ||
-                                          !wait_for_leftover_processes(job)))
-        return;
+    if (settings->stage == STAGE_AUTO) {
+        if (to_limit < MIN_USEFUL_SECONDS || is_likely_empty(job))
+            return;
+        if (!wait_for_leftover_processes(job))
+            return;
+    }
 
     struct merge_status status = {.fields.is_from_step = true};
     struct engine_run run = {.has_job_failed = !job->has_script_succeeded, .deadline = deadline};

@@ -41,10 +41,11 @@ const slurm_conf_t *slurm_api_config(void)
 void slurm_api_expand_nodes(const char *ranges, strings *nodes)
 {
     __auto_type list = slurm_hostlist_create(ranges); /* its type differs between releases */
-    for (char *node; list && (node = slurm_hostlist_shift(list));)
+    if (!list)
+        return;
+    for (char *node = slurm_hostlist_shift(list); node; node = slurm_hostlist_shift(list))
         vec_append(nodes, node);
-    if (list)
-        slurm_hostlist_destroy(list);
+    slurm_hostlist_destroy(list);
 }
 
 static bool has_other_steps(uint32_t id)
@@ -62,7 +63,7 @@ static bool has_other_steps(uint32_t id)
 }
 
 /* Asking for an array's first job returns all of its tasks. */
-static void *ask(void *context)
+static void *load_state(void *context)
 {
     struct job_state *state = context;
     uint32_t id = state->id;
@@ -96,7 +97,7 @@ struct job_state slurm_api_job_state(uint32_t id, unsigned seconds)
 {
     struct job_state state = {0}, *answer = xcalloc(1, sizeof *answer);
     answer->id = id;
-    if (run_within(seconds, ask, answer)) {
+    if (run_within(seconds, load_state, answer)) {
         state = *answer;
         free(answer);
     }
@@ -108,7 +109,7 @@ static void *watch(void *context)
     struct job_state *state = context;
     do {
         sleep(WATCH_SECONDS);
-        ask(state);
+        load_state(state);
     } while (state->is_running);
     kill(getpid(), SIGTERM);
     return NULL;

@@ -16,7 +16,7 @@ struct job_state {
 /* Call once, before the others. */
 void slurm_api_start(void);
 
-/* Those of slurm.conf, or NULL if this release keeps them to itself. */
+/* The settings of slurm.conf, or NULL if this release's library does not export them. */
 const slurm_conf_t *slurm_api_config(void);
 
 /* Appends the names that "n[1-3],m7" stands for. */

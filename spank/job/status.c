@@ -16,8 +16,9 @@ enum {
     STATUS_VERSION = 1
 };
 
-static const char *const result_names[] = {"pending", "nothing", "merged",
-                                           "partial", "failed",  "skipped"};
+static const char *const result_names[] = {
+    [RESULT_PENDING] = "pending", [RESULT_NOTHING] = "nothing", [RESULT_MERGED] = "merged",
+    [RESULT_PARTIAL] = "partial", [RESULT_FAILED] = "failed",   [RESULT_SKIPPED] = "skipped"};
 
 void status_add_line(struct merge_status *status, const char *format, ...)
 {
@@ -89,9 +90,12 @@ static void write_status(const struct merge_status *status, const struct job *jo
 
     AUTO_FREE char *path = text_format("%s/h5concat-%s.json", job_work_dir(job), job->id);
     AUTO_FREE char *temp_file = path_temporary(path);
-    if (json_dump_file(json, temp_file, JSON_INDENT(1) | JSON_REAL_PRECISION(8)) != 0 ||
-        (status->is_from_lone_node ? !rename_no_replace(temp_file, path)
-                                   : rename(temp_file, path) != 0))
+    bool ok = json_dump_file(json, temp_file, JSON_INDENT(1) | JSON_REAL_PRECISION(8)) == 0;
+    if (ok && status->is_from_lone_node)
+        ok = rename_no_replace(temp_file, path);
+    else if (ok)
+        ok = rename(temp_file, path) == 0;
+    if (!ok)
         unlink(temp_file);
     json_decref(json);
 }
@@ -109,7 +113,7 @@ static void write_lines(const struct merge_status *status, const struct job *job
         dprintf(fd, "%s\n", *line);
 }
 
-/* A job that was merged unasked, and had nothing to merge, is not troubled with it. */
+/* A job that was merged unasked, and had nothing to merge, gets no status file. */
 void status_tell_user(const struct merge_status *status, const struct job *job)
 {
     if (status->lines.count)

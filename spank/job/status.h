@@ -19,20 +19,24 @@ struct merge_status {
         uint64_t bytes_in, bytes_out, milliseconds, skipped_inputs;
         uint64_t files_copied, hdf5_files_copied, files_deleted, files_left;
     } fields;
-    bool is_from_lone_node; /* of a node on its own, so it does not replace the leader's status file
-                             */
+    bool is_from_lone_node; /* so it must not replace the leader's status file */
     strings outputs;
     size_t outputs_in_buffer;
     char *copied_to, *retry, *error;
     strings lines; /* for the job's output */
 };
 
+static inline bool status_needs_rescue(const struct merge_status *status)
+{
+    return status->fields.result == RESULT_FAILED || status->fields.result == RESULT_SKIPPED;
+}
+
 void status_add_line(struct merge_status *status, const char *format, ...) PRINTF_LIKE(2);
 
 /* Makes it a failure, and says why. */
 void status_fail(struct merge_status *status, const char *format, ...) PRINTF_LIKE(2);
 
-/* From the last step to the epilog; the lines have been said by then. */
+/* From the last step to the epilog; the lines have been written by then. */
 void status_encode(const struct merge_status *status, struct buffer *encoded);
 void status_decode(struct merge_status *status, struct bytes encoded);
 

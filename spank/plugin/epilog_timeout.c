@@ -20,7 +20,7 @@ struct timeouts {
 /* Slurm's keys are in any case, and may have blanks around their = sign. */
 static void find_value(const char *line, const char *key, int64_t *value)
 {
-    for (const char *at = line; (at = strcasestr(at, key)); at++) {
+    for (const char *at = strcasestr(line, key); at; at = strcasestr(at + 1, key)) {
         const char *rest = at + strlen(key) + strspn(at + strlen(key), " \t");
         if ((at == line || strchr(" \t", at[-1])) && *rest == '=')
             *value = strtoll(rest + 1, NULL, 10);

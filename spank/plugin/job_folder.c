@@ -21,18 +21,23 @@ static char *folder_path(const char *buffer, const struct job_identity *job)
     return path_join(buffer, name);
 }
 
-/* Nodes that share the buffer may run this at the same time. */
-static bool make(const char *path, const struct job_identity *job)
+/* EEXIST if something else has the name. Nodes that share the buffer may run this at once. */
+static bool make_owned_folder(const char *path, const struct job_identity *job)
 {
     struct stat status;
     if (mkdir(path, 0700) != 0 && errno != EEXIST)
         return false;
     AUTO_CLOSE int folder = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (folder < 0 ? errno != ELOOP && errno != ENOTDIR : fstat(folder, &status) != 0)
+    if (folder < 0) {
+        if (errno == ELOOP || errno == ENOTDIR)
+            errno = EEXIST;
         return false;
-    if (folder >= 0 && status.st_uid == job->uid)
+    }
+    if (fstat(folder, &status) != 0)
+        return false;
+    if (status.st_uid == job->uid)
         return true;
-    if (folder >= 0 && status.st_uid == geteuid() && (status.st_mode & 077) == 0)
+    if (status.st_uid == geteuid() && (status.st_mode & 077) == 0)
         return fchown(folder, job->uid, job->gid) == 0;
     errno = EEXIST;
     return false;
@@ -41,12 +46,14 @@ static bool make(const char *path, const struct job_identity *job)
 char *job_folder_create(const char *buffer, const struct job_identity *job, struct error *error)
 {
     char *path = folder_path(buffer, job);
-    if (make(path, job))
-        return path;
-
+    bool ok = make_owned_folder(path, job);
     /* Job numbers can be guessed, so someone else may have taken the name. */
-    AUTO_FREE char *aside = path_temporary(path);
-    if (errno == EEXIST && rename(path, aside) == 0 && make(path, job))
+    if (!ok && errno == EEXIST) {
+        AUTO_FREE char *moved = path_temporary(path);
+        if (rename(path, moved) == 0)
+            ok = make_owned_folder(path, job);
+    }
+    if (ok)
         return path;
     error_set(error, "%s cannot be created: %s; check buffer= with h5concat doctor", path,
               strerror(errno));
@@ -54,15 +61,15 @@ char *job_folder_create(const char *buffer, const struct job_identity *job, stru
     return NULL;
 }
 
-struct search {
+struct folder_search {
     strings paths;
     uid_t uid;
     char *found;
 };
 
-static void *look(void *context)
+static void *find_owned_folder(void *context)
 {
-    struct search *search = context;
+    struct folder_search *search = context;
     vec_each (path, &search->paths) {
         struct stat status;
         if (!search->found && lstat(*path, &status) == 0 && S_ISDIR(status.st_mode) &&
@@ -72,16 +79,16 @@ static void *look(void *context)
     return NULL;
 }
 
-/* Every job comes by here, so a buffer that hangs must not hold it up or drain its node. */
+/* This runs for every job, so a buffer that hangs must not hold it up or drain its node. */
 char *job_folder_find(struct config *config, const struct job_identity *job)
 {
     AUTO_VEC word_list buffers = {0};
     config_buffers(config, &buffers);
-    struct search *search = xcalloc(1, sizeof *search);
+    struct folder_search *search = xcalloc(1, sizeof *search);
     search->uid = job->uid;
     vec_each (buffer, &buffers)
         vec_append(&search->paths, folder_path(*buffer, job));
-    if (!run_within(SEARCH_SECONDS, look, search))
+    if (!run_within(SEARCH_SECONDS, find_owned_folder, search))
         return NULL;
     char *found = search->found;
     strings_free(&search->paths);

@@ -51,10 +51,13 @@ bool stepd_prepare(spank_t spank, int count, char *const *arguments, struct erro
     const char *partition = step_getenv(spank, "SLURM_JOB_PARTITION");
     AUTO_CONFIG struct config config = {0};
     struct job_identity job;
-    if (!identify(spank, &job, error) || !config_load(&config, count, arguments, error))
-        return !text_equal(request, "on"); /* the other jobs need not hear of it */
+    bool is_requested = text_equal(request, "on"); /* only then is a failure logged */
+    if (!identify(spank, &job, error))
+        return !is_requested;
+    if (!config_load(&config, count, arguments, error))
+        return !is_requested;
 
-    /* The prolog has mostly made it, but does not run under PrologFlags=RunInJob. */
+    /* The prolog makes the folder, except under PrologFlags=RunInJob. */
     struct settings settings = config_settings(&config, partition);
     folder = job_folder_find(&config, &job);
     if (folder ||
@@ -119,14 +122,17 @@ bool stepd_start_task(spank_t spank, struct error *error)
     AUTO_FREE char *real = realpath(folder, NULL); /* as the engine will know its inputs */
     AUTO_FREE char *run = job_files_run_folder(real ? real : folder, restart_count(spank));
     AUTO_FREE char *files = path_join(run, JOB_FILES_DATA);
-    if ((mkdir(run, 0700) != 0 && errno != EEXIST) || (mkdir(files, 0700) != 0 && errno != EEXIST))
+    bool ok = mkdir(run, 0700) == 0 || errno == EEXIST;
+    if (ok)
+        ok = mkdir(files, 0700) == 0 || errno == EEXIST;
+    if (!ok)
         return fail(error, "%s cannot be created: %s", files, strerror(errno));
     if (spank_setenv(spank, "H5CONCAT_DIR", files, true) != ESPANK_SUCCESS)
         return fail(error, "Slurm does not take H5CONCAT_DIR into the job");
     return save_environment(spank, run, error);
 }
 
-/* The merge's own step comes by here too, and is no batch script. */
+/* This runs for the merge's own step too, which is no batch script. */
 bool stepd_end_task(spank_t spank, int count, char *const *arguments, struct error *error)
 {
     if (!folder || !is_batch_script(spank))

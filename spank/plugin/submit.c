@@ -1,5 +1,6 @@
 #include "spank/plugin/submit.h"
 
+#include <getopt.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -34,14 +35,30 @@ static int on_option(int id, const char *value, int is_remote)
     return 0;
 }
 
-// clang-format off
 static struct spank_option options[] = {
-    {"h5-concat", "PATTERN", "merge the job's HDF5 files when it ends; see spank_h5concat(8)", 2, OPTION_ON, on_option},
-    {"h5-concat-output", "PATH", "the merged file (h5concat-%j/NAME)", 1, OPTION_OUTPUT, on_option},
-    {"h5-concat-options", "WORDS", "options of h5concat(1) for that merge", 1, OPTION_OPTIONS, on_option},
-    {"no-h5-concat", NULL, "do not merge, even where the site would", 0, OPTION_OFF, on_option},
+    {.name = "h5-concat",
+     .arginfo = "PATTERN",
+     .usage = "merge the job's HDF5 files when it ends; see spank_h5concat(8)",
+     .has_arg = optional_argument,
+     .val = OPTION_ON,
+     .cb = on_option},
+    {.name = "h5-concat-output",
+     .arginfo = "PATH",
+     .usage = "the merged file (h5concat-%j/NAME)",
+     .has_arg = required_argument,
+     .val = OPTION_OUTPUT,
+     .cb = on_option},
+    {.name = "h5-concat-options",
+     .arginfo = "WORDS",
+     .usage = "options of h5concat(1) for that merge",
+     .has_arg = required_argument,
+     .val = OPTION_OPTIONS,
+     .cb = on_option},
+    {.name = "no-h5-concat",
+     .usage = "do not merge, even where the site would",
+     .val = OPTION_OFF,
+     .cb = on_option},
 };
-// clang-format on
 
 /* A job that another submits has its own files, and must not take over its parent's output. */
 static void forget_parents_request(void)
@@ -81,16 +98,30 @@ static bool check_step_adds_nothing(const struct request *request, struct error 
                 "--h5-concat belongs to a whole job, not to a step; give it to sbatch or salloc");
 }
 
-static bool pass_on(spank_t spank, const char *name, const char *value, struct error *error)
+static bool pass_to_job(spank_t spank, const struct request *request, struct error *error)
 {
-    return !value || spank_job_control_setenv(spank, name, value, true) == ESPANK_SUCCESS ||
-           fail(error, "Slurm does not take %s into the job", name);
+    mode_t mask = umask(0);
+    umask(mask);
+    AUTO_FREE char *octal = text_format("%04o", (unsigned)mask);
+    const char *const pairs[][2] = {{REQUEST_SWITCH, switch_value},
+                                    {REQUEST_PATTERN, request->pattern},
+                                    {REQUEST_OUTPUT, request->output},
+                                    {REQUEST_OPTIONS, request->options},
+                                    {REQUEST_UMASK, octal}};
+    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+        const char *name = pairs[i][0], *value = pairs[i][1];
+        if (value && spank_job_control_setenv(spank, name, value, true) != ESPANK_SUCCESS)
+            return fail(error, "Slurm does not take %s into the job", name);
+    }
+    return true;
 }
 
 bool submit_request(spank_t spank, int count, char *const *arguments, struct error *error)
 {
-    static int components; /* Slurm calls this once for each */
-    struct request request = {values[OPTION_ON], values[OPTION_OUTPUT], values[OPTION_OPTIONS]};
+    static int components; /* of a heterogeneous job; Slurm calls this once for each */
+    struct request request = {.pattern = values[OPTION_ON],
+                              .output = values[OPTION_OUTPUT],
+                              .options = values[OPTION_OPTIONS]};
     if (spank_context() == S_CTX_LOCAL && getenv("SLURM_JOB_ID"))
         return check_step_adds_nothing(&request, error);
 
@@ -109,12 +140,5 @@ bool submit_request(spank_t spank, int count, char *const *arguments, struct err
         if (!request_check(&request, error))
             return false;
     }
-    mode_t mask = umask(0);
-    umask(mask);
-    AUTO_FREE char *octal = text_format("%04o", (unsigned)mask);
-    return pass_on(spank, REQUEST_SWITCH, switch_value, error) &&
-           pass_on(spank, REQUEST_PATTERN, request.pattern, error) &&
-           pass_on(spank, REQUEST_OUTPUT, request.output, error) &&
-           pass_on(spank, REQUEST_OPTIONS, request.options, error) &&
-           pass_on(spank, REQUEST_UMASK, octal, error);
+    return pass_to_job(spank, &request, error);
 }

@@ -1,4 +1,4 @@
-/* In sbatch, salloc and srun: the options, their check, and their way into the job. */
+/* In sbatch, salloc and srun: registers the options, checks them, and passes them to the job. */
 #pragma once
 
 #include <slurm/spank.h>

@@ -159,6 +159,12 @@ class Cluster:
     def configure(self, *lines):
         (self.root / "etc/h5concat.conf").write_text(self.base_settings + "\n".join(lines) + "\n")
 
+    def both_stages(self, *lines):
+        """Configures each stage in turn, with these settings, and yields its name."""
+        for stage in ("step", "epilog"):
+            self.configure(f"stage={stage}", *lines)
+            yield stage
+
     def script(self, name, text):
         """Installs a program for all nodes, and returns its path there."""
         (self.root / "opt" / name).write_text(f"#!/bin/bash\n{text}\n")

@@ -42,8 +42,7 @@ def sbatch_wait_returns_after_the_merge(c):
 
 @case
 def non_zero_exit(c):
-    for stage in ("step", "epilog"):
-        c.configure(f"stage={stage}")
+    for stage in c.both_stages():
         job = c.submit("--h5-concat", script=f"{WRITE}; exit 3")
         merged_once(job, "partial", "rank.partial.h5", stage=stage)
 
@@ -141,8 +140,7 @@ def node_that_the_later_run_did_not_use_keeps_the_earlier_runs_files_apart(c):
 @case
 def job_array_with_several_tasks_on_each_node(c):
     script = "srun sh -c 'cp /srv/in/rank$SLURM_ARRAY_TASK_ID.h5 $H5CONCAT_DIR/r$SLURM_PROCID.h5'"
-    for stage in ("step", "epilog"):
-        c.configure(f"stage={stage}")
+    for _ in c.both_stages():
         array = c.submit("--array=4-6", "--h5-concat-output=%A_%a.h5", script=script)
         c.wait_for_empty_queue()
         for task in (4, 5, 6):
@@ -225,8 +223,7 @@ def background_writer_that_is_killed_with_its_file_open(c):
 
 @case
 def nodes_with_no_files_and_no_step(c):
-    for stage in ("step", "epilog"):
-        c.configure(f"stage={stage}")
+    for stage in c.both_stages():
         job = c.submit("--h5-concat=rank{rank}.h5", script="cp /srv/in/rank[01].h5 $H5CONCAT_DIR")
         merged_once(job, "merged", "rank.h5", count=2, stage=stage)
     only_last = ["srun", "-N1", "-n2", "-w", "n3", "-O", "sh", "-c", WRITE_OWN]
@@ -236,8 +233,7 @@ def nodes_with_no_files_and_no_step(c):
 
 @case
 def one_node(c):
-    for stage in ("step", "epilog"):
-        c.configure(f"stage={stage}")
+    for stage in c.both_stages():
         merged_once(c.submit("-n3", "--h5-concat", nodes=1), "merged", "rank.h5", stage=stage)
 
 

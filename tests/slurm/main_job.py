@@ -16,8 +16,7 @@ def subruns_merge_at_both_stages(c, paths):
         "srun --distribution=cyclic sh -c "
         "'cp /srv/in/sample_r11981_s0$((6 + SLURM_PROCID)).h5 $H5CONCAT_DIR'"
     )
-    for stage in ("epilog", "step"):
-        c.configure(f"stage={stage}")
+    for stage in c.both_stages():
         job = c.submit(
             "--ntasks=4",
             "--h5-concat=sample_r11981_s{rank}.h5",
@@ -221,7 +220,22 @@ def engine_by_hand_under_srun(c):
 
 
 @case
-def user_and_admin_learn_the_outcome_once(c):
+def helper_starts_from_a_description_given_by_hand(c):
+    c.run("user", "sh", "-c", "mkdir -p folder/files; cp /srv/in/rank[012].h5 folder/files")
+    helper = ["/srv/opt/h5concat-job", "epilog", "config=/srv/etc/h5concat.conf"]
+    done = c.run("user", *helper, check=False)
+    assert done.returncode == 1 and "for the Slurm plugin to run" in done.stderr, done
+
+    description = """SLURM_JOB_ID=9999 SLURMD_NODENAME=login SLURM_JOB_NODELIST=login
+        SLURM_JOB_WORK_DIR=/srv/home H5CONCAT_SECONDS=120 H5CONCAT_FOLDER=/srv/home/folder
+        H5CONCAT_PATTERN=rank{rank}.h5 H5CONCAT_OUTPUT=all.h5 ASAN_OPTIONS=detect_leaks=0"""
+    c.run("user", "env", *description.split(), *helper)
+    holds_ranks(c.home / "all.partial.h5")  # since the controller knows no such job
+    assert not list((c.home / "folder").iterdir())
+
+
+@case
+def user_and_admin_learn_the_status_once(c):
     job = c.submit("--h5-concat-output=all.h5", "--h5-concat-options=-q").ended("merged")
     assert job.said.count("h5concat: wrote all.h5: 3 files, 3 rows") == 1, job.said
     size = (c.home / "all.h5").stat().st_size

@@ -78,8 +78,7 @@ def caps_and_environment_reach_each_rank(c):
     report = """echo "$(ulimit -d) $FROM_SITE $FROM_JOB ${*: -9}" >~/$PMIX_RANK.rank
         exec /srv/opt/h5concat "$@" """
     limits = ["max_ranks=2", "max_memory_mib=134217728", "env=FROM_SITE=a b"]
-    for stage in ("step", "epilog"):
-        c.configure(f"stage={stage}", "engine=" + c.script("spy", report), *limits)
+    for _ in c.both_stages("engine=" + c.script("spy", report), *limits):
         options = ["-c4", "--export=ALL,FROM_JOB=x", "--h5-concat-options=--threads 9 -b 99999999"]
         c.submit(*options).ended("merged")
         ranks = [path.read_text() for path in c.home.glob("*.rank")]
@@ -136,8 +135,7 @@ def buffer_that_is_a_link_or_is_missing(c):
 def shared_buffer(c):
     shared = c.root / "shared"
     shared.mkdir()
-    for stage in ("step", "epilog"):
-        c.configure("buffer=/srv/shared", f"stage={stage}")
+    for _ in c.both_stages("buffer=/srv/shared"):
         job = c.submit("--h5-concat", script=WITH_NOTES).ended("merged", "moved 1 file")
         holds_ranks(job.folder / "rank.h5")
 

@@ -12,8 +12,7 @@ WAIT_FOR_GO = f"touch started; {UNTIL_GO}"
 def shell_characters_stay_text(c):
     text = "`touch hit`; touch hit | & > < ( ) ' \" : \n é"
     script = "srun sh -c 'cp /srv/in/rank$SLURM_PROCID.h5 \"$H5CONCAT_DIR/$TEXT$SLURM_PROCID.h5\"'"
-    for stage in ("step", "epilog"):
-        c.configure(f"stage={stage}")
+    for stage in c.both_stages():
         job = c.submit(
             f"--h5-concat={text}{{rank}}.h5",
             f"--h5-concat-output={stage}{text}/\\$(touch hit).h5",
@@ -37,8 +36,7 @@ def request_that_skipped_submission_is_checked_on_the_node(c):
 def outputs_have_the_users_groups_and_umask(c):
     c.run("root", "install", "-d", "-m", "2770", "-g", "project", "/srv/home/project")
     with_umask = ["sh", "-c", 'umask 027; exec "$@"', "sh"]
-    for stage in ("step", "epilog"):
-        c.configure(f"stage={stage}")
+    for stage in c.both_stages():
         job = c.submit(f"--h5-concat-output=project/{stage}/all.h5", prefix=with_umask)
         job.ended("merged")
         for name, mode in (("", 0o2750), ("all.h5", 0o640), ("all.h5.json", 0o640)):
@@ -80,7 +78,7 @@ def another_user_cannot_take_or_read_the_folder(c):
 
 
 @case
-def rendezvous_that_another_user_made_is_not_trusted(c):
+def mailbox_that_another_user_made_is_not_trusted(c):
     c.configure("stage=epilog")
     c.run("root", "install", "-d", "-m", "1777", "/srv/public")
     job = c.submit("--h5-concat-output=/srv/public/all.h5", script=f"{WRITE}; {WAIT_FOR_GO}")

@@ -6,12 +6,6 @@ from tap import case
 ENGINE = 'exec /srv/opt/h5concat "$@"'
 
 
-def at_both_stages(c, engine=None):
-    for stage in ("step", "epilog"):
-        c.configure(f"stage={stage}", *[f"engine={c.script('engine', engine)}"] * bool(engine))
-        yield stage
-
-
 @case
 def an_error_is_reported_whatever_its_file_is_named(c):
     for name in ("interrupted.h5", "internal fault.h5"):
@@ -36,7 +30,9 @@ def a_report_of_more_than_a_mebibyte_is_passed_on(c):
 @case
 def what_else_a_rank_prints_does_not_count(c):
     noise = "echo 'h5concat: error: not ours'; yes noise | head -c 2000000"
-    for _ in at_both_stages(c, f"[[ $PMIX_RANK != 0 ]] || {{ {noise}; }}; {ENGINE}"):
+    for _ in c.both_stages(
+        "engine=" + c.script("engine", f"[[ $PMIX_RANK != 0 ]] || {{ {noise}; }}; {ENGINE}")
+    ):
         job = c.submit("--h5-concat").ended("merged", "h5concat: wrote")
         assert "not ours" not in job.said and len(job.status["outputs"]) == 1
 
@@ -57,7 +53,9 @@ def the_root_rank_may_be_on_another_node_than_the_helper(c):
 @case
 def records_that_cannot_be_written_come_through_the_launcher(c):
     for place in ("/nowhere", "/dev/full"):
-        for _ in at_both_stages(c, f"H5CONCAT_RECORDS={place} {ENGINE}"):
+        for _ in c.both_stages(
+            "engine=" + c.script("engine", f"H5CONCAT_RECORDS={place} {ENGINE}")
+        ):
             job = c.submit("--h5-concat").ended("merged", "h5concat: wrote")
             holds_ranks(job.folder / "rank.h5")
 

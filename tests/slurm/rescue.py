@@ -16,8 +16,7 @@ def each_node_kept_its_file(c, job):
 
 @case
 def refused_merge_is_rescued_with_a_command_that_works(c):
-    for stage in ("step", "epilog"):
-        c.configure(f"stage={stage}")
+    for stage in c.both_stages():
         output = c.home / f"it's {stage}.h5"
         output.write_bytes(b"precious")
         job = c.submit("--h5-concat=rank{rank}.h5", f"--h5-concat-output={output.name}")
@@ -61,8 +60,7 @@ def engine_that_is_missing_or_crashes(c):
 @case
 def engine_that_crashes_as_it_starts_is_launched_again(c):
     once = c.script("once", 'mkdir ~/crashed 2>&- && kill -SEGV $$; exec /srv/opt/h5concat "$@"')
-    for stage in ("step", "epilog"):
-        c.configure(f"stage={stage}", f"engine={once}")
+    for _ in c.both_stages(f"engine={once}"):
         holds_ranks(c.submit("--h5-concat").ended("merged").folder / "rank.h5")
         (c.home / "crashed").rmdir()
 
