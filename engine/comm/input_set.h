@@ -45,8 +45,8 @@ struct input_set {
 typedef VEC(struct input_set) set_list;
 
 /*
- * Lays the inputs that the same ranks see end to end, and cuts that line into equal shares. So the
- * work divides by bytes, and a large file has several readers.
+ * Divides the reading among the ranks by bytes. The inputs that the same ranks see are laid end to
+ * end and cut into equal shares, so a large file has several readers.
  */
 void inputs_share_out(struct input_set *set, const struct topology *topology);
 

@@ -1,5 +1,6 @@
 #include "hdf5/box.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -30,6 +31,7 @@ char *shape_text(int rank, const hsize_t *count)
 
 void box_set(struct box *box, int rank, const hsize_t *start, const hsize_t *count)
 {
+    assert(rank <= MAX_RANK);
     box->rank = rank;
     for (int axis = 0; axis < rank; axis++) {
         box->start[axis] = start ? start[axis] : 0;
@@ -104,6 +106,7 @@ void box_copy(void *to, const struct box *to_box, const void *from, const struct
     int outer_rank = to_axis > from_axis ? to_axis : from_axis;
     size_t run = element_size * shape_volume(both.rank - outer_rank, both.count + outer_rank);
 
+    /* The axes from `outer_rank` on are contiguous in both arrays; `at` counts through the rest. */
     hsize_t at[MAX_RANK];
     memcpy(at, both.start, (size_t)both.rank * sizeof *at);
     for (int axis = 0; axis >= 0;) {

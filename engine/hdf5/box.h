@@ -14,7 +14,7 @@ struct box {
     hsize_t start[MAX_RANK], count[MAX_RANK];
 };
 
-/* The number of elements, saturating. */
+/* The number of elements, saturating. A rank of -1 is HDF5's null dataspace, which has none. */
 uint64_t shape_volume(int rank, const hsize_t *count);
 
 /* "(3, 4)", for the caller to free. */
@@ -34,7 +34,7 @@ uint64_t box_index(const struct box *outer, const hsize_t *at);
 /* How many elements of `inner` at a time are neighbours in an array that holds `outer`. */
 uint64_t box_run_length(const struct box *inner, const struct box *outer);
 
-/* Whether `inner` is one unbroken stretch of an array that holds `outer`. */
+/* Whether `inner` is one unbroken range of an array that holds `outer`. */
 bool box_is_contiguous(const struct box *inner, const struct box *outer);
 
 /* Copies what the two boxes share, from the array that holds one to that of the other. */
@@ -46,6 +46,8 @@ struct grid {
     const hsize_t *cell;
     struct box span; /* in cells */
 };
+
+/* Returns the number of cells. `cell`, their shape, must outlive the grid. */
 uint64_t grid_over(struct grid *grid, const struct box *box, const hsize_t *cell);
 void grid_cell(const struct grid *grid, uint64_t index, struct box *cell);
 

@@ -17,9 +17,9 @@ static inline __attribute__((target("avx2"))) four_words load_four(const unsigne
         return (four_words)_mm256_loadu_si256((const __m256i *)at);
     if (size == 4)
         return (four_words)_mm256_cvtepu32_epi64(_mm_loadu_si128((const __m128i *)at));
-    __m128i packed =
-        _mm_cvtsi64_si128((int64_t)(size == 2 ? little_endian(at, 8) : little_endian(at, 4)));
-    return (four_words)(size == 2 ? _mm256_cvtepu16_epi64(packed) : _mm256_cvtepu8_epi64(packed));
+    if (size == 2)
+        return (four_words)_mm256_cvtepu16_epi64(_mm_cvtsi64_si128((int64_t)little_endian(at, 8)));
+    return (four_words)_mm256_cvtepu8_epi64(_mm_cvtsi64_si128((int64_t)little_endian(at, 4)));
 }
 
 /* As checksum_word, on four elements at a time. */
@@ -72,23 +72,23 @@ uint64_t checksum_run(const unsigned char *at, uint64_t count, size_t size, uint
     return sum;
 }
 
-static void element_of(const struct box *part, uint64_t index, hsize_t *at)
+static void coordinates_of(const struct box *box, uint64_t index, hsize_t *at)
 {
-    for (int axis = part->rank - 1; axis >= 0; axis--) {
-        at[axis] = part->start[axis] + index % part->count[axis];
-        index /= part->count[axis];
+    for (int axis = box->rank - 1; axis >= 0; axis--) {
+        at[axis] = box->start[axis] + index % box->count[axis];
+        index /= box->count[axis];
     }
 }
 
-uint64_t checksum_fixed(const hsize_t *dims, const struct box *part, const void *values,
+uint64_t checksum_fixed(const hsize_t *dims, const struct box *box, const void *values,
                         size_t element_size)
 {
     struct box whole;
-    box_set(&whole, part->rank, NULL, dims);
-    uint64_t run = box_run_length(part, &whole), count = box_volume(part), sum = 0;
+    box_set(&whole, box->rank, NULL, dims);
+    uint64_t run = box_run_length(box, &whole), count = box_volume(box), sum = 0;
     for (uint64_t done = 0; done < count; done += run) {
         hsize_t at[MAX_RANK];
-        element_of(part, done, at);
+        coordinates_of(box, done, at);
         sum += checksum_run((const unsigned char *)values + done * element_size, run, element_size,
                             box_index(&whole, at));
     }
@@ -100,17 +100,18 @@ uint64_t checksum_packed(struct bytes element, uint64_t position)
     return checksum_word(XXH3_64bits(element.data, element.size), position);
 }
 
-uint64_t checksum_variable(const hsize_t *dims, const struct box *part, hid_t type,
+uint64_t checksum_variable(const hsize_t *dims, const struct box *box, hid_t type,
                            struct bytes packed)
 {
     struct box whole;
-    box_set(&whole, part->rank, NULL, dims);
-    uint64_t count = box_volume(part), sum = 0;
+    box_set(&whole, box->rank, NULL, dims);
+    uint64_t count = box_volume(box), sum = 0;
     AUTO_FREE size_t *sizes = packed_element_sizes(type, count, packed);
     for (uint64_t i = 0; i < count; packed.data += sizes[i++]) {
         hsize_t at[MAX_RANK];
-        element_of(part, i, at);
-        sum += checksum_packed((struct bytes){packed.data, sizes[i]}, box_index(&whole, at));
+        coordinates_of(box, i, at);
+        sum += checksum_packed((struct bytes){.data = packed.data, .size = sizes[i]},
+                               box_index(&whole, at));
     }
     return sum;
 }

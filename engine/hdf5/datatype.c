@@ -6,7 +6,7 @@
 
 #include "util/text.h"
 
-_Static_assert(LDBL_MANT_DIG >= 64, "a long double must hold any 64-bit integer");
+static_assert(LDBL_MANT_DIG >= 64, "a long double must hold any 64-bit integer");
 
 void h5_release(const hid_t *id)
 {
@@ -18,14 +18,14 @@ void h5_release(const hid_t *id)
  * A composite type remembers the format of the file that it came from, and HDF5 will not write one
  * of a newer format into ours. One that is put together again has the oldest that can hold it.
  */
-static hid_t rebuilt(hid_t type)
+static hid_t rebuild(hid_t type)
 {
     H5T_class_t class = H5Tget_class(type);
     if (class == H5T_COMPOUND) {
         hid_t compound = H5Tcreate(H5T_COMPOUND, H5Tget_size(type));
         for (int i = 0; i < H5Tget_nmembers(type); i++) {
             AUTO_FREE char *name = type_member_name(type, (unsigned)i);
-            AUTO_H5 hid_t member = H5Tget_member_type(type, (unsigned)i), fresh = rebuilt(member);
+            AUTO_H5 hid_t member = H5Tget_member_type(type, (unsigned)i), fresh = rebuild(member);
             H5Tinsert(compound, name, H5Tget_member_offset(type, (unsigned)i), fresh);
         }
         return compound;
@@ -33,7 +33,7 @@ static hid_t rebuilt(hid_t type)
     if (class != H5T_ENUM && class != H5T_ARRAY && class != H5T_VLEN)
         return H5Tcopy(type);
 
-    AUTO_H5 hid_t old_base = H5Tget_super(type), base = rebuilt(old_base);
+    AUTO_H5 hid_t old_base = H5Tget_super(type), base = rebuild(old_base);
     hsize_t dims[H5S_MAX_RANK];
     if (class == H5T_VLEN)
         return H5Tvlen_create(base);
@@ -51,7 +51,9 @@ static hid_t rebuilt(hid_t type)
 
 void type_encode(hid_t type, struct buffer *encoded)
 {
-    AUTO_H5 hid_t fresh = H5_VERSION_GE(1, 12, 0) ? rebuilt(type) : H5I_INVALID_HID;
+    AUTO_H5 hid_t fresh = H5I_INVALID_HID;
+    if (H5_VERSION_GE(1, 12, 0))
+        fresh = rebuild(type);
     if (fresh >= 0 && H5Tequal(fresh, type) > 0)
         type = fresh;
     size_t size = 0;
@@ -89,7 +91,7 @@ static bool holds_anywhere(hid_t type, bool (*test)(hid_t, hid_t), hid_t argumen
     return false;
 }
 
-static bool points_elsewhere(hid_t type, hid_t unused)
+static bool is_pointer(hid_t type, hid_t unused)
 {
     (void)unused;
     H5T_class_t class = H5Tget_class(type);
@@ -112,9 +114,11 @@ static bool exceeds_its_bytes(hid_t type, hid_t unused)
     if (precision == 0 || (size_t)H5Tget_offset(type) + precision > bits)
         return true;
     size_t sign, exponent, exponent_bits, mantissa, mantissa_bits;
-    return class == H5T_FLOAT &&
-           (H5Tget_fields(type, &sign, &exponent, &exponent_bits, &mantissa, &mantissa_bits) < 0 ||
-            sign >= bits || exponent + exponent_bits > bits || mantissa + mantissa_bits > bits);
+    if (class != H5T_FLOAT)
+        return false;
+    if (H5Tget_fields(type, &sign, &exponent, &exponent_bits, &mantissa, &mantissa_bits) < 0)
+        return true;
+    return sign >= bits || exponent + exponent_bits > bits || mantissa + mantissa_bits > bits;
 }
 
 bool type_is_damaged(hid_t type)
@@ -124,7 +128,7 @@ bool type_is_damaged(hid_t type)
 
 bool type_has_pointers(hid_t type)
 {
-    return holds_anywhere(type, points_elsewhere, H5I_INVALID_HID);
+    return holds_anywhere(type, is_pointer, H5I_INVALID_HID);
 }
 
 bool type_contains(hid_t type, hid_t part)
@@ -154,7 +158,9 @@ char *type_text(hid_t type)
     case H5T_FLOAT:
         return text_format("float%zu", 8 * size);
     case H5T_STRING:
-        return H5Tis_variable_str(type) > 0 ? xstrdup("string") : text_format("string[%zu]", size);
+        if (H5Tis_variable_str(type) > 0)
+            return xstrdup("string");
+        return text_format("string[%zu]", size);
     case H5T_COMPOUND:
         return members_text(type, "compound");
     case H5T_ENUM:

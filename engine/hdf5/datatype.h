@@ -10,7 +10,7 @@
 void h5_release(const hid_t *id);
 #define AUTO_H5 __attribute__((cleanup(h5_release)))
 
-/* Types travel between ranks, and rest in the catalog, in HDF5's own encoding. */
+/* Types travel between ranks, and are kept in the catalog, in HDF5's own encoding. */
 void type_encode(hid_t type, struct buffer *encoded);
 hid_t type_decode(struct bytes encoded);
 

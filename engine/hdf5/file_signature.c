@@ -26,15 +26,17 @@ static const char *describe_other_format(const unsigned char *head, size_t size)
     static const struct {
         const char *magic, *description;
     } known[] = {
-        {"CDF\001", "netCDF-3, not HDF5; convert it with nccopy -k nc4"},
-        {"CDF\002", "netCDF-3 (64-bit offsets), not HDF5; convert it with nccopy -k nc4"},
-        {"CDF\005", "netCDF-3 (CDF-5), not HDF5; convert it with nccopy -k nc4"},
-        {"\016\003\023\001", "HDF4, not HDF5; convert it with h4toh5"},
-        {"\037\213", "compressed with gzip; unpack it with gunzip"},
-        {"BZh", "compressed with bzip2; unpack it with bunzip2"},
-        {"\3757zXZ", "compressed with xz; unpack it with unxz"},
-        {"\050\265\057\375", "compressed with zstd; unpack it with unzstd"},
-        {"PK\003\004", "a zip archive, not HDF5; unpack it with unzip"},
+        {.magic = "CDF\001", .description = "netCDF-3, not HDF5; convert it with nccopy -k nc4"},
+        {.magic = "CDF\002",
+         .description = "netCDF-3 (64-bit offsets), not HDF5; convert it with nccopy -k nc4"},
+        {.magic = "CDF\005",
+         .description = "netCDF-3 (CDF-5), not HDF5; convert it with nccopy -k nc4"},
+        {.magic = "\016\003\023\001", .description = "HDF4, not HDF5; convert it with h4toh5"},
+        {.magic = "\037\213", .description = "compressed with gzip; unpack it with gunzip"},
+        {.magic = "BZh", .description = "compressed with bzip2; unpack it with bunzip2"},
+        {.magic = "\3757zXZ", .description = "compressed with xz; unpack it with unxz"},
+        {.magic = "\050\265\057\375", .description = "compressed with zstd; unpack it with unzstd"},
+        {.magic = "PK\003\004", .description = "a zip archive, not HDF5; unpack it with unzip"},
     };
     if (size == 0)
         return "empty, so its writer failed or has not started; write it again, or leave it out";

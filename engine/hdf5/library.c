@@ -25,7 +25,7 @@ static enum error_code code_of(const H5E_error2_t *entry)
     return ERROR_OTHER;
 }
 
-static herr_t take_deepest(unsigned depth, const H5E_error2_t *entry, void *context)
+static herr_t copy_innermost(unsigned depth, const H5E_error2_t *entry, void *context)
 {
     (void)context;
     if (depth == 0 && entry->desc) {
@@ -35,10 +35,10 @@ static herr_t take_deepest(unsigned depth, const H5E_error2_t *entry, void *cont
     return 0;
 }
 
-/* The next call, even a close, clears the error stack, so the reason is taken at once. */
+/* The next call, even a close, clears the error stack, so the reason is copied at once. */
 static herr_t on_error(hid_t stack, void *context)
 {
-    return H5Ewalk2(stack, H5E_WALK_UPWARD, take_deepest, context);
+    return H5Ewalk2(stack, H5E_WALK_UPWARD, copy_innermost, context);
 }
 
 void h5_start(void)
@@ -67,10 +67,10 @@ hid_t h5_space(int rank, const hsize_t *dims, uint32_t unlimited)
 {
     if (rank <= 0)
         return H5Screate(rank ? H5S_NULL : H5S_SCALAR);
-    hsize_t most[MAX_RANK];
+    hsize_t max_dims[MAX_RANK];
     for (int axis = 0; axis < rank; axis++)
-        most[axis] = unlimited >> axis & 1 ? H5S_UNLIMITED : dims[axis];
-    return H5Screate_simple(rank, dims, most);
+        max_dims[axis] = unlimited >> axis & 1 ? H5S_UNLIMITED : dims[axis];
+    return H5Screate_simple(rank, dims, max_dims);
 }
 
 hid_t h5_select(hid_t dataset, const struct box *box)

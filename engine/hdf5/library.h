@@ -1,4 +1,4 @@
-/* The HDF5 library's set-up, and small things that readers and writers share. */
+/* Sets the HDF5 library up, reports its errors, and makes dataspaces. */
 #pragma once
 
 #include "hdf5/box.h"

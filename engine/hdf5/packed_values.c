@@ -1,5 +1,6 @@
 #include "hdf5/packed_values.h"
 
+#include <assert.h>
 #include <endian.h>
 #include <string.h>
 
@@ -22,35 +23,37 @@ struct slot {
 /* Where the pointers and the padding lie in one element of a type. */
 struct element_layout {
     size_t size;
-    unsigned char *kept; /* 0xff under bytes that mean something by themselves, else 0 */
-    bool is_plain;
+    unsigned char *mask; /* 0 under padding and pointers, else 0xff */
+    bool is_plain;       /* without padding or pointers */
     VEC(struct slot) slots;
 };
 
 static struct element_layout *layout_of(hid_t type);
 
-static void survey(struct element_layout *layout, hid_t type, size_t offset)
+static void add_to_layout(struct element_layout *layout, hid_t type, size_t offset)
 {
     H5T_class_t class = H5Tget_class(type);
     if (class == H5T_COMPOUND) {
         for (int i = 0; i < H5Tget_nmembers(type); i++) {
             AUTO_H5 hid_t member = H5Tget_member_type(type, (unsigned)i);
-            survey(layout, member, offset + H5Tget_member_offset(type, (unsigned)i));
+            add_to_layout(layout, member, offset + H5Tget_member_offset(type, (unsigned)i));
         }
     } else if (class == H5T_ARRAY) {
         AUTO_H5 hid_t base = H5Tget_super(type);
         for (size_t at = 0, step = H5Tget_size(base), end = H5Tget_size(type); at < end; at += step)
-            survey(layout, base, offset + at);
+            add_to_layout(layout, base, offset + at);
     } else if (class == H5T_VLEN) {
         AUTO_H5 hid_t base = H5Tget_super(type);
-        vec_append(&layout->slots, (struct slot){SEQUENCE, offset, layout_of(base)});
+        vec_append(&layout->slots,
+                   (struct slot){.kind = SEQUENCE, .offset = offset, .items = layout_of(base)});
     } else if (class == H5T_REFERENCE) {
         bool is_region = H5Tequal(type, H5T_STD_REF_DSETREG) > 0;
-        vec_append(&layout->slots, (struct slot){is_region ? REGION : OBJECT, offset, NULL});
+        vec_append(&layout->slots,
+                   (struct slot){.kind = is_region ? REGION : OBJECT, .offset = offset});
     } else if (class == H5T_STRING && H5Tis_variable_str(type) > 0) {
-        vec_append(&layout->slots, (struct slot){STRING, offset, NULL});
+        vec_append(&layout->slots, (struct slot){.kind = STRING, .offset = offset});
     } else if (offset + H5Tget_size(type) <= layout->size) {
-        memset(layout->kept + offset, 0xff, H5Tget_size(type));
+        memset(layout->mask + offset, 0xff, H5Tget_size(type));
     }
 }
 
@@ -58,9 +61,9 @@ static struct element_layout *layout_of(hid_t type)
 {
     struct element_layout *layout = xcalloc(1, sizeof *layout);
     layout->size = H5Tget_size(type);
-    layout->kept = xcalloc(layout->size, 1);
-    survey(layout, type, 0);
-    layout->is_plain = !memchr(layout->kept, 0, layout->size);
+    layout->mask = xcalloc(layout->size, 1);
+    add_to_layout(layout, type, 0);
+    layout->is_plain = !memchr(layout->mask, 0, layout->size);
     return layout;
 }
 
@@ -71,7 +74,7 @@ static void layout_free(struct element_layout **layout)
     vec_each (slot, &(*layout)->slots)
         layout_free(&slot->items);
     free((*layout)->slots.at);
-    free((*layout)->kept);
+    free((*layout)->mask);
     free(*layout);
 }
 #define AUTO_LAYOUT __attribute__((cleanup(layout_free)))
@@ -94,57 +97,58 @@ static hvl_t pointer_at(const struct slot *slot, const unsigned char *element)
 
 struct packing {
     const struct references *references;
-    struct buffer *packed;
-    struct bytes rest;
-    struct arena *pieces;
+    struct buffer *packed; /* while packing */
+    struct bytes rest;     /* with the next, while unpacking */
+    struct arena *arena;
     struct error *error;
 };
 
-static void pack_length(struct packing *walk, uint64_t length)
+static void pack_length(struct packing *packing, uint64_t length)
 {
     length = htole64(length);
-    buffer_append(walk->packed, &length, sizeof length);
+    buffer_append(packing->packed, &length, sizeof length);
 }
 
-static bool pack(struct packing *walk, const struct element_layout *layout, uint64_t count,
+static bool pack(struct packing *packing, const struct element_layout *layout, uint64_t count,
                  const unsigned char *values);
 
-static bool pack_slot(struct packing *walk, const struct slot *slot, const unsigned char *element)
+static bool pack_slot(struct packing *packing, const struct slot *slot,
+                      const unsigned char *element)
 {
     hvl_t pointer = pointer_at(slot, element);
     if (slot->kind == SEQUENCE) {
-        pack_length(walk, pointer.len);
-        return pack(walk, slot->items, pointer.len, pointer.p);
+        pack_length(packing, pointer.len);
+        return pack(packing, slot->items, pointer.len, pointer.p);
     }
     if (slot->kind == STRING) {
-        pack_length(walk, pointer.p ? strlen(pointer.p) : NULL_STRING);
-        buffer_append_text(walk->packed, pointer.p ? pointer.p : "");
+        pack_length(packing, pointer.p ? strlen(pointer.p) : NULL_STRING);
+        buffer_append_text(packing->packed, pointer.p ? pointer.p : "");
         return true;
     }
     AUTO_BUFFER struct buffer name = {0};
-    if (!walk->references)
-        return fail(walk->error, "references cannot be converted");
-    if (!walk->references->name(walk->references->file, reference_kind(slot),
-                                element + slot->offset, &name, walk->error))
+    if (!packing->references)
+        return fail(packing->error, "references cannot be converted");
+    if (!packing->references->name(packing->references->file, reference_kind(slot),
+                                   element + slot->offset, &name, packing->error))
         return false;
-    pack_length(walk, name.size);
-    buffer_append(walk->packed, name.data, name.size);
+    pack_length(packing, name.size);
+    buffer_append(packing->packed, name.data, name.size);
     return true;
 }
 
-static bool pack(struct packing *walk, const struct element_layout *layout, uint64_t count,
+static bool pack(struct packing *packing, const struct element_layout *layout, uint64_t count,
                  const unsigned char *values)
 {
     if (layout->is_plain) {
-        buffer_append(walk->packed, values, count * layout->size);
+        buffer_append(packing->packed, values, count * layout->size);
         return true;
     }
     for (; count--; values += layout->size) {
-        unsigned char *own = buffer_extend(walk->packed, layout->size);
+        unsigned char *own = buffer_extend(packing->packed, layout->size);
         for (size_t i = 0; i < layout->size; i++)
-            own[i] = values[i] & layout->kept[i];
+            own[i] = values[i] & layout->mask[i];
         vec_each (slot, &layout->slots) {
-            if (!pack_slot(walk, slot, values))
+            if (!pack_slot(packing, slot, values))
                 return false;
         }
     }
@@ -155,60 +159,63 @@ bool packed_encode(hid_t type, uint64_t count, const void *values,
                    const struct references *references, struct buffer *packed, struct error *error)
 {
     AUTO_LAYOUT struct element_layout *layout = layout_of(type);
-    return pack(&(struct packing){references, packed, .error = error}, layout, count, values);
+    struct packing packing = {.references = references, .packed = packed, .error = error};
+    return pack(&packing, layout, count, values);
 }
 
-static const unsigned char *take(struct bytes *rest, size_t size)
+static const unsigned char *read_bytes(struct bytes *rest, size_t size)
 {
+    assert(size <= rest->size);
     const unsigned char *front = rest->data;
-    *rest = (struct bytes){size ? front + size : front, rest->size - size};
+    *rest = (struct bytes){.data = size ? front + size : front, .size = rest->size - size};
     return front;
 }
 
-static uint64_t take_length(struct bytes *rest)
+static uint64_t read_length(struct bytes *rest)
 {
     uint64_t length;
-    memcpy(&length, take(rest, sizeof length), sizeof length);
+    memcpy(&length, read_bytes(rest, sizeof length), sizeof length);
     return le64toh(length);
 }
 
-static bool unpack(struct packing *walk, const struct element_layout *layout, uint64_t count,
+static bool unpack(struct packing *packing, const struct element_layout *layout, uint64_t count,
                    unsigned char *values);
 
-static bool unpack_slot(struct packing *walk, const struct slot *slot, unsigned char *element)
+static bool unpack_slot(struct packing *packing, const struct slot *slot, unsigned char *element)
 {
-    uint64_t length = take_length(&walk->rest);
+    uint64_t length = read_length(&packing->rest);
     if (slot->kind == SEQUENCE) {
-        hvl_t sequence = {length, arena_adopt(walk->pieces, xcalloc(length, slot->items->size))};
+        hvl_t sequence = {.len = length,
+                          .p = arena_adopt(packing->arena, xcalloc(length, slot->items->size))};
         memcpy(element + slot->offset, &sequence, sizeof sequence);
-        return unpack(walk, slot->items, length, sequence.p);
+        return unpack(packing, slot->items, length, sequence.p);
     }
     if (length == NULL_STRING)
         return true;
-    const unsigned char *data = take(&walk->rest, length);
+    const unsigned char *data = read_bytes(&packing->rest, length);
     if (slot->kind == STRING) {
-        void *text = arena_adopt(walk->pieces, xstrndup((const char *)data, length));
+        void *text = arena_adopt(packing->arena, xstrndup((const char *)data, length));
         memcpy(element + slot->offset, &text, sizeof text);
         return true;
     }
-    if (!walk->references)
-        return fail(walk->error, "references cannot be converted");
-    return walk->references->resolve(walk->references->file, reference_kind(slot),
-                                     (struct bytes){data, length}, element + slot->offset,
-                                     walk->error);
+    if (!packing->references)
+        return fail(packing->error, "references cannot be converted");
+    return packing->references->resolve(packing->references->file, reference_kind(slot),
+                                        (struct bytes){.data = data, .size = length},
+                                        element + slot->offset, packing->error);
 }
 
-static bool unpack(struct packing *walk, const struct element_layout *layout, uint64_t count,
+static bool unpack(struct packing *packing, const struct element_layout *layout, uint64_t count,
                    unsigned char *values)
 {
     if (count && !layout->slots.count) {
-        memcpy(values, take(&walk->rest, count * layout->size), count * layout->size);
+        memcpy(values, read_bytes(&packing->rest, count * layout->size), count * layout->size);
         return true;
     }
     for (; count--; values += layout->size) {
-        memcpy(values, take(&walk->rest, layout->size), layout->size);
+        memcpy(values, read_bytes(&packing->rest, layout->size), layout->size);
         vec_each (slot, &layout->slots) {
-            if (!unpack_slot(walk, slot, values))
+            if (!unpack_slot(packing, slot, values))
                 return false;
         }
     }
@@ -216,12 +223,13 @@ static bool unpack(struct packing *walk, const struct element_layout *layout, ui
 }
 
 bool packed_decode(hid_t type, uint64_t count, struct bytes packed,
-                   const struct references *references, void *values, struct arena *pieces,
+                   const struct references *references, void *values, struct arena *arena,
                    struct error *error)
 {
     AUTO_LAYOUT struct element_layout *layout = layout_of(type);
-    return unpack(&(struct packing){references, NULL, packed, pieces, error}, layout, count,
-                  values);
+    struct packing packing = {
+        .references = references, .rest = packed, .arena = arena, .error = error};
+    return unpack(&packing, layout, count, values);
 }
 
 static void reclaim(const struct element_layout *layout, uint64_t count, unsigned char *values,
@@ -252,17 +260,17 @@ void packed_reclaim(hid_t type, uint64_t count, void *values, const struct arena
 static void skip(struct bytes *rest, const struct element_layout *layout, uint64_t count)
 {
     if (!layout->slots.count) {
-        take(rest, count * layout->size);
+        read_bytes(rest, count * layout->size);
         return;
     }
     while (count--) {
-        take(rest, layout->size);
+        read_bytes(rest, layout->size);
         vec_each (slot, &layout->slots) {
-            uint64_t length = take_length(rest);
+            uint64_t length = read_length(rest);
             if (slot->items)
                 skip(rest, slot->items, length);
             else if (length != NULL_STRING)
-                take(rest, length);
+                read_bytes(rest, length);
         }
     }
 }

@@ -1,8 +1,10 @@
 /*
- * The flat form of values, which means the same in every process and file, and is equal when the
- * values are. Each element is its own bytes, with padding and pointers zeroed, followed by what
- * the pointers led to: a little-endian 64-bit length and then the string, the elements of the
- * sequence, or the name of what a reference points at. Most types are thus their own flat form.
+ * The packed form of values: bytes without pointers, which mean the same in every process and file,
+ * and are equal when the values are. docs/manifest.md calls it the flat form.
+ *
+ * Each element is its own bytes, with padding and pointers zeroed, followed by what the pointers
+ * led to: a little-endian 64-bit length and then the string, the elements of the sequence, or the
+ * name of what a reference points at. Most types are thus their own packed form.
  */
 #pragma once
 
@@ -18,21 +20,21 @@ struct references {
     void *file;
 };
 
-/* Appends the flat form of `count` values in memory. */
+/* Appends the packed form of `count` values in memory. */
 bool packed_encode(hid_t type, uint64_t count, const void *values,
                    const struct references *references, struct buffer *packed, struct error *error);
 
-/* The reverse. What the values point to is allocated in `pieces`. */
+/* The reverse. What the values point to is allocated in `arena`. */
 bool packed_decode(hid_t type, uint64_t count, struct bytes packed,
-                   const struct references *references, void *values, struct arena *pieces,
+                   const struct references *references, void *values, struct arena *arena,
                    struct error *error);
 
-/* Frees what HDF5 allocated for the values, sparing what belongs to `spared`, if given. */
+/* Frees what the values point to, except what belongs to `spared`, which may be NULL. */
 void packed_reclaim(hid_t type, uint64_t count, void *values, const struct arena *spared);
 
-/* The size of each flat element in turn, for the caller to free. */
+/* The size of each packed element in turn, for the caller to free. */
 size_t *packed_element_sizes(hid_t type, uint64_t count, struct bytes packed);
 
-/* Copies each flat element's own bytes out to an array, or back from it. */
+/* Copies each packed element's own bytes, less what follows them, to an array or back. */
 void packed_copy_own_bytes(hid_t type, uint64_t count, struct buffer *packed, unsigned char *array,
                            bool back);

@@ -44,7 +44,7 @@ static herr_t convert_strings(hid_t from, hid_t to, H5T_cdata_t *step, size_t co
     if (step->command != H5T_CONV_CONV)
         return 0;
 
-    /* The conversion is in place, so values that grow are taken from the end. */
+    /* The conversion is in place, so values that grow are converted last to first. */
     size_t from_step = stride ? stride : H5Tget_size(from);
     size_t to_step = stride ? stride : H5Tget_size(to);
     for (size_t done = 0; done < count; done++) {
@@ -61,13 +61,14 @@ static unsigned char *pair_labels(hid_t from, hid_t to)
 {
     size_t from_size = H5Tget_size(from), pair_size = from_size + H5Tget_size(to);
     unsigned char *pairs = xcalloc((size_t)H5Tget_nmembers(from), pair_size);
-    for (int i = 0; pairs && i < H5Tget_nmembers(from); i++) {
+    for (int i = 0; i < H5Tget_nmembers(from); i++) {
         AUTO_FREE char *label = type_member_name(from, (unsigned)i);
         unsigned char *pair = pairs + (size_t)i * pair_size;
-        if (H5Tget_member_value(from, (unsigned)i, pair) < 0 ||
-            H5Tenum_valueof(to, label, pair + from_size) < 0) {
+        herr_t in_from = H5Tget_member_value(from, (unsigned)i, pair);
+        herr_t in_to = H5Tenum_valueof(to, label, pair + from_size);
+        if (in_from < 0 || in_to < 0) {
             free(pairs);
-            pairs = NULL;
+            return NULL;
         }
     }
     return pairs;
@@ -136,15 +137,16 @@ bool convert_packed(hid_t from, hid_t to, uint64_t count, struct bytes packed,
     AUTO_FREE void *original = xcalloc(count, from_size);
     AUTO_FREE void *converted = xcalloc(count, size);
     AUTO_FREE void *background = xcalloc(count, size);
-    struct arena pieces = {0};
-    bool ok = packed_decode(from, count, packed, NULL, original, &pieces, &unused);
+    struct arena arena = {0};
+    bool ok = packed_decode(from, count, packed, NULL, original, &arena, &unused);
     memcpy(converted, original, count * from_size);
     AUTO_H5 hid_t asked = type_for_reading(to, from);
-    ok = ok && H5Tconvert(from, asked, count, converted, background, strict_transfer) >= 0;
+    if (ok)
+        ok = H5Tconvert(from, asked, count, converted, background, strict_transfer) >= 0;
     if (ok) {
         ok = packed_encode(to, count, converted, NULL, result, &unused);
-        packed_reclaim(to, count, converted, &pieces);
+        packed_reclaim(to, count, converted, &arena);
     }
-    arena_free(&pieces);
+    arena_free(&arena);
     return ok;
 }

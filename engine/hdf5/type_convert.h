@@ -9,6 +9,6 @@ void convert_start(void);
 /* Transfer properties under which a value that does not fit is an error, not a clipped value. */
 hid_t convert_strictly(void);
 
-/* Converts `count` flat values (flat.h), which hold no references unless the types are equal. */
+/* Converts `count` packed values, which hold no references unless the types are equal. */
 bool convert_packed(hid_t from, hid_t to, uint64_t count, struct bytes packed,
                     struct buffer *result);

@@ -6,28 +6,30 @@
 #include "util/memory.h"
 
 /* What a number type can hold: binary digits without the sign, and exponent bits. */
-struct reach {
+struct capacity {
     size_t digits, exponent_bits;
-    bool negative;
+    bool is_signed;
 };
 
-static struct reach reach_of(hid_t type)
+static struct capacity capacity_of(hid_t type)
 {
     if (H5Tget_class(type) == H5T_INTEGER) {
-        bool negative = H5Tget_sign(type) != H5T_SGN_NONE;
-        return (struct reach){H5Tget_precision(type) - negative, 0, negative};
+        bool is_signed = H5Tget_sign(type) != H5T_SGN_NONE;
+        return (struct capacity){.digits = H5Tget_precision(type) - is_signed,
+                                 .is_signed = is_signed};
     }
     size_t unused, exponent_bits = 0, mantissa_bits = 0;
     H5Tget_fields(type, &unused, &unused, &exponent_bits, &unused, &mantissa_bits);
-    return (struct reach){mantissa_bits + (H5Tget_norm(type) == H5T_NORM_IMPLIED), exponent_bits,
-                          true};
+    return (struct capacity){.digits = mantissa_bits + (H5Tget_norm(type) == H5T_NORM_IMPLIED),
+                             .exponent_bits = exponent_bits,
+                             .is_signed = true};
 }
 
 static bool holds(hid_t wide_type, hid_t narrow_type)
 {
-    struct reach wide = reach_of(wide_type), narrow = reach_of(narrow_type);
+    struct capacity wide = capacity_of(wide_type), narrow = capacity_of(narrow_type);
     return wide.digits >= narrow.digits && wide.exponent_bits >= narrow.exponent_bits &&
-           wide.negative >= narrow.negative;
+           wide.is_signed >= narrow.is_signed;
 }
 
 static hid_t common_number(hid_t a, hid_t b)
@@ -90,9 +92,13 @@ static hid_t common_enum(hid_t a, hid_t b)
 {
     AUTO_H5 hid_t base = common_base(a, b);
     AUTO_H5 hid_t common = H5Tenum_create(base);
-    bool fits = common >= 0 && H5Tget_size(base) <= sizeof(int64_t) &&
-                add_labels(common, base, a) && add_labels(common, base, b);
-    return fits ? H5Tcopy(common) : H5I_INVALID_HID;
+    if (common < 0 || H5Tget_size(base) > sizeof(int64_t))
+        return H5I_INVALID_HID;
+    if (!add_labels(common, base, a))
+        return H5I_INVALID_HID;
+    if (!add_labels(common, base, b))
+        return H5I_INVALID_HID;
+    return H5Tcopy(common);
 }
 
 static hid_t common_array(hid_t a, hid_t b)
@@ -126,8 +132,10 @@ static hid_t common_compound(hid_t a, hid_t b)
         unchanged &= possible && H5Tequal(members[i], in_a) > 0;
     }
     hid_t common = H5I_INVALID_HID;
-    if (possible)
-        common = unchanged ? H5Tcopy(a) : type_with_members(a, members);
+    if (possible && unchanged)
+        common = H5Tcopy(a);
+    else if (possible)
+        common = type_with_members(a, members);
     for (int i = 0; i < count; i++)
         h5_release(&members[i]);
     return common;

@@ -1,5 +1,6 @@
 #include "hdf5/vfd.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -10,7 +11,7 @@
 #include "util/arith.h"
 #include "util/fs.h"
 
-/* Metadata comes in many small reads of nearby bytes. */
+/* The read cache is direct-mapped. */
 #define PAGE_BYTES (16 * KIB)
 enum {
     PAGE_COUNT = 16
@@ -29,26 +30,26 @@ struct vfd_file {
     } * pages; /* NULL in a file that is being written */
 };
 
-static unsigned char token;
-static struct stored_chunk noted;
+static unsigned char marker;
+static struct stored_chunk marked; /* what HDF5 last asked to transfer to or from the marker */
 static int read_failure, write_failure;
 
-static bool note_failure(int *failure)
+static void keep_first_errno(int *failure)
 {
-    *failure = *failure ? *failure : errno;
-    return false;
+    if (!*failure)
+        *failure = errno;
 }
 
 static H5FD_t *open_file(const char *name, unsigned flags, hid_t access, haddr_t max_address)
 {
     (void)access, (void)max_address;
-    bool writing = flags & H5F_ACC_RDWR; /* in a file that we have made already */
+    bool writing = flags & H5F_ACC_RDWR;
     struct stat status;
     int fd = open(name, (writing ? O_RDWR : O_RDONLY) | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0 || fstat(fd, &status) != 0) {
         if (error_code_of_errno(errno) != ERROR_OTHER)
             read_failure = 0; /* this one matters more, to vfd_ran_short */
-        note_failure(&read_failure);
+        keep_first_errno(&read_failure);
         close_descriptor(&fd);
         return NULL;
     }
@@ -67,7 +68,7 @@ static herr_t close_file(H5FD_t *public)
 {
     struct vfd_file *file = (struct vfd_file *)public;
     if (close(file->fd) != 0 && !file->pages)
-        note_failure(&write_failure);
+        keep_first_errno(&write_failure);
     free(file->pages);
     free(file);
     return 0;
@@ -76,8 +77,9 @@ static herr_t close_file(H5FD_t *public)
 static int compare_files(const H5FD_t *left, const H5FD_t *right)
 {
     const struct vfd_file *a = (const struct vfd_file *)left, *b = (const struct vfd_file *)right;
-    return a->device == b->device ? compare_u64(a->inode, b->inode)
-                                  : compare_u64(a->device, b->device);
+    if (a->device != b->device)
+        return compare_u64(a->device, b->device);
+    return compare_u64(a->inode, b->inode);
 }
 
 static herr_t query(const H5FD_t *file, unsigned long *flags)
@@ -119,12 +121,16 @@ static bool read_padded(const struct vfd_file *file, unsigned char *data, size_t
 {
     size_t present = address < file->end_of_file ? min_u64(size, file->end_of_file - address) : 0;
     memset(data + present, 0, size - present);
-    return read_at(file->fd, data, present, address) || note_failure(&read_failure);
+    if (read_at(file->fd, data, present, address))
+        return true;
+    keep_first_errno(&read_failure);
+    return false;
 }
 
 static bool read_through_pages(void *context, unsigned char *data, size_t size, haddr_t address)
 {
     struct vfd_file *file = context;
+    assert(file->pages);
     while (size) {
         struct page *page = &file->pages[address / PAGE_BYTES % PAGE_COUNT];
         size_t skip = address % PAGE_BYTES, length = min_u64(size, PAGE_BYTES - skip);
@@ -174,8 +180,8 @@ static herr_t read_file(H5FD_t *public, H5FD_mem_t kind, hid_t transfer, haddr_t
 {
     (void)transfer;
     struct vfd_file *file = (struct vfd_file *)public;
-    if (data == &token) {
-        noted = (struct stored_chunk){.address = address, .size = (uint32_t)size};
+    if (data == &marker) {
+        marked = (struct stored_chunk){.address = address, .size = (uint32_t)size};
         return size <= UINT32_MAX ? 0 : -1;
     }
     bool ok;
@@ -194,10 +200,10 @@ static herr_t write_file(H5FD_t *public, H5FD_mem_t kind, hid_t transfer, haddr_
 {
     (void)kind, (void)transfer;
     struct vfd_file *file = (struct vfd_file *)public;
-    if (data == &token)
-        noted.address = address;
+    if (data == &marker)
+        marked.address = address;
     else if (write_failure || !write_at(file->fd, data, size, address))
-        note_failure(&write_failure);
+        keep_first_errno(&write_failure);
     else
         file->end_of_file = max_u64(file->end_of_file, address + size);
     return 0;
@@ -208,12 +214,11 @@ static herr_t truncate_file(H5FD_t *public, hid_t transfer, hbool_t closing)
     (void)transfer, (void)closing;
     struct vfd_file *file = (struct vfd_file *)public;
     if (!file->pages && ftruncate(file->fd, (off_t)file->end_of_space) != 0)
-        note_failure(&write_failure);
+        keep_first_errno(&write_failure);
     file->end_of_file = file->end_of_space;
     return 0;
 }
 
-/* It has no lock: locks fail on some parallel file systems, and signature.c spots a writer. */
 static const H5FD_class_t driver = {
 #ifdef H5FD_CLASS_VERSION
     .version = H5FD_CLASS_VERSION,
@@ -267,30 +272,32 @@ bool vfd_place(const struct vfd_file *file, haddr_t address, uint64_t size, uint
 bool vfd_peek(struct vfd_file *file, haddr_t address, void *data, size_t size)
 {
     uint64_t offset;
-    return file->pages && vfd_place(file, address, size, &offset) &&
-           read_through_pages(file, data, size, offset);
+    if (!file->pages || !vfd_place(file, address, size, &offset))
+        return false;
+    return read_through_pages(file, data, size, offset);
 }
 
 bool vfd_locate_chunk(hid_t dataset, const hsize_t *start, struct stored_chunk *chunk)
 {
     uint32_t mask = 0;
-    noted.size = 0;
-    if (H5Dread_chunk(dataset, H5P_DEFAULT, start, &mask, &token) < 0 || noted.size == 0)
+    marked.size = 0;
+    if (H5Dread_chunk(dataset, H5P_DEFAULT, start, &mask, &marker) < 0 || marked.size == 0)
         return false;
-    *chunk = (struct stored_chunk){noted.address, noted.size, mask};
+    *chunk =
+        (struct stored_chunk){.address = marked.address, .size = marked.size, .filter_mask = mask};
     return true;
 }
 
 bool vfd_reserve_chunk(hid_t dataset, const hsize_t *start, struct stored_chunk *chunk)
 {
-    noted.address = 0;
+    marked.address = 0;
     herr_t status =
-        H5Dwrite_chunk(dataset, H5P_DEFAULT, chunk->filter_mask, start, chunk->size, &token);
-    chunk->address = noted.address;
+        H5Dwrite_chunk(dataset, H5P_DEFAULT, chunk->filter_mask, start, chunk->size, &marker);
+    chunk->address = marked.address;
     return status >= 0 && chunk->address != 0;
 }
 
-static int take(int *failure)
+static int take_errno(int *failure)
 {
     int cause = *failure;
     *failure = 0;
@@ -299,7 +306,7 @@ static int take(int *failure)
 
 int vfd_take_read_failure(void)
 {
-    return take(&read_failure);
+    return take_errno(&read_failure);
 }
 
 bool vfd_ran_short(void)
@@ -311,5 +318,5 @@ bool vfd_ran_short(void)
 
 int vfd_take_write_failure(void)
 {
-    return take(&write_failure);
+    return take_errno(&write_failure);
 }

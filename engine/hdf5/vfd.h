@@ -1,7 +1,31 @@
 /*
- * The file driver through which HDF5 reaches every file. It is plain POSIX, with one trick: a chunk
- * that is read into, or written from, a token buffer is not transferred; its place in the file is
- * noted instead. So HDF5 keeps the index, and any thread or rank moves the bytes.
+ * The virtual file driver (VFD) through which HDF5 reads the inputs and writes the output, except
+ * while -c writes with MPI-IO. Like HDF5's default driver it is pread and pwrite on one descriptor.
+ * It differs in five ways.
+ *
+ * It lets others move the chunks. HDF5 runs on one thread, and only the root rank has the output
+ * open in it, so HDF5 should keep the chunk index and nothing more. No call of HDF5 does only that,
+ * so vfd_reserve_chunk calls H5Dwrite_chunk with a marker in place of a buffer. HDF5 allocates the
+ * space, updates the index and hands the marker to the driver, which knows it by its address,
+ * records the offset, and writes nothing. Any thread of any rank can then pwrite the chunk there.
+ * vfd_locate_chunk does the same with H5Dread_chunk.
+ *
+ * It caches small reads, in a file that is open for reading. Metadata comes in many small reads of
+ * nearby bytes, and on a parallel file system each could be a round trip. Our own parsers of the
+ * format read through the same cache.
+ *
+ * It checks each heap that HDF5 reads from such a file, and fails the read if the heap would make
+ * HDF5 loop (heap_check.h).
+ *
+ * It hides failed writes from HDF5, which could not close the file after one. The first errno is
+ * kept and later writes are dropped, so a writer must call vfd_take_write_failure, also after
+ * H5Fclose, before it trusts the file.
+ *
+ * It takes no locks, since those fail on some parallel file systems. file_signature.h tells
+ * whether an input is still being written.
+ *
+ * The driver never creates a file: one that is opened for writing must exist. As with HDF5 itself,
+ * only the main thread may call it.
  */
 #pragma once
 
@@ -10,23 +34,27 @@
 #include <stdint.h>
 
 struct stored_chunk {
-    uint64_t address;
+    uint64_t address; /* from the start of the file, user block included */
     uint32_t size, filter_mask;
 };
 
-/* New file access properties. */
+/* A new file access property list that selects this driver. */
 hid_t vfd_access(void);
 
 int vfd_descriptor(hid_t file);
 
-/* The driver's side of a file, for those who read HDF5's structures themselves. */
+/* The driver's state of an open file, for our parsers. */
 struct vfd_file *vfd_file_of(hid_t file);
+
+/* The parsers of headers and B-trees need addresses and lengths of this, the default, width. */
 enum {
-    ADDRESS_BYTES = 8 /* and of lengths, in any file that they understand */
+    ADDRESS_BYTES = 8
 };
 
-/* Where in the file HDF5's `address` is, and what is there. False if not all of `size` is. */
+/* The offset in the file of HDF5's `address`, which leaves out a user block. False past the end. */
 bool vfd_place(const struct vfd_file *file, haddr_t address, uint64_t size, uint64_t *offset);
+
+/* Reads at HDF5's `address`. False past the end, or in a file that is open for writing. */
 bool vfd_peek(struct vfd_file *file, haddr_t address, void *data, size_t size);
 
 /* False if the chunk was never written, or the index cannot be read. */
@@ -35,10 +63,7 @@ bool vfd_locate_chunk(hid_t dataset, const hsize_t *start, struct stored_chunk *
 /* Enters a chunk of this size and mask in the index, and sets its address. */
 bool vfd_reserve_chunk(hid_t dataset, const hsize_t *start, struct stored_chunk *chunk);
 
-/*
- * The errno of the first failure since the last call, or 0. HDF5 cannot close a file once a write
- * has failed, so it is never told; whoever writes must ask here.
- */
+/* The errno of the first failure since the last call, or 0. */
 int vfd_take_read_failure(void);
 int vfd_take_write_failure(void);
 
