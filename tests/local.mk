@@ -170,6 +170,7 @@ check-scale: all tests/env tests/scale/traffic.la
 # libFuzzer comes with clang, so these are built apart from the rest, straight from the sources.
 FUZZ_CC = clang
 FUZZ_SECONDS = 5
+FUZZ_SEED = 1
 FUZZ_FLAGS = -std=c11 -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 text_fuzzers = tests/fuzz/config.fuzzer tests/fuzz/options.fuzzer tests/fuzz/pattern.fuzzer \
 	tests/fuzz/request.fuzzer tests/fuzz/rules.fuzzer
@@ -206,11 +207,11 @@ fuzz: $(fuzzers) tests/env tests/unit/chunk_btree$(EXEEXT) tests/unit/heap_check
 		$(MKDIR_P) $$corpus; \
 		case ' $(format_fuzzers) ' in *" $$fuzzer "*) \
 			seeds= max_len=16384; \
-			FUZZ_SEEDS=$$corpus tests/unit/$$name >$$fuzzer.log || { cat $$fuzzer.log; exit 1; } ;; \
+			FUZZ_CORPUS=$$corpus tests/unit/$$name >$$fuzzer.log || { cat $$fuzzer.log; exit 1; } ;; \
 		esac; \
 		test $$name != rules || seeds=$(srcdir)/etc/rules; \
-		./$$fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=10 -max_len=$$max_len \
-			-artifact_prefix=$$fuzzer- $$corpus $$seeds >$$fuzzer.log 2>&1 || \
+		./$$fuzzer -seed=$(FUZZ_SEED) -max_total_time=$(FUZZ_SECONDS) -timeout=10 \
+			-max_len=$$max_len -artifact_prefix=$$fuzzer- $$corpus $$seeds >$$fuzzer.log 2>&1 || \
 			{ tail -n 60 $$fuzzer.log; exit 1; }; \
 		echo "$$name: $$(tail -n 1 $$fuzzer.log)"; \
 	done

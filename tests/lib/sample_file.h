@@ -27,23 +27,30 @@ static inline void sample_remove(void)
     unlink(sample.path);
 }
 
-/* Damage that gets past our checks makes HDF5 loop or allocate for ever. That must fail the test.
+/*
+ * Damage that gets past our checks makes HDF5 loop or allocate for ever. A timer looks for that,
+ * since a limit on the address space cannot be used with ASan.
  */
 static inline void sample_stop_runaway(int signal_number)
 {
     (void)signal_number;
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
-    if ((size_t)usage.ru_maxrss * KIB > 1024 * MIB || usage.ru_utime.tv_sec > 60)
-        abort();
+    if ((size_t)usage.ru_maxrss * KIB < 1024 * MIB && usage.ru_utime.tv_sec < 30)
+        return;
+    static const char message[] = "Bail out! the test ran away with memory or time\n";
+    ssize_t ignored = write(STDOUT_FILENO, message, sizeof message - 1);
+    (void)ignored;
+    sample_remove();
+    _exit(EXIT_FAILURE);
 }
 
 static inline void sample_start(void)
 {
     struct timeval period = {.tv_usec = 50000};
     struct sigaction action = {.sa_handler = sample_stop_runaway, .sa_flags = SA_RESTART};
-    sigaction(SIGVTALRM, &action, NULL);
-    setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_interval = period, .it_value = period}, NULL);
+    sigaction(SIGPROF, &action, NULL);
+    setitimer(ITIMER_PROF, &(struct itimerval){.it_interval = period, .it_value = period}, NULL);
     h5_start();
     sample.fd = mkstemp(sample.path);
     assert(sample.fd >= 0);
@@ -108,11 +115,11 @@ static inline void sample_restore(void)
     assert(is_written);
 }
 
-/* Leaves this range of the file in the folder $FUZZ_SEEDS, which `make fuzz` sets. */
+/* Leaves this range of the file in the folder $FUZZ_CORPUS, which `make fuzz` sets. */
 static inline void sample_save_seed(size_t offset, size_t size)
 {
     static unsigned count;
-    const char *folder = getenv("FUZZ_SEEDS");
+    const char *folder = getenv("FUZZ_CORPUS");
     if (!folder)
         return;
     AUTO_FREE char *path = text_format("%s/seed-%u", folder, count++);
