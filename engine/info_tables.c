@@ -4,8 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "hdf5/library.h"
-#include "read/input_file.h"
+#include "read/dataset_reader.h"
 #include "table.h"
 #include "util/arith.h"
 #include "util/log.h"
@@ -68,19 +67,17 @@ static void add_sizes(strings *cells, const struct entry *entry, const struct ob
 bool info_tables_sizes(const struct input *file, const struct catalog *catalog, struct error *error)
 {
     AUTO_STRINGS strings cells = {0};
-    struct input_file source = {.input = file};
-    bool ok = input_file_open(&source, false, error);
+    struct reader *reader = reader_for_file(file, 1);
+    bool ok = true;
     vec_each (entry, &catalog->entries) {
         const struct object_info *info = variant_info(catalog, entry->variants);
         if (!ok || info->fields.kind != KIND_DATASET || info->problem)
             continue;
-        AUTO_H5 hid_t dataset = H5Dopen2(source.file, entry->path, H5P_DEFAULT);
-        ok = dataset >= 0 || fail(error, "%s: %s cannot be read (%s), so the file is damaged",
-                                  file->label, entry->path, h5_reason());
+        ok = reader_open(reader, 0, entry->path, error) != NULL;
         if (ok)
-            add_sizes(&cells, entry, info, H5Dget_storage_size(dataset));
+            add_sizes(&cells, entry, info, reader_stored_bytes(reader));
     }
-    input_file_close(&source);
+    reader_free(reader);
     if (ok)
         print_paragraph(size_columns, COUNT_OF(size_columns), &cells);
     return ok;

@@ -59,11 +59,17 @@ read_sources = \
 	engine/read/catalog.c engine/read/catalog.h \
 	engine/read/catalog_file.c engine/read/catalog_file.h \
 	engine/read/dataset_reader.c engine/read/dataset_reader.h \
+	engine/read/description.c engine/read/description.h \
 	engine/read/external_data.c engine/read/external_data.h \
+	engine/read/hdf5_catalog.c engine/read/hdf5_catalog.h \
+	engine/read/hdf5_file.c engine/read/hdf5_file.h \
+	engine/read/hdf5_format.c \
 	engine/read/header_cache.c engine/read/header_cache.h \
 	engine/read/input_file.c engine/read/input_file.h \
+	engine/read/input_format.h \
 	engine/read/inspect.c engine/read/inspect.h \
 	engine/read/object_info.c engine/read/object_info.h \
+	engine/read/read_queue.c engine/read/read_queue.h \
 	engine/read/reference_read.c engine/read/reference_read.h \
 	engine/read/rule_match.c engine/read/rule_match.h \
 	engine/read/size_limits.h \

@@ -78,9 +78,9 @@ bool output_sum_written(struct output *output, const struct object_layout *objec
     AUTO_BUFFER struct buffer packed = {0};
     if (object->has_pointers) {
         AUTO_H5 hid_t type = type_decode(object->type);
-        output->self.file = output->file;
+        output->self.id = output->file;
         struct references references = references_in(
-            &(struct reference_reader){.source = &output->self, .holder = output->file});
+            &(struct reference_reader){.file = &output->self, .holder = output->file});
         if (!packed_encode(type, box_volume(box), values, &references, &packed, error))
             return false;
         bytes = buffer_bytes(&packed);

@@ -7,7 +7,7 @@
 #include "layout/layout.h"
 #include "move/dataset_checksum.h"
 #include "move/write_behind.h"
-#include "read/input_file.h"
+#include "read/hdf5_file.h"
 
 enum {
     OPEN_INDEXES = 256
@@ -28,7 +28,7 @@ struct output {
     uint64_t stripe_size;
     struct write_behind write_behind;
 
-    struct input_file self; /* this file, to name what its references point at */
+    struct hdf5_file self; /* this file, to name what its references point at */
     struct open_object current, indexes[OPEN_INDEXES];
 };
 

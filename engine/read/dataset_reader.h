@@ -1,12 +1,14 @@
 /*
- * Reads boxes of datasets. Where it can, it has HDF5 only locate the stored bytes, and puts off
- * reading and decoding them until reader_finish, which does many at once on all threads.
+ * Reads boxes of datasets. Where it can, it has the input's format only locate the stored bytes,
+ * and puts off reading and decoding them until reader_finish, which does many at once on all
+ * threads.
  */
 #pragma once
 
 #include "codec/filters.h"
 #include "hdf5/vfd.h"
-#include "read/inspect.h"
+#include "read/description.h"
+#include "read/input_file.h"
 
 struct reader;
 
@@ -21,6 +23,16 @@ void reader_free(struct reader *reader);
 /* Makes this the dataset that the calls below work on. Returns NULL on failure. */
 const struct description *reader_open(struct reader *reader, uint32_t input, const char *path,
                                       struct error *error);
+
+/*
+ * The same before the scan has vouched for the input. A dataset that cannot be opened is no
+ * failure, and `*found` is NULL. One that has a `problem` must not be read.
+ */
+bool reader_probe(struct reader *reader, uint32_t input, const char *path, bool allow_unclosed,
+                  const struct description **found, struct error *error);
+
+/* How much of its file the dataset's values take. */
+uint64_t reader_stored_bytes(struct reader *reader);
 
 /* Fills `values` with a box, in a type of fixed size, by the time that reader_finish returns. */
 bool reader_read(struct reader *reader, const struct box *box, struct bytes type, void *values,
@@ -43,6 +55,7 @@ void reader_read_stored(struct reader *reader, const struct stored_chunk *chunk,
 /* After a failure, call it too: pending reads are then forgotten. */
 bool reader_finish(struct reader *reader, bool ok, struct error *error);
 
+/* The state of reader_for_each_box. */
 struct box_cursor {
     struct box box;
     uint64_t index; /* of `box`, from 0 */

@@ -3,6 +3,8 @@
 #include <limits.h>
 #include <string.h>
 
+#include "hdf5/box.h"
+#include "hdf5/datatype.h"
 #include "hdf5/vfd.h"
 #include "util/arith.h"
 #include "util/fs.h"

@@ -1,13 +1,14 @@
 /*
- * Remembers what HDF5 said of datasets by their headers. Most have a twin, in the next column or
- * the next input, which then need not be opened. Like HDF5, it is for the main thread alone.
+ * Remembers the descriptions of datasets by their object headers. Most datasets have the header of
+ * another, in the next column or the next input, and HDF5 then need not open them. Like HDF5, it is
+ * for the main thread alone.
  */
 #pragma once
 
 #include "hdf5/object_header.h"
-#include "read/inspect.h"
+#include "read/description.h"
 
-/* Takes note of a description that has had describe_array and describe_storage, and no more. */
+/* Adds a description that has had inspect_array and inspect_storage, and no more. */
 void header_cache_add(const struct object_header *header, const struct description *description);
 
 /* Does the work of those two on a description that was just reset, if it can. */

@@ -13,26 +13,7 @@ enum {
     MAX_FILTER_VALUES = 256
 };
 
-void description_reset(struct description *description, const struct object_info *info)
-{
-    arena_free(&description->texts);
-    description->info = *info;
-    description->rows = 0;
-    description->is_contiguous = false;
-    description->filters.size = description->fill.size = 0;
-    description->scales.size = description->value.size = 0;
-}
-
-void description_free(struct description *description)
-{
-    buffer_free(&description->type);
-    buffer_free(&description->filters);
-    buffer_free(&description->fill);
-    buffer_free(&description->scales);
-    buffer_free(&description->value);
-    arena_free(&description->texts);
-}
-
+/* Keeps the first. Returns true, since the file could be read. */
 static bool note_problem(struct description *description, char *problem)
 {
     arena_adopt(&description->texts, problem);
@@ -45,7 +26,7 @@ static bool is_attribute(const struct description *description)
     return description->info.fields.kind == KIND_ATTRIBUTE;
 }
 
-static bool describe_type(struct description *description, struct input_file *source, hid_t type)
+static bool describe_type(struct description *description, struct hdf5_file *file, hid_t type)
 {
     struct object_info *info = &description->info;
     size_t size = H5Tget_size(type);
@@ -67,23 +48,29 @@ static bool describe_type(struct description *description, struct input_file *so
 #endif
     bool is_committed = H5Tcommitted(type) > 0;
     if (is_committed && info->fields.kind != KIND_TYPE)
-        info->type_path = arena_adopt(&description->texts, input_file_name_of(source, type));
+        info->type_path = arena_adopt(&description->texts, hdf5_file_name_of(file, type));
     AUTO_H5 hid_t transient = is_committed ? H5Tcopy(type) : H5I_INVALID_HID;
     type_encode(is_committed ? transient : type, &description->type);
     info->type = buffer_bytes(&description->type);
     return info->type.size > 0;
 }
 
-bool describe_array(struct description *description, struct input_file *source, hid_t array)
+bool inspect_array(struct description *description, struct hdf5_file *file, hid_t array)
 {
     struct object_info *info = &description->info;
     if (info->fields.kind == KIND_TYPE)
-        return describe_type(description, source, array);
-    AUTO_H5 hid_t type = is_attribute(description) ? H5Aget_type(array) : H5Dget_type(array);
-    AUTO_H5 hid_t space = is_attribute(description) ? H5Aget_space(array) : H5Dget_space(array);
+        return describe_type(description, file, array);
+    AUTO_H5 hid_t type = H5I_INVALID_HID, space = H5I_INVALID_HID;
+    if (is_attribute(description)) {
+        type = H5Aget_type(array);
+        space = H5Aget_space(array);
+    } else {
+        type = H5Dget_type(array);
+        space = H5Dget_space(array);
+    }
     hsize_t most[MAX_RANK];
     int rank = H5Sget_simple_extent_dims(space, description->dims, most);
-    if (rank < 0 || !describe_type(description, source, type))
+    if (rank < 0 || !describe_type(description, file, type))
         return false;
     if (rank == 0 && H5Sget_simple_extent_type(space) == H5S_NULL)
         rank = NULL_SPACE;
@@ -101,7 +88,7 @@ bool describe_array(struct description *description, struct input_file *source, 
                 description,
                 xstrdup("it is larger than its own maximum, so it is damaged; write it again"));
     }
-    if (bytes > (is_attribute(description) ? 4 * source->input->id.size : MAX_DATASET_BYTES))
+    if (bytes > (is_attribute(description) ? 4 * file->owner->input->id.size : MAX_DATASET_BYTES))
         note_problem(description,
                      text_format("it claims to hold %s, which is beyond the limit; write it again",
                                  label_bytes(bytes).text));
@@ -119,10 +106,12 @@ static bool describe_filters(struct description *description, hid_t creation)
         if (id < 0 || value_count > COUNT_OF(values))
             return false;
         /* The built-in filters have a name in some versions of the format only. */
-        put_filter(&description->filters,
-                   &(struct filter){(uint64_t)id, flags,
-                                    id < H5Z_FILTER_RESERVED && id != H5Z_FILTER_SZIP ? NULL : name,
-                                    value_count, values});
+        bool is_builtin = id < H5Z_FILTER_RESERVED && id != H5Z_FILTER_SZIP;
+        put_filter(&description->filters, &(struct filter){.id = (uint64_t)id,
+                                                           .flags = flags,
+                                                           .name = is_builtin ? NULL : name,
+                                                           .value_count = value_count,
+                                                           .values = values});
     }
     description->info.filters = buffer_bytes(&description->filters);
     return true;
@@ -148,19 +137,19 @@ static bool describe_chunks(struct description *description, hid_t creation)
     return describe_filters(description, creation);
 }
 
-/* Turns values that HDF5 has just read into their flat form. */
-static bool pack_values(struct description *description, struct input_file *source, hid_t holder,
+/* Turns values that HDF5 has just read into packed values. */
+static void pack_values(struct description *description, struct hdf5_file *file, hid_t holder,
                         hid_t type, uint64_t count, void *values, struct buffer *packed)
 {
     struct error error;
-    struct references references = references_in(&(struct reference_reader){source, holder});
+    struct references references =
+        references_in(&(struct reference_reader){.file = file, .holder = holder});
     if (!packed_encode(type, count, values, &references, packed, &error))
         note_problem(description, xstrdup(error.text));
     packed_reclaim(type, count, values, NULL);
-    return true;
 }
 
-static bool describe_fill(struct description *description, struct input_file *source, hid_t dataset,
+static bool describe_fill(struct description *description, struct hdf5_file *file, hid_t dataset,
                           hid_t creation)
 {
     H5D_fill_value_t status;
@@ -174,12 +163,12 @@ static bool describe_fill(struct description *description, struct input_file *so
         return true; /* its target may not exist yet when the dataset is made */
     if (H5Pget_fill_value(creation, type, value) < 0)
         return false;
-    pack_values(description, source, dataset, type, 1, value, &description->fill);
+    pack_values(description, file, dataset, type, 1, value, &description->fill);
     description->info.fill = buffer_bytes(&description->fill);
     return true;
 }
 
-bool describe_storage(struct description *description, struct input_file *source, hid_t dataset)
+bool inspect_storage(struct description *description, struct hdf5_file *file, hid_t dataset)
 {
     if (description->info.problem)
         return true;
@@ -188,16 +177,17 @@ bool describe_storage(struct description *description, struct input_file *source
     struct error error;
     if (layout == H5D_CHUNKED && !describe_chunks(description, creation))
         return false;
-    if (layout != H5D_CHUNKED && !external_data_check(source, dataset, creation, &error))
+    if (layout != H5D_CHUNKED && !external_data_check(file->owner, dataset, creation, &error))
         return note_problem(description, xstrdup(error.text));
     description->is_contiguous = layout == H5D_CONTIGUOUS && H5Pget_external_count(creation) == 0 &&
                                  !description->info.linked_from;
-    return H5Pget_attr_creation_order(creation, &description->info.fields.attribute_order) >= 0 &&
-           describe_fill(description, source, dataset, creation);
+    if (H5Pget_attr_creation_order(creation, &description->info.fields.attribute_order) < 0)
+        return false;
+    return describe_fill(description, file, dataset, creation);
 }
 
-bool describe_value(struct description *description, struct input_file *source, hid_t array,
-                    hid_t holder)
+bool inspect_value(struct description *description, struct hdf5_file *file, hid_t array,
+                   hid_t holder)
 {
     struct object_info *info = &description->info;
     uint64_t count = shape_volume(info->fields.rank, info->dims);
@@ -205,17 +195,20 @@ bool describe_value(struct description *description, struct input_file *source, 
         return true;
     AUTO_H5 hid_t type = type_decode(info->type);
     AUTO_FREE void *values = xcalloc(count, info->fields.element_size);
-    if ((is_attribute(description)
-             ? H5Aread(array, type, values)
-             : H5Dread(array, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values)) < 0)
+    herr_t status;
+    if (is_attribute(description))
+        status = H5Aread(array, type, values);
+    else
+        status = H5Dread(array, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values);
+    if (status < 0)
         return false;
-    pack_values(description, source, holder, type, count, values, &description->value);
+    pack_values(description, file, holder, type, count, values, &description->value);
     info->value = buffer_bytes(&description->value);
     return true;
 }
 
-bool describe_scales(struct description *description, struct input_file *source, hid_t attribute,
-                     hid_t holder)
+bool inspect_scales(struct description *description, struct hdf5_file *file, hid_t attribute,
+                    hid_t holder)
 {
     int rank = description->info.fields.rank;
     AUTO_H5 hid_t type = H5Tvlen_create(H5T_STD_REF_OBJ), space = H5Aget_space(attribute);
@@ -226,7 +219,7 @@ bool describe_scales(struct description *description, struct input_file *source,
     for (int axis = 0; axis < rank; axis++) {
         for (size_t i = 0; i < lists[axis].len; i++) {
             AUTO_FREE char *path =
-                input_file_name_at(source, holder, ((hobj_ref_t *)lists[axis].p)[i]);
+                hdf5_file_name_at(file, holder, ((hobj_ref_t *)lists[axis].p)[i]);
             if (path) { /* a scale that was deleted leaves its reference behind */
                 put_u64(&description->scales, (uint64_t)axis);
                 put_string(&description->scales, path);
@@ -238,7 +231,7 @@ bool describe_scales(struct description *description, struct input_file *source,
     return true;
 }
 
-bool describe_object(struct description *description, hid_t object)
+bool inspect_object(struct description *description, hid_t object)
 {
     struct object_info *info = &description->info;
     ssize_t length = H5Oget_comment(object, NULL, 0);
@@ -247,9 +240,10 @@ bool describe_object(struct description *description, hid_t object)
         length = H5Oget_comment(object, comment, (size_t)length + 1);
         info->comment = comment;
     }
-    if (info->fields.kind != KIND_GROUP)
+    if (length < 0 || info->fields.kind != KIND_GROUP)
         return length >= 0;
     AUTO_H5 hid_t creation = H5Gget_create_plist(object);
-    return length >= 0 && H5Pget_link_creation_order(creation, &info->fields.link_order) >= 0 &&
-           H5Pget_attr_creation_order(creation, &info->fields.attribute_order) >= 0;
+    if (H5Pget_link_creation_order(creation, &info->fields.link_order) < 0)
+        return false;
+    return H5Pget_attr_creation_order(creation, &info->fields.attribute_order) >= 0;
 }

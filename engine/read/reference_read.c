@@ -39,14 +39,14 @@ static bool name_reference(void *context, H5R_type_t kind, const void *reference
     bool is_region = kind == H5R_DATASET_REGION;
     AUTO_H5 hid_t dataset =
         is_region ? H5Rdereference2(reader->holder, H5P_DEFAULT, kind, reference) : 0;
-    AUTO_FREE char *path = is_region ? input_file_name_of(reader->source, dataset)
-                                     : input_file_name_at(reader->source, reader->holder, address);
+    AUTO_FREE char *path = is_region ? hdf5_file_name_of(reader->file, dataset)
+                                     : hdf5_file_name_at(reader->file, reader->holder, address);
     if (!path)
         return fail(error, "a reference in it points at an object that has no name; mend that");
     put_string(name, path);
     if (!is_region)
         return true;
-    put_u64(name, reader->source->number);
+    put_u64(name, reader->file->owner ? reader->file->owner->number : 0);
     AUTO_H5 hid_t space = H5Rget_region(reader->holder, kind, reference);
     return put_selection(name, space) ||
            fail(error, "a region in it cannot be read (%s)", h5_reason());

@@ -5,17 +5,16 @@
 #pragma once
 
 #include "hdf5/packed_values.h"
-
-#include "read/input_file.h"
+#include "read/hdf5_file.h"
 
 enum region_shape {
     SELECT_POINTS,
     SELECT_BOXES /* each as its first and its last corner */
 };
 
-/* For the references that `holder`, an object of `source`, contains. */
+/* For the references that `holder`, an object of `file`, contains. */
 struct reference_reader {
-    struct input_file *source;
+    struct hdf5_file *file;
     hid_t holder;
 };
 struct references references_in(struct reference_reader *reader);

@@ -12,12 +12,11 @@
 
 struct traversal {
     struct object_names *names;
-    const struct visitor *visitor;
+    const struct traverse_visitor *visitor;
     struct error *error;
     unsigned long own_file;
 };
 
-/* Where the walk is. */
 struct object_location {
     const char *path, *linked_from;
     unsigned long file_number;
@@ -31,21 +30,21 @@ struct link {
 };
 typedef VEC(struct link) link_list;
 
-const char *object_name(const struct object_names *names, unsigned long file_number,
-                        haddr_t address)
+const char *object_names_find(const struct object_names *names, unsigned long file_number,
+                              haddr_t address)
 {
     const uint64_t key[] = {file_number, address};
-    uint32_t id = id_table_find(&names->places, key, sizeof key);
+    uint32_t id = id_table_find(&names->addresses, key, sizeof key);
     return id == NOT_FOUND ? NULL : names->paths.at[id];
 }
 
 void object_names_free(struct object_names *names)
 {
-    vec_each (object, &names->borrowed)
+    vec_each (object, &names->linked)
         h5_release(object);
-    free(names->borrowed.at);
+    free(names->linked.at);
     strings_free(&names->paths);
-    id_table_free(&names->places);
+    id_table_free(&names->addresses);
     *names = (struct object_names){0};
 }
 
@@ -64,23 +63,23 @@ static bool unreadable(const struct traversal *walk, const char *path)
 static bool visit(const struct traversal *walk, const char *path, hid_t object,
                   struct object_info *info)
 {
-    const struct visitor *visitor = walk->visitor;
+    const struct traverse_visitor *visitor = walk->visitor;
     return !visitor || visitor->visit(visitor->context, path, object, info, walk->error);
 }
 
-static bool is_cached(const struct traversal *walk, const struct object_location *place,
+static bool is_cached(const struct traversal *walk, const struct object_location *location,
                       const struct object_info *info)
 {
-    const struct visitor *visitor = walk->visitor;
-    haddr_t address = place->file_number == walk->own_file ? place->address : HADDR_UNDEF;
-    return visitor && visitor->try_cache(visitor->context, place->path, address, info);
+    const struct traverse_visitor *visitor = walk->visitor;
+    haddr_t address = location->file_number == walk->own_file ? location->address : HADDR_UNDEF;
+    return visitor && visitor->try_cache(visitor->context, location->path, address, info);
 }
 
 static herr_t collect(hid_t group, const char *name, const H5L_info_t *h5_info, void *context)
 {
     (void)group;
     link_list *links = context;
-    vec_append(links, (struct link){xstrdup(name), *h5_info});
+    vec_append(links, (struct link){.name = xstrdup(name), .h5_info = *h5_info});
     return links->count > MAX_OBJECTS ? 1 : 0;
 }
 
@@ -95,75 +94,76 @@ static int compare_links(const void *left, const void *right)
 static bool walk_link(struct traversal *walk, hid_t group, const struct object_location *in,
                       const struct link *link);
 
-static bool walk_group(struct traversal *walk, hid_t group, const struct object_location *place)
+static bool walk_group(struct traversal *walk, hid_t group, const struct object_location *location)
 {
-    if (place->depth > MAX_GROUP_DEPTH)
+    if (location->depth > MAX_GROUP_DEPTH)
         return fail(walk->error,
                     "groups nest deeper than the limit of %d, from %.64s on; flatten them",
-                    MAX_GROUP_DEPTH, place->path);
+                    MAX_GROUP_DEPTH, location->path);
     AUTO_VEC link_list links = {0};
     bool ok = H5Literate(group, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, collect, &links) >= 0 ||
-              unreadable(walk, place->path);
+              unreadable(walk, location->path);
     if (links.count + walk->names->paths.count > MAX_OBJECTS)
         ok = fail(walk->error, "it holds more than the limit of %d objects; split it", MAX_OBJECTS);
     vec_sort(&links, compare_links);
     vec_each (link, &links) {
-        ok = ok && walk_link(walk, group, place, link);
+        ok = ok && walk_link(walk, group, location, link);
         free(link->name);
     }
     return ok;
 }
 
 /* `near` is any object of the same file. */
-static bool walk_object(struct traversal *walk, hid_t near, const struct object_location *place,
+static bool walk_object(struct traversal *walk, hid_t near, const struct object_location *location,
                         struct object_info *info)
 {
     info->link_file = NULL;
-    info->link_target = object_name(walk->names, place->file_number, place->address);
+    info->link_target = object_names_find(walk->names, location->file_number, location->address);
     if (info->link_target) {
         info->fields.kind = KIND_HARD_LINK;
-        return visit(walk, place->path, H5I_INVALID_HID, info);
+        return visit(walk, location->path, H5I_INVALID_HID, info);
     }
-    const uint64_t key[] = {place->file_number, place->address};
-    id_table_add(&walk->names->places, key, sizeof key);
-    vec_append(&walk->names->paths, xstrdup(place->path));
-    if (is_cached(walk, place, info))
+    const uint64_t key[] = {location->file_number, location->address};
+    id_table_add(&walk->names->addresses, key, sizeof key);
+    vec_append(&walk->names->paths, xstrdup(location->path));
+    if (is_cached(walk, location, info))
         return true;
 
-    AUTO_H5 hid_t object = H5Oopen_by_addr(near, place->address);
+    AUTO_H5 hid_t object = H5Oopen_by_addr(near, location->address);
     if (object < 0)
-        return unreadable(walk, place->path);
+        return unreadable(walk, location->path);
     H5I_type_t type = H5Iget_type(object);
     info->fields.kind = type == H5I_GROUP     ? KIND_GROUP
                         : type == H5I_DATASET ? KIND_DATASET
                                               : KIND_TYPE;
-    info->linked_from = place->linked_from;
-    return visit(walk, place->path, object, info) &&
-           (type != H5I_GROUP || walk_group(walk, object, place));
+    info->linked_from = location->linked_from;
+    if (!visit(walk, location->path, object, info))
+        return false;
+    return type != H5I_GROUP || walk_group(walk, object, location);
 }
 
 /* The output must not depend on other files, so what the link leads to is taken in. */
-static bool walk_outside(struct traversal *walk, hid_t group, const char *name,
-                         struct object_location place, struct object_info *info)
+static bool walk_external(struct traversal *walk, hid_t group, const char *name,
+                          struct object_location location, struct object_info *info)
 {
     H5O_info_t h5_info;
     hid_t object = H5Oopen(group, name, H5P_DEFAULT);
     if (vfd_ran_short() && walk->visitor)
-        return unreadable(walk, place.path);
+        return unreadable(walk, location.path);
     if (object < 0)
-        return visit(walk, place.path, object, info);
-    vec_append(&walk->names->borrowed, object);
+        return visit(walk, location.path, object, info);
+    vec_append(&walk->names->linked, object);
 
     char file[PATH_MAX] = "", real[PATH_MAX];
     if (H5Oget_info2(object, &h5_info, H5O_INFO_BASIC) < 0 ||
         H5Fget_name(object, file, sizeof file) < 0)
-        return unreadable(walk, place.path);
+        return unreadable(walk, location.path);
     AUTO_FREE char *origin =
         text_format("%s:%s", realpath(file, real) ? real : file, info->link_target);
-    place.linked_from = h5_info.fileno == walk->own_file ? NULL : origin;
-    place.file_number = h5_info.fileno;
-    place.address = h5_info.addr;
-    return walk_object(walk, object, &place, info);
+    location.linked_from = h5_info.fileno == walk->own_file ? NULL : origin;
+    location.file_number = h5_info.fileno;
+    location.address = h5_info.addr;
+    return walk_object(walk, object, &location, info);
 }
 
 static bool walk_link(struct traversal *walk, hid_t group, const struct object_location *in,
@@ -171,14 +171,18 @@ static bool walk_link(struct traversal *walk, hid_t group, const struct object_l
 {
     AUTO_FREE char *path = path_join(in->path, link->name);
     AUTO_FREE char *origin = in->linked_from ? path_join(in->linked_from, link->name) : NULL;
-    struct object_location place = {path, origin, in->file_number, link->h5_info.u.address,
-                                    in->depth + 1};
-    struct object_info info = {.fields = {KIND_SOFT_LINK, link->h5_info.cset == H5T_CSET_UTF8}};
+    struct object_location location = {.path = path,
+                                       .linked_from = origin,
+                                       .file_number = in->file_number,
+                                       .address = link->h5_info.u.address,
+                                       .depth = in->depth + 1};
+    struct object_info info = {
+        .fields = {.kind = KIND_SOFT_LINK, .name_is_utf8 = link->h5_info.cset == H5T_CSET_UTF8}};
     if (strchr(link->name, '/') || !*link->name)
         return fail(walk->error, "%s holds the impossible name '%s', so the file is damaged",
                     in->path, link->name);
     if (link->h5_info.type == H5L_TYPE_HARD)
-        return walk_object(walk, group, &place, &info);
+        return walk_object(walk, group, &location, &info);
 
     size_t size = min_u64(link->h5_info.u.val_size, MIB);
     AUTO_FREE char *value = xcalloc(size + 1, 1);
@@ -196,17 +200,18 @@ static bool walk_link(struct traversal *walk, hid_t group, const struct object_l
     info.fields.kind = KIND_OUTSIDE_LINK;
     if (H5Lunpack_elink_val(value, size, &flags, &info.link_file, &info.link_target) < 0)
         return unreadable(walk, path);
-    return walk_outside(walk, group, link->name, place, &info);
+    return walk_external(walk, group, link->name, location, &info);
 }
 
-bool traverse_file(hid_t file, struct object_names *names, const struct visitor *visitor,
+bool traverse_file(hid_t file, struct object_names *names, const struct traverse_visitor *visitor,
                    struct error *error)
 {
-    struct traversal walk = {names, visitor, error, 0};
+    struct traversal walk = {.names = names, .visitor = visitor, .error = error};
     H5O_info_t root;
     if (H5Oget_info2(file, &root, H5O_INFO_BASIC) < 0)
         return unreadable(&walk, "/");
     walk.own_file = root.fileno;
-    return walk_object(&walk, file, &(struct object_location){"/", NULL, root.fileno, root.addr, 0},
-                       &(struct object_info){0});
+    struct object_location location = {
+        .path = "/", .file_number = root.fileno, .address = root.addr};
+    return walk_object(&walk, file, &location, &(struct object_info){0});
 }

@@ -1,20 +1,21 @@
-/* Visits every name in a file once: parents first, and siblings in the order of their creation. */
+/* Visits every name in an HDF5 file once: parents first, and siblings in the order of their
+ * creation. */
 #pragma once
 
 #include "read/object_info.h"
 #include "util/id_table.h"
 
-/* The first path of each object that a walk has met. Starts as zeros. */
+/* The first path of each object that a traversal has met. Starts as zeros. */
 struct object_names {
-    struct id_table places;
-    strings paths;
-    VEC(hid_t) borrowed; /* held open, so that their files keep their numbers */
+    struct id_table addresses; /* each with its file's number */
+    strings paths;             /* by the address's id */
+    VEC(hid_t) linked; /* in other files; held open, so that their files keep their numbers */
 };
-const char *object_name(const struct object_names *names, unsigned long file_number,
-                        haddr_t address);
+const char *object_names_find(const struct object_names *names, unsigned long file_number,
+                              haddr_t address);
 void object_names_free(struct object_names *names);
 
-struct visitor {
+struct traverse_visitor {
     /*
      * Comes before an object is opened, and returns true if it was a dataset that needs no visit.
      * The address is HADDR_UNDEF in another file.
@@ -32,5 +33,5 @@ struct visitor {
 bool traverse_unreadable(const char *path, const char *attribute, struct error *error);
 
 /* `visitor` may be NULL. An error names the object, but not the file. */
-bool traverse_file(hid_t file, struct object_names *names, const struct visitor *visitor,
+bool traverse_file(hid_t file, struct object_names *names, const struct traverse_visitor *visitor,
                    struct error *error);

@@ -4,60 +4,68 @@
 #include <string.h>
 
 #include "comm/comm.h"
-#include "hdf5/library.h"
 #include "read/dataset_reader.h"
-#include "read/input_file.h"
 #include "util/arith.h"
 #include "util/text.h"
 
 struct sortable {
     struct input input;
-    size_t place, count;
+    size_t position, count;
     const long double *values;
 };
 
-static bool read_first(const struct input_file *source, const char *path, long double *value,
-                       struct error *error)
+static bool is_number(struct bytes encoded_type)
 {
-    AUTO_H5 hid_t dataset = H5Dopen2(source->file, path, H5P_DEFAULT);
-    AUTO_H5 hid_t type = H5Dget_type(dataset), space = H5Dget_space(dataset);
-    if (H5Tget_class(type) != H5T_INTEGER && H5Tget_class(type) != H5T_FLOAT)
+    AUTO_H5 hid_t type = type_decode(encoded_type);
+    return H5Tget_class(type) == H5T_INTEGER || H5Tget_class(type) == H5T_FLOAT;
+}
+
+/* An empty dataset and a NaN give infinity, so that they come last. */
+static bool read_first(struct reader *reader, const struct options *options,
+                       const struct input_set *set, uint32_t number, const char *path,
+                       long double *value, struct error *error)
+{
+    const char *label = set->inputs.at[number].label;
+    const struct description *description;
+    if (!reader_probe(reader, number, path, options->allow_unclosed, &description, error))
+        return false;
+    if (description && description->info.problem)
+        return fail(error, "%s: %s: %s", label, path, description->info.problem);
+    if (!description || !is_number(description->info.type))
         return fail(error, "%s: %s is %s; give --sort-by datasets of numbers that all inputs have",
-                    source->input->label, path, dataset < 0 ? "missing" : "not a number");
+                    label, path, description ? "not a number" : "missing");
     *value = INFINITY;
-    if (H5Sget_simple_extent_npoints(space) == 0)
+    struct box first = {.rank = description->info.fields.rank};
+    if (shape_volume(first.rank, description->dims) == 0)
         return true;
-    if (H5Sget_simple_extent_ndims(space) > 0)
-        H5Sselect_elements(space, H5S_SELECT_SET, 1, (const hsize_t[MAX_RANK]){0});
-    AUTO_H5 hid_t one = H5Screate(H5S_SCALAR);
-    if (H5Dread(dataset, H5T_NATIVE_LDOUBLE, one, space, H5P_DEFAULT, value) < 0) {
-        struct h5_failure failure = h5_failure();
-        error_set_code(error, failure.code, "%s cannot be read (%s); restore the file from a copy",
-                       path, failure.reason);
-        return input_file_blame(source, error);
-    }
+    for (int axis = 0; axis < first.rank; axis++)
+        first.count[axis] = 1;
+    AUTO_BUFFER struct buffer type = {0};
+    type_encode(H5T_NATIVE_LDOUBLE, &type);
+    if (!reader_read_now(reader, &first, buffer_bytes(&type), value, error))
+        return false;
     *value = isnan(*value) ? INFINITY : *value;
     return true;
 }
 
+/* For each input that this rank scans: its number, and a value for each path. */
 static bool read_own(const struct options *options, const struct input_set *set,
                      const strings *paths, struct buffer *message, struct error *error)
 {
+    struct reader *reader = reader_new(set, NULL, 1);
     bool ok = true;
     for (uint32_t number = 0; ok && number < set->inputs.count; number++) {
-        struct input_file source = {&set->inputs.at[number], .number = number};
-        if (source.input->is_earlier_output ||
-            input_scan_rank(source.input, comm_topology()) != comm_rank())
+        const struct input *input = &set->inputs.at[number];
+        if (input->is_earlier_output || input_scan_rank(input, comm_topology()) != comm_rank())
             continue;
-        ok = input_file_open(&source, options->allow_unclosed, error);
         put_u64(message, number);
         vec_each (path, paths) {
             long double value = 0;
-            ok = ok && read_first(&source, *path, &value, error);
+            ok = ok && read_first(reader, options, set, number, *path, &value, error);
             put_struct(message, &value, sizeof value);
         }
-        input_file_close(&source);
     }
+    reader_free(reader);
     return ok;
 }
 
@@ -68,7 +76,7 @@ static int compare_sortables(const void *left, const void *right)
         if (a->values[i] != b->values[i])
             return a->values[i] < b->values[i] ? -1 : 1;
     }
-    return compare_u64(a->place, b->place);
+    return compare_u64(a->position, b->position);
 }
 
 bool sort_inputs(const struct options *options, struct input_set *set, struct error *error)
@@ -90,11 +98,14 @@ bool sort_inputs(const struct options *options, struct input_set *set, struct er
     AUTO_FREE long double *values = xcalloc(set->inputs.count, paths.count * sizeof *values);
     AUTO_VEC VEC(struct sortable) all = {0};
     for (struct bytes rest = buffer_bytes(&message); rest.size;) {
-        size_t place = get_u64(&rest);
-        long double *own = values + place * paths.count;
+        size_t position = get_u64(&rest);
+        long double *own = values + position * paths.count;
         for (size_t i = 0; i < paths.count; i++)
             memcpy(&own[i], get_struct(&rest, sizeof *own), sizeof *own);
-        vec_append(&all, (struct sortable){set->inputs.at[place], place, paths.count, own});
+        vec_append(&all, (struct sortable){.input = set->inputs.at[position],
+                                           .position = position,
+                                           .count = paths.count,
+                                           .values = own});
     }
     vec_sort(&all, compare_sortables);
     for (size_t i = 0; i < all.count; i++)

@@ -172,6 +172,33 @@ def inputs_sorted_by_their_first_values(t):
 
 
 @case
+def inputs_sorted_by_any_kind_of_number(t):
+    values = [np.nan, 2, np.inf, -np.inf, 1]
+    paths = t.files(
+        *(
+            {"scalar": np.longdouble(x), "half": np.array([[x, 0]], ">f2"), "id": [rank]}
+            for rank, x in enumerate(values)
+        )
+    )
+    for path, x in zip(paths, values):
+        with h5py.File(path, "r+") as file:
+            file.create_dataset("packed", data=np.longdouble([x, 0]), compression=1)
+    for name in ("/scalar", "/half", "/packed"):
+        with t.merge("--sort-by", name, *paths) as merged:
+            equal(merged["id"], [3, 4, 1, 0, 2])
+
+
+@case
+def inputs_are_not_sorted_by_values_that_are_lost(t):
+    paths = t.files({"n": [2]}, {})
+    layout = h5py.VirtualLayout((1,), "i8")
+    layout[:] = h5py.VirtualSource("gone.h5", "n", (1,))
+    with h5py.File(paths[1], "r+") as file:
+        file.create_virtual_dataset("n", layout)
+    t.refuse("--sort-by=/n", "--rule=/n=drop", *paths, naming=["rank1.h5", "/n", "gone.h5"])
+
+
+@case
 def inputs_that_cannot_be_sorted(t):
     paths = t.files({"n": [2], "s": [b"x"]}, {"n": [1]}, {"n": [0]})
     t.refuse("--sort-by=/s", *paths, naming=["rank0.h5", "/s", "not a number"])

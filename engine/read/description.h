@@ -1,0 +1,19 @@
+/* An object_info together with the memory that it points into, as a format fills it. */
+#pragma once
+
+#include "read/object_info.h"
+#include "util/memory.h"
+
+/* Starts as zeros, and can be used again. */
+struct description {
+    struct object_info info;
+    hsize_t dims[MAX_RANK], chunk[MAX_RANK];
+    uint64_t rows;
+    bool is_contiguous; /* in this file itself */
+    struct buffer type, filters, fill, scales, value;
+    struct arena texts;
+};
+
+/* Starts again, from what is known of an object before it is opened. */
+void description_reset(struct description *description, const struct object_info *info);
+void description_free(struct description *description);

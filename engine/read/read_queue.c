@@ -1,0 +1,234 @@
+#include "read/read_queue.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "codec/codec.h"
+#include "util/fs.h"
+#include "util/text.h"
+#include "util/threads.h"
+
+/* Chunks that lie this close together come in one read, up to a size that stays in cache. */
+#define MAX_GAP_BYTES (8 * KIB)
+#define MAX_RUN_BYTES (256 * KIB)
+
+enum {
+    MAX_PENDING_CHUNKS = 1 << 16
+};
+
+/* What a caller has asked for. It outlives the open dataset, and so has copies of what it needs. */
+struct read_request {
+    const struct input_file *file;
+    char *path;
+
+    /* Only if it has chunks to decode. */
+    struct box box;
+    unsigned char *values;
+    size_t element_size;
+    struct pipeline pipeline;
+    hsize_t chunk[MAX_RANK];
+    struct grid grid;
+};
+
+struct pending_chunk {
+    struct stored_chunk stored;
+    uint64_t cell; /* in the request's grid */
+};
+
+/* One read: of neighbouring chunks to decode or, with none, of bytes that go straight to `to`. */
+struct read_job {
+    const struct read_request *request;
+    uint64_t address, size;
+    size_t first_chunk, chunk_count;
+    unsigned char *to;
+};
+
+struct scratch {
+    struct codec codec;
+    struct buffer stored, chunk;
+};
+
+struct read_queue {
+    struct arena requests;
+    VEC(struct pending_chunk) chunks;
+    VEC(struct read_job) jobs;
+    unsigned threads;
+    struct scratch *scratch; /* by thread */
+};
+
+struct read_queue *read_queue_new(unsigned threads)
+{
+    struct read_queue *queue = xcalloc(1, sizeof *queue);
+    queue->threads = threads;
+    queue->scratch = xcalloc(threads, sizeof *queue->scratch);
+    return queue;
+}
+
+void read_queue_free(struct read_queue *queue)
+{
+    for (unsigned i = 0; i < queue->threads; i++) {
+        codec_free(&queue->scratch[i].codec);
+        buffer_free(&queue->scratch[i].stored);
+        buffer_free(&queue->scratch[i].chunk);
+    }
+    arena_free(&queue->requests);
+    free(queue->chunks.at);
+    free(queue->jobs.at);
+    free(queue->scratch);
+    free(queue);
+}
+
+static bool decode(const struct read_request *request, const struct pending_chunk *pending,
+                   struct bytes stored, struct scratch *scratch, struct error *error)
+{
+    struct box chunk, both;
+    grid_cell(&request->grid, pending->cell, &chunk);
+    box_intersect(&chunk, &request->box, &both);
+    size_t size = box_volume(&chunk) * request->element_size;
+    bool in_place = box_equal(&both, &chunk) && box_is_contiguous(&chunk, &request->box);
+    unsigned char *to =
+        in_place ? request->values + box_index(&request->box, chunk.start) * request->element_size
+                 : buffer_resize(&scratch->chunk, size);
+    if (!codec_decode(&scratch->codec, &request->pipeline, pending->stored.filter_mask, stored,
+                      request->element_size, to, size)) {
+        AUTO_FREE char *start = shape_text(chunk.rank, chunk.start);
+        AUTO_FREE char *reason = text_format("the chunk at %s is damaged", start);
+        return input_file_cannot_read(request->file, request->path, ERROR_OTHER, reason, error);
+    }
+    if (!in_place)
+        box_copy(request->values, &request->box, to, &chunk, request->element_size);
+    return true;
+}
+
+static bool run_job(void *context, size_t index, unsigned thread, struct error *error)
+{
+    const struct read_queue *queue = context;
+    const struct read_job *job = &queue->jobs.at[index];
+    const struct read_request *request = job->request;
+    struct scratch *scratch = &queue->scratch[thread];
+    unsigned char *to = job->chunk_count ? buffer_resize(&scratch->stored, job->size) : job->to;
+    if (!read_at(request->file->fd, to, job->size, job->address)) {
+        int cause = errno;
+        const char *reason = cause == ENODATA ? "the file is truncated" : strerror(cause);
+        return input_file_cannot_read(request->file, request->path, error_code_of_errno(cause),
+                                      reason, error);
+    }
+    for (size_t i = 0; i < job->chunk_count; i++) {
+        const struct pending_chunk *chunk = &queue->chunks.at[job->first_chunk + i];
+        struct bytes stored = {.data = to + (chunk->stored.address - job->address),
+                               .size = chunk->stored.size};
+        if (!decode(request, chunk, stored, scratch, error))
+            return false;
+    }
+    return true;
+}
+
+static bool run_jobs(struct read_queue *queue, bool ok, struct error *error)
+{
+    ok = ok && parallel_for(queue->threads, queue->jobs.count, run_job, queue, error);
+    queue->jobs.count = queue->chunks.count = 0;
+    return ok;
+}
+
+bool read_queue_finish(struct read_queue *queue, bool ok, struct error *error)
+{
+    ok = run_jobs(queue, ok, error);
+    arena_free(&queue->requests);
+    return ok;
+}
+
+static struct read_request *new_request(struct read_queue *queue,
+                                        const struct input_dataset *dataset)
+{
+    struct read_request *request = arena_adopt(&queue->requests, xmalloc(sizeof *request));
+    request->file = dataset->file;
+    request->path = arena_adopt(&queue->requests, xstrdup(dataset->path));
+    return request;
+}
+
+static void add_bytes(struct read_queue *queue, const struct input_dataset *dataset,
+                      uint64_t address, uint64_t size, void *to)
+{
+    const struct read_request *request = new_request(queue, dataset);
+    vec_append(&queue->jobs,
+               (struct read_job){.request = request, .address = address, .size = size, .to = to});
+}
+
+void read_queue_add_stored(struct read_queue *queue, const struct input_dataset *dataset,
+                           const struct stored_chunk *chunk, void *stored)
+{
+    add_bytes(queue, dataset, chunk->address, chunk->size, stored);
+}
+
+static bool extend_job(struct read_job *job, const struct read_request *request,
+                       const struct stored_chunk *chunk)
+{
+    uint64_t end = chunk->address + chunk->size;
+    size_t decoded_size = shape_volume(request->box.rank, request->chunk) * request->element_size;
+    if (job->request != request || chunk->address - (job->address + job->size) > MAX_GAP_BYTES ||
+        end - job->address > MAX_RUN_BYTES || job->chunk_count * decoded_size >= MAX_RUN_BYTES)
+        return false;
+    job->size = end - job->address;
+    job->chunk_count++;
+    return true;
+}
+
+static void add_chunk(struct read_queue *queue, const struct read_request *request,
+                      struct pending_chunk chunk)
+{
+    if (!queue->jobs.count || !extend_job(vec_last(&queue->jobs), request, &chunk.stored))
+        vec_append(&queue->jobs, (struct read_job){.request = request,
+                                                   .address = chunk.stored.address,
+                                                   .size = chunk.stored.size,
+                                                   .first_chunk = queue->chunks.count,
+                                                   .chunk_count = 1});
+    vec_append(&queue->chunks, chunk);
+}
+
+static enum read_queue_result add_chunks(struct read_queue *queue, struct input_dataset *dataset,
+                                         const struct box *box, void *values, struct error *error)
+{
+    const struct object_info *info = &dataset->description.info;
+    struct read_request *request = new_request(queue, dataset);
+    box_set(&request->box, box->rank, box->start, box->count);
+    request->values = values;
+    request->element_size = info->fields.element_size;
+    request->pipeline = pipeline_of(info->filters, request->element_size);
+    memcpy(request->chunk, info->chunk, (size_t)info->fields.rank * sizeof(hsize_t));
+
+    uint64_t count = grid_over(&request->grid, &request->box, request->chunk);
+    for (uint64_t cell = 0; cell < count; cell++) {
+        struct box chunk;
+        struct pending_chunk pending = {.cell = cell};
+        grid_cell(&request->grid, cell, &chunk);
+        if (!dataset->file->format->locate_chunk(dataset, chunk.start, &pending.stored) ||
+            !codec_decodes(&request->pipeline, pending.stored.filter_mask)) {
+            while (queue->jobs.count && vec_last(&queue->jobs)->request == request)
+                queue->jobs.count--;
+            return READ_DECLINED;
+        }
+        add_chunk(queue, request, pending);
+        if (queue->chunks.count == MAX_PENDING_CHUNKS && !run_jobs(queue, true, error))
+            return READ_FAILED;
+    }
+    return READ_QUEUED;
+}
+
+enum read_queue_result read_queue_add_box(struct read_queue *queue, struct input_dataset *dataset,
+                                          const struct box *box, void *values, struct error *error)
+{
+    const struct description *description = &dataset->description;
+    if (description->info.chunk)
+        return add_chunks(queue, dataset, box, values, error);
+
+    struct box whole;
+    box_set(&whole, box->rank, NULL, description->dims);
+    if (!description->is_contiguous || !box_is_contiguous(box, &whole))
+        return READ_DECLINED;
+    uint64_t size = description->info.fields.element_size, address;
+    if (!dataset->file->format->locate_values(dataset, box_volume(&whole) * size, &address))
+        return READ_DECLINED;
+    add_bytes(queue, dataset, address + box_index(&whole, box->start) * size,
+              box_volume(box) * size, values);
+    return READ_QUEUED;
+}
