@@ -1,5 +1,4 @@
-#include "cmd_info.h"
-
+/* h5concat info: describes a file's groups, events and datasets, and what its manifest adds. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -14,7 +13,6 @@
 #include "util/paths.h"
 #include "util/text.h"
 #include "verify/manifest_json.h"
-#include "verify/part_set.h"
 #include "verify/seq_order.h"
 #include "verify/verify.h"
 
@@ -26,17 +24,17 @@ static const struct table_column group_columns[] = {
 };
 
 /* Of the datasets in a group, without its subgroups. */
-struct totals {
+struct group_totals {
     uint64_t datasets, least_rows, most_rows, bytes;
 };
 
 struct keyed_group {
     const struct entry *seq;
-    struct seq_order sequence;
+    struct seq_order order;
 };
 typedef VEC(struct keyed_group) keyed_list;
 
-static void add_dataset(struct totals *totals, uint64_t rows, uint64_t bytes)
+static void add_dataset(struct group_totals *totals, uint64_t rows, uint64_t bytes)
 {
     totals->least_rows = totals->datasets++ ? min_u64(totals->least_rows, rows) : rows;
     totals->most_rows = max_u64(totals->most_rows, rows);
@@ -44,9 +42,9 @@ static void add_dataset(struct totals *totals, uint64_t rows, uint64_t bytes)
 }
 
 static void print_groups(const struct input *file, const struct catalog *catalog,
-                         struct totals *totals)
+                         struct group_totals *totals)
 {
-    struct totals all = {0};
+    struct group_totals all = {0};
     uint64_t groups = 0;
     vec_each (entry, &catalog->entries) {
         const struct object_info *info = variant_info(catalog, entry->variants);
@@ -68,7 +66,7 @@ static void print_groups(const struct input *file, const struct catalog *catalog
 
     AUTO_STRINGS strings cells = {0};
     for (size_t id = 0; id < catalog->entries.count; id++) {
-        const struct totals *own = &totals[id];
+        const struct group_totals *own = &totals[id];
         if (!own->datasets)
             continue;
         vec_append(&cells, xstrdup(catalog->entries.at[id].path));
@@ -83,7 +81,7 @@ static void print_groups(const struct input *file, const struct catalog *catalog
         table_print(group_columns, COUNT_OF(group_columns), &cells);
 }
 
-static bool is_keys(const struct catalog *catalog, const struct entry *entry)
+static bool is_seq(const struct catalog *catalog, const struct entry *entry)
 {
     const struct object_info *info = variant_info(catalog, entry->variants);
     if (info->fields.kind != KIND_DATASET || info->problem || !text_ends_with(entry->path, ".seq"))
@@ -103,22 +101,23 @@ static bool lists_events(const keyed_list *all, const struct keyed_group *group)
 {
     vec_each (other, all) {
         uint64_t rows = group->seq->variants->rows, other_rows = other->seq->variants->rows;
-        if (share_a_name(group, other) && !other->sequence.skips &&
+        if (share_a_name(group, other) && !other->order.skips &&
             (other_rows > rows || (other_rows == rows && other < group)))
             return false;
     }
-    return !group->sequence.skips && group->seq->variants->rows > 0;
+    return !group->order.skips && group->seq->variants->rows > 0;
 }
 
 static bool print_events(struct reader *reader, const keyed_list *all,
-                         const struct keyed_group *table, const struct totals *totals,
+                         const struct keyed_group *table, const struct group_totals *totals,
                          struct error *error)
 {
     uint64_t events = table->seq->variants->rows, least = UINT64_MAX, most = 0;
     AUTO_FREE uint64_t *bytes = xcalloc(events, sizeof *bytes);
     vec_each (group, all) {
         uint64_t rows = max_u64(1, group->seq->variants->rows);
-        struct event_bytes event_bytes = {bytes, events, totals[group->seq->parent].bytes / rows};
+        struct event_bytes event_bytes = {
+            .bytes = bytes, .count = events, .row_bytes = totals[group->seq->parent].bytes / rows};
         if (share_a_name(group, table) &&
             !seq_order_read(reader, group->seq->path, &(struct seq_order){0}, &event_bytes, error))
             return false;
@@ -135,45 +134,42 @@ static bool print_events(struct reader *reader, const keyed_list *all,
     return true;
 }
 
-static bool print_keys(struct input *file, const struct catalog *catalog,
-                       const struct totals *totals, unsigned threads, struct error *error)
+static bool print_keys(struct reader *reader, const char *label, const struct catalog *catalog,
+                       const struct group_totals *totals, struct error *error)
 {
-    struct reader *reader = reader_for_file(file, threads);
     AUTO_VEC keyed_list all = {0};
-    bool ok = true;
     vec_each (entry, &catalog->entries) {
+        if (!is_seq(catalog, entry))
+            continue;
         struct keyed_group group = {.seq = entry};
-        if (ok && is_keys(catalog, entry) &&
-            (ok = seq_order_read(reader, entry->path, &group.sequence, NULL, error))) {
-            seq_order_report(file->label, entry->path, &group.sequence);
-            vec_append(&all, group);
-        }
+        if (!seq_order_read(reader, entry->path, &group.order, NULL, error))
+            return false;
+        seq_order_report(label, entry->path, &group.order);
+        vec_append(&all, group);
     }
-    vec_each (group, &all)
-        ok = ok && (!lists_events(&all, group) || print_events(reader, &all, group, totals, error));
-    reader_free(reader);
-    return ok;
+    vec_each (group, &all) {
+        if (lists_events(&all, group) && !print_events(reader, &all, group, totals, error))
+            return false;
+    }
+    return true;
 }
 
-static bool describe(struct input *file, unsigned threads, struct error *error)
-{
-    struct catalog catalog = {0};
-    bool ok = catalog_of_file(file, &catalog, error);
-    AUTO_FREE struct totals *totals = xcalloc(catalog.entries.count, sizeof *totals);
-    if (ok)
-        print_groups(file, &catalog, totals);
-    ok = ok && print_keys(file, &catalog, totals, threads, error) &&
-         info_tables_sizes(file, &catalog, error);
-    catalog_free(&catalog);
-    return ok;
-}
-
-bool info_describe(const char *path, unsigned threads, struct error *error)
+/* On the root rank. It leaves the file's catalog for the statistics. */
+static bool print_contents(const char *path, unsigned threads, struct catalog *catalog,
+                           struct error *error)
 {
     struct input file;
-    return comm_all_ok(!comm_is_root() || (input_from_path(&file, path, path, error) &&
-                                           describe(&file, threads, error)),
-                       error);
+    if (!input_from_path(&file, path, path, error))
+        return false;
+    if (!catalog_of_file(&file, catalog, error))
+        return false;
+    AUTO_FREE struct group_totals *totals = xcalloc(catalog->entries.count, sizeof *totals);
+    print_groups(&file, catalog, totals);
+    struct reader *reader = reader_for_file(&file, threads);
+    bool ok = print_keys(reader, path, catalog, totals, error);
+    ok = ok && info_tables_sizes(reader, catalog, error);
+    reader_free(reader);
+    return ok;
 }
 
 /* Short of reading every value, only this tells that a file is as it was written. */
@@ -183,7 +179,7 @@ static bool is_untouched(const char *path, const struct manifest *manifest)
     return file_id_read(path, &now) && file_id_unchanged(manifest->output, now);
 }
 
-static void print_making(const struct manifest *manifest)
+static void print_reshaping(const struct manifest *manifest)
 {
     const struct manifest_part *part = &manifest->part;
     if (part->count || manifest->reshaping.count)
@@ -195,16 +191,17 @@ static void print_making(const struct manifest *manifest)
         log_result("  made with %s", *option);
 }
 
-void info_from_manifest(const char *path, bool with_statistics)
+/* Collective. */
+static void print_manifest(const char *path, bool with_statistics)
 {
-    struct manifest manifest = {0};
+    AUTO(manifest_free) struct manifest manifest = {0};
     struct error error;
     if (!manifest_exists(path))
         return;
     if (!manifest_load(path, &manifest, &error)) {
         log_notice("%s", error.text);
     } else if (comm_is_root() && is_untouched(path, &manifest)) {
-        print_making(&manifest);
+        print_reshaping(&manifest);
         if (with_statistics)
             info_tables_statistics(&manifest);
     } else if (with_statistics && manifest.has_statistics) {
@@ -212,100 +209,37 @@ void info_from_manifest(const char *path, bool with_statistics)
                    "there may be wrong; h5concat info --stats takes them from the file",
                    path);
     }
-    manifest_free(&manifest);
 }
 
-bool info_list_datasets(const char *path, struct manifest *manifest, struct error *error)
+/* Collective. Takes them from the values, by a manifest of what the file holds now. */
+static bool print_statistics(const char *path, const struct catalog *catalog,
+                             struct resources resources, struct error *error)
 {
-    struct input file;
-    struct catalog catalog = {0};
-    bool ok = comm_all_ok(!comm_is_root() || (input_from_path(&file, path, path, error) &&
-                                              catalog_of_file(&file, &catalog, error)),
-                          error);
-    if (ok) {
-        manifest_of_catalog(manifest, &catalog);
-        manifest_share(manifest);
-    }
-    vec_each (entry, &catalog.entries) {
+    AUTO(manifest_free) struct manifest present = {0};
+    manifest_of_catalog(&present, catalog);
+    manifest_share(&present);
+    vec_each (entry, &catalog->entries) {
         AUTO_FREE char *filter =
-            pipeline_missing_filter(variant_info(&catalog, entry->variants)->filters);
-        if (ok && filter)
+            pipeline_missing_filter(variant_info(catalog, entry->variants)->filters);
+        if (filter)
             log_notice("%s: %s has no statistics, since the plugin for %s is missing", path,
                        entry->path, filter);
     }
-    catalog_free(&catalog);
-    return ok;
-}
-
-static char *event_seq_path(const struct manifest *manifest)
-{
-    struct key_spec key = {0};
-    struct error unused;
-    char *path = manifest->key && key_spec_parse(manifest->key, &key, &unused)
-                     ? path_join(key.table, key.seq)
-                     : NULL;
-    key_spec_free(&key);
-    return path;
-}
-
-bool info_check_order(const char *path, const struct manifest *manifest, unsigned threads,
-                      bool quiet, struct error *error)
-{
-    AUTO_VEC word_list paths = {0};
-    vec_each (dataset, &manifest->datasets) {
-        if (is_seq_dataset(dataset->path, dataset->type, dataset->rank, dataset->dims))
-            vec_append(&paths, dataset->path);
-    }
-    struct input file = {0};
-    struct reader *reader = reader_for_file(&file, threads);
-    AUTO_FREE struct seq_order *sequences = xcalloc(paths.count, sizeof *sequences);
-    bool ok = input_from_path(&file, path, path, error);
-    for (size_t i = comm_rank(); ok && i < paths.count; i += comm_size())
-        ok = seq_order_read(reader, paths.at[i], &sequences[i], NULL, error);
-    reader_free(reader);
-    if (!comm_all_ok(ok, error))
+    if (!verify_and_summarise(path, path, &present, resources, error))
         return false;
-    comm_allreduce_sum((uint64_t *)sequences, paths.count * (sizeof *sequences / sizeof(uint64_t)));
-
-    AUTO_FREE char *events = event_seq_path(manifest);
-    size_t in_order = 0;
-    for (size_t i = 0; i < paths.count; i++) {
-        if (text_equal(paths.at[i], events) && sequences[i].skips)
-            log_notice("%s: %s does not count 0, 1, 2, ...; make the keys again with h5concat keys "
-                       "--force",
-                       path, events);
-        else
-            in_order += seq_order_report(path, paths.at[i], &sequences[i]);
-    }
-    if (paths.count && !quiet)
-        log_result("h5concat: %s has its .seq in order in %zu of %s", path, in_order,
-                   label_count(paths.count, "group").text);
+    info_tables_statistics(&present);
     return true;
-}
-
-bool info_check_part_set(const char *path, const struct manifest *manifest,
-                         struct id_table *checked, struct error *error)
-{
-    const struct manifest_part *part = &manifest->part;
-    return !part->count ||
-           comm_all_ok(!comm_is_root() || part_set_check(path, part, checked, error), error);
 }
 
 static bool describe_file(const struct options *options, const char *path, struct error *error)
 {
     struct resources resources = resources_of(options);
-    if (!info_describe(path, resources.threads, error))
+    AUTO(catalog_free) struct catalog catalog = {0};
+    if (!comm_all_ok(!comm_is_root() || print_contents(path, resources.threads, &catalog, error),
+                     error))
         return false;
-    info_from_manifest(path, !options->stats);
-    if (!options->stats)
-        return true;
-    AUTO(manifest_free) struct manifest present = {0};
-    if (!info_list_datasets(path, &present, error))
-        return false;
-    if (!verify_and_summarise(path, path, &present, resources, error))
-        return false;
-    info_tables_statistics(&present);
-    return true;
+    print_manifest(path, !options->stats);
+    return !options->stats || print_statistics(path, &catalog, resources, error);
 }
 
 static bool run(const struct options *options)

@@ -1,11 +1,12 @@
 #include "cmd_verify.h"
 
-#include "cmd_info.h"
 #include "command.h"
 #include "util/log.h"
 #include "util/notices.h"
 #include "util/text.h"
 #include "verify/manifest_json.h"
+#include "verify/part_set.h"
+#include "verify/seq_order.h"
 #include "verify/verify.h"
 
 static void report_match(const char *output, const struct manifest *manifest, bool quiet)
@@ -41,9 +42,9 @@ static bool verify_one(const struct options *options, const char *path,
     AUTO(manifest_free) struct manifest manifest = {0};
     if (!cmd_verify_values(options, path, &manifest, error))
         return false;
-    if (!info_check_order(path, &manifest, resources_of(options).threads, options->quiet, error))
+    if (!seq_order_check(path, &manifest, resources_of(options).threads, options->quiet, error))
         return false;
-    return info_check_part_set(path, &manifest, checked_sets, error);
+    return part_set_check(path, &manifest.part, checked_sets, error);
 }
 
 static bool run(const struct options *options)

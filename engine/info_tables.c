@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "read/dataset_reader.h"
 #include "table.h"
 #include "util/arith.h"
 #include "util/log.h"
@@ -64,23 +63,19 @@ static void add_sizes(strings *cells, const struct entry *entry, const struct ob
                                          : xstrdup("-"));
 }
 
-bool info_tables_sizes(const struct input *file, const struct catalog *catalog, struct error *error)
+bool info_tables_sizes(struct reader *reader, const struct catalog *catalog, struct error *error)
 {
     AUTO_STRINGS strings cells = {0};
-    struct reader *reader = reader_for_file(file, 1);
-    bool ok = true;
     vec_each (entry, &catalog->entries) {
         const struct object_info *info = variant_info(catalog, entry->variants);
-        if (!ok || info->fields.kind != KIND_DATASET || info->problem)
+        if (info->fields.kind != KIND_DATASET || info->problem)
             continue;
-        ok = reader_open(reader, 0, entry->path, error) != NULL;
-        if (ok)
-            add_sizes(&cells, entry, info, reader_stored_bytes(reader));
+        if (!reader_open(reader, 0, entry->path, error))
+            return false;
+        add_sizes(&cells, entry, info, reader_stored_bytes(reader));
     }
-    reader_free(reader);
-    if (ok)
-        print_paragraph(size_columns, COUNT_OF(size_columns), &cells);
-    return ok;
+    print_paragraph(size_columns, COUNT_OF(size_columns), &cells);
+    return true;
 }
 
 static char *extreme_text(const struct statistics *statistics, long double value)

@@ -178,7 +178,7 @@ publish_sources = \
 command_sources = \
 	engine/append.c engine/append.h \
 	engine/cmd_doctor.c \
-	engine/cmd_info.c engine/cmd_info.h \
+	engine/cmd_info.c \
 	engine/cmd_keys.c \
 	engine/cmd_merge.c \
 	engine/cmd_verify.c engine/cmd_verify.h \

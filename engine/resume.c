@@ -1,9 +1,9 @@
 #include "resume.h"
 
-#include "cmd_info.h"
 #include "cmd_verify.h"
 #include "earlier_output.h"
 #include "util/log.h"
+#include "verify/part_set.h"
 
 bool resume_check(const struct options *options, const struct input_set *set,
                   const struct output_lock *lock, struct manifest *manifest, struct error *error)
@@ -15,7 +15,7 @@ bool resume_check(const struct options *options, const struct input_set *set,
             return false;
     }
     AUTO(id_table_free) struct id_table checked_sets = {0};
-    if (!info_check_part_set(vec_last(&lock->files)->output, manifest, &checked_sets, error))
+    if (!part_set_check(vec_last(&lock->files)->output, &manifest->part, &checked_sets, error))
         return false;
     const struct input *input = earlier_output_find_input(set, manifest, UNLISTED);
     return !input || fail(error,

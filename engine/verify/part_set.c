@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "comm/comm.h"
 #include "options/output_names.h"
 #include "util/fs.h"
 #include "util/log.h"
@@ -95,8 +96,8 @@ static char *names_around(const char *path, const struct manifest_part *part)
     return text_format("%.*s%s", (int)(strlen(path) - strlen(own)), path, part->names);
 }
 
-bool part_set_check(const char *path, const struct manifest_part *part, struct id_table *checked,
-                    struct error *error)
+static bool check_others(const char *path, const struct manifest_part *part,
+                         struct id_table *checked, struct error *error)
 {
     AUTO_FREE char *names = names_around(path, part);
     if (!names) {
@@ -129,4 +130,11 @@ bool part_set_check(const char *path, const struct manifest_part *part, struct i
                    path, part->count, missing, missing == 1 ? "is" : "are", first_missing);
     part_set_notice_surplus(names, part->count);
     return true;
+}
+
+bool part_set_check(const char *path, const struct manifest_part *part, struct id_table *checked,
+                    struct error *error)
+{
+    return !part->count ||
+           comm_all_ok(!comm_is_root() || check_others(path, part, checked, error), error);
 }

@@ -1,4 +1,4 @@
-/* The files that stand under the names of a set of parts. Nothing here is collective. */
+/* The files that stand under the names of a set of parts. */
 #pragma once
 
 #include "verify/manifest.h"
@@ -23,8 +23,8 @@ bool part_set_has_part(const char *names, uint32_t part);
 void part_set_notice_surplus(const char *names, uint32_t count);
 
 /*
- * Fails if one of a part's siblings is from another merge. Missing ones get a notice. A set
- * that is in `checked` is passed over, and any other is added.
+ * Collective. If the file is a part, fails if one of the others is from another merge. Missing ones
+ * get a notice. A set that is in `checked` is passed over, and any other is added.
  */
 bool part_set_check(const char *path, const struct manifest_part *part, struct id_table *checked,
                     struct error *error);

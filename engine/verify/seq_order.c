@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 
+#include "comm/comm.h"
 #include "util/log.h"
+#include "util/paths.h"
 #include "util/text.h"
 
 #define STRIDE_BYTES (8 * MIB)
@@ -50,4 +52,50 @@ bool seq_order_report(const char *file, const char *path, const struct seq_order
                    "; a reader cannot divide that group into ranges of events",
                    file, path, order->first_fall);
     return !order->first_fall;
+}
+
+static char *event_seq_path(const struct manifest *manifest)
+{
+    struct key_spec key = {0};
+    struct error unused;
+    char *path = manifest->key && key_spec_parse(manifest->key, &key, &unused)
+                     ? path_join(key.table, key.seq)
+                     : NULL;
+    key_spec_free(&key);
+    return path;
+}
+
+bool seq_order_check(const char *path, const struct manifest *manifest, unsigned threads,
+                     bool quiet, struct error *error)
+{
+    AUTO_VEC word_list paths = {0};
+    vec_each (dataset, &manifest->datasets) {
+        if (is_seq_dataset(dataset->path, dataset->type, dataset->rank, dataset->dims))
+            vec_append(&paths, dataset->path);
+    }
+    struct input file = {0};
+    struct reader *reader = reader_for_file(&file, threads);
+    AUTO_FREE struct seq_order *orders = xcalloc(paths.count, sizeof *orders);
+    bool ok = input_from_path(&file, path, path, error);
+    for (size_t i = comm_rank(); ok && i < paths.count; i += comm_size())
+        ok = seq_order_read(reader, paths.at[i], &orders[i], NULL, error);
+    reader_free(reader);
+    if (!comm_all_ok(ok, error))
+        return false;
+    comm_allreduce_sum((uint64_t *)orders, paths.count * (sizeof *orders / sizeof(uint64_t)));
+
+    AUTO_FREE char *events = event_seq_path(manifest);
+    size_t in_order = 0;
+    for (size_t i = 0; i < paths.count; i++) {
+        if (text_equal(paths.at[i], events) && orders[i].skips)
+            log_notice("%s: %s does not count 0, 1, 2, ...; make the keys again with h5concat keys "
+                       "--force",
+                       path, events);
+        else
+            in_order += seq_order_report(path, paths.at[i], &orders[i]);
+    }
+    if (paths.count && !quiet)
+        log_result("h5concat: %s has its .seq in order in %zu of %s", path, in_order,
+                   label_count(paths.count, "group").text);
+    return true;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "read/dataset_reader.h"
+#include "verify/manifest.h"
 
 /* Starts as zeros. */
 struct seq_order {
@@ -24,3 +25,7 @@ bool seq_order_read(struct reader *reader, const char *path, struct seq_order *o
 
 /* Gives a notice if it is out of order, and returns whether it is in order. */
 bool seq_order_report(const char *file, const char *path, const struct seq_order *order);
+
+/* Collective. Reads and reports each .seq of a merged file. Disorder is no failure. */
+bool seq_order_check(const char *path, const struct manifest *manifest, unsigned threads,
+                     bool quiet, struct error *error);
