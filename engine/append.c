@@ -55,7 +55,7 @@ static bool is_idle_drop(const char *text, const struct catalog *catalog)
     bool is_idle =
         rule_set_add(&set, text, FROM_FILE, "", &unused) && set.rules.at->kind == RULE_DROP;
     vec_each (entry, &catalog->entries)
-        is_idle = is_idle && !rule_names(set.rules.at, catalog, entry);
+        is_idle = is_idle && !rule_match_names(set.rules.at, catalog, entry);
     rule_set_free(&set);
     return is_idle;
 }

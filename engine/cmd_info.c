@@ -88,7 +88,7 @@ static bool is_seq(const struct catalog *catalog, const struct entry *entry)
         return false;
     AUTO_H5 hid_t type = type_decode(info->type);
     AUTO_FREE char *name = type_text(type);
-    return is_seq_dataset(entry->path, name, info->fields.rank, info->dims);
+    return seq_order_applies(entry->path, name, info->fields.rank, info->dims);
 }
 
 static bool share_a_name(const struct keyed_group *a, const struct keyed_group *b)
@@ -217,7 +217,7 @@ static bool print_statistics(const char *path, const struct catalog *catalog,
 {
     AUTO(manifest_free) struct manifest present = {0};
     manifest_of_catalog(&present, catalog);
-    manifest_share(&present);
+    manifest_bcast(&present);
     vec_each (entry, &catalog->entries) {
         AUTO_FREE char *filter =
             pipeline_missing_filter(variant_info(catalog, entry->variants)->filters);

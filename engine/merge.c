@@ -60,7 +60,7 @@ static void describe_part(struct merge *merge, const struct layout *layout,
     manifest->is_verified = verifies(merge);
     manifest->has_statistics = takes_statistics(merge);
     if (manifest->is_verified || request->options->job_folder)
-        manifest_share(manifest);
+        manifest_bcast(manifest);
 }
 
 static bool verify_part(const struct locked_file *file, struct manifest *manifest,
@@ -81,7 +81,7 @@ static bool run_stages(struct merge *merge, struct error *error)
     double since = clock_seconds();
 
     /* 1. Scan: what is in the inputs, and which rules apply? */
-    if (!sort_inputs(options, set, error))
+    if (!input_order_sort(options, set, error))
         return false;
     inputs_share_out(set, comm_topology());
     AUTO(scan_result_free) struct scan_result scan = {0};

@@ -10,7 +10,7 @@ char *object_rule_text(const struct object_layout *object)
     if (object->info->fields.is_moved)
         return xstrdup(rule_kind_text(RULE_PER_RANK));
     if (object->action == ACTION_NAME)
-        return xstrdup(kind_text(object->info->fields.kind));
+        return xstrdup(object_kind_text(object->info->fields.kind));
     if (object_is_key(object))
         return xstrdup("key");
 

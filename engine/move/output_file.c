@@ -48,7 +48,7 @@ void output_set_order(hid_t creation, const struct object_info *info)
 }
 
 static hid_t open_in_slot(const struct output *output, struct open_object *slot,
-                  const struct object_layout *object)
+                          const struct object_layout *object)
 {
     if (object != slot->object) {
         h5_release(&slot->id);
@@ -144,8 +144,8 @@ bool output_create(struct output *output, struct error *error)
 {
     output->fd = -1;
     if (!comm_all_ok(!comm_is_root() || create_file(output, error), error))
-return false;
-if (!comm_all_ok(comm_is_root() || join_file(output, error), error))
+        return false;
+    if (!comm_all_ok(comm_is_root() || join_file(output, error), error))
         return false;
     keep_writes_exact(output->fd);
     output->stripe_size = stripes_size(output->fd, output->layout->storage);

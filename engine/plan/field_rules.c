@@ -13,7 +13,7 @@ static bool is_column_rule(const struct plan *plan, const struct output_object *
 {
     return rule->selector.column && !object->info->fields.is_moved &&
            (!object->rule || rule->precedence >= object->rule->precedence) &&
-           rule_names(rule, plan->catalog, object->entry);
+           rule_match_names(rule, plan->catalog, object->entry);
 }
 
 static bool reduces(enum rule_kind rule_kind)
@@ -261,7 +261,7 @@ static bool plan_ops(struct plan *plan, struct output_object *object, const stru
     set_all_members(object, type, rest);
     vec_each (column, &columns) {
         *culprit = *column;
-if (!add_column(plan, object, type, *column, error))
+        if (!add_column(plan, object, type, *column, error))
             return false;
     }
 

@@ -14,7 +14,7 @@ static bool check_rules_match(const struct plan *plan, struct error *error)
     vec_each (rule, &plan->rules->rules) {
         bool matched = rule->precedence != FROM_OPTION;
         for (size_t i = 0; !matched && i < plan->object_count; i++)
-            matched = rule_names(rule, plan->catalog, &plan->catalog->entries.at[i]);
+            matched = rule_match_names(rule, plan->catalog, &plan->catalog->entries.at[i]);
         if (!matched)
             return fail(error,
                         "--rule '%s' matches nothing in %s or any other input; --dry-run without "
@@ -58,7 +58,7 @@ static bool choose_what_stays(struct plan *plan, struct error *error)
         object->id = (uint32_t)(object - plan->objects);
         object->entry = &plan->catalog->entries.at[object->id];
         object->info = variant_info(plan->catalog, object->entry->variants);
-        object->rule = rule_for(plan->rules, plan->catalog, object->entry);
+        object->rule = rule_match_entry(plan->rules, plan->catalog, object->entry);
         object->rule_kind = object->rule ? object->rule->kind : RULE_NONE;
         object->owners = NOT_FOUND;
         bool is_root = object->entry->parent == NOT_FOUND;
@@ -151,10 +151,10 @@ static bool plan_object(struct plan *plan, struct output_object *object, uint32_
         variant_info(plan->catalog, object->entry->variants)->fields.stack_height > 0;
     object->rule_kind = default_rule_kind(plan, object, scale_axes);
     if (!choose_shape(plan, object, error))
- return false;
-if (!check_appendable(plan, object, error))
- return false;
-return unify_values(plan, object, error);
+        return false;
+    if (!check_appendable(plan, object, error))
+        return false;
+    return unify_values(plan, object, error);
 }
 
 bool plan_build(struct plan *plan, const struct scan_result *scan, const struct options *options,

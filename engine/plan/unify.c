@@ -37,7 +37,7 @@ static bool is_ignored(const struct plan *plan, const struct output_object *obje
 
 static const char *article(const struct object_info *info)
 {
-    return strchr("aeiou", *kind_text(info->fields.kind)) ? "an" : "a";
+    return strchr("aeiou", *object_kind_text(info->fields.kind)) ? "an" : "a";
 }
 
 static bool check_kind(struct plan *plan, const struct output_object *object,
@@ -51,8 +51,9 @@ static bool check_kind(struct plan *plan, const struct output_object *object,
             return fail(error, "%s: %s: %s, or leave it out with --rule %s", input, label,
                         info->problem, drop);
         return fail(error, "%s: %s is %s %s here, but %s %s in %s; leave it out with --rule %s",
-                    input, label, article(info), kind_text(info->fields.kind), article(model),
-                    kind_text(model->fields.kind), model_input(plan, object), drop);
+                    input, label, article(info), object_kind_text(info->fields.kind),
+                    article(model), object_kind_text(model->fields.kind), model_input(plan, object),
+                    drop);
     }
     if (info->fields.kind == KIND_GROUP && info->value.size &&
         (info->fields.is_moved || !bytes_equal(info->value, model->value)))
@@ -98,7 +99,7 @@ static hid_t type_for_values(const struct plan *plan, const struct output_object
 
 /* Widens the object's type to hold this variant's values. */
 static bool widen_type(struct plan *plan, struct output_object *object,
-                      const struct variant *variant, struct error *error)
+                       const struct variant *variant, struct error *error)
 {
     const struct object_info *info = variant_info(plan->catalog, variant);
     if (bytes_equal(info->type, object->type))
@@ -137,8 +138,8 @@ static bool check_soft_link(const struct plan *plan, const struct output_object 
         bool chooses_link = rule->kind == RULE_FIRST && object->entry->variant_count > 1;
         if (rule->precedence == FROM_PRESET || chooses_link ||
             (!is_column && rule != object->rule) ||
-            !rule_names(rule, plan->catalog, object->entry) ||
-            rule_names(rule, plan->catalog, linked->entry))
+            !rule_match_names(rule, plan->catalog, object->entry) ||
+            rule_match_names(rule, plan->catalog, linked->entry))
             continue;
         if (is_column || rule->kind != (linked->rule ? linked->rule->kind : RULE_CONCAT))
             return fail(error,
@@ -188,8 +189,8 @@ bool unify_name(struct plan *plan, struct output_object *object, struct error *e
         if (is_ignored(plan, object, variant) && model->fields.kind != KIND_GROUP)
             continue;
         if (!check_kind(plan, object, variant, error))
-return false;
-if (!widen_type(plan, object, variant, error))
+            return false;
+        if (!widen_type(plan, object, variant, error))
             return false;
         if (text_equal(info->link_target, model->link_target) &&
             text_equal(info->link_file, model->link_file))

@@ -60,7 +60,7 @@ static void add_dataset(struct manifest *manifest, const struct object_layout *o
         .rank = object->rank,
         .dims = arena_copy(&manifest->arena, object->dims, rank * sizeof(hsize_t)),
         .checksum_of = object->is_undecodable ? CHECKSUM_STORED : CHECKSUM_VALUES,
-        .checksum = rank ? checksum.sum : scalar_checksum(object->type, object->value)};
+        .checksum = rank ? checksum.sum : manifest_scalar_checksum(object->type, object->value)};
     if (checksum.gaps || checksum_site_of(object) == SUM_NOWHERE)
         dataset.checksum_of = CHECKSUM_NONE;
     vec_append(&manifest->datasets, dataset);
@@ -87,8 +87,8 @@ void manifest_build(struct manifest *manifest, const struct manifest *earlier,
     for_each_object (object, layout) {
         if (object->action == ACTION_DROP)
             continue;
-        manifest->structure_checksum += item_checksum(object->entry, object->info, object->type,
-                                                      object->rank, object->dims, object->value);
+        manifest->structure_checksum += manifest_entry_checksum(
+            object->entry, object->info, object->type, object->rank, object->dims, object->value);
         if (object->info->fields.kind == KIND_DATASET)
             add_dataset(manifest, object, written->checksums[object->id]);
     }

@@ -29,8 +29,9 @@ static uint32_t add_entry(struct catalog *catalog, struct bytes key)
         const char *path = (const char *)catalog->entry_keys.keys.at[id].data;
         const char *attribute = path + strlen(path) + 1;
         char *label = text_format("%s%s%s", path, *attribute ? "@" : "", attribute);
-        vec_append(&catalog->entries,
-                   (struct entry){path, *attribute ? attribute : NULL, .label = label});
+        vec_append(&catalog->entries, (struct entry){.path = path,
+                                                     .attribute = *attribute ? attribute : NULL,
+                                                     .label = label});
     }
     return id;
 }
@@ -45,7 +46,7 @@ static uint32_t add_info(struct catalog *catalog, struct bytes encoded)
     return id;
 }
 
-static int compare_places(const void *left, const void *right)
+static int compare_positions(const void *left, const void *right)
 {
     const struct variant *a = left, *b = right;
     int order = compare_u64(a->first_input, b->first_input);
@@ -61,7 +62,7 @@ static void add_variant(struct catalog *catalog, struct variant variant)
         return;
     }
     struct variant *known = &catalog->variants.at[id];
-    if (compare_places(&variant, known) < 0) {
+    if (compare_positions(&variant, known) < 0) {
         known->first_input = variant.first_input;
         known->position = variant.position;
     }
@@ -80,10 +81,16 @@ struct input_entry catalog_add(struct catalog *catalog, const char *path, const 
     info_encode(info, &encoded);
     uint32_t entry = add_entry(catalog, buffer_bytes(&key));
     uint32_t info_id = add_info(catalog, buffer_bytes(&encoded));
-    const uint64_t place[] = {input, rows};
-    uint64_t fingerprint = rows ? XXH3_64bits(place, sizeof place) : 0;
-    add_variant(catalog, (struct variant){entry, info_id, input, position, 1, rows, fingerprint});
-    return (struct input_entry){entry, input, info_id, rows};
+    const uint64_t input_rows[] = {input, rows};
+    uint64_t fingerprint = rows ? XXH3_64bits(input_rows, sizeof input_rows) : 0;
+    add_variant(catalog, (struct variant){.entry = entry,
+                                          .info = info_id,
+                                          .first_input = input,
+                                          .position = position,
+                                          .inputs = 1,
+                                          .rows = rows,
+                                          .rows_fingerprint = fingerprint});
+    return (struct input_entry){.entry = entry, .input = input, .info = info_id, .rows = rows};
 }
 
 void catalog_encode(const struct catalog *catalog, struct buffer *encoded)
@@ -115,7 +122,7 @@ void catalog_absorb(struct catalog *catalog, struct bytes encoded)
 static int compare_by_entry(const void *left, const void *right)
 {
     const struct variant *a = left, *b = right;
-    return a->entry == b->entry ? compare_places(a, b) : compare_u64(a->entry, b->entry);
+    return a->entry == b->entry ? compare_positions(a, b) : compare_u64(a->entry, b->entry);
 }
 
 static uint32_t parent_of(const struct catalog *catalog, const struct entry *entry)
@@ -129,7 +136,7 @@ static uint32_t parent_of(const struct catalog *catalog, const struct entry *ent
 void catalog_finalize(struct catalog *catalog)
 {
     AUTO_BUFFER struct buffer encoded = {0};
-    vec_sort(&catalog->variants, compare_places);
+    vec_sort(&catalog->variants, compare_positions);
     catalog_encode(catalog, &encoded);
     catalog_free(catalog);
     catalog_absorb(catalog, buffer_bytes(&encoded));

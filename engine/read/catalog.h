@@ -1,19 +1,19 @@
 /*
- * Every path of the inputs, and the forms that it takes in them. Each rank catalogs the inputs
- * that it scans; the catalogs are then folded into one that all ranks share. That one grows with
- * the number of paths, not of inputs: what each input holds stays with the rank that scanned it.
+ * Every path of the inputs, and the variants that it has in them. Each rank catalogs the inputs
+ * that it scans, and a reduction makes one catalog for all ranks. That one grows with the number
+ * of paths, not of inputs: an input's own entries stay with the rank that scanned it.
  */
 #pragma once
 
 #include "read/object_info.h"
 #include "util/id_table.h"
 
-/* One form of one entry, summed over the inputs where the entry has it. */
+/* An entry with one object_info, summed over the inputs where it has that one. */
 struct variant {
     uint32_t entry, info;
     uint32_t first_input, position; /* where it was met first */
     uint64_t inputs, rows;
-    uint64_t rows_fingerprint; /* sums over an entry's uses agree if the rows do in each input */
+    uint64_t rows_fingerprint; /* two entries' sums agree if their rows do in each input */
 };
 
 struct entry {
@@ -41,6 +41,7 @@ struct input_entry {
 };
 typedef VEC(struct input_entry) input_entry_list;
 
+/* The number of an entry, or NOT_FOUND. */
 uint32_t catalog_find(const struct catalog *catalog, const char *path, const char *attribute);
 
 struct input_entry catalog_add(struct catalog *catalog, const char *path, const char *attribute,
@@ -49,13 +50,13 @@ struct input_entry catalog_add(struct catalog *catalog, const char *path, const 
 
 void catalog_encode(const struct catalog *catalog, struct buffer *encoded);
 
-/* Folds an encoded catalog in. The result does not depend on the order of the calls. */
+/* Adds an encoded catalog. The result does not depend on the order of the calls. */
 void catalog_absorb(struct catalog *catalog, struct bytes encoded);
 
 /* Numbers the entries in the order in which the inputs have them, so parents come first. */
 void catalog_finalize(struct catalog *catalog);
 
-/* Renumbers holdings of the catalog `from` for `to`, which absorbed it. */
+/* Renumbers input entries of the catalog `from` for `to`, which absorbed it. */
 void catalog_translate(const struct catalog *from, const struct catalog *to,
                        input_entry_list *input_entries);
 
@@ -71,7 +72,7 @@ static inline const struct object_info *variant_info(const struct catalog *catal
     for (const struct variant *(variant) = (entry)->variants;                                      \
          (variant) < (entry)->variants + (entry)->variant_count; (variant)++)
 
-/* The form of an entry in the first input that has it, or NULL. */
+/* That of the first input that has the entry, or NULL. */
 const struct object_info *catalog_first_info(const struct catalog *catalog, const char *path,
                                              const char *attribute);
 

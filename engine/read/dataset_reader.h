@@ -1,7 +1,6 @@
 /*
- * Reads boxes of datasets. Where it can, it has the input's format only locate the stored bytes,
- * and puts off reading and decoding them until reader_finish, which does many at once on all
- * threads.
+ * Reads boxes of the inputs' datasets. Where it can, it only has the format locate the stored
+ * bytes, and leaves reading and decoding them to reader_finish, which uses all threads.
  */
 #pragma once
 
@@ -25,8 +24,8 @@ const struct description *reader_open(struct reader *reader, uint32_t input, con
                                       struct error *error);
 
 /*
- * The same before the scan has vouched for the input. A dataset that cannot be opened is no
- * failure, and `*found` is NULL. One that has a `problem` must not be read.
+ * The same for an input that is not yet scanned. A dataset that cannot be opened is no failure, and
+ * `*found` is NULL. One that has a `problem` must not be read.
  */
 bool reader_probe(struct reader *reader, uint32_t input, const char *path, bool allow_unclosed,
                   const struct description **found, struct error *error);

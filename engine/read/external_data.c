@@ -70,20 +70,20 @@ static hid_t open_source_file(hid_t dataset, const char *name)
     if (text_equal(name, "."))
         return H5Iget_file_id(dataset);
     AUTO_FREE char *origin = folder_of_file(dataset);
-    AUTO_STRINGS strings places = {0};
+    AUTO_STRINGS strings candidates = {0};
     if (name[0] == '/') {
-        vec_append(&places, xstrdup(name));
+        vec_append(&candidates, xstrdup(name));
         name = path_name(name);
     }
     if (getenv("HDF5_VDS_PREFIX"))
-        vec_append(&places, with_prefix("HDF5_VDS_PREFIX", origin, name));
-    vec_append(&places, path_join(origin, name));
-    vec_append(&places, xstrdup(name));
+        vec_append(&candidates, with_prefix("HDF5_VDS_PREFIX", origin, name));
+    vec_append(&candidates, path_join(origin, name));
+    vec_append(&candidates, xstrdup(name));
 
     AUTO_H5 hid_t access = vfd_access();
     hid_t file = H5I_INVALID_HID;
-    for (size_t i = 0; file < 0 && i < places.count; i++)
-        file = H5Fopen(places.at[i], H5F_ACC_RDONLY, access);
+    for (size_t i = 0; file < 0 && i < candidates.count; i++)
+        file = H5Fopen(candidates.at[i], H5F_ACC_RDONLY, access);
     vfd_ran_short(); /* forgets the misses; the caller asks again */
     return file;
 }
@@ -107,12 +107,13 @@ static bool holds_selection(hid_t source, hid_t creation, size_t mapping)
 }
 
 /* Turns %% into %. False for a name with %b, which stands for however many files there are. */
-static bool make_plain(char *name)
+static bool unescape_name(char *name)
 {
     char *to = name;
     for (const char *from = name; *from; from++) {
-        if (from[0] == '%' && *++from != '%')
+        if (from[0] == '%' && from[1] != '%')
             return false;
+        from += from[0] == '%';
         *to++ = *from;
     }
     *to = '\0';
@@ -133,8 +134,8 @@ static const struct input *other_input(const struct input_file *owner, hid_t fil
     return NULL;
 }
 
-static bool check(const struct input_file *owner, hid_t dataset, hid_t creation, int depth,
-                  struct error *error)
+static bool check_dataset(const struct input_file *owner, hid_t dataset, hid_t creation, int depth,
+                          struct error *error)
 {
     size_t count = 0;
     if (H5Pget_layout(creation) != H5D_VIRTUAL)
@@ -146,7 +147,9 @@ static bool check(const struct input_file *owner, hid_t dataset, hid_t creation,
         char file_name[PATH_MAX] = "", path[PATH_MAX] = "";
         H5Pget_virtual_filename(creation, i, file_name, sizeof file_name);
         H5Pget_virtual_dsetname(creation, i, path, sizeof path);
-        if (!make_plain(file_name) || !make_plain(path))
+        if (!unescape_name(file_name))
+            continue;
+        if (!unescape_name(path))
             continue;
         AUTO_H5 hid_t file = open_source_file(dataset, file_name);
         AUTO_H5 hid_t source = H5Dopen2(file, path, H5P_DEFAULT);
@@ -162,7 +165,7 @@ static bool check(const struct input_file *owner, hid_t dataset, hid_t creation,
                         "would come twice; merge either this file or its sources",
                         twice->label);
         AUTO_H5 hid_t source_creation = H5Dget_create_plist(source);
-        if (!check(owner, source, source_creation, depth + 1, error))
+        if (!check_dataset(owner, source, source_creation, depth + 1, error))
             return false;
     }
     return true;
@@ -171,5 +174,5 @@ static bool check(const struct input_file *owner, hid_t dataset, hid_t creation,
 bool external_data_check(const struct input_file *owner, hid_t dataset, hid_t creation,
                          struct error *error)
 {
-    return check(owner, dataset, creation, 0, error);
+    return check_dataset(owner, dataset, creation, 0, error);
 }

@@ -1,4 +1,7 @@
-/* HDF5 reads a missing source of a virtual dataset, or short external storage, without a word. */
+/*
+ * Checks datasets whose values lie in other files. HDF5 gives no error for a missing source of a
+ * virtual dataset, or for short external storage: it reads fill values.
+ */
 #pragma once
 
 #include <hdf5.h>

@@ -73,7 +73,7 @@ static bool says_dimension_scale(struct cataloger *cataloger, hid_t dataset)
 
 /*
  * Notes the attributes that bear on the dataset itself. The two that tie datasets and dimension
- * scales together are struck from the list, since attaching the scales makes them again.
+ * scales together are dropped from the list, since attaching the scales makes them again.
  */
 static void note_special_attributes(struct cataloger *cataloger, hid_t dataset,
                                     attribute_list *attributes)
@@ -85,12 +85,12 @@ static void note_special_attributes(struct cataloger *cataloger, hid_t dataset,
             info->fields.is_scale = says_dimension_scale(cataloger, dataset);
     }
     vec_each (attribute, attributes) {
-        bool is_struck = info->fields.is_scale && text_equal(attribute->name, "REFERENCE_LIST");
+        bool is_dropped = info->fields.is_scale && text_equal(attribute->name, "REFERENCE_LIST");
         if (text_equal(attribute->name, "DIMENSION_LIST")) {
             AUTO_H5 hid_t list = H5Aopen(dataset, attribute->name, H5P_DEFAULT);
-            is_struck = inspect_scales(&cataloger->description, cataloger->file, list, dataset);
+            is_dropped = inspect_scales(&cataloger->description, cataloger->file, list, dataset);
         }
-        if (is_struck)
+        if (is_dropped)
             attribute->name[0] = '\0';
     }
 }

@@ -6,8 +6,7 @@
 #include "read/input_file.h"
 #include "read/traverse.h"
 
-/* The state of an input_file. With `id` alone it names the objects of any file, such as the output.
- */
+/* The state of an input_file. With `id` alone, it names the objects of the output. */
 struct hdf5_file {
     const struct input_file *owner; /* NULL unless it is an input */
     hid_t id;

@@ -20,8 +20,7 @@ static void forget_all(void)
 
 void header_cache_add(const struct object_header *header, const struct description *description)
 {
-    /* A scalar's value is part of its object_info, and a variable fill value lies outside the
-     * header. */
+    /* The value of a scalar, and a fill value with pointers, lie outside the header. */
     const struct object_info *info = &description->info;
     if (!header->cache_key_size || info->problem || info_is_value(info) ||
         info->fields.has_pointers)
@@ -44,8 +43,8 @@ bool header_cache_find(const struct object_header *header, struct description *d
     struct object_info *info = &description->info;
     uint32_t name_is_utf8 = info->fields.name_is_utf8; /* of the link, not the dataset */
     struct bytes encoded = buffer_bytes(&cached.at[id]);
-    encoded.data =
-        arena_copy(&description->texts, encoded.data, encoded.size); /* it may be forgotten */
+    /* A copy, since the cache may be emptied while the description is in use. */
+    encoded.data = arena_copy(&description->texts, encoded.data, encoded.size);
     description->is_contiguous = get_u64(&encoded);
     info_decode(encoded, info);
     info->fields.name_is_utf8 = name_is_utf8;

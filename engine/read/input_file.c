@@ -108,7 +108,8 @@ void input_file_close(struct input_file *file)
 
 char *input_file_output_path(const struct input_file *file, const char *path, const char *attribute)
 {
-    if (!file->rules || file->input->is_earlier_output || !rules_move(file->rules, path, attribute))
+    if (!file->rules || file->input->is_earlier_output ||
+        !rule_match_moves(file->rules, path, attribute))
         return xstrdup(path);
     AUTO_FREE char *group = input_group(file->input);
     return text_format("%s%s", group, text_equal(path, "/") ? "" : path);

@@ -21,8 +21,7 @@ struct input_dataset {
     void *state; /* the format's own */
 };
 
-/* All are for the main thread. An error names the file, and input_file_blame says who is at fault.
- */
+/* All are for the main thread. An error names the file; see input_file_blame. */
 struct input_format {
     /* Sets file->state and file->fd, or leaves nothing to close. */
     bool (*open)(struct input_file *file, bool allow_unclosed, struct error *error);

@@ -19,17 +19,22 @@ uint32_t unit_attribute_bit(const char *attribute)
     return 0;
 }
 
-const char *kind_text(enum object_kind kind)
+const char *object_kind_text(enum object_kind kind)
 {
-    static const char *const texts[] = {"group",     "dataset",   "attribute",    "named type",
-                                        "soft link", "hard link", "external link"};
+    static const char *const texts[] = {[KIND_GROUP] = "group",
+                                        [KIND_DATASET] = "dataset",
+                                        [KIND_ATTRIBUTE] = "attribute",
+                                        [KIND_TYPE] = "named type",
+                                        [KIND_SOFT_LINK] = "soft link",
+                                        [KIND_HARD_LINK] = "hard link",
+                                        [KIND_OUTSIDE_LINK] = "external link"};
     return texts[kind];
 }
 
 static struct bytes axes(const struct object_info *info, const hsize_t *lengths)
 {
     size_t rank = lengths && info->fields.rank > 0 ? (size_t)info->fields.rank : 0;
-    return (struct bytes){(const unsigned char *)lengths, rank * sizeof *lengths};
+    return (struct bytes){.data = (const unsigned char *)lengths, .size = rank * sizeof *lengths};
 }
 
 void info_encode(const struct object_info *info, struct buffer *encoded)

@@ -1,6 +1,6 @@
 /*
  * What one input says about one object or attribute, apart from its name and its number of rows.
- * Inputs mostly agree, so a catalog keeps each distinct form once.
+ * Inputs mostly agree, so a catalog keeps each distinct one once.
  */
 #pragma once
 
@@ -30,9 +30,9 @@ enum {
     NULL_SPACE = -1
 };
 
-/* Pointers lead into the form's encoding. A member that does not apply is zero. */
+/* Pointers lead into its encoding, or into a description. A member that does not apply is zero. */
 struct object_info {
-    /* Words of one size, so that equal facts are equal bytes. */
+    /* Words of one size, so that equal fields are equal bytes. */
     struct object_fields {
         uint32_t kind, name_is_utf8;
         uint32_t link_order, attribute_order; /* H5P_CRT_ORDER_* */
@@ -45,7 +45,7 @@ struct object_info {
         uint32_t is_derived;    /* an enum derivation */
         uint32_t is_moved;      /* by the per-rank rule */
         uint32_t chunks_direct; /* its stored chunks mean the same in another file */
-        uint32_t stack_height;  /* under -a: an earlier merge stacked this many of the form */
+        uint32_t stack_height;  /* under -a: an earlier merge stacked this many */
     } fields;
 
     const char *problem; /* why it cannot be merged; an error unless a rule drops it */
@@ -57,10 +57,10 @@ struct object_info {
     struct bytes type;
     const hsize_t *dims;  /* for a dataset, with 0 in place of the rows */
     const hsize_t *chunk; /* NULL unless chunked */
-    struct bytes filters; /* pipeline.h */
-    struct bytes fill;    /* flat; empty for the default */
+    struct bytes filters; /* as put_filter writes them */
+    struct bytes fill;    /* packed; empty for the default */
     struct bytes scales;  /* pairs of an axis and the path of a scale */
-    struct bytes value;   /* flat, of an attribute or a scalar; of the root, the user block */
+    struct bytes value;   /* packed, of an attribute or a scalar; of the root, the user block */
 
     /* Not encoded. After the scan: a filter that some rank cannot decode, described, or NULL. */
     char *missing_filter;
@@ -70,7 +70,8 @@ struct object_info {
 extern const char *const unit_attribute_names[];
 uint32_t unit_attribute_bit(const char *attribute);
 
-const char *kind_text(enum object_kind kind);
+/* These words enter the manifest's structure checksum, so they cannot change. */
+const char *object_kind_text(enum object_kind kind);
 
 void info_encode(const struct object_info *info, struct buffer *encoded);
 void info_decode(struct bytes encoded, struct object_info *info);

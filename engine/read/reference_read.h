@@ -1,6 +1,7 @@
 /*
- * A reference travels as the path of what it points at. A region also has its selection and the
- * number of its input, so that it can follow the rows that it selects.
+ * Turns the references of a file into packed values. One travels as the path of what it points at.
+ * A region also has its selection and the number of its input, so that it can follow the rows that
+ * it selects.
  */
 #pragma once
 

@@ -43,7 +43,8 @@ static bool holds(const struct test *test, const struct catalog *catalog, const 
     return test->kind == TEST_RANK ? info->fields.rank == test->rank : info->fields.unlimited != 0;
 }
 
-bool rule_names(const struct rule *rule, const struct catalog *catalog, const struct entry *entry)
+bool rule_match_names(const struct rule *rule, const struct catalog *catalog,
+                      const struct entry *entry)
 {
     return selector_matches(&rule->selector, entry_source(catalog, entry), entry->attribute) &&
            holds(&rule->condition, catalog, entry->path, entry->attribute);
@@ -56,15 +57,16 @@ static bool covers_attributes(enum rule_kind rule_kind)
            rule_kind == RULE_PER_RANK;
 }
 
-struct query {
+struct rule_query {
     const struct rule_set *set;
     const struct catalog *catalog;
     const char *path, *source, *attribute;
     bool ignore_drops;
 };
 
-/* Raises `best` to the last rule that names this path or attribute, if that has more authority. */
-static void consider(const struct query *query, const char *path, const char *attribute,
+/* Raises `best` to the last rule that names this path or attribute, if that has higher precedence.
+ */
+static void consider(const struct rule_query *query, const char *path, const char *attribute,
                      const struct rule **best)
 {
     const struct rule *nearer = *best;
@@ -80,7 +82,7 @@ static void consider(const struct query *query, const char *path, const char *at
     }
 }
 
-static const struct rule *find(const struct query *query)
+static const struct rule *find(const struct rule_query *query)
 {
     const struct rule *best = NULL;
     if (!query->set->rules.count)
@@ -97,16 +99,20 @@ static const struct rule *find(const struct query *query)
     }
 }
 
-const struct rule *rule_for(const struct rule_set *set, const struct catalog *catalog,
-                            const struct entry *entry)
+const struct rule *rule_match_entry(const struct rule_set *set, const struct catalog *catalog,
+                                    const struct entry *entry)
 {
-    return find(&(struct query){set, catalog, entry->path, entry_source(catalog, entry),
-                                entry->attribute, false});
+    return find(&(struct rule_query){.set = set,
+                                     .catalog = catalog,
+                                     .path = entry->path,
+                                     .source = entry_source(catalog, entry),
+                                     .attribute = entry->attribute});
 }
 
-bool rules_move(const struct rule_set *set, const char *path, const char *attribute)
+bool rule_match_moves(const struct rule_set *set, const char *path, const char *attribute)
 {
-    const struct rule *rule = find(&(struct query){set, NULL, path, path, attribute, true});
+    const struct rule *rule = find(&(struct rule_query){
+        .set = set, .path = path, .source = path, .attribute = attribute, .ignore_drops = true});
     return rule && rule->kind == RULE_PER_RANK;
 }
 
@@ -114,16 +120,17 @@ static bool occurs(const struct test *test, const struct catalog *catalog)
 {
     vec_each (entry, &catalog->entries) {
         const struct object_info *info = variant_info(catalog, entry->variants);
-        if (test->kind != TEST_EXISTS
-                ? holds(test, catalog, entry->path, entry->attribute)
-                : selector_matches(&test->selector, entry->path, entry->attribute) &&
-                      has_value(info, test->value) && !info->fields.is_moved)
+        if (test->kind != TEST_EXISTS && holds(test, catalog, entry->path, entry->attribute))
+            return true;
+        if (test->kind == TEST_EXISTS && !info->fields.is_moved &&
+            selector_matches(&test->selector, entry->path, entry->attribute) &&
+            has_value(info, test->value))
             return true;
     }
     return false;
 }
 
-size_t preset_score(const struct rule_set *preset, const struct catalog *catalog)
+size_t rule_match_preset_score(const struct rule_set *preset, const struct catalog *catalog)
 {
     size_t lines = 0;
     bool line_holds = true;

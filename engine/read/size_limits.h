@@ -1,4 +1,5 @@
-/* What the engine refuses to go beyond. Each is far above what real files bring. */
+/* Limits on an input, so that a damaged one cannot exhaust a node. Each is far above what real
+ * files bring. */
 #pragma once
 
 #include <stdint.h>

@@ -55,23 +55,24 @@ bool traverse_unreadable(const char *path, const char *attribute, struct error *
                           path, attribute ? "@" : "", attribute ? attribute : "", failure.reason);
 }
 
-static bool unreadable(const struct traversal *walk, const char *path)
+static bool unreadable(const struct traversal *traversal, const char *path)
 {
-    return traverse_unreadable(path, NULL, walk->error);
+    return traverse_unreadable(path, NULL, traversal->error);
 }
 
-static bool visit(const struct traversal *walk, const char *path, hid_t object,
+static bool visit(const struct traversal *traversal, const char *path, hid_t object,
                   struct object_info *info)
 {
-    const struct traverse_visitor *visitor = walk->visitor;
-    return !visitor || visitor->visit(visitor->context, path, object, info, walk->error);
+    const struct traverse_visitor *visitor = traversal->visitor;
+    return !visitor || visitor->visit(visitor->context, path, object, info, traversal->error);
 }
 
-static bool is_cached(const struct traversal *walk, const struct object_location *location,
+static bool is_cached(const struct traversal *traversal, const struct object_location *location,
                       const struct object_info *info)
 {
-    const struct traverse_visitor *visitor = walk->visitor;
-    haddr_t address = location->file_number == walk->own_file ? location->address : HADDR_UNDEF;
+    const struct traverse_visitor *visitor = traversal->visitor;
+    haddr_t address =
+        location->file_number == traversal->own_file ? location->address : HADDR_UNDEF;
     return visitor && visitor->try_cache(visitor->context, location->path, address, info);
 }
 
@@ -91,83 +92,86 @@ static int compare_links(const void *left, const void *right)
     return strcmp(a->name, b->name);
 }
 
-static bool walk_link(struct traversal *walk, hid_t group, const struct object_location *in,
-                      const struct link *link);
+static bool traverse_link(struct traversal *traversal, hid_t group,
+                          const struct object_location *in, const struct link *link);
 
-static bool walk_group(struct traversal *walk, hid_t group, const struct object_location *location)
+static bool traverse_group(struct traversal *traversal, hid_t group,
+                           const struct object_location *location)
 {
     if (location->depth > MAX_GROUP_DEPTH)
-        return fail(walk->error,
+        return fail(traversal->error,
                     "groups nest deeper than the limit of %d, from %.64s on; flatten them",
                     MAX_GROUP_DEPTH, location->path);
     AUTO_VEC link_list links = {0};
     bool ok = H5Literate(group, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, collect, &links) >= 0 ||
-              unreadable(walk, location->path);
-    if (links.count + walk->names->paths.count > MAX_OBJECTS)
-        ok = fail(walk->error, "it holds more than the limit of %d objects; split it", MAX_OBJECTS);
+              unreadable(traversal, location->path);
+    if (links.count + traversal->names->paths.count > MAX_OBJECTS)
+        ok = fail(traversal->error, "it holds more than the limit of %d objects; split it",
+                  MAX_OBJECTS);
     vec_sort(&links, compare_links);
     vec_each (link, &links) {
-        ok = ok && walk_link(walk, group, location, link);
+        ok = ok && traverse_link(traversal, group, location, link);
         free(link->name);
     }
     return ok;
 }
 
 /* `near` is any object of the same file. */
-static bool walk_object(struct traversal *walk, hid_t near, const struct object_location *location,
-                        struct object_info *info)
+static bool traverse_object(struct traversal *traversal, hid_t near,
+                            const struct object_location *location, struct object_info *info)
 {
     info->link_file = NULL;
-    info->link_target = object_names_find(walk->names, location->file_number, location->address);
+    info->link_target =
+        object_names_find(traversal->names, location->file_number, location->address);
     if (info->link_target) {
         info->fields.kind = KIND_HARD_LINK;
-        return visit(walk, location->path, H5I_INVALID_HID, info);
+        return visit(traversal, location->path, H5I_INVALID_HID, info);
     }
     const uint64_t key[] = {location->file_number, location->address};
-    id_table_add(&walk->names->addresses, key, sizeof key);
-    vec_append(&walk->names->paths, xstrdup(location->path));
-    if (is_cached(walk, location, info))
+    id_table_add(&traversal->names->addresses, key, sizeof key);
+    vec_append(&traversal->names->paths, xstrdup(location->path));
+    if (is_cached(traversal, location, info))
         return true;
 
     AUTO_H5 hid_t object = H5Oopen_by_addr(near, location->address);
     if (object < 0)
-        return unreadable(walk, location->path);
+        return unreadable(traversal, location->path);
     H5I_type_t type = H5Iget_type(object);
     info->fields.kind = type == H5I_GROUP     ? KIND_GROUP
                         : type == H5I_DATASET ? KIND_DATASET
                                               : KIND_TYPE;
     info->linked_from = location->linked_from;
-    if (!visit(walk, location->path, object, info))
+    if (!visit(traversal, location->path, object, info))
         return false;
-    return type != H5I_GROUP || walk_group(walk, object, location);
+    return type != H5I_GROUP || traverse_group(traversal, object, location);
 }
 
 /* The output must not depend on other files, so what the link leads to is taken in. */
-static bool walk_external(struct traversal *walk, hid_t group, const char *name,
-                          struct object_location location, struct object_info *info)
+static bool traverse_external(struct traversal *traversal, hid_t group, const char *name,
+                              struct object_location location, struct object_info *info)
 {
     H5O_info_t h5_info;
     hid_t object = H5Oopen(group, name, H5P_DEFAULT);
-    if (vfd_ran_short() && walk->visitor)
-        return unreadable(walk, location.path);
+    if (vfd_ran_short() && traversal->visitor)
+        return unreadable(traversal, location.path);
     if (object < 0)
-        return visit(walk, location.path, object, info);
-    vec_append(&walk->names->linked, object);
+        return visit(traversal, location.path, object, info);
+    vec_append(&traversal->names->linked, object);
 
     char file[PATH_MAX] = "", real[PATH_MAX];
     if (H5Oget_info2(object, &h5_info, H5O_INFO_BASIC) < 0 ||
         H5Fget_name(object, file, sizeof file) < 0)
-        return unreadable(walk, location.path);
+        return unreadable(traversal, location.path);
     AUTO_FREE char *origin =
         text_format("%s:%s", realpath(file, real) ? real : file, info->link_target);
-    location.linked_from = h5_info.fileno == walk->own_file ? NULL : origin;
+    location.linked_from = h5_info.fileno == traversal->own_file ? NULL : origin;
     location.file_number = h5_info.fileno;
     location.address = h5_info.addr;
-    return walk_object(walk, object, &location, info);
+    return traverse_object(traversal, object, &location, info);
 }
 
-static bool walk_link(struct traversal *walk, hid_t group, const struct object_location *in,
-                      const struct link *link)
+static bool traverse_link(struct traversal *traversal, hid_t group,
+                          const struct object_location *in, const struct link *link)
 {
     AUTO_FREE char *path = path_join(in->path, link->name);
     AUTO_FREE char *origin = in->linked_from ? path_join(in->linked_from, link->name) : NULL;
@@ -179,39 +183,39 @@ static bool walk_link(struct traversal *walk, hid_t group, const struct object_l
     struct object_info info = {
         .fields = {.kind = KIND_SOFT_LINK, .name_is_utf8 = link->h5_info.cset == H5T_CSET_UTF8}};
     if (strchr(link->name, '/') || !*link->name)
-        return fail(walk->error, "%s holds the impossible name '%s', so the file is damaged",
+        return fail(traversal->error, "%s holds the impossible name '%s', so the file is damaged",
                     in->path, link->name);
     if (link->h5_info.type == H5L_TYPE_HARD)
-        return walk_object(walk, group, &location, &info);
+        return traverse_object(traversal, group, &location, &info);
 
     size_t size = min_u64(link->h5_info.u.val_size, MIB);
     AUTO_FREE char *value = xcalloc(size + 1, 1);
     unsigned flags;
     if (link->h5_info.type != H5L_TYPE_SOFT && link->h5_info.type != H5L_TYPE_EXTERNAL) {
         info.problem = "it is a link of a user-defined class; replace it with an ordinary link";
-        return visit(walk, path, H5I_INVALID_HID, &info);
+        return visit(traversal, path, H5I_INVALID_HID, &info);
     }
     if (H5Lget_val(group, link->name, value, size, H5P_DEFAULT) < 0)
-        return unreadable(walk, path);
+        return unreadable(traversal, path);
     if (link->h5_info.type == H5L_TYPE_SOFT) {
         info.link_target = value;
-        return visit(walk, path, H5I_INVALID_HID, &info);
+        return visit(traversal, path, H5I_INVALID_HID, &info);
     }
     info.fields.kind = KIND_OUTSIDE_LINK;
     if (H5Lunpack_elink_val(value, size, &flags, &info.link_file, &info.link_target) < 0)
-        return unreadable(walk, path);
-    return walk_external(walk, group, link->name, location, &info);
+        return unreadable(traversal, path);
+    return traverse_external(traversal, group, link->name, location, &info);
 }
 
 bool traverse_file(hid_t file, struct object_names *names, const struct traverse_visitor *visitor,
                    struct error *error)
 {
-    struct traversal walk = {.names = names, .visitor = visitor, .error = error};
+    struct traversal traversal = {.names = names, .visitor = visitor, .error = error};
     H5O_info_t root;
     if (H5Oget_info2(file, &root, H5O_INFO_BASIC) < 0)
-        return unreadable(&walk, "/");
-    walk.own_file = root.fileno;
+        return unreadable(&traversal, "/");
+    traversal.own_file = root.fileno;
     struct object_location location = {
         .path = "/", .file_number = root.fileno, .address = root.addr};
-    return walk_object(&walk, file, &location, &(struct object_info){0});
+    return traverse_object(&traversal, file, &location, &(struct object_info){0});
 }

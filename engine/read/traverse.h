@@ -1,5 +1,4 @@
-/* Visits every name in an HDF5 file once: parents first, and siblings in the order of their
- * creation. */
+/* Visits every name in an HDF5 file once: parents first, and the rest in order of creation. */
 #pragma once
 
 #include "read/object_info.h"

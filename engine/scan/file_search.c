@@ -69,20 +69,24 @@ static void stat_candidate(found_file_list *list, const struct file_search *sear
     struct stat status = {0};
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     fields.failure = fd < 0 ? (uint64_t)errno : 0;
-    if (fd < 0 ? stat(path, &status) != 0 : fstat(fd, &status) != 0)
+    int result = fd < 0 ? stat(path, &status) : fstat(fd, &status);
+    if (result != 0)
         fields.failure = (uint64_t)errno;
     else if (!S_ISREG(status.st_mode))
         fields.failure = S_ISDIR(status.st_mode) ? EISDIR : ESPIPE;
     else if (is_output(output, &status))
         fields.failure = EEXIST;
 
+    if (finder == BY_NAME && fields.failure == ENOENT && lstat(path, &status) != 0)
+        return; /* a broken link is kept, to be reported */
+    if (finder != BY_NAME && (fields.failure == EISDIR || fields.failure == EEXIST))
+        return;
+    if (search->not_before_s && (uint64_t)status.st_mtime < search->not_before_s)
+        return;
     struct file_signature signature;
     struct error unused;
-    if ((fields.failure == ENOENT && finder == BY_NAME && lstat(path, &status) != 0) ||
-        (finder != BY_NAME && (fields.failure == EISDIR || fields.failure == EEXIST)) ||
-        (search->not_before_s && (uint64_t)status.st_mtime < search->not_before_s) ||
-        (finder == BY_GUESS &&
-         !file_signature_read(fd, (uint64_t)status.st_size, &signature, &unused)))
+    if (finder == BY_GUESS &&
+        !file_signature_read(fd, (uint64_t)status.st_size, &signature, &unused))
         return;
 
     fields.node = comm_node();
@@ -93,9 +97,12 @@ static void stat_candidate(found_file_list *list, const struct file_search *sear
     size_t size = min_u64(fields.id.size, sizeof head);
     if (comm_topology()->node_count > 1 && !fields.failure && read_at(fd, head, size, 0))
         fields.head = XXH3_64bits(head, size);
-    vec_append(list,
-               (struct found_file){fields, xstrdup(path), make_absolute(path), xstrdup(output),
-                                   guessed_pattern ? xstrdup(guessed_pattern) : NULL});
+    vec_append(list, (struct found_file){.fields = fields,
+                                         .path = xstrdup(path),
+                                         .absolute_path = make_absolute(path),
+                                         .output = xstrdup(output),
+                                         .guessed_pattern =
+                                             guessed_pattern ? xstrdup(guessed_pattern) : NULL});
 }
 
 /* No error, since a pattern may well reach folders that are not the user's, such as lost+found. */
@@ -195,8 +202,8 @@ static int compare_found_files(const void *left, const void *right)
     return order ? order : compare_u64(a->fields.node, b->fields.node);
 }
 
-static struct found_file *find_twin(const found_file_list *earlier,
-                                    const struct found_file *found_file)
+static struct found_file *find_duplicate(const found_file_list *earlier,
+                                         const struct found_file *found_file)
 {
     for (size_t i = earlier->count; i-- > 0;) {
         struct found_file *other = &earlier->at[i];
@@ -223,11 +230,11 @@ static void absorb(void *state, struct bytes encoded)
         vec_append(list, found_file);
     }
     vec_sort(list, compare_found_files);
-    found_file_list kept = {list->at, 0, list->capacity};
+    found_file_list kept = {.at = list->at, .capacity = list->capacity};
     vec_each (found_file, list) {
-        struct found_file *twin = find_twin(&kept, found_file);
-        if (twin) {
-            twin->fields.node_count += found_file->fields.node_count;
+        struct found_file *duplicate = find_duplicate(&kept, found_file);
+        if (duplicate) {
+            duplicate->fields.node_count += found_file->fields.node_count;
             found_file_free(found_file);
         } else {
             kept.at[kept.count++] = *found_file;

@@ -29,17 +29,17 @@ struct file_search {
     bool is_literal;       /* names are never patterns */
 };
 
-/* Each looks on this node alone. */
+/* Appends the files of this node that a name or a pattern stands for. `index` numbers the name. */
 void file_search_name(found_file_list *list, const struct file_search *search, const char *name,
                       uint64_t index);
-void file_search_all(found_file_list *list,
-                     const struct file_search *search); /* the numbered HDF5 files */
 
-/* Collective: all get all nodes' sightings, with one for each file. */
+/* Appends all the numbered HDF5 files in the folder, on this node. */
+void file_search_all(found_file_list *list, const struct file_search *search);
+
+/* Collective: all get the files that any node has found, each once. */
 void file_search_allgather(found_file_list *list);
 
-/* Whether two sightings are of one file, under whatever names. */
+/* Whether the two are one file, under whatever names. */
 bool found_files_coincide(const struct found_file *a, const struct found_file *b);
 
 void found_files_free(found_file_list *list);
-#define AUTO_FOUND_FILES __attribute__((cleanup(found_files_free)))

@@ -19,8 +19,8 @@
 #define DEFAULT_OUTPUT "out.h5"
 #define DEFAULT_PARTS "out." PART_FIELD ".h5"
 
-/* The sightings of one set. */
-struct members {
+/* The files of one set. */
+struct set_files {
     struct found_file *at;
     size_t count;
 };
@@ -67,9 +67,8 @@ static int compare_for_merging(const void *left, const void *right)
     const struct found_file *a = left, *b = right;
     int order = text_compare_numeric(a->output, b->output);
     order = order ? order : compare_u64(a->fields.name, b->fields.name);
-    order = order || !a->guessed_pattern
-                ? order
-                : text_compare_numeric(a->guessed_pattern, b->guessed_pattern);
+    if (!order && a->guessed_pattern)
+        order = text_compare_numeric(a->guessed_pattern, b->guessed_pattern);
     order = order ? order : compare_u64(a->fields.rank, b->fields.rank);
     order = order ? order : text_compare_numeric(a->path, b->path);
     return order ? order : compare_u64(a->fields.node, b->fields.node);
@@ -83,7 +82,7 @@ static void filter_parts(const struct options *options, const strings *names, fo
 {
     AUTO_VEC part_file_list part_files = {0};
     AUTO_FREE char *listed = NULL;
-    AUTO_FOUND_FILES found_file_list passed = {0};
+    AUTO(found_files_free) found_file_list passed = {0};
     AUTO_VEC VEC(size_t) beyond = {0}; /* inputs that continue the parts' numbers */
     size_t kept = 0;
     vec_sort(list, compare_for_merging);
@@ -108,14 +107,14 @@ static void filter_parts(const struct options *options, const strings *names, fo
             vec_append(&beyond, kept);
         list->at[kept++] = *found_file;
     }
-    for (size_t i = 0; passed.count && i < beyond.count;
-         i++) /* so the parts were meant as inputs */
+    /* Such inputs beside the parts show that the parts were meant as inputs too. */
+    for (size_t i = 0; passed.count && i < beyond.count; i++)
         list->at[beyond.at[i]].fields.failure = EEXIST;
     list->count = kept;
 }
 
-static void look(const struct options *options, found_file_list *list,
-                 const struct file_search *search, const strings *names)
+static void search_nodes(const struct options *options, found_file_list *list,
+                         const struct file_search *search, const strings *names)
 {
     for (size_t i = 0; comm_rank_on_node() == 0 && i < names->count; i++)
         file_search_name(list, search, names->at[i], i);
@@ -143,8 +142,9 @@ static bool check_all_found(const struct options *options, const strings *names,
                         name, options->job_folder);
         if (is_list || !pattern_has_wildcards(name))
             return fail(error, "%s: no such file; check the name", name);
-        return pattern_check(name, NULL, error) &&
-               fail(error, "no file matches %s; check the pattern", name);
+        if (!pattern_check(name, NULL, error))
+            return false;
+        return fail(error, "no file matches %s; check the pattern", name);
     }
     return true;
 }
@@ -160,74 +160,73 @@ static int compare_identities(const void *left, const void *right)
     return compare_in_turn(keys, COUNT_OF(keys));
 }
 
-static bool check_files(const struct options *options, struct members members, struct error *error)
+static bool check_files(const struct options *options, struct set_files files, struct error *error)
 {
-    AUTO_VEC VEC(const struct found_file *) files = {0};
-    vec_each (member, &members) {
-        int failure = (int)member->fields.failure;
+    AUTO_VEC VEC(const struct found_file *) regular = {0};
+    vec_each (file, &files) {
+        int failure = (int)file->fields.failure;
         if (failure == EEXIST)
             return fail(error, "%s is both an input and the output; choose another output%s",
-                        member->path, options->rows.parts ? "" : ", or add to it with -a");
+                        file->path, options->rows.parts ? "" : ", or add to it with -a");
         if (failure == EISDIR || failure == ESPIPE)
             return fail(error, "%s is %s; name HDF5 files, or a pattern such as 'folder/*.h5'",
-                        member->path, failure == EISDIR ? "a folder" : "no regular file");
+                        file->path, failure == EISDIR ? "a folder" : "no regular file");
         if (!failure) /* the scan reports the others, and can skip them */
-            vec_append(&files, member);
+            vec_append(&regular, file);
     }
-    if (files.count > 1)
-        qsort(files.at, files.count, sizeof(struct found_file *), compare_identities);
-    for (size_t i = 1; i < files.count; i++) {
-        if (found_files_coincide(files.at[i - 1], files.at[i]))
+    if (regular.count > 1)
+        qsort(regular.at, regular.count, sizeof(struct found_file *), compare_identities);
+    for (size_t i = 1; i < regular.count; i++) {
+        if (found_files_coincide(regular.at[i - 1], regular.at[i]))
             return fail(error,
                         "%s is the same file as %s, so its rows would come twice; give it once",
-                        files.at[i]->path, files.at[i - 1]->path);
+                        regular.at[i]->path, regular.at[i - 1]->path);
     }
     return true;
 }
 
-static bool check_complete(const struct options *options, struct members members,
+static bool check_complete(const struct options *options, struct set_files files,
                            struct error *error)
 {
-    if (options->expect != UNSET && members.count != (uint64_t)options->expect)
+    if (options->expect != UNSET && files.count != (uint64_t)options->expect)
         return fail(
             error,
             "%s: --expect asks for %" PRId64
             " inputs, but there are %zu, from %s to %s; find the difference, or change --expect",
-            members.at->output, options->expect, members.count, members.at->path,
-            vec_last(&members)->path);
-    for (size_t i = 1; i < members.count; i++) {
-        const struct found_file *a = &members.at[i - 1], *b = &members.at[i];
+            files.at->output, options->expect, files.count, files.at->path, vec_last(&files)->path);
+    for (size_t i = 1; i < files.count; i++) {
+        const struct found_file *a = &files.at[i - 1], *b = &files.at[i];
         if (a->fields.name != b->fields.name || b->fields.rank == NO_RANK || options->allow_gaps)
             continue;
         if (b->fields.rank > a->fields.rank + 1)
             return fail(error,
                         "%s: rank %" PRIu64
                         " is missing, between %s and %s; find its file, or give --allow-gaps",
-                        members.at->output, a->fields.rank + 1, a->path, b->path);
+                        files.at->output, a->fields.rank + 1, a->path, b->path);
     }
     return true;
 }
 
 /* So that time steps are not taken for ranks. */
-static bool is_one_per_task_or_node(const struct options *options, struct members members)
+static bool is_one_per_task_or_node(const struct options *options, struct set_files files)
 {
-    return members.count == (uint64_t)options->job_tasks ||
-           members.count == comm_topology()->node_count;
+    return files.count == (uint64_t)options->job_tasks ||
+           files.count == comm_topology()->node_count;
 }
 
-static bool is_guessed_well(const struct options *options, struct members members,
+static bool is_guessed_well(const struct options *options, struct set_files files,
                             const found_file_list *all)
 {
-    const char *guessed_pattern = members.at->guessed_pattern;
-    if (options->expect == UNSET ? !is_one_per_task_or_node(options, members)
-                                 : members.count != (uint64_t)options->expect) {
+    const char *guessed_pattern = files.at->guessed_pattern;
+    if (options->expect == UNSET ? !is_one_per_task_or_node(options, files)
+                                 : files.count != (uint64_t)options->expect) {
         log_notice("%s matches %s, not one for each task or node, so they are not merged; give "
                    "that pattern to --h5-concat if they belong together",
-                   guessed_pattern, label_count(members.count, "file").text);
+                   guessed_pattern, label_count(files.count, "file").text);
         return false;
     }
     vec_each (other, all) {
-        if (text_equal(other->output, members.at->output) &&
+        if (text_equal(other->output, files.at->output) &&
             !text_equal(other->guessed_pattern, guessed_pattern)) {
             log_notice("%s and %s would both become %s, so they are not merged; end the output's "
                        "name with a /, or give a pattern",
@@ -238,15 +237,14 @@ static bool is_guessed_well(const struct options *options, struct members member
     return true;
 }
 
-static void notice_oddities(const struct options *options, struct members members)
+static void notice_doubts(const struct options *options, struct set_files files)
 {
-    if (options->job_folder && options->expect == UNSET &&
-        !is_one_per_task_or_node(options, members))
+    if (options->job_folder && options->expect == UNSET && !is_one_per_task_or_node(options, files))
         log_notice(
             "%s has %s, not one for each task or node; --expect N makes sure of their number",
-            members.at->output, label_count(members.count, "input").text);
-    for (size_t i = 1; i < members.count; i++) {
-        const struct found_file *a = &members.at[i - 1], *b = &members.at[i];
+            files.at->output, label_count(files.count, "input").text);
+    for (size_t i = 1; i < files.count; i++) {
+        const struct found_file *a = &files.at[i - 1], *b = &files.at[i];
         if (a->fields.name == b->fields.name && a->fields.rank == b->fields.rank &&
             a->fields.rank != NO_RANK) {
             log_notice("%s and %s both have rank %" PRIu64
@@ -275,16 +273,18 @@ static struct input input_of(const struct options *options, const struct found_f
             (job_folder && text_starts_with(found_file->absolute_path, job_folder))};
 }
 
-static void add_set(const struct options *options, struct members members, set_list *sets)
+static void add_set(const struct options *options, struct set_files files, set_list *sets)
 {
     struct error error;
-    struct input_set set = {.output = output_name(options, members.at->output)};
-    if (check_files(options, members, &error) && check_complete(options, members, &error))
-        notice_oddities(options, members);
+    struct input_set set = {.output = output_name(options, files.at->output)};
+    bool ok = check_files(options, files, &error);
+    ok = ok && check_complete(options, files, &error);
+    if (ok)
+        notice_doubts(options, files);
     else
         set.refusal = xstrdup(error.text);
-    vec_each (member, &members)
-        vec_append(&set.inputs, input_of(options, member));
+    vec_each (file, &files)
+        vec_append(&set.inputs, input_of(options, file));
     vec_append(sets, set);
 }
 
@@ -294,18 +294,19 @@ static bool search_everywhere(const struct options *options, found_file_list *li
     AUTO_STRINGS strings names = {0};
     bool is_list = options->list || (!options->inputs.count && !options->job_folder);
     const char *usual = options->rows.parts ? DEFAULT_PARTS : DEFAULT_OUTPUT;
-    struct file_search search = {options->output ? options->output : usual, options->job_folder,
+    struct file_search search = {.output = options->output ? options->output : usual,
+                                 .folder = options->job_folder,
                                  .is_literal = is_list};
     vec_each (name, &options->inputs)
         vec_append(&names, xstrdup(*name));
     if (is_list && !read_list(options, &names, error))
         return false;
 
-    look(options, list, &search, &names);
+    search_nodes(options, list, &search, &names);
     if (options->job_folder && !list->count && names.count) {
         search.folder = NULL;
         search.not_before_s = (uint64_t)options->job_start;
-        look(options, list, &search, &names);
+        search_nodes(options, list, &search, &names);
     }
     if (!check_all_found(options, &names, is_list, list, error))
         return false;
@@ -315,7 +316,8 @@ static bool search_everywhere(const struct options *options, found_file_list *li
     vec_each (found_file, list) {
         if (!names.count || found_file->fields.name == checked)
             continue;
-        const char *name = names.at[checked = found_file->fields.name];
+        checked = found_file->fields.name;
+        const char *name = names.at[checked];
         if (!text_ends_with(found_file->path, name) && !pattern_check(name, search.output, error))
             return false;
     }
@@ -342,7 +344,7 @@ static void refuse_shared_part_names(const struct options *options, set_list *se
 
 bool find_sets(const struct options *options, set_list *sets, struct error *error)
 {
-    AUTO_FOUND_FILES found_file_list list = {0};
+    AUTO(found_files_free) found_file_list list = {0};
     if (!search_everywhere(options, &list, error))
         return false;
     vec_sort(&list, compare_for_merging);
@@ -350,9 +352,9 @@ bool find_sets(const struct options *options, set_list *sets, struct error *erro
         while (end < list.count && text_equal(list.at[end].output, list.at[first].output) &&
                text_equal(list.at[end].guessed_pattern, list.at[first].guessed_pattern))
             end++;
-        struct members members = {list.at + first, end - first};
-        if (!members.at->guessed_pattern || is_guessed_well(options, members, &list))
-            add_set(options, members, sets);
+        struct set_files files = {.at = list.at + first, .count = end - first};
+        if (!files.at->guessed_pattern || is_guessed_well(options, files, &list))
+            add_set(options, files, sets);
     }
     refuse_shared_part_names(options, sets);
     return true;

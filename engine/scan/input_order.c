@@ -79,7 +79,7 @@ static int compare_sortables(const void *left, const void *right)
     return compare_u64(a->position, b->position);
 }
 
-bool sort_inputs(const struct options *options, struct input_set *set, struct error *error)
+bool input_order_sort(const struct options *options, struct input_set *set, struct error *error)
 {
     if (!options->sort_by)
         return true;

@@ -129,7 +129,7 @@ static bool read_best_preset(struct scan_result *scan, struct error *error)
         AUTO(rule_set_free) struct rule_set preset = {0};
         if (!preset_read(&preset, *name, error))
             return false;
-        size_t score = preset_score(&preset, &scan->catalog);
+        size_t score = rule_match_preset_score(&preset, &scan->catalog);
         if (score > best_score) {
             best_score = score;
             best = *name;

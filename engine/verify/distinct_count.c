@@ -35,8 +35,8 @@ static void use_registers(struct distinct_count *counter)
 
 static void use_slots(struct distinct_count *counter, uint32_t count)
 {
-    move_into(counter,
-              (struct distinct_count){xcalloc(count, sizeof(uint64_t)), .slot_count = count});
+    move_into(counter, (struct distinct_count){.slots = xcalloc(count, sizeof(uint64_t)),
+                                               .slot_count = count});
 }
 
 static void add_hash(struct distinct_count *counter, uint64_t hash)
@@ -46,8 +46,8 @@ static void add_hash(struct distinct_count *counter, uint64_t hash)
         return;
     }
     if (!counter->slots)
-        *counter =
-            (struct distinct_count){xcalloc(FIRST_SLOTS, sizeof hash), .slot_count = FIRST_SLOTS};
+        *counter = (struct distinct_count){.slots = xcalloc(FIRST_SLOTS, sizeof hash),
+                                           .slot_count = FIRST_SLOTS};
     size_t mask = counter->slot_count - 1, slot = hash & mask;
     while (hash && counter->slots[slot] && counter->slots[slot] != hash)
         slot = (slot + 1) & mask;
@@ -57,7 +57,8 @@ static void add_hash(struct distinct_count *counter, uint64_t hash)
         counter->slots[slot] = hash;
     else
         counter->has_zero = true;
-    if (++counter->filled > DISTINCT_MAX_EXACT)
+    counter->filled++;
+    if (counter->filled > DISTINCT_MAX_EXACT)
         use_registers(counter);
     else if (2 * counter->filled > counter->slot_count)
         use_slots(counter, GROWTH * counter->slot_count);
@@ -75,7 +76,7 @@ void distinct_count_add(struct distinct_count *counter, const uint64_t *values, 
         raise_register(registers, scramble(values[i]));
 }
 
-static void take_highest(uint8_t *restrict registers, const uint8_t *restrict others)
+static void join_registers(uint8_t *restrict registers, const uint8_t *restrict others)
 {
     for (size_t i = 0; i < DISTINCT_REGISTERS; i++)
         registers[i] = others[i] > registers[i] ? others[i] : registers[i];
@@ -86,7 +87,7 @@ void distinct_count_join(struct distinct_count *counter, const struct distinct_c
     if (other->registers && !counter->registers)
         use_registers(counter);
     if (other->registers)
-        take_highest(counter->registers, other->registers);
+        join_registers(counter->registers, other->registers);
     /* Hashes that came in the order of their slots would pile up in a smaller table. */
     if (!counter->registers && counter->slot_count < other->slot_count)
         use_slots(counter, other->slot_count);
@@ -149,10 +150,10 @@ void put_distinct_count(struct buffer *buffer, const struct distinct_count *coun
 {
     put_u64(buffer, counter->filled);
     put_u64(buffer, counter->has_zero);
-    put_bytes(buffer, (struct bytes){(const unsigned char *)counter->slots,
-                                     counter->slot_count * sizeof *counter->slots});
-    put_bytes(buffer,
-              (struct bytes){counter->registers, counter->registers ? DISTINCT_REGISTERS : 0});
+    put_bytes(buffer, (struct bytes){.data = (const unsigned char *)counter->slots,
+                                     .size = counter->slot_count * sizeof *counter->slots});
+    put_bytes(buffer, (struct bytes){.data = counter->registers,
+                                     .size = counter->registers ? DISTINCT_REGISTERS : 0});
 }
 
 struct distinct_count get_distinct_count(struct bytes *rest)
@@ -161,7 +162,9 @@ struct distinct_count get_distinct_count(struct bytes *rest)
     bool has_zero = get_u64(rest);
     struct bytes slots = get_bytes(rest);
     struct bytes registers = get_bytes(rest);
-    return (struct distinct_count){(uint64_t *)slots.data,
-                                   (uint32_t)(slots.size / sizeof(uint64_t)), filled, has_zero,
-                                   registers.size ? (uint8_t *)registers.data : NULL};
+    return (struct distinct_count){.slots = (uint64_t *)slots.data,
+                                   .slot_count = (uint32_t)(slots.size / sizeof(uint64_t)),
+                                   .filled = filled,
+                                   .has_zero = has_zero,
+                                   .registers = registers.size ? (uint8_t *)registers.data : NULL};
 }

@@ -1,6 +1,6 @@
 /*
  * Counts distinct values in bounded memory: exactly while they are few, and then by HyperLogLog.
- * The count depends only on the set of values, not on their order or on how sketches were joined.
+ * The count depends only on the set of values, not on their order or on how counts were joined.
  */
 #pragma once
 

@@ -20,7 +20,7 @@ static bool holds_regions(struct bytes encoded_type)
     return type_contains(type, H5T_STD_REF_DSETREG);
 }
 
-uint64_t scalar_checksum(struct bytes type, struct bytes value)
+uint64_t manifest_scalar_checksum(struct bytes type, struct bytes value)
 {
     struct box scalar = {.rank = 0};
     AUTO_H5 hid_t decoded = type_decode(type);
@@ -29,15 +29,6 @@ uint64_t scalar_checksum(struct bytes type, struct bytes value)
     return type_has_pointers(decoded) ? checksum_variable(NULL, &scalar, decoded, value)
                                       : checksum_fixed(NULL, &scalar, value.data, value.size);
 }
-
-/* These words are part of the format, unlike those in messages. */
-static const char *const kind_names[] = {[KIND_GROUP] = "group",
-                                         [KIND_DATASET] = "dataset",
-                                         [KIND_ATTRIBUTE] = "attribute",
-                                         [KIND_TYPE] = "named type",
-                                         [KIND_SOFT_LINK] = "soft link",
-                                         [KIND_HARD_LINK] = "hard link",
-                                         [KIND_OUTSIDE_LINK] = "external link"};
 
 static void append_field(struct buffer *item, const char *text)
 {
@@ -52,14 +43,15 @@ static bool marks_scale(const struct entry *entry, struct bytes value)
            memmem(value.data, value.size, mark, strlen(mark));
 }
 
-uint64_t item_checksum(const struct entry *entry, const struct object_info *info, struct bytes type,
-                       int rank, const hsize_t *dims, struct bytes value)
+uint64_t manifest_entry_checksum(const struct entry *entry, const struct object_info *info,
+                                 struct bytes type, int rank, const hsize_t *dims,
+                                 struct bytes value)
 {
     if (marks_scale(entry, value))
         return 0;
     AUTO_BUFFER struct buffer item = {0};
     append_field(&item, entry->label);
-    append_field(&item, kind_names[info->fields.kind]);
+    append_field(&item, object_kind_text(info->fields.kind));
     append_field(&item, info->link_file);
     append_field(&item, info->link_target);
     if (entry->attribute) {
@@ -76,12 +68,13 @@ uint64_t item_checksum(const struct entry *entry, const struct object_info *info
     return XXH3_64bits(item.data, item.size);
 }
 
-uint64_t structure_checksum(const struct catalog *catalog)
+uint64_t manifest_structure_checksum(const struct catalog *catalog)
 {
     uint64_t sum = 0;
     vec_each (entry, &catalog->entries) {
         const struct object_info *info = variant_info(catalog, entry->variants);
-        sum += item_checksum(entry, info, info->type, info->fields.rank, info->dims, info->value);
+        sum += manifest_entry_checksum(entry, info, info->type, info->fields.rank, info->dims,
+                                       info->value);
     }
     return sum;
 }
@@ -98,7 +91,7 @@ struct manifest_input manifest_input_of(const struct input *input, const struct 
 
 void manifest_of_catalog(struct manifest *manifest, const struct catalog *catalog)
 {
-    manifest->structure_checksum = structure_checksum(catalog);
+    manifest->structure_checksum = manifest_structure_checksum(catalog);
     vec_each (entry, &catalog->entries) {
         const struct object_info *info = variant_info(catalog, entry->variants);
         AUTO_FREE char *missing_filter = pipeline_missing_filter(info->filters);
@@ -109,9 +102,10 @@ void manifest_of_catalog(struct manifest *manifest, const struct catalog *catalo
             dims[axis] = axis ? info->dims[axis] : entry->variants->rows;
         AUTO_H5 hid_t type = type_decode(info->type);
         vec_append(&manifest->datasets,
-                   (struct manifest_dataset){manifest_keep(manifest, entry->path),
-                                             arena_adopt(&manifest->arena, type_text(type)),
-                                             .rank = info->fields.rank, .dims = dims});
+                   (struct manifest_dataset){.path = manifest_keep(manifest, entry->path),
+                                             .type = arena_adopt(&manifest->arena, type_text(type)),
+                                             .rank = info->fields.rank,
+                                             .dims = dims});
     }
 }
 

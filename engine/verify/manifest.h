@@ -64,14 +64,15 @@ struct manifest_input manifest_input_of(const struct input *input, const struct 
 void manifest_of_catalog(struct manifest *manifest, const struct catalog *catalog);
 
 /* The checksum of a file's groups, links and attributes, as read from the file itself. */
-uint64_t structure_checksum(const struct catalog *catalog);
+uint64_t manifest_structure_checksum(const struct catalog *catalog);
 
 /* What one entry adds to that. The last four describe an attribute's value. */
-uint64_t item_checksum(const struct entry *entry, const struct object_info *info, struct bytes type,
-                       int rank, const hsize_t *dims, struct bytes value);
+uint64_t manifest_entry_checksum(const struct entry *entry, const struct object_info *info,
+                                 struct bytes type, int rank, const hsize_t *dims,
+                                 struct bytes value);
 
 /* The checksum of a scalar dataset. */
-uint64_t scalar_checksum(struct bytes type, struct bytes value);
+uint64_t manifest_scalar_checksum(struct bytes type, struct bytes value);
 
 const char *manifest_keep(struct manifest *manifest, const char *text);
 void manifest_free(struct manifest *manifest);

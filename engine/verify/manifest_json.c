@@ -23,7 +23,8 @@ char *manifest_path(const char *output)
 
 static json_t *hex_object(const char *text)
 {
-    AUTO_FREE char *hex = bytes_to_hex((struct bytes){(const unsigned char *)text, strlen(text)});
+    AUTO_FREE char *hex =
+        bytes_to_hex((struct bytes){.data = (const unsigned char *)text, .size = strlen(text)});
     return json_pack("{ss}", "hex", hex);
 }
 
@@ -128,7 +129,7 @@ static void write_rounded(struct buffer *json, const char *before, json_t *value
     json_decref(value);
 }
 
-/* Takes `value`. A line for each suits grep, and keeps no large tree in memory. */
+/* Frees `value`. A line for each member suits grep, and keeps no large tree in memory. */
 static void write_json(struct buffer *json, const char *before, json_t *value)
 {
     write_rounded(json, before, value, DBL_DECIMAL_DIG);
@@ -166,6 +167,11 @@ void manifest_encode(const struct manifest *manifest, struct buffer *json)
     buffer_append_text(json, "\n]\n}\n");
 }
 
+static const char *text_member(struct manifest *manifest, const json_t *object, const char *key)
+{
+    return text_from_json(manifest, json_object_get(object, key));
+}
+
 static bool number_from_json(const json_t *object, const char *key, int base, uint64_t *number)
 {
     const char *text = json_string_value(json_object_get(object, key));
@@ -193,9 +199,9 @@ static bool part_from_json(struct manifest *manifest, const json_t *json)
     json_int_t index = json_integer_value(json_object_get(json, "index"));
     json_int_t count = json_integer_value(json_object_get(json, "count"));
     struct manifest_part *part = &manifest->part;
-    *part =
-        (struct manifest_part){(uint32_t)index, (uint32_t)count,
-                               .names = text_from_json(manifest, json_object_get(json, "names"))};
+    *part = (struct manifest_part){.index = (uint32_t)index,
+                                   .count = (uint32_t)count,
+                                   .names = text_member(manifest, json, "names")};
     return index >= 0 && index < count && count <= MAX_PARTS && part->names &&
            output_names_has_part(part->names) && number_from_json(json, "merge", 16, &part->merge);
 }
@@ -203,14 +209,14 @@ static bool part_from_json(struct manifest *manifest, const json_t *json)
 static bool input_from_json(struct manifest *manifest, const json_t *json)
 {
     struct manifest_input input = {
-        text_from_json(manifest, json_object_get(json, "path")),
-        text_from_json(manifest, json_object_get(json, "node")),
-        text_from_json(manifest, json_object_get(json, "skipped")),
+        .path = text_member(manifest, json, "path"),
+        .node = text_member(manifest, json, "node"),
+        .damage = text_member(manifest, json, "skipped"),
         .id.size = (uint64_t)json_integer_value(json_object_get(json, "bytes")),
         .is_earlier = json_is_true(json_object_get(json, "earlier")),
         .is_to_be_removed = json_is_true(json_object_get(json, "remove"))};
-    bool ok = input.path && number_from_json(json, "modified_ns", 10, &input.id.modified_ns) &&
-              number_from_json(json, "inode", 10, &input.id.inode);
+    bool ok = input.path && number_from_json(json, "modified_ns", 10, &input.id.modified_ns);
+    ok = ok && number_from_json(json, "inode", 10, &input.id.inode);
     vec_append(&manifest->inputs, input);
     return ok;
 }
@@ -230,9 +236,12 @@ static bool statistics_from_json(struct manifest *manifest, json_t *json, statis
     if (json_unpack(json, "{so so sI sI sI}", "min", &least, "max", &most, "nan", &nans, "fill",
                     &fills, "distinct", &distinct) != 0)
         return false;
-    struct statistics own = {text_from_json(manifest, json_object_get(json, "field")),
-                             .nans = (uint64_t)nans, (uint64_t)fills, (uint64_t)distinct};
-    bool ok = extreme_from_json(least, &own.least) && extreme_from_json(most, &own.most);
+    struct statistics own = {.field = text_member(manifest, json, "field"),
+                             .nans = (uint64_t)nans,
+                             .fills = (uint64_t)fills,
+                             .distinct = (uint64_t)distinct};
+    bool ok = extreme_from_json(least, &own.least);
+    ok = ok && extreme_from_json(most, &own.most);
     own.is_integer =
         !json_is_real(least) && !json_is_real(most) && !isinf(own.least) && !isinf(own.most);
     vec_append(list, own);
@@ -246,10 +255,11 @@ static bool dataset_from_json(struct manifest *manifest, const json_t *json)
     hsize_t *dims = arena_adopt(&manifest->arena, xcalloc(rank, sizeof *dims));
     for (size_t axis = 0; axis < rank; axis++)
         dims[axis] = (hsize_t)json_integer_value(json_array_get(shape, axis));
-    struct manifest_dataset dataset = {text_from_json(manifest, json_object_get(json, "path")),
-                                       text_from_json(manifest, json_object_get(json, "type")),
-                                       text_from_json(manifest, json_object_get(json, "rule")),
-                                       json_is_array(shape) ? (int)rank : NULL_SPACE, .dims = dims};
+    struct manifest_dataset dataset = {.path = text_member(manifest, json, "path"),
+                                       .type = text_member(manifest, json, "type"),
+                                       .rule = text_member(manifest, json, "rule"),
+                                       .rank = json_is_array(shape) ? (int)rank : NULL_SPACE,
+                                       .dims = dims};
     if (number_from_json(json, "checksum", 16, &dataset.checksum))
         dataset.checksum_of = CHECKSUM_VALUES;
     else if (number_from_json(json, "stored_checksum", 16, &dataset.checksum))
@@ -283,18 +293,18 @@ bool manifest_decode(struct bytes json, const char *path, struct manifest *manif
                     version, MANIFEST_VERSION);
 
     manifest->output.size = (uint64_t)json_integer_value(json_object_get(root, "bytes"));
-    manifest->key = text_from_json(manifest, json_object_get(root, "key"));
-    manifest->preset = text_from_json(manifest, json_object_get(root, "preset"));
+    manifest->key = text_member(manifest, root, "key");
+    manifest->preset = text_member(manifest, root, "preset");
     manifest->is_verified = json_is_true(json_object_get(root, "verified"));
     manifest->has_statistics = json_is_true(json_object_get(root, "statistics"));
     number_from_json(root, "modified_ns", 10, &manifest->output.modified_ns);
     const json_t *inputs = json_object_get(root, "inputs"),
                  *datasets = json_object_get(root, "datasets");
-    bool ok = version > 0 && json_is_array(inputs) && json_is_array(datasets) &&
-              number_from_json(root, "structure_checksum", 16, &manifest->structure_checksum) &&
-              words_from_json(manifest, json_object_get(root, "rules"), &manifest->rules) &&
-              words_from_json(manifest, json_object_get(root, "reshaping"), &manifest->reshaping) &&
-              part_from_json(manifest, json_object_get(root, "part"));
+    bool ok = version > 0 && json_is_array(inputs) && json_is_array(datasets);
+    ok = ok && number_from_json(root, "structure_checksum", 16, &manifest->structure_checksum);
+    ok = ok && words_from_json(manifest, json_object_get(root, "rules"), &manifest->rules);
+    ok = ok && words_from_json(manifest, json_object_get(root, "reshaping"), &manifest->reshaping);
+    ok = ok && part_from_json(manifest, json_object_get(root, "part"));
     for (size_t i = 0; ok && i < json_array_size(inputs); i++)
         ok = input_from_json(manifest, json_array_get(inputs, i));
     for (size_t i = 0; ok && i < json_array_size(datasets); i++)
@@ -306,8 +316,9 @@ bool manifest_read(const char *path, struct manifest *manifest)
 {
     AUTO_BUFFER struct buffer json = {0};
     struct error unused;
-    return file_read_text(path, &json) &&
-           manifest_decode(buffer_bytes(&json), path, manifest, &unused);
+    if (!file_read_text(path, &json))
+        return false;
+    return manifest_decode(buffer_bytes(&json), path, manifest, &unused);
 }
 
 bool manifest_exists(const char *output)
@@ -320,16 +331,17 @@ bool manifest_load(const char *output, struct manifest *manifest, struct error *
 {
     AUTO_FREE char *path = manifest_path(output);
     AUTO_BUFFER struct buffer json = {0};
-    bool ok =
-        !comm_is_root() || file_read_text(path, &json) || errno == EILSEQ /* decoding says so */ ||
-        fail(error, "%s: %s; keep the manifest beside the merged file", path, strerror(errno));
+    bool ok = true;
+    /* EILSEQ is a file that is not text, which decoding explains better. */
+    if (comm_is_root() && !file_read_text(path, &json) && errno != EILSEQ)
+        ok = fail(error, "%s: %s; keep the manifest beside the merged file", path, strerror(errno));
     if (!comm_all_ok(ok, error))
         return false;
     comm_bcast(&json);
     return manifest_decode(buffer_bytes(&json), path, manifest, error);
 }
 
-void manifest_share(struct manifest *manifest)
+void manifest_bcast(struct manifest *manifest)
 {
     AUTO_BUFFER struct buffer json = {0};
     struct error unused;

@@ -1,4 +1,4 @@
-/* The manifest as JSON. */
+/* Writes the manifest as JSON, and reads it back. */
 #pragma once
 
 #include "verify/manifest.h"
@@ -17,8 +17,8 @@ bool manifest_read(const char *path, struct manifest *manifest);
 
 bool manifest_exists(const char *output); /* collective */
 
-/* Collective: the metadata rank reads the manifest of `output`, and all get it. */
+/* Collective: the root rank reads the manifest of `output`, and all get it. */
 bool manifest_load(const char *output, struct manifest *manifest, struct error *error);
 
-/* Collective: all get the metadata rank's. */
-void manifest_share(struct manifest *manifest);
+/* Collective: all get the root rank's. */
+void manifest_bcast(struct manifest *manifest);

@@ -44,15 +44,14 @@ const struct part_file *part_set_find(const part_file_list *list, struct file_id
 static struct manifest_part part_at(const char *path)
 {
     AUTO_FREE char *json = manifest_path(path);
-    struct manifest manifest = {0};
-    struct manifest_part part = {0};
+    AUTO(manifest_free) struct manifest manifest = {0};
     struct stat status;
-    if (manifest_read(json, &manifest) &&
-        (!file_stat_fresh(path, &status) || (uint64_t)status.st_size == manifest.output.size))
-        part = manifest.part;
-    part.names = NULL;
-    manifest_free(&manifest);
-    return part;
+    if (!manifest_read(json, &manifest))
+        return (struct manifest_part){0};
+    if (file_stat_fresh(path, &status) && (uint64_t)status.st_size != manifest.output.size)
+        return (struct manifest_part){0};
+    manifest.part.names = NULL;
+    return manifest.part;
 }
 
 bool part_set_has_part(const char *names, uint32_t part)
@@ -115,7 +114,8 @@ static bool check_others(const char *path, const struct manifest_part *part,
     for (uint32_t index = 0; index < part->count; index++) {
         AUTO_FREE char *other = output_names_fill(names, index);
         if (!exists(names, index)) {
-            first_missing = missing++ ? first_missing : xstrdup(other);
+            if (missing++ == 0)
+                first_missing = xstrdup(other);
             continue;
         }
         struct manifest_part found = part_at(other);

@@ -7,9 +7,9 @@
 #include "util/paths.h"
 #include "util/text.h"
 
-#define STRIDE_BYTES (8 * MIB)
+#define BOX_BYTES (8 * MIB)
 
-bool is_seq_dataset(const char *path, const char *type_name, int rank, const hsize_t *dims)
+bool seq_order_applies(const char *path, const char *type_name, int rank, const hsize_t *dims)
 {
     return text_ends_with(path, ".seq") && text_starts_with(type_name, "int") && rank > 0 &&
            shape_volume(rank - 1, dims + 1) == 1;
@@ -28,7 +28,7 @@ bool seq_order_read(struct reader *reader, const char *path, struct seq_order *o
     box_set(&all, description->info.fields.rank, NULL, description->info.dims);
 
     int64_t last = INT64_MIN;
-    reader_for_each_box (cursor, reader, &all, STRIDE_BYTES) {
+    reader_for_each_box (cursor, reader, &all, BOX_BYTES) {
         uint64_t first = cursor.box.start[0], count = cursor.box.count[0];
         int64_t *values = (int64_t *)buffer_resize(&room, count * sizeof *values);
         if (!reader_read_now(reader, &cursor.box, buffer_bytes(&type), values, error))
@@ -58,9 +58,9 @@ static char *event_seq_path(const struct manifest *manifest)
 {
     struct key_spec key = {0};
     struct error unused;
-    char *path = manifest->key && key_spec_parse(manifest->key, &key, &unused)
-                     ? path_join(key.table, key.seq)
-                     : NULL;
+    char *path = NULL;
+    if (manifest->key && key_spec_parse(manifest->key, &key, &unused))
+        path = path_join(key.table, key.seq);
     key_spec_free(&key);
     return path;
 }
@@ -70,7 +70,7 @@ bool seq_order_check(const char *path, const struct manifest *manifest, unsigned
 {
     AUTO_VEC word_list paths = {0};
     vec_each (dataset, &manifest->datasets) {
-        if (is_seq_dataset(dataset->path, dataset->type, dataset->rank, dataset->dims))
+        if (seq_order_applies(dataset->path, dataset->type, dataset->rank, dataset->dims))
             vec_append(&paths, dataset->path);
     }
     struct input file = {0};

@@ -17,7 +17,7 @@ struct event_bytes {
 };
 
 /* Whether a dataset's name, type and row make it a .seq. */
-bool is_seq_dataset(const char *path, const char *type_name, int rank, const hsize_t *dims);
+bool seq_order_applies(const char *path, const char *type_name, int rank, const hsize_t *dims);
 
 /* Reads it from the reader's first input. `event_bytes` may be NULL. */
 bool seq_order_read(struct reader *reader, const char *path, struct seq_order *order,

@@ -11,7 +11,7 @@ enum {
 };
 
 struct stats_collector {
-    struct buffer description; /* which holds the names of the fields */
+    struct buffer encoded_fields; /* which holds the names of the fields */
     stats_field_list fields;
     size_t *first_field; /* by dataset, and one more */
 
@@ -39,8 +39,8 @@ static const void *fill_of(const struct catalog *catalog, const char *path, hid_
     return fill.size ? fill.data : NULL;
 }
 
-static void describe_fields(const struct manifest_dataset *dataset, const struct catalog *catalog,
-                            struct buffer *description)
+static void encode_fields(const struct manifest_dataset *dataset, const struct catalog *catalog,
+                          struct buffer *encoded_fields)
 {
     AUTO_H5 hid_t type = type_decode(catalog_first_info(catalog, dataset->path, NULL)->type);
     AUTO_BUFFER struct buffer fill = {0};
@@ -48,17 +48,17 @@ static void describe_fields(const struct manifest_dataset *dataset, const struct
     struct arena names = {0};
     if (dataset->checksum_of != CHECKSUM_STORED)
         stats_fields_find(type, fill_of(catalog, dataset->path, type, &fill), &list, &names);
-    put_u64(description, list.count);
+    put_u64(encoded_fields, list.count);
     vec_each (field, &list) {
-        put_struct(description, field, sizeof *field);
-        put_string(description, field->name);
+        put_struct(encoded_fields, field, sizeof *field);
+        put_string(encoded_fields, field->name);
     }
     arena_free(&names);
 }
 
-static void read_fields(struct stats_collector *collector, size_t dataset_count)
+static void decode_fields(struct stats_collector *collector, size_t dataset_count)
 {
-    struct bytes rest = buffer_bytes(&collector->description);
+    struct bytes rest = buffer_bytes(&collector->encoded_fields);
     collector->first_field = xcalloc(dataset_count + 1, sizeof(size_t));
     for (size_t dataset = 0; dataset < dataset_count; dataset++) {
         for (uint64_t count = get_u64(&rest); count > 0; count--) {
@@ -87,9 +87,9 @@ struct stats_collector *stats_collector_new(const struct manifest *manifest,
 {
     struct stats_collector *collector = xcalloc(1, sizeof *collector);
     for (size_t i = 0; comm_is_root() && i < manifest->datasets.count; i++)
-        describe_fields(&manifest->datasets.at[i], catalog, &collector->description);
-    comm_bcast(&collector->description);
-    read_fields(collector, manifest->datasets.count);
+        encode_fields(&manifest->datasets.at[i], catalog, &collector->encoded_fields);
+    comm_bcast(&collector->encoded_fields);
+    decode_fields(collector, manifest->datasets.count);
     collector->accumulators = xcalloc(collector->fields.count, sizeof(struct stats_accumulator));
     collector->locks = xcalloc(collector->fields.count, sizeof(pthread_mutex_t));
     collector->is_shared = xcalloc(collector->fields.count, sizeof(bool));
@@ -108,7 +108,7 @@ void stats_collector_free(struct stats_collector *collector)
         distinct_count_free(&collector->accumulators[i].distinct_count);
         pthread_mutex_destroy(&collector->locks[i]);
     }
-    buffer_free(&collector->description);
+    buffer_free(&collector->encoded_fields);
     free(collector->fields.at);
     free(collector->first_field);
     free(collector->accumulators);

@@ -12,13 +12,13 @@
 #include "util/threads.h"
 #include "verify/stats_collect.h"
 
-#define STRIDE_BYTES MIB
+#define BOX_BYTES MIB
 
 /* One rank reads a dataset of up to this many elements whole, so the others need not open it. */
 #define MAX_UNSHARED_ELEMENTS ((uint64_t)1 << 18)
 
 /* A box that has been asked for, and is summed when it has come. */
-struct pending {
+struct pending_box {
     const struct manifest_dataset *dataset;
     struct box box;
     size_t element_size;
@@ -33,7 +33,7 @@ struct verifier {
     struct reader *reader;
     struct stats_collector *stats_collector; /* NULL without statistics */
     uint64_t *sums;                          /* by dataset */
-    VEC(struct pending) pending;
+    VEC(struct pending_box) pending;
     uint64_t pending_bytes;
 };
 
@@ -68,27 +68,30 @@ static bool check_dataset(struct verifier *verifier, const struct manifest_datas
         return differs(verifier, dataset->path, "has not the shape and type in the manifest",
                        error);
     if (dataset->rank <= 0)
-        verifier->sums[index_of(verifier, dataset)] = scalar_checksum(info->type, info->value);
+        verifier->sums[index_of(verifier, dataset)] =
+            manifest_scalar_checksum(info->type, info->value);
     return true;
 }
 
 static bool check_structure(struct verifier *verifier, const struct input *file,
                             struct catalog *catalog, struct error *error)
 {
-    bool ok = catalog_of_file(file, catalog, error);
-    vec_each (dataset, &verifier->manifest->datasets)
-        ok = ok && check_dataset(verifier, dataset, catalog, error);
-    if (ok && structure_checksum(catalog) != verifier->manifest->structure_checksum)
-        ok = differs(verifier, "a name, a link, an attribute or the user block",
-                     "does not match the manifest", error);
-    return ok;
+    if (!catalog_of_file(file, catalog, error))
+        return false;
+    vec_each (dataset, &verifier->manifest->datasets) {
+        if (!check_dataset(verifier, dataset, catalog, error))
+            return false;
+    }
+    return manifest_structure_checksum(catalog) == verifier->manifest->structure_checksum ||
+           differs(verifier, "a name, a link, an attribute or the user block",
+                   "does not match the manifest", error);
 }
 
 static bool sum_pending(void *context, size_t index, unsigned thread, struct error *error)
 {
     (void)thread, (void)error;
     struct verifier *verifier = context;
-    struct pending *pending = &verifier->pending.at[index];
+    struct pending_box *pending = &verifier->pending.at[index];
     pending->checksum = checksum_fixed(pending->dataset->dims, &pending->box, pending->values,
                                        pending->element_size);
     if (verifier->stats_collector)
@@ -99,9 +102,9 @@ static bool sum_pending(void *context, size_t index, unsigned thread, struct err
 
 static bool finish_pending(struct verifier *verifier, bool ok, struct error *error)
 {
-    ok = reader_finish(verifier->reader, ok, error) &&
-         parallel_for(verifier->resources.threads, verifier->pending.count, sum_pending, verifier,
-                      error);
+    ok = reader_finish(verifier->reader, ok, error);
+    ok = ok && parallel_for(verifier->resources.threads, verifier->pending.count, sum_pending,
+                            verifier, error);
     vec_each (pending, &verifier->pending) {
         verifier->sums[index_of(verifier, pending->dataset)] += pending->checksum;
         free(pending->values);
@@ -111,8 +114,8 @@ static bool finish_pending(struct verifier *verifier, bool ok, struct error *err
 }
 
 /* A compound may have numbers beside its strings. */
-static void count_variable(struct verifier *verifier, size_t dataset, hid_t type, uint64_t count,
-                           struct buffer *packed)
+static void add_packed_statistics(struct verifier *verifier, size_t dataset, hid_t type,
+                                  uint64_t count, struct buffer *packed)
 {
     if (!verifier->stats_collector || !stats_collector_covers(verifier->stats_collector, dataset))
         return;
@@ -141,17 +144,20 @@ static bool read_box(struct verifier *verifier, const struct manifest_dataset *d
         if (!reader_read_packed(verifier->reader, box, info->type, &bytes, error))
             return false;
         *sum += checksum_variable(dataset->dims, box, type, buffer_bytes(&bytes));
-        count_variable(verifier, index_of(verifier, dataset), type, box_volume(box), &bytes);
+        add_packed_statistics(verifier, index_of(verifier, dataset), type, box_volume(box), &bytes);
         return true;
     }
     size_t size = box_volume(box) * info->fields.element_size;
-    vec_append(&verifier->pending,
-               (struct pending){dataset, *box, info->fields.element_size, xmalloc(size), 0});
-    verifier->pending_bytes += size + sizeof(struct pending);
-    return reader_read(verifier->reader, box, info->type, vec_last(&verifier->pending)->values,
-                       error) &&
-           (verifier->pending_bytes < verifier->resources.threads * STRIDE_BYTES * 2 ||
-            finish_pending(verifier, true, error));
+    vec_append(&verifier->pending, (struct pending_box){.dataset = dataset,
+                                                        .box = *box,
+                                                        .element_size = info->fields.element_size,
+                                                        .values = xmalloc(size)});
+    verifier->pending_bytes += size + sizeof(struct pending_box);
+    if (!reader_read(verifier->reader, box, info->type, vec_last(&verifier->pending)->values,
+                     error))
+        return false;
+    return verifier->pending_bytes < verifier->resources.threads * BOX_BYTES * 2 ||
+           finish_pending(verifier, true, error);
 }
 
 static bool is_shared(const struct manifest_dataset *dataset)
@@ -159,7 +165,7 @@ static bool is_shared(const struct manifest_dataset *dataset)
     return comm_size() > 1 && shape_volume(dataset->rank, dataset->dims) > MAX_UNSHARED_ELEMENTS;
 }
 
-/* `turn` goes round the ranks, with each small dataset and each stride of a large one. */
+/* `turn` goes round the ranks, with each small dataset and each box of a large one. */
 static bool read_dataset(struct verifier *verifier, const struct manifest_dataset *dataset,
                          uint64_t turn, struct error *error)
 {
@@ -170,7 +176,7 @@ static bool read_dataset(struct verifier *verifier, const struct manifest_datase
         return false;
     struct box whole;
     box_set(&whole, dataset->rank, NULL, dataset->dims);
-    uint64_t bytes = dataset->checksum_of == CHECKSUM_STORED ? 0 : STRIDE_BYTES; /* one chunk */
+    uint64_t bytes = dataset->checksum_of == CHECKSUM_STORED ? 0 : BOX_BYTES; /* one chunk */
     reader_for_each_box (cursor, verifier->reader, &whole, bytes) {
         if (is_shared(dataset) && (turn + cursor.index) % comm_size() != comm_rank())
             continue;
@@ -231,7 +237,7 @@ static bool check_values(struct verifier *verifier, struct error *error)
     return true;
 }
 
-/* Leaves the verifier only its census, if the manifest has statistics. */
+/* The caller frees the stats_collector, which is made if the manifest has statistics. */
 static bool read_back(struct verifier *verifier, const char *path, struct error *error)
 {
     const struct manifest *manifest = verifier->manifest;
@@ -239,10 +245,10 @@ static bool read_back(struct verifier *verifier, const char *path, struct error 
     struct catalog catalog = {0};
     verifier->reader = reader_for_file(&file, verifier->resources.threads);
     verifier->sums = xcalloc(manifest->datasets.count, sizeof(uint64_t));
-    bool ok =
-        comm_all_ok(input_from_path(&file, path, verifier->name, error) &&
-                        (!comm_is_root() || check_structure(verifier, &file, &catalog, error)),
-                    error);
+    bool ok = input_from_path(&file, path, verifier->name, error);
+    if (ok && comm_is_root())
+        ok = check_structure(verifier, &file, &catalog, error);
+    ok = comm_all_ok(ok, error);
     if (ok && manifest->has_statistics)
         verifier->stats_collector = stats_collector_new(manifest, &catalog);
     catalog_free(&catalog);
@@ -274,7 +280,7 @@ static bool check_statistics(const struct verifier *verifier,
 bool verify_file(const char *path, const char *name, const struct manifest *manifest,
                  struct resources resources, struct error *error)
 {
-    struct verifier verifier = {manifest, name, .resources = resources};
+    struct verifier verifier = {.manifest = manifest, .name = name, .resources = resources};
     bool ok = read_back(&verifier, path, error);
     vec_each (dataset, &manifest->datasets)
         ok = ok && (!verifier.stats_collector || check_statistics(&verifier, dataset, error));
@@ -285,7 +291,7 @@ bool verify_file(const char *path, const char *name, const struct manifest *mani
 bool verify_and_summarise(const char *path, const char *name, struct manifest *manifest,
                           struct resources resources, struct error *error)
 {
-    struct verifier verifier = {manifest, name, .resources = resources};
+    struct verifier verifier = {.manifest = manifest, .name = name, .resources = resources};
     manifest->has_statistics = true;
     bool ok = read_back(&verifier, path, error);
     for (size_t i = 0; ok && i < manifest->datasets.count; i++) {

@@ -18,7 +18,7 @@ def xxh3(data):
     return XXH3(data, len(data))
 
 
-def flat(value):
+def packed(value):
     """Of a string or a sequence of variable length."""
     if isinstance(value, (bytes, str)):
         text = value.encode() if isinstance(value, str) else value
@@ -31,7 +31,7 @@ def checksum(dataset):
         return f"{0:016x}"
     values = np.asarray(dataset[()], dataset.dtype).ravel()
     if values.dtype == object:
-        words = np.array([xxh3(flat(value)) for value in values], "u8")
+        words = np.array([xxh3(packed(value)) for value in values], "u8")
     elif values.itemsize in (1, 2, 4, 8):
         words = values.view(f"<u{values.itemsize}").astype("u8")
     else:
@@ -49,7 +49,7 @@ def structure_checksum(file):
         is_text = isinstance(value, str)
         shape = np.array(np.shape(value), "<u8").tobytes()
         fields = (f"{path}@{name}", "attribute", "", "", "string" if is_text else value.dtype.name)
-        return item(*fields, rest=shape + (flat(value) if is_text else value.tobytes()))
+        return item(*fields, rest=shape + (packed(value) if is_text else value.tobytes()))
 
     def below(node):
         is_group = isinstance(node, h5py.Group)
@@ -160,8 +160,8 @@ def manifest_of_version_1_is_still_read(t):
 @case
 def flipped_bit_is_found(t):
     paths = t.files({"x": np.arange(500_000)}, {"x": np.arange(7)})
-    for options in (["-c"], []):
-        with t.merge("--remove-inputs" if not options else "-c", *paths, ranks=2) as merged:
+    for option in ("-c", "--remove-inputs"):
+        with t.merge(option, *paths, ranks=2) as merged:
             x = merged["x"].id
             place = (x.get_offset() or x.get_chunk_info(1).byte_offset) + 400
         assert t.run("verify", t.out, ranks=3) == 0, t.said

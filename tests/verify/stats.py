@@ -22,9 +22,9 @@ def statistics(t):
     return {entry["path"]: entry.get("statistics") for entry in manifest(t)["datasets"]}
 
 
-def series(values, fill, field=None):
+def numeric_fields(values, fill, field=None):
     for name in values.dtype.names or ():
-        yield from series(values[name], fill[name], f"{field}.{name}" if field else name)
+        yield from numeric_fields(values[name], fill[name], f"{field}.{name}" if field else name)
     if values.dtype.kind in "biuf":
         yield field, values.ravel(), np.ravel(fill)[0]
 
@@ -38,7 +38,7 @@ def agree_with_numpy(t, merged):
             fill = dataset.fillvalue
         if "_FillValue" in dataset.attrs:
             fill = np.array(dataset.attrs["_FillValue"], values.dtype)
-        expected = list(series(values, fill))
+        expected = list(numeric_fields(values, fill))
         assert len(listed or ()) == len(expected), (path, listed)
         for got, (field, values, fill) in zip(listed or (), expected):
             numbers = np.unique(values[values == values])
@@ -126,7 +126,7 @@ def same_whatever_the_ranks_threads_and_route(t):
 
 
 @case
-def more_shared_series_than_one_exchange_takes(t):
+def more_shared_fields_than_one_reduction_takes(t):
     row = np.dtype([(f"f{number}", "u1") for number in range(130)])
     content = {}
     for number, name in enumerate("abc"):
