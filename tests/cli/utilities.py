@@ -243,6 +243,15 @@ def info_sums_up_groups_and_events(t):
 
 
 @case
+def an_option_that_a_command_does_not_use_gets_a_notice(t):
+    t.merge(*t.files(events([1, 2], [1, 2]))).close()
+    for command in (["verify"], ["info"], ["keys", "-k", "evt"]):
+        assert t.run(*command, "--threads=1", "--skip-damaged", t.out) == 0, t.said
+        t.says(f"--skip-damaged has no effect on h5concat {command[0]}")
+        assert "--threads" not in t.said
+
+
+@case
 def a_merge_of_one_file_rechunks_it(t):
     paths = subruns(t, 1)
     merged = t.merge("--chunk-rows=1000", "-z", "6", *paths)
