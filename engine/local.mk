@@ -185,7 +185,6 @@ command_sources = \
 	engine/command.h \
 	engine/earlier_output.c engine/earlier_output.h \
 	engine/info_tables.c engine/info_tables.h \
-	engine/main.c \
 	engine/merge.c engine/merge.h \
 	engine/resume.c engine/resume.h \
 	engine/summary.c engine/summary.h \
@@ -200,13 +199,13 @@ libbase_la_LIBADD = $(XXHASH_LIBS)
 
 libengine_la_SOURCES = $(comm_sources) $(hdf5_sources) $(codec_sources) $(read_sources) \
 	$(verify_sources) $(scan_sources) $(plan_sources) $(layout_sources) $(move_sources) \
-	$(keys_sources) $(rows_sources) $(publish_sources)
+	$(keys_sources) $(rows_sources) $(publish_sources) $(command_sources)
 libengine_la_CPPFLAGS = $(ENGINE_CPPFLAGS)
 libengine_la_LIBADD = libbase.la libjoin.la $(HDF5_LIBS) $(MPI_LIBS) $(DEFLATE_LIBS) $(ISAL_LIBS) \
 	$(JANSSON_LIBS) -ldl -lm
 
 bin_PROGRAMS = h5concat
-h5concat_SOURCES = $(command_sources)
+h5concat_SOURCES = engine/main.c
 h5concat_CPPFLAGS = $(ENGINE_CPPFLAGS)
 # libtool does not pass a library's run-time paths on to its users.
 h5concat_LDADD = libengine.la $(HDF5_LIBS) $(MPI_LIBS) $(ISAL_LIBS)

@@ -8,6 +8,7 @@
 #include "plan/plan_build.h"
 #include "publish/manifest_build.h"
 #include "publish/publish.h"
+#include "read/header_cache.h"
 #include "resume.h"
 #include "rows/rows.h"
 #include "scan/damaged.h"
@@ -183,6 +184,7 @@ static void merge_free(struct merge *merge)
     manifest_free(&merge->earlier);
     manifest_free(&merge->manifest);
     buffer_free(&merge->damage);
+    header_cache_clear();
 }
 
 bool merge_set(const struct merge_request *request, struct error *error)

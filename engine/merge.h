@@ -17,5 +17,6 @@ struct merge_request {
     void (*carry_over)(struct manifest *manifest, const struct manifest *earlier);
 };
 
-/* Collective. It leaves nothing behind in the process, so any number of sets can follow. */
+/* Collective on the ranks of comm_use. It leaves nothing behind in the process, so any number of
+ * sets can follow. */
 bool merge_set(const struct merge_request *request, struct error *error);

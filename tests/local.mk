@@ -45,6 +45,16 @@ python_tests += tests/cli/manual.py tests/cli/utilities.py
 python_tests += tests/merge/core.py tests/merge/limits.py tests/merge/objects.py \
 	tests/merge/properties.py tests/merge/shortcuts.py
 
+check_PROGRAMS += tests/merge/side_by_side
+tests_merge_side_by_side_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_merge_side_by_side_LDADD = $(ENGINE_LDADD)
+
+check_LTLIBRARIES += tests/merge/libinvert.la
+tests_merge_libinvert_la_SOURCES = tests/merge/invert_filter.c
+tests_merge_libinvert_la_CPPFLAGS = $(HDF5_CFLAGS) $(MPI_CFLAGS)
+tests_merge_libinvert_la_CFLAGS = $(PRELOAD_CFLAGS)
+tests_merge_libinvert_la_LDFLAGS = $(TEST_MODULE_LDFLAGS)
+
 ## rules
 
 python_tests += tests/rules/presets.py tests/rules/rules.py tests/rules/tiles.py

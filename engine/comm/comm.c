@@ -112,6 +112,34 @@ static void map_nodes(int lowest_rank_here)
     comm.node = node_of[comm.rank];
 }
 
+static void free_topology(void)
+{
+    for (uint32_t node = 0; node < comm.topology.node_count; node++)
+        free(comm.topology.node_names[node]);
+    free(comm.topology.node_names);
+    free(comm.topology.node_start);
+    free(comm.topology.ranks);
+}
+
+void comm_use(MPI_Comm ranks)
+{
+    MPI_Comm node = MPI_COMM_NULL;
+    int lowest_rank_here = 0;
+    comm.mpi = ranks;
+    if (ranks != MPI_COMM_NULL) {
+        MPI_Comm_rank(ranks, &comm.rank);
+        MPI_Comm_size(ranks, &comm.size);
+        MPI_Comm_split_type(ranks, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+        MPI_Allreduce(&comm.rank, &lowest_rank_here, 1, MPI_INT, MPI_MIN, node);
+    }
+    if (!comm.cores) /* ranks that a later communicator leaves out still use their share */
+        comm.cores = share_cores(node);
+    if (node != MPI_COMM_NULL)
+        MPI_Comm_free(&node);
+    free_topology();
+    map_nodes(lowest_rank_here);
+}
+
 /* Defaults that the environment, and so mpiexec --mca, overrides. */
 static void tune_open_mpi(bool is_launched)
 {
@@ -141,32 +169,19 @@ bool comm_start(bool needs_mpi, struct error *error)
                     tasks);
     }
 
-    MPI_Comm node = MPI_COMM_NULL;
-    int lowest_rank_here = 0;
-    if (is_launched || needs_mpi) {
+    bool uses_mpi = is_launched || needs_mpi;
+    if (uses_mpi) {
         int provided;
         tune_open_mpi(is_launched);
         MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
-        comm.mpi = MPI_COMM_WORLD;
-        MPI_Comm_rank(comm.mpi, &comm.rank);
-        MPI_Comm_size(comm.mpi, &comm.size);
-        MPI_Comm_split_type(comm.mpi, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-        MPI_Allreduce(&comm.rank, &lowest_rank_here, 1, MPI_INT, MPI_MIN, node);
     }
-    comm.cores = share_cores(node);
-    if (node != MPI_COMM_NULL)
-        MPI_Comm_free(&node);
-    map_nodes(lowest_rank_here);
+    comm_use(uses_mpi ? MPI_COMM_WORLD : MPI_COMM_NULL);
     return true;
 }
 
 void comm_stop(void)
 {
-    for (uint32_t node = 0; node < comm.topology.node_count; node++)
-        free(comm.topology.node_names[node]);
-    free(comm.topology.node_names);
-    free(comm.topology.node_start);
-    free(comm.topology.ranks);
+    free_topology();
     if (comm.mpi != MPI_COMM_NULL)
         MPI_Finalize();
 }

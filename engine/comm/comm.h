@@ -15,7 +15,10 @@
 bool comm_start(bool needs_mpi, struct error *error);
 void comm_stop(void);
 
-/* The communicator that every call here works on. MPI must have been started. */
+/* Collective on `ranks`. From now on every call here works on them; at the start, on all. */
+void comm_use(MPI_Comm ranks);
+
+/* MPI must have been started. */
 MPI_Comm comm_mpi(void);
 
 uint32_t comm_rank(void);

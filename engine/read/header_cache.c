@@ -11,7 +11,7 @@ enum {
 static struct id_table cache_keys;
 static VEC(struct buffer) cached; /* by cache key */
 
-static void forget_all(void)
+void header_cache_clear(void)
 {
     id_table_free(&cache_keys);
     while (cached.count)
@@ -26,7 +26,7 @@ void header_cache_add(const struct object_header *header, const struct descripti
         info->fields.has_pointers)
         return;
     if (cached.count == MAX_CACHED)
-        forget_all();
+        header_cache_clear();
     if (id_table_add(&cache_keys, header->cache_key, header->cache_key_size) < cached.count)
         return;
     struct buffer encoded = {0};

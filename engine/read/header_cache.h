@@ -13,3 +13,5 @@ void header_cache_add(const struct object_header *header, const struct descripti
 
 /* Does the work of those two on a description that was just reset, if it can. */
 bool header_cache_find(const struct object_header *header, struct description *description);
+
+void header_cache_clear(void);

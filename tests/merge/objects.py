@@ -6,7 +6,7 @@ import shutil
 import h5py
 import numpy as np
 
-from harness import equal, is_concatenation, main, real_data
+from harness import BUILD, MPIEXEC, equal, is_concatenation, main, real_data
 from merging import EVERY_WAY, TYPES, built, contents, create, plain, random_values, rules
 from tap import case
 
@@ -526,6 +526,40 @@ def chunks_under_a_missing_filter(t):
             is_concatenation(merged, paths)
             assert merged["x"].compression == "lzf"
         t.says("lzf")
+
+
+@case
+def a_filter_that_one_rank_lacks_is_lacked_by_all(t):
+    plugins = t.folder / "plugins"
+    plugins.mkdir()
+    shutil.copy(BUILD / "tests/merge/.libs/libinvert.so", plugins)
+    h5py.h5pl.append(bytes(plugins))
+
+    def inverted(*lengths):
+        def build(file, rank):
+            rows = np.arange(lengths[rank]) + rank
+            file.create_dataset(
+                "x", data=rows, chunks=(100,), compression=300, allow_unknown_filter=True
+            )
+
+        return built(t, len(lengths), build)
+
+    def with_the_plugin_on(ranks):
+        script = 'case $OMPI_COMM_WORLD_RANK in [$1]) export HDF5_PLUGIN_PATH=$2; esac; shift 2; exec "$@"'
+        launcher = ["env", "LSAN_OPTIONS=detect_leaks=0", *MPIEXEC, "-n", "2"]
+        return [*launcher, "sh", "-c", script, "sh", ranks, plugins]
+
+    paths = inverted(250, 200)
+    with t.merge("--verify", *paths, prefix=with_the_plugin_on("01")) as merged:
+        is_concatenation(merged, paths)
+    for rank in "01":
+        t.refuse(
+            "--force", *paths, naming=["/x", "HDF5_PLUGIN_PATH"], prefix=with_the_plugin_on(rank)
+        )
+    paths = inverted(200, 300, 150)
+    for rank in "01":
+        with t.merge("--verify", *paths, prefix=with_the_plugin_on(rank)) as merged:
+            is_concatenation(merged, paths)
 
 
 @case
