@@ -103,7 +103,11 @@ void round_clear(struct round *round)
     arena_free(&round->memory);
 }
 
-/* Starts reading a task's stored chunks. If one was never written, it is encoded after all. */
+/*
+ * Starts reading a task's stored chunks. If one was never written, it is encoded after all.
+ * copy_file_range would be slower on ext4, and Linux refuses it between file systems of different
+ * kinds, such as a buffer and Lustre.
+ */
 static bool copy_chunks(struct round *round, struct round_task *task, struct error *error)
 {
     const struct object_layout *object = object_of(round, task);
