@@ -1,4 +1,7 @@
-/* Runs a kernel on threads, each over one stretch of the elements. */
+/*
+ * Runs a kernel on threads, each over one range of the elements. It starts them itself, since this
+ * folder builds without the engine and its pool.
+ */
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +14,7 @@ enum {
     MIN_ROWS_PER_THREAD = 1 << 15, /* fewer take less time than starting a thread */
 };
 
-struct stretch {
+struct range {
     const struct join_work *work;
     enum join_kernel kernel;
     bool on_own_thread;
@@ -21,27 +24,27 @@ struct stretch {
     pthread_t thread;
 };
 
-static void share_out(unsigned most_threads, void *(*run)(void *), struct stretch whole,
+static void share_out(unsigned most_threads, void *(*run)(void *), struct range whole,
                       uint64_t rows_per_element)
 {
     uint64_t threads = whole.end * rows_per_element / MIN_ROWS_PER_THREAD + 1;
     threads = threads < most_threads ? threads : most_threads;
     threads = threads < MAX_THREADS ? threads : MAX_THREADS;
 
-    struct stretch stretches[MAX_THREADS];
+    struct range ranges[MAX_THREADS];
     for (uint64_t i = 0; i < threads; i++) {
-        struct stretch *stretch = &stretches[i];
-        *stretch = whole;
-        stretch->begin = whole.end * i / threads;
-        stretch->end = whole.end * (i + 1) / threads;
-        if (i + 1 < threads && pthread_create(&stretch->thread, NULL, run, stretch) == 0)
-            stretch->on_own_thread = true;
+        struct range *range = &ranges[i];
+        *range = whole;
+        range->begin = whole.end * i / threads;
+        range->end = whole.end * (i + 1) / threads;
+        if (i + 1 < threads && pthread_create(&range->thread, NULL, run, range) == 0)
+            range->on_own_thread = true;
         else
-            run(stretch);
+            run(range);
     }
     for (uint64_t i = 0; i < threads; i++) {
-        if (stretches[i].on_own_thread)
-            pthread_join(stretches[i].thread, NULL);
+        if (ranges[i].on_own_thread)
+            pthread_join(ranges[i].thread, NULL);
     }
 }
 
@@ -74,10 +77,10 @@ PORTABLE void probe_windows(const struct join_work *work, uint64_t begin, uint64
 
 static void *run_kernel(void *argument)
 {
-    const struct stretch *stretch = argument;
-    const struct join_work work = *stretch->work; /* copies that no store can alias */
-    const uint64_t begin = stretch->begin, end = stretch->end;
-    const enum join_kernel kernel = stretch->kernel;
+    const struct range *range = argument;
+    const struct join_work work = *range->work; /* copies that no store can alias */
+    const uint64_t begin = range->begin, end = range->end;
+    const enum join_kernel kernel = range->kernel;
     if (kernel != JOIN_PROBE) {
         for (uint64_t index = begin; index < end; index++)
             join_run_kernel(kernel, &work, index);
@@ -97,7 +100,7 @@ static bool launch(struct join_executor *self, unsigned stream, enum join_kernel
                    const struct join_work *work, uint64_t count)
 {
     (void)stream;
-    share_out(self->threads, run_kernel, (struct stretch){work, kernel, .end = count},
+    share_out(self->threads, run_kernel, (struct range){work, kernel, .end = count},
               kernel == JOIN_SUM || kernel == JOIN_FILL ? JOIN_TILE_ROWS : 1);
     return true;
 }
@@ -131,13 +134,13 @@ void join_cpu_open(struct join_executor *executor, unsigned threads)
 
 static void *run_copy(void *argument)
 {
-    const struct stretch *stretch = argument;
-    memcpy(stretch->to + stretch->begin, stretch->from + stretch->begin,
-           (stretch->end - stretch->begin) * sizeof *stretch->to);
+    const struct range *range = argument;
+    memcpy(range->to + range->begin, range->from + range->begin,
+           (range->end - range->begin) * sizeof *range->to);
     return NULL;
 }
 
 void join_cpu_copy(unsigned threads, uint64_t *to, const uint64_t *from, uint64_t words)
 {
-    share_out(threads, run_copy, (struct stretch){.to = to, .from = from, .end = words}, 1);
+    share_out(threads, run_copy, (struct range){.to = to, .from = from, .end = words}, 1);
 }

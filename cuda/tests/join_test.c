@@ -302,17 +302,17 @@ static void test_streaming_and_failures(void)
     struct join_executor mock;
     mock_open(&mock, 1, 0);
     bool done = use_everything(&mock, 450);
-    struct mock_tally few = mock_tally;
+    struct mock_usage few = mock_usage;
     ok(done && few.most_busy_streams == JOIN_STREAMS, "all streams have a batch at once");
     mock_open(&mock, 1, 0);
-    ok(use_everything(&mock, MANY) && mock_tally.most_bytes == few.most_bytes,
+    ok(use_everything(&mock, MANY) && mock_usage.most_bytes == few.most_bytes,
        "memory does not grow with the probes");
 
     bool all_reported = true;
     for (uint64_t call = 1; call <= few.calls; call++) {
         mock_open(&mock, 1, call);
-        all_reported &= !use_everything(&mock, 450) && mock.failure && mock_tally.calls == call &&
-                        mock_tally.bytes == 0;
+        all_reported &= !use_everything(&mock, 450) && mock.failure && mock_usage.calls == call &&
+                        mock_usage.bytes == 0;
     }
     ok(all_reported, "a failure at each of %d calls ends the join and leaks nothing",
        (int)few.calls);

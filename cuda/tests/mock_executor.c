@@ -9,7 +9,7 @@ enum {
     MAX_QUEUED = 16
 };
 
-struct mock_tally mock_tally;
+struct mock_usage mock_usage;
 static uint64_t call_to_fail;
 
 static struct block {
@@ -31,7 +31,7 @@ static struct queue {
 
 static bool succeeds(struct join_executor *self)
 {
-    if (++mock_tally.calls != call_to_fail)
+    if (++mock_usage.calls != call_to_fail)
         return true;
     self->failure = "a planted failure";
     return false;
@@ -67,9 +67,9 @@ static void *allocate(struct join_executor *self, enum join_memory kind, size_t 
     assert(start != MAP_FAILED);
     *block = (struct block){memset(start, 0xa5, size), size, kind};
     protect_device(PROT_NONE);
-    mock_tally.bytes += size;
-    if (mock_tally.bytes > mock_tally.most_bytes)
-        mock_tally.most_bytes = mock_tally.bytes;
+    mock_usage.bytes += size;
+    if (mock_usage.bytes > mock_usage.most_bytes)
+        mock_usage.most_bytes = mock_usage.bytes;
     return start;
 }
 
@@ -80,7 +80,7 @@ static void release(enum join_memory kind, void *memory)
         block++;
     assert(block->start == memory && block->kind == kind);
     munmap(memory, block->size);
-    mock_tally.bytes -= block->size;
+    mock_usage.bytes -= block->size;
     *block = (struct block){0};
 }
 
@@ -93,8 +93,8 @@ static bool enqueue(struct join_executor *self, unsigned stream, struct operatio
     unsigned busy = 0;
     for (unsigned i = 0; i < JOIN_STREAMS; i++)
         busy += queues[i].count > 0;
-    if (busy > mock_tally.most_busy_streams)
-        mock_tally.most_busy_streams = busy;
+    if (busy > mock_usage.most_busy_streams)
+        mock_usage.most_busy_streams = busy;
     return true;
 }
 
@@ -138,7 +138,7 @@ void mock_open(struct join_executor *executor, unsigned threads, uint64_t failin
 {
     *executor = (struct join_executor){"the mock GPU", NULL,   threads,  allocate,
                                        release,        launch, wait_for, copy};
-    mock_tally = (struct mock_tally){.bytes = mock_tally.bytes};
+    mock_usage = (struct mock_usage){.bytes = mock_usage.bytes};
     call_to_fail = failing_call;
     memset(queues, 0, sizeof queues);
 }

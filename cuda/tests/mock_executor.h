@@ -8,14 +8,14 @@
 
 #include "../executor.h"
 
-struct mock_tally {
+struct mock_usage {
     uint64_t calls;
     uint64_t bytes, most_bytes; /* allocated, of either kind */
     unsigned most_busy_streams;
 };
-extern struct mock_tally mock_tally;
+extern struct mock_usage mock_usage;
 
-/* Starts the tally again. Call number `failing_call` fails, counting from 1; 0 for none. */
+/* Starts the counts again. Call number `failing_call` fails, counting from 1; 0 for none. */
 void mock_open(struct join_executor *executor, unsigned threads, uint64_t failing_call);
 
 #endif

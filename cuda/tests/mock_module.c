@@ -20,7 +20,7 @@ __attribute__((destructor)) static void write_log(void)
     FILE *log = path && is_open ? fopen(path, "a") : NULL;
     if (!log)
         return;
-    fprintf(log, "turn %u calls %" PRIu64 "\n", own_turn, mock_tally.calls);
+    fprintf(log, "turn %u calls %" PRIu64 "\n", own_turn, mock_usage.calls);
     fclose(log);
 }
 

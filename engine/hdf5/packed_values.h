@@ -1,6 +1,6 @@
 /*
  * The packed form of values: bytes without pointers, which mean the same in every process and file,
- * and are equal when the values are. docs/manifest.md calls it the flat form.
+ * and are equal when the values are. docs/manifest.md describes it.
  *
  * Each element is its own bytes, with padding and pointers zeroed, followed by what the pointers
  * led to: a little-endian 64-bit length and then the string, the elements of the sequence, or the

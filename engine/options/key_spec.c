@@ -52,15 +52,15 @@ bool key_spec_parse_window(const char *text, struct key_spec *key, struct error 
 
 bool key_spec_parse_source(const char *text, struct key_spec *key, struct error *error)
 {
-    size_t column = 0, borrowed = 1;
+    size_t column = 0, from_sources = 1;
     while (column < key->columns.count && !text_equal(key->columns.at[column], path_name(text)))
         column++;
     if (column == key->columns.count || !strchr(text, '/') || key->sources.at[column])
         return fail(error, "--key-from %s: write /GROUP/NAME, once for a NAME that -k has", text);
     vec_each (source, &key->sources)
-        borrowed += *source != NULL;
+        from_sources += *source != NULL;
     key->sources.at[column] = path_join("/", text);
-    return borrowed < key->columns.count ||
+    return from_sources < key->columns.count ||
            fail(error, "--key-from %s leaves no column to tell events apart; add one to -k", text);
 }
 
