@@ -100,7 +100,8 @@ static bool launch(struct join_executor *self, unsigned stream, enum join_kernel
                    const struct join_work *work, uint64_t count)
 {
     (void)stream;
-    share_out(self->threads, run_kernel, (struct range){work, kernel, .end = count},
+    share_out(self->threads, run_kernel,
+              (struct range){.work = work, .kernel = kernel, .end = count},
               kernel == JOIN_SUM || kernel == JOIN_FILL ? JOIN_TILE_ROWS : 1);
     return true;
 }
@@ -128,8 +129,12 @@ static void release(enum join_memory kind, void *memory)
 
 void join_cpu_open(struct join_executor *executor, unsigned threads)
 {
-    *executor =
-        (struct join_executor){"CPU", NULL, threads, allocate, release, launch, wait_for, NULL};
+    *executor = (struct join_executor){.name = "CPU",
+                                       .threads = threads,
+                                       .allocate = allocate,
+                                       .release = release,
+                                       .launch = launch,
+                                       .wait = wait_for};
 }
 
 static void *run_copy(void *argument)

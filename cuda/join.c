@@ -64,7 +64,7 @@ bool join_build(struct join *join, const uint64_t *keys, uint64_t rows, uint64_t
                 uint64_t *repeat)
 {
     struct join_work *work = &join->work;
-    *work = (struct join_work){JOIN_PERFECT, rows, .width = width};
+    *work = (struct join_work){.table = JOIN_PERFECT, .rows = rows, .width = width};
     work->slot_count = perfect_fit(keys, rows, width, work->digits);
     if (!work->slot_count) {
         work->table = JOIN_OPEN;
@@ -110,7 +110,7 @@ uint64_t join_sort_windows(struct join_window *windows, uint64_t *count)
 bool join_build_windows(struct join *join, const struct join_window *windows, uint64_t count)
 {
     struct join_work *work = &join->work;
-    *work = (struct join_work){JOIN_WINDOWS, count, .width = 1};
+    *work = (struct join_work){.table = JOIN_WINDOWS, .rows = count, .width = 1};
     if (count == 0)
         return true;
     work->first_time = windows->start;

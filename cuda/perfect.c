@@ -21,7 +21,7 @@ static struct range range_of(const uint64_t *words, uint64_t rows, uint64_t widt
         least = word < least ? word : least;
         most = word > most ? word : most;
     }
-    return (struct range){least ^ flip, most - least};
+    return (struct range){.least = least ^ flip, .span = most - least};
 }
 
 static uint64_t common_step(const uint64_t *words, uint64_t rows, uint64_t width, uint64_t least)
@@ -62,8 +62,10 @@ uint64_t perfect_fit(const uint64_t *keys, uint64_t rows, uint64_t width,
         if (range.span / step >= most_slots / slots)
             return 0;
         uint64_t shift = (uint64_t)__builtin_ctzll(step);
-        digits[i] = (struct join_digit){range.least, range.span / step + 1, shift,
-                                        inverse_of(step >> shift)};
+        digits[i] = (struct join_digit){.least = range.least,
+                                        .count = range.span / step + 1,
+                                        .shift = shift,
+                                        .inverse = inverse_of(step >> shift)};
         slots *= digits[i].count;
     }
     return slots;

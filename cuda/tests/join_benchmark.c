@@ -42,7 +42,7 @@ static bool build(struct join *join, enum join_table table)
     for (uint64_t event = 0; event < EVENTS; event++) {
         keys[event] = key;
         key += 1 + random_word() % most_step;
-        windows[event] = (struct join_window){keys[event], key, event};
+        windows[event] = (struct join_window){.start = keys[event], .end = key, .row = event};
     }
     return (table == JOIN_WINDOWS ? join_build_windows(join, windows, EVENTS)
                                   : join_build(join, keys, EVENTS, 1, &repeat)) &&

@@ -241,7 +241,7 @@ static bool finds_windows(struct join *join, const struct timeline *timeline)
     for (uint64_t i = 0, start = timeline->start; i < count; i++) {
         uint64_t end = start + random_word() % timeline->longest, row = i * 7919 % count;
         end = i + 1 == count && timeline->last_end ? timeline->last_end : end;
-        windows[row] = in_order[i] = (struct join_window){start, end, row};
+        windows[row] = in_order[i] = (struct join_window){.start = start, .end = end, .row = row};
         start = end + random_word() % timeline->longest;
     }
     for (uint64_t row = 0; row < MANY; row++) {
@@ -263,7 +263,7 @@ static bool finds_windows(struct join *join, const struct timeline *timeline)
 /* One join serves all samples, as it serves all inputs. */
 static void test_executor(struct join_executor *executor)
 {
-    struct join join = {executor, .batch_words = SMALL_BATCH_WORDS};
+    struct join join = {.executor = executor, .batch_words = SMALL_BATCH_WORDS};
     for (const struct sample *sample = samples; sample < samples + COUNT_OF(samples); sample++) {
         make_keys(sample);
         ok(joins_right(&join, sample), "%s joins %s", executor->name, sample->name);
@@ -287,11 +287,11 @@ static void test_overlaps(void)
 
 static bool use_everything(struct join_executor *executor, uint64_t probe_rows)
 {
-    struct join join = {executor, .batch_words = 100};
+    struct join join = {.executor = executor, .batch_words = 100};
     uint64_t word;
     bool done = join_build(&join, keys, 200, 1, &word) &&
                 join_probe(&join, probes, probe_rows, results) &&
-                join_build_windows(&join, &(struct join_window){1, 2, 0}, 1) &&
+                join_build_windows(&join, &(struct join_window){.start = 1, .end = 2}, 1) &&
                 join_count(&join, keys, 200, results, &word);
     join_free(&join);
     return done;

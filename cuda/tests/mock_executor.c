@@ -65,7 +65,7 @@ static void *allocate(struct join_executor *self, enum join_memory kind, size_t 
     assert(block < blocks + MAX_BLOCKS - 1);
     char *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     assert(start != MAP_FAILED);
-    *block = (struct block){memset(start, 0xa5, size), size, kind};
+    *block = (struct block){.start = memset(start, 0xa5, size), .size = size, .kind = kind};
     protect_device(PROT_NONE);
     mock_usage.bytes += size;
     if (mock_usage.bytes > mock_usage.most_bytes)
@@ -105,14 +105,15 @@ static bool launch(struct join_executor *self, unsigned stream, enum join_kernel
                               work->matches,    work->counts,  work->tiles, work->pairs};
     for (size_t i = 0; i < sizeof pointers / sizeof *pointers; i++)
         assert(!pointers[i] || device_block(pointers[i], 1));
-    return enqueue(self, stream, (struct operation){NULL, NULL, count, kernel, *work});
+    return enqueue(self, stream,
+                   (struct operation){.count = count, .kernel = kernel, .work = *work});
 }
 
 static bool copy(struct join_executor *self, unsigned stream, void *to, const void *from,
                  size_t size)
 {
     assert(!device_block(to, size) != !device_block(from, size));
-    return enqueue(self, stream, (struct operation){to, from, .count = size});
+    return enqueue(self, stream, (struct operation){.to = to, .from = from, .count = size});
 }
 
 static bool wait_for(struct join_executor *self, unsigned stream)
@@ -136,8 +137,13 @@ static bool wait_for(struct join_executor *self, unsigned stream)
 
 void mock_open(struct join_executor *executor, unsigned threads, uint64_t failing_call)
 {
-    *executor = (struct join_executor){"the mock GPU", NULL,   threads,  allocate,
-                                       release,        launch, wait_for, copy};
+    *executor = (struct join_executor){.name = "the mock GPU",
+                                       .threads = threads,
+                                       .allocate = allocate,
+                                       .release = release,
+                                       .launch = launch,
+                                       .wait = wait_for,
+                                       .copy = copy};
     mock_usage = (struct mock_usage){.bytes = mock_usage.bytes};
     call_to_fail = failing_call;
     memset(queues, 0, sizeof queues);

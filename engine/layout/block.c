@@ -14,9 +14,12 @@ static struct block block_at(unsigned char *encoded, const struct object_layout 
 {
     size_t rank = (size_t)object->rank;
     hsize_t *axes = (hsize_t *)(encoded + sizeof(struct block_head));
-    return (struct block){
-        *(struct block_head *)encoded,          axes, axes + rank, axes + 2 * rank, axes + 3 * rank,
-        (struct field_stats *)(axes + 4 * rank)};
+    return (struct block){.head = *(struct block_head *)encoded,
+                          .source = axes,
+                          .origin = axes + rank,
+                          .count = axes + 2 * rank,
+                          .whole = axes + 3 * rank,
+                          .stats = (struct field_stats *)(axes + 4 * rank)};
 }
 
 struct block block_append(struct buffer *message, const struct object_layout *object)
@@ -54,5 +57,5 @@ struct blocks blocks_of(const block_list *all, uint32_t object)
     const uint64_t *objects = all->count ? &all->at->head.object : NULL;
     size_t first = lower_bound(objects, all->count, sizeof *all->at, object);
     size_t end = upper_bound(objects, all->count, sizeof *all->at, object);
-    return (struct blocks){first < end ? all->at + first : NULL, end - first};
+    return (struct blocks){.at = first < end ? all->at + first : NULL, .count = end - first};
 }

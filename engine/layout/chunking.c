@@ -120,9 +120,14 @@ static struct bytes choose_filters(struct layout *layout, const struct object_la
     unsigned level = is_default ? FAST_LEVEL : (unsigned)storage->deflate_level;
     struct buffer filters = {0};
     if (is_default && size > 1 && !object->has_pointers)
-        put_filter(&filters,
-                   &(struct filter){H5Z_FILTER_SHUFFLE, H5Z_FLAG_OPTIONAL, NULL, 1, &size});
-    put_filter(&filters, &(struct filter){H5Z_FILTER_DEFLATE, H5Z_FLAG_OPTIONAL, NULL, 1, &level});
+        put_filter(&filters, &(struct filter){.id = H5Z_FILTER_SHUFFLE,
+                                              .flags = H5Z_FLAG_OPTIONAL,
+                                              .value_count = 1,
+                                              .values = &size});
+    put_filter(&filters, &(struct filter){.id = H5Z_FILTER_DEFLATE,
+                                          .flags = H5Z_FLAG_OPTIONAL,
+                                          .value_count = 1,
+                                          .values = &level});
     return arena_adopt_buffer(&layout->arena, &filters);
 }
 

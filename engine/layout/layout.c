@@ -43,7 +43,7 @@ static bool make_blocks(const struct layout *layout, const input_entry_list *all
     }
     AUTO_FREE const struct input_entry **by_entry =
         xcalloc(layout->object_count, sizeof(struct input_entry *));
-    struct input_view view = {layout->catalog, by_entry};
+    struct input_view view = {.catalog = layout->catalog, .input_entries = by_entry};
     struct reader *reader = scan_new_reader(layout->plan->scan, layout->resources.threads);
     const struct input_entry *input_entries = all->at;
     bool ok = true;
@@ -173,8 +173,8 @@ bool layout_merge_values(struct layout *layout, const input_entry_list *input_en
             put_struct(&message, input_entry, sizeof *input_entry);
     }
     comm_gather(&message);
-    input_entry_list all = {(struct input_entry *)message.data,
-                            message.size / sizeof(struct input_entry), 0};
+    input_entry_list all = {.at = (struct input_entry *)message.data,
+                            .count = message.size / sizeof(struct input_entry)};
     vec_sort(&all, compare_input_entries);
 
     bool ok = true;

@@ -43,8 +43,9 @@ void row_count_samples(const struct layout *layout, sample_list *samples)
     AUTO_FREE bool *indexed = find_indexed(layout);
     AUTO_VEC sample_list all = {0};
     for_each_object (object, layout) {
-        struct sample sample = {object->entry->parent, object->id, scale_of_rows(layout, object),
-                                0};
+        struct sample sample = {.group = object->entry->parent,
+                                .object = object->id,
+                                .scale = scale_of_rows(layout, object)};
         for_each_variant (variant, object->entry)
             sample.fingerprint += variant->rows_fingerprint;
         if (text_ends_with(object->entry->path, ".seq_cnt")) /* a summary, and no column */
@@ -99,7 +100,11 @@ static struct row_comparison compare_rows(const struct input_set *set, struct bl
         if (a_rows == b_rows)
             comparison.agreements += a_rows ? file_count(set, input) : 0;
         else if (comparison.differences++ == 0)
-            comparison = (struct row_comparison){comparison.agreements, 1, input, a_rows, b_rows};
+            comparison = (struct row_comparison){.agreements = comparison.agreements,
+                                                 .differences = 1,
+                                                 .input = input,
+                                                 .a_rows = a_rows,
+                                                 .b_rows = b_rows};
     }
     return comparison;
 }

@@ -189,13 +189,16 @@ static void schedule_cell(const struct scheduler *scheduler, uint64_t index, con
     bool one_by_one = all_copy || is_serial(object);
     if (!one_by_one)
         put_task(&scheduler->queues[owner],
-                 (struct task_head){id, route_of(object), .piece_count = count}, cell);
+                 (struct task_head){.object = id, .route = route_of(object), .piece_count = count},
+                 cell);
     for (uint32_t i = 0; i < count; i++) {
         make_piece(scheduler, &scheduler->strips.at[overlaps[i].strip], cell, &piece, source);
         if (one_by_one) {
             owner = all_copy ? piece.head.reader : ROOT_RANK;
             put_task(&scheduler->queues[owner],
-                     (struct task_head){id, all_copy ? ROUTE_COPY : ROUTE_SERIAL, 1,
+                     (struct task_head){.object = id,
+                                        .route = all_copy ? ROUTE_COPY : ROUTE_SERIAL,
+                                        .piece_count = 1,
                                         .ends_reduction = i + 1 == count},
                      &piece.box);
         }
@@ -213,7 +216,8 @@ void schedule_array(const struct layout *layout, const struct object_layout *obj
                     struct blocks blocks, const struct topology *topology, uint64_t most_bytes,
                     struct buffer *queues)
 {
-    struct scheduler scheduler = {layout, object, topology, .queues = queues};
+    struct scheduler scheduler = {
+        .layout = layout, .object = object, .topology = topology, .queues = queues};
     struct grid all, touched;
     struct box box, cell;
     box_set(&scheduler.whole, object->rank, NULL, object->dims);
@@ -261,7 +265,8 @@ static void schedule_row_task(const struct scheduler *scheduler, const struct ro
     box.start[0] = task->first;
     box.count[0] = task->rows;
     AUTO_BUFFER struct buffer pieces = {0};
-    struct task_head head = {scheduler->object->id, ROUTE_ENCODE, .slice = task->slice};
+    struct task_head head = {
+        .object = scheduler->object->id, .route = ROUTE_ENCODE, .slice = task->slice};
     for (const struct block_strip *strip = strips;
          strip <= vec_last(&scheduler->strips) &&
          strip->block->origin[0] < task->first + task->rows;
@@ -285,7 +290,8 @@ void schedule_rows(const struct layout *layout, const struct object_layout *obje
                    struct blocks blocks, const struct topology *topology,
                    const row_task_list *tasks, struct buffer *queues)
 {
-    struct scheduler scheduler = {layout, object, topology, .queues = queues};
+    struct scheduler scheduler = {
+        .layout = layout, .object = object, .topology = topology, .queues = queues};
     box_set(&scheduler.whole, object->rank, NULL, object->dims);
     find_strips(&scheduler, blocks);
     const struct block_strip *first = scheduler.strips.at;

@@ -61,5 +61,6 @@ static inline struct bytes piece_data_bytes(const struct piece_data *data,
 {
     if (object->has_pointers)
         return buffer_bytes(&data->packed);
-    return (struct bytes){data->values, box_volume(&data->piece.box) * object->element_size};
+    return (struct bytes){.data = data->values,
+                          .size = box_volume(&data->piece.box) * object->element_size};
 }

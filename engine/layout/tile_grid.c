@@ -162,7 +162,7 @@ bool tile_grid_place(struct layout *layout, struct object_layout *object, struct
 {
     if (!find_shape(layout, object, blocks, error))
         return false;
-    struct tile_grid grid = {layout, object, .error = error};
+    struct tile_grid grid = {.layout = layout, .object = object, .error = error};
     sort_tiles(&grid, blocks);
     if (object->planned->rule->tiling.shared_edges)
         give_up_shared_edges(&grid);

@@ -64,7 +64,7 @@ static bool read_operand(const struct locator *locator, const struct operand *op
                          struct operand_value *number)
 {
     if (operand->given && !operand->choice_count)
-        *number = (struct operand_value){true, operand->constant, 1};
+        *number = (struct operand_value){.found = true, .value = operand->constant, .length = 1};
     if (!operand->choice_count)
         return true;
 
@@ -97,7 +97,8 @@ static bool read_operand(const struct locator *locator, const struct operand *op
         fabsl(numbers[position]) > MAX_DATASET_BYTES)
         return fail(locator->error, "the tile's @%s does not hold a whole number for axis %d",
                     choice->attribute, axis);
-    *number = (struct operand_value){true, (int64_t)numbers[position], of_scale ? 0 : length};
+    *number = (struct operand_value){
+        .found = true, .value = (int64_t)numbers[position], .length = of_scale ? 0 : length};
     return true;
 }
 
@@ -142,8 +143,11 @@ bool tile_origin_find(const struct object_layout *object, const struct input_vie
                       struct block *block, struct error *error)
 {
     const struct tiling *tiling = &object->planned->rule->tiling;
-    struct locator locator = {object, tiling, view, &view->catalog->infos.at[block->head.info],
-                              error};
+    struct locator locator = {.object = object,
+                              .tiling = tiling,
+                              .view = view,
+                              .info = &view->catalog->infos.at[block->head.info],
+                              .error = error};
     int tiled_axes = 0, decomposed_axes = 2;
     for (int axis = 0; axis < object->rank; axis++) {
         struct operand_value origin = {0};

@@ -264,7 +264,7 @@ static bool set_numbers(struct merger *merger, hid_t type, const char *text)
     for (size_t i = 0; i < words.count; i++) {
         char *word = text_trim(words.at[i]), *end;
         long double number = strtold(word, &end);
-        ranges[i] = (struct value_range){number, number};
+        ranges[i] = (struct value_range){.least = number, .most = number};
         vec_append(&object->ops,
                    (struct field_op){WHOLE_ELEMENT, words.count > 1 ? (int64_t)i : EVERY_COLUMN,
                                      RULE_SET, .value = number, .base = NOT_FOUND});
@@ -359,7 +359,7 @@ static void label_new_axis(struct merger *merger)
 bool value_merge(struct layout *layout, struct object_layout *object,
                  const struct input_entry *input_entries, size_t count, struct error *error)
 {
-    struct merger merger = {layout, object, .error = error};
+    struct merger merger = {.layout = layout, .object = object, .error = error};
     value_inputs_list(layout, object, input_entries, count, &merger.inputs);
     bool ok = merge(&merger);
     if (ok && object_labels_stack(layout->plan, object->planned))

@@ -34,8 +34,8 @@ struct chunk_writer {
 struct chunk_writer *chunk_writer_new(struct output *output, unsigned threads)
 {
     struct chunk_writer *writer = xcalloc(1, sizeof *writer);
-    *writer = (struct chunk_writer){output, .threads = threads,
-                                    .encoders = xcalloc(threads, sizeof(struct encoder))};
+    *writer = (struct chunk_writer){
+        .output = output, .threads = threads, .encoders = xcalloc(threads, sizeof(struct encoder))};
     return writer;
 }
 
@@ -121,8 +121,9 @@ static bool encode(void *context, size_t index, unsigned thread, struct error *e
     struct box cell, inside;
     box_set(&cell, object->rank, chunk->start, object->chunk);
     box_intersect(&cell, chunk->box, &inside);
-    struct bytes values = {chunk->values + box_index(chunk->box, cell.start) * object->element_size,
-                           box_volume(&cell) * object->element_size};
+    struct bytes values = {.data = chunk->values +
+                                   box_index(chunk->box, cell.start) * object->element_size,
+                           .size = box_volume(&cell) * object->element_size};
     if (!box_equal(&inside, &cell) || !box_is_contiguous(&cell, chunk->box)) {
         unsigned char *whole = buffer_resize(&encoder->whole_chunk, values.size);
         if (!box_equal(&inside, &cell))
@@ -196,11 +197,12 @@ static void divide(struct chunk *chunk, const struct cut *cut, extent_list *own,
                    struct exchange *ends)
 {
     size_t tail_start = chunk->stored.size - cut->tail_size;
-    struct bytes middle = {chunk->bytes + cut->head_size, tail_start - cut->head_size};
+    struct bytes middle = {.data = chunk->bytes + cut->head_size,
+                           .size = tail_start - cut->head_size};
     send_end(&ends->to[cut->head_writer], cut->offset,
-             (struct bytes){chunk->bytes, cut->head_size});
+             (struct bytes){.data = chunk->bytes, .size = cut->head_size});
     send_end(&ends->to[cut->tail_writer], cut->offset + tail_start,
-             (struct bytes){chunk->bytes + tail_start, cut->tail_size});
+             (struct bytes){.data = chunk->bytes + tail_start, .size = cut->tail_size});
     if (middle.size) {
         vec_append(own, (struct extent){cut->offset + cut->head_size, middle, chunk->bytes});
         chunk->bytes = NULL;

@@ -84,8 +84,9 @@ static hid_t dataset_options(struct builder *builder, const struct object_layout
     const uint64_t fields[] = {object->action, object->has_pointers, object->is_undecodable,
                                object->info->fields.attribute_order};
     put_struct(&key, fields, sizeof fields);
-    put_bytes(&key, (struct bytes){(const unsigned char *)object->chunk,
-                                   object->chunk ? (size_t)object->rank * sizeof(hsize_t) : 0});
+    put_bytes(&key,
+              (struct bytes){.data = (const unsigned char *)object->chunk,
+                             .size = object->chunk ? (size_t)object->rank * sizeof(hsize_t) : 0});
     put_bytes(&key, object->filters);
     if (!fill.size && bytes_equal(buffer_bytes(&key), buffer_bytes(&builder->creation_key)))
         return builder->creation;

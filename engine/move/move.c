@@ -132,8 +132,8 @@ static bool check_inputs_unchanged(const struct input_set *set, struct error *er
     bool ok = true;
     for (uint32_t i = 0; ok && i < set->inputs.count; i++) {
         if (input_scan_rank(&set->inputs.at[i], comm_topology()) == comm_rank())
-            ok = input_file_is_unchanged(&(struct input_file){&set->inputs.at[i], .number = i},
-                                         error);
+            ok = input_file_is_unchanged(
+                &(struct input_file){.input = &set->inputs.at[i], .number = i}, error);
     }
     return comm_all_ok(ok, error);
 }

@@ -53,7 +53,8 @@ static hid_t open_in_slot(const struct output *output, struct open_object *slot,
     if (object != slot->object) {
         h5_release(&slot->id);
         *slot = (struct open_object){
-            object, object ? H5Oopen(output->file, object->entry->path, H5P_DEFAULT) : 0};
+            .object = object,
+            .id = object ? H5Oopen(output->file, object->entry->path, H5P_DEFAULT) : 0};
     }
     return slot->id;
 }

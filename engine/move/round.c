@@ -168,7 +168,9 @@ static void prepare(struct round *round, struct round_task *task, piece_data_lis
             continue;
         }
         struct buffer *request = &requests->to[data->piece.head.reader];
-        put_struct(request, &(struct ticket){comm_rank(), (uint64_t)(task - round->tasks.at), i},
+        put_struct(request,
+                   &(struct ticket){
+                       .rank = comm_rank(), .task = (uint64_t)(task - round->tasks.at), .data = i},
                    sizeof(struct ticket));
         put_piece(request, round->source.layout, &data->piece);
     }

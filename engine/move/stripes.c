@@ -33,9 +33,10 @@ int stripes_create(const char *path, mode_t mode, const struct storage_options *
     int fd = open(
         path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC | (is_asked ? O_LOV_DELAY_CREATE : 0), mode);
     struct statfs system;
-    struct lov_user_md_v1 layout = {
-        LOV_USER_MAGIC_V1, .stripe_size = (uint32_t)((uint64_t)storage->stripe_mib * MIB),
-        .stripe_count = (uint16_t)storage->stripe_count, .first_target = UINT16_MAX};
+    struct lov_user_md_v1 layout = {.magic = LOV_USER_MAGIC_V1,
+                                    .stripe_size = (uint32_t)((uint64_t)storage->stripe_mib * MIB),
+                                    .stripe_count = (uint16_t)storage->stripe_count,
+                                    .first_target = UINT16_MAX};
     if (fd >= 0 && is_asked && fstatfs(fd, &system) == 0 && system.f_type == LL_SUPER_MAGIC &&
         ioctl(fd, LL_IOC_LOV_SETSTRIPE, &layout) != 0)
         log_notice("Lustre refuses --stripe-count or --stripe-size (%s), so the output is striped "
@@ -70,7 +71,8 @@ static uint32_t writer_at(struct stripes *stripes, uint64_t offset, uint32_t ran
 
 struct cut stripes_cut(struct stripes *stripes, uint64_t offset, uint32_t size, uint32_t rank)
 {
-    struct cut cut = {offset, .head_writer = writer_at(stripes, offset, rank),
+    struct cut cut = {.offset = offset,
+                      .head_writer = writer_at(stripes, offset, rank),
                       .tail_writer = writer_at(stripes, offset + size - 1, rank)};
     if (cut.head_writer != rank)
         cut.head_size = (uint32_t)min_u64(size, stripes->size - offset % stripes->size);

@@ -88,7 +88,7 @@ static void *write_rest(void *context)
 
 void write_behind_start(struct write_behind *writer, int fd, extent_list *extents)
 {
-    *writer = (struct write_behind){fd, .extents = *extents};
+    *writer = (struct write_behind){.fd = fd, .extents = *extents};
     *extents = (extent_list){0};
     vec_sort(&writer->extents, compare_extents);
 

@@ -35,30 +35,31 @@ static struct token token_at(const char *text)
     size_t length;
     switch (*text) {
     case '\0':
-        return (struct token){END, text, 0};
+        return (struct token){.kind = END, .text = text};
     case '\\':
-        return (struct token){LITERAL, text, text[1] ? 2 : 1};
+        return (struct token){.kind = LITERAL, .text = text, .length = text[1] ? 2 : 1};
     case '*':
-        return (struct token){STAR, text, strspn(text, "*")};
+        return (struct token){.kind = STAR, .text = text, .length = strspn(text, "*")};
     case '?':
-        return (struct token){ONE_OF, text, 1};
+        return (struct token){.kind = ONE_OF, .text = text, .length = 1};
     case '[':
         length = text[1] == '!' || text[1] == '^' ? 2 : 1;
         length += text[length] == ']';
         length += strcspn(text + length, "]/");
         if (text[length] == ']')
-            return (struct token){ONE_OF, text, length + 1};
+            return (struct token){.kind = ONE_OF, .text = text, .length = length + 1};
         break;
     case '{':
         length = 1 + strspn(text + 1, NAME_CHARACTERS);
         if (length > 1 && text[length] == '}')
-            return (struct token){text_starts_with(text, RANK_TOKEN) ? RANK : SET, text,
-                                  length + 1};
+            return (struct token){.kind = text_starts_with(text, RANK_TOKEN) ? RANK : SET,
+                                  .text = text,
+                                  .length = length + 1};
         break;
     default:
         break;
     }
-    return (struct token){LITERAL, text, 1};
+    return (struct token){.kind = LITERAL, .text = text, .length = 1};
 }
 
 static struct token token_after(struct token token)
@@ -157,7 +158,8 @@ static bool match_with(struct token token, const char *path, size_t length, stru
         if (earlier->text_length != length || memcmp(earlier->text, path, length) != 0)
             return false;
     } else if (token.kind == SET && trial.count < PATTERN_MAX_WILDCARDS) {
-        trial.captures[trial.count++] = (struct capture){token.text, path, token.length, length};
+        trial.captures[trial.count++] = (struct capture){
+            .name = token.text, .text = path, .name_length = token.length, .text_length = length};
     }
     if (!match_from(token_after(token), path + length, &trial))
         return false;

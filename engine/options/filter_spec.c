@@ -10,7 +10,7 @@ bool filter_spec_add_glob(struct filter_spec *filter_spec, const char *text, boo
                           struct error *error)
 {
     const char *option = excludes ? "--exclude" : "--include";
-    struct glob glob = {text, .excludes = excludes};
+    struct glob glob = {.text = text, .excludes = excludes};
     if (!selector_parse(text, &glob.selector, &filter_spec->arena, error))
         return fail(error, "%s: %s", option, error->text);
     vec_append(&filter_spec->globs, glob);
@@ -46,7 +46,7 @@ static bool parse_row(char *text, uint64_t *row)
 static bool parse_span(char *text, struct span *span)
 {
     char *colon = strchr(text, ':');
-    *span = (struct span){0, UINT64_MAX};
+    *span = (struct span){.start = 0, .end = UINT64_MAX};
     if (colon) {
         *colon = '\0';
         return parse_row(text, &span->start) && parse_row(colon + 1, &span->end) &&
@@ -85,11 +85,11 @@ static bool parse_spans(struct row_choice *choice, const char *text)
     vec_sort(&given, compare_spans);
     uint64_t end = 0;
     vec_each (span, &given) {
-        keep_span(choice, keeps_others ? (struct span){end, span->start} : *span);
+        keep_span(choice, keeps_others ? (struct span){.start = end, .end = span->start} : *span);
         end = max_u64(end, span->end);
     }
     if (keeps_others)
-        keep_span(choice, (struct span){end, UINT64_MAX});
+        keep_span(choice, (struct span){.start = end, .end = UINT64_MAX});
     return true;
 }
 

@@ -25,7 +25,7 @@ bool selector_parse(const char *text, struct selector *selector, struct arena *a
     const char *path_end = at;
     while (path_end > text + 1 && path_end[-1] == '/')
         path_end--;
-    *selector = (struct selector){piece(text, path_end, arena), NULL, NULL};
+    *selector = (struct selector){.path = piece(text, path_end, arena)};
     if (*at == '@') {
         if (bracket == at + 1)
             return fail(error, "'%s' has no attribute name after its @", text);

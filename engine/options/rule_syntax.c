@@ -211,7 +211,9 @@ static bool rule_parse(struct rule *rule, struct arena *arena, struct error *err
 bool rule_set_add(struct rule_set *set, const char *text, enum precedence precedence,
                   const char *source, struct error *error)
 {
-    struct rule rule = {precedence, keep(text, &set->arena), .source = keep(source, &set->arena)};
+    struct rule rule = {.precedence = precedence,
+                        .text = keep(text, &set->arena),
+                        .source = keep(source, &set->arena)};
     if (!rule_parse(&rule, &set->arena, error))
         return fail(error, "%s '%s': %s", source, text, error->text);
     vec_append(&set->rules, rule);

@@ -105,7 +105,7 @@ void field_op_extend_range(const struct field_op *op, const struct field_stats *
                            struct value_range *range)
 {
     if (op->kind == RULE_SET) {
-        *range = (struct value_range){op->value, op->value};
+        *range = (struct value_range){.least = op->value, .most = op->value};
     } else if (field_op_may_widen(op) && op->kind == RULE_SUM) {
         range->least += stats->least;
         range->most += stats->most;

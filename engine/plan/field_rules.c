@@ -92,7 +92,11 @@ static bool set_offset(const struct plan *plan, struct output_object *object, st
 static bool op_from_rule(const struct plan *plan, struct output_object *object,
                          const struct rule *rule, struct field_op *op, struct error *error)
 {
-    *op = (struct field_op){WHOLE_ELEMENT, EVERY_COLUMN, rule->kind, rule, .base = NOT_FOUND};
+    *op = (struct field_op){.member = WHOLE_ELEMENT,
+                            .column = EVERY_COLUMN,
+                            .kind = rule->kind,
+                            .rule = rule,
+                            .base = NOT_FOUND};
     if (rule->kind == RULE_OFFSET)
         return set_offset(plan, object, op, error);
     if (rule->kind == RULE_SET) {
@@ -254,7 +258,10 @@ static bool plan_ops(struct plan *plan, struct output_object *object, const stru
     if (type < 0)
         return fail(error, "no field would be left; drop the whole of it");
     plan_set_type(plan, object, type);
-    struct field_op rest = {WHOLE_ELEMENT, EVERY_COLUMN, object->rule_kind, .base = NOT_FOUND};
+    struct field_op rest = {.member = WHOLE_ELEMENT,
+                            .column = EVERY_COLUMN,
+                            .kind = object->rule_kind,
+                            .base = NOT_FOUND};
     *culprit = rule;
     if (computes && !op_from_rule(plan, object, rule, &rest, error))
         return false;

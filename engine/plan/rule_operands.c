@@ -47,5 +47,5 @@ const struct object_info *operand_first_info(const struct operand *operand,
                                              const struct catalog *catalog, const char *path)
 {
     const struct selector *choice;
-    return operand_info(operand, &(struct input_view){catalog, NULL}, path, NULL, &choice);
+    return operand_info(operand, &(struct input_view){.catalog = catalog}, path, NULL, &choice);
 }

@@ -99,12 +99,13 @@ struct bucket bucket_at(const struct row_map *row_map, const struct column *colu
     uint32_t part = table_part_at(row_map, table, output_row);
     uint64_t index = (output_row - table->part_starts[part]) / column->bucket_rows;
     uint64_t row = index * column->bucket_rows;
-    return (struct bucket){part * row_map->buckets_per_part + column->first_bucket + index,
-                           column->object->id,
-                           part,
-                           table->part_starts[part] + row,
-                           row,
-                           min_u64(column->bucket_rows, part_rows(table, part) - row)};
+    return (struct bucket){.number =
+                               part * row_map->buckets_per_part + column->first_bucket + index,
+                           .object = column->object->id,
+                           .part = part,
+                           .first_output_row = table->part_starts[part] + row,
+                           .first_row = row,
+                           .rows = min_u64(column->bucket_rows, part_rows(table, part) - row)};
 }
 
 uint32_t bucket_owner(const struct row_map *row_map, const struct bucket *bucket,

@@ -45,8 +45,8 @@ static bool count_slice(void *context, const struct row_mask *mask, struct error
 static bool read_slices(struct count_pass *pass, const struct row_inputs *row_inputs,
                         enum slice_goal goal, struct error *error)
 {
-    const struct slice_hooks hooks = {pass, .begin_slice =
-                                                goal == READ_EVENTS ? mark_events : count_slice};
+    const struct slice_hooks hooks = {
+        .context = pass, .begin_slice = goal == READ_EVENTS ? mark_events : count_slice};
     struct slice_reader slice_reader;
     slice_reader_open(&slice_reader, row_inputs, goal);
     bool ok = true;
@@ -102,7 +102,10 @@ bool count_pass_run(const struct row_inputs *row_inputs, struct event_offsets *e
 {
     struct row_map *row_map = row_inputs->row_map;
     AUTO_FREE struct slice_count *counts = xcalloc(row_map->slices.count, sizeof *counts);
-    struct count_pass pass = {row_map, event_offsets, exchange_new(), counts};
+    struct count_pass pass = {.row_map = row_map,
+                              .event_offsets = event_offsets,
+                              .requests = exchange_new(),
+                              .counts = counts};
     bool ok = find_kept_events(&pass, row_inputs, error);
     if (ok)
         ok = read_slices(&pass, row_inputs, READ_FILTER_COLUMNS, error);

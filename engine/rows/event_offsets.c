@@ -21,7 +21,8 @@ static uint64_t slice_list(const struct event_offsets *offsets, uint64_t slice)
 
 static void add_event_ranges(struct event_offsets *offsets, uint32_t table, uint64_t per_part)
 {
-    offsets->tables[table] = (struct event_ranges){offsets->range_tables.count, per_part};
+    offsets->tables[table] =
+        (struct event_ranges){.first = offsets->range_tables.count, .per_part = per_part};
     for (uint64_t i = 0; i < per_part * offsets->row_map->part_count; i++)
         vec_append(&offsets->range_tables, table);
 }
@@ -30,9 +31,9 @@ void event_offsets_open(struct event_offsets *offsets, struct row_map *row_map, 
                         uint64_t round_bytes)
 {
     *offsets = (struct event_offsets){
-        row_map,
-        {scratch, .most_bytes = round_bytes / 2},
-        round_bytes,
+        .row_map = row_map,
+        .spill_store = {.folder = scratch, .most_bytes = round_bytes / 2},
+        .round_bytes = round_bytes,
         .tables = xcalloc(row_map->tables.count, sizeof(struct event_ranges))};
     /* A range then has about as many rows as a slice, and no more requests than that. */
     for (uint32_t i = 0; i < row_map->tables.count; i++) {
@@ -123,7 +124,7 @@ bool event_offsets_deliver(struct event_offsets *offsets, struct exchange *excha
     comm_alltoallv(exchange);
     bool ok = true;
     for (struct bytes rest = buffer_bytes(&exchange->inbox); ok && rest.size;) {
-        struct bytes record = {rest.data, sizeof(struct offset_request)};
+        struct bytes record = {.data = rest.data, .size = sizeof(struct offset_request)};
         const struct offset_request *request = get_struct(&rest, sizeof *request);
         ok = spill_store_add(&offsets->spill_store, request->range, record, 0, error);
     }
@@ -135,7 +136,7 @@ static bool deliver_replies(struct event_offsets *offsets, struct exchange *exch
 {
     comm_alltoallv(exchange);
     for (struct bytes rest = buffer_bytes(&exchange->inbox); ok && rest.size;) {
-        struct bytes record = {rest.data, sizeof(struct offset_reply)};
+        struct bytes record = {.data = rest.data, .size = sizeof(struct offset_reply)};
         const struct offset_reply *reply = get_struct(&rest, sizeof *reply);
         ok = spill_store_add(&offsets->spill_store, slice_list(offsets, reply->slice), record, 0,
                              error);
@@ -159,7 +160,10 @@ static uint64_t reply_with_starts(const struct event_offsets *offsets,
 {
     uint64_t start = 0;
     vec_each (request, requests) {
-        struct offset_reply reply = {request->range, request->slice, request->index, start};
+        struct offset_reply reply = {.range = request->range,
+                                     .slice = request->slice,
+                                     .index = request->index,
+                                     .start = start};
         put_struct(&exchange->to[offsets->row_map->slices.at[request->slice].owner], &reply,
                    sizeof reply);
         start += request->rows;
@@ -192,8 +196,8 @@ static bool finalize_event_range(struct event_offsets *offsets, uint64_t range,
     AUTO_BUFFER struct buffer counts = {0};
     if (!spill_store_take(&offsets->spill_store, range, &records, error))
         return false;
-    offset_request_list requests = {(struct offset_request *)records.data,
-                                    records.size / sizeof(struct offset_request), 0};
+    offset_request_list requests = {.at = (struct offset_request *)records.data,
+                                    .count = records.size / sizeof(struct offset_request)};
     vec_sort(&requests, compare_requests);
     *estimated_bytes += records.size;
     offsets->range_starts[range] =

@@ -35,11 +35,13 @@ static void add_task(void *context, const struct row_mask *row_mask, const struc
     struct packer *packer = context;
     const struct object_layout *object = column->object;
     const struct box *box = &task->task.box;
-    struct packing packing = {{column,
-                               (uint32_t)(box->start[0] - row_mask->slice->first),
-                               (uint32_t)box->count[0],
-                               {task->values, box->count[0] * object_row_bytes(object)}},
-                              .slice_order = packer->slice_orders.count - 1};
+    struct packing packing = {
+        .rows = {.column = column,
+                 .from = (uint32_t)(box->start[0] - row_mask->slice->first),
+                 .count = (uint32_t)box->count[0],
+                 .values = {.data = task->values,
+                            .size = box->count[0] * object_row_bytes(object)}},
+        .slice_order = packer->slice_orders.count - 1};
     for (uint64_t row = 0; object == row_mask->table->seq && row < box->count[0]; row++)
         ((int64_t *)task->values)[row] =
             row_map_event_in_part(packer->row_inputs->row_map, row_mask->events[row]);
@@ -100,12 +102,15 @@ static bool pack_counts(struct packer *packer, struct error *error)
         if (!count_rows.table)
             break;
         const struct column *column = count_rows.table->columns.at;
-        struct run run = {(int64_t)count_rows.output_row, 0,
-                          (uint32_t)(count_rows.rows.size / column->estimated_row_bytes)};
+        struct run run = {.key = (int64_t)count_rows.output_row,
+                          .count = (uint32_t)(count_rows.rows.size / column->estimated_row_bytes)};
         vec_append(&packer->packings, (struct packing){0});
         row_batches_make(packer->row_inputs->row_map,
-                         &(struct rows){column, 0, run.count, buffer_bytes(&count_rows.rows)},
-                         &(run_list){&run, 1, 1}, &vec_last(&packer->packings)->batches);
+                         &(struct rows){.column = column,
+                                        .count = run.count,
+                                        .values = buffer_bytes(&count_rows.rows)},
+                         &(run_list){.at = &run, .count = 1, .capacity = 1},
+                         &vec_last(&packer->packings)->batches);
     }
     buffer_free(&count_rows.rows);
     return ok;
@@ -114,7 +119,10 @@ static bool pack_counts(struct packer *packer, struct error *error)
 bool packer_pack_round(struct packer *packer, struct slice_reader *slice_reader,
                        struct error *error)
 {
-    const struct slice_hooks hooks = {packer, begin_slice, add_task, end_round};
+    const struct slice_hooks hooks = {.context = packer,
+                                      .begin_slice = begin_slice,
+                                      .add_task = add_task,
+                                      .end_round = end_round};
     if (!slice_reader_round(slice_reader, &hooks, error))
         return false;
     return comm_all_ok(pack_counts(packer, error), error);

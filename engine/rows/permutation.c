@@ -14,7 +14,9 @@ struct permutation permutation_of(uint64_t size, uint64_t seed)
     unsigned bits = MIN_BITS;
     while (bits < 64 && size > UINT64_C(1) << bits)
         bits++;
-    struct permutation permutation = {size, bits / 2, (UINT64_C(1) << bits / 2) - 1,
+    struct permutation permutation = {.size = size,
+                                      .low_bits = bits / 2,
+                                      .low_mask = (UINT64_C(1) << bits / 2) - 1,
                                       .high_mask = (UINT64_C(1) << (bits - bits / 2)) - 1};
     for (unsigned round = 0; round < PERMUTATION_ROUNDS; round++)
         permutation.keys[round] = scramble(scramble(seed) + (round + 1) * GOLDEN_RATIO) | 1;

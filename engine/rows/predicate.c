@@ -52,7 +52,7 @@ static long double round_to(hid_t real, long double bound)
     union {
         double real;
         long double room;
-    } value = {(double)bound};
+    } value = {.real = (double)bound};
     H5Tconvert(H5T_NATIVE_DOUBLE, real, 1, &value, NULL, H5P_DEFAULT);
     H5Tconvert(real, H5T_NATIVE_DOUBLE, 1, &value, NULL, H5P_DEFAULT);
     return value.real;
@@ -122,7 +122,9 @@ bool predicate_bind(struct predicate *predicate, const struct layout *layout,
                     const struct object_layout *object, const struct condition *condition,
                     struct error *error)
 {
-    *predicate = (struct predicate){object, condition->relations, condition->bound,
+    *predicate = (struct predicate){.object = object,
+                                    .relations = condition->relations,
+                                    .bound = condition->bound,
                                     .stored = H5I_INVALID_HID};
     if (!find_number(predicate, condition->column, error))
         return fail(error, "%s: --where '%s': %s %s", object_first_input(layout, object),

@@ -22,8 +22,9 @@ struct redistributor *redistributor_new(const struct row_inputs *row_inputs,
 {
     struct redistributor *self = xcalloc(1, sizeof *self);
     *self = (struct redistributor){
-        *row_inputs, .packer = {&self->row_inputs, .event_offsets = event_offsets},
-        .spill_store = {scratch, .most_bytes = row_inputs->round_bytes / 2 * 3}};
+        .row_inputs = *row_inputs,
+        .packer = {.row_inputs = &self->row_inputs, .event_offsets = event_offsets},
+        .spill_store = {.folder = scratch, .most_bytes = row_inputs->round_bytes / 2 * 3}};
     slice_reader_open(&self->slice_reader, &self->row_inputs, READ_ALL);
     return self;
 }
@@ -55,8 +56,9 @@ static uint64_t estimate_bytes(const struct redistributor *self, const struct bu
 static struct task task_for(const struct redistributor *self, const struct bucket *bucket)
 {
     const struct object_layout *object = object_in(self, bucket);
-    struct task task = {
-        .head = {bucket->object, route_of(object), .piece_count = object->has_pointers}};
+    struct task task = {.head = {.object = bucket->object,
+                                 .route = route_of(object),
+                                 .piece_count = object->has_pointers}};
     box_set(&task.box, object->rank, NULL, object->dims);
     task.box.start[0] = bucket->first_row;
     task.box.count[0] = bucket->rows;
@@ -104,9 +106,10 @@ static void begin_pass(void *context, task_filter *wanted)
 static bool store_batch(struct redistributor *self, const struct row_batch *batch,
                         struct error *error)
 {
-    bool ok = spill_store_add(&self->spill_store, batch->bucket.number,
-                              (struct bytes){(const unsigned char *)batch, batch->size},
-                              batch->rows, error);
+    bool ok =
+        spill_store_add(&self->spill_store, batch->bucket.number,
+                        (struct bytes){.data = (const unsigned char *)batch, .size = batch->size},
+                        batch->rows, error);
     note_if_full(self, &batch->bucket);
     return ok;
 }
@@ -152,7 +155,8 @@ static bool start_unpacking(struct redistributor *self, const struct bucket *buc
     if (object->has_pointers) {
         task.pieces = xcalloc(1, sizeof *task.pieces);
         task.pieces->piece = (struct piece){
-            {bucket->object, .input = object->entry->variants->first_input}, .box = task.task.box};
+            .head = {.object = bucket->object, .input = object->entry->variants->first_input},
+            .box = task.task.box};
         unpacking->checksum = row_batches_unpack_packed(object, buffer_bytes(&unpacking->batches),
                                                         &task.pieces->packed);
     } else {
@@ -215,9 +219,12 @@ static bool next_round(void *context, struct round *round, double *left, struct 
     for (;;) {
         struct {
             uint64_t expected, written, full, full_bytes, unsent;
-        } all = {self->expected, self->written, self->full.count, self->full_bytes,
-                 slice_reader_left(&self->slice_reader) +
-                     event_offsets_counts_left(self->packer.event_offsets)};
+        } all = {.expected = self->expected,
+                 .written = self->written,
+                 .full = self->full.count,
+                 .full_bytes = self->full_bytes,
+                 .unsent = slice_reader_left(&self->slice_reader) +
+                           event_offsets_counts_left(self->packer.event_offsets)};
         comm_allreduce_sum(&all.expected, sizeof all / sizeof all.expected);
         *left = all.written < all.expected ? 1 - (double)all.written / (double)all.expected : 0;
         if (all.full == all.expected ||

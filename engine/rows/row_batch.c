@@ -28,7 +28,7 @@ struct extents {
 static struct extents extents_of(const struct object_layout *object, uint64_t rows,
                                  struct bytes values)
 {
-    struct extents extents = {shape_volume(object->rank - 1, object->dims + 1),
+    struct extents extents = {.row_elements = shape_volume(object->rank - 1, object->dims + 1),
                               .element_size = object->element_size};
     if (!object->has_pointers)
         return extents;
@@ -74,8 +74,9 @@ static uint64_t copy_run(unsigned char **to, const struct source_rows *source,
         return checksum_run(source->values + first, count, extents->element_size, position);
     for (const size_t *start = extents->starts + run->from * extents->row_elements; count--;
          start++)
-        sum += checksum_packed((struct bytes){source->values + start[0], start[1] - start[0]},
-                               position++);
+        sum += checksum_packed(
+            (struct bytes){.data = source->values + start[0], .size = start[1] - start[0]},
+            position++);
     return sum;
 }
 
@@ -169,14 +170,15 @@ static const struct run *clip_runs(const struct run *run, const struct run *end,
     for (; run < end; run++) {
         int64_t row = run->from - from, output_row = run->key - first_output_row;
         if (run->count == 1 && output_row < output_row_count) { /* as all are in a shuffle */
-            clipped->at[count] = (struct run){output_row, (uint32_t)row, 1};
+            clipped->at[count] = (struct run){.key = output_row, .from = (uint32_t)row, .count = 1};
             count += (uint64_t)row < (uint64_t)row_count;
             continue;
         }
         int64_t skip = -min_i64(0, min_i64(row, output_row));
         int64_t stop = min_i64(run->count, min_i64(row_count - row, output_row_count - output_row));
-        clipped->at[count] =
-            (struct run){output_row + skip, (uint32_t)(row + skip), (uint32_t)(stop - skip)};
+        clipped->at[count] = (struct run){.key = output_row + skip,
+                                          .from = (uint32_t)(row + skip),
+                                          .count = (uint32_t)(stop - skip)};
         count += stop > skip;
         if (output_row + run->count > output_row_count)
             break;
@@ -188,9 +190,11 @@ static const struct run *clip_runs(const struct run *run, const struct run *end,
 void row_batches_make(const struct row_map *row_map, const struct rows *rows, const run_list *runs,
                       struct buffer *batches)
 {
-    struct source_rows source = {rows->values.data,
-                                 extents_of(rows->column->object, rows->count, rows->values)};
-    AUTO_VEC run_list clipped = {xrealloc(NULL, runs->count, sizeof(struct run)), 0, runs->count};
+    struct source_rows source = {.values = rows->values.data,
+                                 .extents =
+                                     extents_of(rows->column->object, rows->count, rows->values)};
+    AUTO_VEC run_list clipped = {.at = xrealloc(NULL, runs->count, sizeof(struct run)),
+                                 .capacity = runs->count};
     struct bucket bucket = {0};
     buffer_reserve(batches,
                    rows->values.size + 2 * sizeof(uint32_t) * min_u64(runs->count, rows->count));
@@ -222,7 +226,9 @@ static struct cursor open_batch(const struct row_batch *head, uint64_t *checksum
                    *end = row_indexes + head->row_index_count;
     size_t size = head->size - sizeof *head - head->row_index_count * sizeof *row_indexes;
     *checksum += head->checksum;
-    return (struct cursor){row_indexes, end, .values = {(const unsigned char *)end, size}};
+    return (struct cursor){.row_index = row_indexes,
+                           .end = end,
+                           .values = {.data = (const unsigned char *)end, .size = size}};
 }
 
 static inline bool next_run(struct cursor *cursor)
@@ -230,8 +236,9 @@ static inline bool next_run(struct cursor *cursor)
     if (cursor->row_index == cursor->end)
         return false;
     uint32_t row_index = *cursor->row_index++;
-    cursor->run = (struct run){row_index & ~HAS_LENGTH, cursor->run.from + cursor->run.count,
-                               row_index & HAS_LENGTH ? *cursor->row_index++ : 1};
+    cursor->run = (struct run){.key = row_index & ~HAS_LENGTH,
+                               .from = cursor->run.from + cursor->run.count,
+                               .count = row_index & HAS_LENGTH ? *cursor->row_index++ : 1};
     return true;
 }
 
@@ -274,9 +281,9 @@ uint64_t row_batches_unpack_packed(const struct object_layout *object, struct by
         struct extents extents = extents_of(object, head->rows, batch.values);
         while (next_run(&batch)) {
             size_t start = row_start(&extents, batch.run.from);
-            runs[batch.run.key] =
-                (struct bytes){batch.values.data + start,
-                               row_start(&extents, batch.run.from + batch.run.count) - start};
+            runs[batch.run.key] = (struct bytes){
+                .data = batch.values.data + start,
+                .size = row_start(&extents, batch.run.from + batch.run.count) - start};
         }
         free(extents.starts);
     }

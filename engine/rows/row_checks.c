@@ -297,7 +297,8 @@ bool row_checks_conflicts(const struct row_map *row_map, struct error *error)
     AUTO_FREE const struct object_layout **models =
         xcalloc(layout->object_count, sizeof(struct object_layout *));
     AUTO_FREE char *options = options_to_blame(row_map->options);
-    const struct checker checker = {row_map, layout, models, options};
+    const struct checker checker = {
+        .row_map = row_map, .layout = layout, .models = models, .options = options};
     for_each_object (object, layout) {
         if (object_is_column(object) && object->dims[0] && !group_table(&checker, object))
             models[object->entry->parent] = object;

@@ -27,11 +27,11 @@ static bool is_plain(const struct row_map *row_map, const struct table *table)
 
 static struct bytes spans_of(const struct table *table)
 {
-    static const struct span all = {0, UINT64_MAX};
+    static const struct span all = {.start = 0, .end = UINT64_MAX};
     if (!table || !table->choice)
-        return (struct bytes){(const unsigned char *)&all, sizeof all};
-    return (struct bytes){(const unsigned char *)table->choice->spans.at,
-                          table->choice->spans.count * sizeof all};
+        return (struct bytes){.data = (const unsigned char *)&all, .size = sizeof all};
+    return (struct bytes){.data = (const unsigned char *)table->choice->spans.at,
+                          .size = table->choice->spans.count * sizeof all};
 }
 
 bool tables_move_alike(const struct row_map *row_map, const struct table *a, const struct table *b)

@@ -71,7 +71,8 @@ void row_sums_set_counts(const struct row_map *row_map)
         struct buffer count = {0};
         const hsize_t *rows = layout->objects[(*attribute)->entry->parent].dims;
         convert_packed(H5T_NATIVE_HSIZE, type, 1,
-                       (struct bytes){(const unsigned char *)rows, sizeof *rows}, &count);
+                       (struct bytes){.data = (const unsigned char *)rows, .size = sizeof *rows},
+                       &count);
         (*attribute)->value.data = arena_adopt(&layout->arena, count.data);
     }
 }

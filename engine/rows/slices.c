@@ -67,7 +67,8 @@ static void cut_span(struct row_map *row_map, const struct table *table, struct 
     if (count > 1 || rows / rank_count >= MIN_SHARED_SLICE_ROWS)
         count = min_u64(rows, round_up(count, rank_count));
     for (uint64_t first = span.start; first < end; count--) {
-        struct slice slice = {(uint32_t)(table - row_map->tables.at), .first = first,
+        struct slice slice = {.table = (uint32_t)(table - row_map->tables.at),
+                              .first = first,
                               .rows = divide_up(end - first, count)};
         vec_append(&row_map->slices, slice);
         first += slice.rows;
@@ -86,7 +87,8 @@ void slices_cut(struct row_map *row_map, uint32_t rank_count, uint64_t round_byt
             vec_each (span, &table->choice->spans)
                 cut_span(row_map, table, *span, slice_rows, rank_count);
         } else {
-            cut_span(row_map, table, (struct span){0, table->rows}, slice_rows, rank_count);
+            cut_span(row_map, table, (struct span){.start = 0, .end = table->rows}, slice_rows,
+                     rank_count);
         }
 
         /* Ranks mostly see the inputs in their own order. Small tables go round. */

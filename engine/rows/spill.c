@@ -75,10 +75,11 @@ static bool write_out(struct spill_store *store, struct bytes bytes)
 static bool spill(struct spill_store *store, struct spill_list *list, struct bytes records)
 {
     struct spill before = list->last;
-    list->last = (struct spill){store->file_bytes, records.size + sizeof before};
+    list->last = (struct spill){.offset = store->file_bytes, .size = records.size + sizeof before};
     if (!write_out(store, records))
         return false;
-    return write_out(store, (struct bytes){(const unsigned char *)&before, sizeof before});
+    return write_out(store,
+                     (struct bytes){.data = (const unsigned char *)&before, .size = sizeof before});
 }
 
 static bool spill_all(struct spill_store *store)

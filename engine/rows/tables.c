@@ -217,7 +217,10 @@ bool tables_find(struct row_map *row_map, struct error *error)
     const char *event_table = layout->plan->key->table;
     row_map->indexes = xcalloc(layout->object_count, sizeof *row_map->indexes);
     AUTO_FREE struct group_role *roles = xcalloc(layout->object_count, sizeof *roles);
-    struct finder finder = {row_map, layout, roles, .all_move = options_move_all_rows(options)};
+    struct finder finder = {.row_map = row_map,
+                            .layout = layout,
+                            .roles = roles,
+                            .all_move = options_move_all_rows(options)};
     if (!find_roles(&finder, error))
         return false;
 
