@@ -130,7 +130,7 @@ void kept_columns(const struct object_layout *object, hsize_t width, column_rang
                 end = min_u64(end, (uint64_t)op->column);
         }
         if (end > start)
-            vec_append(kept, (struct column_range){start, end - start});
+            vec_append(kept, (struct column_range){.start = start, .length = end - start});
         start = end + 1;
     }
 }

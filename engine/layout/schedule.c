@@ -112,7 +112,9 @@ static void find_strips(struct scheduler *scheduler, struct blocks blocks)
             kept_columns(scheduler->object, block->count[scheduler->object->rank - 1], &kept);
         hsize_t column = 0;
         vec_each (column_range, &kept) {
-            vec_append(&scheduler->strips, (struct block_strip){block, *column_range, column});
+            vec_append(&scheduler->strips, (struct block_strip){.block = block,
+                                                                .columns = *column_range,
+                                                                .first_column = column});
             column += column_range->length;
         }
     }
@@ -234,7 +236,8 @@ void schedule_array(const struct layout *layout, const struct object_layout *obj
             grid_cell(&touched, i, &cell);
             for (int axis = 0; axis < object->rank; axis++)
                 cell.start[axis] /= scheduler.cell[axis];
-            vec_append(&overlaps, (struct overlap){box_index(&all.span, cell.start), strip});
+            vec_append(&overlaps,
+                       (struct overlap){.cell = box_index(&all.span, cell.start), .strip = strip});
         }
     }
     vec_sort(&overlaps, compare_overlaps);
@@ -335,7 +338,9 @@ void schedule_sort_by_input(const struct layout *layout, struct buffer *queue)
     for (struct bytes rest = buffer_bytes(queue); rest.size;) {
         size_t start = queue->size - rest.size;
         uint32_t input = pop_task(layout, &rest);
-        vec_append(&queued, (struct queued_task){input, start, queue->size - rest.size - start});
+        vec_append(&queued, (struct queued_task){.input = input,
+                                                 .start = start,
+                                                 .size = queue->size - rest.size - start});
     }
     vec_sort(&queued, compare_queued);
 

@@ -131,7 +131,10 @@ static void sort_tiles(struct tile_grid *grid, struct blocks blocks)
     }
     vec_each (block, &blocks) {
         hsize_t begin = block->origin[along];
-        vec_append(&grid->tiles, (struct tile){block, begin, begin + block->count[along], 0});
+        vec_append(&grid->tiles, (struct tile){.block = block,
+                                               .begin = begin,
+                                               .end = begin + block->count[along],
+                                               .given_edges = 0});
     }
     vec_sort(&grid->tiles, compare_tiles);
 }

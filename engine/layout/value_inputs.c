@@ -64,12 +64,13 @@ void value_inputs_list(struct layout *layout, const struct object_layout *object
     for (size_t i = 0; i < count; i++) {
         const struct object_info *info = &layout->catalog->infos.at[input_entries[i].info];
         if (object_counts(object->planned, info))
-            vec_append(&counted, (struct value_input){input_entries[i].input, info});
+            vec_append(&counted,
+                       (struct value_input){.input = input_entries[i].input, .info = info});
     }
     const struct variant *first = object->entry->variants;
     if (!counted.count)
-        vec_append(&counted,
-                   (struct value_input){first->first_input, variant_info(layout->catalog, first)});
+        vec_append(&counted, (struct value_input){.input = first->first_input,
+                                                  .info = variant_info(layout->catalog, first)});
 
     vec_each (input, &counted) {
         if (layout->set->inputs.at[input->input].is_earlier_output)

@@ -266,8 +266,11 @@ static bool set_numbers(struct merger *merger, hid_t type, const char *text)
         long double number = strtold(word, &end);
         ranges[i] = (struct value_range){.least = number, .most = number};
         vec_append(&object->ops,
-                   (struct field_op){WHOLE_ELEMENT, words.count > 1 ? (int64_t)i : EVERY_COLUMN,
-                                     RULE_SET, .value = number, .base = NOT_FOUND});
+                   (struct field_op){.member = WHOLE_ELEMENT,
+                                     .column = words.count > 1 ? (int64_t)i : EVERY_COLUMN,
+                                     .kind = RULE_SET,
+                                     .value = number,
+                                     .base = NOT_FOUND});
         field_ops_bind(&object->ops, type);
         if (end == word || *end || !object->ops.at[i].is_number) {
             AUTO_FREE char *name = type_text(type);

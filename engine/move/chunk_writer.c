@@ -204,7 +204,9 @@ static void divide(struct chunk *chunk, const struct cut *cut, extent_list *own,
     send_end(&ends->to[cut->tail_writer], cut->offset + tail_start,
              (struct bytes){.data = chunk->bytes + tail_start, .size = cut->tail_size});
     if (middle.size) {
-        vec_append(own, (struct extent){cut->offset + cut->head_size, middle, chunk->bytes});
+        vec_append(own, (struct extent){.offset = cut->offset + cut->head_size,
+                                        .bytes = middle,
+                                        .block = chunk->bytes});
         chunk->bytes = NULL;
     }
 }
@@ -225,7 +227,9 @@ static void gather_extents(struct chunk_writer *writer, struct bytes cuts, exten
         uint64_t offset = get_u64(&rest);
         struct bytes end = get_bytes(&rest);
         unsigned char *copy = memcpy(xmalloc(end.size), end.data, end.size);
-        vec_append(own, (struct extent){offset, {copy, end.size}, copy});
+        vec_append(own, (struct extent){.offset = offset,
+                                        .bytes = {.data = copy, .size = end.size},
+                                        .block = copy});
     }
 }
 

@@ -253,6 +253,8 @@ static bool create_on_root(struct output *output, struct error *error)
 
 bool create_objects(struct output *output, struct error *error)
 {
-    return comm_all_ok(
-        !comm_is_root() || output_check(output, create_on_root(output, error), error), error);
+    bool ok = true;
+    if (comm_is_root())
+        ok = output_check(output, create_on_root(output, error), error);
+    return comm_all_ok(ok, error);
 }

@@ -102,9 +102,10 @@ bool filter_spec_add_rows(struct filter_spec *filter_spec, const char *text, str
         if (equals && text_equal(earlier->group, group))
             return fail(error, "--rows is given twice for %s; give all its ranges at once", group);
     }
-    vec_append(&filter_spec->choices, (struct row_choice){text, .group = group});
-    return (equals && equals > text && parse_spans(vec_last(&filter_spec->choices), equals + 1)) ||
-           fail(error,
+    vec_append(&filter_spec->choices, (struct row_choice){.text = text, .group = group});
+    if (equals && equals > text && parse_spans(vec_last(&filter_spec->choices), equals + 1))
+        return true;
+    return fail(error,
                 "--rows '%s' is not GROUP=RANGES; write ranges of rows from 0, each without its "
                 "end, as in /hits=5:12,998:",
                 text);

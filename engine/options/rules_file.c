@@ -98,27 +98,41 @@ static bool name_attribute(struct rule_set *set, const char *text, struct select
 {
     if (!selector_parse(text, selector, &set->arena, error))
         return false;
-    return ((selector->attribute && selector->path[0] == '/' && !selector->column) ||
-            fail(error, "'%s' is not one attribute; write /PATH@NAME", text));
+    if (!selector->attribute || selector->path[0] != '/' || selector->column)
+        return fail(error, "'%s' is not one attribute; write /PATH@NAME", text);
+    return true;
 }
+
+static bool set_expect(struct rule_set *set, const char *text, struct error *error)
+{
+    return name_attribute(set, text, &set->expect, error);
+}
+
+static bool set_number(struct rule_set *set, const char *text, struct error *error)
+{
+    return name_attribute(set, text, &set->number, error);
+}
+
+static const struct keyword {
+    const char *name;
+    bool (*apply)(struct rule_set *set, const char *value, struct error *error);
+} keywords[] = {
+    {"extends", preset_read},
+    {"expect", set_expect},
+    {"number", set_number},
+    {"match", add_match},
+};
 
 static bool add_line(struct rule_set *set, const char *line, enum precedence precedence,
                      const char *source, struct error *error)
 {
-    const char *value;
-    bool ok;
-    if ((value = value_of(line, "extends"))) {
-        ok = preset_read(set, value, error);
-    } else if ((value = value_of(line, "expect"))) {
-        ok = name_attribute(set, value, &set->expect, error);
-    } else if ((value = value_of(line, "number"))) {
-        ok = name_attribute(set, value, &set->number, error);
-    } else if ((value = value_of(line, "match"))) {
-        ok = add_match(set, value, error);
-    } else {
-        return rule_set_add(set, line, precedence, source, error);
+    for (size_t i = 0; i < COUNT_OF(keywords); i++) {
+        const char *value = value_of(line, keywords[i].name);
+        if (value)
+            return keywords[i].apply(set, value, error) ||
+                   fail(error, "%s: %s", source, error->text);
     }
-    return ok || fail(error, "%s: %s", source, error->text);
+    return rule_set_add(set, line, precedence, source, error);
 }
 
 bool rules_file_parse(struct rule_set *set, const strings *lines, const char *path,

@@ -11,7 +11,7 @@ static void find_ordinals(const struct row_mask *row_mask, bool stay_together, r
         if (stay_together && row && row_mask->kept[row - 1])
             vec_last(runs)->count++;
         else
-            vec_append(runs, (struct run){(int64_t)ordinal, row, 1});
+            vec_append(runs, (struct run){.key = (int64_t)ordinal, .from = row, .count = 1});
         ordinal++;
     }
 }

@@ -16,7 +16,7 @@ static inline void runs_add(run_list *runs, int64_t key, uint32_t row)
     if (last && last->key == key && last->from + last->count == row)
         last->count++;
     else
-        vec_append(runs, (struct run){key, row, 1});
+        vec_append(runs, (struct run){.key = key, .from = row, .count = 1});
 }
 
 /* By key. Runs with equal keys keep their order. */

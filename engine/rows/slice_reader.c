@@ -32,9 +32,10 @@ static void schedule_column(const struct row_inputs *row_inputs, const struct ta
         const struct slice *slice = &row_map->slices.at[table->first_slice + i];
         uint64_t step = column->is_filter_column ? slice->rows : column->task_rows;
         for (uint64_t row = 0; row < slice->rows; row += step)
-            vec_append(&tasks,
-                       (struct row_task){slice->first + row, min_u64(step, slice->rows - row),
-                                         slice->owner, (uint32_t)(table->first_slice + i)});
+            vec_append(&tasks, (struct row_task){.first = slice->first + row,
+                                                 .rows = min_u64(step, slice->rows - row),
+                                                 .owner = slice->owner,
+                                                 .slice = (uint32_t)(table->first_slice + i)});
     }
     schedule_rows(row_map->layout, column->object, blocks, comm_topology(), &tasks, exchange->to);
 }

@@ -106,8 +106,10 @@ static struct table *append_column(struct finder *finder, struct object_layout *
     object->rows_move = true;
     if (index->table == row_map->tables.count)
         vec_append(&row_map->tables,
-                   (struct table){&finder->layout->objects[object->entry->parent], object->dims[0],
-                                  .counts = NOT_FOUND, .is_counts = is_counts,
+                   (struct table){.group = &finder->layout->objects[object->entry->parent],
+                                  .rows = object->dims[0],
+                                  .counts = NOT_FOUND,
+                                  .is_counts = is_counts,
                                   .part_starts =
                                       arena_adopt(&row_map->arena, xcalloc(row_map->part_count + 1,
                                                                            sizeof(uint64_t)))});

@@ -23,8 +23,9 @@ static bool identify(struct job_identity *job, struct error *error)
     *job = (struct job_identity){.id = number_in("SLURM_JOB_ID"),
                                  .uid = number_in("SLURM_JOB_UID"),
                                  .gid = number_in("SLURM_JOB_GID")};
-    return (job->id && getenv("SLURM_JOB_UID") && getenv("SLURM_JOB_GID")) ||
-           fail(error, "this is for Slurm to run, as a job's prolog or epilog");
+    if (!job->id || !getenv("SLURM_JOB_UID") || !getenv("SLURM_JOB_GID"))
+        return fail(error, "this is for Slurm to run, as a job's prolog or epilog");
+    return true;
 }
 
 static bool is_wanted(const struct settings *settings)

@@ -39,10 +39,11 @@ static bool is_batch_script(spank_t spank)
 
 static bool identify(spank_t spank, struct job_identity *job, struct error *error)
 {
-    return (spank_get_item(spank, S_JOB_ID, &job->id) == ESPANK_SUCCESS &&
-            spank_get_item(spank, S_JOB_UID, &job->uid) == ESPANK_SUCCESS &&
-            spank_get_item(spank, S_JOB_GID, &job->gid) == ESPANK_SUCCESS) ||
-           fail(error, "Slurm does not say whose job this is");
+    if (spank_get_item(spank, S_JOB_ID, &job->id) != ESPANK_SUCCESS ||
+        spank_get_item(spank, S_JOB_UID, &job->uid) != ESPANK_SUCCESS ||
+        spank_get_item(spank, S_JOB_GID, &job->gid) != ESPANK_SUCCESS)
+        return fail(error, "Slurm does not say whose job this is");
+    return true;
 }
 
 bool stepd_prepare(spank_t spank, int count, char *const *arguments, struct error *error)

@@ -89,12 +89,13 @@ void submit_register(spank_t spank)
 /* The job's own options come back in the environment of an srun inside it. */
 static bool check_step_adds_nothing(const struct request *request, struct error *error)
 {
-    return (text_equal(switch_value, getenv("SLURM_SPANK_" REQUEST_SWITCH)) &&
-            text_equal(request->pattern, getenv("SLURM_SPANK_" REQUEST_PATTERN)) &&
-            text_equal(request->output, getenv("SLURM_SPANK_" REQUEST_OUTPUT)) &&
-            text_equal(request->options, getenv("SLURM_SPANK_" REQUEST_OPTIONS))) ||
-           !text_equal(switch_value, "on") ||
-           fail(error,
+    bool are_the_jobs_own = text_equal(switch_value, getenv("SLURM_SPANK_" REQUEST_SWITCH)) &&
+                            text_equal(request->pattern, getenv("SLURM_SPANK_" REQUEST_PATTERN)) &&
+                            text_equal(request->output, getenv("SLURM_SPANK_" REQUEST_OUTPUT)) &&
+                            text_equal(request->options, getenv("SLURM_SPANK_" REQUEST_OPTIONS));
+    if (are_the_jobs_own || !text_equal(switch_value, "on"))
+        return true;
+    return fail(error,
                 "--h5-concat belongs to a whole job, not to a step; give it to sbatch or salloc");
 }
 
