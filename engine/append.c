@@ -12,12 +12,7 @@ bool append_open(const struct options *options, struct input_set *set, struct ma
 {
     if (!earlier_output_load(options, set->output, earlier, error))
         return false;
-    const struct input *input = earlier_output_find_input(set, earlier, MERGED);
-    if (input)
-        return fail(
-            error,
-            "%s is in %s already, says its manifest, so its rows would come twice; leave it out",
-            input->label, set->output);
+
     vec_each (dataset, &earlier->datasets) {
         if (text_equal(dataset->rule, rule_kind_text(RULE_STACK)))
             vec_append(&set->earlier_stacks, xstrdup(dataset->path));

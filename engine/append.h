@@ -4,7 +4,7 @@
 #include "plan/plan.h"
 #include "verify/manifest.h"
 
-/* Collective. Loads the earlier manifest, refuses the inputs that it lists, and adds the output. */
+/* Collective. Loads the earlier manifest, and adds the output to the set. */
 bool append_open(const struct options *options, struct input_set *set, struct manifest *earlier,
                  struct error *error);
 

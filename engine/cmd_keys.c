@@ -36,16 +36,19 @@ static void keep_rules(struct manifest *manifest, const struct manifest *earlier
     }
 }
 
-static bool add_keys(const struct options *options, const char *path, struct error *error)
+static bool add_keys(const struct options *options, const char *path)
 {
     struct input file;
-    if (!comm_all_ok(input_from_path(&file, path, path, error), error))
+    struct error error;
+    if (!comm_all_ok(input_from_path(&file, path, path, &error), &error)) {
+        log_error("%s", error.text);
         return false;
+    }
     AUTO(sets_free) set_list sets = {0};
     vec_append(&sets, (struct input_set){.output = xstrdup(path)});
     const struct merge_request request = {
         .options = options, .set = sets.at, .open_earlier = open_file, .carry_over = keep_rules};
-    return merge_set(&request, error);
+    return merge_set(&request);
 }
 
 static bool run(const struct options *given)
@@ -57,13 +60,8 @@ static bool run(const struct options *given)
     options.skips_presets = true; /* their work has been done */
 
     bool all_ok = true;
-    vec_each (path, &options.inputs) {
-        struct error error;
-        if (!add_keys(&options, *path, &error)) {
-            log_error("%s", error.text);
-            all_ok = false;
-        }
-    }
+    vec_each (path, &options.inputs)
+        all_ok &= add_keys(&options, *path);
     return all_ok;
 }
 

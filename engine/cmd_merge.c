@@ -1,9 +1,23 @@
 /* h5concat without a command word: merges each set of inputs into its output. */
 #include "append.h"
+#include "comm/comm.h"
 #include "command.h"
 #include "merge.h"
 #include "scan/find.h"
-#include "util/log.h"
+#include "util/text.h"
+
+/* Two names can be one file, through a link or where letter case does not count. */
+static void refuse_second_writing(const struct options *options, struct input_set *set,
+                                  const struct id_table *written)
+{
+    struct file_id id;
+    bool is_written = options->force && written->keys.count && file_id_read(set->output, &id) &&
+                      id_table_find(written, &id, sizeof id) != NOT_FOUND;
+    if (comm_any(is_written) && !set->refusal)
+        set->refusal = text_format(
+            "%s is the file that another set has just become; give the sets outputs of their own",
+            set->output);
+}
 
 static bool run(const struct options *options)
 {
@@ -14,16 +28,19 @@ static bool run(const struct options *options)
         vec_append(&sets, (struct input_set){.output = find_output(options),
                                              .refusal = xstrdup(error.text)});
     bool all_ok = true;
+    AUTO(id_table_free) struct id_table written = {0};
     vec_each (set, &sets) {
         struct merge_request request = {.options = options, .set = set};
         if (options->append) {
             request.open_earlier = append_open;
             request.carry_over = append_keep_idle_rules;
         }
-        if (!merge_set(&request, &error)) {
-            log_error("%s", error.text);
-            all_ok = false;
-        }
+        refuse_second_writing(options, set, &written);
+        bool ok = merge_set(&request);
+        struct file_id id;
+        if (ok && comm_is_root() && !options->dry_run && file_id_read(set->output, &id))
+            id_table_add(&written, &id, sizeof id);
+        all_ok &= ok;
     }
     return all_ok;
 }

@@ -12,12 +12,3 @@ bool earlier_output_load(const struct options *options, const char *output,
 
 /* Collective. Makes it the first input of the set. */
 bool earlier_output_add(struct input_set *set, const struct manifest *earlier, struct error *error);
-
-enum listing {
-    MERGED,   /* the manifest says that the output holds it */
-    UNLISTED, /* it was neither merged nor skipped */
-};
-
-/* The first such input of the set, or NULL. */
-const struct input *earlier_output_find_input(const struct input_set *set,
-                                              const struct manifest *manifest, enum listing wanted);

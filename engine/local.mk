@@ -90,7 +90,9 @@ scan_sources = \
 	engine/scan/file_search.c engine/scan/file_search.h \
 	engine/scan/find.c engine/scan/find.h \
 	engine/scan/input_order.c engine/scan/input_order.h \
-	engine/scan/scan.c engine/scan/scan.h
+	engine/scan/repeats.c engine/scan/repeats.h \
+	engine/scan/scan.c engine/scan/scan.h \
+	engine/scan/set_checks.c engine/scan/set_checks.h
 
 plan_sources = \
 	engine/plan/default_rules.c engine/plan/default_rules.h \
@@ -173,7 +175,8 @@ publish_sources = \
 	engine/publish/locked_file.c engine/publish/locked_file.h \
 	engine/publish/manifest_build.c engine/publish/manifest_build.h \
 	engine/publish/output_lock.c engine/publish/output_lock.h \
-	engine/publish/publish.c engine/publish/publish.h
+	engine/publish/publish.c engine/publish/publish.h \
+	engine/publish/replace_check.c engine/publish/replace_check.h
 
 command_sources = \
 	engine/append.c engine/append.h \

@@ -13,6 +13,7 @@
 #include "rows/rows.h"
 #include "scan/damaged.h"
 #include "scan/input_order.h"
+#include "scan/repeats.h"
 #include "summary.h"
 #include "util/log.h"
 #include "verify/manifest_json.h"
@@ -26,6 +27,7 @@ struct merge {
     struct manifest earlier;  /* of an output that is updated in place; otherwise empty */
     struct manifest manifest; /* of the part that was written last */
     struct buffer damage;     /* the damaged inputs that this rank has found */
+    struct notices notices;   /* of the latest run */
 };
 
 /* The seconds since `*since`, which becomes now. */
@@ -78,7 +80,9 @@ static bool run_stages(struct merge *merge, struct error *error)
     const struct resources resources = resources_of(options);
     struct input_set *set = merge->request->set;
     struct manifest *manifest = &merge->manifest;
-    AUTO(notices_free) struct notices notices = {0};
+    struct notices *notices = &merge->notices;
+    notices_free(notices);
+    *notices = notices_copy(&set->notices);
     double since = clock_seconds();
 
     /* 1. Scan: what is in the inputs, and which rules apply? */
@@ -88,13 +92,15 @@ static bool run_stages(struct merge *merge, struct error *error)
     AUTO(scan_result_free) struct scan_result scan = {0};
     if (!scan_inputs(&scan, set, options, keys_catalog_hook(&options->keys), &merge->damage, error))
         return false;
+    if (!repeats_check(&scan, options, notices, error))
+        return false;
     if (options->append && !append_check_same_rules(&scan, &options->keys, &merge->earlier, error))
         return false;
     const struct timing scan_time = lap("scan", &since);
 
     /* 2. Plan: by which rule, and in which type, does each object go into the output? */
     AUTO(plan_free) struct plan plan = {0};
-    if (!comm_all_ok(plan_build(&plan, &scan, options, &notices, error), error))
+    if (!comm_all_ok(plan_build(&plan, &scan, options, notices, error), error))
         return false;
     if (!comm_all_ok(keys_plan(&plan, &options->keys, error), error))
         return false;
@@ -114,6 +120,8 @@ static bool run_stages(struct merge *merge, struct error *error)
         return false;
     AUTO(rows_free) struct row_job rows = {0};
     if (!rows_open(&rows, &layout, options, keys_value_source(&keys), error))
+        return false;
+    if (!comm_all_ok(notices_check(notices, options->strict, error), error))
         return false;
     layout_schedule(&layout);
     if (!rows_size_buckets(&rows, error))
@@ -150,7 +158,7 @@ static bool run_stages(struct merge *merge, struct error *error)
         vec_append(&summary.sizes, manifest->output.size);
     }
     summary.gpu_ranks = keys_report_device(&keys);
-    summary_notices(set, &notices, manifest, options->dry_run);
+    summary_notices(set, notices, manifest, options->dry_run);
     if (options->dry_run) {
         summary_plan(&summary, &layout);
         return true;
@@ -180,29 +188,40 @@ static bool write_output(struct merge *merge, struct error *error)
 
 static void merge_free(struct merge *merge)
 {
-    output_lock_release(&merge->lock);
     manifest_free(&merge->earlier);
     manifest_free(&merge->manifest);
     buffer_free(&merge->damage);
+    notices_free(&merge->notices);
     header_cache_clear();
 }
 
-bool merge_set(const struct merge_request *request, struct error *error)
+static bool merge_under_lock(struct merge *merge, struct error *error)
 {
-    const struct options *options = request->options;
-    const struct input_set *set = request->set;
+    const struct options *options = merge->request->options;
+    const struct input_set *set = merge->request->set;
     /* A set may be incomplete because a killed merge had begun to remove its inputs. */
     if (set->refusal && !output_lock_is_pending(options, set->output))
         return fail(error, "%s", set->refusal);
 
-    AUTO(merge_free) struct merge merge = {.request = request, .start = clock_seconds()};
-    if (!output_lock_take(&merge.lock, options, set->output, error))
+    if (!output_lock_take(&merge->lock, options, set, error))
         return false;
-    if (merge.lock.is_published) {
-        if (!resume_check(options, set, &merge.lock, &merge.manifest, error))
+    if (merge->lock.is_published) {
+        if (!resume_check(options, set, &merge->lock, &merge->manifest, error))
             return false;
-    } else if (!write_output(&merge, error)) {
+    } else if (!write_output(merge, error)) {
         return false;
     }
-    return !merge.lock.is_published || publish_finish(&merge.lock, &merge.manifest, error);
+    return !merge->lock.is_published || publish_finish(&merge->lock, &merge->manifest, error);
+}
+
+bool merge_set(const struct merge_request *request)
+{
+    AUTO(merge_free) struct merge merge = {.request = request, .start = clock_seconds()};
+    struct error error;
+    bool ok = merge_under_lock(&merge, &error);
+    if (merge.lock.output)
+        output_lock_release(&merge.lock);
+    if (!ok)
+        notices_log_faults(&merge.notices, &error, request->options->dry_run);
+    return ok;
 }

@@ -17,6 +17,8 @@ struct merge_request {
     void (*carry_over)(struct manifest *manifest, const struct manifest *earlier);
 };
 
-/* Collective on the ranks of comm_use. It leaves nothing behind in the process, so any number of
- * sets can follow. */
-bool merge_set(const struct merge_request *request, struct error *error);
+/*
+ * Collective on the ranks of comm_use. It reports its own failures, and leaves nothing behind in
+ * the process, so any number of sets can follow.
+ */
+bool merge_set(const struct merge_request *request);

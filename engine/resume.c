@@ -1,7 +1,6 @@
 #include "resume.h"
 
 #include "cmd_verify.h"
-#include "earlier_output.h"
 #include "util/log.h"
 #include "verify/part_set.h"
 
@@ -17,7 +16,7 @@ bool resume_check(const struct options *options, const struct input_set *set,
     AUTO(id_table_free) struct id_table checked_sets = {0};
     if (!part_set_check(vec_last(&lock->files)->output, &manifest->part, &checked_sets, error))
         return false;
-    const struct input *input = earlier_output_find_input(set, manifest, UNLISTED);
+    const struct input *input = manifest_find_input(manifest, set, UNLISTED);
     return !input || fail(error,
                           "%s is new or has changed since this command wrote %s, which may be the "
                           "only copy of the other inputs; move that away, or choose another output",

@@ -102,7 +102,8 @@ static void write_output_records(const struct input_set *set, const struct outpu
 {
     for (size_t part = 0; part < lock->files.count; part++) {
         records_write_output(lock->files.at[part].output, part ? 0 : inputs_bytes(set),
-                             summary->sizes.at[part], part ? 0 : set->skipped.count);
+                             summary->sizes.at[part], part ? 0 : set->skipped.count,
+                             set->is_partial);
     }
 }
 

@@ -89,7 +89,7 @@ EXTRA_DIST += tests/verify/manifest-1.json
 ## safety
 
 python_tests += tests/safety/faults/sweep.py tests/safety/publish.py tests/safety/recovery.py \
-	tests/safety/safety.py
+	tests/safety/safety.py tests/safety/slips.py
 
 check_LTLIBRARIES += tests/safety/faults/inject.la
 tests_safety_faults_inject_la_CPPFLAGS =
@@ -105,7 +105,7 @@ fault-sweep: all tests/env tests/safety/faults/inject.la
 
 slurm_tests = tests/slurm/burst_buffer.py tests/slurm/confined.py tests/slurm/endings.py \
 	tests/slurm/keys.py tests/slurm/main_job.py tests/slurm/policy.py tests/slurm/privilege.py \
-	tests/slurm/records.py tests/slurm/rescue.py
+	tests/slurm/records.py tests/slurm/rescue.py tests/slurm/slips.py
 if HAVE_SLURM
 TESTS += $(slurm_tests)
 endif

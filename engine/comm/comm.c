@@ -1,6 +1,7 @@
 #include "comm/comm.h"
 
 #include <assert.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <sched.h>
 #include <string.h>
@@ -157,18 +158,50 @@ static void tune_open_mpi(bool is_launched)
         setenv("OMPI_MCA_ess_singleton_isolated", "1", false);
 }
 
+/* What launchers tell their processes. Inside an mpiexec, Slurm's counts its daemons instead. */
+static const struct launcher {
+    const char *size, *rank;
+} launchers[] = {
+    {"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"},
+    {"PMI_SIZE", "PMI_RANK"},
+    {"SLURM_STEP_NUM_TASKS", "SLURM_PROCID"},
+};
+
+/* An MPI that does not speak its launcher's protocol makes each process a world of its own. */
+static bool check_all_joined(bool is_launched, struct error *error)
+{
+    const struct launcher *found = NULL;
+    AUTO_BUFFER struct buffer names = {0};
+    for (const struct launcher *each = launchers; each < launchers + COUNT_OF(launchers); each++) {
+        if (!getenv(each->size))
+            continue;
+        found = found ? found : each;
+        buffer_append_text(&names, " ");
+        buffer_append_text(&names, each->size);
+    }
+    int64_t size;
+    if (!found || !text_to_integer(getenv(found->size), comm.size + 1, INT32_MAX, &size))
+        return true;
+
+    const char *rank = getenv(found->rank);
+    comm.rank = rank && !text_equal(rank, "0"); /* so that one process reports */
+    AUTO_FREE char *variables = buffer_take_text(&names);
+    if (!is_launched)
+        return fail(error,
+                    "srun started %" PRId64 " tasks without MPI, and each would merge by itself; "
+                    "use srun --mpi=pmix, or unset%s if that is meant",
+                    size, variables);
+    return fail(error,
+                "%" PRId64 " processes were started, but MPI joins only %d, so each would merge by "
+                "itself; use srun --mpi=pmix or " MPIEXEC_PATH ", or unset%s if that is meant",
+                size, comm.size, variables);
+}
+
 bool comm_start(bool needs_mpi, struct error *error)
 {
     bool is_launched = getenv("OMPI_COMM_WORLD_SIZE") || getenv("PMIX_RANK") || getenv("PMI_RANK");
-    const char *tasks = getenv("SLURM_STEP_NUM_TASKS");
-    if (!is_launched && tasks && !text_equal(tasks, "1")) {
-        comm.rank = !text_equal(getenv("SLURM_PROCID"), "0"); /* so that one task reports */
-        return fail(error,
-                    "srun started %s tasks without MPI, and each would merge by itself; use srun "
-                    "--mpi=pmix, or unset SLURM_STEP_NUM_TASKS if that is meant",
-                    tasks);
-    }
-
+    if (!is_launched && !check_all_joined(false, error))
+        return false;
     bool uses_mpi = is_launched || needs_mpi;
     if (uses_mpi) {
         int provided;
@@ -176,7 +209,7 @@ bool comm_start(bool needs_mpi, struct error *error)
         MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
     }
     comm_use(uses_mpi ? MPI_COMM_WORLD : MPI_COMM_NULL);
-    return true;
+    return !is_launched || check_all_joined(true, error);
 }
 
 void comm_stop(void)

@@ -102,6 +102,7 @@ void sets_free(set_list *sets)
         free(set->skipped.at);
         strings_free(&set->earlier_stacks);
         id_table_free(&set->earlier_singles);
+        notices_free(&set->notices);
         free(set->output);
         free(set->refusal);
     }

@@ -4,6 +4,7 @@
 #include "util/fs.h"
 #include "util/id_table.h"
 #include "util/memory.h"
+#include "util/notices.h"
 
 /* As the node of an input: it is on a shared file system. */
 #define EVERY_NODE UINT32_MAX
@@ -40,6 +41,8 @@ struct input_set {
     size_t earlier_inputs;
     strings earlier_stacks;
     struct id_table earlier_singles; /* the paths of those that were kept once */
+    bool is_partial;                 /* and named so */
+    struct notices notices;          /* about which files it has */
     char *refusal;                   /* why this set, alone of several, cannot be merged */
 };
 typedef VEC(struct input_set) set_list;

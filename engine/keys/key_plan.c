@@ -56,7 +56,7 @@ static bool check_other_seqs(const struct plan *plan, struct error *error)
                         "%s: %s would have no keys for the new rows; give the -k that made it",
                         input, path);
         if (!is_noticed)
-            notices_add(plan->notices,
+            notices_add(plan->notices, path,
                         "%s: the keys in %s will be wrong in the merged file; give the -k that "
                         "made them, and they are renumbered",
                         input, path);

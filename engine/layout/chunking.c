@@ -169,7 +169,7 @@ static void copy_source_storage(struct layout *layout, struct object_layout *obj
     const char *missing = object->chunk_source->missing_filter;
     object->is_undecodable = missing != NULL;
     if (missing)
-        notices_add(layout->notices,
+        notices_add(layout->notices, object->entry->label,
                     "%s: its chunks are copied under %s, whose plugin is missing here; readers "
                     "will need that plugin",
                     object->entry->label, missing);

@@ -87,11 +87,10 @@ static bool place_own(struct layout *layout, const sample_list *samples, struct 
 static void gather_notices(struct layout *layout, size_t first)
 {
     AUTO_BUFFER struct buffer notices = {0};
-    for (size_t i = first; !comm_is_root() && i < layout->notices->lines.count; i++)
-        put_string(&notices, layout->notices->lines.at[i]);
+    if (!comm_is_root())
+        notices_encode(layout->notices, first, &notices);
     comm_gather(&notices);
-    for (struct bytes rest = buffer_bytes(&notices); rest.size;)
-        notices_add(layout->notices, "%s", get_string(&rest));
+    notices_absorb(layout->notices, buffer_bytes(&notices));
 }
 
 static struct object_layout start_object(struct layout *layout, const struct output_object *planned)
@@ -148,7 +147,7 @@ bool layout_place(struct layout *layout, const struct plan *plan,
     exchange.inbox = (struct buffer){0};
 
     AUTO_BUFFER struct buffer placements = {0};
-    size_t shared_notices = layout->notices->lines.count;
+    size_t shared_notices = layout->notices->count;
     if (!comm_all_ok(place_own(layout, &samples, &placements, error), error))
         return false;
     gather_notices(layout, shared_notices);
@@ -228,7 +227,7 @@ void layout_notice_short_stack(const struct layout *layout, const struct object_
 {
     size_t files = plan_file_count(layout->plan);
     if (object->dims[0] < files)
-        notices_add(layout->notices,
+        notices_add(layout->notices, object->entry->label,
                     "%s is in only %" PRIu64
                     " of the %zu inputs, so its stack has no entry for the others",
                     object->entry->label, (uint64_t)object->dims[0], files);

@@ -149,7 +149,7 @@ bool row_count_check(struct layout *layout, const sample_list *samples, const bl
                             "%s%s, so later rows would slip against each other; mend that input, "
                             "or give --allow-ragged",
                             error->text, tie);
-            notices_add(layout->notices,
+            notices_add(layout->notices, layout->objects[a->object].entry->path,
                         "%smatch in one input; if they are columns of one table, later rows slip "
                         "against each other",
                         error->text);

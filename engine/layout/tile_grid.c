@@ -190,7 +190,7 @@ bool tile_grid_place(struct layout *layout, struct object_layout *object, struct
                     " cells of %s; find the missing tile, or give the rule holes=allow",
                     layout_input(layout, blocks.at->head.input), object->entry->label, covered,
                     volume, shape);
-    notices_add(layout->notices,
+    notices_add(layout->notices, object->entry->label,
                 "%s: no tile covers %" PRIu64 " of its %" PRIu64 " cells; they hold the fill value",
                 object->entry->label, volume - covered, volume);
     return true;

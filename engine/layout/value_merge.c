@@ -161,7 +161,7 @@ static bool keep_or_stack(struct merger *merger)
     }
     if (object->rule_kind == RULE_NONE) {
         object->rule_kind = RULE_STACK;
-        notices_add(merger->layout->notices,
+        notices_add(merger->layout->notices, merger->object->entry->label,
                     "%s differs between %s and %s, so it is stacked, one entry for each of the %zu "
                     "inputs that have it; --rule %s, or sum, does otherwise",
                     label, first_input(merger), layout_input(merger->layout, other->input),
@@ -326,7 +326,7 @@ static bool merge(struct merger *merger)
             object->planned->rule->precedence == FROM_PRESET &&
             object->planned->rule->selector.attribute &&
             strchr(object->planned->rule->selector.attribute, '*'))
-            notices_add(merger->layout->notices,
+            notices_add(merger->layout->notices, merger->object->entry->label,
                         "%s differs between inputs, and the preset keeps that of %s",
                         object->entry->label, first_input(merger));
         return keep_or_stack(merger);

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
+#include <xxhash.h>
 
 #include "options/output_names.h"
 #include "util/buffer.h"
@@ -198,6 +199,16 @@ bool pattern_match(const char *pattern, const char *path, struct match *match)
 {
     *match = (struct match){.rank = NO_RANK};
     return match_from(token_at(pattern), path, match);
+}
+
+uint64_t match_set_hash(const struct match *match)
+{
+    uint64_t sum = 0;
+    for (const struct capture *capture = match->captures; capture < match->captures + match->count;
+         capture++)
+        sum += XXH3_64bits_withSeed(capture->text, capture->text_length,
+                                    XXH3_64bits(capture->name, capture->name_length));
+    return sum;
 }
 
 char *pattern_to_glob(const char *pattern)

@@ -24,11 +24,12 @@ struct option {
 // clang-format off
 static const struct option table[] = {
     {'o', "output", "FILE", TEXT, AT(output), "the merged file, or a folder/ for it (out.h5)", 0, 0},
-    {'i', "input-list", "FILE", TEXT, AT(list), "read the inputs' names, one a line (list.txt)", 0, 0},
+    {'i', "input-list", "FILE", LIST, AT(lists), "read the inputs' names, one a line (list.txt)", 0, 0},
     {0, "sort-by", "PATH,...", TEXT, AT(sort_by), "order the inputs by these datasets' first values", 0, 0},
     {0, "expect", "N", NUMBER, AT(expect), "refuse a set that has not N inputs", 1, INT32_MAX},
     {0, "allow-gaps", NULL, FLAG, AT(allow_gaps), "accept missing ranks", 0, 0},
     {0, "allow-ragged", NULL, FLAG, AT(allow_ragged), "accept a column out of step with its table", 0, 0},
+    {0, "allow-repeats", NULL, FLAG, AT(allow_repeats), "accept an input whose rows another seems to hold", 0, 0},
     {0, "allow-unclosed", NULL, FLAG, AT(allow_unclosed), "accept an input that its writer never closed", 0, 0},
     {0, "skip-damaged", NULL, FLAG, AT(skip_damaged), "leave out inputs that cannot be read, and list them", 0, 0},
     {'a', "append", NULL, FLAG, AT(append), "add the inputs to an existing output", 0, 0},
@@ -37,6 +38,7 @@ static const struct option table[] = {
     {0, "remove-inputs", NULL, FLAG, AT(remove_inputs), "delete the inputs after a verified merge", 0, 0},
     {0, "force", NULL, FLAG, AT(force), "replace an existing output", 0, 0},
     {0, "dry-run", NULL, FLAG, AT(dry_run), "check the inputs, print the plan, write nothing", 0, 0},
+    {0, "strict", NULL, FLAG, AT(strict), "refuse where the inputs cast doubt on the result", 0, 0},
     {0, "rule", "PATH=RULE", LIST, AT(rules), "how to merge the objects at PATH", 0, 0},
     {0, "rules", "NAME|FILE", LIST, AT(rule_files), "a preset, a file of rules, or none", 0, 0},
     {'k', "key", "NAME", TEXT, AT(keys.text), "add NAME.seq: each row's event in /spill/NAME", 0, 0},
@@ -70,7 +72,10 @@ static const struct option table[] = {
     {.name = "job-folder", .argument = "DIR", .kind = TEXT, .field = AT(job_folder)},
     {.name = "job-start", .argument = "TIME", .kind = NUMBER, .field = AT(job_start), .most = UINT32_MAX},
     {.name = "job-tasks", .argument = "N", .kind = NUMBER, .field = AT(job_tasks), .most = INT32_MAX},
+    {.name = "job-array", .argument = "ARRAY_TASK", .kind = TEXT, .field = AT(job_array)},
+    {.name = "job-shares-names", .kind = FLAG, .field = AT(job_shares_names)},
     {.name = "job-failed", .kind = FLAG, .field = AT(job_failed)},
+    {.name = "job-step-failed", .kind = FLAG, .field = AT(job_step_failed)},
     /* These tune the internals of ph5concat. */
     {.letter = 'd', .kind = IGNORED},
     {.letter = 'r', .kind = IGNORED},
@@ -116,14 +121,19 @@ static bool apply(struct parser *parser, const char *spelling, const char *value
     if (option->argument && (!value || !*value))
         return fail(error, "%s needs a value: %s", spelling, option->argument);
 
+    void *field = (char *)parser->options + option->field;
     if (option->help)
         vec_append(&parser->options->given, option->name);
+    parser->options->has_job_options |= !option->help && option->name;
+    if (option->kind == TEXT && *(char **)field && !text_equal(*(char **)field, value))
+        vec_append(&parser->options->overridden,
+                   text_format("--%s=%s", option->name, *(char **)field));
 
     struct value_spec spec = {.kind = option->kind,
                               .choices = option->argument,
                               .least = option->least,
                               .most = option->most};
-    return value_parse(spec, spelling, value, (char *)parser->options + option->field, error);
+    return value_parse(spec, spelling, value, field, error);
 }
 
 static bool parse_long(struct parser *parser, const char *word)
@@ -151,9 +161,9 @@ static bool parse_word(struct parser *parser, const char *word)
 
 static bool check_combinations(const struct options *options, struct error *error)
 {
-    if (options->list && options->inputs.count)
+    if (options->lists.count && options->inputs.count)
         return fail(error, "both a list, %s, and an input, %s, are given; use one or the other",
-                    options->list, options->inputs.at[0]);
+                    options->lists.at[0], options->inputs.at[0]);
     if (options->storage.contiguous && options->storage.chunk_rows != UNSET)
         return fail(error, "-c writes no chunks; leave out -c or --chunk-rows");
     if (options->no_verify && (options->verify || options->remove_inputs || options->stats))
@@ -275,7 +285,9 @@ void options_free(struct options *options)
 {
     key_spec_free(&options->keys.spec);
     free(options->inputs.at);
+    free(options->lists.at);
     free(options->given.at);
+    strings_free(&options->overridden);
     free(options->keys.sources.at);
     free(options->keys.skips.at);
     free(options->rules.at);
@@ -297,6 +309,14 @@ bool options_verify(const struct options *options)
     bool is_in_job = options->job_folder || getenv("SLURM_JOB_ID");
     return options->verify || options->remove_inputs || options->stats ||
            (is_in_job && !options->no_verify);
+}
+
+char *options_array_task(const struct options *options)
+{
+    const char *array = getenv("SLURM_ARRAY_JOB_ID"), *task = getenv("SLURM_ARRAY_TASK_ID");
+    if (options->job_array)
+        return xstrdup(options->job_array);
+    return array && task ? text_format("%s_%s", array, task) : NULL;
 }
 
 void options_print_help(FILE *stream)

@@ -64,10 +64,10 @@ enum command_id {
 /* Strings point into the words that were parsed. */
 struct options {
     enum command_id command;
-    word_list inputs;
-    const char *list, *output, *sort_by;
+    word_list inputs, lists;
+    const char *output, *sort_by;
     int64_t expect;
-    bool allow_gaps, allow_ragged, allow_unclosed, skip_damaged;
+    bool allow_gaps, allow_ragged, allow_repeats, allow_unclosed, skip_damaged, strict;
     bool append, verify, no_verify, remove_inputs, force, dry_run, stats, quiet, help, version;
     word_list rules, rule_files;
     bool skips_presets; /* none is chosen by itself */
@@ -78,12 +78,15 @@ struct options {
     struct row_options rows;
 
     word_list given;      /* the long names of the options that were, of those in the help */
+    strings overridden;   /* each option whose text a later one replaced */
     uint64_t fingerprint; /* the same for the same words */
 
     /* From the plugin. */
-    const char *job_folder;
+    bool has_job_options;
+    const char *job_folder, *job_array;
     int64_t job_start, job_tasks;
-    bool job_failed;
+    bool job_failed, job_step_failed;
+    bool job_shares_names; /* the other tasks of its array have the same pattern */
 };
 
 bool options_parse(struct options *options, size_t count, char *const *words, struct error *error);
@@ -94,6 +97,9 @@ const char *options_command_name(enum command_id command);
 
 /* Whether a merge reads its output back. In a job it must, since the buffer is wiped afterwards. */
 bool options_verify(const struct options *options);
+
+/* "ARRAY_TASK" within a task of a job array, for the caller to free; or NULL. */
+char *options_array_task(const struct options *options);
 
 /* Whether the output exists, and is replaced by a file that holds all that it did and more. */
 static inline bool options_update_in_place(const struct options *options)

@@ -6,38 +6,80 @@
 
 #include "options/file_pattern.h"
 #include "util/fs.h"
+#include "util/id_table.h"
 #include "util/paths.h"
 #include "util/text.h"
 
 #define PRESET_EXTENSION ".rules"
 
-enum {
-    MAX_EXTENDS_DEPTH = 8
-};
-
-static const char *presets_folder(void)
+static const char *installed_folder(void)
 {
     const char *folder = getenv("H5CONCAT_PRESETS");
     return folder && *folder ? folder : PRESETS_DIR;
 }
 
-static char *preset_path(const char *name)
+/* In the order in which they are searched. */
+static void preset_folders(strings *folders)
 {
-    return text_format("%s/%s" PRESET_EXTENSION, presets_folder(), name);
+    AUTO_STRINGS strings own = {0};
+    const char *path = getenv("H5CONCAT_PRESET_PATH");
+    text_split(path ? path : "", ':', &own);
+    vec_each (folder, &own) {
+        if (**folder)
+            vec_append(folders, xstrdup(*folder));
+    }
+    vec_append(folders, xstrdup(installed_folder()));
+}
+
+/* The presets that are being read, each extending the next. */
+static word_list open_presets;
+
+static bool is_open(const char *path)
+{
+    vec_each (each, &open_presets) {
+        if (text_equal(*each, path))
+            return true;
+    }
+    return false;
+}
+
+/* NULL if there is none. Passing over the open ones lets a preset extend its installed namesake. */
+static char *preset_path(const char *name, bool *is_circle)
+{
+    AUTO_STRINGS strings folders = {0};
+    preset_folders(&folders);
+    vec_each (folder, &folders) {
+        char *path = text_format("%s/%s" PRESET_EXTENSION, *folder, name);
+        *is_circle |= is_open(path);
+        if (!strchr(name, '/') && !is_open(path) && access(path, F_OK) == 0)
+            return path;
+        free(path);
+    }
+    return NULL;
+}
+
+static void add_presets_in(const char *folder, struct id_table *known, strings *names)
+{
+    AUTO_FREE char *literal = pattern_escape(folder);
+    AUTO_FREE char *pattern = path_join(literal, "*" PRESET_EXTENSION);
+    glob_t found = {0};
+    glob(pattern, 0, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const char *name = path_name(found.gl_pathv[i]);
+        size_t length = strlen(name) - strlen(PRESET_EXTENSION), count = known->keys.count;
+        if (id_table_add(known, name, length) == count)
+            vec_append(names, xstrndup(name, length));
+    }
+    globfree(&found);
 }
 
 void presets_list(strings *names)
 {
-    AUTO_FREE char *folder = pattern_escape(presets_folder());
-    AUTO_FREE char *pattern = path_join(folder, "*" PRESET_EXTENSION);
-    glob_t found = {0};
-    if (glob(pattern, 0, NULL, &found) == 0) {
-        for (size_t i = 0; i < found.gl_pathc; i++) {
-            const char *name = path_name(found.gl_pathv[i]);
-            vec_append(names, xstrndup(name, strlen(name) - strlen(PRESET_EXTENSION)));
-        }
-    }
-    globfree(&found);
+    AUTO_STRINGS strings folders = {0};
+    AUTO(id_table_free) struct id_table known = {0};
+    preset_folders(&folders);
+    vec_each (folder, &folders)
+        add_presets_in(*folder, &known, names);
 }
 
 static bool no_such_preset(const char *name, const char *kinds, struct error *error)
@@ -50,21 +92,23 @@ static bool no_such_preset(const char *name, const char *kinds, struct error *er
         buffer_append_text(&list, *known);
     }
     AUTO_FREE char *text = buffer_take_text(&list);
-    return fail(error, "there is no %s '%s'; %s holds these presets:%s", kinds, name,
-                presets_folder(), *text ? text : " none");
+    return fail(error, "there is no %s '%s'; %s%s these presets:%s", kinds, name,
+                installed_folder(),
+                getenv("H5CONCAT_PRESET_PATH") ? " and H5CONCAT_PRESET_PATH hold" : " holds",
+                *text ? text : " none");
 }
 
 bool preset_read(struct rule_set *set, const char *name, struct error *error)
 {
-    static int depth;
-    AUTO_FREE char *path = preset_path(name);
-    if (strchr(name, '/') || access(path, F_OK) != 0)
-        return no_such_preset(name, "preset", error);
-    if (depth == MAX_EXTENDS_DEPTH)
+    bool is_circle = false;
+    AUTO_FREE char *path = preset_path(name, &is_circle);
+    if (!path && is_circle)
         return fail(error, "the preset %s extends itself", name);
-    depth++;
+    if (!path)
+        return no_such_preset(name, "preset", error);
+    vec_append(&open_presets, path);
     bool ok = rules_file_read(set, path, FROM_PRESET, error);
-    depth--;
+    open_presets.count--;
     set->preset = arena_adopt(&set->arena, xstrdup(name));
     return ok;
 }
@@ -158,10 +202,11 @@ bool rules_file_read(struct rule_set *set, const char *path, enum precedence pre
 
 bool rules_read_named(struct rule_set *set, const char *name, struct error *error)
 {
-    AUTO_FREE char *path = preset_path(name);
+    bool unused = false;
+    AUTO_FREE char *path = preset_path(name, &unused);
     if (text_equal(name, "none"))
         return true;
-    if (!strchr(name, '/') && access(path, F_OK) == 0)
+    if (path)
         return preset_read(set, name, error);
     if (!strchr(name, '/') && access(name, F_OK) != 0)
         return no_such_preset(name, "preset or file", error);

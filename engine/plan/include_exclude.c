@@ -131,7 +131,7 @@ bool include_exclude_choose(struct plan *plan, struct error *error)
         }
     }
     if (!has_data)
-        notices_add(plan->notices, "--include and --exclude leave no dataset");
+        notices_add(plan->notices, "", "--include and --exclude leave no dataset");
     return check_links(plan, error);
 }
 

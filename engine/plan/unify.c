@@ -57,12 +57,13 @@ static bool check_kind(struct plan *plan, const struct output_object *object,
     }
     if (info->fields.kind == KIND_GROUP && info->value.size &&
         (info->fields.is_moved || !bytes_equal(info->value, model->value)))
-        notices_add(plan->notices,
+        notices_add(plan->notices, label,
                     "%s: its user block is left out, since a file has only one: the first input's",
                     input);
     if (info->comment && !text_equal(info->comment, model->comment))
-        notices_add(plan->notices, "%s: %s has another comment than in %s, whose comment is kept",
-                    input, label, model_input(plan, object));
+        notices_add(plan->notices, label,
+                    "%s: %s has another comment than in %s, whose comment is kept", input, label,
+                    model_input(plan, object));
     return true;
 }
 
@@ -157,7 +158,7 @@ static bool check_link(struct plan *plan, const struct output_object *object, st
     const char *input = model_input(plan, object), *label = object->entry->label;
     if (info->fields.kind == KIND_OUTSIDE_LINK)
         notices_add(
-            plan->notices,
+            plan->notices, label,
             "%s: the external link %s leads to %s:%s, which cannot be opened; it stays a link",
             input, label, info->link_file, info->link_target);
     if (info->fields.kind == KIND_SOFT_LINK)

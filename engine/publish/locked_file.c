@@ -14,7 +14,7 @@ struct locked_file locked_file_named(const char *output, uint64_t merge_id)
     return (struct locked_file){.output = xstrdup(output),
                                 .temp_file = path_hidden(output, suffix),
                                 .manifest = manifest_path(output),
-                                .temp_manifest = path_hidden(output, "manifest")};
+                                .temp_manifest = manifest_temp_path(output)};
 }
 
 void locked_file_free(struct locked_file *file)

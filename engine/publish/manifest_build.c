@@ -10,6 +10,7 @@ static void add_input(struct manifest *manifest, struct manifest_input input)
     input.path = manifest_keep(manifest, input.path);
     input.node = manifest_keep(manifest, input.node);
     input.damage = manifest_keep(manifest, input.damage);
+    input.array_task = manifest_keep(manifest, input.array_task);
     vec_append(&manifest->inputs, input);
 }
 
@@ -22,7 +23,46 @@ static void add_history(struct manifest *manifest, const struct manifest *earlie
     vec_each (input, &earlier->inputs) {
         add_input(manifest, *input);
         vec_last(&manifest->inputs)->is_earlier = true;
+        vec_last(&manifest->inputs)->was_to_be_removed |= input->is_to_be_removed;
         vec_last(&manifest->inputs)->is_to_be_removed = false;
+    }
+}
+
+static void add_inputs(struct manifest *manifest, const struct scan_result *scan,
+                       const struct options *options)
+{
+    AUTO_FREE char *array_task = options_array_task(options);
+    vec_each (input, &scan->set->inputs) {
+        struct manifest_input listed = manifest_input_of(input, comm_topology());
+        listed.fingerprint = scan->fingerprints[input - scan->set->inputs.at];
+        listed.array_task = array_task;
+        if (!input->is_earlier_output)
+            add_input(manifest, listed);
+    }
+    vec_each (input, &scan->set->skipped) {
+        if (!input->is_earlier_output)
+            add_input(manifest, manifest_input_of(input, comm_topology()));
+    }
+}
+
+static void add_doubt(struct manifest *manifest, const char *text)
+{
+    vec_each (known, &manifest->doubts) {
+        if (text_equal(*known, text))
+            return;
+    }
+    vec_append(&manifest->doubts, manifest_keep(manifest, text));
+}
+
+/* The earlier rows stay as they were merged, and so do the doubts about them. */
+static void add_doubts(struct manifest *manifest, const struct manifest *earlier,
+                       const struct notices *notices)
+{
+    vec_each (text, &earlier->doubts)
+        add_doubt(manifest, *text);
+    vec_each (notice, notices) {
+        if (notice->kind == NOTICE_DOUBT)
+            add_doubt(manifest, notice->text);
     }
 }
 
@@ -76,14 +116,8 @@ void manifest_build(struct manifest *manifest, const struct manifest *earlier,
         vec_append(&manifest->rules, manifest_keep(manifest, rule->text));
     add_history(manifest, earlier);
     add_row_options(manifest, &options->rows);
-    vec_each (input, &layout->set->inputs) {
-        if (!input->is_earlier_output)
-            add_input(manifest, manifest_input_of(input, comm_topology()));
-    }
-    vec_each (input, &layout->set->skipped) {
-        if (!input->is_earlier_output)
-            add_input(manifest, manifest_input_of(input, comm_topology()));
-    }
+    add_inputs(manifest, layout->plan->scan, options);
+    add_doubts(manifest, earlier, layout->notices);
     for_each_object (object, layout) {
         if (object->action == ACTION_DROP)
             continue;

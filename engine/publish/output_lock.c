@@ -11,6 +11,7 @@
 #include "move/stripes.h"
 #include "options/file_pattern.h"
 #include "options/output_names.h"
+#include "publish/replace_check.h"
 #include "util/paths.h"
 #include "util/random.h"
 #include "util/text.h"
@@ -121,31 +122,6 @@ static bool lock_and_recover(struct output_lock *lock, struct error *error)
     return true;
 }
 
-/* An input on another node cannot be looked for, and counts as gone. */
-static const struct manifest_input *first_removed_input(const struct manifest *manifest)
-{
-    vec_each (input, &manifest->inputs) {
-        if (input->is_to_be_removed && (input->node || access(input->path, F_OK) != 0))
-            return input;
-    }
-    return NULL;
-}
-
-static bool check_not_only_copy(const struct locked_file *file, struct error *error)
-{
-    struct manifest manifest = {0};
-    if (!locked_file_read_manifest(file->manifest, &manifest))
-        return locked_file_cannot(file->manifest, "read", error);
-    const struct manifest_input *removed = first_removed_input(&manifest);
-    if (removed)
-        error_set(error,
-                  "%s may be the only copy of %s, since its merge stopped while it removed the "
-                  "inputs; run that command again unchanged, or move the output away",
-                  file->output, removed->path);
-    manifest_free(&manifest);
-    return !removed;
-}
-
 /* What is added to a private file stays private, even while it is being written. */
 static bool create_temp_file(const struct locked_file *file, const struct options *options,
                              struct error *error)
@@ -160,7 +136,7 @@ static bool create_temp_file(const struct locked_file *file, const struct option
 }
 
 static bool take_on_root(struct output_lock *lock, const struct options *options,
-                         struct error *error)
+                         const struct input_set *set, struct error *error)
 {
     vec_each (file, &lock->files) {
         if (!prepare_folder(lock, file->output, options, error))
@@ -172,8 +148,8 @@ static bool take_on_root(struct output_lock *lock, const struct options *options
         return true;
 
     vec_each (file, &lock->files) {
-        bool may_lose_rows = lock->journal.state == JOURNAL_OTHER_COMMITTED && !file->is_update;
-        if (may_lose_rows && !check_not_only_copy(file, error))
+        bool is_unfinished = lock->journal.state == JOURNAL_OTHER_COMMITTED;
+        if (!replace_check(file, set, options, is_unfinished, error))
             return false;
         if (!locked_file_check(file, options, error))
             return false;
@@ -225,9 +201,10 @@ static void unlock(struct output_lock *lock)
     lock->journal.fd = -1;
 }
 
-bool output_lock_take(struct output_lock *lock, const struct options *options, const char *output,
-                      struct error *error)
+bool output_lock_take(struct output_lock *lock, const struct options *options,
+                      const struct input_set *set, struct error *error)
 {
+    const char *output = set->output;
     *lock = (struct output_lock){.output = output,
                                  .has_parts = has_parts(options, output),
                                  .merge_id = comm_is_root() ? random_u64() : 0,
@@ -246,7 +223,7 @@ bool output_lock_take(struct output_lock *lock, const struct options *options, c
 
     /* A request to stop waits until this rank knows what to delete. */
     signals_hold(true);
-    bool ok = !comm_is_root() || take_on_root(lock, options, error);
+    bool ok = !comm_is_root() || take_on_root(lock, options, set, error);
     enum journal_state state = lock->journal.state;
     if (!ok)
         unlock(lock);

@@ -28,8 +28,8 @@ bool output_lock_is_pending(const struct options *options, const char *output);
  * published, it checks that each file may be written, and makes empty temp files. The lock must not
  * be moved, and must be released even after a failure.
  */
-bool output_lock_take(struct output_lock *lock, const struct options *options, const char *output,
-                      struct error *error);
+bool output_lock_take(struct output_lock *lock, const struct options *options,
+                      const struct input_set *set, struct error *error);
 
 /* Deletes the temp files that are left, and the lock file unless a later merge needs it. */
 void output_lock_release(struct output_lock *lock);

@@ -127,8 +127,7 @@ static const struct input *other_input(const struct input_file *owner, hid_t fil
     if (!owner->set || H5Fget_name(file, name, sizeof name) < 0 || stat(name, &status) != 0)
         return NULL;
     vec_each (input, &owner->set->inputs) {
-        if (input != owner->input && !input->is_earlier_output &&
-            file_id_same_file(input->id, file_id_of(&status)))
+        if (input != owner->input && file_id_same_file(input->id, file_id_of(&status)))
             return input;
     }
     return NULL;

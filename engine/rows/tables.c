@@ -133,7 +133,8 @@ static bool check_odd_column(struct finder *finder, const struct object_layout *
                     "it as a table of its own with --allow-ragged",
                     error->text);
     if (!role->is_noticed)
-        notices_add(finder->layout->notices, "%s, so each goes its own way", error->text);
+        notices_add(finder->layout->notices, error->text, "%s, so each goes its own way",
+                    error->text);
     role->is_noticed = true;
     return true;
 }

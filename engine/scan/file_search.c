@@ -47,6 +47,20 @@ static bool is_output(const char *output, const struct stat *file)
     return is_file(output, file) || is_file(manifest, file);
 }
 
+/* Whether a file under the output's name, or its manifest's, is no input that a pattern meant. */
+static bool is_earlier_output(const struct file_search *search, const char *output,
+                              const struct stat *file)
+{
+    AUTO(manifest_free) struct manifest manifest = {0};
+    AUTO_FREE char *path = manifest_path(output);
+    if (!is_file(output, file))
+        return manifest_read(path, &manifest);
+    /* A killed merge may not have given the manifest its name. */
+    AUTO_FREE char *pending = manifest_temp_path(output);
+    return search->keeps_output || manifest_fits(path, (uint64_t)file->st_size) ||
+           manifest_fits(pending, (uint64_t)file->st_size);
+}
+
 /* A link keeps its own name, since that is what removing the input removes. */
 static char *make_absolute(const char *path)
 {
@@ -79,7 +93,9 @@ static void stat_candidate(found_file_list *list, const struct file_search *sear
 
     if (finder == BY_NAME && fields.failure == ENOENT && lstat(path, &status) != 0)
         return; /* a broken link is kept, to be reported */
-    if (finder != BY_NAME && (fields.failure == EISDIR || fields.failure == EEXIST))
+    if (finder != BY_NAME && fields.failure == EISDIR)
+        return;
+    if (finder != BY_NAME && fields.failure == EEXIST && is_earlier_output(search, output, &status))
         return;
     if (search->not_before_s && (uint64_t)status.st_mtime < search->not_before_s)
         return;
@@ -138,6 +154,7 @@ void file_search_name(found_file_list *list, const struct file_search *search, c
             continue;
         AUTO_FREE char *output = pattern_output(pattern, &match, search->output);
         fields.rank = match.rank;
+        fields.set = match_set_hash(&match);
         stat_candidate(list, search, BY_PATTERN, fields, found.gl_pathv[i], output, NULL);
     }
     globfree(&found);
@@ -173,6 +190,14 @@ bool found_files_coincide(const struct found_file *left, const struct found_file
     if (!text_equal(left->path, right->path))
         return looks_same && a->id.inode == b->id.inode;
     return looks_same || (!a->disk && !b->disk && a->id.inode == b->id.inode);
+}
+
+char *found_file_label(const struct found_file *found_file)
+{
+    const struct topology *topology = comm_topology();
+    if (found_file->fields.node_count == topology->node_count)
+        return xstrdup(found_file->path);
+    return text_format("%s on %s", found_file->path, topology->node_names[found_file->fields.node]);
 }
 
 static void found_file_free(struct found_file *found_file)

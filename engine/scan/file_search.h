@@ -9,6 +9,7 @@ struct found_file {
     struct found_fields {
         uint64_t name;       /* which of the names or patterns found it */
         uint64_t rank;       /* or NO_RANK */
+        uint64_t set;        /* from match_set_hash */
         uint64_t node;       /* the first that sees it */
         uint64_t node_count; /* how many do */
         uint64_t disk;       /* tells file systems of one machine apart; 0 for a network's */
@@ -27,6 +28,7 @@ struct file_search {
     const char *folder;    /* of relative names, or NULL */
     uint64_t not_before_s; /* older files do not count */
     bool is_literal;       /* names are never patterns */
+    bool keeps_output;     /* as -a does */
 };
 
 /* Appends the files of this node that a name or a pattern stands for. `index` numbers the name. */
@@ -41,5 +43,8 @@ void file_search_allgather(found_file_list *list);
 
 /* Whether the two are one file, under whatever names. */
 bool found_files_coincide(const struct found_file *a, const struct found_file *b);
+
+/* Its path, and its node unless all see it. To be freed. */
+char *found_file_label(const struct found_file *found_file);
 
 void found_files_free(found_file_list *list);

@@ -1,13 +1,12 @@
 #include "scan/find.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <string.h>
 
 #include "comm/comm.h"
 #include "options/file_pattern.h"
 #include "options/output_names.h"
-#include "scan/file_search.h"
+#include "scan/set_checks.h"
 #include "util/arith.h"
 #include "util/fs.h"
 #include "util/log.h"
@@ -19,19 +18,14 @@
 #define DEFAULT_OUTPUT "out.h5"
 #define DEFAULT_PARTS "out." PART_FIELD ".h5"
 
-/* The files of one set. */
-struct set_files {
-    struct found_file *at;
-    size_t count;
-};
-
-static bool read_list(const struct options *options, strings *names, struct error *error)
+/* `list` is NULL for the default. */
+static bool read_list(const char *list, strings *names, struct error *error)
 {
-    const char *path = options->list ? options->list : DEFAULT_LIST;
+    const char *path = list ? list : DEFAULT_LIST;
     AUTO_STRINGS strings lines = {0};
     AUTO_BUFFER struct buffer message = {0};
     bool ok = !comm_is_root() || file_read_lines(path, &lines, error);
-    if (!ok && !options->list)
+    if (!ok && !list)
         error_set(error, "no inputs are named, and %s; name some, or a list of them with -i",
                   error->text);
     if (!comm_all_ok(ok, error))
@@ -43,23 +37,24 @@ static bool read_list(const struct options *options, strings *names, struct erro
     comm_bcast(&message);
     for (struct bytes rest = buffer_bytes(&message); rest.size;)
         vec_append(names, xstrdup(get_string(&rest)));
-    return names->count || fail(error, "%s lists no inputs; write one name a line", path);
+    return message.size || fail(error, "%s lists no inputs; write one name a line", path);
 }
 
-static char *output_name(const struct options *options, const char *output)
+static char *output_name(const struct options *options, const char *output, bool is_partial)
 {
     bool is_ours = !options->output || text_ends_with(options->output, "/");
     AUTO_FREE char *name = options->rows.parts && is_ours && !output_names_has_part(output)
                                ? output_names_add_part(output)
                                : xstrdup(output);
     const char *extension = path_extension(name);
-    return text_format("%.*s%s%s", (int)(extension - name), name,
-                       options->job_failed ? ".partial" : "", extension);
+    return text_format("%.*s%s%s", (int)(extension - name), name, is_partial ? ".partial" : "",
+                       extension);
 }
 
 char *find_output(const struct options *options)
 {
-    return output_name(options, options->output ? options->output : DEFAULT_OUTPUT);
+    return output_name(options, options->output ? options->output : DEFAULT_OUTPUT,
+                       options->job_failed);
 }
 
 static int compare_for_merging(const void *left, const void *right)
@@ -87,7 +82,7 @@ static void filter_parts(const struct options *options, const strings *names, fo
     size_t kept = 0;
     vec_sort(list, compare_for_merging);
     vec_each (found_file, list) {
-        AUTO_FREE char *output = output_name(options, found_file->output);
+        AUTO_FREE char *output = output_name(options, found_file->output, options->job_failed);
         if (output_names_has_part(output) && !text_equal(output, listed)) {
             free(listed);
             listed = xstrdup(output);
@@ -149,112 +144,6 @@ static bool check_all_found(const struct options *options, const strings *names,
     return true;
 }
 
-static int compare_identities(const void *left, const void *right)
-{
-    const struct found_file *a = *(const struct found_file *const *)left;
-    const struct found_file *b = *(const struct found_file *const *)right;
-    const uint64_t keys[][2] = {{a->fields.id.inode, b->fields.id.inode},
-                                {a->fields.disk, b->fields.disk},
-                                {a->fields.id.modified_ns, b->fields.id.modified_ns},
-                                {(uintptr_t)a, (uintptr_t)b}};
-    return compare_in_turn(keys, COUNT_OF(keys));
-}
-
-static bool check_files(const struct options *options, struct set_files files, struct error *error)
-{
-    AUTO_VEC VEC(const struct found_file *) regular = {0};
-    vec_each (file, &files) {
-        int failure = (int)file->fields.failure;
-        if (failure == EEXIST)
-            return fail(error, "%s is both an input and the output; choose another output%s",
-                        file->path, options->rows.parts ? "" : ", or add to it with -a");
-        if (failure == EISDIR || failure == ESPIPE)
-            return fail(error, "%s is %s; name HDF5 files, or a pattern such as 'folder/*.h5'",
-                        file->path, failure == EISDIR ? "a folder" : "no regular file");
-        if (!failure) /* the scan reports the others, and can skip them */
-            vec_append(&regular, file);
-    }
-    if (regular.count > 1)
-        qsort(regular.at, regular.count, sizeof(struct found_file *), compare_identities);
-    for (size_t i = 1; i < regular.count; i++) {
-        if (found_files_coincide(regular.at[i - 1], regular.at[i]))
-            return fail(error,
-                        "%s is the same file as %s, so its rows would come twice; give it once",
-                        regular.at[i]->path, regular.at[i - 1]->path);
-    }
-    return true;
-}
-
-static bool check_complete(const struct options *options, struct set_files files,
-                           struct error *error)
-{
-    if (options->expect != UNSET && files.count != (uint64_t)options->expect)
-        return fail(
-            error,
-            "%s: --expect asks for %" PRId64
-            " inputs, but there are %zu, from %s to %s; find the difference, or change --expect",
-            files.at->output, options->expect, files.count, files.at->path, vec_last(&files)->path);
-    for (size_t i = 1; i < files.count; i++) {
-        const struct found_file *a = &files.at[i - 1], *b = &files.at[i];
-        if (a->fields.name != b->fields.name || b->fields.rank == NO_RANK || options->allow_gaps)
-            continue;
-        if (b->fields.rank > a->fields.rank + 1)
-            return fail(error,
-                        "%s: rank %" PRIu64
-                        " is missing, between %s and %s; find its file, or give --allow-gaps",
-                        files.at->output, a->fields.rank + 1, a->path, b->path);
-    }
-    return true;
-}
-
-/* So that time steps are not taken for ranks. */
-static bool is_one_per_task_or_node(const struct options *options, struct set_files files)
-{
-    return files.count == (uint64_t)options->job_tasks ||
-           files.count == comm_topology()->node_count;
-}
-
-static bool is_guessed_well(const struct options *options, struct set_files files,
-                            const found_file_list *all)
-{
-    const char *guessed_pattern = files.at->guessed_pattern;
-    if (options->expect == UNSET ? !is_one_per_task_or_node(options, files)
-                                 : files.count != (uint64_t)options->expect) {
-        log_notice("%s matches %s, not one for each task or node, so they are not merged; give "
-                   "that pattern to --h5-concat if they belong together",
-                   guessed_pattern, label_count(files.count, "file").text);
-        return false;
-    }
-    vec_each (other, all) {
-        if (text_equal(other->output, files.at->output) &&
-            !text_equal(other->guessed_pattern, guessed_pattern)) {
-            log_notice("%s and %s would both become %s, so they are not merged; end the output's "
-                       "name with a /, or give a pattern",
-                       guessed_pattern, other->guessed_pattern, other->output);
-            return false;
-        }
-    }
-    return true;
-}
-
-static void notice_doubts(const struct options *options, struct set_files files)
-{
-    if (options->job_folder && options->expect == UNSET && !is_one_per_task_or_node(options, files))
-        log_notice(
-            "%s has %s, not one for each task or node; --expect N makes sure of their number",
-            files.at->output, label_count(files.count, "input").text);
-    for (size_t i = 1; i < files.count; i++) {
-        const struct found_file *a = &files.at[i - 1], *b = &files.at[i];
-        if (a->fields.name == b->fields.name && a->fields.rank == b->fields.rank &&
-            a->fields.rank != NO_RANK) {
-            log_notice("%s and %s both have rank %" PRIu64
-                       "; such files merge by name, and then by node",
-                       a->path, b->path, a->fields.rank);
-            return;
-        }
-    }
-}
-
 static struct input input_of(const struct options *options, const struct found_file *found_file)
 {
     const struct topology *topology = comm_topology();
@@ -263,9 +152,7 @@ static struct input input_of(const struct options *options, const struct found_f
     return (struct input){
         .path = xstrdup(found_file->path),
         .absolute_path = xstrdup(found_file->absolute_path),
-        .label = is_shared ? xstrdup(found_file->path)
-                           : text_format("%s on %s", found_file->path,
-                                         topology->node_names[found_file->fields.node]),
+        .label = found_file_label(found_file),
         .node = is_shared ? EVERY_NODE : (uint32_t)found_file->fields.node,
         .id = found_file->fields.id,
         .is_to_be_removed =
@@ -273,18 +160,35 @@ static struct input input_of(const struct options *options, const struct found_f
             (job_folder && text_starts_with(found_file->absolute_path, job_folder))};
 }
 
-static void add_set(const struct options *options, struct set_files files, set_list *sets)
+/* An array's tasks share a working directory, and nothing in a file says which of them wrote it. */
+static bool check_own_files(const struct options *options, const struct input_set *set,
+                            struct error *error)
 {
-    struct error error;
-    struct input_set set = {.output = output_name(options, files.at->output)};
-    bool ok = check_files(options, files, &error);
-    ok = ok && check_complete(options, files, &error);
-    if (ok)
-        notice_doubts(options, files);
-    else
-        set.refusal = xstrdup(error.text);
+    AUTO_FREE char *job_folder = options->job_folder ? path_join(options->job_folder, "") : NULL;
+    vec_each (input, &set->inputs) {
+        if (job_folder && options->job_shares_names &&
+            !text_starts_with(input->absolute_path, job_folder))
+            return fail(error,
+                        "%s may be another task's, since all tasks of the array have the same "
+                        "pattern; write to $H5CONCAT_DIR, or put ${SLURM_ARRAY_TASK_ID} in the "
+                        "files' names and in the pattern",
+                        input->label);
+    }
+    return true;
+}
+
+static void add_set(const struct options *options, struct set_files files, size_t fullest,
+                    set_list *sets)
+{
+    struct input_set set = {.is_partial = set_is_partial(options, files, fullest)};
+    set.output = output_name(options, files.at->output, set.is_partial);
     vec_each (file, &files)
         vec_append(&set.inputs, input_of(options, file));
+    struct error error;
+    if (check_own_files(options, &set, &error) && set_check(options, files, &error))
+        set_doubt(options, files, fullest, &set.notices);
+    else
+        set.refusal = xstrdup(error.text);
     vec_append(sets, set);
 }
 
@@ -292,14 +196,19 @@ static bool search_everywhere(const struct options *options, found_file_list *li
                               struct error *error)
 {
     AUTO_STRINGS strings names = {0};
-    bool is_list = options->list || (!options->inputs.count && !options->job_folder);
+    bool is_list = options->lists.count || (!options->inputs.count && !options->job_folder);
     const char *usual = options->rows.parts ? DEFAULT_PARTS : DEFAULT_OUTPUT;
     struct file_search search = {.output = options->output ? options->output : usual,
                                  .folder = options->job_folder,
-                                 .is_literal = is_list};
+                                 .is_literal = is_list,
+                                 .keeps_output = options->append};
     vec_each (name, &options->inputs)
         vec_append(&names, xstrdup(*name));
-    if (is_list && !read_list(options, &names, error))
+    vec_each (path, &options->lists) {
+        if (!read_list(*path, &names, error))
+            return false;
+    }
+    if (is_list && !names.count && !read_list(NULL, &names, error))
         return false;
 
     search_nodes(options, list, &search, &names);
@@ -342,20 +251,64 @@ static void refuse_shared_part_names(const struct options *options, set_list *se
     id_table_free(&names);
 }
 
+/* The search compares each file with the output of its own set only. */
+static void refuse_outputs_among_inputs(const found_file_list *list, set_list *sets)
+{
+    AUTO(id_table_free) struct id_table inputs = {0};
+    AUTO_VEC word_list paths = {0};
+    vec_each (file, list) {
+        if (id_table_add(&inputs, &file->fields.id, sizeof file->fields.id) == paths.count)
+            vec_append(&paths, file->path);
+    }
+    AUTO_BUFFER struct buffer message = {0};
+    vec_each (set, sets) {
+        struct file_id id;
+        bool exists = comm_is_root() && file_id_read(set->output, &id);
+        put_u64(&message, exists ? id_table_find(&inputs, &id, sizeof id) : NOT_FOUND);
+    }
+    comm_bcast(&message);
+    struct bytes rest = buffer_bytes(&message);
+    vec_each (set, sets) {
+        uint64_t found = get_u64(&rest);
+        if (found < paths.count && !set->refusal)
+            set->refusal =
+                text_format("%s is both an input and the output %s; choose another output",
+                            paths.at[found], set->output);
+    }
+}
+
+/* The set that starts at `first`, in a sorted list. */
+static struct set_files set_at(const found_file_list *list, size_t first)
+{
+    size_t end = first;
+    while (end < list->count && text_equal(list->at[end].output, list->at[first].output) &&
+           text_equal(list->at[end].guessed_pattern, list->at[first].guessed_pattern))
+        end++;
+    return (struct set_files){.at = list->at + first, .count = end - first};
+}
+
 bool find_sets(const struct options *options, set_list *sets, struct error *error)
 {
     AUTO(found_files_free) found_file_list list = {0};
     if (!search_everywhere(options, &list, error))
         return false;
     vec_sort(&list, compare_for_merging);
-    for (size_t first = 0, end = 0; first < list.count; first = end) {
-        while (end < list.count && text_equal(list.at[end].output, list.at[first].output) &&
-               text_equal(list.at[end].guessed_pattern, list.at[first].guessed_pattern))
-            end++;
-        struct set_files files = {.at = list.at + first, .count = end - first};
-        if (!files.at->guessed_pattern || is_guessed_well(options, files, &list))
-            add_set(options, files, sets);
+    AUTO_VEC VEC(struct set_files) found = {0};
+    AUTO_VEC VEC(size_t) fullest = {0}; /* by the pattern that found a set's first file */
+    for (size_t first = 0; first < list.count; first += vec_last(&found)->count) {
+        vec_append(&found, set_at(&list, first));
+        uint64_t name = list.at[first].fields.name;
+        while (fullest.count <= name)
+            vec_append(&fullest, 0);
+        fullest.at[name] = max_u64(fullest.at[name], vec_last(&found)->count);
+    }
+    vec_each (files, &found) {
+        if (!files->at->guessed_pattern)
+            add_set(options, *files, fullest.at[files->at->fields.name], sets);
+        else if (set_is_guessed_well(options, *files, &list))
+            add_set(options, *files, files->count, sets);
     }
     refuse_shared_part_names(options, sets);
+    refuse_outputs_among_inputs(&list, sets);
     return true;
 }

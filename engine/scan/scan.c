@@ -5,8 +5,10 @@
 #include "options/rules_file.h"
 #include "read/catalog_file.h"
 #include "read/rule_match.h"
+#include "scan/repeats.h"
 #include "util/log.h"
 #include "util/text.h"
+#include "verify/manifest.h"
 
 struct scanner {
     struct scan_result *scan;
@@ -40,6 +42,21 @@ static void absorb_catalog(void *catalog, struct bytes encoded)
     catalog_absorb(catalog, encoded);
 }
 
+static bool has_only_empty_arrays(const struct catalog *catalog, const input_entry_list *entries,
+                                  size_t first)
+{
+    bool has_arrays = false;
+    for (size_t i = first; i < entries->count; i++) {
+        const struct object_fields *fields = &catalog->infos.at[entries->at[i].info].fields;
+        if (fields->kind != KIND_DATASET || fields->rank <= 0)
+            continue;
+        if (!fields->is_empty)
+            return false;
+        has_arrays = true;
+    }
+    return has_arrays;
+}
+
 static bool scan_one(const struct scanner *scanner, uint32_t number, struct catalog *own,
                      struct error *error)
 {
@@ -54,6 +71,10 @@ static bool scan_one(const struct scanner *scanner, uint32_t number, struct cata
     if (!input_file_open(&file, scanner->options->allow_unclosed, error))
         return false;
     if (!catalog_add_file(&file, stacks, own, &scan->input_entries, error))
+        return false;
+    if (has_only_empty_arrays(own, &scan->input_entries, first))
+        scan->fingerprints[number] = FINGERPRINT_EMPTY;
+    else if (!fingerprint_take(&file, &scan->fingerprints[number], error))
         return false;
     return scanner->hook.add(scanner->hook.context, input, own, &scan->input_entries, first, error);
 }
@@ -102,8 +123,11 @@ static bool make_catalog(const struct scanner *scanner, struct error *error)
     AUTO(catalog_free) struct catalog own = {0};
     scan->input_entries.count = 0;
     catalog_free(&scan->catalog);
+    free(scan->fingerprints);
+    scan->fingerprints = xcalloc(scan->set->inputs.count, sizeof *scan->fingerprints);
     if (!comm_all_ok(scan_own(scanner, &own, error), error))
         return false;
+    comm_allreduce_sum(scan->fingerprints, scan->set->inputs.count);
 
     /* The reduction only adds to `own`, so the numbers in the input entries stay good. */
     AUTO_BUFFER struct buffer all = {0};
@@ -198,4 +222,5 @@ void scan_result_free(struct scan_result *scan)
     catalog_free(&scan->catalog);
     rule_set_free(&scan->rules);
     free(scan->input_entries.at);
+    free(scan->fingerprints);
 }

@@ -14,6 +14,7 @@ struct scan_result {
     struct rule_set rules;
     struct catalog catalog;         /* the same on all ranks */
     input_entry_list input_entries; /* of the inputs that this rank scanned, input by input */
+    uint64_t *fingerprints;         /* by input, on all ranks; see repeats.h */
 };
 void scan_result_free(struct scan_result *scan);
 

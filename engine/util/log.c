@@ -5,6 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "util/id_table.h"
 #include "util/records.h"
 #include "util/text.h"
 
@@ -12,6 +13,7 @@
 
 enum level {
     LEVEL_ERROR,
+    LEVEL_FURTHER_FAULT,
     LEVEL_NOTICE,
     LEVEL_RESULT
 };
@@ -35,15 +37,26 @@ double clock_seconds(void)
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
+bool log_is_news(const char *key)
+{
+    static struct id_table told;
+    size_t known = told.keys.count;
+    return id_table_add(&told, key, strlen(key)) == known;
+}
+
 static void write_line(enum level level, const char *format, va_list arguments)
 {
-    static const char *const prefixes[] = {
-        [LEVEL_ERROR] = ERROR_PREFIX, [LEVEL_NOTICE] = "h5concat: notice: ", [LEVEL_RESULT] = ""};
+    static const char *const prefixes[] = {[LEVEL_ERROR] = ERROR_PREFIX,
+                                           [LEVEL_FURTHER_FAULT] = "h5concat: also: ",
+                                           [LEVEL_NOTICE] = "h5concat: notice: ",
+                                           [LEVEL_RESULT] = ""};
     if (muted)
         return;
     log_progress_end();
     AUTO_FREE char *line = text_vformat(format, arguments);
     AUTO_FREE char *safe = text_printable(line);
+    if (level == LEVEL_NOTICE && !log_is_news(safe))
+        return;
     if (!records_are_on()) {
         FILE *stream = level == LEVEL_RESULT ? stdout : stderr;
         fprintf(stream, "%s%s\n", prefixes[level], safe);
@@ -66,6 +79,11 @@ static void write_line(enum level level, const char *format, va_list arguments)
 void log_error(const char *format, ...)
 {
     WRITE_LINE(LEVEL_ERROR, format);
+}
+
+void log_further_fault(const char *format, ...)
+{
+    WRITE_LINE(LEVEL_FURTHER_FAULT, format);
 }
 
 void log_notice(const char *format, ...)

@@ -10,7 +10,13 @@
 void log_mute(bool mute);
 
 void log_error(const char *format, ...) PRINTF_LIKE(1);
+void log_further_fault(const char *format, ...) PRINTF_LIKE(1); /* after an error */
+
+/* A notice that was given before is left out, since several sets may give rise to it. */
 void log_notice(const char *format, ...) PRINTF_LIKE(1);
+
+/* True the first time that this process asks about `key`. */
+bool log_is_news(const char *key);
 
 /* The error that ends the process. Safe in a signal handler, for one thread, and never muted. */
 void log_fatal(enum error_code code, const char *subject, const char *message);

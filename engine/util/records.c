@@ -106,12 +106,14 @@ void records_write_error(const char *text)
     write_numbered("error", fields);
 }
 
-void records_write_output(const char *name, uint64_t bytes_in, uint64_t bytes_out, size_t skipped)
+void records_write_output(const char *name, uint64_t bytes_in, uint64_t bytes_out, size_t skipped,
+                          bool is_partial)
 {
     AUTO_FREE char *hex = bytes_to_hex(bytes_of(name, strlen(name)));
-    AUTO_FREE char *fields = text_format(",\"name_hex\":\"%s\",\"bytes_in\":%" PRIu64
-                                         ",\"bytes_out\":%" PRIu64 ",\"inputs_skipped\":%zu",
-                                         hex, bytes_in, bytes_out, skipped);
+    AUTO_FREE char *fields =
+        text_format(",\"name_hex\":\"%s\",\"bytes_in\":%" PRIu64 ",\"bytes_out\":%" PRIu64
+                    ",\"inputs_skipped\":%zu,\"partial\":%s",
+                    hex, bytes_in, bytes_out, skipped, is_partial ? "true" : "false");
     write_numbered("output", fields);
 }
 

@@ -3,7 +3,8 @@
  * Each is one line of JSON:
  *
  *   {"record":"message","number":0,"text":"h5concat: notice: ..."}
- *   {"record":"output","number":1,"name_hex":"...","bytes_in":9,"bytes_out":7,"inputs_skipped":0}
+ *   {"record":"output","number":1,"name_hex":"...","bytes_in":9,"bytes_out":7,"inputs_skipped":0,
+ *    "partial":false}
  *   {"record":"error","number":2,"code":0,"text":"..."}
  *   {"record":"end","number":3}
  *
@@ -34,7 +35,8 @@ void records_close(void);
 /* The text must be printable, as text_printable leaves it. */
 void records_write_message(const char *prefix, const char *text);
 void records_write_error(const char *text);
-void records_write_output(const char *name, uint64_t bytes_in, uint64_t bytes_out, size_t skipped);
+void records_write_output(const char *name, uint64_t bytes_in, uint64_t bytes_out, size_t skipped,
+                          bool is_partial);
 
 /* Safe in a signal handler, for one thread. The text must fit a struct error. */
 void records_write_fatal(enum error_code code, const char *text);

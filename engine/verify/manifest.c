@@ -5,6 +5,7 @@
 #include <xxhash.h>
 
 #include "codec/filters.h"
+#include "comm/comm.h"
 #include "hdf5/checksum.h"
 #include "util/text.h"
 
@@ -89,6 +90,44 @@ struct manifest_input manifest_input_of(const struct input *input, const struct 
         .is_to_be_removed = input->is_to_be_removed && !input->damage};
 }
 
+/* A file is known by its path or, since it may have been moved or linked, by its inode. */
+static struct bytes identity(struct buffer *key, const struct manifest_input *file, bool by_inode)
+{
+    key->size = 0;
+    put_string(key, by_inode ? NULL : file->path);
+    put_u64(key, by_inode ? file->id.inode : 0);
+    put_string(key, file->node);
+    put_u64(key, file->id.size);
+    put_u64(key, file->id.modified_ns);
+    return buffer_bytes(key);
+}
+
+const struct input *manifest_find_input(const struct manifest *manifest,
+                                        const struct input_set *set, enum listing wanted)
+{
+    AUTO_BUFFER struct buffer key = {0};
+    struct id_table known = {0};
+    vec_each (file, &manifest->inputs) {
+        for (int by_inode = 0; by_inode <= 1 && !(wanted == MERGED && file->damage); by_inode++) {
+            struct bytes name = identity(&key, file, by_inode);
+            id_table_add(&known, name.data, name.size);
+        }
+    }
+    const struct input *found = NULL;
+    vec_each (input, &set->inputs) {
+        struct manifest_input file = manifest_input_of(input, comm_topology());
+        bool is_known = false;
+        for (int by_inode = 0; by_inode <= 1; by_inode++) {
+            struct bytes name = identity(&key, &file, by_inode);
+            is_known |= id_table_find(&known, name.data, name.size) != NOT_FOUND;
+        }
+        if (!found && is_known == (wanted == MERGED))
+            found = input;
+    }
+    id_table_free(&known);
+    return found;
+}
+
 void manifest_of_catalog(struct manifest *manifest, const struct catalog *catalog)
 {
     manifest->structure_checksum = manifest_structure_checksum(catalog);
@@ -115,6 +154,7 @@ void manifest_free(struct manifest *manifest)
         free(dataset->statistics.at);
     free(manifest->rules.at);
     free(manifest->reshaping.at);
+    free(manifest->doubts.at);
     free(manifest->inputs.at);
     free(manifest->datasets.at);
     free(manifest->timings.at);

@@ -10,13 +10,19 @@ enum {
     MANIFEST_VERSION = 1
 };
 
+/* An input with arrays, all of them empty, has no rows that could come twice. */
+#define FINGERPRINT_EMPTY UINT64_C(1)
+
 struct manifest_input {
     const char *path;
-    const char *node;   /* NULL if every node saw it */
-    const char *damage; /* why it was skipped, or NULL */
+    const char *node;       /* NULL if every node saw it */
+    const char *damage;     /* why it was skipped, or NULL */
+    const char *array_task; /* of a job array, that merged it; or NULL */
     struct file_id id;
-    bool is_earlier;       /* merged before the last -a */
-    bool is_to_be_removed; /* once the output is published */
+    uint64_t fingerprint;   /* see scan/repeats.h; 0 if unknown */
+    bool is_earlier;        /* merged before the last -a */
+    bool is_to_be_removed;  /* once the output is published */
+    bool was_to_be_removed; /* by an earlier merge, which may have stopped half way */
 };
 
 struct manifest_dataset {
@@ -49,6 +55,7 @@ struct manifest {
     const char *preset, *key;
     word_list rules;
     word_list reshaping; /* the options that chose and ordered the rows */
+    word_list doubts;
     struct manifest_part part;
     VEC(struct manifest_input) inputs;
     VEC(struct manifest_dataset) datasets;
@@ -59,6 +66,15 @@ struct manifest {
 
 /* Its texts are those of `input` and `topology`. */
 struct manifest_input manifest_input_of(const struct input *input, const struct topology *topology);
+
+enum listing {
+    MERGED,   /* the manifest says that the output holds it */
+    UNLISTED, /* it was neither merged nor skipped */
+};
+
+/* The first such input of the set, or NULL. */
+const struct input *manifest_find_input(const struct manifest *manifest,
+                                        const struct input_set *set, enum listing wanted);
 
 /* Lists, without checksums, the datasets of a file that can be decoded. */
 void manifest_of_catalog(struct manifest *manifest, const struct catalog *catalog);

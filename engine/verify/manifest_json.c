@@ -11,6 +11,7 @@
 #include "options/output_names.h"
 #include "util/fs.h"
 #include "util/json.h"
+#include "util/paths.h"
 #include "util/text.h"
 
 #define FORMAT_NAME "h5concat manifest"
@@ -19,6 +20,11 @@
 char *manifest_path(const char *output)
 {
     return text_format("%s.json", output);
+}
+
+char *manifest_temp_path(const char *output)
+{
+    return path_hidden(output, "manifest");
 }
 
 static json_t *hex_object(const char *text)
@@ -51,14 +57,24 @@ static json_t *checksum_to_json(uint64_t checksum)
 
 static json_t *input_to_json(const struct manifest_input *input)
 {
-    return json_pack("{so so* sI so so so* so* so*}", "path", text_to_json(input->path), "node",
-                     input->node ? text_to_json(input->node) : NULL, "bytes",
-                     (json_int_t)input->id.size, "modified_ns",
-                     json_sprintf("%" PRIu64, input->id.modified_ns), "inode",
-                     json_sprintf("%" PRIu64, input->id.inode), "skipped",
-                     input->damage ? text_to_json(input->damage) : NULL, "earlier",
-                     input->is_earlier ? json_true() : NULL, "remove",
-                     input->is_to_be_removed ? json_true() : NULL);
+    json_t *json = json_pack("{so so* sI so so}", "path", text_to_json(input->path), "node",
+                             input->node ? text_to_json(input->node) : NULL, "bytes",
+                             (json_int_t)input->id.size, "modified_ns",
+                             json_sprintf("%" PRIu64, input->id.modified_ns), "inode",
+                             json_sprintf("%" PRIu64, input->id.inode));
+    if (input->fingerprint)
+        json_object_set_new(json, "fingerprint", checksum_to_json(input->fingerprint));
+    if (input->array_task)
+        json_object_set_new(json, "array_task", text_to_json(input->array_task));
+    if (input->damage)
+        json_object_set_new(json, "skipped", text_to_json(input->damage));
+    if (input->is_earlier)
+        json_object_set_new(json, "earlier", json_true());
+    if (input->is_to_be_removed)
+        json_object_set_new(json, "remove", json_true());
+    if (input->was_to_be_removed)
+        json_object_set_new(json, "removed_earlier", json_true());
+    return json;
 }
 
 static json_t *extreme_to_json(const struct statistics *statistics, long double value)
@@ -154,6 +170,7 @@ void manifest_encode(const struct manifest *manifest, struct buffer *json)
     write_json(json, ",\n\"rules\": ", words_to_json(&manifest->rules));
     write_json(json, ",\n\"key\": ", text_to_json(manifest->key));
     write_json(json, ",\n\"reshaping\": ", words_to_json(&manifest->reshaping));
+    write_json(json, ",\n\"doubts\": ", words_to_json(&manifest->doubts));
     write_json(json, ",\n\"part\": ", part_to_json(&manifest->part));
     write_rounded(json, ",\n\"seconds\": ", seconds, 4);
     write_json(json, ",\n\"structure_checksum\": ", checksum_to_json(manifest->structure_checksum));
@@ -212,9 +229,12 @@ static bool input_from_json(struct manifest *manifest, const json_t *json)
         .path = text_member(manifest, json, "path"),
         .node = text_member(manifest, json, "node"),
         .damage = text_member(manifest, json, "skipped"),
+        .array_task = text_member(manifest, json, "array_task"),
         .id.size = (uint64_t)json_integer_value(json_object_get(json, "bytes")),
         .is_earlier = json_is_true(json_object_get(json, "earlier")),
-        .is_to_be_removed = json_is_true(json_object_get(json, "remove"))};
+        .is_to_be_removed = json_is_true(json_object_get(json, "remove")),
+        .was_to_be_removed = json_is_true(json_object_get(json, "removed_earlier"))};
+    number_from_json(json, "fingerprint", 16, &input.fingerprint);
     bool ok = input.path && number_from_json(json, "modified_ns", 10, &input.id.modified_ns);
     ok = ok && number_from_json(json, "inode", 10, &input.id.inode);
     vec_append(&manifest->inputs, input);
@@ -304,6 +324,7 @@ bool manifest_decode(struct bytes json, const char *path, struct manifest *manif
     ok = ok && number_from_json(root, "structure_checksum", 16, &manifest->structure_checksum);
     ok = ok && words_from_json(manifest, json_object_get(root, "rules"), &manifest->rules);
     ok = ok && words_from_json(manifest, json_object_get(root, "reshaping"), &manifest->reshaping);
+    ok = ok && words_from_json(manifest, json_object_get(root, "doubts"), &manifest->doubts);
     ok = ok && part_from_json(manifest, json_object_get(root, "part"));
     for (size_t i = 0; ok && i < json_array_size(inputs); i++)
         ok = input_from_json(manifest, json_array_get(inputs, i));
@@ -319,6 +340,12 @@ bool manifest_read(const char *path, struct manifest *manifest)
     if (!file_read_text(path, &json))
         return false;
     return manifest_decode(buffer_bytes(&json), path, manifest, &unused);
+}
+
+bool manifest_fits(const char *path, uint64_t size)
+{
+    AUTO(manifest_free) struct manifest manifest = {0};
+    return manifest_read(path, &manifest) && manifest.output.size == size;
 }
 
 bool manifest_exists(const char *output)

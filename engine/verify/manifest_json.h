@@ -6,6 +6,9 @@
 /* OUTPUT.json, for the caller to free. */
 char *manifest_path(const char *output);
 
+/* Its hidden name while it is written. */
+char *manifest_temp_path(const char *output);
+
 void manifest_encode(const struct manifest *manifest, struct buffer *json);
 
 /* `path` is for messages. */
@@ -14,6 +17,9 @@ bool manifest_decode(struct bytes json, const char *path, struct manifest *manif
 
 /* On this rank alone. False if the file at `path` cannot be read, or is no manifest. */
 bool manifest_read(const char *path, struct manifest *manifest);
+
+/* Likewise. Whether it describes a file of this size; the time may change when both are copied. */
+bool manifest_fits(const char *path, uint64_t size);
 
 bool manifest_exists(const char *output); /* collective */
 

@@ -1,6 +1,7 @@
 #include "spank/common/request.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "options/file_pattern.h"
 #include "options/options.h"
@@ -77,28 +78,18 @@ char *request_expand(const char *text, const struct substitutions *with, struct 
     return buffer_take_text(&result);
 }
 
-static bool check_rule_names(const struct options *options, struct error *error)
-{
-    struct rule_set rules = {0};
-    bool ok = true;
-    vec_each (name, &options->rule_files) /* a file may be one that the job writes */
-        ok = ok && (strpbrk(*name, "/.") || rules_read_named(&rules, *name, error));
-    rule_set_free(&rules);
-    return ok;
-}
-
 static bool check_suits_a_job(const struct options *options, struct error *error)
 {
-    if (options->command != COMMAND_MERGE || options->inputs.count || options->list)
+    if (options->command != COMMAND_MERGE || options->inputs.count || options->lists.count)
         return fail(error,
                     "inputs do not belong among the options; name them with --h5-concat=PATTERN");
     if (options->output)
         return fail(error, "-o does not belong among the options; use --h5-concat-output");
     if (options->dry_run || options->help || options->version)
         return fail(error, "--dry-run, --help and --version merge nothing; try them by hand");
-    if (options->job_folder || options->job_start || options->job_tasks || options->job_failed)
+    if (options->has_job_options)
         return fail(error, "the --job- options are the plugin's own; leave them out");
-    return check_rule_names(options, error);
+    return true;
 }
 
 static bool read_options(const char *text, int64_t *parts, struct error *error)
@@ -115,10 +106,32 @@ static bool read_options(const char *text, int64_t *parts, struct error *error)
     return ok;
 }
 
+bool request_check_rules(const char *text, strings *missing, struct error *error)
+{
+    AUTO_STRINGS strings words = {0};
+    if (!text_split_words(text, &words, error))
+        return false;
+    AUTO(options_free) struct options options;
+    if (!options_parse(&options, words.count, words.at, error))
+        return false;
+    AUTO(rule_set_free) struct rule_set rules = {0};
+    vec_each (name, &options.rule_files) {
+        bool is_file = strpbrk(*name, "/.") != NULL; /* it may be one that the job writes */
+        if (is_file && access(*name, F_OK) != 0)
+            vec_append(missing, xstrdup(*name));
+        if (!is_file && !rules_read_named(&rules, *name, error))
+            return false;
+    }
+    return true;
+}
+
 bool request_check_options(const char *text, struct error *error)
 {
     int64_t parts;
-    return read_options(text, &parts, error);
+    AUTO_STRINGS strings missing = {0};
+    if (!read_options(text, &parts, error))
+        return false;
+    return request_check_rules(text, &missing, error);
 }
 
 static const char *any_variable(const void *context, const char *name)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "util/error.h"
+#include "util/memory.h"
 
 /*
  * A request travels in Slurm's job control environment, which survives --export=NONE. These names
@@ -11,17 +12,21 @@
 #define REQUEST_PATTERN "H5CONCAT_PATTERN"
 #define REQUEST_OUTPUT "H5CONCAT_OUTPUT"
 #define REQUEST_OPTIONS "H5CONCAT_OPTIONS"
+#define REQUEST_REQUIRED "H5CONCAT_REQUIRED"
 #define REQUEST_UMASK "H5CONCAT_UMASK"
 
 #define DEFAULT_JOB_OUTPUT "h5concat-%j/"
 
 /* Each is NULL if it was not given. */
 struct request {
-    const char *pattern, *output, *options;
+    const char *pattern, *output, *options, *required;
 };
 
 bool request_check(const struct request *request, struct error *error);
 bool request_check_options(const char *text, struct error *error);
+
+/* The presets that options name must exist. Appends the files of rules that do not exist yet. */
+bool request_check_rules(const char *text, strings *missing, struct error *error);
 
 /* What $NAME, and in an output %j and the like, stand for. NULL is an error. */
 struct substitutions {

@@ -84,6 +84,7 @@ static void lead(struct election *election)
     adopt_best_saved_env(election, &status);
     if (job->request.pattern || node_states_have_files(&election->nodes))
         job_ask_controller(job);
+    job->state.has_succeeded |= status.fields.has_failed_job;
     if (status.fields.result == RESULT_PENDING)
         decide_result(election, &status);
     stage_out_lead(election, &status);

@@ -82,7 +82,8 @@ static char *retry_command(const struct job *job, const char *pattern, const cha
     AUTO_STRINGS strings options = {0};
     engine_args_options(job, &options);
 
-    bool has_job_failed = !job->state.has_succeeded; /* which keeps .partial in the name */
+    engine_args_history(job, !job->state.has_succeeded, &options);
+
     struct buffer command = {0};
     buffer_append_text(&command, "cd ");
     buffer_append_text(&command, work_dir);
@@ -90,7 +91,7 @@ static char *retry_command(const struct job *job, const char *pattern, const cha
     add_quoted(&command, job->settings.engine);
     vec_each (option, &options)
         add_quoted(&command, *option);
-    buffer_append_text(&command, has_job_failed ? " --job-failed -o" : " -o");
+    buffer_append_text(&command, " -o");
     add_quoted(&command, output);
     add_quoted(&command, relative[0] == '/' ? relative : inputs);
     return buffer_take_text(&command);

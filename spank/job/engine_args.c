@@ -63,6 +63,19 @@ static void add_caps(strings *words, struct rank_layout layout)
     options_free(&asked);
 }
 
+void engine_args_history(const struct job *job, bool has_job_failed, strings *words)
+{
+    const char *tasks = job_getenv(job, "SLURM_NTASKS");
+    AUTO_FREE char *array_task = job_array_task(job);
+    argv_add(words, "--job-tasks=%lu", tasks ? strtoul(tasks, NULL, 10) : job->state.tasks);
+    if (array_task)
+        argv_add(words, "--job-array=%s", array_task);
+    if (has_job_failed)
+        argv_add(words, "--job-failed");
+    else if (job->state.has_failed_step)
+        argv_add(words, "--job-step-failed");
+}
+
 bool engine_args_build(const struct job *job, bool has_job_failed, strings *words,
                        struct error *error)
 {
@@ -71,16 +84,16 @@ bool engine_args_build(const struct job *job, bool has_job_failed, strings *word
     AUTO_FREE char *files = job_data_folder(job);
     if (!job_expand(job, &pattern, &output, error))
         return false;
-    const char *start = job_getenv(job, SAVED_START), *tasks = job_getenv(job, "SLURM_NTASKS");
+    const char *start = job_getenv(job, SAVED_START);
     argv_add(words, "%s", job->settings.engine);
     engine_args_options(job, words);
     add_caps(words, engine_args_rank_layout(job));
     argv_add(words, "--job-folder=%s", files);
     /* Files are stamped by a coarser clock, and perhaps by another machine's. */
     argv_add(words, "--job-start=%lld", start ? strtoll(start, NULL, 10) - 1 : 1);
-    argv_add(words, "--job-tasks=%lu", tasks ? strtoul(tasks, NULL, 10) : job->state.tasks);
-    if (has_job_failed)
-        argv_add(words, "--job-failed");
+    if (job_shares_pattern(job))
+        argv_add(words, "--job-shares-names");
+    engine_args_history(job, has_job_failed, words);
     argv_add(words, "--output=%s", output);
     argv_add(words, "--");
     if (pattern)

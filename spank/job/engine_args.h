@@ -16,3 +16,6 @@ void engine_args_options(const struct job *job, strings *words);
 /* The whole command line, from the engine's path on. */
 bool engine_args_build(const struct job *job, bool has_job_failed, strings *words,
                        struct error *error);
+
+/* Appends what the engine must know of how the job went, also when the user retries by hand. */
+void engine_args_history(const struct job *job, bool has_job_failed, strings *words);

@@ -146,6 +146,37 @@ bool job_expand(const struct job *job, char **pattern, char **output, struct err
     return *pattern != NULL;
 }
 
+char *job_array_task(const struct job *job)
+{
+    if (!job_getenv(job, "SLURM_ARRAY_JOB_ID") && !job->state.is_array_task)
+        return NULL;
+    return text_format("%s_%s", field_value(job, 'A'), either(field_value(job, 'a'), job->id));
+}
+
+/* As another task would see it: one that holds the job's id, as a $TMPDIR may, is this task's. */
+static const char *sibling_value(const void *context, const char *name)
+{
+    const struct job *job = context;
+    const char *value = job_getenv(job, name);
+    bool is_own = text_equal(name, "SLURM_ARRAY_TASK_ID") ||
+                  (value && strstr(value, job->id) && !text_equal(name, "SLURM_ARRAY_JOB_ID"));
+    return is_own ? "another" : value;
+}
+
+bool job_shares_pattern(const struct job *job)
+{
+    AUTO_FREE char *task = job_array_task(job);
+    if (!task || !job->request.pattern ||
+        text_equal(job_getenv(job, "SLURM_ARRAY_TASK_COUNT"), "1"))
+        return false;
+    struct error unused;
+    struct substitutions with = {.variable = variable_value, .context = job};
+    AUTO_FREE char *own = request_expand(job->request.pattern, &with, &unused);
+    with.variable = sibling_value;
+    AUTO_FREE char *siblings = request_expand(job->request.pattern, &with, &unused);
+    return text_equal(own, siblings);
+}
+
 char *job_fixed_folder(const struct job *job, const char *path, const char *variable_parts)
 {
     AUTO_BUFFER struct buffer fixed = {0};

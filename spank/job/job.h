@@ -48,6 +48,12 @@ void job_list_files(const struct job *job, strings *names);
 /* The request's pattern and output, as the engine takes them. The pattern may come back NULL. */
 bool job_expand(const struct job *job, char **pattern, char **output, struct error *error);
 
+/* "ARRAY_TASK", to be freed; NULL if the job is no task of an array. */
+char *job_array_task(const struct job *job);
+
+/* Whether the other tasks of its array get the same pattern from the request. */
+bool job_shares_pattern(const struct job *job);
+
 /* The absolute folder that a path names before the first of its `variable_parts`. To be freed. */
 char *job_fixed_folder(const struct job *job, const char *path, const char *variable_parts);
 

@@ -16,6 +16,7 @@
 enum {
     LIMIT_MARGIN_SECONDS = 5, /* running into the time limit would make the job a TIMEOUT */
     MIN_USEFUL_SECONDS = 15,
+    CONTROLLER_SECONDS = 10,
     LEFTOVER_SECONDS = 3,
     LEFTOVER_PAUSE_MS = 250,
 };
@@ -49,38 +50,67 @@ static bool is_likely_empty(const struct job *job)
     return !job->request.pattern && !names.count;
 }
 
+/* Under stage=auto, the epilog can do what a last step cannot. */
+static bool is_for_epilog(struct job *job, double seconds_to_limit)
+{
+    if (job->settings.stage != STAGE_AUTO)
+        return false;
+    if (!job->request.required && (seconds_to_limit < MIN_USEFUL_SECONDS || is_likely_empty(job)))
+        return true;
+    return !wait_for_leftover_processes(job);
+}
+
+static void merge(const struct job *job, double deadline, struct merge_status *status)
+{
+    struct engine_run run = {.has_job_failed = !job->has_script_succeeded, .deadline = deadline};
+    mpi_launch_srun(job, &run.launcher, &run.environment);
+    slurm_api_watch_job(&job->state);
+    if (run_engine(job, &run, status) || job->settings.stage != STAGE_AUTO)
+        return;
+    /* Only the outputs that it finished are kept; the epilog goes on from there. */
+    status->fields.result = RESULT_PENDING;
+    free(status->error);
+    status->error = NULL;
+    strings_free(&status->lines);
+    status->lines = (strings){0};
+}
+
+static const char *const shortfalls[] = {
+    [RESULT_PENDING] =
+        "the merge had to be left to the epilog, as when the script leaves processes behind",
+    [RESULT_NOTHING] = "nothing was merged",
+    [RESULT_PARTIAL] = "a set is partial",
+    [RESULT_FAILED] = "the merge failed",
+    [RESULT_SKIPPED] = NULL,
+};
+
 void last_step_run(struct job *job)
 {
-    const struct settings *settings = &job->settings;
     job_ask_controller(job);
     double to_limit = difftime((time_t)job->state.end_time, time(NULL)) - LIMIT_MARGIN_SECONDS;
     double deadline = fmin(job->deadline, clock_seconds() + to_limit);
     /* A script that traps SIGTERM may exit with 0 from a job that was cancelled. */
     if (!job->state.is_running ||
-        (!job->has_script_succeeded && settings->after_failure != AFTER_FAILURE_MERGE))
+        (!job->has_script_succeeded && job->settings.after_failure != AFTER_FAILURE_MERGE))
         return;
-    if (settings->stage == STAGE_AUTO) {
-        if (to_limit < MIN_USEFUL_SECONDS || is_likely_empty(job))
-            return;
-        if (!wait_for_leftover_processes(job))
-            return;
-    }
 
-    struct merge_status status = {.fields.is_from_step = true};
-    struct engine_run run = {.has_job_failed = !job->has_script_succeeded, .deadline = deadline};
-    mpi_launch_srun(job, &run.launcher, &run.environment);
-    slurm_api_watch_job(&job->state);
-    if (!run_engine(job, &run, &status) && settings->stage == STAGE_AUTO) {
-        /* Only the outputs that it finished are kept; the epilog goes on from there. */
-        status.fields.result = RESULT_PENDING;
-        free(status.error);
-        status.error = NULL;
-    } else {
-        status_tell_user(&status, job);
+    AUTO(status_free) struct merge_status status = {.fields.is_from_step = true};
+    if (!is_for_epilog(job, to_limit))
+        merge(job, deadline, &status);
+    const char *shortfall = shortfalls[status.fields.result];
+    if (job->request.required && job->has_script_succeeded && shortfall) {
+        job_ask_controller(job);
+        status.fields.has_failed_job = job->state.is_running; /* unless it was cancelled */
     }
+    if (status.fields.has_failed_job)
+        status_add_line(&status, "h5concat: --h5-concat-required fails the job, since %s",
+                        shortfall);
+    status_tell_user(&status, job);
+
     AUTO_BUFFER struct buffer encoded = {0};
     AUTO_FREE char *path = path_join(job->folder, JOB_FILES_STATUS);
     status_encode(&status, &encoded);
     file_post(path, buffer_bytes(&encoded));
-    status_free(&status);
+    if (status.fields.has_failed_job)
+        slurm_api_fail_job(job->state.id, CONTROLLER_SECONDS);
 }

@@ -12,6 +12,7 @@ void mpi_launch_environment(const struct job *job, strings *environment)
     argv_addenv(environment, "HOME", getenv("HOME"));
     argv_addenv(environment, "USER", getenv("USER"));
     argv_addenv(environment, "HDF5_PLUGIN_PATH", job_getenv(job, "HDF5_PLUGIN_PATH"));
+    argv_addenv(environment, "H5CONCAT_PRESET_PATH", job_getenv(job, "H5CONCAT_PRESET_PATH"));
     argv_add(environment, "OMPI_ALLOW_RUN_AS_ROOT=1");
     argv_add(environment, "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1");
     argv_add(environment, "CUDA_DEVICE_ORDER=PCI_BUS_ID"); /* as Slurm numbers them */

@@ -24,7 +24,7 @@ enum {
 struct engine_report {
     int wait_status;
     json_int_t next_number;
-    bool has_end, has_gap;
+    bool has_end, has_gap, has_partial_output;
     strings launcher_lines; /* shown only if the engine gives no reason for a failure */
 };
 
@@ -72,6 +72,7 @@ static void add_record(const struct job *job, const json_t *record, struct engin
         report->next_number = number + 1;
     }
     const char *type = text_in(record, "record");
+    report->has_partial_output |= json_is_true(json_object_get(record, "partial"));
     if (text_equal(type, "message"))
         status_add_line(status, "%s", text_in(record, "text"));
     else if (text_equal(type, "output"))
@@ -155,7 +156,7 @@ static bool conclude(const struct engine_report *report, const struct engine_run
     else if (!status->outputs.count)
         status->fields.result = RESULT_NOTHING;
     else
-        status->fields.result = run->has_job_failed ? RESULT_PARTIAL : RESULT_MERGED;
+        status->fields.result = report->has_partial_output ? RESULT_PARTIAL : RESULT_MERGED;
     return true;
 }
 

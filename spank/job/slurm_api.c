@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <slurm/slurm_version.h>
 #include <stdio.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "util/threads.h"
@@ -17,8 +18,10 @@ enum {
     ((slurm_step_id_t){.job_id = (id), .step_id = NO_VAL, .step_het_comp = NO_VAL})
 #if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(25, 11, 0)
 #define LOAD_STEPS(answer, id) slurm_get_job_steps(&WHOLE_JOB(id), answer, SHOW_ALL)
+#define COMPLETE_JOB(id, status) slurm_complete_job(&WHOLE_JOB(id), status)
 #else
 #define LOAD_STEPS(answer, id) slurm_get_job_steps(0, id, NO_VAL, answer, SHOW_ALL)
+#define COMPLETE_JOB(id, status) slurm_complete_job(id, status)
 #endif
 #if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
 #define LOAD_JOB(answer, id) slurm_load_job(answer, WHOLE_JOB(id), SHOW_ALL)
@@ -80,6 +83,8 @@ static void *load_state(void *context)
             .is_known = true,
             .is_running = base_state == JOB_RUNNING && !(info->job_state & JOB_COMPLETING),
             .has_succeeded = base_state == JOB_COMPLETE && info->exit_code == 0,
+            .has_failed_step = info->derived_ec != 0,
+            .is_array_task = info->array_job_id != 0,
             .end_time = info->end_time,
             .tasks = info->num_tasks < NO_VAL ? info->num_tasks : 0};
         state->has_other_steps = state->is_running && has_other_steps(id);
@@ -102,6 +107,20 @@ struct job_state slurm_api_job_state(uint32_t id, unsigned seconds)
         free(answer);
     }
     return state;
+}
+
+static void *complete_as_failed(void *id)
+{
+    COMPLETE_JOB(*(uint32_t *)id, W_EXITCODE(EXIT_FAILURE, 0));
+    return NULL;
+}
+
+/* This is how salloc reports its command's status. A SPANK hook that fails is only logged. */
+void slurm_api_fail_job(uint32_t id, unsigned seconds)
+{
+    static uint32_t asked;
+    asked = id;
+    run_within(seconds, complete_as_failed, &asked);
 }
 
 static void *watch(void *context)

@@ -7,9 +7,10 @@
 
 struct job_state {
     uint32_t id;
-    bool is_known, is_running, has_succeeded, has_other_steps;
+    bool is_known, is_running, has_succeeded, has_other_steps, has_failed_step;
     int64_t end_time; /* by its limit */
     uint32_t tasks;
+    bool is_array_task;
     char name[256], array_job[16], array_task[16];
 };
 
@@ -24,6 +25,9 @@ void slurm_api_expand_nodes(const char *ranges, strings *nodes);
 
 /* Not `is_known` if the controller gives no answer within `seconds`. */
 struct job_state slurm_api_job_state(uint32_t id, unsigned seconds);
+
+/* Ends a running job as FAILED, with the exit code 1. */
+void slurm_api_fail_job(uint32_t id, unsigned seconds);
 
 /*
  * Has SIGTERM sent to this process once the job no longer runs. Slurm's own signals may miss it,

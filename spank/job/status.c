@@ -118,6 +118,8 @@ void status_tell_user(const struct merge_status *status, const struct job *job)
 {
     if (status->lines.count)
         write_lines(status, job);
+    if (status->fields.result == RESULT_PENDING)
+        return;
     if (status->lines.count || status->fields.result != RESULT_NOTHING || job->is_requested)
         write_status(status, job);
 }

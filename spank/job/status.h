@@ -7,7 +7,7 @@ enum result {
     RESULT_PENDING, /* no merge has come to an end */
     RESULT_NOTHING, /* there was none to make */
     RESULT_MERGED,
-    RESULT_PARTIAL, /* merged, but the job had not succeeded */
+    RESULT_PARTIAL, /* merged, but the job had not succeeded or a set lacks files */
     RESULT_FAILED,
     RESULT_SKIPPED, /* by the site's policy */
 };
@@ -15,7 +15,9 @@ enum result {
 /* Starts as zeros. */
 struct merge_status {
     struct status_fields {
-        uint64_t result, is_from_step;
+        uint64_t result;
+        uint32_t is_from_step;
+        uint32_t has_failed_job; /* for --h5-concat-required, though its script succeeded */
         uint64_t bytes_in, bytes_out, milliseconds, skipped_inputs;
         uint64_t files_copied, hdf5_files_copied, files_deleted, files_left;
     } fields;

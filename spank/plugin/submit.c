@@ -1,5 +1,6 @@
 #include "spank/plugin/submit.h"
 
+#include <errno.h>
 #include <getopt.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -7,29 +8,37 @@
 
 #include "spank/common/config.h"
 #include "spank/common/request.h"
+#include "util/log.h"
 #include "util/text.h"
 
 enum option_id {
     OPTION_ON,
     OPTION_OUTPUT,
     OPTION_OPTIONS,
+    OPTION_REQUIRED,
     OPTION_OFF,
     OPTION_COUNT
 };
 
 /* Slurm's callbacks carry no context. */
 static char *values[OPTION_COUNT];
+static char *overridden[OPTION_COUNT]; /* the value before the last, if it was another */
 static const char *switch_value;
 
 /* The last of --h5-concat and --no-h5-concat wins. */
 static int on_option(int id, const char *value, int is_remote)
 {
     (void)is_remote;
-    free(values[id]);
     /* An optional argument that was left out comes back from the environment as this text. */
-    values[id] = value && !(id == OPTION_ON && (!*value || text_equal(value, "(null)")))
-                     ? xstrdup(value)
-                     : NULL;
+    if (id == OPTION_ON && value && (!*value || text_equal(value, "(null)")))
+        value = NULL;
+    if (id == OPTION_REQUIRED)
+        value = "yes";
+    if (!text_equal(value, values[id])) {
+        free(overridden[id]);
+        overridden[id] = values[id];
+        values[id] = value ? xstrdup(value) : NULL;
+    }
     if (id == OPTION_ON || id == OPTION_OFF)
         switch_value = id == OPTION_ON ? "on" : "off";
     return 0;
@@ -53,6 +62,10 @@ static struct spank_option options[] = {
      .usage = "options of h5concat(1) for that merge",
      .has_arg = required_argument,
      .val = OPTION_OPTIONS,
+     .cb = on_option},
+    {.name = "h5-concat-required",
+     .usage = "fail the job unless its files are merged",
+     .val = OPTION_REQUIRED,
      .cb = on_option},
     {.name = "no-h5-concat",
      .usage = "do not merge, even where the site would",
@@ -92,11 +105,36 @@ static bool check_step_adds_nothing(const struct request *request, struct error 
     bool are_the_jobs_own = text_equal(switch_value, getenv("SLURM_SPANK_" REQUEST_SWITCH)) &&
                             text_equal(request->pattern, getenv("SLURM_SPANK_" REQUEST_PATTERN)) &&
                             text_equal(request->output, getenv("SLURM_SPANK_" REQUEST_OUTPUT)) &&
-                            text_equal(request->options, getenv("SLURM_SPANK_" REQUEST_OPTIONS));
+                            text_equal(request->options, getenv("SLURM_SPANK_" REQUEST_OPTIONS)) &&
+                            (!request->required || getenv("SLURM_SPANK_" REQUEST_REQUIRED));
     if (are_the_jobs_own || !text_equal(switch_value, "on"))
         return true;
     return fail(error,
                 "--h5-concat belongs to a whole job, not to a step; give it to sbatch or salloc");
+}
+
+/* What only the submitter can be told in time. */
+static bool check_and_notice(const struct request *request, struct config *config,
+                             struct error *error)
+{
+    AUTO_STRINGS strings missing = {0};
+    if (request->options && !request_check_rules(request->options, &missing, error))
+        return fail(error, "--h5-concat-options: %s", error->text);
+    vec_each (name, &missing)
+        log_notice(
+            "the file of rules %s does not exist here; the merge fails unless the job finds it",
+            *name);
+    for (size_t id = 0; id < COUNT_OF(options); id++) {
+        if (overridden[id])
+            log_notice("--%s=%s has no effect, since that option is given again", options[id].name,
+                       overridden[id]);
+    }
+    bool has_last_step = text_equal(program_invocation_short_name, "sbatch") &&
+                         config_settings(config, NULL).stage != STAGE_EPILOG;
+    if (request->required && !has_last_step)
+        log_notice("--h5-concat-required cannot fail a job that is merged in its epilog; test "
+                   "\"result\" in h5concat-JOB.json instead");
+    return true;
 }
 
 static bool pass_to_job(spank_t spank, const struct request *request, struct error *error)
@@ -104,11 +142,10 @@ static bool pass_to_job(spank_t spank, const struct request *request, struct err
     mode_t mask = umask(0);
     umask(mask);
     AUTO_FREE char *octal = text_format("%04o", (unsigned)mask);
-    const char *const pairs[][2] = {{REQUEST_SWITCH, switch_value},
-                                    {REQUEST_PATTERN, request->pattern},
-                                    {REQUEST_OUTPUT, request->output},
-                                    {REQUEST_OPTIONS, request->options},
-                                    {REQUEST_UMASK, octal}};
+    const char *const pairs[][2] = {
+        {REQUEST_SWITCH, switch_value},        {REQUEST_PATTERN, request->pattern},
+        {REQUEST_OUTPUT, request->output},     {REQUEST_OPTIONS, request->options},
+        {REQUEST_REQUIRED, request->required}, {REQUEST_UMASK, octal}};
     for (size_t i = 0; i < COUNT_OF(pairs); i++) {
         const char *name = pairs[i][0], *value = pairs[i][1];
         if (value && spank_job_control_setenv(spank, name, value, true) != ESPANK_SUCCESS)
@@ -122,12 +159,13 @@ bool submit_request(spank_t spank, int count, char *const *arguments, struct err
     static int components; /* of a heterogeneous job; Slurm calls this once for each */
     struct request request = {.pattern = values[OPTION_ON],
                               .output = values[OPTION_OUTPUT],
-                              .options = values[OPTION_OPTIONS]};
+                              .options = values[OPTION_OPTIONS],
+                              .required = values[OPTION_REQUIRED]};
     if (spank_context() == S_CTX_LOCAL && getenv("SLURM_JOB_ID"))
         return check_step_adds_nothing(&request, error);
 
     /* Saying where the merged file goes, or how, is asking for it. */
-    if (!switch_value && (request.output || request.options))
+    if (!switch_value && (request.output || request.options || request.required))
         switch_value = "on";
     components++;
     if (text_equal(switch_value, "on")) {
@@ -139,6 +177,8 @@ bool submit_request(spank_t spank, int count, char *const *arguments, struct err
         if (!config_load(&config, count, arguments, error))
             return fail(error, "%s; ask the site's administrators to mend this", error->text);
         if (!request_check(&request, error))
+            return false;
+        if (!check_and_notice(&request, &config, error))
             return false;
     }
     return pass_to_job(spank, &request, error);
