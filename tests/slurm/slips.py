@@ -2,7 +2,7 @@
 
 import h5py
 
-from cluster import WRITE, WRITE_OWN, Job, holds_ranks, holds_raw_files, main
+from cluster import WRITE, WRITE_OWN, Job, holds_ranks, holds_raw_files, main, until_exists
 from harness import equal
 from tap import case
 
@@ -112,7 +112,8 @@ def sbatch_wait_sees_a_required_merge(c):
     assert status(REFUSED) == 1
     assert status(script="true") == 1
     assert status(script=f"{WRITE}; exit 3") == 3
-    assert status(script=f"{WRITE}; sleep 600 &") == 1
+    step_runs_on = f"srun -N1 -n1 sh -c 'touch up; sleep 600' & {until_exists('up')}"
+    assert status(script=f"{WRITE}; {step_runs_on}") == 1
     holds_ranks(c.last_job().ended("merged", "left to the epilog").folder / "rank.h5")
 
 
