@@ -55,6 +55,16 @@ static bool is_idle_drop(const char *text, const struct catalog *catalog)
     return is_idle;
 }
 
+/* A later release's preset may do better than to keep the first input's. */
+static bool is_replaced_by(const char *text, const struct rule *rule,
+                           const struct manifest *earlier, const struct rule_set *rules)
+{
+    size_t selector_length = (size_t)(find_unescaped(text, "=") - text);
+    return rule->precedence == FROM_PRESET && text_equal(earlier->preset, rules->preset) &&
+           text_starts_with(text + selector_length, "=first") &&
+           strncmp(text, rule->text, selector_length + 1) == 0;
+}
+
 bool append_check_same_rules(const struct scan_result *scan, const struct key_options *keys,
                              const struct manifest *earlier, struct error *error)
 {
@@ -68,7 +78,8 @@ bool append_check_same_rules(const struct scan_result *scan, const struct key_op
     vec_each (text, &earlier->rules) {
         bool is_kept = false;
         vec_each (rule, &scan->rules.rules)
-            is_kept |= equal_but_for_blanks(rule->text, *text);
+            is_kept |= equal_but_for_blanks(rule->text, *text) ||
+                       is_replaced_by(*text, rule, earlier, &scan->rules);
         if (!is_kept && !is_idle_drop(*text, &scan->catalog))
             return fail(error,
                         "%s was merged by the rule %s, which the new rows need too; give the same "
@@ -90,7 +101,7 @@ void append_keep_idle_rules(struct manifest *manifest, const struct manifest *ea
 static bool comes_too_late(const struct rule *rule, const struct output_object *object,
                            const struct manifest *earlier)
 {
-    if (!rule || lists_rule(earlier, rule->text))
+    if (!rule || lists_rule(earlier, rule->text) || object_picks_text(object))
         return false;
     return rule->kind == RULE_SUM || rule->kind == RULE_MIN || rule->kind == RULE_MAX ||
            rule->kind == RULE_OFFSET ||

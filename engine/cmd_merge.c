@@ -4,6 +4,7 @@
 #include "command.h"
 #include "merge.h"
 #include "scan/find.h"
+#include "util/log.h"
 #include "util/text.h"
 
 /* Two names can be one file, through a link or where letter case does not count. */
@@ -19,8 +20,20 @@ static void refuse_second_writing(const struct options *options, struct input_se
             set->output);
 }
 
+/* A site gives its options to every job, so there an idle one is no slip. */
+static void notice_idle_options(const struct options *options)
+{
+    if (options->job_folder)
+        return;
+    if (options->rows.scratch && !options_move_rows(&options->rows))
+        log_notice("--scratch has no effect, since no rows move");
+    if (options->keys.device != DEVICE_AUTO && !options->keys.text)
+        log_notice("--device has no effect without -k");
+}
+
 static bool run(const struct options *options)
 {
+    notice_idle_options(options);
     struct error error;
     AUTO(sets_free) set_list sets = {0};
     /* Even with no input found, a killed merge may have left work to finish. */

@@ -72,6 +72,7 @@ read_sources = \
 	engine/read/read_queue.c engine/read/read_queue.h \
 	engine/read/reference_read.c engine/read/reference_read.h \
 	engine/read/rule_match.c engine/read/rule_match.h \
+	engine/read/series.c engine/read/series.h \
 	engine/read/size_limits.h \
 	engine/read/traverse.c engine/read/traverse.h
 
@@ -90,6 +91,7 @@ scan_sources = \
 	engine/scan/file_search.c engine/scan/file_search.h \
 	engine/scan/find.c engine/scan/find.h \
 	engine/scan/input_order.c engine/scan/input_order.h \
+	engine/scan/netcdf.c engine/scan/netcdf.h \
 	engine/scan/repeats.c engine/scan/repeats.h \
 	engine/scan/scan.c engine/scan/scan.h \
 	engine/scan/set_checks.c engine/scan/set_checks.h
@@ -98,12 +100,15 @@ plan_sources = \
 	engine/plan/default_rules.c engine/plan/default_rules.h \
 	engine/plan/field_ops.c engine/plan/field_ops.h \
 	engine/plan/field_rules.c engine/plan/field_rules.h \
+	engine/plan/fill_rule.c engine/plan/fill_rule.h \
 	engine/plan/include_exclude.c engine/plan/include_exclude.h \
 	engine/plan/loss_check.c engine/plan/loss_check.h \
 	engine/plan/plan.c engine/plan/plan.h \
 	engine/plan/plan_build.c engine/plan/plan_build.h \
 	engine/plan/rule_operands.c engine/plan/rule_operands.h \
-	engine/plan/unify.c engine/plan/unify.h
+	engine/plan/stack_dimension.c engine/plan/stack_dimension.h \
+	engine/plan/unify.c engine/plan/unify.h \
+	engine/plan/value_ranges.c engine/plan/value_ranges.h
 
 layout_sources = \
 	engine/layout/block.c engine/layout/block.h \
@@ -111,6 +116,7 @@ layout_sources = \
 	engine/layout/chunking.c engine/layout/chunking.h \
 	engine/layout/dim_scale_check.c engine/layout/dim_scale_check.h \
 	engine/layout/layout.c engine/layout/layout.h \
+	engine/layout/mismatch.c engine/layout/mismatch.h \
 	engine/layout/object_layout.c engine/layout/object_layout.h \
 	engine/layout/placement.c engine/layout/placement.h \
 	engine/layout/row_count_check.c engine/layout/row_count_check.h \
@@ -118,6 +124,7 @@ layout_sources = \
 	engine/layout/task.c engine/layout/task.h \
 	engine/layout/tile_grid.c engine/layout/tile_grid.h \
 	engine/layout/tile_origin.c engine/layout/tile_origin.h \
+	engine/layout/time_spans.c engine/layout/time_spans.h \
 	engine/layout/value_inputs.c engine/layout/value_inputs.h \
 	engine/layout/value_merge.c engine/layout/value_merge.h
 
@@ -168,7 +175,18 @@ rows_sources = \
 	engine/rows/slice_reader.c engine/rows/slice_reader.h \
 	engine/rows/slices.c engine/rows/slices.h \
 	engine/rows/spill.c engine/rows/spill.h \
-	engine/rows/tables.c engine/rows/tables.h
+	engine/rows/tables.c engine/rows/tables.h \
+	engine/rows/unique.c engine/rows/unique.h
+
+doubts_sources = \
+	engine/doubts/absent_columns.c \
+	engine/doubts/doubts.c engine/doubts/doubts.h \
+	engine/doubts/equal_arrays.c \
+	engine/doubts/index_pointers.c \
+	engine/doubts/inquiry.c engine/doubts/inquiry.h \
+	engine/doubts/referenced_objects.c \
+	engine/doubts/row_counts.c \
+	engine/doubts/times.c
 
 publish_sources = \
 	engine/publish/journal.c engine/publish/journal.h \
@@ -202,7 +220,7 @@ libbase_la_LIBADD = $(XXHASH_LIBS)
 
 libengine_la_SOURCES = $(comm_sources) $(hdf5_sources) $(codec_sources) $(read_sources) \
 	$(verify_sources) $(scan_sources) $(plan_sources) $(layout_sources) $(move_sources) \
-	$(keys_sources) $(rows_sources) $(publish_sources) $(command_sources)
+	$(keys_sources) $(rows_sources) $(doubts_sources) $(publish_sources) $(command_sources)
 libengine_la_CPPFLAGS = $(ENGINE_CPPFLAGS)
 libengine_la_LIBADD = libbase.la libjoin.la $(HDF5_LIBS) $(MPI_LIBS) $(DEFLATE_LIBS) $(ISAL_LIBS) \
 	$(JANSSON_LIBS) -ldl -lm

@@ -3,6 +3,7 @@
 
 #include "append.h"
 #include "comm/comm.h"
+#include "doubts/doubts.h"
 #include "keys/keys.h"
 #include "plan/loss_check.h"
 #include "plan/plan_build.h"
@@ -11,6 +12,7 @@
 #include "read/header_cache.h"
 #include "resume.h"
 #include "rows/rows.h"
+#include "rows/unique.h"
 #include "scan/damaged.h"
 #include "scan/input_order.h"
 #include "scan/repeats.h"
@@ -110,18 +112,21 @@ static bool run_stages(struct merge *merge, struct error *error)
         return false;
 
     /* 3. Layout: where does each value go, and which rank writes it? */
+    if (!unique_shorten(&plan, options, &scan.input_entries, error))
+        return false;
     AUTO(keys_free) struct keys keys = {0};
     if (!keys_open(&keys, &plan, &options->keys, resources, error))
         return false;
     AUTO(layout_free) struct layout layout = {0};
     if (!layout_place(&layout, &plan, keys.input_entries, options, error))
         return false;
-    if (!layout_merge_values(&layout, keys.input_entries, error))
+    layout_merge_values(&layout, keys.input_entries);
+    if (!doubts_find(&layout, keys.input_entries, options, error))
+        return false;
+    if (!comm_all_ok(notices_check(notices, options->strict, error), error))
         return false;
     AUTO(rows_free) struct row_job rows = {0};
     if (!rows_open(&rows, &layout, options, keys_value_source(&keys), error))
-        return false;
-    if (!comm_all_ok(notices_check(notices, options->strict, error), error))
         return false;
     layout_schedule(&layout);
     if (!rows_size_buckets(&rows, error))

@@ -9,12 +9,24 @@
 #include "util/records.h"
 #include "util/text.h"
 
+/* The arrays of a group that have one length are one table, whose rows count once. */
+static bool starts_table(const struct object_layout *object, struct id_table *tables)
+{
+    if (object->action != ACTION_PLACE || object->info->fields.is_derived ||
+        !(rule_kind_places(object->rule_kind) || object->info->fields.is_moved))
+        return false;
+    const uint64_t key[] = {object->entry->parent, object->dims[0]};
+    size_t known = tables->keys.count;
+    return id_table_add(tables, key, sizeof key) == known;
+}
+
 void summary_add_shapes(struct summary *summary, const struct layout *layout)
 {
     size_t position = 0;
     summary->parts++;
+    AUTO(id_table_free) struct id_table tables = {0};
     for_each_object (object, layout) {
-        if (object_is_array(object) && !object->info->fields.is_derived)
+        if (starts_table(object, &tables))
             summary->rows += object->dims[0];
         for (int axis = 0; object->action >= ACTION_VALUE && axis < object->rank; axis++) {
             if (position == summary->axes.count)

@@ -30,6 +30,17 @@ void get_filter(struct bytes *rest, struct filter *filter)
     filter->value_count = values.size / sizeof *filter->values;
 }
 
+bool filters_have(struct bytes filters, uint64_t id)
+{
+    while (filters.size) {
+        struct filter filter;
+        get_filter(&filters, &filter);
+        if (filter.id == id)
+            return true;
+    }
+    return false;
+}
+
 const struct pipeline_step *pipeline_find(const struct pipeline *pipeline, uint64_t id)
 {
     for (uint32_t i = 0; i < pipeline->step_count; i++) {

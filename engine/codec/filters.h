@@ -18,6 +18,8 @@ struct filter {
 void put_filter(struct buffer *filters, const struct filter *filter);
 void get_filter(struct bytes *rest, struct filter *filter);
 
+bool filters_have(struct bytes filters, uint64_t id);
+
 /* Those of a dataset's filters that the codec can run, in the order of encoding. */
 struct pipeline {
     struct pipeline_step {

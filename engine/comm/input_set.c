@@ -30,6 +30,7 @@ void inputs_share_out(struct input_set *set, const struct topology *topology)
     AUTO_FREE double *totals = xcalloc(topology->node_count + 1, sizeof *totals);
     vec_each (input, &set->inputs) {
         double *total = &totals[min_u64(input->node, topology->node_count)];
+        input->position = (size_t)(input - set->inputs.at) + max_u64(1, set->earlier_inputs) - 1;
         input->share_start = *total;
         input->share_length = (double)(input->id.size + OPENING_COST);
         *total += input->share_length;

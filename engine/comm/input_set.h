@@ -30,6 +30,8 @@ struct input {
     bool is_to_be_removed;
     char *damage; /* why it is skipped, or NULL */
 
+    size_t position; /* among all files of the output, those before -a included */
+
     /* Its range within the work of the ranks that see it, in units of one rank's share. */
     double share_start, share_length;
 };

@@ -4,6 +4,7 @@
 
 #include "util/arith.h"
 #include "util/memory.h"
+#include "util/text.h"
 
 /* What a number type can hold: binary digits without the sign, and exponent bits. */
 struct capacity {
@@ -171,4 +172,32 @@ hid_t type_common(hid_t a, hid_t b)
     default:
         return H5I_INVALID_HID;
     }
+}
+
+static hid_t member_named(hid_t compound, const char *name)
+{
+    int index = H5Tget_member_index(compound, name);
+    return index < 0 ? H5I_INVALID_HID : H5Tget_member_type(compound, (unsigned)index);
+}
+
+void type_conflict(hid_t a, hid_t b, char **field, char **in_a, char **in_b)
+{
+    bool are_compounds =
+        a >= 0 && b >= 0 && H5Tget_class(a) == H5T_COMPOUND && H5Tget_class(b) == H5T_COMPOUND;
+    for (int side = 0; are_compounds && side < 2; side++) {
+        for (int i = 0; i < H5Tget_nmembers(side ? b : a); i++) {
+            AUTO_FREE char *name = type_member_name(side ? b : a, (unsigned)i);
+            AUTO_H5 hid_t one = member_named(a, name), other = member_named(b, name);
+            AUTO_H5 hid_t common = one < 0 || other < 0 ? H5I_INVALID_HID : type_common(one, other);
+            if (common >= 0)
+                continue;
+            AUTO_FREE char *inner = NULL;
+            type_conflict(one, other, &inner, in_a, in_b);
+            *field = inner ? text_format("%s.%s", name, inner) : xstrdup(name);
+            return;
+        }
+    }
+    *field = NULL;
+    *in_a = a < 0 ? xstrdup("absent") : type_text(a);
+    *in_b = b < 0 ? xstrdup("absent") : type_text(b);
 }

@@ -85,6 +85,8 @@ static bool plan_computed(struct plan *plan, struct output_object *object, struc
 
 bool keys_plan(struct plan *plan, const struct key_options *options, struct error *error)
 {
+    if (plan->key->table && !notices_check(plan->notices, false, error))
+        return false; /* keys cannot do without what a fault has dropped */
     if (plan->key->table && !plan_seqs(plan, options->text, error))
         return false;
     for_each_object (object, plan) {

@@ -9,9 +9,11 @@
 struct block_head {
     uint64_t object;
     uint32_t input;
-    uint32_t info; /* NOT_FOUND if the input only adds rows that an offset counts */
+    uint32_t info; /* NOT_FOUND if it only adds rows that an offset counts, or a gap to fill */
     uint64_t digest;
-    uint64_t has_digest; /* its values are compared with those of blocks in the same place */
+    uint32_t has_digest; /* its values are compared with those of blocks in the same place */
+    uint16_t has_ends, is_faulty;
+    double first, last; /* of its values, if they were read and are numbers */
 };
 
 /* The arrays have the output's rank, so a stacked block has a leading axis of length 1. */

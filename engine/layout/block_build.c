@@ -5,40 +5,39 @@
 #include "hdf5/checksum.h"
 #include "hdf5/packed_values.h"
 #include "layout/tile_origin.h"
+#include "plan/fill_rule.h"
 #include "read/rule_match.h"
 #include "util/arith.h"
 
 #define STRIDE_BYTES (4 * MIB)
 
-/* Packed, so that the padding of a compound does not make equal values differ. */
-static bool read_packed(const struct object_layout *object, struct reader *reader,
-                        const struct box *box, hid_t type, struct buffer *packed,
-                        struct error *error)
+static void note_ends(struct block_head *head, hid_t type, struct bytes values)
 {
-    if (object->has_pointers)
-        return reader_read_packed(reader, box, object->type, packed, error);
-    AUTO_FREE void *values = xmalloc(box_volume(box) * object->element_size);
-    if (!reader_read_now(reader, box, object->type, values, error))
-        return false;
-    return packed_encode(type, box_volume(box), values, NULL, packed, error);
+    struct numeric_field field;
+    if (!numeric_field_of(type, 0, &field) || !field.is_plain || !values.size)
+        return;
+    if (!head->has_ends)
+        head->first = (double)numeric_field_load(&field, values.data);
+    head->last = (double)numeric_field_load(&field, values.data + values.size - field.size);
+    head->has_ends = true;
 }
 
-static bool read_values(const struct layout *layout, const struct object_layout *object,
-                        struct reader *reader, struct block *block, struct error *error)
+static bool read_values(const struct object_layout *object, struct reader *reader,
+                        struct block *block, struct error *error)
 {
     int skip = object_added_axes(object, block->head.input);
     struct box all;
     box_set(&all, object->rank - skip, block->source + skip, block->count + skip);
-    if (!reader_open(reader, block->head.input, entry_source(layout->catalog, object->entry),
-                     error))
+    if (!reader_open(reader, block->head.input, entry_source(object->entry), error))
         return false;
 
     AUTO_H5 hid_t type = type_decode(object->type);
     reader_for_each_box (cursor, reader, &all, STRIDE_BYTES) {
         AUTO_BUFFER struct buffer packed = {0};
         struct box box = cursor.box;
-        if (!read_packed(object, reader, &box, type, &packed, error))
+        if (!reader_read_values(reader, &box, object->type, &packed, error))
             return false;
+        note_ends(&block->head, type, buffer_bytes(&packed));
         if (object->ops.count) {
             AUTO_FREE unsigned char *values = xmalloc(box_volume(&box) * object->element_size);
             packed_copy_own_bytes(type, box_volume(&box), &packed, values, false);
@@ -90,6 +89,18 @@ static bool check_file_number(const struct layout *layout, const struct input_vi
                 layout_input(layout, input), number->path, number->attribute, place, input);
 }
 
+/* The layout rank then passes over the object, and the other objects go on. */
+static bool keep_fault(const struct layout *layout, const struct object_layout *object,
+                       struct block *block, struct error *error)
+{
+    error_set(error, "%s: %s: %s", layout_input(layout, block->head.input), object->entry->path,
+              error->text);
+    notices_fault(layout->notices, object->entry->label, error->text);
+    block->head.is_faulty = true;
+    block_seal(block);
+    return true;
+}
+
 bool block_build(const struct layout *layout, const struct object_layout *object,
                  const struct input_view *view, uint32_t input, struct reader *reader,
                  struct buffer *message, struct error *error)
@@ -100,7 +111,11 @@ bool block_build(const struct layout *layout, const struct object_layout *object
     int skip = object->rule_kind == RULE_STACK;
     if (info && (info->fields.rank + skip != object->rank || !object_counts(object->planned, info)))
         info = NULL;
-    bool counts_rows = false, needs_values = false;
+    uint64_t table_rows = 0;
+    bool fits_table = !object_is_filled(object->planned) ||
+                      fill_rule_rows(object->planned, view, &table_rows, error);
+    bool counts_rows = table_rows || !fits_table;
+    bool needs_values = rule_is(object->planned->rule, FORM_INDPTR);
     vec_each (op, &object->ops) {
         counts_rows |= base_rows(op, view) > 0;
         needs_values |= field_op_may_widen(op);
@@ -118,16 +133,18 @@ bool block_build(const struct layout *layout, const struct object_layout *object
                                                    object->action == ACTION_PLACE};
     for (size_t i = 0; i < object->ops.count; i++)
         block.stats[i].rows = base_rows(&object->ops.at[i], view);
+    if (!fits_table)
+        return keep_fault(layout, object, &block, error);
+    block.count[0] = table_rows;
     if (info) {
         block.count[0] = max_u64(1, info->fields.stack_height);
         memcpy(block.count + skip, info->dims, (size_t)info->fields.rank * sizeof(hsize_t));
         block.count[skip] = input_entry->rows;
-        if (object->rule_kind == RULE_TILE && !tile_origin_find(object, view, &block, error))
-            return fail(error, "%s: %s: %s", layout_input(layout, input), object->entry->path,
-                        error->text);
+        if (object->rule_kind == RULE_TILE &&
+            !tile_origin_find(layout, object, view, &block, error))
+            return keep_fault(layout, object, &block, error);
         block.head.has_digest &= layout->set->inputs.count > 1;
-        if ((needs_values || block.head.has_digest) &&
-            !read_values(layout, object, reader, &block, error))
+        if ((needs_values || block.head.has_digest) && !read_values(object, reader, &block, error))
             return false;
     }
     block_seal(&block);

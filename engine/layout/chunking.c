@@ -136,17 +136,21 @@ static struct bytes choose_fill(struct layout *layout, const struct object_layou
 {
     const struct object_info *info = object->info;
     struct bytes fill = info->fill;
+    struct bytes type = info->type;
     const struct object_info *named = object->has_holes
                                           ? operand_first_info(&object->planned->rule->tiling.fill,
                                                                layout->catalog, object->entry->path)
                                           : NULL;
     if (named && named->value.size) {
-        info = named;
+        type = named->type;
         fill = named->value;
+    } else if (object->has_holes && object->planned->fill.size) {
+        type = object->planned->type;
+        fill = object->planned->fill;
     }
-    if (!fill.size || (!named && bytes_equal(info->type, object->type)))
+    if (!fill.size || (!named && bytes_equal(type, object->type)))
         return fill;
-    AUTO_H5 hid_t from = type_decode(info->type), to = type_decode(object->type);
+    AUTO_H5 hid_t from = type_decode(type), to = type_decode(object->type);
     struct buffer converted = {0};
     if (!convert_packed(from, to, 1, fill, &converted))
         converted.size = 0;
@@ -175,6 +179,29 @@ static void copy_source_storage(struct layout *layout, struct object_layout *obj
                     object->entry->label, missing);
 }
 
+static bool loses_fletcher32(const struct layout *layout, const struct object_layout *object)
+{
+    bool is_in_input = false;
+    for_each_variant (variant, object->entry)
+        is_in_input |=
+            filters_have(variant_info(layout->catalog, variant)->filters, H5Z_FILTER_FLETCHER32);
+    return is_in_input && object_bytes(object) &&
+           !filters_have(object->filters, H5Z_FILTER_FLETCHER32);
+}
+
+static void warn_of_lost_checksums(struct layout *layout)
+{
+    AUTO_STRINGS strings paths = {0};
+    for_each_object (object, layout) {
+        if (object_is_array(object) && loses_fletcher32(layout, object))
+            vec_append(&paths, xstrdup(object->entry->path));
+    }
+    notices_warn(
+        layout->notices,
+        "the output has no Fletcher-32 checksums, so only h5concat verify will find damage to",
+        &paths);
+}
+
 void chunking_choose(struct layout *layout)
 {
     AUTO_FREE uint64_t *widest_rows = find_widest_rows(layout);
@@ -195,4 +222,5 @@ void chunking_choose(struct layout *layout)
         }
         object->pipeline = pipeline_of(object->filters, object->element_size);
     }
+    warn_of_lost_checksums(layout);
 }

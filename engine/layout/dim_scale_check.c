@@ -2,10 +2,28 @@
 
 #include <inttypes.h>
 
+#include "util/text.h"
+
 static uint64_t length_in_input(const struct layout *layout, const struct input_entry *input_entry,
                                 int axis)
 {
     return axis ? layout->catalog->infos.at[input_entry->info].dims[axis] : input_entry->rows;
+}
+
+/* Allowing it would put a netCDF variable's values under the wrong coordinates. */
+static char *way_out(const struct layout *layout, const struct object_layout *object,
+                     const struct object_layout *scale, int axis)
+{
+    bool is_absent = entry_inputs(object->entry) < entry_inputs(scale->entry);
+    if (is_absent && axis == 0 && object_is_column(object) && object_is_column(scale)) {
+        AUTO_FREE char *selector = selector_of(object->entry->path, NULL);
+        AUTO_FREE char *fill = selector_suggest_with(selector, "fill", scale->entry->path);
+        return text_format("fill it where it is absent with --rule %s", fill);
+    }
+    return xstrdup(
+        layout->plan->rules->preset
+            ? "mend the input that is short, or give them rules that match"
+            : "mend the input that is short, give them rules that match, or give --allow-ragged");
 }
 
 static uint64_t final_length(const struct object_layout *object, int axis)
@@ -28,27 +46,27 @@ static bool check_axes(const struct layout *layout, const struct input_entry *in
         if (id == NOT_FOUND || !by_entry[id] || by_entry[id]->input != input_entry->input)
             continue;
         const struct object_layout *scale = &layout->objects[id];
-        if (object_is_array(scale) && by_entry[id]->rows &&
-            by_entry[id]->rows == length_in_input(layout, input_entry, axis) &&
-            final_length(object, axis) != final_length(scale, 0))
-            return fail(error,
-                        "%s: axis %d of %s is as long as its dimension scale %s here, but merged "
-                        "they would have %" PRIu64 " (by %s) and %" PRIu64
-                        " (by %s); mend the input that is short, give them rules that match, or "
-                        "give --allow-ragged",
-                        layout_input(layout, input_entry->input), axis, object->entry->path,
-                        scale->entry->path, final_length(object, axis),
-                        rule_kind_text(object->rule_kind), final_length(scale, 0),
-                        rule_kind_text(scale->rule_kind));
+        if (!object_is_array(scale) || scale->mismatch || !by_entry[id]->rows ||
+            by_entry[id]->rows != length_in_input(layout, input_entry, axis) ||
+            final_length(object, axis) == final_length(scale, 0))
+            continue;
+        AUTO_FREE char *advice = way_out(layout, object, scale, axis);
+        return fail(error,
+                    "%s: axis %d of %s is as long as its dimension scale %s here, but merged "
+                    "they would have %" PRIu64 " (by %s) and %" PRIu64 " (by %s); %s",
+                    layout_input(layout, input_entry->input), axis, object->entry->path,
+                    scale->entry->path, final_length(object, axis),
+                    rule_kind_text(object->rule_kind), final_length(scale, 0),
+                    rule_kind_text(scale->rule_kind), advice);
     }
     return true;
 }
 
-bool dim_scale_check(const struct layout *layout, const input_entry_list *input_entries,
-                     struct error *error)
+void dim_scale_check(const struct layout *layout, const input_entry_list *input_entries)
 {
     if (layout->allow_ragged)
-        return true;
+        return;
+    AUTO_FREE bool *is_told = xcalloc(layout->object_count, sizeof *is_told);
     AUTO_FREE const struct input_entry **by_entry =
         xcalloc(layout->object_count, sizeof(struct input_entry *));
     const struct input_entry *all = input_entries->at;
@@ -56,10 +74,13 @@ bool dim_scale_check(const struct layout *layout, const input_entry_list *input_
         for (; end < input_entries->count && all[end].input == all[first].input; end++)
             by_entry[all[end].entry] = &all[end];
         for (size_t i = first; i < end; i++) {
-            if (object_is_array(&layout->objects[all[i].entry]) &&
-                !check_axes(layout, &all[i], by_entry, error))
-                return false;
+            const struct object_layout *object = &layout->objects[all[i].entry];
+            struct error error;
+            if (!object_is_array(object) || object->mismatch || is_told[object->id] ||
+                check_axes(layout, &all[i], by_entry, &error))
+                continue;
+            notices_fault(layout->notices, object->entry->label, error.text);
+            is_told[object->id] = true;
         }
     }
-    return true;
 }

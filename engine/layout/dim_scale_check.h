@@ -4,5 +4,4 @@
 #include "layout/layout.h"
 
 /* After placement. `input_entries` are those of whole inputs, one input after another. */
-bool dim_scale_check(const struct layout *layout, const input_entry_list *input_entries,
-                     struct error *error);
+void dim_scale_check(const struct layout *layout, const input_entry_list *input_entries);

@@ -6,11 +6,14 @@
 #include "layout/block_build.h"
 #include "layout/chunking.h"
 #include "layout/dim_scale_check.h"
+#include "layout/mismatch.h"
 #include "layout/placement.h"
 #include "layout/row_count_check.h"
 #include "layout/schedule.h"
 #include "layout/value_merge.h"
+#include "plan/fill_rule.h"
 #include "util/arith.h"
+#include "util/text.h"
 
 /* Datasets that are compared share a layout rank. Regions may point into any, so then all do. */
 static uint32_t *choose_layout_ranks(const struct layout *layout, const sample_list *samples)
@@ -25,6 +28,8 @@ static uint32_t *choose_layout_ranks(const struct layout *layout, const sample_l
 
 static bool counts_other_rows(const struct object_layout *object)
 {
+    if (object_is_filled(object->planned))
+        return true;
     vec_each (op, &object->ops) {
         if (op->base != NOT_FOUND)
             return object_is_array(object);
@@ -69,18 +74,43 @@ static bool make_blocks(const struct layout *layout, const input_entry_list *all
     return ok;
 }
 
-static bool place_own(struct layout *layout, const sample_list *samples, struct buffer *placements,
-                      struct error *error)
+struct misfit {
+    const struct object_layout *object;
+    char *text;
+};
+
+/* The way out of one fault may depend on those that other ranks have found. */
+static void place_all(struct layout *layout)
 {
+    AUTO_BUFFER struct buffer placements = {0};
+    AUTO_VEC VEC(struct misfit) misfits = {0};
     for_each_object (object, layout) {
         struct blocks blocks = blocks_of(&layout->blocks, object->id);
+        struct error error;
         if (!blocks.count)
             continue;
-        if (!placement_make(layout, object, blocks, error))
-            return false;
-        placement_encode(layout, object, placements);
+        if (!placement_make(layout, object, blocks, &error)) {
+            vec_append(&misfits, (struct misfit){.object = object, .text = xstrdup(error.text)});
+            if (object->mismatch == MISMATCH_NONE)
+                object->mismatch = MISMATCH_OTHER;
+            else if (object->info->fields.is_scale &&
+                     text_equal(layout->plan->rules->preset, "netcdf"))
+                object->mismatch = mismatch_of_coordinate(layout, object, blocks);
+        }
+        placement_encode(layout, object, &placements);
     }
-    return row_count_check(layout, samples, &layout->blocks, error);
+    comm_allgather(&placements);
+    for (struct bytes rest = buffer_bytes(&placements); rest.size;)
+        placement_decode(layout, &rest);
+
+    vec_each (misfit, &misfits) {
+        AUTO_FREE char *cause = misfit->text;
+        AUTO_FREE char *advice = misfit->object->mismatch == MISMATCH_OTHER
+                                     ? NULL
+                                     : mismatch_advice(layout, misfit->object);
+        AUTO_FREE char *text = advice ? text_format("%s; %s", cause, advice) : xstrdup(cause);
+        notices_fault(layout->notices, misfit->object->entry->label, text);
+    }
 }
 
 /* The notices from `first` on are this rank's own; all ranks made the earlier ones. */
@@ -138,6 +168,7 @@ bool layout_place(struct layout *layout, const struct plan *plan,
     AUTO_VEC sample_list samples = {0};
     row_count_samples(layout, &samples);
     AUTO_FREE uint32_t *layout_ranks = choose_layout_ranks(layout, &samples);
+    size_t shared_notices = layout->notices->count;
     AUTO_EXCHANGE struct exchange exchange = exchange_new();
     if (!comm_all_ok(make_blocks(layout, input_entries, layout_ranks, &exchange, error), error))
         return false;
@@ -146,15 +177,11 @@ bool layout_place(struct layout *layout, const struct plan *plan,
     arena_adopt(&layout->arena, exchange.inbox.data);
     exchange.inbox = (struct buffer){0};
 
-    AUTO_BUFFER struct buffer placements = {0};
-    size_t shared_notices = layout->notices->count;
-    if (!comm_all_ok(place_own(layout, &samples, &placements, error), error))
-        return false;
+    place_all(layout);
+    row_count_check(layout, &samples, &layout->blocks);
+    dim_scale_check(layout, input_entries);
     gather_notices(layout, shared_notices);
-    comm_allgather(&placements);
-    for (struct bytes rest = buffer_bytes(&placements); rest.size;)
-        placement_decode(layout, &rest);
-    return comm_all_ok(dim_scale_check(layout, input_entries, error), error);
+    return true;
 }
 
 static int compare_input_entries(const void *left, const void *right)
@@ -163,8 +190,7 @@ static int compare_input_entries(const void *left, const void *right)
     return a->entry == b->entry ? compare_u64(a->input, b->input) : compare_u64(a->entry, b->entry);
 }
 
-bool layout_merge_values(struct layout *layout, const input_entry_list *input_entries,
-                         struct error *error)
+void layout_merge_values(struct layout *layout, const input_entry_list *input_entries)
 {
     AUTO_BUFFER struct buffer message = {0};
     vec_each (input_entry, input_entries) {
@@ -176,15 +202,16 @@ bool layout_merge_values(struct layout *layout, const input_entry_list *input_en
                             .count = message.size / sizeof(struct input_entry)};
     vec_sort(&all, compare_input_entries);
 
-    bool ok = true;
-    for (size_t id = 0, end = 0; ok && comm_is_root() && id < layout->object_count; id++) {
+    for (size_t id = 0, end = 0; comm_is_root() && id < layout->object_count; id++) {
         size_t first = end;
         while (end < all.count && all.at[end].entry == id)
             end++;
-        if (layout->objects[id].action == ACTION_VALUE)
-            ok = value_merge(layout, &layout->objects[id], all.at + first, end - first, error);
+        struct object_layout *object = &layout->objects[id];
+        struct error error;
+        if (object->action == ACTION_VALUE &&
+            !value_merge(layout, object, all.at + first, end - first, &error))
+            notices_fault(layout->notices, object->entry->label, error.text);
     }
-    return comm_all_ok(ok, error);
 }
 
 void layout_schedule(struct layout *layout)

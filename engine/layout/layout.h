@@ -28,14 +28,14 @@ struct layout {
 void layout_free(struct layout *layout);
 
 /*
- * The three steps, in order. All are collective, and their notices end up on the root rank.
+ * The three steps, in order. All are collective, and their notices end up on the root rank. Inputs
+ * that do not fit together are faults among those, so call notices_check before the third.
  * `input_entries` are the scan's, or those with entries of a feature's own.
  */
 bool layout_place(struct layout *layout, const struct plan *plan,
                   const input_entry_list *input_entries, const struct options *options,
                   struct error *error);
-bool layout_merge_values(struct layout *layout, const input_entry_list *input_entries,
-                         struct error *error);
+void layout_merge_values(struct layout *layout, const input_entry_list *input_entries);
 void layout_schedule(struct layout *layout);
 
 /* Gives an object another type, and binds its field ops to that. */

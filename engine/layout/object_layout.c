@@ -8,7 +8,7 @@ char *object_rule_text(const struct object_layout *object)
     if (object->action == ACTION_DROP)
         return xstrdup(rule_kind_text(RULE_DROP));
     if (object->info->fields.is_moved)
-        return xstrdup(rule_kind_text(RULE_PER_RANK));
+        return xstrdup(rule_is(rule, FORM_APART) ? rule_name(rule) : rule_kind_text(RULE_PER_RANK));
     if (object->action == ACTION_NAME)
         return xstrdup(object_kind_text(object->info->fields.kind));
     if (object_is_key(object))
@@ -16,7 +16,10 @@ char *object_rule_text(const struct object_layout *object)
 
     struct buffer text = {0};
     bool has_argument = rule && rule->argument && rule->kind != RULE_TILE;
-    buffer_append_text(&text, rule_kind_text(has_argument ? rule->kind : object->rule_kind));
+    buffer_append_text(&text,
+                       has_argument || (rule && rule->form && object->rule_kind == RULE_CONCAT)
+                           ? rule_name(rule)
+                           : rule_kind_text(object->rule_kind));
     buffer_append_text(&text, has_argument ? ":" : "");
     buffer_append_text(&text, has_argument ? rule->argument : "");
     const struct rule *named = rule;
@@ -30,4 +33,12 @@ char *object_rule_text(const struct object_layout *object)
         }
     }
     return buffer_take_text(&text);
+}
+
+bool object_has_references(const struct object_layout *object)
+{
+    if (!object->has_pointers)
+        return false;
+    AUTO_H5 hid_t type = type_decode(object->type);
+    return type_contains(type, H5T_STD_REF_OBJ) || type_contains(type, H5T_STD_REF_DSETREG);
 }

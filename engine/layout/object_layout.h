@@ -4,6 +4,16 @@
 #include "codec/filters.h"
 #include "plan/plan.h"
 
+/* Why an array could not be laid out. */
+enum mismatch {
+    MISMATCH_NONE,
+    MISMATCH_OTHER, /* and its message has the way out */
+    MISMATCH_SHAPE,
+    MISMATCH_VALUES,
+    MISMATCH_ROUNDING, /* of a coordinate */
+    MISMATCH_PIECES,   /* each input has another range of a coordinate */
+};
+
 struct object_layout {
     const struct output_object *planned;
     uint32_t id; /* these three are the plan's */
@@ -25,6 +35,7 @@ struct object_layout {
     struct bytes value; /* packed, and on the root rank alone */
     hsize_t *tile;      /* the largest block */
     bool has_holes;
+    enum mismatch mismatch;
     /* Its chunks line up with the output's and can be copied as they are. May be NULL. */
     const struct object_info *chunk_source;
 
@@ -39,6 +50,8 @@ struct object_layout {
 
 /* "concat", "offset:/hits", ..., for the caller to free. */
 char *object_rule_text(const struct object_layout *object);
+
+bool object_has_references(const struct object_layout *object);
 
 static inline bool object_is_array(const struct object_layout *object)
 {

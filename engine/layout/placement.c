@@ -1,5 +1,6 @@
 #include "layout/placement.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "layout/tile_grid.h"
@@ -10,24 +11,7 @@
 /* Smaller chunks cost more in index and in readers' time than decoding them costs now. */
 #define MIN_COPIED_CHUNK_BYTES (64 * KIB)
 
-/* A preset's format has readers, which a stack or one input's value would break or mislead. */
-static char *advice(const struct layout *layout, const struct object_layout *object,
-                    enum rule_kind rule_kind)
-{
-    if (object->rule_kind == RULE_SAME && object->planned->rule &&
-        object->planned->rule->precedence == FROM_PRESET)
-        return text_equal(layout->plan->rules->preset, "netcdf")
-                   ? xstrdup("if the files are pieces along a fixed dimension, join them with "
-                             "--rule '/*=concat'")
-                   : text_format(
-                         "the preset %s needs it to agree, so check that the files are of one set",
-                         layout->plan->rules->preset);
-    AUTO_FREE char *rule = suggest_rule(object->entry, rule_kind);
-    return text_format("give it another rule, such as --rule %s%s", rule,
-                       rule_kind == RULE_FIRST ? ", or stack" : "");
-}
-
-static bool check_shapes(const struct layout *layout, const struct object_layout *object,
+static bool check_shapes(const struct layout *layout, struct object_layout *object,
                          struct blocks blocks, struct error *error)
 {
     const struct block *first = NULL;
@@ -40,28 +24,73 @@ static bool check_shapes(const struct layout *layout, const struct object_layout
                 continue;
             AUTO_FREE char *here = shape_text(object->rank - skip, block->count + skip);
             AUTO_FREE char *there = shape_text(object->rank - skip, first->count + skip);
-            AUTO_FREE char *way_out = advice(layout, object, RULE_PER_RANK);
-            return fail(error,
-                        "%s: %s has the shape %s here but %s in %s, which %s cannot merge; %s",
+            object->mismatch = MISMATCH_SHAPE;
+            return fail(error, "%s: %s has the shape %s here but %s in %s, which %s cannot merge",
                         layout_input(layout, block->head.input), object->entry->label, here, there,
-                        layout_input(layout, first->head.input), rule_kind_text(object->rule_kind),
-                        way_out);
+                        layout_input(layout, first->head.input), rule_kind_text(object->rule_kind));
         }
     }
     return true;
 }
 
-static void place_in_a_row(struct object_layout *object, struct blocks blocks)
+/* A block without data has a length only as a gap of the rule fill. */
+static void place_in_a_row(struct layout *layout, struct object_layout *object,
+                           struct blocks blocks)
 {
-    hsize_t length = 0;
+    int axis = object->planned->axis;
+    hsize_t length = 0, gaps = 0;
     vec_each (block, &blocks) {
-        if (!block_has_data(block))
-            continue;
-        memcpy(object->dims, block->count, (size_t)object->rank * sizeof(hsize_t));
-        block->origin[object->planned->axis] = length;
-        object->dims[object->planned->axis] = length =
-            saturating_add(length, block->count[object->planned->axis]);
+        if (block_has_data(block))
+            memcpy(object->dims, block->count, (size_t)object->rank * sizeof(hsize_t));
+        else
+            gaps += block->count[axis];
+        block->origin[axis] = length;
+        length = saturating_add(length, block->count[axis]);
     }
+    object->dims[axis] = length;
+    object->has_holes = gaps > 0;
+    if (gaps)
+        notices_add(layout->notices, object->entry->label,
+                    "%s: %" PRIu64 " of its %s are in no input; they hold the fill value",
+                    object->entry->label, (uint64_t)gaps, label_count(length, "row").text);
+}
+
+/* Each input's first offset is where the rows before it end, which the output has already. */
+static bool join_index_pointers(const struct layout *layout, const struct object_layout *object,
+                                struct blocks blocks, struct error *error)
+{
+    const struct block *first = NULL;
+    vec_each (block, &blocks) {
+        const struct block_head *head = &block->head;
+        first = !first && block_has_data(block) ? block : first;
+        double start = first ? first->head.first : 0, end = start + (double)block->stats->rows;
+        if (!block_has_data(block) || head->first != start || head->last != end || start < 0 ||
+            start > 1)
+            return fail(error,
+                        "%s: %s does not run from %d to the end of the %s of %s, so it cannot "
+                        "delimit them; mend that input, or the rule (%s)",
+                        layout_input(layout, head->input), object->entry->label, start == 1,
+                        label_count(block->stats->rows, "row").text,
+                        object->planned->rule->argument, object->planned->rule->source);
+        block->source[0] = block != first;
+        block->count[0] -= block != first;
+    }
+    return true;
+}
+
+static bool fail_as_different(const struct layout *layout, const struct object_layout *object,
+                              const struct block_head *first, const struct block_head *other,
+                              struct error *error)
+{
+    error_set(error, "%s: %s must be the same in all inputs, but differs from that in %s",
+              layout_input(layout, other->input), object->entry->label,
+              layout_input(layout, first->input));
+    if (first->has_ends && other->has_ends &&
+        (first->first != other->first || first->last != other->last))
+        error_set(error, "%s: it runs from %s to %s here, and from %s to %s there", error->text,
+                  label_number(other->first).text, label_number(other->last).text,
+                  label_number(first->first).text, label_number(first->last).text);
+    return false;
 }
 
 static bool place_on_top(struct layout *layout, struct object_layout *object, struct blocks blocks,
@@ -75,11 +104,8 @@ static bool place_on_top(struct layout *layout, struct object_layout *object, st
             first = block;
             memcpy(object->dims, block->count, (size_t)object->rank * sizeof(hsize_t));
         } else if (block->head.has_digest && block->head.digest != first->head.digest) {
-            AUTO_FREE char *way_out = advice(layout, object, RULE_FIRST);
-            return fail(error,
-                        "%s: %s must be the same in all inputs, but differs from that in %s; %s",
-                        layout_input(layout, block->head.input), object->entry->label,
-                        layout_input(layout, first->head.input), way_out);
+            object->mismatch = MISMATCH_VALUES;
+            return fail_as_different(layout, object, &first->head, &block->head, error);
         } else if (object->action == ACTION_PLACE) {
             block->head.info = NOT_FOUND;
         }
@@ -96,7 +122,10 @@ static bool place(struct layout *layout, struct object_layout *object, struct bl
         return false;
     if (!rule_kind_places(object->rule_kind))
         return place_on_top(layout, object, blocks, error);
-    place_in_a_row(object, blocks);
+    if (rule_is(object->planned->rule, FORM_INDPTR) && object->ops.count &&
+        !join_index_pointers(layout, object, blocks, error))
+        return false;
+    place_in_a_row(layout, object, blocks);
     if (object->rule_kind == RULE_STACK)
         layout_notice_short_stack(layout, object);
     return true;
@@ -263,6 +292,12 @@ bool placement_make(struct layout *layout, struct object_layout *object, struct 
                     struct error *error)
 {
     object->tile = largest_block(layout, object, blocks);
+    vec_each (block, &blocks) {
+        if (block->head.is_faulty) { /* the rank that made it has told why */
+            object->mismatch = MISMATCH_OTHER;
+            return true;
+        }
+    }
     if (!place(layout, object, blocks, error))
         return false;
 
@@ -289,6 +324,7 @@ void placement_encode(const struct layout *layout, const struct object_layout *o
                          ? (uint64_t)(object->chunk_source - layout->catalog->infos.at)
                          : NOT_FOUND);
     put_u64(message, object->has_holes);
+    put_u64(message, object->mismatch);
     put_bytes(message, object->type);
 }
 
@@ -302,6 +338,7 @@ void placement_decode(struct layout *layout, struct bytes *rest)
     object->chunk_source =
         chunk_source == NOT_FOUND ? NULL : &layout->catalog->infos.at[chunk_source];
     object->has_holes = get_u64(rest);
+    object->mismatch = (enum mismatch)get_u64(rest);
     struct bytes type = get_bytes(rest);
     if (!bytes_equal(type, object->type)) {
         AUTO_H5 hid_t widened = type_decode(type);

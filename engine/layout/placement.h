@@ -5,7 +5,8 @@
 
 /*
  * Sets each block's origin and offsets, and the object's shape, final type and chunk source. A
- * block that gives the output nothing is marked as having no data.
+ * block that gives the output nothing is marked as having no data. After a failure that sets the
+ * object's mismatch, the message lacks its way out; see mismatch.h.
  */
 bool placement_make(struct layout *layout, struct object_layout *object, struct blocks blocks,
                     struct error *error);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "plan/fill_rule.h"
 #include "util/arith.h"
 #include "util/text.h"
 
@@ -45,9 +46,10 @@ void row_count_samples(const struct layout *layout, sample_list *samples)
     for_each_object (object, layout) {
         struct sample sample = {.group = object->entry->parent,
                                 .object = object->id,
-                                .scale = scale_of_rows(layout, object)};
-        for_each_variant (variant, object->entry)
-            sample.fingerprint += variant->rows_fingerprint;
+                                .scale = scale_of_rows(layout, object),
+                                .fingerprint = entry_rows_fingerprint(object->entry)};
+        if (sample.fingerprint && object_is_filled(object->planned))
+            sample.fingerprint += object->id;                /* its gaps are its own */
         if (text_ends_with(object->entry->path, ".seq_cnt")) /* a summary, and no column */
             continue;
         if (object_is_column(object) && sample.fingerprint && !indexed[sample.object] &&
@@ -126,35 +128,62 @@ static const char *tie_between(const struct layout *layout, const struct sample 
     return NULL;
 }
 
-bool row_count_check(struct layout *layout, const sample_list *samples, const block_list *blocks,
-                     struct error *error)
+/* Allowing it would put the values of a dimension under the wrong coordinates. */
+static char *way_out(const struct object_layout *a, const struct object_layout *b,
+                     struct row_comparison comparison, bool shares_dimension)
+{
+    const struct object_layout *shorter = comparison.a_rows < comparison.b_rows ? a : b;
+    AUTO_FREE char *selector = selector_of(shorter->entry->path, NULL);
+    AUTO_FREE char *fill =
+        selector_suggest_with(selector, "fill", (shorter == a ? b : a)->entry->path);
+    const char *last = shares_dimension ? "" : ", or give --allow-ragged";
+    if (comparison.a_rows && comparison.b_rows)
+        return text_format("mend that input%s", last);
+    return text_format("mend that input, or fill the gap with --rule %s%s", fill, last);
+}
+
+/* Returns whether it gave a notice. */
+static bool check_pair(struct layout *layout, const struct sample *a, const struct sample *b,
+                       const block_list *blocks, bool is_noticed)
+{
+    const struct object_layout *one = &layout->objects[a->object],
+                               *other = &layout->objects[b->object];
+    struct row_comparison comparison =
+        compare_rows(layout->set, blocks_of(blocks, a->object), blocks_of(blocks, b->object));
+    const char *tie = tie_between(layout, a, b, comparison);
+    if (!comparison.differences || one->mismatch || other->mismatch ||
+        (!tie && (comparison.agreements != 1 || is_noticed)))
+        return false;
+    AUTO_FREE char *start =
+        text_format("%s: %s has %" PRIu64 " rows and %s has %" PRIu64 ", though they",
+                    layout_input(layout, comparison.input), one->entry->path, comparison.a_rows,
+                    other->entry->path, comparison.b_rows);
+    if (!tie) {
+        notices_add(layout->notices, one->entry->path,
+                    "%s match in one input; if they are columns of one table, later rows slip "
+                    "against each other",
+                    start);
+        return true;
+    }
+    AUTO_FREE char *advice =
+        way_out(one, other, comparison, a->scale == b->scale && a->scale != NOT_FOUND);
+    AUTO_FREE char *text =
+        text_format("%s %s, so later rows would slip against each other; %s", start, tie, advice);
+    notices_fault(layout->notices,
+                  (comparison.a_rows < comparison.b_rows ? one : other)->entry->label, text);
+    return false;
+}
+
+void row_count_check(struct layout *layout, const sample_list *samples, const block_list *blocks)
 {
     uint32_t noticed_group = NOT_FOUND;
     vec_each (a, samples) {
-        struct blocks a_blocks = blocks_of(blocks, a->object);
+        if (!blocks_of(blocks, a->object).count)
+            continue;
         for (const struct sample *b = a + 1;
-             a_blocks.count && b < samples->at + samples->count && b->group == a->group; b++) {
-            struct row_comparison comparison =
-                compare_rows(layout->set, a_blocks, blocks_of(blocks, b->object));
-            const char *tie = tie_between(layout, a, b, comparison);
-            if (!comparison.differences ||
-                (!tie && (comparison.agreements != 1 || noticed_group == a->group)))
-                continue;
-            error_set(error, "%s: %s has %" PRIu64 " rows and %s has %" PRIu64 ", though they ",
-                      layout_input(layout, comparison.input),
-                      layout->objects[a->object].entry->path, comparison.a_rows,
-                      layout->objects[b->object].entry->path, comparison.b_rows);
-            if (tie)
-                return fail(error,
-                            "%s%s, so later rows would slip against each other; mend that input, "
-                            "or give --allow-ragged",
-                            error->text, tie);
-            notices_add(layout->notices, layout->objects[a->object].entry->path,
-                        "%smatch in one input; if they are columns of one table, later rows slip "
-                        "against each other",
-                        error->text);
-            noticed_group = a->group;
+             b < samples->at + samples->count && b->group == a->group; b++) {
+            if (check_pair(layout, a, b, blocks, noticed_group == a->group))
+                noticed_group = a->group;
         }
     }
-    return true;
 }

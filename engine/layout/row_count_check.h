@@ -20,5 +20,4 @@ typedef VEC(struct sample) sample_list;
 void row_count_samples(const struct layout *layout, sample_list *samples);
 
 /* Checks the groups whose samples have their blocks here. */
-bool row_count_check(struct layout *layout, const sample_list *samples, const block_list *blocks,
-                     struct error *error);
+void row_count_check(struct layout *layout, const sample_list *samples, const block_list *blocks);

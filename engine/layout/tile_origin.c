@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "plan/rule_operands.h"
 #include "read/size_limits.h"
@@ -48,6 +49,12 @@ static int position_of(const struct locator *locator, int axis, int length)
     int rank = locator->info->fields.rank;
     if (locator->tiling->dims)
         return named_position(locator, axis);
+    for (int i = 0, count = locator->tiling->axis_count; i < count; i++) {
+        if (locator->tiling->axes[i] == axis)
+            return locator->tiling->fortran_order ? count - 1 - i : i;
+    }
+    if (locator->tiling->axis_count)
+        return -1;
     int leading = rank > length ? rank - length : 0;
     int position = locator->tiling->fortran_order ? rank - 1 - axis : axis - leading;
     return position < length ? position : -1;
@@ -91,6 +98,9 @@ static bool read_operand(const struct locator *locator, const struct operand *op
         return fail(locator->error,
                     "the tile has %d axes, but @%s has %d numbers; give it another rule",
                     locator->info->fields.rank, choice->attribute, length);
+    if (!is_single && locator->tiling->axis_count && length != locator->tiling->axis_count)
+        return fail(locator->error, "axes= names %d axes, but @%s has %d numbers; mend the rule",
+                    locator->tiling->axis_count, choice->attribute, length);
     if (position < 0 && length > 0)
         return true;
     if (position < 0 || position >= length || numbers[position] != floorl(numbers[position]) ||
@@ -139,8 +149,80 @@ static bool locate_axis(const struct locator *locator, struct block *block, int 
     return true;
 }
 
-bool tile_origin_find(const struct object_layout *object, const struct input_view *view,
-                      struct block *block, struct error *error)
+enum {
+    MAX_COMPONENTS = 9 /* of a vector or a tensor */
+};
+
+static bool has_shape_from(const struct block *block, int first_axis,
+                           const struct input_entry *other, const struct object_info *info)
+{
+    for (int axis = 0; axis < info->fields.rank; axis++) {
+        if (block->count[first_axis + axis] != (axis ? info->dims[axis] : other->rows))
+            return false;
+    }
+    return true;
+}
+
+/*
+ * An origin with fewer numbers than the tile has axes is taken to be for the last ones, as suits a
+ * series in time. But the components of a vector field come last. A tile with just as many axes as
+ * numbers shows which it is.
+ */
+static bool check_axes(const struct layout *layout, const struct locator *locator,
+                       const struct block *block, int length)
+{
+    const struct object_layout *object = locator->object;
+    int spare = object->rank - length;
+    bool fits_leading = false, fits_trailing = false;
+    for_each_object (other, layout) {
+        const struct input_entry *entry = locator->view->input_entries[other->id];
+        const struct object_info *info = entry ? &layout->catalog->infos.at[entry->info] : NULL;
+        if (other->rule_kind != RULE_TILE || !info || info->fields.kind != KIND_DATASET ||
+            info->fields.rank != length)
+            continue;
+        fits_leading |= has_shape_from(block, 0, entry, info);
+        fits_trailing |= has_shape_from(block, spare, entry, info);
+    }
+    hsize_t last = block->count[object->rank - 1];
+    bool looks_like_vector =
+        last <= MAX_COMPONENTS && last < block->count[0] && !(object->unlimited & 1);
+    if (!fits_leading && (fits_trailing || !looks_like_vector))
+        return true;
+
+    struct buffer axes = {0};
+    for (int axis = 0; axis < length; axis++) {
+        buffer_append_text(&axes, axis ? " " : "");
+        buffer_append_text(&axes, label_number(axis).text);
+    }
+    AUTO_FREE char *leading = buffer_take_text(&axes);
+    AUTO_FREE char *selector = selector_of(object->entry->path, NULL);
+    const char *text = object->planned->rule->text, *colon = strchr(find_unescaped(text, "="), ':');
+    AUTO_FREE char *settings =
+        text_format("axes=%s%s%s", leading, colon ? "," : "", colon ? colon + 1 : "");
+    AUTO_FREE char *rule = selector_suggest_with(selector, "tile", settings);
+    if (fits_leading && !fits_trailing)
+        return fail(locator->error,
+                    "its origin has %d numbers for %d axes, and the tiles beside it show that they "
+                    "are not for the last ones; use --rule %s",
+                    length, object->rank, rule);
+    notices_doubt(
+        layout->notices, object->entry->label,
+        "%s is placed along its last %d axes, though the last looks like the components of a "
+        "vector; if it is, use --rule %s, and otherwise name the last ones with axes=",
+        object->entry->label, length, rule);
+    return true;
+}
+
+static bool guesses_axes(const struct locator *locator, const struct block *block)
+{
+    const struct object_layout *object = locator->object;
+    return !locator->tiling->dims && !locator->tiling->axis_count &&
+           object->planned->rule->precedence != FROM_PRESET &&
+           block->head.input == object->entry->variants->first_input;
+}
+
+bool tile_origin_find(const struct layout *layout, const struct object_layout *object,
+                      const struct input_view *view, struct block *block, struct error *error)
 {
     const struct tiling *tiling = &object->planned->rule->tiling;
     struct locator locator = {.object = object,
@@ -152,6 +234,10 @@ bool tile_origin_find(const struct object_layout *object, const struct input_vie
     for (int axis = 0; axis < object->rank; axis++) {
         struct operand_value origin = {0};
         if (!read_operand(&locator, &tiling->origin, axis, &origin))
+            return false;
+        bool is_first_tiled = origin.found && !tiled_axes;
+        if (is_first_tiled && origin.length && axis > 0 && guesses_axes(&locator, block) &&
+            !check_axes(layout, &locator, block, origin.length))
             return false;
         if (origin.found && !locate_axis(&locator, block, axis, origin.value))
             return false;

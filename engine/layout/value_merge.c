@@ -139,6 +139,58 @@ static bool may_be_earlier_stack(const struct merger *merger)
            first->info->fields.rank > 0 && first->info->dims[0] == set->earlier_inputs;
 }
 
+/* Keeping the first would misread the other inputs' numbers, unless only a spelling differs. */
+static char *way_out_of_difference(const struct merger *merger, const struct value_input *other)
+{
+    const struct entry *entry = merger->object->entry;
+    AUTO_FREE char *first = suggest_rule(entry, RULE_FIRST);
+    if (entry->attribute && unit_attribute_bit(entry->attribute)) {
+        AUTO_FREE char *text = info_text(other->info);
+        AUTO_FREE char *model = info_text(merger->inputs.at->info);
+        bool may_be_spelling =
+            text && model && !strstr(text, " since ") && !strstr(model, " since ");
+        if (!may_be_spelling)
+            return xstrdup("so the inputs' values mean different things; rewrite the inputs so "
+                           "that they agree");
+        return text_format("so the inputs' values mean different things; convert one, or if these "
+                           "are two spellings of one thing, use --rule %s",
+                           first);
+    }
+    const struct rule *rule = merger->object->planned->rule;
+    if (!entry->attribute && rule && rule->precedence == FROM_PRESET &&
+        text_equal(merger->layout->plan->rules->preset, "netcdf")) {
+        AUTO_FREE char *stack = suggest_rule(entry, RULE_STACK);
+        return text_format(
+            "but must be the same; keep each input's along a new dimension with --rule %s", stack);
+    }
+    return text_format("but must be the same; if that does not matter, use --rule %s", first);
+}
+
+static bool fail_as_different(const struct merger *merger, const struct value_input *other)
+{
+    AUTO_FREE char *here = info_value_text(other->info);
+    AUTO_FREE char *there = info_value_text(merger->inputs.at->info);
+    AUTO_FREE char *values =
+        here && there ? text_format(" (%s here, %s there)", here, there) : xstrdup("");
+    AUTO_FREE char *way_out = way_out_of_difference(merger, other);
+    error_set(merger->error, "it differs from that in %s%s, %s", first_input(merger), values,
+              way_out);
+    return blame(merger, other);
+}
+
+static bool pick_text(struct merger *merger)
+{
+    const struct value_input *best = merger->inputs.at;
+    vec_each (input, &merger->inputs) {
+        AUTO_FREE char *text = info_text(input->info);
+        AUTO_FREE char *so_far = info_text(best->info);
+        int order = text && so_far ? text_compare_numeric(text, so_far) : 0;
+        best = (merger->object->rule_kind == RULE_MIN ? order < 0 : order > 0) ? input : best;
+    }
+    set_shape(merger, best->info, false);
+    return append_value(merger, best, &merger->result);
+}
+
 static bool keep_or_stack(struct merger *merger)
 {
     struct object_layout *object = merger->object;
@@ -168,14 +220,7 @@ static bool keep_or_stack(struct merger *merger)
                     merger->inputs.count, first);
         return line_up(merger, true);
     }
-    bool is_unit_attribute =
-        object->entry->attribute && unit_attribute_bit(object->entry->attribute);
-    error_set(
-        merger->error, "it differs from that in %s, %s; if that does not matter, use --rule %s",
-        first_input(merger),
-        is_unit_attribute ? "so the inputs' values mean different things" : "but must be the same",
-        first);
-    return blame(merger, other);
+    return fail_as_different(merger, other);
 }
 
 static bool widen_for_reduction(struct merger *merger, const struct box *box)
@@ -313,6 +358,9 @@ static bool merge(struct merger *merger)
         return blame(merger, merger->inputs.at);
     }
     switch (object->rule_kind) {
+    case RULE_MIN:
+    case RULE_MAX:
+        return pick_text(merger);
     case RULE_SET:
         return set(merger);
     case RULE_STACK:

@@ -192,16 +192,25 @@ static bool write_value(struct builder *builder, const struct object_layout *obj
     return object->rank <= 0 || output_sum_written(output, object, &all, values, error);
 }
 
+static bool attach_scale(const struct builder *builder, const struct object_layout *object,
+                         const char *path, unsigned axis)
+{
+    if (!layout_find_kept(builder->layout, path))
+        return true;
+    AUTO_H5 hid_t scale = H5Dopen2(builder->output->file, path, H5P_DEFAULT);
+    return H5DSattach_scale(output_open_object(builder->output, object), scale, axis) >= 0;
+}
+
 static bool attach_scales(const struct builder *builder, const struct object_layout *object)
 {
     bool gains_axis = object->rule_kind == RULE_STACK && !object->info->fields.stack_height;
+    const struct output_object *dimension = builder->layout->plan->stack_dimension;
+    if (gains_axis && dimension && object->rank > 0 &&
+        !attach_scale(builder, object, dimension->entry->path, 0))
+        return false;
     for (struct bytes rest = object->info->scales; rest.size;) {
         unsigned axis = (unsigned)get_u64(&rest) + gains_axis;
-        const char *path = get_string(&rest);
-        if (!layout_find_kept(builder->layout, path))
-            continue;
-        AUTO_H5 hid_t scale = H5Dopen2(builder->output->file, path, H5P_DEFAULT);
-        if (H5DSattach_scale(output_open_object(builder->output, object), scale, axis) < 0)
+        if (!attach_scale(builder, object, get_string(&rest), axis))
             return false;
     }
     return true;
@@ -225,7 +234,9 @@ static bool build(struct builder *builder, struct error *error)
             return false;
     }
     for_each_object (object, builder->layout) {
-        if (object_is_array(object) && !attach_scales(builder, object))
+        bool is_dataset =
+            object->info->fields.kind == KIND_DATASET && object->action != ACTION_DROP;
+        if (is_dataset && !attach_scales(builder, object))
             return output_refused(output, object, error);
     }
     return true;

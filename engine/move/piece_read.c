@@ -30,8 +30,7 @@ static bool read_piece(const struct layout *layout, struct reader *reader, struc
     const struct object_layout *object = &layout->objects[data->piece.head.object];
     struct box source;
     piece_source(object, &data->piece, &source);
-    if (!reader_open(reader, data->piece.head.input, entry_source(layout->catalog, object->entry),
-                     error))
+    if (!reader_open(reader, data->piece.head.input, entry_source(object->entry), error))
         return false;
     if (object->has_pointers)
         return reader_read_packed(reader, &source, object->type, &data->packed, error);

@@ -112,8 +112,7 @@ static bool copy_chunks(struct round *round, struct round_task *task, struct err
 {
     const struct object_layout *object = object_of(round, task);
     const struct piece *piece = &task->pieces->piece;
-    if (!reader_open(round->source.reader, piece->head.input,
-                     entry_source(round->source.layout->catalog, object->entry), error))
+    if (!reader_open(round->source.reader, piece->head.input, entry_source(object->entry), error))
         return false;
     struct grid grid;
     struct box cell;

@@ -96,7 +96,7 @@ static void append_escaped(struct buffer *rule, const char *name)
     }
 }
 
-char *selector_suggest(const char *path, const char *attribute, const char *action)
+char *selector_of(const char *path, const char *attribute)
 {
     struct buffer selector = {0};
     append_escaped(&selector, path);
@@ -104,7 +104,18 @@ char *selector_suggest(const char *path, const char *attribute, const char *acti
         buffer_append_text(&selector, "@");
         append_escaped(&selector, attribute);
     }
-    AUTO_FREE char *escaped = buffer_take_text(&selector);
+    return buffer_take_text(&selector);
+}
+
+char *selector_suggest_with(const char *glob, const char *name, const char *path)
+{
+    AUTO_FREE char *rule = text_format("%s=%s:%s", glob, name, path);
+    return text_quote(rule);
+}
+
+char *selector_suggest(const char *path, const char *attribute, const char *action)
+{
+    AUTO_FREE char *escaped = selector_of(path, attribute);
     AUTO_FREE char *rule = text_format("%s=%s", escaped, action);
     return text_quote(rule);
 }

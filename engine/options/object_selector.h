@@ -23,3 +23,9 @@ const char *find_unescaped(const char *text, const char *characters);
 
 /* The rule that gives `action` to this object or attribute, as one shell word. To be freed. */
 char *selector_suggest(const char *path, const char *attribute, const char *action);
+
+/* The rule GLOB=NAME:PATH, likewise. */
+char *selector_suggest_with(const char *glob, const char *name, const char *path);
+
+/* A selector that names only this object or attribute. To be freed. */
+char *selector_of(const char *path, const char *attribute);

@@ -18,11 +18,27 @@ static const struct {
     [RULE_DROP] = {"drop", NULL},      [RULE_PER_RANK] = {"per-rank", NULL},
     [RULE_REFUSE] = {"refuse", "REASON"},
 };
+
+static const struct {
+    const char *name, *argument;
+    enum rule_kind kind;
+} rule_forms[] = {
+    [FORM_ALONG] = {"along", "DIMENSION", RULE_CONCAT},
+    [FORM_FILL] = {"fill", "", RULE_CONCAT},
+    [FORM_UNIQUE] = {"unique", NULL, RULE_CONCAT},
+    [FORM_INDPTR] = {"indptr", "DATASET", RULE_OFFSET},
+    [FORM_APART] = {"apart", NULL, RULE_PER_RANK},
+};
 // clang-format on
 
 const char *rule_kind_text(enum rule_kind kind)
 {
     return rule_kinds[kind].name;
+}
+
+const char *rule_name(const struct rule *rule)
+{
+    return rule->form ? rule_forms[rule->form].name : rule_kind_text(rule->kind);
 }
 
 static char *keep(const char *text, struct arena *arena)
@@ -90,6 +106,24 @@ static bool operand_parse(const char *text, struct operand *operand, struct aren
     return true;
 }
 
+static bool axes_parse(const char *text, struct tiling *tiling, struct error *error)
+{
+    AUTO_STRINGS strings words = {0};
+    if (!text_split_words(text, &words, error))
+        return false;
+    uint64_t seen = 0;
+    tiling->axis_count = 0;
+    vec_each (word, &words) {
+        int64_t axis;
+        if (!text_to_integer(*word, 0, COUNT_OF(tiling->axes) - 1, &axis) || seen >> axis & 1)
+            return fail(error, "axes= takes different axes from 0, with blanks between, not '%s'",
+                        text);
+        seen |= UINT64_C(1) << axis;
+        tiling->axes[tiling->axis_count++] = (int)axis;
+    }
+    return true;
+}
+
 static bool tiling_set(struct tiling *tiling, const char *key, const char *value,
                        struct arena *arena, struct error *error)
 {
@@ -120,10 +154,12 @@ static bool tiling_set(struct tiling *tiling, const char *key, const char *value
                fail(error, "%s= takes %s or %s, not '%s'", key, switches[i].off, switches[i].on,
                     value);
     }
+    if (text_equal(key, "axes"))
+        return axes_parse(value, tiling, error);
     if (!text_equal(key, "dims"))
         return fail(error,
                     "tile has no setting '%s'; it has origin, base, order, size, last, count, "
-                    "halo, halo-end, origin-at, dims, spare, edges, holes and fill",
+                    "halo, halo-end, origin-at, axes, dims, spare, edges, holes and fill",
                     key);
     tiling->dims = value;
     return true;
@@ -142,19 +178,43 @@ static bool tiling_parse(char *settings, struct tiling *tiling, struct arena *ar
         if (!tiling_set(tiling, text_trim(setting), value, arena, error))
             return false;
     }
+    if (tiling->dims && tiling->axis_count)
+        return fail(error, "axes= and dims= say the same thing; give one of them");
+    return true;
+}
+
+static bool fill_parse(char *settings, struct rule *rule, struct error *error)
+{
+    for (char *setting = settings, *next; setting; setting = next) {
+        next = cut_at(setting, ",");
+        char *value = cut_at(setting, "=");
+        setting = text_trim(setting);
+        if (value && text_equal(setting, "value"))
+            rule->fill_value = value;
+        else if (!value && *setting && !rule->like)
+            rule->like = setting;
+        else
+            return fail(error, "write fill, fill:DATASET or fill:DATASET,value=NUMBER");
+    }
     return true;
 }
 
 static bool argument_parse(struct rule *rule, char *argument, struct arena *arena,
                            struct error *error)
 {
-    const char *expected = rule_kinds[rule->kind].argument, *name = rule_kind_text(rule->kind);
+    const char *expected =
+        rule->form ? rule_forms[rule->form].argument : rule_kinds[rule->kind].argument;
+    const char *name = rule_name(rule);
     if (argument && !expected)
         return fail(error, "%s takes nothing after it", name);
     if (expected && *expected && (!argument || (!*argument && rule->kind != RULE_SET)))
         return fail(error, "write %s:%s", name, expected);
     rule->argument = argument;
 
+    if (rule->form == FORM_FILL)
+        return fill_parse(argument ? keep(argument, arena) : NULL, rule, error);
+    if (rule->form)
+        return true;
     if (rule->kind == RULE_TILE)
         return tiling_parse(argument, &rule->tiling, arena, error);
     if (rule->kind == RULE_CONCAT && argument && !text_equal(argument, "unlimited"))
@@ -192,10 +252,17 @@ static bool rule_parse(struct rule *rule, struct arena *arena, struct error *err
         if (text_equal(action, rule_kinds[kind].name))
             rule->kind = (enum rule_kind)kind;
     }
+    for (size_t form = FORM_ALONG; form < COUNT_OF(rule_forms); form++) {
+        if (text_equal(action, rule_forms[form].name)) {
+            rule->form = (enum rule_form)form;
+            rule->kind = rule_forms[form].kind;
+        }
+    }
     if (rule->kind == RULE_NONE)
         return fail(error,
                     "there is no rule '%s'; use concat, stack, same, first, drop, sum, min, max, "
-                    "set:VALUE, offset:DATASET, tile or per-rank",
+                    "set:VALUE, offset:DATASET, indptr:DATASET, along:DIMENSION, fill, unique, "
+                    "tile, per-rank or apart",
                     action);
     if (!selector_parse(path, &rule->selector, arena, error))
         return false;
@@ -204,7 +271,10 @@ static bool rule_parse(struct rule *rule, struct arena *arena, struct error *err
     if ((condition && !test_parse(condition, &rule->condition, arena, error)))
         return false;
     if (rule->kind == RULE_PER_RANK && (condition || rule->selector.column))
-        return fail(error, "per-rank keeps whole objects, so it takes no column and no condition");
+        return fail(error, "%s keeps whole objects, so it takes no column and no condition",
+                    action);
+    if (rule->form && rule->selector.column)
+        return fail(error, "%s is for whole datasets, so it takes no column", action);
     return true;
 }
 
@@ -220,6 +290,15 @@ bool rule_set_add(struct rule_set *set, const char *text, enum precedence preced
     return true;
 }
 
+bool rule_set_has(const struct rule_set *set, enum rule_kind kind)
+{
+    vec_each (rule, &set->rules) {
+        if (rule->kind == kind)
+            return true;
+    }
+    return false;
+}
+
 void rule_set_encode(const struct rule_set *set, struct buffer *encoded)
 {
     put_string(encoded, set->preset);
@@ -227,6 +306,9 @@ void rule_set_encode(const struct rule_set *set, struct buffer *encoded)
     put_string(encoded, set->expect.attribute);
     put_string(encoded, set->number.path);
     put_string(encoded, set->number.attribute);
+    put_u64(encoded, set->required.count);
+    vec_each (selector, &set->required)
+        put_string(encoded, *selector);
     vec_each (rule, &set->rules) {
         put_u64(encoded, rule->precedence);
         put_string(encoded, rule->source);
@@ -242,6 +324,8 @@ void rule_set_decode(struct rule_set *set, struct bytes encoded)
     set->expect.attribute = get_string(&encoded);
     set->number.path = get_string(&encoded);
     set->number.attribute = get_string(&encoded);
+    for (uint64_t count = get_u64(&encoded); count > 0; count--)
+        vec_append(&set->required, get_string(&encoded));
     while (encoded.size) {
         struct error unused;
         enum precedence precedence = (enum precedence)get_u64(&encoded);
@@ -255,5 +339,6 @@ void rule_set_free(struct rule_set *set)
     arena_free(&set->arena);
     free(set->rules.at);
     free(set->matches.at);
+    free(set->required.at);
     *set = (struct rule_set){0};
 }

@@ -25,6 +25,16 @@ enum rule_kind {
 };
 const char *rule_kind_text(enum rule_kind kind);
 
+/* Rules with a name of their own, that are one of the kinds above with something added. */
+enum rule_form {
+    FORM_PLAIN,
+    FORM_ALONG,  /* concat, along a dimension of that name */
+    FORM_FILL,   /* concat, with fill values where an input lacks the dataset */
+    FORM_UNIQUE, /* concat, without the records that a later input repeats */
+    FORM_INDPTR, /* offset, for n + 1 offsets that delimit n rows */
+    FORM_APART,  /* per-rank, but within the group that it names */
+};
+
 static inline bool rule_kind_places(enum rule_kind kind)
 {
     return kind >= RULE_CONCAT && kind <= RULE_TILE;
@@ -64,6 +74,7 @@ struct operand {
 struct tiling {
     struct operand origin, base, size, last, count, halo, halo_end, fill;
     const char *dims;
+    int axes[32], axis_count; /* that the numbers are for, if given */
     bool fortran_order, origin_in_halo, holes, shared_edges, ignores_spare;
 };
 
@@ -73,11 +84,20 @@ struct rule {
     struct selector selector;
     struct test condition;
     enum rule_kind kind;
-    const char *argument; /* after the colon, or NULL */
-    const char *owners;   /* offset's by= */
-    struct operand axis;  /* concat's */
+    enum rule_form form;
+    const char *argument;          /* after the colon, or NULL */
+    const char *owners;            /* offset's by= */
+    struct operand axis;           /* concat's */
+    const char *like, *fill_value; /* fill's */
     struct tiling tiling;
 };
+
+const char *rule_name(const struct rule *rule);
+
+static inline bool rule_is(const struct rule *rule, enum rule_form form)
+{
+    return rule && rule->form == form;
+}
 
 /* Rules in the order given, and what a preset says of itself. */
 struct rule_set {
@@ -86,8 +106,11 @@ struct rule_set {
     VEC(struct test) matches;
     struct selector expect; /* an attribute that holds the number of files, if any */
     struct selector number; /* and one that holds each file's place among them */
+    word_list required;     /* selectors of what every input must have */
     const char *preset;
 };
+
+bool rule_set_has(const struct rule_set *set, enum rule_kind kind);
 
 bool rule_set_add(struct rule_set *set, const char *text, enum precedence precedence,
                   const char *source, struct error *error);

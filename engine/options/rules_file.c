@@ -7,6 +7,7 @@
 #include "options/file_pattern.h"
 #include "util/fs.h"
 #include "util/id_table.h"
+#include "util/log.h"
 #include "util/paths.h"
 #include "util/text.h"
 
@@ -157,14 +158,20 @@ static bool set_number(struct rule_set *set, const char *text, struct error *err
     return name_attribute(set, text, &set->number, error);
 }
 
+static bool add_required(struct rule_set *set, const char *text, struct error *error)
+{
+    if (text[0] != '/')
+        return fail(error, "'%s' is no path; write require=/PATH", text);
+    vec_append(&set->required, arena_adopt(&set->arena, xstrdup(text)));
+    return true;
+}
+
 static const struct keyword {
     const char *name;
     bool (*apply)(struct rule_set *set, const char *value, struct error *error);
 } keywords[] = {
-    {"extends", preset_read},
-    {"expect", set_expect},
-    {"number", set_number},
-    {"match", add_match},
+    {"extends", preset_read}, {"expect", set_expect},    {"number", set_number},
+    {"match", add_match},     {"require", add_required},
 };
 
 static bool add_line(struct rule_set *set, const char *line, enum precedence precedence,
@@ -197,6 +204,14 @@ bool rules_file_read(struct rule_set *set, const char *path, enum precedence pre
     AUTO_STRINGS strings lines = {0};
     if (!file_read_lines(path, &lines, error))
         return false;
+    vec_each (line, &lines) {
+        if (!text_is_utf8(*line)) {
+            log_notice("%s:%td is not UTF-8, so it matches only names that have the same bytes; "
+                       "save the file as UTF-8",
+                       path, line - lines.at + 1);
+            break;
+        }
+    }
     return rules_file_parse(set, &lines, path, precedence, error);
 }
 

@@ -89,7 +89,15 @@ bool default_rules_choose_axis(const struct plan *plan, struct output_object *ob
                                struct error *error)
 {
     const struct rule *rule = object->rule;
-    if (!rule || rule->kind != RULE_CONCAT || !rule->argument)
+    if (rule_is(rule, FORM_ALONG) && !object->info->fields.is_moved) {
+        object->axis = info_axis_of(object->info, object->entry->path, rule->argument);
+        return object->axis >= 0 ||
+               fail(error,
+                    "%s: %s has the dimension %s only where it is empty; mend the rule at %s",
+                    plan_first_input(plan, object), object->entry->label, rule->argument,
+                    rule->source);
+    }
+    if (!rule || rule->kind != RULE_CONCAT || rule->form || !rule->argument)
         return true;
     long double axis = (long double)rule->axis.constant;
     const struct object_info *info =

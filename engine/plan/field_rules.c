@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "hdf5/type_promote.h"
+#include "plan/fill_rule.h"
 #include "read/rule_match.h"
 #include "util/paths.h"
 #include "util/text.h"
@@ -43,9 +44,8 @@ static uint32_t first_array_matching(const struct plan *plan, const char *glob)
     return NOT_FOUND;
 }
 
-/* The first of the datasets, which | separates, that exists. */
-static uint32_t find_dataset(const struct plan *plan, const struct output_object *object,
-                             const char *names)
+uint32_t field_rules_find_dataset(const struct plan *plan, const struct output_object *object,
+                                  const char *names)
 {
     AUTO_STRINGS strings choices = {0};
     text_split(names, '|', &choices);
@@ -67,18 +67,28 @@ static bool set_offset(const struct plan *plan, struct output_object *object, st
 {
     const struct rule *rule = op->rule;
     if (rule->owners)
-        object->owners = find_dataset(plan, object, rule->owners);
+        object->owners = field_rules_find_dataset(plan, object, rule->owners);
     if (rule->owners && (object->owners == NOT_FOUND || rule->selector.column))
         return fail(error, "by= needs a whole dataset, and %s must be one", rule->owners);
     if (object->action == ACTION_VALUE || (!rule_kind_places(object->rule_kind) && !rule->owners))
         return fail(error, "offset is for arrays that are concatenated");
 
+    AUTO_H5 hid_t type = type_decode(object->type);
+    if (rule->form == FORM_INDPTR && (H5Tget_class(type) == H5T_COMPOUND ||
+                                      shape_volume(object->rank - 1, object->info->dims + 1) != 1))
+        return fail(error, "indptr is for one number in each row");
+
     /* A preset speaks of all that a format may hold, and absent rows shift nothing. */
-    op->base = find_dataset(plan, object, rule->argument);
+    op->base = field_rules_find_dataset(plan, object, rule->argument);
     if (op->base == NOT_FOUND)
         return rule->precedence == FROM_PRESET ||
                fail(error, "no input has the dataset %s", rule->argument);
     const struct output_object *base = &plan->objects[op->base];
+    if (base->is_faulty)
+        return true;
+    if (rule_is(base->rule, FORM_FILL) || rule_is(base->rule, FORM_INDPTR))
+        return fail(error, "the rule %s changes the rows of %s, so name another dataset",
+                    rule_name(base->rule), base->entry->path);
     if (base->action == ACTION_DROP && plan->set->inputs.at->is_earlier_output)
         return fail(error,
                     "%s is dropped, so -a cannot count its earlier rows, which only one merge of "
@@ -247,7 +257,8 @@ static bool plan_ops(struct plan *plan, struct output_object *object, const stru
         }
     }
     bool computes = rule && rule->kind >= RULE_SUM && rule->kind <= RULE_OFFSET &&
-                    !(rule->kind == RULE_SET && object->action == ACTION_VALUE);
+                    !(rule->kind == RULE_SET && object->action == ACTION_VALUE) &&
+                    !object_picks_text(object);
     if (object->rule_kind == RULE_TILE && object->entry->attribute)
         return fail(error, "an attribute cannot be tiled");
     if (!computes && !columns.count)
@@ -287,7 +298,12 @@ bool field_rules_plan(struct plan *plan, struct output_object *object, struct er
         return true;
 
     const struct rule *culprit;
-    if (!plan_ops(plan, object, &culprit, error))
+    bool ok = plan_ops(plan, object, &culprit, error);
+    if (ok && object_is_filled(object)) {
+        culprit = object->rule;
+        ok = fill_rule_plan(plan, object, error);
+    }
+    if (!ok)
         return fail(error, "%s: %s: %s; mend the rule '%s' (%s)",
                     plan_input(plan, entry->variants->first_input), entry->label, error->text,
                     culprit ? culprit->text : "", culprit ? culprit->source : "");

@@ -15,3 +15,7 @@ hid_t field_rules_kept_type(const struct plan *plan, const struct output_object 
 /* A rule, other than a preset's, that drops one of its columns; or NULL. */
 const struct rule *field_rules_dropped_by_user(const struct plan *plan,
                                                const struct output_object *object);
+
+/* The first that exists of the datasets, which | separates, as seen from `object`; or NOT_FOUND. */
+uint32_t field_rules_find_dataset(const struct plan *plan, const struct output_object *object,
+                                  const char *names);

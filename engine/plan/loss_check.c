@@ -29,7 +29,8 @@ static bool is_excluded_data(const struct plan *plan, const struct output_object
 /* What a rule of the user's drops of a dataset, or NULL. To be freed. */
 static char *dropped_by_rule(const struct plan *plan, const struct output_object *object)
 {
-    if (object->info->fields.kind != KIND_DATASET || object->info->fields.is_derived)
+    if (object->is_faulty || object->info->fields.kind != KIND_DATASET ||
+        object->info->fields.is_derived)
         return NULL;
     bool is_whole = object->action == ACTION_DROP;
     const struct rule *rule = is_whole ? object->rule : field_rules_dropped_by_user(plan, object);

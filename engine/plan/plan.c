@@ -12,6 +12,16 @@ size_t plan_file_count(const struct plan *plan)
     return plan->set->inputs.count + (earlier ? earlier - 1 : 0);
 }
 
+void plan_fault(struct plan *plan, struct output_object *object, const struct error *error)
+{
+    bool is_refused = object->rule_kind == RULE_REFUSE; /* with all else that the rule matches */
+    notices_fault(plan->notices, is_refused ? object->rule->text : object->entry->label,
+                  error->text);
+    object->is_faulty = true;
+    object->action = ACTION_DROP;
+    object->ops.count = 0;
+}
+
 struct output_object *plan_find(const struct plan *plan, const char *path)
 {
     uint32_t id = catalog_find(plan->catalog, path, NULL);
@@ -84,6 +94,15 @@ bool object_takes_first(const struct output_object *object)
     return object->rule_kind == RULE_FIRST || object->rule_kind == RULE_SET;
 }
 
+bool object_picks_text(const struct output_object *object)
+{
+    if (object->action != ACTION_VALUE ||
+        (object->rule_kind != RULE_MIN && object->rule_kind != RULE_MAX))
+        return false;
+    AUTO_FREE char *text = info_text(object->info);
+    return text && shape_volume(object->info->fields.rank, object->info->dims) == 1;
+}
+
 bool object_labels_stack(const struct plan *plan, const struct output_object *object)
 {
     if (!text_equal(object->entry->attribute, "DIMENSION_LABELS"))
@@ -101,6 +120,14 @@ bool plan_is_seq(const struct plan *plan, const struct output_object *object)
 char *suggest_rule(const struct entry *entry, enum rule_kind rule_kind)
 {
     return selector_suggest(entry->path, entry->attribute, rule_kind_text(rule_kind));
+}
+
+/* A format's readers would not find what per-rank has moved. */
+char *suggest_apart(const struct plan *plan, const struct entry *entry)
+{
+    bool has_readers = plan->rules->preset != NULL;
+    AUTO_FREE char *rule = suggest_rule(entry, has_readers ? RULE_DROP : RULE_PER_RANK);
+    return text_format("%s with --rule %s", has_readers ? "leave it out" : "keep them apart", rule);
 }
 
 void plan_free(struct plan *plan)

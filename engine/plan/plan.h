@@ -28,6 +28,12 @@ struct output_object {
     field_op_list ops;
     uint32_t owners; /* the entry that offset's by= names, or NOT_FOUND */
 
+    /* For the rule fill. */
+    struct output_object *next_column; /* of its table, in a ring */
+    const struct output_object *like;  /* the dataset that the rule names, or NULL */
+    struct bytes fill;                 /* packed; empty for the dataset's own */
+
+    bool is_faulty;   /* and so dropped, while the merge looks for more faults */
     bool is_excluded; /* by --include or --exclude */
     bool is_hidden;   /* excluded, but laid out all the same, since it decides where rows go */
 
@@ -46,15 +52,19 @@ struct plan {
     const struct rule_set *rules;
     const struct filter_spec *filter;
     const struct key_spec *key; /* all zeros without -k */
-    bool moves_rows;
+    bool moves_rows, drops_rows;
     struct notices *notices;
 
     struct output_object *objects;
     size_t object_count;
-    bool has_regions; /* some value is a region reference */
+    const struct output_object *stack_dimension; /* of netCDF, or NULL */
+    bool has_regions;                            /* some value is a region reference */
     struct arena arena;
 };
 void plan_free(struct plan *plan);
+
+/* Keeps the error among the notices, and leaves the object out of all that follows. */
+void plan_fault(struct plan *plan, struct output_object *object, const struct error *error);
 
 /* The object at a path, or NULL; for the second, also if it is dropped. */
 struct output_object *plan_find(const struct plan *plan, const char *path);
@@ -82,11 +92,17 @@ bool object_counts(const struct output_object *object, const struct object_info 
 /* Whether it takes all from the first such input, with no look at the others. */
 bool object_takes_first(const struct output_object *object);
 
+/* Whether it is one text under min or max, which go by the order of names. */
+bool object_picks_text(const struct output_object *object);
+
 /* Whether it is the attribute that names the axes of a dataset, and that gains an axis. */
 bool object_labels_stack(const struct plan *plan, const struct output_object *object);
 
 /* A rule for an entry, as a shell word for a message. The caller frees it. */
 char *suggest_rule(const struct entry *entry, enum rule_kind rule_kind);
+
+/* The way out for an object whose inputs do not fit together, likewise. */
+char *suggest_apart(const struct plan *plan, const struct entry *entry);
 
 /* What messages call an input, and the first input that has an object. */
 static inline const char *plan_input(const struct plan *plan, uint32_t input)

@@ -1,25 +1,61 @@
 #include "plan/plan_build.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "plan/default_rules.h"
 #include "plan/field_rules.h"
+#include "plan/fill_rule.h"
 #include "plan/include_exclude.h"
+#include "plan/stack_dimension.h"
 #include "plan/unify.h"
+#include "plan/value_ranges.h"
 #include "read/rule_match.h"
 #include "util/text.h"
 
-static bool check_rules_match(const struct plan *plan, struct error *error)
+/* A file of rules may serve several kinds of input, so there it is no fault. */
+static void check_rules_match(const struct plan *plan)
 {
+    AUTO_FREE bool *is_used = xcalloc(plan->rules->rules.count, sizeof *is_used);
+    for_each_object (object, plan) {
+        if (object->rule)
+            is_used[object->rule - plan->rules->rules.at] = true;
+    }
     vec_each (rule, &plan->rules->rules) {
-        bool matched = rule->precedence != FROM_OPTION;
+        bool matched = rule->precedence == FROM_PRESET || is_used[rule - plan->rules->rules.at];
         for (size_t i = 0; !matched && i < plan->object_count; i++)
             matched = rule_match_names(rule, plan->catalog, &plan->catalog->entries.at[i]);
-        if (!matched)
-            return fail(error,
-                        "--rule '%s' matches nothing in %s or any other input; --dry-run without "
+        if (matched)
+            continue;
+        AUTO_FREE char *text =
+            text_format("%s '%s' matches nothing in %s or any other input; --dry-run without "
                         "it lists the paths",
-                        rule->text, plan_input(plan, 0));
+                        rule->source, rule->text, plan_input(plan, 0));
+        if (rule->precedence == FROM_OPTION)
+            notices_fault(plan->notices, rule->text, text);
+        else
+            notices_add(plan->notices, rule->source, "%s", text);
+    }
+}
+
+static bool check_required(const struct plan *plan, const struct output_object *object,
+                           struct error *error)
+{
+    const struct entry *entry = object->entry;
+    bool has_own_rule = object->rule && object->rule->precedence != FROM_PRESET;
+    uint64_t inputs = entry_inputs(entry);
+    if (entry->attribute || has_own_rule || object->rule_kind == RULE_PER_RANK ||
+        inputs == plan->set->inputs.count)
+        return true;
+    vec_each (glob, &plan->rules->required) {
+        AUTO_FREE char *drop = suggest_rule(entry, RULE_DROP);
+        if (glob_matches(*glob, entry->path))
+            return fail(error,
+                        "%s: %s is in only %" PRIu64
+                        " of the %zu inputs, and would be out of step with the rest; add it to the "
+                        "others, or leave it out with --rule %s",
+                        plan_first_input(plan, object), entry->label, inputs,
+                        plan->set->inputs.count, drop);
     }
     return true;
 }
@@ -51,8 +87,7 @@ static bool check_file_count(const struct plan *plan, struct error *error)
     return true;
 }
 
-/* What is dropped takes its attributes along, and what is kept keeps the groups above it. */
-static bool choose_what_stays(struct plan *plan, struct error *error)
+static void match_rules(struct plan *plan)
 {
     for_each_object (object, plan) {
         object->id = (uint32_t)(object - plan->objects);
@@ -64,6 +99,11 @@ static bool choose_what_stays(struct plan *plan, struct error *error)
         bool is_root = object->entry->parent == NOT_FOUND;
         object->action = object->rule_kind == RULE_DROP && !is_root ? ACTION_DROP : ACTION_NAME;
     }
+}
+
+/* What is dropped takes its attributes along, and what is kept keeps the groups above it. */
+static bool choose_what_stays(struct plan *plan, struct error *error)
+{
     for (size_t i = plan->object_count; i-- > 1;) {
         const struct output_object *object = &plan->objects[i];
         struct output_object *parent = &plan->objects[object->entry->parent];
@@ -72,6 +112,7 @@ static bool choose_what_stays(struct plan *plan, struct error *error)
     }
     if (!include_exclude_choose(plan, error))
         return false;
+    stack_dimension_find(plan);
     for_each_object (object, plan) {
         if (object->entry->attribute && plan->objects[object->entry->parent].action == ACTION_DROP)
             object->action = ACTION_DROP;
@@ -98,12 +139,9 @@ static bool check_moved_alone(const struct plan *plan, const struct entry *entry
                               struct error *error)
 {
     bool is_moved = false;
-    uint64_t inputs = 0;
-    for_each_variant (variant, entry) {
-        is_moved |= variant_info(plan->catalog, variant)->fields.is_moved;
-        inputs += variant->inputs;
-    }
-    return !is_moved || inputs == 1 ||
+    for_each_variant (variant, entry)
+        is_moved |= variant_info(plan->catalog, variant)->fields.is_moved != 0;
+    return !is_moved || entry_inputs(entry) == 1 ||
            fail(error,
                 "%s: per-rank puts its objects at %s, which another input has too; give the files "
                 "different names",
@@ -137,6 +175,8 @@ static bool plan_object(struct plan *plan, struct output_object *object, uint32_
 {
     if (!check_moved_alone(plan, object->entry, error))
         return false;
+    if (!check_required(plan, object, error))
+        return false;
     if (object->rule_kind == RULE_REFUSE)
         return fail(error, "%s: %s: %s", plan_first_input(plan, object), object->entry->label,
                     object->rule->argument);
@@ -147,6 +187,18 @@ static bool plan_object(struct plan *plan, struct output_object *object, uint32_
     if (kind != KIND_DATASET && kind != KIND_ATTRIBUTE)
         return unify_name(plan, object, error);
 
+    if (rule_is(object->rule, FORM_APART) && kind == KIND_DATASET &&
+        rule_match_names(object->rule, plan->catalog, object->entry) &&
+        !object->info->fields.is_moved &&
+        !plan->set->inputs.at[object->entry->variants->first_input].is_earlier_output)
+        return fail(error,
+                    "%s: %s is a dataset, and apart is for a group; give it per-rank instead",
+                    plan_first_input(plan, object), object->entry->label);
+    if (rule_is(object->rule, FORM_FILL) && info_is_value(object->info)) {
+        object->rule = NULL; /* a group's rule, and this is no column */
+        object->rule_kind = RULE_NONE;
+    }
+
     object->extends_stack =
         variant_info(plan->catalog, object->entry->variants)->fields.stack_height > 0;
     object->rule_kind = default_rule_kind(plan, object, scale_axes);
@@ -155,6 +207,26 @@ static bool plan_object(struct plan *plan, struct output_object *object, uint32_
     if (!check_appendable(plan, object, error))
         return false;
     return unify_values(plan, object, error);
+}
+
+static bool plan_values(struct plan *plan, struct output_object *object, struct error *error)
+{
+    if (!field_rules_plan(plan, object, error))
+        return false;
+    if (!unify_unit_attributes(plan, object, error))
+        return false;
+    return value_ranges_plan(plan, object, error);
+}
+
+/* Whether it is still to be planned. What lies in a faulty object goes with it. */
+static bool is_sound(const struct plan *plan, struct output_object *object)
+{
+    uint32_t parent = object->entry->parent;
+    if (parent != NOT_FOUND && plan->objects[parent].is_faulty) {
+        object->is_faulty = true;
+        object->action = ACTION_DROP;
+    }
+    return object->action != ACTION_DROP;
 }
 
 bool plan_build(struct plan *plan, const struct scan_result *scan, const struct options *options,
@@ -168,30 +240,31 @@ bool plan_build(struct plan *plan, const struct scan_result *scan, const struct 
                           .filter = &options->rows.filter,
                           .key = &options->keys.spec,
                           .moves_rows = options_move_rows(&options->rows),
+                          .drops_rows = options->rows.ranges.count || options->rows.wheres.count ||
+                                        options->rows.parts > 1,
                           .notices = notices,
                           .objects = xcalloc(count, sizeof *plan->objects),
                           .object_count = count};
-    if (!check_rules_match(plan, error))
-        return false;
+    match_rules(plan);
+    check_rules_match(plan);
     if (options->expect == UNSET && !check_file_count(plan, error))
-        return false;
+        notices_fault(notices, "", error->text);
     if (!choose_what_stays(plan, error))
         return false;
 
     AUTO_FREE uint32_t *scale_axes = default_rules_find_scale_axes(plan);
     for_each_object (object, plan) {
-        if (object->action != ACTION_DROP &&
-            !plan_object(plan, object, scale_axes[object->id], error))
-            return false;
+        if (is_sound(plan, object) && !plan_object(plan, object, scale_axes[object->id], error))
+            plan_fault(plan, object, error);
+        plan->drops_rows |= rule_is(object->rule, FORM_UNIQUE);
     }
+    fill_rule_find_tables(plan);
     /* An offset may count the rows of a later entry, and an attribute follows its owner. */
     for_each_object (object, plan) {
-        if (object->action < ACTION_VALUE)
-            continue;
-        if (!field_rules_plan(plan, object, error))
-            return false;
-        if (!unify_unit_attributes(plan, object, error))
-            return false;
+        if (is_sound(plan, object) && object->action >= ACTION_VALUE &&
+            !plan_values(plan, object, error))
+            plan_fault(plan, object, error);
     }
+    stack_dimension_plan(plan);
     return true;
 }

@@ -1,4 +1,7 @@
-/* Stage 2: makes the plan, and refuses inputs that no rule can merge. */
+/*
+ * Stage 2: makes the plan. An object that no rule can merge becomes a fault among the notices, and
+ * is dropped, so that one run finds all such objects.
+ */
 #pragma once
 
 #include "plan/plan.h"

@@ -117,14 +117,17 @@ static bool widen_type(struct plan *plan, struct output_object *object,
         plan_set_type(plan, object, common);
         return true;
     }
-    AUTO_FREE char *here = type_text(type);
-    AUTO_FREE char *before = type_text(so_far);
-    AUTO_FREE char *apart = suggest_rule(object->entry, RULE_PER_RANK);
-    return fail(error,
-                "%s: %s is %s here but %s from %s on, and no type holds both without loss; convert "
-                "one, or keep them apart with --rule %s",
-                plan_input(plan, variant->first_input), object->entry->label, here, before,
-                model_input(plan, object), apart);
+    AUTO_FREE char *field = NULL;
+    AUTO_FREE char *here = NULL;
+    AUTO_FREE char *before = NULL;
+    type_conflict(type, so_far, &field, &here, &before);
+    AUTO_FREE char *apart = suggest_apart(plan, object->entry);
+    return fail(
+        error,
+        "%s: %s%s%s%s is %s here but %s from %s on, and no type holds both without loss; convert "
+        "one, or %s",
+        plan_input(plan, variant->first_input), field ? "the field " : "", field ? field : "",
+        field ? " of " : "", object->entry->label, here, before, model_input(plan, object), apart);
 }
 
 /* A link has no values, so a rule for them works only if it names what the link leads to. */
@@ -168,6 +171,8 @@ static bool check_link(struct plan *plan, const struct output_object *object, st
     const struct output_object *linked = plan_follow_link(plan, object);
     const struct rule *rule = object->rule;
     bool has_own_rule = rule && text_equal(rule->selector.path, label) && !info->fields.is_moved;
+    if (linked && linked->is_faulty)
+        return true;
     if (!linked || linked->action == ACTION_DROP || linked->is_hidden ||
         (has_own_rule && rule->kind != linked->rule_kind))
         return fail(error, "%s: %s is a second name of %s; give both names the same rule", input,
@@ -221,9 +226,8 @@ bool unify_values(struct plan *plan, struct output_object *object, struct error 
         if (!object_counts(object, info) || (model->fields.is_empty && info->fields.is_empty))
             continue;
         if (info->fields.rank != model->fields.rank && !object->entry->attribute) {
-            AUTO_FREE char *apart = suggest_rule(object->entry, RULE_PER_RANK);
-            return fail(error,
-                        "%s: %s has %d axes here, but %d in %s; keep them apart with --rule %s",
+            AUTO_FREE char *apart = suggest_apart(plan, object->entry);
+            return fail(error, "%s: %s has %d axes here, but %d in %s; %s",
                         plan_input(plan, variant->first_input), object->entry->label,
                         info->fields.rank < 0 ? 0 : info->fields.rank, model->fields.rank,
                         model_input(plan, object), apart);

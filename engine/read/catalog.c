@@ -71,6 +71,28 @@ static void add_variant(struct catalog *catalog, struct variant variant)
     known->rows_fingerprint += variant.rows_fingerprint;
 }
 
+uint64_t rows_fingerprint(uint32_t input, uint64_t rows)
+{
+    const uint64_t input_rows[] = {input, rows};
+    return rows ? XXH3_64bits(input_rows, sizeof input_rows) : 0;
+}
+
+uint64_t entry_rows_fingerprint(const struct entry *entry)
+{
+    uint64_t sum = 0;
+    for_each_variant (variant, entry)
+        sum += variant->rows_fingerprint;
+    return sum;
+}
+
+uint64_t entry_inputs(const struct entry *entry)
+{
+    uint64_t inputs = 0;
+    for_each_variant (variant, entry)
+        inputs += variant->inputs;
+    return inputs;
+}
+
 struct input_entry catalog_add(struct catalog *catalog, const char *path, const char *attribute,
                                const struct object_info *info, uint64_t rows, uint32_t input,
                                uint32_t position)
@@ -81,15 +103,14 @@ struct input_entry catalog_add(struct catalog *catalog, const char *path, const 
     info_encode(info, &encoded);
     uint32_t entry = add_entry(catalog, buffer_bytes(&key));
     uint32_t info_id = add_info(catalog, buffer_bytes(&encoded));
-    const uint64_t input_rows[] = {input, rows};
-    uint64_t fingerprint = rows ? XXH3_64bits(input_rows, sizeof input_rows) : 0;
+
     add_variant(catalog, (struct variant){.entry = entry,
                                           .info = info_id,
                                           .first_input = input,
                                           .position = position,
                                           .inputs = 1,
                                           .rows = rows,
-                                          .rows_fingerprint = fingerprint});
+                                          .rows_fingerprint = rows_fingerprint(input, rows)});
     return (struct input_entry){.entry = entry, .input = input, .info = info_id, .rows = rows};
 }
 
@@ -133,6 +154,13 @@ static uint32_t parent_of(const struct catalog *catalog, const struct entry *ent
     return text_equal(entry->path, "/") ? NOT_FOUND : catalog_find(catalog, group, NULL);
 }
 
+/* Takes out the component that starts at `offset`. */
+static char *path_before_move(const char *path, size_t offset)
+{
+    const char *rest = strchrnul(path + offset + 1, '/');
+    return offset || *rest ? text_format("%.*s%s", (int)offset, path, rest) : xstrdup("/");
+}
+
 void catalog_finalize(struct catalog *catalog)
 {
     AUTO_BUFFER struct buffer encoded = {0};
@@ -148,6 +176,8 @@ void catalog_finalize(struct catalog *catalog)
         if (entry->variant_count++ == 0) {
             entry->variants = variant;
             entry->parent = parent_of(catalog, entry);
+            uint32_t is_moved = variant_info(catalog, variant)->fields.is_moved;
+            entry->source = is_moved ? path_before_move(entry->path, is_moved - 1) : NULL;
         }
     }
 }
@@ -168,8 +198,10 @@ void catalog_translate(const struct catalog *from, const struct catalog *to,
 
 void catalog_free(struct catalog *catalog)
 {
-    vec_each (entry, &catalog->entries)
+    vec_each (entry, &catalog->entries) {
         free(entry->label);
+        free(entry->source);
+    }
     vec_each (info, &catalog->infos)
         free(info->missing_filter);
     free(catalog->entries.at);

@@ -25,6 +25,7 @@ struct entry {
     uint32_t parent;                /* the group of an object, the object of an attribute */
     const struct variant *variants; /* by first input */
     size_t variant_count;
+    char *source; /* where it is in its input, if a rule has moved it; or NULL */
 };
 
 struct catalog {
@@ -71,6 +72,14 @@ static inline const struct object_info *variant_info(const struct catalog *catal
 #define for_each_variant(variant, entry)                                                           \
     for (const struct variant *(variant) = (entry)->variants;                                      \
          (variant) < (entry)->variants + (entry)->variant_count; (variant)++)
+
+/* How many inputs have it. */
+uint64_t entry_inputs(const struct entry *entry);
+
+/* Two entries have the same one if they have the same rows in each input. It is a sum of the
+ * second. */
+uint64_t entry_rows_fingerprint(const struct entry *entry);
+uint64_t rows_fingerprint(uint32_t input, uint64_t rows);
 
 /* That of the first input that has the entry, or NULL. */
 const struct object_info *catalog_first_info(const struct catalog *catalog, const char *path,

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "read/input_format.h"
+#include "read/rule_match.h"
 #include "read/size_limits.h"
 #include "util/paths.h"
 #include "util/text.h"
@@ -51,7 +52,11 @@ void catalog_builder_add(struct catalog_builder *builder, const char *source_pat
     struct object_info *info = &description->info;
     const struct input_file *file = builder->file;
     AUTO_FREE char *path = input_file_output_path(file, source_path, attribute);
-    info->fields.is_moved = !text_equal(path, source_path);
+    size_t kept = 0;
+    bool is_moved = !text_equal(path, source_path);
+    if (is_moved)
+        rule_match_move(file->rules, source_path, attribute, &kept);
+    info->fields.is_moved = is_moved ? (uint32_t)kept + 1 : 0;
     if (file->rules) {
         AUTO_FREE char *group = attribute ? xstrdup(path) : path_folder(path);
         if (attribute || !text_equal(path, "/"))

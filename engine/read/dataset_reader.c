@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include "comm/signals.h"
+#include "hdf5/packed_values.h"
 #include "read/read_queue.h"
 #include "util/arith.h"
 #include "util/text.h"
@@ -145,6 +146,18 @@ static const struct input_format *format_of(const struct reader *reader)
 {
     assert(reader->dataset.path && !reader->dataset.description.info.problem);
     return reader->dataset.file->format;
+}
+
+bool reader_read_values(struct reader *reader, const struct box *box, struct bytes type,
+                        struct buffer *packed, struct error *error)
+{
+    AUTO_H5 hid_t decoded = type_decode(type);
+    if (type_has_pointers(decoded))
+        return reader_read_packed(reader, box, type, packed, error);
+    AUTO_FREE void *values = xmalloc(box_volume(box) * H5Tget_size(decoded));
+    if (!reader_read_now(reader, box, type, values, error))
+        return false;
+    return packed_encode(decoded, box_volume(box), values, NULL, packed, error);
 }
 
 bool reader_locate(struct reader *reader, const hsize_t *start, struct stored_chunk *chunk)

@@ -45,6 +45,10 @@ bool reader_read_now(struct reader *reader, const struct box *box, struct bytes 
 bool reader_read_packed(struct reader *reader, const struct box *box, struct bytes type,
                         struct buffer *packed, struct error *error);
 
+/* The same, but by the fast route where it can. Packed, padding cannot make equal values differ. */
+bool reader_read_values(struct reader *reader, const struct box *box, struct bytes type,
+                        struct buffer *packed, struct error *error);
+
 /* Finds the chunk that starts there. False if it has to be read like any box. */
 bool reader_locate(struct reader *reader, const hsize_t *start, struct stored_chunk *chunk);
 

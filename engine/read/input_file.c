@@ -108,9 +108,14 @@ void input_file_close(struct input_file *file)
 
 char *input_file_output_path(const struct input_file *file, const char *path, const char *attribute)
 {
-    if (!file->rules || file->input->is_earlier_output ||
-        !rule_match_moves(file->rules, path, attribute))
+    size_t kept = 0;
+    enum move move = file->rules && !file->input->is_earlier_output
+                         ? rule_match_move(file->rules, path, attribute, &kept)
+                         : MOVE_NONE;
+    if (move == MOVE_NONE)
         return xstrdup(path);
+    if (move == MOVE_APART)
+        return text_format("%.*s/%zu%s", (int)kept, path, file->input->position, path + kept);
     AUTO_FREE char *group = input_group(file->input);
     return text_format("%s%s", group, text_equal(path, "/") ? "" : path);
 }

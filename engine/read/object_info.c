@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "hdf5/type_convert.h"
+#include "util/paths.h"
 #include "util/text.h"
 
 const char *const unit_attribute_names[] = {
@@ -114,4 +115,41 @@ const char *info_scale(const struct object_info *info, int axis)
             return path;
     }
     return NULL;
+}
+
+static bool is_named(const char *path, const char *name)
+{
+    return text_equal(name[0] == '/' ? path : path_name(path), name);
+}
+
+int info_axis_of(const struct object_info *info, const char *path, const char *scale)
+{
+    for (struct bytes rest = info->scales; rest.size;) {
+        int axis = (int)get_u64(&rest);
+        if (is_named(get_string(&rest), scale))
+            return axis;
+    }
+    return info->fields.is_scale && is_named(path, scale) ? 0 : -1;
+}
+
+char *info_value_text(const struct object_info *info)
+{
+    enum {
+        MAX_CHARACTERS = 80,
+        MAX_NUMBERS = 12
+    };
+    AUTO_FREE char *text =
+        shape_volume(info->fields.rank, info->dims) == 1 ? info_text(info) : NULL;
+    if (text)
+        return text_format("\"%.*s%s\"", MAX_CHARACTERS, text,
+                           strlen(text) > MAX_CHARACTERS ? "..." : "");
+    long double numbers[MAX_NUMBERS];
+    size_t count = info_numbers(info, numbers, MAX_NUMBERS);
+    struct buffer list = {0};
+    for (size_t i = 0; i < count; i++) {
+        buffer_append_text(&list, i ? ", " : count > 1 ? "[" : "");
+        buffer_append_text(&list, label_number(numbers[i]).text);
+        buffer_append_text(&list, i && i + 1 == count ? "]" : "");
+    }
+    return count ? buffer_take_text(&list) : NULL;
 }

@@ -40,10 +40,11 @@ struct object_info {
         int32_t rank;
         uint32_t unlimited; /* a bit for each axis */
         uint32_t element_size, has_pointers;
-        uint32_t is_empty;      /* an array of no rows */
-        uint32_t is_scale;      /* a dimension scale */
-        uint32_t is_derived;    /* an enum derivation */
-        uint32_t is_moved;      /* by the per-rank rule */
+        uint32_t is_empty;           /* an array of no rows */
+        uint32_t is_scale;           /* a dimension scale */
+        uint32_t is_derived;         /* an enum derivation */
+        uint32_t is_stack_dimension; /* no input has it; see scan/netcdf.h */
+        uint32_t is_moved;      /* by per-rank or apart: 1 + where its path gained a component */
         uint32_t chunks_direct; /* its stored chunks mean the same in another file */
         uint32_t stack_height;  /* under -a: an earlier merge stacked this many */
     } fields;
@@ -87,3 +88,10 @@ char *info_text(const struct object_info *info);
 
 /* The path of the first scale attached to an axis, or NULL. */
 const char *info_scale(const struct object_info *info, int axis);
+
+/* The axis that a dimension scale labels, or -1. `path` is the dataset's own; `scale` is a path or
+ * a name. */
+int info_axis_of(const struct object_info *info, const char *path, const char *scale);
+
+/* Of a value, for a message: its text or its first numbers; NULL if it has neither. To be freed. */
+char *info_value_text(const struct object_info *info);

@@ -5,12 +5,9 @@
 #include "util/paths.h"
 #include "util/text.h"
 
-const char *entry_source(const struct catalog *catalog, const struct entry *entry)
+const char *entry_source(const struct entry *entry)
 {
-    if (!variant_info(catalog, entry->variants)->fields.is_moved)
-        return entry->path;
-    const char *rest = strchr(entry->path + 1, '/');
-    return rest ? rest : "/";
+    return entry->source ? entry->source : entry->path;
 }
 
 static bool has_value(const struct object_info *info, const char *glob)
@@ -43,11 +40,23 @@ static bool holds(const struct test *test, const struct catalog *catalog, const 
     return test->kind == TEST_RANK ? info->fields.rank == test->rank : info->fields.unlimited != 0;
 }
 
+/* The rule along is only for what has that dimension. */
+static bool applies(const struct rule *rule, const struct catalog *catalog, const char *path,
+                    const char *attribute)
+{
+    if (!holds(&rule->condition, catalog, path, attribute))
+        return false;
+    if (rule->form != FORM_ALONG)
+        return true;
+    const struct object_info *info = catalog ? catalog_first_info(catalog, path, NULL) : NULL;
+    return info && info_axis_of(info, path, rule->argument) >= 0;
+}
+
 bool rule_match_names(const struct rule *rule, const struct catalog *catalog,
                       const struct entry *entry)
 {
-    return selector_matches(&rule->selector, entry_source(catalog, entry), entry->attribute) &&
-           holds(&rule->condition, catalog, entry->path, entry->attribute);
+    return selector_matches(&rule->selector, entry_source(entry), entry->attribute) &&
+           applies(rule, catalog, entry->path, entry->attribute);
 }
 
 /* The other rules are about arrays, and would make no sense of units or names. */
@@ -77,7 +86,7 @@ static void consider(const struct rule_query *query, const char *path, const cha
             (*best && rule->precedence < (*best)->precedence))
             continue;
         if (selector_matches(&rule->selector, path, attribute) &&
-            holds(&rule->condition, query->catalog, query->path, query->attribute))
+            applies(rule, query->catalog, query->path, query->attribute))
             *best = rule;
     }
 }
@@ -99,21 +108,44 @@ static const struct rule *find(const struct rule_query *query)
     }
 }
 
+/* The rule apart of the outermost group above `path` that has one, and the length of its path. */
+static const struct rule *find_apart(const struct rule_set *set, const char *path, size_t *length)
+{
+    if (!rule_set_has(set, RULE_PER_RANK) || text_equal(path, "/"))
+        return NULL;
+    for (const char *slash = path; slash; slash = strchr(slash + 1, '/')) {
+        *length = (size_t)(slash - path);
+        AUTO_FREE char *group = xstrndup(path, *length ? *length : 1);
+        const struct rule *rule = find(
+            &(struct rule_query){.set = set, .path = group, .source = group, .ignore_drops = true});
+        if (rule_is(rule, FORM_APART))
+            return rule;
+    }
+    return NULL;
+}
+
 const struct rule *rule_match_entry(const struct rule_set *set, const struct catalog *catalog,
                                     const struct entry *entry)
 {
-    return find(&(struct rule_query){.set = set,
-                                     .catalog = catalog,
-                                     .path = entry->path,
-                                     .source = entry_source(catalog, entry),
-                                     .attribute = entry->attribute});
+    const struct rule *rule = find(&(struct rule_query){.set = set,
+                                                        .catalog = catalog,
+                                                        .path = entry->path,
+                                                        .source = entry_source(entry),
+                                                        .attribute = entry->attribute});
+    size_t unused;
+    const struct rule *apart = find_apart(set, entry_source(entry), &unused);
+    return apart && !(rule && rule->kind == RULE_DROP) ? apart : rule;
 }
 
-bool rule_match_moves(const struct rule_set *set, const char *path, const char *attribute)
+enum move rule_match_move(const struct rule_set *set, const char *path, const char *attribute,
+                          size_t *kept)
 {
+    if (find_apart(set, path, kept))
+        return MOVE_APART;
     const struct rule *rule = find(&(struct rule_query){
         .set = set, .path = path, .source = path, .attribute = attribute, .ignore_drops = true});
-    return rule && rule->kind == RULE_PER_RANK;
+    *kept = 0;
+    return rule && rule->kind == RULE_PER_RANK && !rule->form ? MOVE_PER_RANK : MOVE_NONE;
 }
 
 static bool occurs(const struct test *test, const struct catalog *catalog)

@@ -5,7 +5,7 @@
 #include "read/catalog.h"
 
 /* Where an entry is in its inputs. That differs from its path if per-rank moved it. */
-const char *entry_source(const struct catalog *catalog, const struct entry *entry);
+const char *entry_source(const struct entry *entry);
 
 /*
  * The rule for a whole object or attribute, or NULL. The highest precedence decides; within it the
@@ -18,8 +18,18 @@ const struct rule *rule_match_entry(const struct rule_set *set, const struct cat
 bool rule_match_names(const struct rule *rule, const struct catalog *catalog,
                       const struct entry *entry);
 
-/* Whether per-rank moves it. This needs no catalog, so a scan can ask. */
-bool rule_match_moves(const struct rule_set *set, const char *path, const char *attribute);
+enum move {
+    MOVE_NONE,
+    MOVE_PER_RANK,
+    MOVE_APART
+};
+
+/*
+ * Whether a rule moves it into a group of its input's own, which then follows the first `kept`
+ * characters of its path. This needs no catalog, so a scan can ask.
+ */
+enum move rule_match_move(const struct rule_set *set, const char *path, const char *attribute,
+                          size_t *kept);
 
 /* How many match= lines a preset has, its parents' included, if all hold; otherwise 0. */
 size_t rule_match_preset_score(const struct rule_set *preset, const struct catalog *catalog);

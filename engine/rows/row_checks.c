@@ -95,6 +95,8 @@ static bool check_values(const struct object_layout *object, struct error *error
 {
     if (!object->rows_move)
         return true;
+    if (object->has_holes)
+        return fail(error, "has rows that the rule fill adds, which cannot move in the same merge");
     const char *missing = object->chunk_source ? object->chunk_source->missing_filter : NULL;
     if (missing)
         return fail(error, "is stored under %s, whose plugin is not in HDF5_PLUGIN_PATH", missing);

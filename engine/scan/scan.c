@@ -5,6 +5,7 @@
 #include "options/rules_file.h"
 #include "read/catalog_file.h"
 #include "read/rule_match.h"
+#include "scan/netcdf.h"
 #include "scan/repeats.h"
 #include "util/log.h"
 #include "util/text.h"
@@ -20,11 +21,7 @@ struct scanner {
 /* The rules if one of them is per-rank, or else NULL. */
 static const struct rule_set *moving_rules(const struct scan_result *scan)
 {
-    vec_each (rule, &scan->rules.rules) {
-        if (rule->kind == RULE_PER_RANK)
-            return &scan->rules;
-    }
-    return NULL;
+    return rule_set_has(&scan->rules, RULE_PER_RANK) ? &scan->rules : NULL;
 }
 
 struct reader *scan_new_reader(const struct scan_result *scan, unsigned threads)
@@ -76,6 +73,8 @@ static bool scan_one(const struct scanner *scanner, uint32_t number, struct cata
         scan->fingerprints[number] = FINGERPRINT_EMPTY;
     else if (!fingerprint_take(&file, &scan->fingerprints[number], error))
         return false;
+    if (!input->is_earlier_output)
+        netcdf_add_stack_dimension(&scan->rules, own, &scan->input_entries, first);
     return scanner->hook.add(scanner->hook.context, input, own, &scan->input_entries, first, error);
 }
 

@@ -2,11 +2,17 @@
 
 #include <assert.h>
 #include <string.h>
+#include <xxhash.h>
 
 #include "util/arith.h"
 #include "util/memory.h"
 
 #define WORD sizeof(uint64_t)
+
+uint64_t bytes_hash(struct bytes bytes)
+{
+    return XXH3_64bits(bytes.data, bytes.size);
+}
 
 bool bytes_equal(struct bytes a, struct bytes b)
 {

@@ -21,6 +21,8 @@ struct buffer {
 
 bool bytes_equal(struct bytes a, struct bytes b);
 
+uint64_t bytes_hash(struct bytes bytes);
+
 static inline struct bytes bytes_of(const void *data, size_t size)
 {
     return (struct bytes){.data = data, .size = size};

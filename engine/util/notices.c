@@ -1,5 +1,8 @@
 #include "util/notices.h"
 
+#include <string.h>
+
+#include "util/id_table.h"
 #include "util/log.h"
 #include "util/text.h"
 
@@ -48,13 +51,10 @@ void notices_warn(struct notices *notices, const char *text, const strings *item
                                         .text = line});
 }
 
-bool notices_keep_fault(struct notices *notices, bool ok, const struct error *error)
+void notices_fault(struct notices *notices, const char *subject, const char *text)
 {
-    if (!ok)
-        vec_append(notices, (struct notice){.kind = NOTICE_FAULT,
-                                            .key = xstrdup(""),
-                                            .text = xstrdup(error->text)});
-    return ok;
+    vec_append(notices, (struct notice){
+                            .kind = NOTICE_FAULT, .key = xstrdup(subject), .text = xstrdup(text)});
 }
 
 bool notices_check(struct notices *notices, bool is_strict, struct error *error)
@@ -120,13 +120,22 @@ void notices_log(const struct notices *notices, bool shows_all)
 
 void notices_log_faults(const struct notices *notices, const struct error *error, bool shows_all)
 {
-    log_error("%s", error->text);
-    size_t count = 0;
+    AUTO(id_table_free) struct id_table subjects = {0};
+    AUTO_VEC word_list texts = {0};
+    bool has_error = false;
     vec_each (notice, notices) {
-        bool is_other = notice->kind == NOTICE_FAULT && !text_equal(notice->text, error->text);
-        if (is_other && (++count <= MAX_FAULTS || shows_all))
-            log_further_fault("%s", notice->text);
+        if (notice->kind == NOTICE_FAULT &&
+            id_table_add(&subjects, notice->key, strlen(notice->key)) == texts.count) {
+            vec_append(&texts, notice->text);
+            has_error |= text_starts_with(notice->text, error->text);
+        }
     }
-    if (count > MAX_FAULTS && !shows_all)
-        log_further_fault("%zu more faults; --dry-run shows all", count - MAX_FAULTS);
+    if (!has_error)
+        vec_append(&texts, error->text);
+    log_error("%s", texts.at[0]);
+    size_t shown = shows_all || texts.count <= MAX_FAULTS ? texts.count : MAX_FAULTS;
+    for (size_t i = 1; i < shown; i++)
+        log_further_fault("%s", texts.at[i]);
+    if (shown < texts.count)
+        log_further_fault("%zu more faults; --dry-run shows all", texts.count - shown);
 }

@@ -43,8 +43,8 @@ void notices_doubt(struct notices *notices, const char *subject, const char *for
 /* Adds the warning "TEXT: a, b, c", unless there are no items. */
 void notices_warn(struct notices *notices, const char *text, const strings *items);
 
-/* Keeps the error as a fault, unless `ok`. Returns `ok`. */
-bool notices_keep_fault(struct notices *notices, bool ok, const struct error *error);
+/* Of several faults with one subject, the first is told. */
+void notices_fault(struct notices *notices, const char *subject, const char *text);
 
 /* Fails with the first fault. With `is_strict`, doubts become faults. */
 bool notices_check(struct notices *notices, bool is_strict, struct error *error);

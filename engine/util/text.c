@@ -116,6 +116,15 @@ char *text_printable(const char *text)
     return safe;
 }
 
+bool text_is_utf8(const char *text)
+{
+    AUTO_FREE char *plain = xstrdup(text);
+    for (char *c = plain; *c; c++)
+        *c = iscntrl((unsigned char)*c) ? ' ' : *c;
+    AUTO_FREE char *printable = text_printable(plain);
+    return text_equal(plain, printable);
+}
+
 char *text_trim(char *text)
 {
     text += strspn(text, BLANKS);
@@ -193,6 +202,20 @@ char *text_quote(const char *text)
     }
     buffer_append_text(&quoted, "'");
     return buffer_take_text(&quoted);
+}
+
+struct label label_number(long double number)
+{
+    struct label label;
+    bool is_whole = number > -0x1p63L && number < 0x1p63L && number == (int64_t)number;
+    bool is_single = (float)number == number;
+    for (int digits = is_whole ? 19 : 1; digits <= 21; digits++) {
+        snprintf(label.text, sizeof label.text, "%.*Lg", digits, number);
+        if (is_single ? strtof(label.text, NULL) == number
+                      : strtod(label.text, NULL) == number || is_whole)
+            break;
+    }
+    return label;
 }
 
 struct label label_bytes(uint64_t bytes)

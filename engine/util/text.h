@@ -31,6 +31,8 @@ char *text_printable(const char *text);
 /* The same, as far as it fits in `size` bytes, even in a signal handler. Returns the length. */
 size_t text_escape(const char *text, char *to, size_t size);
 
+bool text_is_utf8(const char *text);
+
 /* Cuts blanks off both ends, in place. */
 char *text_trim(char *text);
 
@@ -56,5 +58,6 @@ char *text_list(const strings *items);
 struct label {
     char text[96];
 };
-struct label label_bytes(uint64_t bytes);                    /* "1.5 MB" */
+struct label label_bytes(uint64_t bytes);      /* "1.5 MB" */
+struct label label_number(long double number); /* with as many digits as tell it from others */
 struct label label_count(uint64_t count, const char *thing); /* "1 file", "2 files" */

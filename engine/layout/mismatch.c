@@ -1,0 +1,82 @@
+#include "layout/mismatch.h"
+
+#include <math.h>
+
+#include "scan/netcdf.h"
+#include "util/paths.h"
+#include "util/text.h"
+
+static const double ROUNDING = 1e-5; /* of a coordinate's largest value */
+
+enum mismatch mismatch_of_coordinate(const struct layout *layout,
+                                     const struct object_layout *object, struct blocks blocks)
+{
+    if (netcdf_is_bare_dimension(layout->catalog, object->entry->path))
+        return MISMATCH_PIECES;
+    bool are_apart = true, are_close = true;
+    for (const struct block *b = blocks.at + 1; b < blocks.at + blocks.count; b++) {
+        const struct block_head *before = &b[-1].head, *now = &b->head;
+        if (!now->has_ends || !before->has_ends) { /* names, such as those of stations */
+            are_close = false;
+            are_apart &= now->digest != before->digest;
+            continue;
+        }
+        double slack = ROUNDING * fmax(fabs(now->first), fabs(now->last));
+        are_close &= b->count[0] == b[-1].count[0] && fabs(now->first - before->first) <= slack &&
+                     fabs(now->last - before->last) <= slack;
+        are_apart &= fmin(now->first, now->last) >= fmax(before->first, before->last) ||
+                     fmax(now->first, now->last) <= fmin(before->first, before->last);
+    }
+    /* Times may be large numbers that lie close together. */
+    if (are_apart &&
+        (!are_close || object->dims[0] > 1 || netcdf_is_time(layout->catalog, object->entry)))
+        return MISMATCH_PIECES;
+    return are_close ? MISMATCH_ROUNDING : MISMATCH_VALUES;
+}
+
+static char *netcdf_advice(const struct layout *layout, const struct object_layout *object)
+{
+    const struct object_layout *cut = NULL;
+    size_t cuts = 0;
+    bool has_odd_coordinate = false;
+    for_each_object (scale, layout) {
+        if (!scale->info->fields.is_scale || scale->mismatch == MISMATCH_NONE)
+            continue;
+        cut = scale->mismatch == MISMATCH_PIECES ? scale : cut;
+        cuts += scale->mismatch == MISMATCH_PIECES;
+        has_odd_coordinate |=
+            scale->mismatch != MISMATCH_ROUNDING &&
+            info_axis_of(object->info, object->entry->path, scale->entry->path) >= 0;
+    }
+    if (cuts == 1 && info_axis_of(object->info, object->entry->path, cut->entry->path) >= 0) {
+        AUTO_FREE char *rule = selector_suggest_with("/**", "along", cut->entry->path);
+        return text_format("the files look like pieces along %s, which --rule %s joins",
+                           path_name(cut->entry->path), rule);
+    }
+    if (object->mismatch == MISMATCH_ROUNDING) {
+        AUTO_FREE char *rule = suggest_rule(object->entry, RULE_FIRST);
+        return text_format("if that is only rounding, keep the first input's with --rule %s", rule);
+    }
+    if (has_odd_coordinate || object->mismatch == MISMATCH_SHAPE)
+        return xstrdup(
+            "the files are not on one grid, so regrid them, or merge each grid's by themselves");
+    AUTO_FREE char *rule = suggest_rule(object->entry, RULE_STACK);
+    return text_format("keep each input's along a new dimension with --rule %s", rule);
+}
+
+/* A preset's format has readers, which a stack or one input's value would break or mislead. */
+char *mismatch_advice(const struct layout *layout, const struct object_layout *object)
+{
+    const struct rule *rule = object->planned->rule;
+    const char *preset = layout->plan->rules->preset;
+    bool is_presets = rule && rule->precedence == FROM_PRESET;
+    if (is_presets && text_equal(preset, "netcdf"))
+        return netcdf_advice(layout, object);
+    if (is_presets || (preset && object->mismatch == MISMATCH_SHAPE))
+        return text_format(
+            "the preset %s needs it to agree, so check that the files are of one set", preset);
+    bool is_shape = object->mismatch == MISMATCH_SHAPE;
+    AUTO_FREE char *other = suggest_rule(object->entry, is_shape ? RULE_PER_RANK : RULE_FIRST);
+    return text_format("give it another rule, such as --rule %s%s", other,
+                       is_shape ? "" : ", or stack");
+}

@@ -1,0 +1,116 @@
+#include "scan/netcdf.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "util/paths.h"
+#include "util/text.h"
+
+#define BARE_DIMENSION "This is a netCDF dimension but not a netCDF variable."
+#define STACK_DIMENSION "/input"
+
+static char *attribute_text(const struct catalog *catalog, const char *path, const char *name)
+{
+    const struct object_info *info = catalog_first_info(catalog, path, name);
+    char *text = info ? info_text(info) : NULL;
+    return text ? text : xstrdup("");
+}
+
+bool netcdf_is_bare_dimension(const struct catalog *catalog, const char *path)
+{
+    AUTO_FREE char *name = attribute_text(catalog, path, "NAME");
+    return text_starts_with(name, BARE_DIMENSION);
+}
+
+bool netcdf_is_time(const struct catalog *catalog, const struct entry *entry)
+{
+    static const char *const names[] = {"t", "time", "times", "sim_time", "time_counter"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (strcasecmp(path_name(entry->path), names[i]) == 0)
+            return true;
+    }
+    AUTO_FREE char *units = attribute_text(catalog, entry->path, "units");
+    AUTO_FREE char *axis = attribute_text(catalog, entry->path, "axis");
+    AUTO_FREE char *standard_name = attribute_text(catalog, entry->path, "standard_name");
+    bool is_scale = variant_info(catalog, entry->variants)->fields.is_scale;
+    return text_equal(axis, "T") || text_equal(standard_name, "time") ||
+           (is_scale && strstr(units, " since ")) ||
+           (text_ends_with(entry->path, "_time") && (is_scale || *units));
+}
+
+struct adder {
+    struct catalog *catalog;
+    input_entry_list *input_entries;
+    size_t first;
+    char *path;
+};
+
+static void add(const struct adder *adder, const char *attribute, struct object_info info,
+                hid_t type)
+{
+    AUTO_BUFFER struct buffer encoded = {0};
+    type_encode(type, &encoded);
+    info.type = buffer_bytes(&encoded);
+    info.fields.element_size = (uint32_t)H5Tget_size(type);
+    input_entry_list *entries = adder->input_entries;
+    struct input_entry added =
+        catalog_add(adder->catalog, adder->path, attribute, &info, attribute != NULL,
+                    entries->at[adder->first].input, (uint32_t)(entries->count - adder->first));
+    vec_append(entries, added);
+}
+
+static void add_attribute(const struct adder *adder, const char *name, hid_t type,
+                          const void *value)
+{
+    add(adder, name,
+        (struct object_info){.fields.kind = KIND_ATTRIBUTE,
+                             .value = bytes_of(value, H5Tget_size(type))},
+        type);
+}
+
+static void add_text(const struct adder *adder, const char *name, const char *text)
+{
+    AUTO_H5 hid_t type = H5Tcopy(H5T_C_S1);
+    H5Tset_size(type, strlen(text) + 1);
+    add_attribute(adder, name, type, text);
+}
+
+void netcdf_add_stack_dimension(const struct rule_set *rules, struct catalog *catalog,
+                                input_entry_list *input_entries, size_t first)
+{
+    bool is_netcdf = false;
+    int32_t free_id = 0;
+    size_t namesakes = 0;
+    if (!rule_set_has(rules, RULE_STACK))
+        return;
+    for (size_t i = first; i < input_entries->count; i++) {
+        const struct entry *entry = &catalog->entries.at[input_entries->at[i].entry];
+        long double id;
+        is_netcdf |= text_equal(entry->attribute, "_NCProperties");
+        namesakes += !entry->attribute && text_starts_with(entry->path, STACK_DIMENSION);
+        if (text_equal(entry->attribute, "_Netcdf4Dimid") &&
+            info_numbers(&catalog->infos.at[input_entries->at[i].info], &id, 1) && id < INT32_MAX) {
+            is_netcdf = true;
+            free_id = id >= free_id ? (int32_t)id + 1 : free_id;
+        }
+    }
+    if (!is_netcdf)
+        return;
+
+    AUTO_FREE char *path =
+        namesakes ? text_format(STACK_DIMENSION "_%zu", namesakes + 1) : xstrdup(STACK_DIMENSION);
+    const struct adder adder = {
+        .catalog = catalog, .input_entries = input_entries, .first = first, .path = path};
+    add(&adder, NULL,
+        (struct object_info){.fields = {.kind = KIND_DATASET,
+                                        .rank = 1,
+                                        .unlimited = 1,
+                                        .is_empty = true,
+                                        .is_scale = true,
+                                        .is_stack_dimension = true},
+                             .dims = (hsize_t[]){0}},
+        H5T_IEEE_F32BE);
+    add_text(&adder, "CLASS", "DIMENSION_SCALE");
+    add_text(&adder, "NAME", BARE_DIMENSION);
+    add_attribute(&adder, "_Netcdf4Dimid", H5T_NATIVE_INT32, &free_id);
+}
