@@ -14,11 +14,13 @@ static void report_match(const char *output, const struct manifest *manifest, bo
     size_t unsummed = 0;
     vec_each (dataset, &manifest->datasets) {
         if (dataset->checksum_of == CHECKSUM_NONE && unsummed++ < MAX_NOTICES)
-            log_notice("%s: %s has no checksum, since its chunks were copied without --verify; it "
-                       "has the right shape, and can be read",
-                       output, dataset->path);
+            log_notice(
+                "%s: %s has no checksum, so its values are not verified: it has the right shape, "
+                "and can be read; a merge with --verify gives one to chunks that it copies",
+                output, dataset->path);
     }
-    AUTO_FREE char *exception = text_format(", of which %zu without a checksum", unsummed);
+    AUTO_FREE char *exception =
+        text_format(", of which %zu without a checksum, and so NOT verified", unsummed);
     if (!quiet)
         log_result("h5concat: %s matches its manifest: %s%s", output,
                    label_count(manifest->datasets.count, "dataset").text,
@@ -26,21 +28,21 @@ static void report_match(const char *output, const struct manifest *manifest, bo
 }
 
 bool cmd_verify_values(const struct options *options, const char *path, struct manifest *manifest,
-                       struct error *error)
+                       struct notices *faults, struct error *error)
 {
     if (!manifest_load(path, manifest, error))
         return false;
-    if (!verify_file(path, path, manifest, resources_of(options), error))
+    if (!verify_file(path, path, manifest, resources_of(options), faults, error))
         return false;
     report_match(path, manifest, options->quiet);
     return true;
 }
 
 static bool verify_one(const struct options *options, const char *path,
-                       struct id_table *checked_sets, struct error *error)
+                       struct id_table *checked_sets, struct notices *faults, struct error *error)
 {
     AUTO(manifest_free) struct manifest manifest = {0};
-    if (!cmd_verify_values(options, path, &manifest, error))
+    if (!cmd_verify_values(options, path, &manifest, faults, error))
         return false;
     if (!seq_order_check(path, &manifest, resources_of(options).threads, options->quiet, error))
         return false;
@@ -53,8 +55,9 @@ static bool run(const struct options *options)
     bool all_ok = true;
     vec_each (path, &options->inputs) {
         struct error error;
-        if (!verify_one(options, *path, &checked_sets, &error)) {
-            log_error("%s", error.text);
+        AUTO(notices_free) struct notices faults = {0};
+        if (!verify_one(options, *path, &checked_sets, &faults, &error)) {
+            notices_log_faults(&faults, &error, true);
             all_ok = false;
         }
     }

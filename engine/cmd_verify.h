@@ -5,4 +5,4 @@
 
 /* Collective. Loads the manifest of one file, checks the file's contents, and says so. */
 bool cmd_verify_values(const struct options *options, const char *path, struct manifest *manifest,
-                       struct error *error);
+                       struct notices *faults, struct error *error);

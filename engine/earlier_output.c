@@ -14,7 +14,7 @@ static bool load_verified(const struct options *options, const char *output,
 {
     bool ok = manifest_load(output, earlier, error);
     if (ok)
-        ok = verify_file(output, output, earlier, resources_of(options), error);
+        ok = verify_file(output, output, earlier, resources_of(options), NULL, error);
     return ok || fail(error, "%s; to add to it as it is, delete its manifest", error->text);
 }
 

@@ -84,6 +84,7 @@ verify_sources = \
 	engine/verify/seq_order.c engine/verify/seq_order.h \
 	engine/verify/statistics.c engine/verify/statistics.h \
 	engine/verify/stats_collect.c engine/verify/stats_collect.h \
+	engine/verify/structure.c engine/verify/structure.h \
 	engine/verify/verify.c engine/verify/verify.h
 
 scan_sources = \

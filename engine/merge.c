@@ -73,7 +73,7 @@ static bool verify_part(const struct locked_file *file, struct manifest *manifes
 {
     if (manifest->has_statistics)
         return verify_and_summarise(file->temp_file, file->output, manifest, resources, error);
-    return verify_file(file->temp_file, file->output, manifest, resources, error);
+    return verify_file(file->temp_file, file->output, manifest, resources, NULL, error);
 }
 
 static bool run_stages(struct merge *merge, struct error *error)

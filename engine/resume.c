@@ -10,7 +10,7 @@ bool resume_check(const struct options *options, const struct input_set *set,
     log_notice("this command has written %s, but did not finish; doing that now", set->output);
     vec_each (file, &lock->files) {
         manifest_free(manifest);
-        if (!cmd_verify_values(options, file->output, manifest, error))
+        if (!cmd_verify_values(options, file->output, manifest, NULL, error))
             return false;
     }
     AUTO(id_table_free) struct id_table checked_sets = {0};

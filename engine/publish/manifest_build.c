@@ -118,12 +118,14 @@ void manifest_build(struct manifest *manifest, const struct manifest *earlier,
     add_row_options(manifest, &options->rows);
     add_inputs(manifest, layout->plan->scan, options);
     add_doubts(manifest, earlier, layout->notices);
+    AUTO_FREE uint64_t *checksums = xcalloc(layout->object_count, sizeof *checksums);
     for_each_object (object, layout) {
         if (object->action == ACTION_DROP)
             continue;
-        manifest->structure_checksum += manifest_entry_checksum(
-            object->entry, object->info, object->type, object->rank, object->dims, object->value);
+        checksums[object->id] = manifest_entry_checksum(object->entry, object->info, object->type,
+                                                        object->rank, object->dims, object->value);
         if (object->info->fields.kind == KIND_DATASET)
             add_dataset(manifest, object, written->checksums[object->id]);
     }
+    manifest_set_structure(manifest, layout->catalog, checksums);
 }

@@ -69,15 +69,46 @@ uint64_t manifest_entry_checksum(const struct entry *entry, const struct object_
     return XXH3_64bits(item.data, item.size);
 }
 
+static uint64_t checksum_as_read(const struct catalog *catalog, const struct entry *entry)
+{
+    const struct object_info *info = variant_info(catalog, entry->variants);
+    return manifest_entry_checksum(entry, info, info->type, info->fields.rank, info->dims,
+                                   info->value);
+}
+
 uint64_t manifest_structure_checksum(const struct catalog *catalog)
 {
     uint64_t sum = 0;
-    vec_each (entry, &catalog->entries) {
-        const struct object_info *info = variant_info(catalog, entry->variants);
-        sum += manifest_entry_checksum(entry, info, info->type, info->fields.rank, info->dims,
-                                       info->value);
-    }
+    vec_each (entry, &catalog->entries)
+        sum += checksum_as_read(catalog, entry);
     return sum;
+}
+
+void manifest_set_structure(struct manifest *manifest, const struct catalog *catalog,
+                            const uint64_t *checksums)
+{
+    AUTO_FREE uint64_t *of_attributes = xcalloc(catalog->entries.count, sizeof *of_attributes);
+    for (size_t id = 0; id < catalog->entries.count; id++) {
+        manifest->structure_checksum += checksums[id];
+        if (catalog->entries.at[id].attribute)
+            of_attributes[catalog->entries.at[id].parent] += checksums[id];
+    }
+    for (size_t id = 0; id < catalog->entries.count; id++) {
+        const struct entry *entry = &catalog->entries.at[id];
+        bool is_dataset = variant_info(catalog, entry->variants)->fields.kind == KIND_DATASET;
+        if (!entry->attribute && checksums[id] && (!is_dataset || of_attributes[id]))
+            vec_append(&manifest->objects,
+                       (struct manifest_object){.path = manifest_keep(manifest, entry->path),
+                                                .checksum = checksums[id] + of_attributes[id]});
+    }
+}
+
+void manifest_describe_structure(struct manifest *manifest, const struct catalog *catalog)
+{
+    AUTO_FREE uint64_t *checksums = xcalloc(catalog->entries.count, sizeof *checksums);
+    vec_each (entry, &catalog->entries)
+        checksums[entry - catalog->entries.at] = checksum_as_read(catalog, entry);
+    manifest_set_structure(manifest, catalog, checksums);
 }
 
 struct manifest_input manifest_input_of(const struct input *input, const struct topology *topology)
@@ -155,6 +186,7 @@ void manifest_free(struct manifest *manifest)
     free(manifest->rules.at);
     free(manifest->reshaping.at);
     free(manifest->doubts.at);
+    free(manifest->objects.at);
     free(manifest->inputs.at);
     free(manifest->datasets.at);
     free(manifest->timings.at);

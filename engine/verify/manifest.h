@@ -38,6 +38,13 @@ struct manifest_dataset {
     statistics_list statistics;
 };
 
+/* Tells which object differs when the structure checksum does. A dataset without attributes has
+ * none. */
+struct manifest_object {
+    const char *path;
+    uint64_t checksum; /* what it and its attributes add to the structure checksum */
+};
+
 struct manifest_part {
     uint32_t index, count; /* the count is 0 if the file is no part */
     const char *names;     /* of all, with {part}, and without the folders that they share */
@@ -60,6 +67,7 @@ struct manifest {
     VEC(struct manifest_input) inputs;
     VEC(struct manifest_dataset) datasets;
     uint64_t structure_checksum;
+    VEC(struct manifest_object) objects;
     VEC(struct timing) timings;
     struct arena arena; /* owns all that the rest points to */
 };
@@ -81,6 +89,11 @@ void manifest_of_catalog(struct manifest *manifest, const struct catalog *catalo
 
 /* The checksum of a file's groups, links and attributes, as read from the file itself. */
 uint64_t manifest_structure_checksum(const struct catalog *catalog);
+
+/* Sets that checksum and the objects, from what each entry adds. One that adds 0 is not there. */
+void manifest_set_structure(struct manifest *manifest, const struct catalog *catalog,
+                            const uint64_t *checksums);
+void manifest_describe_structure(struct manifest *manifest, const struct catalog *catalog);
 
 /* What one entry adds to that. The last four describe an attribute's value. */
 uint64_t manifest_entry_checksum(const struct entry *entry, const struct object_info *info,

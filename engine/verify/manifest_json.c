@@ -177,6 +177,11 @@ void manifest_encode(const struct manifest *manifest, struct buffer *json)
     buffer_append_text(json, ",\n\"inputs\": [");
     vec_each (input, &manifest->inputs)
         write_json(json, input == manifest->inputs.at ? "\n  " : ",\n  ", input_to_json(input));
+    buffer_append_text(json, "\n],\n\"objects\": [");
+    vec_each (object, &manifest->objects)
+        write_json(json, object == manifest->objects.at ? "\n  " : ",\n  ",
+                   json_pack("{so so}", "path", text_to_json(object->path), "checksum",
+                             checksum_to_json(object->checksum)));
     buffer_append_text(json, "\n],\n\"datasets\": [");
     vec_each (dataset, &manifest->datasets)
         write_json(json, dataset == manifest->datasets.at ? "\n  " : ",\n  ",
@@ -239,6 +244,19 @@ static bool input_from_json(struct manifest *manifest, const json_t *json)
     ok = ok && number_from_json(json, "inode", 10, &input.id.inode);
     vec_append(&manifest->inputs, input);
     return ok;
+}
+
+static bool objects_from_json(struct manifest *manifest, const json_t *json)
+{
+    for (size_t i = 0; i < json_array_size(json); i++) {
+        struct manifest_object object = {
+            .path = text_member(manifest, json_array_get(json, i), "path")};
+        if (!object.path ||
+            !number_from_json(json_array_get(json, i), "checksum", 16, &object.checksum))
+            return false;
+        vec_append(&manifest->objects, object);
+    }
+    return true;
 }
 
 static bool extreme_from_json(const json_t *json, long double *value)
@@ -325,6 +343,7 @@ bool manifest_decode(struct bytes json, const char *path, struct manifest *manif
     ok = ok && words_from_json(manifest, json_object_get(root, "rules"), &manifest->rules);
     ok = ok && words_from_json(manifest, json_object_get(root, "reshaping"), &manifest->reshaping);
     ok = ok && words_from_json(manifest, json_object_get(root, "doubts"), &manifest->doubts);
+    ok = ok && objects_from_json(manifest, json_object_get(root, "objects"));
     ok = ok && part_from_json(manifest, json_object_get(root, "part"));
     for (size_t i = 0; ok && i < json_array_size(inputs); i++)
         ok = input_from_json(manifest, json_array_get(inputs, i));

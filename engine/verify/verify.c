@@ -11,8 +11,11 @@
 #include "util/text.h"
 #include "util/threads.h"
 #include "verify/stats_collect.h"
+#include "verify/structure.h"
 
 #define BOX_BYTES MIB
+#define CONSEQUENCE                                                                                \
+    ", so the file is damaged or was changed; merge the inputs again, or restore a copy"
 
 /* One rank reads a dataset of up to this many elements whole, so the others need not open it. */
 #define MAX_UNSHARED_ELEMENTS ((uint64_t)1 << 18)
@@ -32,7 +35,9 @@ struct verifier {
     struct resources resources;
     struct reader *reader;
     struct stats_collector *stats_collector; /* NULL without statistics */
-    uint64_t *sums;                          /* by dataset */
+    uint64_t *sums, *is_unfit;               /* by dataset; what is unfit has no sum to compare */
+    struct notices *faults;                  /* NULL to stop at the first */
+    strings differences;                     /* on the root rank */
     VEC(struct pending_box) pending;
     uint64_t pending_bytes;
 };
@@ -42,35 +47,16 @@ static size_t index_of(const struct verifier *verifier, const struct manifest_da
     return (size_t)(dataset - verifier->manifest->datasets.at);
 }
 
-static bool differs(const struct verifier *verifier, const char *what, const char *how,
-                    struct error *error)
+/* Fails with the first difference, and keeps all as faults. */
+static bool report_differences(const struct verifier *verifier, struct error *error)
 {
-    return fail(error,
-                "%s: %s %s, so the file is damaged or was changed; merge the inputs again, or "
-                "restore a copy",
-                verifier->name, what, how);
-}
-
-static bool check_dataset(struct verifier *verifier, const struct manifest_dataset *dataset,
-                          const struct catalog *catalog, struct error *error)
-{
-    uint32_t id = catalog_find(catalog, dataset->path, NULL);
-    const struct object_info *info = catalog_first_info(catalog, dataset->path, NULL);
-    if (!info || info->fields.kind != KIND_DATASET || info->problem)
-        return differs(verifier, dataset->path, "is missing", error);
-    bool has_shape = info->fields.rank == dataset->rank;
-    for (int axis = 0; has_shape && axis < dataset->rank; axis++)
-        has_shape = dataset->dims[axis] ==
-                    (axis ? info->dims[axis] : catalog->entries.at[id].variants->rows);
-    AUTO_H5 hid_t type = type_decode(info->type);
-    AUTO_FREE char *type_name = type_text(type);
-    if (!has_shape || !text_equal(type_name, dataset->type))
-        return differs(verifier, dataset->path, "has not the shape and type in the manifest",
-                       error);
-    if (dataset->rank <= 0)
-        verifier->sums[index_of(verifier, dataset)] =
-            manifest_scalar_checksum(info->type, info->value);
-    return true;
+    for (size_t i = 0; verifier->faults && i < verifier->differences.count; i++) {
+        AUTO_FREE char *text = text_format("%s: %s%s", verifier->name, verifier->differences.at[i],
+                                           i ? "" : CONSEQUENCE);
+        notices_fault(verifier->faults, text, text);
+    }
+    return !verifier->differences.count ||
+           fail(error, "%s: %s" CONSEQUENCE, verifier->name, verifier->differences.at[0]);
 }
 
 static bool check_structure(struct verifier *verifier, const struct input *file,
@@ -78,13 +64,15 @@ static bool check_structure(struct verifier *verifier, const struct input *file,
 {
     if (!catalog_of_file(file, catalog, error))
         return false;
+    structure_compare(verifier->manifest, catalog, &verifier->differences, verifier->is_unfit);
     vec_each (dataset, &verifier->manifest->datasets) {
-        if (!check_dataset(verifier, dataset, catalog, error))
-            return false;
+        if (dataset->rank > 0 || verifier->is_unfit[index_of(verifier, dataset)])
+            continue;
+        const struct object_info *info = catalog_first_info(catalog, dataset->path, NULL);
+        verifier->sums[index_of(verifier, dataset)] =
+            manifest_scalar_checksum(info->type, info->value);
     }
-    return manifest_structure_checksum(catalog) == verifier->manifest->structure_checksum ||
-           differs(verifier, "a name, a link, an attribute or the user block",
-                   "does not match the manifest", error);
+    return verifier->faults || report_differences(verifier, error);
 }
 
 static bool sum_pending(void *context, size_t index, unsigned thread, struct error *error)
@@ -165,6 +153,13 @@ static bool is_shared(const struct manifest_dataset *dataset)
     return comm_size() > 1 && shape_volume(dataset->rank, dataset->dims) > MAX_UNSHARED_ELEMENTS;
 }
 
+static bool has_values_to_read(const struct verifier *verifier,
+                               const struct manifest_dataset *dataset)
+{
+    return dataset->rank > 0 && shape_volume(dataset->rank, dataset->dims) > 0 &&
+           !verifier->is_unfit[index_of(verifier, dataset)];
+}
+
 /* `turn` goes round the ranks, with each small dataset and each box of a large one. */
 static bool read_dataset(struct verifier *verifier, const struct manifest_dataset *dataset,
                          uint64_t turn, struct error *error)
@@ -199,7 +194,7 @@ static bool read_batch(struct verifier *verifier, size_t *next, uint64_t *turn, 
         const struct manifest_dataset *dataset = &manifest->datasets.at[*next];
         if (ok)
             log_progress("checking", (double)*next / (double)manifest->datasets.count);
-        if (ok && dataset->rank > 0 && shape_volume(dataset->rank, dataset->dims) > 0)
+        if (ok && has_values_to_read(verifier, dataset))
             ok = read_dataset(verifier, dataset, (*turn)++, error);
         if (!stats_collector)
             continue;
@@ -218,23 +213,54 @@ static bool read_batch(struct verifier *verifier, size_t *next, uint64_t *turn, 
     return true;
 }
 
-static bool check_values(struct verifier *verifier, struct error *error)
+static bool read_all(struct verifier *verifier, struct error *error)
 {
-    const struct manifest *manifest = verifier->manifest;
     uint64_t turn = 0;
-    for (size_t next = 0; next < manifest->datasets.count;) {
+    for (size_t next = 0; next < verifier->manifest->datasets.count;) {
         if (!read_batch(verifier, &next, &turn, error))
             return false;
     }
     if (verifier->stats_collector)
         stats_collector_finish(verifier->stats_collector);
+    return true;
+}
+
+/* Reads are put off and done together, so one that fails takes others with it. */
+static void read_one_by_one(struct verifier *verifier)
+{
+    stats_collector_free(verifier->stats_collector);
+    verifier->stats_collector = NULL;
+    uint64_t turn = 0;
+    vec_each (dataset, &verifier->manifest->datasets) {
+        struct error error;
+        if (!has_values_to_read(verifier, dataset))
+            continue;
+        verifier->sums[index_of(verifier, dataset)] = 0;
+        bool ok = read_dataset(verifier, dataset, turn++, &error);
+        if (comm_all_ok(finish_pending(verifier, ok, &error), &error))
+            continue;
+        verifier->is_unfit[index_of(verifier, dataset)] = true;
+        notices_fault(verifier->faults, dataset->path, error.text);
+    }
+}
+
+static bool check_values(struct verifier *verifier, struct error *error)
+{
+    const struct manifest *manifest = verifier->manifest;
+    bool is_read = read_all(verifier, error);
+    if (!is_read && !verifier->faults)
+        return false;
+    if (!is_read)
+        read_one_by_one(verifier);
     comm_allreduce_sum(verifier->sums, manifest->datasets.count);
     vec_each (dataset, &manifest->datasets) {
-        if (dataset->checksum_of != CHECKSUM_NONE &&
-            verifier->sums[index_of(verifier, dataset)] != dataset->checksum)
-            return differs(verifier, dataset->path, "does not match its checksum", error);
+        size_t index = index_of(verifier, dataset);
+        if (dataset->checksum_of != CHECKSUM_NONE && !verifier->is_unfit[index] &&
+            verifier->sums[index] != dataset->checksum)
+            vec_append(&verifier->differences,
+                       text_format("%s does not match its checksum", dataset->path));
     }
-    return true;
+    return comm_all_ok(report_differences(verifier, error) && is_read, error);
 }
 
 /* The caller frees the stats_collector, which is made if the manifest has statistics. */
@@ -245,16 +271,22 @@ static bool read_back(struct verifier *verifier, const char *path, struct error 
     struct catalog catalog = {0};
     verifier->reader = reader_for_file(&file, verifier->resources.threads);
     verifier->sums = xcalloc(manifest->datasets.count, sizeof(uint64_t));
+    verifier->is_unfit = xcalloc(manifest->datasets.count, sizeof(uint64_t));
     bool ok = input_from_path(&file, path, verifier->name, error);
     if (ok && comm_is_root())
         ok = check_structure(verifier, &file, &catalog, error);
     ok = comm_all_ok(ok, error);
-    if (ok && manifest->has_statistics)
+    bool differs = comm_any(verifier->differences.count > 0);
+    if (differs)
+        comm_allreduce_sum(verifier->is_unfit, manifest->datasets.count);
+    if (ok && !differs && manifest->has_statistics)
         verifier->stats_collector = stats_collector_new(manifest, &catalog);
     catalog_free(&catalog);
     ok = ok && check_values(verifier, error);
     reader_free(verifier->reader);
     free(verifier->sums);
+    free(verifier->is_unfit);
+    strings_free(&verifier->differences);
     free(verifier->pending.at);
     return ok;
 }
@@ -278,9 +310,10 @@ static bool check_statistics(const struct verifier *verifier,
 }
 
 bool verify_file(const char *path, const char *name, const struct manifest *manifest,
-                 struct resources resources, struct error *error)
+                 struct resources resources, struct notices *faults, struct error *error)
 {
-    struct verifier verifier = {.manifest = manifest, .name = name, .resources = resources};
+    struct verifier verifier = {
+        .manifest = manifest, .name = name, .resources = resources, .faults = faults};
     bool ok = read_back(&verifier, path, error);
     vec_each (dataset, &manifest->datasets)
         ok = ok && (!verifier.stats_collector || check_statistics(&verifier, dataset, error));

@@ -6,7 +6,7 @@
 
 /* Collective. `name` is what messages call the file at `path`. */
 bool verify_file(const char *path, const char *name, const struct manifest *manifest,
-                 struct resources resources, struct error *error);
+                 struct resources resources, struct notices *faults, struct error *error);
 
 /* The same, but it takes the statistics and puts them in the manifest, rather than check them. */
 bool verify_and_summarise(const char *path, const char *name, struct manifest *manifest,
