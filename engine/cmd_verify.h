@@ -3,6 +3,6 @@
 
 #include "verify/manifest.h"
 
-/* Collective. Loads the manifest of one file, checks the file's contents, and says so. */
+/* Collective. Loads the manifest of one file, checks the file as verify_file does, and says so. */
 bool cmd_verify_values(const struct options *options, const char *path, struct manifest *manifest,
                        struct notices *faults, struct error *error);

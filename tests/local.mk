@@ -38,7 +38,7 @@ EXTRA_DIST += $(python_tests) $(slurm_tests) tests/lib
 
 ## cli
 
-python_tests += tests/cli/manual.py tests/cli/utilities.py
+python_tests += tests/cli/advice.py tests/cli/manual.py tests/cli/messages.py tests/cli/utilities.py
 
 ## merge
 
@@ -57,7 +57,8 @@ tests_merge_libinvert_la_LDFLAGS = $(TEST_MODULE_LDFLAGS)
 
 ## rules
 
-python_tests += tests/rules/presets.py tests/rules/rules.py tests/rules/tiles.py
+python_tests += tests/rules/doubts.py tests/rules/forms.py tests/rules/presets.py \
+	tests/rules/ranges.py tests/rules/rules.py tests/rules/table_formats.py tests/rules/tiles.py
 
 ## keys
 

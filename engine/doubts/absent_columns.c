@@ -38,7 +38,7 @@ static void propose_pairs(const struct inquiry *inquiry, input_entry_list input,
     AUTO_VEC VEC(const struct object_layout *) models = {0};
     vec_each (own, &input) {
         const struct object_layout *object = &layout->objects[own->entry];
-        if (!object_is_column(object) || object->info->fields.is_derived)
+        if (!object_is_column(object) || inquiry_is_derived(layout, object))
             continue;
         uint32_t id = id_table_add(&lengths, &own->rows, sizeof own->rows);
         if (id == models.count)

@@ -14,12 +14,13 @@
 
 /* Summed over the inputs. The digests are all equal just if their variance is zero. */
 struct comparison {
-    uint64_t inputs, digests, squares, varying;
+    uint64_t inputs, digests, squares, varying, unread;
 };
 
 static bool are_equal(const struct comparison *comparison)
 {
-    return comparison->inputs * comparison->squares == comparison->digests * comparison->digests;
+    return !comparison->unread &&
+           comparison->inputs * comparison->squares == comparison->digests * comparison->digests;
 }
 
 /* Whether a row differs from the one before. Values of variable length must differ in their bytes.
@@ -86,8 +87,11 @@ static struct comparison *compare(struct inquiry *inquiry, const bool *is_wanted
     struct comparison *comparisons = xcalloc(count, sizeof *comparisons);
     bool ok = true;
     vec_each (own, inquiry->input_entries) {
-        if (ok && is_wanted[own->entry] && (!is_sample || own->input < 2))
-            ok = add_input(inquiry, own, is_sample, &comparisons[own->entry], error);
+        if (!ok || !is_wanted[own->entry] || (is_sample && own->input > 1) ||
+            add_input(inquiry, own, is_sample, &comparisons[own->entry], error))
+            continue;
+        ok = inquiry_met_damage(error);
+        comparisons[own->entry].unread++;
     }
     if (!comm_all_ok(ok, error)) {
         free(comparisons);

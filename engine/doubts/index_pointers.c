@@ -18,9 +18,9 @@ static bool add_input(struct inquiry *inquiry, const struct input_entry *own,
     const char *path = inquiry->layout->objects[own->entry].entry->path;
     const struct description *dataset = reader_open(inquiry->reader, own->input, path, error);
     struct series series;
-    if (!dataset || !series_read(inquiry->reader, dataset, 0, &series, error))
-        return false;
     run->inputs++;
+    if (!dataset || !series_read(inquiry->reader, dataset, 0, &series, error))
+        return inquiry_met_damage(error);
     if (!series.ascends || series.first < 0)
         return true;
     run->ascending++;
@@ -69,7 +69,7 @@ static void list_neighbours(const struct layout *layout, struct neighbours *neig
 {
     neighbours->lengths = xcalloc(layout->object_count, sizeof *neighbours->lengths);
     for_each_object (object, layout) {
-        if (!object_is_column(object) || !object->dims[0] || object->info->fields.is_derived)
+        if (!object_is_column(object) || !object->dims[0] || inquiry_is_derived(layout, object))
             continue;
         const uint64_t key[] = {object->entry->parent, entry_rows_fingerprint(object->entry)};
         if (id_table_add(&neighbours->keys, key, sizeof key) < neighbours->arrays.count)

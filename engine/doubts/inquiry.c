@@ -19,17 +19,25 @@ void inquiry_add(struct inquiry *inquiry, struct doubt doubt)
     put_string(&inquiry->found, doubt.otherwise);
 }
 
+bool inquiry_is_derived(const struct layout *layout, const struct object_layout *object)
+{
+    for_each_variant (variant, object->entry) {
+        if (variant_info(layout->catalog, variant)->fields.is_derived)
+            return true;
+    }
+    return object_is_key(object);
+}
+
 bool inquiry_is_guessed(const struct inquiry *inquiry, const struct object_layout *object)
 {
     if (!object_is_column(object) || object->planned->rule || object->ops.count ||
         object->mismatch || object->planned->is_hidden || !object->dims[0])
         return false;
     for_each_variant (variant, object->entry) {
-        const struct object_info *info = variant_info(inquiry->layout->catalog, variant);
-        if (info->missing_filter || info->fields.is_derived)
+        if (variant_info(inquiry->layout->catalog, variant)->missing_filter)
             return false;
     }
-    return true;
+    return !inquiry_is_derived(inquiry->layout, object);
 }
 
 /* Numbers the kinds of the candidates, by object. To be freed. */

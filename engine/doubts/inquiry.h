@@ -24,6 +24,18 @@ struct doubt {
 };
 void inquiry_add(struct inquiry *inquiry, struct doubt doubt);
 
+/*
+ * Whether a read failed for damage. That is no evidence, and no reason to stop: the merge may not
+ * need those values, as under --rows, and reports the damage itself if it does.
+ */
+static inline bool inquiry_met_damage(const struct error *error)
+{
+    return error->code == ERROR_DAMAGED_INPUT;
+}
+
+/* Whether the merge itself makes it, for the keys, so that it says nothing about the inputs. */
+bool inquiry_is_derived(const struct layout *layout, const struct object_layout *object);
+
 /* Whether its rows are appended for no better reason than that it has no rule. */
 bool inquiry_is_guessed(const struct inquiry *inquiry, const struct object_layout *object);
 

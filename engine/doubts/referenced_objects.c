@@ -116,7 +116,8 @@ bool doubt_referenced_objects(struct inquiry *inquiry, struct error *error)
             continue;
         struct marker marker = {.layout = layout, .holder = object, .referrers = referrers};
         input = own->input;
-        ok = read_references(inquiry, own, &marker, &is_cut_short, error);
+        ok = read_references(inquiry, own, &marker, &is_cut_short, error) ||
+             inquiry_met_damage(error);
     }
     if (ok && input != NOT_FOUND)
         judge(inquiry, input, referrers, is_cut_short);

@@ -92,7 +92,7 @@ bool doubt_times(struct inquiry *inquiry, struct error *error)
     AUTO_FREE bool *is_sample = inquiry_pick_samples(inquiry, is_candidate);
     AUTO_VEC time_span_list spans = {0};
     if (!time_spans_read(layout->plan, inquiry->input_entries, is_sample, &spans, error))
-        return false;
+        return inquiry_met_damage(error);
     for (size_t first = 0; first < spans.count; first += time_spans_at(&spans, first).count)
         judge(inquiry, time_spans_at(&spans, first));
     return true;

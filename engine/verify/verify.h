@@ -4,7 +4,10 @@
 #include "comm/resources.h"
 #include "verify/manifest.h"
 
-/* Collective. `name` is what messages call the file at `path`. */
+/*
+ * Collective. `name` is what messages call the file at `path`. The error names the first
+ * difference, and `faults`, unless it is NULL, gets the others.
+ */
 bool verify_file(const char *path, const char *name, const struct manifest *manifest,
                  struct resources resources, struct notices *faults, struct error *error);
 

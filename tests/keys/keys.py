@@ -195,7 +195,7 @@ def merging_merged_files_makes_their_keys_again(t):
         some = paths[2 * number : 2 * number + 2]
         assert t.run("-k", "evt", "--key-counts", "-o", half, *some) == 0, t.said
     for options in ([], ["--key-counts"]):
-        with t.merge("-k", "evt", *options, *halves, ranks=2) as merged:
+        with t.merge("-k", "evt", "--allow-repeats", *options, *halves, ranks=2) as merged:
             is_keyed_concatenation(merged, paths)
             counts_agree(merged)
             assert "notice" not in t.said, t.said

@@ -4,6 +4,7 @@ import contextlib
 import os
 import pathlib
 import re
+import shlex
 import subprocess
 import tempfile
 
@@ -98,6 +99,12 @@ class Trial:
         said = self.said.replace(str(self.folder), "")  # its random name may hold a word
         for word in words:
             assert word in said, f"the message does not name {word!r}: {self.said}"
+
+    def advice(self):
+        """The rules that the last run offered, as arguments that a shell would make of them."""
+        offered = re.findall(r"--rule (?:'[^']*'|\\')+", self.said)
+        assert offered, f"no rule is offered: {self.said}"
+        return shlex.split(" ".join(offered))
 
     def refuse(self, *arguments, naming, status=1, **how):
         """The merge must fail with one message that has these words, and change no name."""

@@ -8,12 +8,13 @@ import numpy as np
 
 from harness import equal, main, real_data
 from merging import built, contents, reader, windows
+from netcdf import month, netcdf_files, variables
 from tap import Skip, case
 
 
 def merge(t, preset, *arguments, **how):
     """The preset must apply by itself, and its output must merge again, alone, unchanged."""
-    with t.merge("--verify", *arguments, **how) as merged:
+    with t.merge("--verify", "--strict", *arguments, **how) as merged:
         t.says(f"preset {preset};")
         assert t.run("--verify", "--force", "-o", "again.h5", t.out) == 0, t.said
         with h5py.File(t.folder / "again.h5") as again:
@@ -189,33 +190,6 @@ def lheh5_runs_of_one_process(t):
         equal(merged["events"][:, 2], [0, 2, 3, 5])
         equal(merged["procInfo"][:, 3], [5])
     t.refuse("--force", *t.files(run(11, 5.0), run(13, 5.0)), naming=["/init", "rank1.h5"])
-
-
-def netcdf_files(t, count, build):
-    paths = [t.folder / f"rank{rank}.nc" for rank in range(count)]
-    for rank, path in enumerate(paths):
-        with reader("netCDF4").Dataset(path, "w") as file:
-            build(file, rank)
-    return paths
-
-
-def month(file, rank):
-    for name, length in (("time", None), ("lat", 3), ("bound", 2)):
-        file.createDimension(name, length)
-    file.history = f"month {rank}"
-    file.createVariable("lat", "f4", "lat")[:] = [-30, 0, 30]
-    file.createVariable("time", "f8", "time")[:] = [2 * rank, 2 * rank + 1]
-    file["time"].units = "days since 2000-01-01"
-    file.createVariable("time_bounds", "f8", ("time", "bound"))[:] = np.full((2, 2), rank)
-    file.createVariable("depth", "i4")[...] = 5
-    sst = file.createVariable("sst", "i2", ("time", "lat"), zlib=True, fill_value=-99)
-    sst.scale_factor = 0.5
-    sst[:] = np.ma.masked_equal([[rank, 9, 1], [rank, 2, 3]], 9)
-
-
-def variables(path):
-    with reader("netCDF4").Dataset(path) as file:
-        return {name: (v.dimensions, v[...].tolist()) for name, v in file.variables.items()}
 
 
 @case
@@ -558,7 +532,7 @@ def netcdf_pieces_along_a_fixed_dimension(t):
         file.createVariable("u", "i4", "p")[:] = [rank, rank]
 
     paths = netcdf_files(t, 2, build)
-    t.refuse(*paths, naming=["/u", "--rule '/*=concat'"])
+    t.refuse(*paths, naming=["/u", "--rule '/u=stack'"])
     t.refuse("--rule", "/u=concat", *paths, naming=["/u", "scale /p"])
     t.merge("--rule", "/*=concat", *paths).close()
     assert variables(t.out) == {"u": (("p",), [0, 0, 1, 1])}

@@ -10,12 +10,13 @@ import numpy as np
 from harness import SOURCE, equal, main, write_file
 from tap import case
 
-XXH3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
-XXH3.argtypes, XXH3.restype = [ctypes.c_char_p, ctypes.c_size_t], ctypes.c_uint64
+XXH3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits_withSeed
+XXH3.argtypes = [ctypes.c_char_p, ctypes.c_size_t, ctypes.c_uint64]
+XXH3.restype = ctypes.c_uint64
 
 
 def xxh3(data):
-    return XXH3(data, len(data))
+    return XXH3(data, len(data), 0)
 
 
 def packed(value):
@@ -64,6 +65,14 @@ def structure_checksum(file):
         return total
 
     return f"{below(file) % 2**64:016x}"
+
+
+def fingerprint(path):
+    data = path.read_bytes()
+    size, length = len(data), 8192
+    if size > 32 * length:
+        data = b"".join(data[(size - length) * i // 31 :][:length] for i in range(32))
+    return f"{XXH3(data, len(data), size):016x}"
 
 
 def manifest(t):
@@ -127,7 +136,7 @@ def checksum_is_of_the_values_after_rules(t):
 
 @case
 def manifest_records_the_merge(t):
-    paths = t.files({"x": [1], "y": [1]}, {"x": [2, 3], "y": [1]})
+    paths = t.files({"x": [1], "y": [1]}, {"x": range(50_000), "y": [1]})
     t.merge("--rule", "/y=drop", "rank{rank}.h5")
     listed = manifest(t)
     assert (listed["format"], listed["version"]) == ("h5concat manifest", 1)
@@ -139,6 +148,7 @@ def manifest_records_the_merge(t):
             "bytes": path.stat().st_size,
             "modified_ns": str(path.stat().st_mtime_ns),
             "inode": str(path.stat().st_ino),
+            "fingerprint": fingerprint(path),
         }
         for path in paths
     ]
