@@ -108,3 +108,13 @@ def reader(name):
         return importlib.import_module(name)
     except ImportError as error:
         raise tap.Skip(f"the Python module {name} is not installed") from error
+
+
+def by_preset(t, preset, *arguments, **how):
+    """The preset must apply by itself, and its output must merge again, alone, unchanged."""
+    with t.merge("--verify", "--strict", *arguments, **how) as merged:
+        t.says(f"preset {preset};")
+        assert t.run("--verify", "--force", "-o", "again.h5", t.out) == 0, t.said
+        with h5py.File(t.folder / "again.h5") as again:
+            assert repr(contents(again)) == repr(contents(merged))
+    return t.out

@@ -7,19 +7,9 @@ import h5py
 import numpy as np
 
 from harness import equal, main, real_data
-from merging import built, contents, reader, windows
+from merging import built, by_preset, contents, reader, windows
 from netcdf import month, netcdf_files, variables
 from tap import Skip, case
-
-
-def merge(t, preset, *arguments, **how):
-    """The preset must apply by itself, and its output must merge again, alone, unchanged."""
-    with t.merge("--verify", "--strict", *arguments, **how) as merged:
-        t.says(f"preset {preset};")
-        assert t.run("--verify", "--force", "-o", "again.h5", t.out) == 0, t.said
-        with h5py.File(t.folder / "again.h5") as again:
-            assert repr(contents(again)) == repr(contents(merged))
-    return t.out
 
 
 @case
@@ -58,7 +48,7 @@ def gadget_files(t, counts):
 @case
 def gadget_snapshot(t):
     paths = gadget_files(t, [(2, 0), (3, 1), (1, 0), (0, 0)])
-    with h5py.File(merge(t, "gadget", *paths)) as merged:
+    with h5py.File(by_preset(t, "gadget", *paths)) as merged:
         header, whole = merged["Header"].attrs, contents(merged)
         equal(header["NumPart_ThisFile"], [6, 0, 0, 0, 1, 0])
         equal(header["NumPart_Total"], [6, 0, 0, 0, 1, 0])
@@ -80,7 +70,7 @@ def gadget_snapshot(t):
 def gadget_snapshot_in_yt(t):
     yt = reader("yt")
     yt.set_log_level("error")
-    snapshot = yt.load(merge(t, "gadget", *gadget_files(t, [(0, 2), (0, 1)])))
+    snapshot = yt.load(by_preset(t, "gadget", *gadget_files(t, [(0, 2), (0, 1)])))
     equal(sorted(snapshot.all_data()["PartType4", "Masses"].d), [1, 1, 2])
 
 
@@ -105,7 +95,7 @@ def swift_cells_find_their_particles(t):
             file[f"Cells/{name}/PartType1"] = values
 
     paths = built(t, 3, build)
-    with h5py.File(merge(t, "gadget", *paths, ranks=2)) as merged:
+    with h5py.File(by_preset(t, "gadget", *paths, ranks=2)) as merged:
         for cell, start in enumerate(merged["Cells/OffsetsInFile/PartType1"]):
             equal(merged["DMParticles/ParticleIDs"][start:][: counts[cell]], [cell] * counts[cell])
         equal(merged["Cells/Counts/PartType1"], counts)
@@ -128,7 +118,7 @@ def lh5_vector_of_vectors(t):
         {"evt/e/flattened_data": [1, 2, 3], "evt/e/cumulative_length": [1, 3]} | types,
         {"evt/e/flattened_data": [4, 5], "evt/e/cumulative_length": [0, 2]} | types,
     )
-    equal(h5py.File(merge(t, "lh5", *paths))["evt/e/cumulative_length"], [1, 3, 3, 5])
+    equal(h5py.File(by_preset(t, "lh5", *paths))["evt/e/cumulative_length"], [1, 3, 3, 5])
 
 
 @case
@@ -144,7 +134,7 @@ def lh5_in_its_own_library(t):
         lh5.write(lgdo.Table(columns), "evt", path)
         lh5.write(lgdo.Scalar(7), "run", path)
         lh5.write(lgdo.Histogram(np.array([1.0, len(rows)]), [np.arange(3.0)]), "spectrum", path)
-    output = str(merge(t, "lh5", *paths))
+    output = str(by_preset(t, "lh5", *paths))
     assert lh5.read("evt", output)["deep"].view_as("ak").tolist() == nested[0] + nested[1]
     assert lh5.read("run", output).value == 7
     equal(lh5.read("spectrum", output).weights.nda, [2, 5])
@@ -157,7 +147,7 @@ def real_events(t):
 
 @case
 def lheh5_events_point_at_their_particles(t):
-    merged = h5py.File(merge(t, "lheh5", *real_events(t)))
+    merged = h5py.File(by_preset(t, "lheh5", *real_events(t)))
     equal(merged["events"][:, 2], np.arange(200) * 4)
     assert merged["particles"].shape == (800, 13) and merged["init"].shape == (10,)
 
@@ -171,7 +161,7 @@ def lheh5_in_pylhe(t):
     def momenta(path):
         return [[p.px for p in event.particles] for event in pylhe.LHEFile.fromfile(path).events]
 
-    assert momenta(merge(t, "lheh5", *paths)) == momenta(paths[0]) + momenta(paths[1])
+    assert momenta(by_preset(t, "lheh5", *paths)) == momenta(paths[0]) + momenta(paths[1])
 
 
 @case
@@ -186,7 +176,7 @@ def lheh5_runs_of_one_process(t):
         }
         return content | {f"{name}@properties": "names" for name in content}
 
-    with h5py.File(merge(t, "lheh5", *t.files(run(11, 5.0), run(11, 5.1)))) as merged:
+    with h5py.File(by_preset(t, "lheh5", *t.files(run(11, 5.0), run(11, 5.1)))) as merged:
         equal(merged["events"][:, 2], [0, 2, 3, 5])
         equal(merged["procInfo"][:, 3], [5])
     t.refuse("--force", *t.files(run(11, 5.0), run(13, 5.0)), naming=["/init", "rank1.h5"])
@@ -195,7 +185,7 @@ def lheh5_runs_of_one_process(t):
 @case
 def netcdf_records_need_no_rules(t):
     paths = netcdf_files(t, 3, month)
-    whole = variables(merge(t, "netcdf", *paths, ranks=2))
+    whole = variables(by_preset(t, "netcdf", *paths, ranks=2))
     assert whole["lat"] == (("lat",), [-30, 0, 30]) and whole["time"][1] == list(range(6))
     assert whole["sst"][0] == ("time", "lat") and whole["sst"][1][4] == [2, None, 1]
 
@@ -213,7 +203,7 @@ def netcdf_records_as_ncrcat_joins_them(t):
         raise Skip("ncrcat is not installed")
     paths = netcdf_files(t, 3, month)
     subprocess.run(["ncrcat", *paths, t.folder / "theirs.nc"], check=True, capture_output=True)
-    assert variables(merge(t, "netcdf", *paths)) == variables(t.folder / "theirs.nc")
+    assert variables(by_preset(t, "netcdf", *paths)) == variables(t.folder / "theirs.nc")
 
 
 @case
@@ -227,7 +217,7 @@ def netcdf_groups_strings_and_a_late_record_axis(t):
         pair = file.createCompoundType(np.dtype([("a", "i4"), ("b", "f4")]), "pair")
         group.createVariable("p", pair, "record")[:] = np.ones(1 + rank, pair.dtype)
 
-    station = reader("netCDF4").Dataset(merge(t, "netcdf", *netcdf_files(t, 2, build)))["station"]
+    station = reader("netCDF4").Dataset(by_preset(t, "netcdf", *netcdf_files(t, 2, build)))["station"]
     equal(station["v"][:], [[0, 1, 1]] * 2)
     assert list(station["name"][:]) == ["ab"] * 3 and station["p"][:].tolist() == [(1, 1)] * 3
 
@@ -247,7 +237,7 @@ def netcdf_files_that_do_not_belong_together(t):
 
 @case
 def nemo_tiles_equal_the_one_rank_run(t):
-    merged = variables(merge(t, "nemo", real_data("nemo") / "mesh_mask_{rank}.nc", ranks=2))
+    merged = variables(by_preset(t, "nemo", real_data("nemo") / "mesh_mask_{rank}.nc", ranks=2))
     for name, variable in variables(real_data("nemo") / "one_rank_mesh_mask.nc").items():
         assert merged[name] == variable, name
 
@@ -287,7 +277,7 @@ def nemo_with_halos_and_a_tile_of_land(t):
         file.DOMAIN_halo_size_start, file.DOMAIN_halo_size_end = before, after
 
     paths = netcdf_files(t, 3, build)
-    merged = variables(merge(t, "nemo", *paths, ranks=2))
+    merged = variables(by_preset(t, "nemo", *paths, ranks=2))
     assert merged["thetao"][1] == masked_outside(OCEAN, parts)
     assert merged["time_counter"][1] == [10, 20] and merged["kt"][1] == 20
     t.refuse("--force", *paths[:2], naming=["3 files", "tile"])
@@ -312,7 +302,7 @@ def fms_with_symmetric_memory_and_a_tile_of_land(t):
             field.missing_value = np.float32(1e20)
             field[:] = OCEAN[(..., *part)]
 
-    merged = variables(merge(t, "fms", *netcdf_files(t, 3, build), ranks=2))
+    merged = variables(by_preset(t, "fms", *netcdf_files(t, 3, build), ranks=2))
     assert merged["h"][1] == masked_outside(OCEAN[..., :6, :8], cells)
     assert merged["q"][1] == masked_outside(OCEAN, corners)
     assert merged["xq"][1] == list(range(9)) and merged["time"][1] == [10, 20]
@@ -341,7 +331,7 @@ def cholla_cells_faces_and_particles(t):
     shapes = {"density": (4, 6, 5), "magnetic_x": (5, 6, 5), "magnetic_z": (4, 6, 6)}
     fields = {name: rng.random(shape) for name, shape in shapes.items()}
     paths = cholla_files(t, ((0, 2, 4), (0, 6), (0, 3, 5)), fields)
-    with h5py.File(merge(t, "cholla", *paths, ranks=2)) as merged:
+    with h5py.File(by_preset(t, "cholla", *paths, ranks=2)) as merged:
         for name, grid in fields.items():
             equal(merged[name], grid)
         equal(merged["pos_x"], [1, 2, 2, 3, 3, 3])
@@ -353,7 +343,7 @@ def cholla_cells_faces_and_particles(t):
 def cholla_runs_in_two_dimensions_and_slices(t):
     grid = np.arange(24.0).reshape(4, 6)
     paths = cholla_files(t, ((0, 2, 4), (0, 1, 6), (0, 1)), {"density": grid})
-    with h5py.File(merge(t, "cholla", *paths)) as merged:
+    with h5py.File(by_preset(t, "cholla", *paths)) as merged:
         equal(merged["density"], grid)
     paths = cholla_files(t, ((0, 2, 4), (0, 6), (0, 1, 2)), {"d_xy": grid})
     t.refuse("--force", *paths, naming=["/d_xy", "slices"])
@@ -368,7 +358,7 @@ def dedalus_3_with_a_vector_task(t):
         task.attrs.update(global_shape=(3, 7, 9), local_shape=task.shape[1:], ext_coords=(0, rank))
         task.attrs["local_start"] = [axis.start for axis in parts[rank]]
 
-    merged = h5py.File(merge(t, "dedalus", *built(t, 2, build)))
+    merged = h5py.File(by_preset(t, "dedalus", *built(t, 2, build)))
     equal(merged["tasks/u/2"], OCEAN)
     assert not merged["tasks/u/2"].attrs
 
@@ -391,7 +381,7 @@ def dedalus_2_with_scales_and_a_constant_axis(t):
             )
             task.dims[0].attach_scale(file["scales/sim_time"])
 
-    merged = h5py.File(merge(t, "dedalus", *built(t, 2, build), ranks=2))
+    merged = h5py.File(by_preset(t, "dedalus", *built(t, 2, build), ranks=2))
     equal(merged["tasks/b"], OCEAN[:, 0])
     equal(merged["tasks/mean"], OCEAN[:, 1, :, :1])
     equal(merged["tasks/b"].dims[0]["sim_time"], [0, 1])
@@ -408,7 +398,7 @@ def pytables_queries_see_every_row(t):
             wide = file.create_earray("/", "wide", tables.Int8Atom(), (2, 0))
             wide.append(np.full((2, 1 + rank), rank))
             file.create_vlarray("/", "things", tables.ObjectAtom()).append({"rank": rank})
-    with tables.open_file(merge(t, "pytables", *paths), "a") as merged:
+    with tables.open_file(by_preset(t, "pytables", *paths), "a") as merged:
         assert merged.root.t.attrs.NROWS == 61 and len(merged.root.t.read_where("k == 0")) == 21
         equal(merged.root.wide[:], [[0, 1, 1]] * 2)
         assert merged.root.things[:] == [{"rank": 0}, {"rank": 1}]
@@ -427,7 +417,7 @@ def pandas_files(t, frames, **options):
 
 def pandas_reads_all(t, frames, **options):
     pandas = reader("pandas")
-    merged = pandas.read_hdf(merge(t, "pytables", *pandas_files(t, frames, **options)), "df")
+    merged = pandas.read_hdf(by_preset(t, "pytables", *pandas_files(t, frames, **options)), "df")
     assert merged.equals(pandas.concat(frames)), merged
 
 
@@ -486,7 +476,7 @@ def real_pytables_files_keep_their_values(t):
         source = real_data("pytables") / f"{name}.h5"
         paths = [shutil.copy(source, t.folder / f"rank{rank}.h5") for rank in range(2)]
         with (
-            tables.open_file(merge(t, "pytables", *paths)) as both,
+            tables.open_file(by_preset(t, "pytables", *paths)) as both,
             tables.open_file(source) as one,
         ):
             assert repr(list(both.get_node(leaf)[:])) == repr(list(one.get_node(leaf)[:]) * 2)

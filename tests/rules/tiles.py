@@ -50,6 +50,23 @@ def leading_axes_are_whole(t):
 
 
 @case
+def the_components_of_a_vector_field_are_whole(t):
+    def build(file, rank):
+        file["x"] = field[parts[rank]]
+        file["x"].attrs["origin"] = [axis.start for axis in parts[rank]]
+
+    field = np.stack([GRID, -GRID, GRID / 2], -1)
+    for parts in (QUARTERS, windows((0, 3, 6), (0, 4, 8)), windows((0, 3, 6), (0, 8))):
+        paths = built(t, len(parts), build)
+        t.out.unlink(missing_ok=True)
+        t.refuse("--strict", *tile(), *paths, naming=["/x", "axes=0 1"])
+        with t.merge("--strict", *t.advice(), *paths, ranks=2) as merged:
+            equal(merged["x"], field)
+    for wrong in ("axes=0", "axes=0 3", "axes=1 1"):
+        assert t.run("--force", *tile(wrong), *paths) != 0 and "axes" in t.said, t.said
+
+
+@case
 def spare_numbers_must_be_allowed(t):
     paths = tiled(t, GRID, QUARTERS, lambda start: {"origin": [*start, 0]})
     t.refuse(*tile(), *paths, naming=["/x", "3 numbers"])
