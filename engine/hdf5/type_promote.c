@@ -180,24 +180,42 @@ static hid_t member_named(hid_t compound, const char *name)
     return index < 0 ? H5I_INVALID_HID : H5Tget_member_type(compound, (unsigned)index);
 }
 
+/* The names of the fields that `other` lacks, or NULL. */
+static char *own_fields(hid_t compound, hid_t other)
+{
+    AUTO_STRINGS strings names = {0};
+    for (int i = 0; i < H5Tget_nmembers(compound); i++) {
+        AUTO_FREE char *name = type_member_name(compound, (unsigned)i);
+        if (H5Tget_member_index(other, name) < 0)
+            vec_append(&names, xstrdup(name));
+    }
+    return names.count ? text_list(&names) : NULL;
+}
+
+static char *contrast_fields(hid_t compound, hid_t other)
+{
+    AUTO_FREE char *own = own_fields(compound, other);
+    AUTO_FREE char *lacking = own_fields(other, compound);
+    if (!own && !lacking)
+        return type_text(compound);
+    return text_format("a compound %s %s", own ? "with" : "without", own ? own : lacking);
+}
+
 void type_conflict(hid_t a, hid_t b, char **field, char **in_a, char **in_b)
 {
-    bool are_compounds =
-        a >= 0 && b >= 0 && H5Tget_class(a) == H5T_COMPOUND && H5Tget_class(b) == H5T_COMPOUND;
-    for (int side = 0; are_compounds && side < 2; side++) {
-        for (int i = 0; i < H5Tget_nmembers(side ? b : a); i++) {
-            AUTO_FREE char *name = type_member_name(side ? b : a, (unsigned)i);
-            AUTO_H5 hid_t one = member_named(a, name), other = member_named(b, name);
-            AUTO_H5 hid_t common = one < 0 || other < 0 ? H5I_INVALID_HID : type_common(one, other);
-            if (common >= 0)
-                continue;
-            AUTO_FREE char *inner = NULL;
-            type_conflict(one, other, &inner, in_a, in_b);
-            *field = inner ? text_format("%s.%s", name, inner) : xstrdup(name);
-            return;
-        }
+    bool are_compounds = H5Tget_class(a) == H5T_COMPOUND && H5Tget_class(b) == H5T_COMPOUND;
+    for (int i = 0; are_compounds && i < H5Tget_nmembers(a); i++) {
+        AUTO_FREE char *name = type_member_name(a, (unsigned)i);
+        AUTO_H5 hid_t one = member_named(a, name), other = member_named(b, name);
+        AUTO_H5 hid_t common = other < 0 ? H5I_INVALID_HID : type_common(one, other);
+        if (other < 0 || common >= 0)
+            continue;
+        AUTO_FREE char *inner = NULL;
+        type_conflict(one, other, &inner, in_a, in_b);
+        *field = inner ? text_format("%s.%s", name, inner) : xstrdup(name);
+        return;
     }
     *field = NULL;
-    *in_a = a < 0 ? xstrdup("absent") : type_text(a);
-    *in_b = b < 0 ? xstrdup("absent") : type_text(b);
+    *in_a = are_compounds ? contrast_fields(a, b) : type_text(a);
+    *in_b = are_compounds ? contrast_fields(b, a) : type_text(b);
 }

@@ -11,7 +11,8 @@ struct block_head {
     uint32_t input;
     uint32_t info; /* NOT_FOUND if it only adds rows that an offset counts, or a gap to fill */
     uint64_t digest;
-    uint32_t has_digest; /* its values are compared with those of blocks in the same place */
+    uint16_t has_digest;   /* its values are compared with those of blocks in the same place */
+    uint16_t guessed_axes; /* how many its origin is for, if they may be the first ones after all */
     uint16_t has_ends, is_faulty;
     double first, last; /* of its values, if they were read and are numbers */
 };

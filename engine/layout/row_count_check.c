@@ -52,6 +52,8 @@ void row_count_samples(const struct layout *layout, sample_list *samples)
             sample.fingerprint += object->id;                /* its gaps are its own */
         if (text_ends_with(object->entry->path, ".seq_cnt")) /* a summary, and no column */
             continue;
+        if (rule_is(object->planned->rule, FORM_INDPTR)) /* one entry more than its table */
+            continue;
         if (object_is_column(object) && sample.fingerprint && !indexed[sample.object] &&
             !layout->allow_ragged)
             vec_append(&all, sample);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "layout/tile_origin.h"
 #include "util/arith.h"
 
 struct tile {
@@ -160,8 +161,8 @@ static bool find_shape(const struct layout *layout, struct object_layout *object
     return true;
 }
 
-bool tile_grid_place(struct layout *layout, struct object_layout *object, struct blocks blocks,
-                     struct error *error)
+static bool fit_together(struct layout *layout, struct object_layout *object, struct blocks blocks,
+                         struct error *error)
 {
     if (!find_shape(layout, object, blocks, error))
         return false;
@@ -194,4 +195,16 @@ bool tile_grid_place(struct layout *layout, struct object_layout *object, struct
                 "%s: no tile covers %" PRIu64 " of its %" PRIu64 " cells; they hold the fill value",
                 object->entry->label, volume - covered, volume);
     return true;
+}
+
+bool tile_grid_place(struct layout *layout, struct object_layout *object, struct blocks blocks,
+                     struct error *error)
+{
+    if (fit_together(layout, object, blocks, error))
+        return true;
+    if (!blocks.at->head.guessed_axes)
+        return false;
+    AUTO_FREE char *rule = tile_origin_leading_rule(object, blocks.at->head.guessed_axes);
+    return fail(error, "%s; but if its last axis holds the components of a vector, use --rule %s",
+                error->text, rule);
 }

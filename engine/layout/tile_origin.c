@@ -163,13 +163,28 @@ static bool has_shape_from(const struct block *block, int first_axis,
     return true;
 }
 
+char *tile_origin_leading_rule(const struct object_layout *object, int axis_count)
+{
+    struct buffer axes = {0};
+    for (int axis = 0; axis < axis_count; axis++) {
+        buffer_append_text(&axes, axis ? " " : "");
+        buffer_append_text(&axes, label_number(axis).text);
+    }
+    AUTO_FREE char *leading = buffer_take_text(&axes);
+    AUTO_FREE char *selector = selector_of(object->entry->path, NULL);
+    const char *text = object->planned->rule->text, *colon = strchr(find_unescaped(text, "="), ':');
+    AUTO_FREE char *settings =
+        text_format("axes=%s%s%s", leading, colon ? "," : "", colon ? colon + 1 : "");
+    return selector_suggest_with(selector, "tile", settings);
+}
+
 /*
  * An origin with fewer numbers than the tile has axes is taken to be for the last ones, as suits a
  * series in time. But the components of a vector field come last. A tile with just as many axes as
  * numbers shows which it is.
  */
 static bool check_axes(const struct layout *layout, const struct locator *locator,
-                       const struct block *block, int length)
+                       struct block *block, int length)
 {
     const struct object_layout *object = locator->object;
     int spare = object->rank - length;
@@ -184,22 +199,12 @@ static bool check_axes(const struct layout *layout, const struct locator *locato
         fits_trailing |= has_shape_from(block, spare, entry, info);
     }
     hsize_t last = block->count[object->rank - 1];
-    bool looks_like_vector =
-        last <= MAX_COMPONENTS && last < block->count[0] && !(object->unlimited & 1);
-    if (!fits_leading && (fits_trailing || !looks_like_vector))
+    bool may_be_vector = !fits_trailing && last <= MAX_COMPONENTS && !(object->unlimited & 1);
+    block->head.guessed_axes = may_be_vector ? (uint16_t)length : 0;
+    if (!fits_leading && !(may_be_vector && last < block->count[0]))
         return true;
 
-    struct buffer axes = {0};
-    for (int axis = 0; axis < length; axis++) {
-        buffer_append_text(&axes, axis ? " " : "");
-        buffer_append_text(&axes, label_number(axis).text);
-    }
-    AUTO_FREE char *leading = buffer_take_text(&axes);
-    AUTO_FREE char *selector = selector_of(object->entry->path, NULL);
-    const char *text = object->planned->rule->text, *colon = strchr(find_unescaped(text, "="), ':');
-    AUTO_FREE char *settings =
-        text_format("axes=%s%s%s", leading, colon ? "," : "", colon ? colon + 1 : "");
-    AUTO_FREE char *rule = selector_suggest_with(selector, "tile", settings);
+    AUTO_FREE char *rule = tile_origin_leading_rule(object, length);
     if (fits_leading && !fits_trailing)
         return fail(locator->error,
                     "its origin has %d numbers for %d axes, and the tiles beside it show that they "
@@ -230,6 +235,12 @@ bool tile_origin_find(const struct layout *layout, const struct object_layout *o
                               .view = view,
                               .info = &view->catalog->infos.at[block->head.info],
                               .error = error};
+    for (int i = 0; i < tiling->axis_count; i++) {
+        if (tiling->axes[i] >= object->rank)
+            return fail(error,
+                        "axes= names axis %d, but the tile has %d, counted from 0; mend the rule",
+                        tiling->axes[i], object->rank);
+    }
     int tiled_axes = 0, decomposed_axes = 2;
     for (int axis = 0; axis < object->rank; axis++) {
         struct operand_value origin = {0};

@@ -6,3 +6,6 @@
 /* Takes a block that holds the whole dataset, and trims and positions it as its input says. */
 bool tile_origin_find(const struct layout *layout, const struct object_layout *object,
                       const struct input_view *view, struct block *block, struct error *error);
+
+/* The object's rule, with the origin taken for its first axes. */
+char *tile_origin_leading_rule(const struct object_layout *object, int axis_count);

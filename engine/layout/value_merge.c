@@ -1,6 +1,7 @@
 #include "layout/value_merge.h"
 
 #include <string.h>
+#include <strings.h>
 
 #include "hdf5/packed_values.h"
 #include "hdf5/type_convert.h"
@@ -139,6 +140,25 @@ static bool may_be_earlier_stack(const struct merger *merger)
            first->info->fields.rank > 0 && first->info->dims[0] == set->earlier_inputs;
 }
 
+/* CF has two names for each of three calendars. */
+static const char *calendar_name(const char *text)
+{
+    static const char *const synonyms[][2] = {
+        {"gregorian", "standard"}, {"365_day", "noleap"}, {"366_day", "all_leap"}};
+    for (size_t i = 0; i < COUNT_OF(synonyms); i++) {
+        if (!strcasecmp(text, synonyms[i][0]))
+            return synonyms[i][1];
+    }
+    return text;
+}
+
+static bool may_be_spellings(const char *attribute, const char *a, const char *b)
+{
+    if (text_equal(attribute, "calendar"))
+        return !strcasecmp(calendar_name(a), calendar_name(b));
+    return !strstr(a, " since ") && !strstr(b, " since ");
+}
+
 /* Keeping the first would misread the other inputs' numbers, unless only a spelling differs. */
 static char *way_out_of_difference(const struct merger *merger, const struct value_input *other)
 {
@@ -147,9 +167,7 @@ static char *way_out_of_difference(const struct merger *merger, const struct val
     if (entry->attribute && unit_attribute_bit(entry->attribute)) {
         AUTO_FREE char *text = info_text(other->info);
         AUTO_FREE char *model = info_text(merger->inputs.at->info);
-        bool may_be_spelling =
-            text && model && !strstr(text, " since ") && !strstr(model, " since ");
-        if (!may_be_spelling)
+        if (!text || !model || !may_be_spellings(entry->attribute, text, model))
             return xstrdup("so the inputs' values mean different things; rewrite the inputs so "
                            "that they agree");
         return text_format("so the inputs' values mean different things; convert one, or if these "

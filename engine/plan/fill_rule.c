@@ -36,7 +36,8 @@ static bool parse_value(const char *text, hid_t type, struct buffer *value, stru
     char *end;
     long double number = strtold(text, &end);
     struct numeric_field field;
-    bool is_number = end > text && !*end && numeric_field_of(type, 0, &field) && field.is_plain;
+    AUTO_H5 hid_t stored = H5Tget_class(type) == H5T_ENUM ? H5Tget_super(type) : H5Tcopy(type);
+    bool is_number = end > text && !*end && numeric_field_of(stored, 0, &field) && field.is_plain;
     if (is_number) {
         numeric_field_store(&field, buffer_resize(value, field.size), number);
         if (field.kind == NUMBER_REAL || numeric_field_load(&field, value->data) == number)

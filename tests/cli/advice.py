@@ -98,6 +98,12 @@ def units_in_two_spellings(t):
 
 
 @case
+def a_calendar_under_two_names(t):
+    merged = follow_in_netcdf(t, months_with(t, "time", "calendar", "noleap", "365_day"))
+    assert merged["time"][1] == [0, 1, 2, 3]
+
+
+@case
 def no_rule_is_offered_that_would_change_what_values_mean(t):
     for variable, attribute, values in (
         ("time", "units", ("days since 2000-01-01", "days since 2001-01-01")),
@@ -200,10 +206,10 @@ def events_that_one_column_does_not_tell_apart(t):
 
 @case
 def a_stack_beside_rows_that_move(t):
-    paths = t.files(*({"x": [rank, 5], "y": [rank, 6]} for rank in range(2)))
-    with follow(t, "--where", "/x<5", *rules("/y=stack"), *paths) as merged:
-        equal(merged["x"], [0, 1])
-        equal(merged["rank1/y"], [1, 6])
+    paths = t.files(*({"x": [rank], "seed": 7 + rank} for rank in range(2)))
+    with follow(t, "--where", "/x>0", *paths) as merged:
+        equal(merged["x"], [1])
+        equal(merged["seed"], [7, 8])
 
 
 @case

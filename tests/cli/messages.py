@@ -30,10 +30,10 @@ def one_run_names_every_fault(t):
 
 @case
 def many_faults_are_cut_short_but_for_a_dry_run(t):
-    paths = t.files(*({f"x{i}": np.ones((1, 1 + rank)) for i in range(40)} for rank in range(2)))
+    paths = t.files(*({f"x{i}": np.ones((1, 1 + rank)) for i in range(120)} for rank in range(2)))
     t.refuse(*paths, naming=["more faults", "--dry-run"])
     assert t.run("--dry-run", *paths) == 1
-    t.says(*(f"/x{i} " for i in range(40)))
+    t.says(*(f"/x{i} " for i in range(120)))
 
 
 @case
@@ -135,7 +135,7 @@ def a_users_presets_stand_beside_the_installed_ones(t):
     with t.merge(*paths, env=env) as merged:
         assert merged.attrs["n"] == 3
     assert json.loads((t.folder / "out.h5.json").read_text())["preset"] == "plume"
-    t.refuse("--force", "--rules", "plum", *paths, env=env, naming=[" plume", " gadget"], status=2)
+    t.refuse("--force", "--rules", "plum", *paths, env=env, naming=[" plume", " gadget"])
 
 
 @case

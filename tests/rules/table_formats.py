@@ -114,7 +114,8 @@ def matlab_matrices_structs_and_cells(t):
             "nothing": np.zeros((0, 0)),
         }
 
-    merged = load_matlab(by_preset(t, "matlab", *matlab_files(t, *map(workspace, range(3)))))
+    t.merge("--verify", "--strict", *matlab_files(t, *map(workspace, range(3)))).close()
+    merged = load_matlab(t.out)
     for name in ("a", "z", "flags"):
         equal(merged[name], np.hstack([workspace(rank)[name] for rank in range(3)]))
     equal(merged["s"]["v"].item() if merged["s"]["v"].dtype == object else merged["s"]["v"][0], [[0, 0, 1, 1, 2, 2]])

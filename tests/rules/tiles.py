@@ -56,7 +56,7 @@ def the_components_of_a_vector_field_are_whole(t):
         file["x"].attrs["origin"] = [axis.start for axis in parts[rank]]
 
     field = np.stack([GRID, -GRID, GRID / 2], -1)
-    for parts in (QUARTERS, windows((0, 3, 6), (0, 4, 8)), windows((0, 3, 6), (0, 8))):
+    for parts in (windows((0, 3, 6), (0, 8)), windows((0, 3, 6), (0, 4, 8)), QUARTERS):
         paths = built(t, len(parts), build)
         t.out.unlink(missing_ok=True)
         t.refuse("--strict", *tile(), *paths, naming=["/x", "axes=0 1"])
