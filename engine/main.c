@@ -69,7 +69,7 @@ int main(int argc, char **argv)
         prctl(PR_SET_PDEATHSIG, SIGTERM);
 
     h5_start();
-    if (!comm_start(status == EXIT_SUCCESS && options.storage.contiguous, &error))
+    if (!comm_start(&error))
         status = EXIT_USAGE;
     if (comm_is_root())
         records_open();

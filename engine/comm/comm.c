@@ -27,7 +27,6 @@ typedef VEC(MPI_Request) request_list;
 
 MPI_Comm comm_mpi(void)
 {
-    assert(comm.mpi != MPI_COMM_NULL);
     return comm.mpi;
 }
 
@@ -142,7 +141,7 @@ void comm_use(MPI_Comm ranks)
 }
 
 /* Defaults that the environment, and so mpiexec --mca, overrides. */
-static void tune_open_mpi(bool is_launched)
+static void tune_open_mpi(void)
 {
     /* A waiting rank must leave its core to a neighbour's threads. */
     setenv("OMPI_MCA_mpi_yield_when_idle", "1", false);
@@ -150,12 +149,10 @@ static void tune_open_mpi(bool is_launched)
     setenv("OMPI_MCA_sharedfp", "^lockedfile,sm", false);
     /* Probing for networks takes a third of a second, and one node needs none. */
     const char *size = getenv("OMPI_COMM_WORLD_SIZE");
-    if (!is_launched || (size && text_equal(size, getenv("OMPI_COMM_WORLD_LOCAL_SIZE")))) {
+    if (size && text_equal(size, getenv("OMPI_COMM_WORLD_LOCAL_SIZE"))) {
         setenv("OMPI_MCA_pml", "ob1", false);
         setenv("OMPI_MCA_btl", "self,vader", false);
     }
-    if (!is_launched)
-        setenv("OMPI_MCA_ess_singleton_isolated", "1", false);
 }
 
 /* What launchers tell their processes. Inside an mpiexec, Slurm's counts its daemons instead. */
@@ -197,19 +194,16 @@ static bool check_all_joined(bool is_launched, struct error *error)
                 size, comm.size, variables);
 }
 
-bool comm_start(bool needs_mpi, struct error *error)
+bool comm_start(struct error *error)
 {
     bool is_launched = getenv("OMPI_COMM_WORLD_SIZE") || getenv("PMIX_RANK") || getenv("PMI_RANK");
-    if (!is_launched && !check_all_joined(false, error))
-        return false;
-    bool uses_mpi = is_launched || needs_mpi;
-    if (uses_mpi) {
+    if (is_launched) {
         int provided;
-        tune_open_mpi(is_launched);
+        tune_open_mpi();
         MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
     }
-    comm_use(uses_mpi ? MPI_COMM_WORLD : MPI_COMM_NULL);
-    return !is_launched || check_all_joined(true, error);
+    comm_use(is_launched ? MPI_COMM_WORLD : MPI_COMM_NULL);
+    return check_all_joined(is_launched, error);
 }
 
 void comm_stop(void)

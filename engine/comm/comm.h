@@ -11,14 +11,14 @@
 #include "util/buffer.h"
 #include "util/error.h"
 
-/* `needs_mpi` starts MPI even without a launcher. */
-bool comm_start(bool needs_mpi, struct error *error);
+/* Starts MPI only under a launcher. */
+bool comm_start(struct error *error);
 void comm_stop(void);
 
 /* Collective on `ranks`. From now on every call here works on them; at the start, on all. */
 void comm_use(MPI_Comm ranks);
 
-/* MPI must have been started. */
+/* MPI_COMM_NULL without a launcher. */
 MPI_Comm comm_mpi(void);
 
 uint32_t comm_rank(void);

@@ -209,7 +209,7 @@ void chunking_choose(struct layout *layout)
         if (!object_is_array(object))
             continue;
         object->fill = choose_fill(layout, object);
-        if (layout->storage->contiguous || (object_bytes(object) == 0 && !object->unlimited)) {
+        if (layout->is_contiguous || (object_bytes(object) == 0 && !object->unlimited)) {
             object->unlimited = 0;
             continue;
         }

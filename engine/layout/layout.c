@@ -153,15 +153,17 @@ bool layout_place(struct layout *layout, const struct plan *plan,
                   const input_entry_list *input_entries, const struct options *options,
                   struct error *error)
 {
-    *layout = (struct layout){.plan = plan,
-                              .set = plan->set,
-                              .catalog = plan->catalog,
-                              .notices = plan->notices,
-                              .storage = &options->storage,
-                              .allow_ragged = options->allow_ragged,
-                              .resources = resources_of(options),
-                              .objects = xcalloc(plan->object_count, sizeof *layout->objects),
-                              .object_count = plan->object_count};
+    *layout =
+        (struct layout){.plan = plan,
+                        .set = plan->set,
+                        .catalog = plan->catalog,
+                        .notices = plan->notices,
+                        .storage = &options->storage,
+                        .is_contiguous = options->storage.contiguous || plan->rules->is_contiguous,
+                        .allow_ragged = options->allow_ragged,
+                        .resources = resources_of(options),
+                        .objects = xcalloc(plan->object_count, sizeof *layout->objects),
+                        .object_count = plan->object_count};
     for_each_object (planned, plan)
         layout->objects[planned->id] = start_object(layout, planned);
 

@@ -16,6 +16,7 @@ struct layout {
     const struct catalog *catalog;
     struct notices *notices;
     const struct storage_options *storage;
+    bool is_contiguous; /* by -c, or by the rules */
     bool allow_ragged;
     struct resources resources;
 

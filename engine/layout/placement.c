@@ -229,7 +229,7 @@ static const struct object_info *find_chunk_source(const struct layout *layout,
                                                    struct blocks blocks)
 {
     bool is_plain =
-        object->action == ACTION_PLACE && !object->has_pointers && !layout->storage->contiguous;
+        object->action == ACTION_PLACE && !object->has_pointers && !layout->is_contiguous;
     const struct object_info *chunk_source = NULL;
     hsize_t chunk[MAX_RANK];
     for (int axis = 0; axis < MAX_RANK; axis++)

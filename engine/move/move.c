@@ -122,7 +122,7 @@ static bool write_output(struct mover *mover, struct error *error)
 {
     bool ok = write_objects(mover, error);
     ok = output_end_metadata(&mover->output, ok, error);
-    if (ok && mover->layout->storage->contiguous)
+    if (ok && mover->layout->is_contiguous)
         ok = write_contiguous(mover, error);
     return output_close(&mover->output, ok, error);
 }

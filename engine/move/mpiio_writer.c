@@ -23,7 +23,9 @@ bool mpiio_writer_open(struct output *output, struct error *error)
     if (!comm_all_ok(!comm_is_root() || allocate_space(output, error), error))
         return false;
     AUTO_H5 hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-    H5Pset_fapl_mpio(access, comm_mpi(), MPI_INFO_NULL);
+    if (comm_mpi() != MPI_COMM_NULL)
+        H5Pset_fapl_mpio(access, comm_mpi(), MPI_INFO_NULL);
+    H5Pset_sieve_buf_size(access, 0); /* so that a write fails now, not when the file is closed */
     H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110);
     H5Pset_file_locking(access, false, true);
     output->file = H5Fopen(output->path, H5F_ACC_RDWR, access);

@@ -107,6 +107,7 @@ struct rule_set {
     struct selector expect; /* an attribute that holds the number of files, if any */
     struct selector number; /* and one that holds each file's place among them */
     word_list required;     /* selectors of what every input must have */
+    bool is_contiguous;     /* the format's readers map the arrays into memory */
     const char *preset;
 };
 

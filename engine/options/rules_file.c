@@ -166,12 +166,19 @@ static bool add_required(struct rule_set *set, const char *text, struct error *e
     return true;
 }
 
+static bool set_storage(struct rule_set *set, const char *text, struct error *error)
+{
+    set->is_contiguous = text_equal(text, "contiguous");
+    return set->is_contiguous || text_equal(text, "chunked") ||
+           fail(error, "'%s' is no kind of storage; write contiguous or chunked", text);
+}
+
 static const struct keyword {
     const char *name;
     bool (*apply)(struct rule_set *set, const char *value, struct error *error);
 } keywords[] = {
     {"extends", preset_read}, {"expect", set_expect},    {"number", set_number},
-    {"match", add_match},     {"require", add_required},
+    {"match", add_match},     {"require", add_required}, {"storage", set_storage},
 };
 
 static bool add_line(struct rule_set *set, const char *line, enum precedence precedence,

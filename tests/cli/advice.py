@@ -153,7 +153,9 @@ def a_column_that_one_input_lacks(t):
 @case
 def names_that_need_quoting(t):
     name = "it's a@b[0]=* $HOME"
-    paths = built(t, 2, lambda file, rank: file.update({name: np.ones((1, 1 + rank)), "it's": [rank]}))
+    paths = built(
+        t, 2, lambda file, rank: file.update({name: np.ones((1, 1 + rank)), "it's": [rank]})
+    )
     with follow(t, *paths) as merged:
         assert merged["rank1"][name].shape == (1, 2)
         equal(merged["it's"], [0, 1])

@@ -25,7 +25,23 @@ def one_run_names_every_fault(t):
         }
 
     for ranks in (0, 2):
-        t.refuse(*rules("/edges=same", "/@seed=same"), *t.files(content(0), content(1)), naming=["/shape", "/kind", "/fields", "z_pos", "y_pos", "cm", "km", "/edges", "41", "42"], ranks=ranks)
+        t.refuse(
+            *rules("/edges=same", "/@seed=same"),
+            *t.files(content(0), content(1)),
+            naming=[
+                "/shape",
+                "/kind",
+                "/fields",
+                "z_pos",
+                "y_pos",
+                "cm",
+                "km",
+                "/edges",
+                "41",
+                "42",
+            ],
+            ranks=ranks,
+        )
 
 
 @case
@@ -121,7 +137,10 @@ def options_that_have_no_effect(t):
 @case
 def a_notice_is_given_once_for_all_sets(t):
     for step in range(3):
-        t.files(*({"x": [rank], "/@host": f"n{step}{rank}"} for rank in range(2)), name=f"s{step}.{{}}.h5")
+        t.files(
+            *({"x": [rank], "/@host": f"n{step}{rank}"} for rank in range(2)),
+            name=f"s{step}.{{}}.h5",
+        )
     assert t.run("-o", "all{step}.h5", "s{step}.{rank}.h5") == 0, t.said
     assert t.said.count("/@host differs") == 1, t.said
 

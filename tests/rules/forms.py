@@ -115,7 +115,9 @@ def log(run, times):
 
 @case
 def unique_keeps_the_later_run(t):
-    paths = t.files(log(0, [0, 1, 2, 3]), log(1, [2, 3]), log(2, []), log(3, [2, 3, 4]), log(4, [9]))
+    paths = t.files(
+        log(0, [0, 1, 2, 3]), log(1, [2, 3]), log(2, []), log(3, [2, 3, 4]), log(4, [9])
+    )
     for merged in merged_every_way(t, *rules("/log/t=unique"), *paths):
         equal(merged["log/t"], [0, 1, 2, 3, 4, 9])
         equal(merged["log/run"][:, 1], [0, 0, 3, 3, 3, 4])
@@ -176,7 +178,9 @@ def fill_in_netcdf_reads_as_missing(t):
         month(file, rank)
         if rank != 1:
             for name, marker in (("ice", -5), ("snow", None)):
-                file.createVariable(name, "i2", ("time", "lat"), fill_value=marker)[:] = [[1] * 3] * 2
+                file.createVariable(name, "i2", ("time", "lat"), fill_value=marker)[:] = [
+                    [1] * 3
+                ] * 2
 
     t.merge("--verify", *rules("/ice=fill", "/snow=fill"), *netcdf_files(t, 3, build)).close()
     for name in ("ice", "snow"):

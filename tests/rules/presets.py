@@ -217,7 +217,9 @@ def netcdf_groups_strings_and_a_late_record_axis(t):
         pair = file.createCompoundType(np.dtype([("a", "i4"), ("b", "f4")]), "pair")
         group.createVariable("p", pair, "record")[:] = np.ones(1 + rank, pair.dtype)
 
-    station = reader("netCDF4").Dataset(by_preset(t, "netcdf", *netcdf_files(t, 2, build)))["station"]
+    station = reader("netCDF4").Dataset(by_preset(t, "netcdf", *netcdf_files(t, 2, build)))[
+        "station"
+    ]
     equal(station["v"][:], [[0, 1, 1]] * 2)
     assert list(station["name"][:]) == ["ab"] * 3 and station["p"][:].tolist() == [(1, 1)] * 3
 

@@ -24,7 +24,9 @@ def loom_files(t, genes="abcd"):
     for rank, path in enumerate(paths):
         cells = np.array([f"cell {rank}.{cell}" for cell in range(2 + rank)])
         layers = {"": counts(rank), "spliced": 2 * counts(rank)}
-        loompy.create(path, layers, {"Gene": np.array(list(genes if rank else "abcd"))}, {"CellID": cells})
+        loompy.create(
+            path, layers, {"Gene": np.array(list(genes if rank else "abcd"))}, {"CellID": cells}
+        )
         with loompy.connect(path) as file:
             file.col_graphs["knn"] = sparse.coo_matrix(np.eye(2 + rank, k=1))
     return paths
@@ -56,15 +58,25 @@ def tenx_files(t, is_legacy=False):
     sparse = reader("scipy.sparse")
 
     def build(file, rank):
-        matrix, group = sparse.csc_matrix(counts(rank)), file.create_group("GRCh38" if is_legacy else "matrix")
-        group.update(data=matrix.data, indices=matrix.indices, indptr=matrix.indptr, shape=np.int32(matrix.shape))
+        matrix, group = (
+            sparse.csc_matrix(counts(rank)),
+            file.create_group("GRCh38" if is_legacy else "matrix"),
+        )
+        group.update(
+            data=matrix.data,
+            indices=matrix.indices,
+            indptr=matrix.indptr,
+            shape=np.int32(matrix.shape),
+        )
         group["barcodes"] = np.array([f"ACGT{rank}{cell}-1" for cell in range(2 + rank)], "S")
         names = np.array(list("abcd"), "S")
         if is_legacy:
             group.update(genes=names, gene_names=names)
             return
         kinds, genomes = np.array([b"Gene Expression"] * 4), np.array([b"GRCh38"] * 4)
-        group.create_group("features").update(id=names, name=names, feature_type=kinds, genome=genomes, _all_tag_keys=[b"genome"])
+        group.create_group("features").update(
+            id=names, name=names, feature_type=kinds, genome=genomes, _all_tag_keys=[b"genome"]
+        )
         file.attrs.update(filetype="matrix", version=2, library_ids=[np.bytes_(f"run{rank}")])
 
     return built(t, 3, build)
@@ -91,7 +103,9 @@ def tenx_in_scanpy(t):
 def matlab_files(t, *workspaces):
     paths = named(t, "rank{}.mat", len(workspaces))
     for path, workspace in zip(paths, workspaces):
-        reader("hdf5storage").savemat(path, workspace, store_python_metadata=False, truncate_existing=True)
+        reader("hdf5storage").savemat(
+            path, workspace, store_python_metadata=False, truncate_existing=True
+        )
     return paths
 
 
@@ -118,7 +132,10 @@ def matlab_matrices_structs_and_cells(t):
     merged = load_matlab(t.out)
     for name in ("a", "z", "flags"):
         equal(merged[name], np.hstack([workspace(rank)[name] for rank in range(3)]))
-    equal(merged["s"]["v"].item() if merged["s"]["v"].dtype == object else merged["s"]["v"][0], [[0, 0, 1, 1, 2, 2]])
+    equal(
+        merged["s"]["v"].item() if merged["s"]["v"].dtype == object else merged["s"]["v"][0],
+        [[0, 0, 1, 1, 2, 2]],
+    )
     assert [cell.ravel().tolist() for cell in merged["c"][0, ::2]] == [[0], [1, 1], [2, 2, 2]]
     assert [cell.item() for cell in merged["c"][0, 1::2]] == ["run 0", "run 1", "run 2"]
     assert merged["title"].item() == "one text" and merged["nothing"].shape == (0, 0)
@@ -127,7 +144,12 @@ def matlab_matrices_structs_and_cells(t):
 
 @case
 def matlab_variables_that_cannot_be_joined(t):
-    for first, second in (("ab", "cd"), (np.ones((1, 2)), np.zeros((0, 0))), (np.uint16([[1, 2]]), "ab"), (np.ones((2, 2)), np.ones((3, 2)))):
+    for first, second in (
+        ("ab", "cd"),
+        (np.ones((1, 2)), np.zeros((0, 0))),
+        (np.uint16([[1, 2]]), "ab"),
+        (np.ones((2, 2)), np.ones((3, 2))),
+    ):
         t.refuse(*matlab_files(t, {"v": first}, {"v": second}), naming=["/v"])
 
 
@@ -137,13 +159,17 @@ def matlab_sparse_matrices(t):
 
     def build(file, rank):
         matrix = sparse.csc_matrix(counts(rank) * float(rank != 1))
-        file.create_group("m").attrs.update(MATLAB_class=np.bytes_("double"), MATLAB_sparse=np.uint64(4))
+        file.create_group("m").attrs.update(
+            MATLAB_class=np.bytes_("double"), MATLAB_sparse=np.uint64(4)
+        )
         file["m/jc"] = matrix.indptr.astype("u8")
         if matrix.nnz:  # MATLAB leaves these out of a matrix of zeros
             file["m"].update(data=matrix.data, ir=matrix.indices.astype("u8"))
 
     with h5py.File(by_preset(t, "matlab", *built(t, 3, build))) as merged:
-        matrix = sparse.csc_matrix(tuple(merged["m"][name][:] for name in ("data", "ir", "jc")), (4, 9))
+        matrix = sparse.csc_matrix(
+            tuple(merged["m"][name][:] for name in ("data", "ir", "jc")), (4, 9)
+        )
         equal(matrix.toarray(), np.hstack([counts(rank) * (rank != 1) for rank in range(3)]))
 
 
@@ -153,7 +179,9 @@ def cooler_is_refused_and_can_be_kept_whole(t):
     bins = cooler.binnify(pandas.Series({"chr1": 30}), 10)
     paths = named(t, "rank{}.cool")
     for rank, path in enumerate(paths):
-        cooler.create_cooler(path, bins, {"bin1_id": [0, 1], "bin2_id": [rank, 2], "count": [1 + rank, 7]})
+        cooler.create_cooler(
+            path, bins, {"bin1_id": [0, 1], "bin2_id": [rank, 2], "count": [1 + rank, 7]}
+        )
     t.refuse(*paths, naming=["cooler merge"])
     t.merge("--verify", "--strict", *t.advice(), *paths).close()
     for rank, path in enumerate(paths):
@@ -164,7 +192,9 @@ def cooler_is_refused_and_can_be_kept_whole(t):
 @case
 def biom_is_refused_and_can_be_kept_whole(t):
     biom = reader("biom")
-    tables = [biom.Table(counts(r), list("abcd"), [f"s{r}{i}" for i in range(2 + r)]) for r in range(3)]
+    tables = [
+        biom.Table(counts(r), list("abcd"), [f"s{r}{i}" for i in range(2 + r)]) for r in range(3)
+    ]
     paths = built(t, 3, lambda file, rank: tables[rank].to_hdf5(file, "a test"))
     t.refuse(*paths, naming=["Table.concat"])
     with t.merge("--verify", "--strict", *t.advice(), *paths) as merged:
@@ -189,6 +219,7 @@ def vaex_strings_and_masks(t):
         equal(merged["table/columns/word/indices"], [0, 1, 1, 2, 3, 4, 6])
         equal(np.flatnonzero(merged["table/columns/x/mask"]), [3])
         assert len(merged["table/columns/x/mask"]) == 6
+        assert merged["table/columns/x/data"].id.get_offset(), "vaex maps the arrays into memory"
 
 
 def vaex_files(t, *tables):
@@ -214,9 +245,12 @@ def vaex_in_its_own_library(t):
 def vaex_tables_that_would_be_misread(t):
     paths = vaex_files(t, {"x": [1], "word": ["a"]}, {"x": [2, 3], "word": ["b", None]})
     t.refuse(*paths, naming=["null_bitmap"])
-    t.merge(*t.advice(), *paths).close()
+    t.says("--exclude /table/columns/NAME")
+    t.merge("--exclude", "/table/columns/word", *paths).close()
     assert reader("vaex").open(t.out).to_dict(array_type="list") == {"x": [1, 2, 3]}
-    t.refuse("--force", *vaex_files(t, {"x": [1], "y": [1]}, {"x": [2]}), naming=["/table/columns/y"])
+    t.refuse(
+        "--force", *vaex_files(t, {"x": [1], "y": [1]}, {"x": [2]}), naming=["/table/columns/y"]
+    )
 
 
 @case
@@ -229,7 +263,9 @@ def openpmd_iterations_in_its_own_library(t):
         density.store_chunk(np.full((2, 3), float(step)))
         series.flush()
     series.close()
-    merged = api.Series(str(by_preset(t, "openpmd", "step{rank}.h5", "--allow-gaps")), api.Access.read_only)
+    merged = api.Series(
+        str(by_preset(t, "openpmd", "step{rank}.h5", "--allow-gaps")), api.Access.read_only
+    )
     assert list(merged.iterations) == [10, 20]
     values = merged.iterations[20].meshes["density"][api.Mesh_Record_Component.SCALAR].load_chunk()
     merged.flush()
