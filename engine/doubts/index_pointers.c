@@ -89,10 +89,21 @@ static const struct object_layout *neighbour_of(const struct neighbours *neighbo
     return id == NOT_FOUND || is_own_length ? NULL : neighbours->arrays.at[id];
 }
 
+/* 0, 1, ... n in every input are more likely the edges of n bins, which equal_arrays.c finds. */
+static bool is_one_ruler(const struct object_layout *object, const struct run_of_values *run)
+{
+    if (run->counting < run->inputs || run->from_zero < run->inputs)
+        return false;
+    uint64_t equal_rows = 0;
+    for (uint32_t input = 0; input < run->inputs; input++)
+        equal_rows += rows_fingerprint(input, object->dims[0] / run->inputs);
+    return equal_rows == entry_rows_fingerprint(object->entry);
+}
+
 static void judge(struct inquiry *inquiry, const struct neighbours *neighbours,
                   const struct object_layout *object, const struct run_of_values *run)
 {
-    if (!run->inputs || run->ascending < run->inputs)
+    if (!run->inputs || run->ascending < run->inputs || is_one_ruler(object, run))
         return;
     const struct object_layout *base = neighbour_of(neighbours, object, run->ends);
     bool has_start = run->from_zero == run->inputs;

@@ -1,12 +1,13 @@
 """The engine's commands in the manual run as written. Those of rules.md are in rules.py."""
 
+import json
 import re
 import shlex
 
 import h5py
 import numpy as np
 
-from harness import SOURCE, main
+from harness import SOURCE, equal, main
 from tap import case
 
 
@@ -62,6 +63,25 @@ def user_guide_and_manifest(t):
     t.merge("rank{rank}.h5").close()
     run_commands(t, "".join(code_blocks("docs/manifest.md")))
     t.says("matches its manifest")
+
+
+@case
+def the_worked_example_shows_what_happens(t):
+    page = (SOURCE / "docs/user-guide.md").read_text()
+    inputs = re.findall(r"(?m)^\| `(/\S+)` \| `(.*?)` \| `(.*?)` \|$", page)
+    t.files(*({row[0]: json.loads(row[1 + rank]) for row in inputs} for rank in range(2)), name="run.{}.h5")
+    (t.folder / "run.rules").write_text(re.search(r"(?s)```ini\n(.*?)```", page)[1])
+
+    def lines(text):
+        return sorted(re.sub(r"[\d.]+ (kB|s)\b", "", text).splitlines())
+
+    for command, shown in re.findall(r"(?s)```console\n\$ h5concat (.*?)\n(.*?)```", page):
+        assert t.run(*shlex.split(command)) == 0 and lines(t.said) == lines(shown), t.said
+    with h5py.File(t.folder / "run.h5") as merged:
+        shown = re.findall(r"(?m)^\| `/(\S+)` \| `([^`]*)` \|$", page)
+        assert len(shown) == len(inputs) == 4
+        for path, values in shown:
+            equal(merged.attrs[path[1:]] if path[0] == "@" else merged[path], json.loads(values))
 
 
 @case

@@ -545,7 +545,10 @@ def a_filter_that_one_rank_lacks_is_lacked_by_all(t):
         return built(t, len(lengths), build)
 
     def with_the_plugin_on(ranks):
-        script = 'case $OMPI_COMM_WORLD_RANK in [$1]) export HDF5_PLUGIN_PATH=$2; esac; shift 2; exec "$@"'
+        script = (
+            "case $OMPI_COMM_WORLD_RANK in [$1]) export HDF5_PLUGIN_PATH=$2; esac;"
+            'shift 2; exec "$@"'
+        )
         launcher = ["env", "LSAN_OPTIONS=detect_leaks=0", *MPIEXEC, "-n", "2"]
         return [*launcher, "sh", "-c", script, "sh", ranks, plugins]
 

@@ -82,7 +82,7 @@ def an_unfinished_removal_is_remembered_without_the_lock_file(t):
     write_file(t.folder / "more.h5", {"x": [9]})
     for then in (
         lambda: succeeds(t, "-a", "-o", "out.h5", "more.h5"),
-        lambda: (t.folder / ".out.h5.h5concat-lock").unlink(),
+        (t.folder / ".out.h5.h5concat-lock").unlink,
         lambda: os.utime(t.out, (5, 5)),
     ):
         ranks(t)
