@@ -69,7 +69,10 @@ def user_guide_and_manifest(t):
 def the_worked_example_shows_what_happens(t):
     page = (SOURCE / "docs/user-guide.md").read_text()
     inputs = re.findall(r"(?m)^\| `(/\S+)` \| `(.*?)` \| `(.*?)` \|$", page)
-    t.files(*({row[0]: json.loads(row[1 + rank]) for row in inputs} for rank in range(2)), name="run.{}.h5")
+    t.files(
+        *({row[0]: json.loads(row[1 + rank]) for row in inputs} for rank in range(2)),
+        name="run.{}.h5",
+    )
     (t.folder / "run.rules").write_text(re.search(r"(?s)```ini\n(.*?)```", page)[1])
 
     def lines(text):
