@@ -12,6 +12,9 @@ bool append_open(const struct options *options, struct input_set *set, struct ma
 {
     if (!earlier_output_load(options, set->output, earlier, error))
         return false;
+    if (!earlier->inputs.count)
+        log_notice("%s has no manifest, so an input that it holds already would come twice unseen",
+                   set->output);
 
     vec_each (dataset, &earlier->datasets) {
         if (text_equal(dataset->rule, rule_kind_text(RULE_STACK)))
@@ -80,11 +83,16 @@ bool append_check_same_rules(const struct scan_result *scan, const struct key_op
         vec_each (rule, &scan->rules.rules)
             is_kept |= equal_but_for_blanks(rule->text, *text) ||
                        is_replaced_by(*text, rule, earlier, &scan->rules);
-        if (!is_kept && !is_idle_drop(*text, &scan->catalog))
+        if (is_kept || is_idle_drop(*text, &scan->catalog))
+            continue;
+        if (earlier->preset && !scan->rules.preset)
             return fail(error,
-                        "%s was merged by the rule %s, which the new rows need too; give the same "
-                        "rules again, or delete its manifest to change them",
-                        output, *text);
+                        "%s was merged by a preset, which the new rows need too; give --rules %s",
+                        output, earlier->preset);
+        return fail(error,
+                    "%s was merged by the rule %s, which the new rows need too; give the same "
+                    "rules again, or delete its manifest to change them",
+                    output, *text);
     }
     return true;
 }

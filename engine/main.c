@@ -48,8 +48,10 @@ static int run(const struct options *options)
             log_notice("--%s has no effect on h5concat %s", *name,
                        options_command_name(options->command));
     }
-    vec_each (option, &options->overridden)
-        log_notice("%s has no effect, since that option is given again", *option);
+    vec_each (option, &options->overridden) {
+        if (!options->job_folder) /* where the user's are meant to override the site's */
+            log_notice("%s has no effect, since that option is given again", *option);
+    }
     bool ok = command->run(options);
     log_progress_end();
     return ok ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -7,7 +7,7 @@
 
 /* Summed over the inputs. */
 struct run_of_values {
-    uint64_t inputs, ascending, from_zero, from_one;
+    uint64_t inputs, ascending, rising, from_zero, from_one;
     uint64_t counting;            /* those that go up by one all the way, as ids do */
     uint64_t ends, ends_less_one; /* rows fingerprints of the last value */
 };
@@ -24,6 +24,7 @@ static bool add_input(struct inquiry *inquiry, const struct input_entry *own,
     if (!series.ascends || series.first < 0)
         return true;
     run->ascending++;
+    run->rising += series.last > series.first;
     run->from_zero += series.first == 0;
     run->from_one += series.first == 1;
     run->counting += !series.has_repeats && series.last - series.first + 1 == own->rows;
@@ -103,7 +104,7 @@ static bool is_one_ruler(const struct object_layout *object, const struct run_of
 static void judge(struct inquiry *inquiry, const struct neighbours *neighbours,
                   const struct object_layout *object, const struct run_of_values *run)
 {
-    if (!run->inputs || run->ascending < run->inputs || is_one_ruler(object, run))
+    if (!run->inputs || run->ascending < run->inputs || !run->rising || is_one_ruler(object, run))
         return;
     const struct object_layout *base = neighbour_of(neighbours, object, run->ends);
     bool has_start = run->from_zero == run->inputs;
@@ -111,7 +112,8 @@ static void judge(struct inquiry *inquiry, const struct neighbours *neighbours,
         base = neighbour_of(neighbours, object, run->ends_less_one);
         has_start = true;
     }
-    if (!base)
+    /* A single row needs no delimiting, and flags of 0 and 1 end at its length. */
+    if (!base || base->dims[0] <= run->inputs)
         return;
     AUTO_FREE char *evidence =
         text_format("ascends to the length of %s in every input, so it starts again with each",

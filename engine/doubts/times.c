@@ -10,17 +10,23 @@ static int compare_starts(const void *left, const void *right)
     return (a->times.first > b->times.first) - (a->times.first < b->times.first);
 }
 
-static bool would_be_in_order_if_sorted(time_span_list spans)
+/* Whether sorting helps: the inputs then follow each other or, with `may_overlap`, at least go on.
+ */
+static bool is_better_sorted(time_span_list spans, bool may_overlap)
 {
     AUTO_VEC time_span_list sorted = {0};
     vec_each (span, &spans)
         vec_append(&sorted, *span);
     vec_sort(&sorted, compare_starts);
+    bool is_reordered = false;
     for (size_t i = 1; i < sorted.count; i++) {
-        if (sorted.at[i].times.first <= sorted.at[i - 1].times.last)
+        const struct series *before = &sorted.at[i - 1].times, *own = &sorted.at[i].times;
+        bool goes_on = own->first > before->first && own->last > before->last;
+        if (own->first <= before->last && !(may_overlap && goes_on))
             return false;
+        is_reordered |= sorted.at[i].input < sorted.at[i - 1].input;
     }
-    return true;
+    return is_reordered;
 }
 
 /* Each input starts at one of the times of the one before, or after them, and goes further. */
@@ -57,7 +63,7 @@ static void judge(struct inquiry *inquiry, time_span_list spans)
                     label_number(back->times.first).text, layout_input(layout, back->input));
     AUTO_FREE char *quoted = text_quote(object->entry->path);
     struct doubt doubt = {.object = object, .evidence = evidence, .rule = "=concat"};
-    if (would_be_in_order_if_sorted(spans)) {
+    if (is_better_sorted(spans, is_scale)) {
         notices_doubt(layout->notices, object->entry->path,
                       "%s %s; if the inputs should go by time, use --sort-by %s",
                       object->entry->path, evidence, quoted);
@@ -72,6 +78,13 @@ static void judge(struct inquiry *inquiry, time_span_list spans)
     }
 }
 
+/* The coordinate of a netCDF dimension that has no variable, as WRF's XTIME is. */
+static bool stands_for_dimension(const struct layout *layout, const struct object_layout *object)
+{
+    const char *dimension = info_scale(object->info, 0);
+    return dimension && netcdf_is_bare_dimension(layout->catalog, dimension);
+}
+
 bool doubt_times(struct inquiry *inquiry, struct error *error)
 {
     const struct layout *layout = inquiry->layout;
@@ -82,7 +95,8 @@ bool doubt_times(struct inquiry *inquiry, struct error *error)
         const struct rule *rule = object->planned->rule;
         if (!object_is_column(object) || object->mismatch || inquiry->is_doubted[object->id] ||
             (rule && rule->precedence != FROM_PRESET && !rule_is(rule, FORM_ALONG)) ||
-            (layout->plan->rules->preset && !object->info->fields.is_scale))
+            (layout->plan->rules->preset && !object->info->fields.is_scale &&
+             !stands_for_dimension(layout, object)))
             continue;
         is_candidate[object->id] =
             netcdf_is_time(layout->catalog, object->entry) &&

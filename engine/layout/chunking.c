@@ -204,6 +204,12 @@ static void warn_of_lost_checksums(struct layout *layout)
 
 void chunking_choose(struct layout *layout)
 {
+    const struct storage_options *storage = layout->storage;
+    if (layout->plan->rules->is_contiguous &&
+        (storage->deflate_level > 0 || storage->chunk_rows != UNSET))
+        notices_add(
+            layout->notices, "",
+            "-z and --chunk-rows have no effect, since the rules ask for contiguous storage");
     AUTO_FREE uint64_t *widest_rows = find_widest_rows(layout);
     for_each_object (object, layout) {
         if (!object_is_array(object))

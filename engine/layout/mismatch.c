@@ -38,8 +38,9 @@ static char *netcdf_advice(const struct layout *layout, const struct object_layo
 {
     const struct object_layout *cut = NULL;
     size_t cuts = 0;
-    bool has_odd_coordinate = false;
+    bool has_odd_coordinate = false, has_records = false;
     for_each_object (scale, layout) {
+        has_records |= scale->info->fields.is_scale && scale->rule_kind == RULE_CONCAT;
         if (!scale->info->fields.is_scale || scale->mismatch == MISMATCH_NONE)
             continue;
         cut = scale->mismatch == MISMATCH_PIECES ? scale : cut;
@@ -50,8 +51,9 @@ static char *netcdf_advice(const struct layout *layout, const struct object_layo
     }
     if (cuts == 1 && info_axis_of(object->info, object->entry->path, cut->entry->path) >= 0) {
         AUTO_FREE char *rule = selector_suggest_with("/**", "along", cut->entry->path);
-        return text_format("the files look like pieces along %s, which --rule %s joins",
-                           path_name(cut->entry->path), rule);
+        return text_format("the files look like pieces along %s, which %s--rule %s joins",
+                           path_name(cut->entry->path),
+                           has_records ? "--rule '/**=same if unlimited' " : "", rule);
     }
     if (object->mismatch == MISMATCH_ROUNDING) {
         AUTO_FREE char *rule = suggest_rule(object->entry, RULE_FIRST);

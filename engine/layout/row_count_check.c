@@ -6,6 +6,8 @@
 #include "util/arith.h"
 #include "util/text.h"
 
+#define MAX_RULES_TEXT (2 * KIB) /* so that the message has room for its end */
+
 static int compare_samples(const void *left, const void *right)
 {
     const struct sample *a = left, *b = right;
@@ -130,18 +132,34 @@ static const char *tie_between(const struct layout *layout, const struct sample 
     return NULL;
 }
 
-/* Allowing it would put the values of a dimension under the wrong coordinates. */
-static char *way_out(const struct object_layout *a, const struct object_layout *b,
-                     struct row_comparison comparison, bool shares_dimension)
+/* For `shorter`, and for the columns beside it that have its rows, for which it is the sample. */
+static char *fill_rules(const struct layout *layout, const struct object_layout *shorter,
+                        const struct object_layout *longer)
 {
-    const struct object_layout *shorter = comparison.a_rows < comparison.b_rows ? a : b;
-    AUTO_FREE char *selector = selector_of(shorter->entry->path, NULL);
-    AUTO_FREE char *fill =
-        selector_suggest_with(selector, "fill", (shorter == a ? b : a)->entry->path);
+    struct buffer rules = {0};
+    for_each_object (object, layout) {
+        if (object->entry->parent != shorter->entry->parent || !object_is_column(object) ||
+            entry_rows_fingerprint(object->entry) != entry_rows_fingerprint(shorter->entry) ||
+            rules.size > MAX_RULES_TEXT)
+            continue;
+        AUTO_FREE char *selector = selector_of(object->entry->path, NULL);
+        AUTO_FREE char *fill = selector_suggest_with(selector, "fill", longer->entry->path);
+        buffer_append_text(&rules, " --rule ");
+        buffer_append_text(&rules, fill);
+    }
+    return buffer_take_text(&rules);
+}
+
+/* Allowing it would put the values of a dimension under the wrong coordinates. */
+static char *way_out(const struct layout *layout, const struct object_layout *a,
+                     const struct object_layout *b, struct row_comparison comparison,
+                     bool shares_dimension)
+{
     const char *last = shares_dimension ? "" : ", or give --allow-ragged";
     if (comparison.a_rows && comparison.b_rows)
         return text_format("mend that input%s", last);
-    return text_format("mend that input, or fill the gap with --rule %s%s", fill, last);
+    AUTO_FREE char *rules = comparison.a_rows ? fill_rules(layout, b, a) : fill_rules(layout, a, b);
+    return text_format("mend that input, or fill the gap with%s%s", rules, last);
 }
 
 /* Returns whether it gave a notice. */
@@ -160,6 +178,16 @@ static bool check_pair(struct layout *layout, const struct sample *a, const stru
         text_format("%s: %s has %" PRIu64 " rows and %s has %" PRIu64 ", though they",
                     layout_input(layout, comparison.input), one->entry->path, comparison.a_rows,
                     other->entry->path, comparison.b_rows);
+    AUTO_FREE char *advice =
+        way_out(layout, one, other, comparison, a->scale == b->scale && a->scale != NOT_FOUND);
+    bool is_absent = !comparison.a_rows || !comparison.b_rows;
+    if (!tie && is_absent && !one->planned->rule && !other->planned->rule) {
+        notices_doubt(layout->notices, one->entry->path,
+                      "%s match in one input; if they are columns of one table, later rows slip "
+                      "against each other, so %s",
+                      start, advice);
+        return true;
+    }
     if (!tie) {
         notices_add(layout->notices, one->entry->path,
                     "%s match in one input; if they are columns of one table, later rows slip "
@@ -167,8 +195,6 @@ static bool check_pair(struct layout *layout, const struct sample *a, const stru
                     start);
         return true;
     }
-    AUTO_FREE char *advice =
-        way_out(one, other, comparison, a->scale == b->scale && a->scale != NOT_FOUND);
     AUTO_FREE char *text =
         text_format("%s %s, so later rows would slip against each other; %s", start, tie, advice);
     notices_fault(layout->notices,

@@ -181,6 +181,11 @@ static char *way_out_of_difference(const struct merger *merger, const struct val
         return text_format(
             "but must be the same; keep each input's along a new dimension with --rule %s", stack);
     }
+    if (rule && rule->precedence == FROM_PRESET)
+        return text_format(
+            "but the preset %s needs it to agree, or readers would take the other "
+            "inputs' values wrongly; check that the files are of one set, or rewrite them alike",
+            merger->layout->plan->rules->preset);
     return text_format("but must be the same; if that does not matter, use --rule %s", first);
 }
 

@@ -94,6 +94,7 @@ struct parser {
     struct options *options;
     char *const *words;
     size_t count, next;
+    const char *values[COUNT_OF(table)]; /* the latest of each option */
     struct error *error;
 };
 
@@ -125,9 +126,11 @@ static bool apply(struct parser *parser, const char *spelling, const char *value
     if (option->help)
         vec_append(&parser->options->given, option->name);
     parser->options->has_job_options |= !option->help && option->name;
-    if (option->kind == TEXT && *(char **)field && !text_equal(*(char **)field, value))
-        vec_append(&parser->options->overridden,
-                   text_format("--%s=%s", option->name, *(char **)field));
+
+    const char **before = &parser->values[option - table];
+    if (option->kind != LIST && option->help && *before && !text_equal(*before, value))
+        vec_append(&parser->options->overridden, text_format("--%s=%s", option->name, *before));
+    *before = value;
 
     struct value_spec spec = {.kind = option->kind,
                               .choices = option->argument,

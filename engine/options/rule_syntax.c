@@ -307,6 +307,7 @@ void rule_set_encode(const struct rule_set *set, struct buffer *encoded)
     put_string(encoded, set->number.path);
     put_string(encoded, set->number.attribute);
     put_u64(encoded, set->is_contiguous);
+    put_u64(encoded, set->has_wide_tables);
     put_u64(encoded, set->required.count);
     vec_each (selector, &set->required)
         put_string(encoded, *selector);
@@ -326,6 +327,7 @@ void rule_set_decode(struct rule_set *set, struct bytes encoded)
     set->number.path = get_string(&encoded);
     set->number.attribute = get_string(&encoded);
     set->is_contiguous = get_u64(&encoded);
+    set->has_wide_tables = get_u64(&encoded);
     for (uint64_t count = get_u64(&encoded); count > 0; count--)
         vec_append(&set->required, get_string(&encoded));
     while (encoded.size) {

@@ -108,6 +108,7 @@ struct rule_set {
     struct selector number; /* and one that holds each file's place among them */
     word_list required;     /* selectors of what every input must have */
     bool is_contiguous;     /* the format's readers map the arrays into memory */
+    bool has_wide_tables;   /* they span groups, so a filter would cut only some columns */
     const char *preset;
 };
 

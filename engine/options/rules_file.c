@@ -173,12 +173,20 @@ static bool set_storage(struct rule_set *set, const char *text, struct error *er
            fail(error, "'%s' is no kind of storage; write contiguous or chunked", text);
 }
 
+static bool set_tables(struct rule_set *set, const char *text, struct error *error)
+{
+    set->has_wide_tables = text_equal(text, "span-groups");
+    return set->has_wide_tables || text_equal(text, "groups") ||
+           fail(error, "'%s' is no kind of table; write groups or span-groups", text);
+}
+
 static const struct keyword {
     const char *name;
     bool (*apply)(struct rule_set *set, const char *value, struct error *error);
 } keywords[] = {
     {"extends", preset_read}, {"expect", set_expect},    {"number", set_number},
     {"match", add_match},     {"require", add_required}, {"storage", set_storage},
+    {"tables", set_tables},
 };
 
 static bool add_line(struct rule_set *set, const char *line, enum precedence precedence,

@@ -42,6 +42,15 @@ void stack_dimension_plan(struct plan *plan)
                 plan_first_input(plan, object), object->entry->label, same);
             plan_fault(plan, object, &error);
         }
+        if (is_stacked(object) && entry_inputs(object->entry) < plan->set->inputs.count) {
+            AUTO_FREE char *drop = suggest_rule(object->entry, RULE_DROP);
+            error_set(
+                &error,
+                "%s: %s is in only some inputs, so its stack would slip against the dimension "
+                "%s; add it to the others, or leave it out with --rule %s",
+                plan_first_input(plan, object), object->entry->label, dimension->entry->path, drop);
+            plan_fault(plan, object, &error);
+        }
         /* It lists the old dimensions. Without it, netCDF goes by the attached scales. */
         if (text_equal(object->entry->attribute, "_Netcdf4Coordinates") &&
             is_stacked(&plan->objects[object->entry->parent]))

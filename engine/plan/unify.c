@@ -251,6 +251,18 @@ bool unit_attribute_is_waived(const struct output_object *attribute)
            (rule->precedence != FROM_PRESET || !strchr(rule->selector.attribute, '*'));
 }
 
+/* These have a value where they are absent, so any other makes the inputs' numbers differ. */
+static bool departs_from_default(const char *name, const struct object_info *info)
+{
+    long double number;
+    AUTO_FREE char *text = info_text(info);
+    if (text_equal(name, "calendar"))
+        return text && strcasecmp(text, "standard") != 0 && !strcasestr(text, "gregorian");
+    if (text_equal(name, "scale_factor") || text_equal(name, "add_offset"))
+        return info_numbers(info, &number, 1) && number != text_equal(name, "scale_factor");
+    return false;
+}
+
 bool unify_unit_attributes(const struct plan *plan, const struct output_object *object,
                            struct error *error)
 {
@@ -265,12 +277,19 @@ bool unify_unit_attributes(const struct plan *plan, const struct output_object *
             uint32_t id = catalog_find(plan->catalog, object->entry->path, name);
             if (id == NOT_FOUND || unit_attribute_is_waived(&plan->objects[id]))
                 continue;
+            const struct object_info *own = plan->objects[id].info;
             AUTO_FREE char *first = suggest_rule(plan->objects[id].entry, RULE_FIRST);
-            return fail(error,
-                        "%s: %s@%s gives the values their meaning, and only one of this file and "
-                        "%s has it; if the values mean the same, use --rule %s",
-                        plan_input(plan, variant->first_input), object->entry->path, name,
-                        model_input(plan, object), first);
+            AUTO_FREE char *value = info_value_text(own);
+            bool differs = departs_from_default(name, own);
+            return fail(
+                error,
+                "%s: %s@%s%s%s gives the values their meaning, and only one of this file and "
+                "%s has it; %s%s",
+                plan_input(plan, variant->first_input), object->entry->path, name,
+                value ? " = " : "", value ? value : "", model_input(plan, object),
+                differs ? "rewrite the inputs so that they agree"
+                        : "if the values mean the same, use --rule ",
+                differs ? "" : first);
         }
     }
     return true;

@@ -64,23 +64,30 @@ static void widen(struct plan *plan, struct output_object *attribute,
                   const struct range_attribute *range)
 {
     size_t count = range->ends[1] ? 2 : 1;
+    bool rises = false, falls = false; /* as that of a coordinate may, from its first to its last */
     for_each_variant (variant, attribute->entry) {
         long double ends[2];
         if (info_numbers(variant_info(plan->catalog, variant), ends, 2) != count)
             return;
+        rises |= ends[0] < ends[count - 1];
+        falls |= ends[0] > ends[count - 1];
+    }
+    if (rises && falls) {
+        drop(plan, attribute, "it rises in some inputs and falls in others");
+        return;
     }
     AUTO_H5 hid_t type = type_decode(attribute->type);
     for (size_t i = 0; i < count; i++)
         field_ops_set(&attribute->ops, (struct field_op){.member = WHOLE_ELEMENT,
                                                          .column = i ? 1 : EVERY_COLUMN,
-                                                         .kind = range->ends[i],
+                                                         .kind = range->ends[falls ? 1 - i : i],
                                                          .base = NOT_FOUND});
     field_ops_bind(&attribute->ops, type);
     if (!attribute->ops.at->is_number) {
         attribute->ops.count = 0;
         return;
     }
-    attribute->rule_kind = range->ends[0];
+    attribute->rule_kind = range->ends[falls];
     if (range->hides)
         notices_add(plan->notices, attribute->entry->label,
                     "%s differs between inputs, and is widened to hold all; a value that only its "

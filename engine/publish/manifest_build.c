@@ -16,6 +16,7 @@ static void add_input(struct manifest *manifest, struct manifest_input input)
 
 static void add_history(struct manifest *manifest, const struct manifest *earlier)
 {
+    manifest->has_unfinished_removal = earlier->has_unfinished_removal;
     manifest->part = earlier->part;
     manifest->part.names = manifest_keep(manifest, earlier->part.names);
     vec_each (option, &earlier->reshaping)

@@ -147,8 +147,9 @@ static bool take_on_root(struct output_lock *lock, const struct options *options
     if (lock->journal.state == JOURNAL_COMMITTED)
         return true;
 
+    bool is_unfinished = lock->journal.state == JOURNAL_OTHER_COMMITTED;
+    lock->has_unfinished_removal = is_unfinished && replace_may_have_removed(lock->files.at);
     vec_each (file, &lock->files) {
-        bool is_unfinished = lock->journal.state == JOURNAL_OTHER_COMMITTED;
         if (!replace_check(file, set, options, is_unfinished, error))
             return false;
         if (!locked_file_check(file, options, error))

@@ -11,7 +11,8 @@ struct output_lock {
     const char *output;
     bool has_parts; /* `output` has a {part} to fill in */
     locked_file_list files;
-    bool is_published; /* by this run, or by the same command before it was killed */
+    bool has_unfinished_removal; /* of the merge before; known on the root rank */
+    bool is_published;           /* by this run, or by the same command before it was killed */
 
     /* For publish/ alone. */
     uint64_t merge_id;

@@ -9,3 +9,6 @@
 /* `is_unfinished`: the merge that wrote the file stopped before it had removed all its inputs. */
 bool replace_check(const struct locked_file *file, const struct input_set *set,
                    const struct options *options, bool is_unfinished, struct error *error);
+
+/* Whether the merge that wrote the file was to remove inputs, for all that its manifest tells. */
+bool replace_may_have_removed(const struct locked_file *file);

@@ -41,6 +41,12 @@ bool rows_open(struct row_job *rows, struct layout *layout, const struct options
 {
     if (!options_move_rows(&options->rows))
         return true;
+    if (layout->plan->rules->has_wide_tables)
+        return fail(
+            error,
+            "%s: the tables of these files span several groups, whose rows would not move "
+            "together; merge them whole, and then select rows with the format's own library",
+            layout_input(layout, 0));
     struct row_map *row_map = &rows->row_map;
     *row_map =
         (struct row_map){.layout = layout,

@@ -72,12 +72,23 @@ static size_t shared_length(const char *a, const char *b)
     return length;
 }
 
+/* Whether it is outside the group of the time. */
+static bool is_far(const struct output_object *object, const struct output_object *time)
+{
+    const char *path = time->entry->path;
+    return shared_length(object->entry->path, path) < shared_length(path, path);
+}
+
 /* How closely an array goes with a time: by its dimension scale, or by its rows and its place. */
 static size_t closeness(const struct output_object *object, const struct output_object *time)
 {
     if (object == time || info_axis_of(object->info, object->entry->path, time->entry->path) >= 0)
         return SIZE_MAX;
-    if (info_scale(object->info, 0) || object->info->fields.is_scale || object->axis != 0 ||
+    const char *dimension = info_scale(time->info, 0);
+    if (dimension && info_axis_of(object->info, object->entry->path, dimension) >= 0)
+        return SIZE_MAX;
+    if ((is_far(object, time) && object->rule && object->rule->precedence != FROM_PRESET) ||
+        info_scale(object->info, 0) || object->info->fields.is_scale || object->axis != 0 ||
         entry_rows_fingerprint(object->entry) != entry_rows_fingerprint(time->entry))
         return 0;
     return shared_length(object->entry->path, time->entry->path);
@@ -119,10 +130,11 @@ static void shorten(const time_span_list *spans, const struct output_object *con
 }
 
 static bool report(const struct plan *plan, const struct options *options,
-                   const time_span_list *spans, struct error *error)
+                   const time_span_list *spans, const struct output_object *const *time_of,
+                   struct error *error)
 {
     AUTO_STRINGS strings dropped = {0};
-    AUTO_STRINGS strings sums = {0};
+    AUTO_STRINGS strings guessed = {0};
     vec_each (span, spans) {
         if (span->times.below < span->rows)
             vec_append(&dropped,
@@ -131,12 +143,25 @@ static bool report(const struct plan *plan, const struct options *options,
                                    plan->objects[span->object].entry->path,
                                    plan_input(plan, span->input)));
     }
+    if (!dropped.count)
+        return true;
     for_each_object (object, plan) {
-        if (dropped.count && object->action >= ACTION_VALUE && object->rule_kind == RULE_SUM)
-            vec_append(&sums, xstrdup(object->entry->label));
+        const struct output_object *time = time_of[object->id];
+        if (time && is_far(object, time) && closeness(object, time) != SIZE_MAX)
+            vec_append(&guessed, xstrdup(object->entry->label));
+        if (object->action >= ACTION_VALUE && object->rule_kind == RULE_SUM) {
+            AUTO_FREE char *drop = suggest_rule(object->entry, RULE_DROP);
+            notices_doubt(plan->notices, object->entry->label,
+                          "the sum of %s includes the records that the rule unique leaves out; if "
+                          "that makes it wrong, use --rule %s",
+                          object->entry->label, drop);
+        }
     }
     notices_warn(plan->notices, "a later input repeats these, so they are left out", &dropped);
-    notices_warn(plan->notices, "sums include the records that are left out", &sums);
+    notices_warn(plan->notices,
+                 "these lose the same rows, as they have the time's length in every input; "
+                 "the rule concat keeps one whole",
+                 &guessed);
     return loss_check(plan, options, &dropped, error);
 }
 
@@ -167,5 +192,5 @@ bool unique_shorten(const struct plan *plan, const struct options *options,
             return false;
     }
     shorten(&spans, time_of, input_entries);
-    return report(plan, options, &spans, error);
+    return report(plan, options, &spans, time_of, error);
 }

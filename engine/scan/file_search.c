@@ -47,9 +47,40 @@ static bool is_output(const char *output, const struct stat *file)
     return is_file(output, file) || is_file(manifest, file);
 }
 
+/* The time may change when both are copied. */
+static bool describes(const struct manifest *manifest, const char *output, struct file_id id)
+{
+    uint64_t fingerprint;
+    return manifest->output.size == id.size &&
+           (manifest->output.modified_ns == id.modified_ns || !manifest->fingerprint ||
+            (fingerprint_of_path(output, id.size, &fingerprint) &&
+             fingerprint == manifest->fingerprint));
+}
+
+/* The only copy of files that the pattern never named, as one node's merge is among the others'. */
+static bool stands_for_others(const struct manifest *manifest, const char *pattern)
+{
+    bool has_removed = false;
+    vec_each (input, &manifest->inputs) {
+        struct match match;
+        if (pattern_match(path_name(pattern), path_name(input->path), &match))
+            return false;
+        has_removed |= manifest_input_is_marked(input);
+    }
+    return has_removed;
+}
+
+static bool is_own_merge(const char *manifest_file, const char *output, const struct stat *file,
+                         const char *pattern)
+{
+    AUTO(manifest_free) struct manifest manifest = {0};
+    return manifest_read(manifest_file, &manifest) &&
+           describes(&manifest, output, file_id_of(file)) && !stands_for_others(&manifest, pattern);
+}
+
 /* Whether a file under the output's name, or its manifest's, is no input that a pattern meant. */
 static bool is_earlier_output(const struct file_search *search, const char *output,
-                              const struct stat *file)
+                              const struct stat *file, const char *pattern)
 {
     AUTO(manifest_free) struct manifest manifest = {0};
     AUTO_FREE char *path = manifest_path(output);
@@ -57,8 +88,8 @@ static bool is_earlier_output(const struct file_search *search, const char *outp
         return manifest_read(path, &manifest);
     /* A killed merge may not have given the manifest its name. */
     AUTO_FREE char *pending = manifest_temp_path(output);
-    return search->keeps_output || manifest_fits(path, (uint64_t)file->st_size) ||
-           manifest_fits(pending, (uint64_t)file->st_size);
+    return search->keeps_output || is_own_merge(path, output, file, pattern) ||
+           is_own_merge(pending, output, file, pattern);
 }
 
 /* A link keeps its own name, since that is what removing the input removes. */
@@ -78,7 +109,7 @@ enum finder {
 /* Opens the file, since only that makes a network file system report its present size. */
 static void stat_candidate(found_file_list *list, const struct file_search *search,
                            enum finder finder, struct found_fields fields, const char *path,
-                           const char *output, const char *guessed_pattern)
+                           const char *output, const char *pattern)
 {
     struct stat status = {0};
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -95,7 +126,8 @@ static void stat_candidate(found_file_list *list, const struct file_search *sear
         return; /* a broken link is kept, to be reported */
     if (finder != BY_NAME && fields.failure == EISDIR)
         return;
-    if (finder != BY_NAME && fields.failure == EEXIST && is_earlier_output(search, output, &status))
+    if (finder != BY_NAME && fields.failure == EEXIST &&
+        is_earlier_output(search, output, &status, pattern))
         return;
     if (search->not_before_s && (uint64_t)status.st_mtime < search->not_before_s)
         return;
@@ -113,12 +145,12 @@ static void stat_candidate(found_file_list *list, const struct file_search *sear
     size_t size = min_u64(fields.id.size, sizeof head);
     if (comm_topology()->node_count > 1 && !fields.failure && read_at(fd, head, size, 0))
         fields.head = XXH3_64bits(head, size);
-    vec_append(list, (struct found_file){.fields = fields,
-                                         .path = xstrdup(path),
-                                         .absolute_path = make_absolute(path),
-                                         .output = xstrdup(output),
-                                         .guessed_pattern =
-                                             guessed_pattern ? xstrdup(guessed_pattern) : NULL});
+    vec_append(
+        list, (struct found_file){.fields = fields,
+                                  .path = xstrdup(path),
+                                  .absolute_path = make_absolute(path),
+                                  .output = xstrdup(output),
+                                  .guessed_pattern = finder == BY_GUESS ? xstrdup(pattern) : NULL});
 }
 
 /* No error, since a pattern may well reach folders that are not the user's, such as lost+found. */
@@ -155,7 +187,7 @@ void file_search_name(found_file_list *list, const struct file_search *search, c
         AUTO_FREE char *output = pattern_output(pattern, &match, search->output);
         fields.rank = match.rank;
         fields.set = match_set_hash(&match);
-        stat_candidate(list, search, BY_PATTERN, fields, found.gl_pathv[i], output, NULL);
+        stat_candidate(list, search, BY_PATTERN, fields, found.gl_pathv[i], output, pattern);
     }
     globfree(&found);
 }

@@ -33,8 +33,7 @@ bool netcdf_is_time(const struct catalog *catalog, const struct entry *entry)
     AUTO_FREE char *axis = attribute_text(catalog, entry->path, "axis");
     AUTO_FREE char *standard_name = attribute_text(catalog, entry->path, "standard_name");
     bool is_scale = variant_info(catalog, entry->variants)->fields.is_scale;
-    return text_equal(axis, "T") || text_equal(standard_name, "time") ||
-           (is_scale && strstr(units, " since ")) ||
+    return text_equal(axis, "T") || text_equal(standard_name, "time") || strstr(units, " since ") ||
            (text_ends_with(entry->path, "_time") && (is_scale || *units));
 }
 

@@ -1,9 +1,8 @@
 #include "scan/repeats.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <string.h>
-#include <xxhash.h>
+#include <unistd.h>
 
 #include "comm/comm.h"
 #include "util/arith.h"
@@ -11,32 +10,11 @@
 #include "util/text.h"
 #include "verify/manifest_json.h"
 
-enum {
-    SAMPLE_BYTES = 8 * KIB,
-    SAMPLES = 32,
-};
-
-/* docs/manifest.md defines it, since later releases compare theirs with the stored ones. */
-bool fingerprint_take(const struct input_file *file, uint64_t *fingerprint, struct error *error)
-{
-    uint64_t size = file->input->id.size;
-    size_t sampled = min_u64(size, (uint64_t)SAMPLES * SAMPLE_BYTES);
-    size_t length = sampled == size ? sampled : SAMPLE_BYTES;
-    AUTO_FREE unsigned char *bytes = xmalloc(sampled);
-    for (uint64_t i = 0; i * length < sampled; i++) {
-        uint64_t offset = (size - length) * i / (SAMPLES - 1);
-        if (!read_at(file->fd, bytes + i * length, length, offset))
-            return input_file_cannot_open(file, errno, error);
-    }
-    *fingerprint = XXH3_64bits_withSeed(bytes, sampled, size);
-    return true;
-}
-
 /* A file whose rows an input brings: the input itself, or one that its manifest lists. */
 struct origin {
     struct origin_fields {
         uint64_t input, is_listed;
-        uint64_t is_filtered; /* so only some of its rows or datasets are there */
+        uint64_t is_filtered; /* or edited, so only some of its rows may be there */
         uint64_t merge;       /* that the input is a part of, or 0 */
         uint64_t fingerprint;
         struct file_id id;
@@ -56,11 +34,25 @@ static void put_origin(struct buffer *message, struct origin_fields fields,
 
 static bool is_filtered(const struct manifest *manifest)
 {
+    vec_each (rule, &manifest->rules) {
+        if (!manifest->preset && text_ends_with(*rule, "=drop") && !strchr(*rule, '@'))
+            return true;
+    }
     vec_each (option, &manifest->reshaping) {
         if (!text_starts_with(*option, "--shuffle") && !text_equal(*option, "--key-sort"))
             return true;
     }
     return false;
+}
+
+/* A link may have a manifest of its own, or share that of its target. */
+static char *manifest_beside(const char *input)
+{
+    AUTO_FREE char *own = manifest_path(input);
+    struct stat status;
+    bool follows = lstat(input, &status) == 0 && S_ISLNK(status.st_mode) && access(own, F_OK) != 0;
+    AUTO_FREE char *target = follows ? realpath(input, NULL) : NULL;
+    return manifest_path(target ? target : input);
 }
 
 /* All parts of a merge list the same inputs, so `merges` lets only the first do that. */
@@ -75,18 +67,18 @@ static void put_origins(const struct scan_result *scan, uint32_t number, struct 
     put_origin(message, (struct origin_fields){.input = number}, &file);
 
     AUTO(manifest_free) struct manifest manifest = {0};
-    AUTO_FREE char *path = manifest_path(input->path);
-    if (!manifest_read(path, &manifest) ||
-        (manifest.output.size != input->id.size && !input->is_earlier_output))
+    AUTO_FREE char *path = manifest_beside(input->path);
+    if (!manifest_read(path, &manifest))
         return;
+    bool has_changed = manifest.output.size != input->id.size;
     size_t known = merges->keys.count;
     uint64_t merge = manifest.part.merge;
     if (merge && id_table_add(merges, &merge, sizeof merge) < known)
         return;
     const struct origin_fields fields = {.input = number,
                                          .is_listed = true,
-                                         .is_filtered =
-                                             is_filtered(&manifest) && !input->is_earlier_output,
+                                         .is_filtered = (has_changed || is_filtered(&manifest)) &&
+                                                        !input->is_earlier_output,
                                          .merge = merge};
     vec_each (listed, &manifest.inputs) {
         if (!listed->damage)
@@ -144,6 +136,13 @@ static char *origin_text(const struct input_set *set, const struct origin *origi
                                     : xstrdup(label);
 }
 
+/* Whether this rank can read it, as it was. */
+static bool is_at_hand(const struct origin *origin)
+{
+    struct file_id now;
+    return file_id_read(origin->path, &now) && file_id_unchanged(origin->fields.id, now);
+}
+
 static bool judge(const struct input_set *set, const struct origin *a, const struct origin *b,
                   enum likeness likeness, struct notices *notices, struct error *error)
 {
@@ -157,6 +156,9 @@ static bool judge(const struct input_set *set, const struct origin *a, const str
         return true;
     if (other->is_listed && !one->is_listed)
         return judge(set, b, a, likeness, notices, error);
+    if (!is_sure && is_at_hand(a) && is_at_hand(b) &&
+        files_are_seen_to_differ(a->path, b->path, one->id.size))
+        return true;
 
     const char *first = set->inputs.at[one->input].label;
     const char *second = set->inputs.at[other->input].label;
@@ -175,10 +177,10 @@ static bool judge(const struct input_set *set, const struct origin *a, const str
                                          : !is_raw && !is_series;
     const char *spare = set->inputs.at[one->input].is_earlier_output ? second : first;
     if (is_copy && !one->is_filtered && !other->is_filtered)
-        return fail(error,
-                    "%s, so rows would come twice; leave %s out of the inputs, or give "
-                    "--allow-repeats",
-                    evidence, spare);
+        return fail(
+            error,
+            "%s, so rows would come twice; leave %s out of the inputs, or %sgive --allow-repeats",
+            evidence, spare, is_sure ? "" : "if it is no copy, ");
     notices_doubt(notices, "",
                   "%s, so rows may come twice; leave %s out of the inputs, or give --allow-repeats",
                   evidence, is_raw ? second : spare);
@@ -210,6 +212,8 @@ static bool compare_origins(const struct input_set *set, struct bytes encoded,
                 vec_append(&first_by_key, origin);
             else if (!judge(set, first_by_key.at[id], origin, likeness, &doubts, error))
                 return false;
+            if (first_by_key.at[id]->fields.is_filtered) /* the next may be a sure repeat */
+                first_by_key.at[id] = origin;
         }
     }
     if (doubts.count)

@@ -1,14 +1,16 @@
 #include "scan/scan.h"
 
+#include <errno.h>
+
 #include "codec/filters.h"
 #include "comm/comm.h"
 #include "options/rules_file.h"
 #include "read/catalog_file.h"
 #include "read/rule_match.h"
 #include "scan/netcdf.h"
-#include "scan/repeats.h"
 #include "util/log.h"
 #include "util/text.h"
+#include "verify/fingerprint.h"
 #include "verify/manifest.h"
 
 struct scanner {
@@ -71,8 +73,8 @@ static bool scan_one(const struct scanner *scanner, uint32_t number, struct cata
         return false;
     if (has_only_empty_arrays(own, &scan->input_entries, first))
         scan->fingerprints[number] = FINGERPRINT_EMPTY;
-    else if (!fingerprint_take(&file, &scan->fingerprints[number], error))
-        return false;
+    else if (!fingerprint_take(file.fd, input->id.size, &scan->fingerprints[number]))
+        return input_file_cannot_open(&file, errno, error);
     if (!input->is_earlier_output)
         netcdf_add_stack_dimension(&scan->rules, own, &scan->input_entries, first);
     return scanner->hook.add(scanner->hook.context, input, own, &scan->input_entries, first, error);

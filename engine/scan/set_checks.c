@@ -13,14 +13,12 @@
 #include "util/text.h"
 
 #define TIME_WORDS                                                                                 \
-    "t, time, step, steps, timestep, it, iter, iteration, cycle, frame, epoch, snap, snapshot, "   \
-    "dump, plt, plot, chk, ckpt, checkpoint, restart, day, month, year"
+    "t, time, step, steps, timestep, it, iter, iteration, cycle, frame, epoch, day, month, year"
+/* These stand before a step as often as before a rank. */
+#define DUMP_WORDS "snap, snapshot, dump, plt, plot, chk, ckpt, checkpoint, restart"
 #define RANK_WORDS "r, rank, p, pe, proc, process, task, node, cpu, gpu"
 
-enum {
-    MIN_PACED_FILES = 4, /* fewer ranks may well end in order by chance */
-    PACE_NS = 1000000000,
-};
+#define SECOND_NS UINT64_C(1000000000)
 
 static int compare_identities(const void *left, const void *right)
 {
@@ -126,7 +124,11 @@ static bool is_numbered_by_node(const struct options *options, struct set_files 
             return false;
         latest.at[id] = file->fields.rank;
     }
-    return true;
+    /* Nodes may have unequal numbers of tasks, but then there is no file too many. */
+    bool are_even = true;
+    vec_each (last, &latest)
+        are_even &= *last == latest.at[0];
+    return are_even || !options->job_tasks || files.count <= (uint64_t)options->job_tasks;
 }
 
 /* A rank that a later srun places on another node cannot overwrite its earlier file. */
@@ -296,8 +298,10 @@ static const char *sign_of_steps(struct set_files files)
     AUTO_FREE char *word = word_before_rank(first->guessed_pattern);
     if (text_index_in(TIME_WORDS, ',', word) >= 0 && is_written_in_turn(files, 0))
         return "named and written as time steps are";
-    if (text_index_in(RANK_WORDS, ',', word) < 0 && files.count >= MIN_PACED_FILES &&
-        is_written_in_turn(files, PACE_NS))
+    /* Few ranks may well end in order by chance, so they must be further apart. */
+    bool needs_little = files.count >= 4 || text_index_in(DUMP_WORDS, ',', word) >= 0;
+    if (text_index_in(RANK_WORDS, ',', word) < 0 &&
+        is_written_in_turn(files, (needs_little ? 1 : 60) * SECOND_NS))
         return "written one after another, as time steps are";
     return NULL;
 }

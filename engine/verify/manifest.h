@@ -4,14 +4,12 @@
 #include "comm/input_set.h"
 #include "options/options.h"
 #include "read/catalog.h"
+#include "verify/fingerprint.h"
 #include "verify/statistics.h"
 
 enum {
     MANIFEST_VERSION = 1
 };
-
-/* An input with arrays, all of them empty, has no rows that could come twice. */
-#define FINGERPRINT_EMPTY UINT64_C(1)
 
 struct manifest_input {
     const char *path;
@@ -19,11 +17,17 @@ struct manifest_input {
     const char *damage;     /* why it was skipped, or NULL */
     const char *array_task; /* of a job array, that merged it; or NULL */
     struct file_id id;
-    uint64_t fingerprint;   /* see scan/repeats.h; 0 if unknown */
+    uint64_t fingerprint;   /* 0 if unknown */
     bool is_earlier;        /* merged before the last -a */
     bool is_to_be_removed;  /* once the output is published */
     bool was_to_be_removed; /* by an earlier merge, which may have stopped half way */
 };
+
+/* Whether some merge was to remove it. */
+static inline bool manifest_input_is_marked(const struct manifest_input *input)
+{
+    return input->is_to_be_removed || input->was_to_be_removed;
+}
 
 struct manifest_dataset {
     const char *path, *type, *rule;
@@ -58,7 +62,9 @@ struct timing {
 
 struct manifest {
     struct file_id output; /* without its inode */
+    uint64_t fingerprint;  /* of the output; 0 if unknown */
     bool is_verified, has_statistics;
+    bool has_unfinished_removal; /* -a added to it while an earlier merge had inputs to remove */
     const char *preset, *key;
     word_list rules;
     word_list reshaping; /* the options that chose and ordered the rows */

@@ -164,6 +164,9 @@ void manifest_encode(const struct manifest *manifest, struct buffer *json)
     write_json(json, ",\n\"bytes\": ", json_integer((json_int_t)manifest->output.size));
     write_json(json,
                ",\n\"modified_ns\": ", json_sprintf("%" PRIu64, manifest->output.modified_ns));
+    write_json(json, ",\n\"fingerprint\": ", checksum_to_json(manifest->fingerprint));
+    if (manifest->has_unfinished_removal)
+        write_json(json, ",\n\"unfinished_removal\": ", json_true());
     write_json(json, ",\n\"verified\": ", json_boolean(manifest->is_verified));
     write_json(json, ",\n\"statistics\": ", json_boolean(manifest->has_statistics));
     write_json(json, ",\n\"preset\": ", text_to_json(manifest->preset));
@@ -336,6 +339,8 @@ bool manifest_decode(struct bytes json, const char *path, struct manifest *manif
     manifest->is_verified = json_is_true(json_object_get(root, "verified"));
     manifest->has_statistics = json_is_true(json_object_get(root, "statistics"));
     number_from_json(root, "modified_ns", 10, &manifest->output.modified_ns);
+    number_from_json(root, "fingerprint", 16, &manifest->fingerprint);
+    manifest->has_unfinished_removal = json_is_true(json_object_get(root, "unfinished_removal"));
     const json_t *inputs = json_object_get(root, "inputs"),
                  *datasets = json_object_get(root, "datasets");
     bool ok = version > 0 && json_is_array(inputs) && json_is_array(datasets);
@@ -359,12 +364,6 @@ bool manifest_read(const char *path, struct manifest *manifest)
     if (!file_read_text(path, &json))
         return false;
     return manifest_decode(buffer_bytes(&json), path, manifest, &unused);
-}
-
-bool manifest_fits(const char *path, uint64_t size)
-{
-    AUTO(manifest_free) struct manifest manifest = {0};
-    return manifest_read(path, &manifest) && manifest.output.size == size;
 }
 
 bool manifest_exists(const char *output)

@@ -18,9 +18,6 @@ bool manifest_decode(struct bytes json, const char *path, struct manifest *manif
 /* On this rank alone. False if the file at `path` cannot be read, or is no manifest. */
 bool manifest_read(const char *path, struct manifest *manifest);
 
-/* Likewise. Whether it describes a file of this size; the time may change when both are copied. */
-bool manifest_fits(const char *path, uint64_t size);
-
 bool manifest_exists(const char *output); /* collective */
 
 /* Collective: the root rank reads the manifest of `output`, and all get it. */

@@ -134,6 +134,17 @@ static bool check_and_notice(const struct request *request, struct config *confi
     if (request->required && !has_last_step)
         log_notice("--h5-concat-required cannot fail a job that is merged in its epilog; test "
                    "\"result\" in h5concat-JOB.json instead");
+    vec_each (setting, &config->assignments) {
+        const char *partition = setting->partition;
+        if (!request->required || !has_last_step || !partition ||
+            config_settings(config, partition).stage != STAGE_EPILOG)
+            continue;
+        log_notice(
+            "--h5-concat-required cannot fail a job in a partition that merges in the epilog, "
+            "as %s does; there, test \"result\" in h5concat-JOB.json instead",
+            partition);
+        break;
+    }
     return true;
 }
 

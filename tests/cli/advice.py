@@ -238,4 +238,90 @@ def dropping_the_only_copy(t):
         assert list(merged) == ["x"] and not paths[0].exists()
 
 
+@case
+def netcdf_pieces_that_share_their_records(t):
+    def build(file, rank):
+        month(file, 0)
+        file["lat"][:] += 90 * rank
+
+    merged = follow_in_netcdf(t, netcdf_files(t, 2, build))
+    assert merged["time"][1] == [0, 1] and merged["lat"][1] == [-30, 0, 30, 60, 90, 120]
+    assert np.shape(merged["sst"][1]) == (2, 6) and len(merged["time_bounds"][1]) == 2
+
+
+@case
+def netcdf_times_on_a_dimension_without_a_variable(t):
+    def build(file, rank):
+        file.createDimension("Time", None)
+        file.createVariable("XTIME", "f4", "Time")[:] = np.arange(3) + 2 * rank
+        file["XTIME"].units = "minutes since 2000-01-01"
+        file.createVariable("run", "i4", "Time")[:] = [rank] * 3
+
+    paths = netcdf_files(t, 2, build)
+    merged = follow_in_netcdf(t, ["--strict", *paths])
+    assert merged["XTIME"][1] == [0, 1, 2, 3, 4] and merged["run"][1] == [0, 0, 1, 1, 1]
+
+
+@case
+def a_netcdf_stack_with_a_gap(t):
+    def build(file, rank):
+        month(file, rank)
+        if rank != 1:
+            file.createVariable("m", "i4")[...] = rank
+
+    assert "m" not in follow_in_netcdf(t, [*rules("/m=stack"), *netcdf_files(t, 3, build)])
+
+
+@case
+def a_meaning_that_only_one_input_states(t):
+    def paths(name, value):
+        def build(file, rank):
+            month(file, rank)
+            if rank:
+                file["time"].setncattr(name, value)
+
+        return netcdf_files(t, 2, build)
+
+    for name, default, other in (("calendar", "standard", "360_day"), ("scale_factor", 1.0, 10.0)):
+        assert follow_in_netcdf(t, paths(name, default))["time"][1] == [0, 1, 2, 3]
+        t.refuse("--force", *paths(name, other), naming=[name])
+        assert "=first" not in t.said, t.said
+
+
+@case
+def no_rule_is_offered_that_would_swap_the_columns_of_pandas(t):
+    paths = [t.folder / f"rank{rank}.h5" for rank in range(2)]
+    for path, names in zip(paths, ("ab", "ba")):
+        reader("pandas").DataFrame({name: [1.0] for name in names}).to_hdf(
+            path, key="df", format="table"
+        )
+    t.refuse(*paths, naming=["pytables"])
+    assert "=first" not in t.said, t.said
+
+
+@case
+def several_columns_that_one_of_two_inputs_lacks(t):
+    paths = t.files({"id": [1]}, {"id": [2, 3], "u": [0.5, 1], "v": [2.5, 3]})
+    with follow(t, "--strict", *paths) as merged:
+        equal(merged["u"], [np.nan, 0.5, 1])
+        equal(merged["v"], [np.nan, 2.5, 3])
+
+
+@case
+def what_unique_cannot_know(t):
+    paths = t.files(
+        *(
+            {"log/time": np.arange(3) + 2 * r, "other/x": np.arange(3) + 10 * r, "/@n": 3}
+            for r in range(2)
+        )
+    )
+    with follow(t, "--strict", *rules("/log/time=unique", "/@n=sum"), *paths) as merged:
+        t.says("lose the same rows", "/other/x", "concat")
+        assert not merged.attrs and len(merged["other/x"]) == 5
+    equal(
+        t.merge(*rules("/log/time=unique", "/other/x=concat"), *paths)["other/x"],
+        [0, 1, 2, 10, 11, 12],
+    )
+
+
 main()

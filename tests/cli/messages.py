@@ -130,6 +130,8 @@ def options_that_have_no_effect(t):
     paths = t.files({"x": [0]}, {"x": [1]})
     t.merge("--scratch", t.folder, "--device=cpu", *paths).close()
     t.says("--scratch has no effect", "--device has no effect")
+    t.merge("-c", "-z", 1, "-z", 4, *paths).close()
+    t.says("--deflate=1 has no effect", "-z has no effect")
     assert t.run("verify", "--shuffle", 1, t.out) == 0
     t.says("--shuffle", "no effect")
 

@@ -111,6 +111,8 @@ def offsets_that_delimit_rows(t):
 
 @case
 def integers_that_delimit_nothing(t):
+    undoubted(t, *t.files(*({"ok": [1] * (4 + rank), "run": [40 + rank]} for rank in range(2))))
+    undoubted(t, *t.files(*({"ok": [0] + [1] * (4 + rank), "run": [rank]} for rank in range(2))))
     undoubted(t, *t.files({"id": [1, 2, 3], "e": [0.5] * 3}, {"id": [1, 2], "e": [0.5] * 2}))
     undoubted(t, *t.files({"at": [0, 2, 3], "v": [0.5] * 4}, {"at": [0, 1], "v": [0.5] * 7}))
     undoubted(t, *t.files({"at": [0, 9, 4], "v": [0.5] * 4}, {"at": [0, 7], "v": [0.5] * 7}))

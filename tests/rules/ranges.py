@@ -68,4 +68,14 @@ def a_range_that_cannot_be_known_is_left_out(t):
         assert not merged["x"].attrs
 
 
+@case
+def the_range_of_a_falling_coordinate(t):
+    def levels(*ends):
+        return {"p": ends, "p@actual_range": ends}
+
+    with t.merge(*t.files(levels(1000, 850), levels(500, 10))) as merged:
+        equal(merged["p"].attrs["actual_range"], [1000, 10])
+    assert not t.merge(*t.files(levels(1000, 850), levels(10, 500)))["p"].attrs
+
+
 main()

@@ -220,6 +220,9 @@ def vaex_strings_and_masks(t):
         equal(np.flatnonzero(merged["table/columns/x/mask"]), [3])
         assert len(merged["table/columns/x/mask"]) == 6
         assert merged["table/columns/x/data"].id.get_offset(), "vaex maps the arrays into memory"
+    t.refuse("--force", "--where", "/table/columns/x/data>0", "rank{rank}.h5", naming=["span"])
+    t.merge("-z", 4, "rank{rank}.h5").close()
+    t.says("-z", "no effect")
 
 
 def vaex_files(t, *tables):

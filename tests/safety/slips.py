@@ -84,6 +84,7 @@ def an_unfinished_removal_is_remembered_without_the_lock_file(t):
         lambda: succeeds(t, "-a", "-o", "out.h5", "more.h5"),
         (t.folder / ".out.h5.h5concat-lock").unlink,
         lambda: os.utime(t.out, (5, 5)),
+        lambda: [os.utime(path, (5, 5)) for path in (t.out, *t.folder.glob("rank*"))],
     ):
         ranks(t)
         killed(t, *first, at="unlink", name="rank1")
@@ -91,10 +92,10 @@ def an_unfinished_removal_is_remembered_without_the_lock_file(t):
         assert t.run(*first) == 1, t.said
         t.says("only copy of", "rank0.h5")
         equal(h5py.File(t.out)["x"][:3], [0, 1, 2])
-    ranks(t, 2)  # a new run of the program may replace it
+    t.files({"x": [5]}, {"x": [6]})  # a new run of the program may replace it
     (t.folder / "rank2.h5").unlink()
     succeeds(t, *first)
-    holds(t.out, [0, 1])
+    holds(t.out, [5, 6])
 
 
 @case
@@ -250,6 +251,102 @@ def a_set_with_fewer_files_than_the_others(t):
     assert t.run("--strict", "-o", "s{step}.h5", "s{step}.{rank}.h5") == 1
     t.says("s2.h5 has 2 inputs, where another set has 3")
     assert "s1.h5" in names(t) and "s2.h5" not in names(t)
+
+
+@case
+def append_keeps_the_note_of_an_unfinished_removal(t):
+    first = ["--force", "--remove-inputs", "-o", "out.h5", "rank{rank}.h5"]
+    write_file(t.folder / "more.h5", {"x": [9]})
+    for loses_manifest in (False, True):
+        t.out.unlink(missing_ok=True)
+        paths = ranks(t)
+        killed(t, *first, at="unlink", name="rank1")
+        if loses_manifest:
+            (t.folder / "out.h5.json").unlink()
+        succeeds(t, "-a", "-o", "out.h5", "more.h5")
+        assert ("no manifest" in t.said) == loses_manifest
+        paths[1].unlink()
+        write_file(paths[2], {"x": [7]})
+        fails(t, *first, naming=["only copy"])
+        succeeds(t, "-a", "-o", "out.h5", paths[2])
+        fails(t, *first, naming=["only copy"])
+        holds(t.out, [0, 1, 2, 9, 7])
+
+
+@case
+def a_retry_for_a_mended_input_does_not_replace_the_rest(t):
+    command = ["--skip-damaged", "--force", "--remove-inputs", "-o", "out.h5", "rank{rank}.h5"]
+    last = ranks(t)[2]
+    last.write_text("junk")
+    succeeds(t, *command)
+    write_file(last, {"x": [2]})
+    fails(t, *command, naming=["only copy", " -a"])
+    succeeds(t, "-a", "-o", "out.h5", last)
+    holds(t.out, [0, 1, 2])
+
+
+@case
+def one_nodes_merge_among_the_others_is_no_earlier_output(t):
+    for node in range(2):
+        ranks(t, name=f"n{node}_{{}}.h5")
+        succeeds(t, "--remove-inputs", "-o", f"node{node}.h5", f"n{node}_*.h5")
+    fails(t, "--force", "-o", "node0.h5", "node{rank}.h5", naming=["both an input and the output"])
+
+
+@case
+def a_stale_manifest_beside_another_file_of_its_size(t):
+    ranks(t)
+    succeeds(t, "-c", "-o", "rank3.h5", "rank0.h5")
+    with h5py.File(t.folder / "rank3.h5", "r+") as file:
+        file["x"][0] = 3
+    os.utime(t.folder / "rank3.h5", (5, 5))
+    fails(t, "--force", "-o", "rank3.h5", "rank{rank}.h5", naming=["both an input and the output"])
+
+
+@case
+def an_earlier_merge_behind_a_link_or_a_selection_or_an_edit(t):
+    paths = ranks(t)
+    succeeds(t, "-o", "all.h5", *paths)
+    succeeds(t, "--where", "/x<1", "-o", "low.h5", *paths)
+    (t.folder / "latest.h5").symlink_to("all.h5")
+    t.refuse("low.h5", "latest.h5", paths[0], naming=["is in latest.h5"])
+    with h5py.File(t.folder / "all.h5", "r+") as file:
+        file["note"] = np.zeros(999)
+    t.refuse("--strict", "all.h5", paths[0], naming=["may come twice"])
+
+
+@case
+def files_that_differ_between_the_samples_are_no_copies(t):
+    for run in (1, 2):
+        (t.folder / f"{run}").mkdir()
+        write_file(t.folder / f"{run}/rank0.h5", {"x": np.arange(1 << 20) == 50_000 + run})
+        succeeds(t, "--strict", *["-a"] * t.out.exists(), "-o", "out.h5", f"{run}/rank0.h5")
+    equal(np.flatnonzero(h5py.File(t.out)["x"]), [50_001, (1 << 20) + 50_002])
+
+
+@case
+def a_stale_file_that_looks_like_a_local_rank(t):
+    for node, rank in (("a", 0), ("a", 1), ("b", 0)):
+        (t.folder / node).mkdir(exist_ok=True)
+        write_file(t.folder / f"{node}/r{rank}.h5", {"x": [ord(node) + 2 * rank]})
+    t.refuse("--job-tasks=2", "?/r{rank}.h5", naming=["same rank"])
+    equal(t.merge("--job-tasks=3", "?/r{rank}.h5")["x"], [97, 98, 99])
+
+
+@case
+def ranks_and_steps_are_told_by_their_pace(t):
+    for name, pause, is_merged in (
+        ("checkpoint", 0, True),
+        ("checkpoint", 2, False),
+        ("field", 2, True),
+        ("field", 600, False),
+    ):
+        job = t.folder / f"{name}{pause}"
+        job.mkdir()
+        for rank, path in enumerate(ranks(t, name=f"{job.name}/{name}.{{}}.h5")):
+            os.utime(path, (9 + rank * pause,) * 2)
+        succeeds(t, f"--job-folder={job}", "--job-tasks=3", "-o", f"{job}.h5")
+        assert job.with_suffix(".h5").exists() == is_merged, t.said
 
 
 main()

@@ -141,6 +141,7 @@ def manifest_records_the_merge(t):
     listed = manifest(t)
     assert (listed["format"], listed["version"]) == ("h5concat manifest", 1)
     assert listed["bytes"] == t.out.stat().st_size and listed["rules"] == ["/y=drop"]
+    assert listed["fingerprint"] == fingerprint(t.out)
     assert set(listed["seconds"]) == {"scan", "layout", "move"}
     assert listed["inputs"] == [
         {
