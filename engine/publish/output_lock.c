@@ -148,7 +148,8 @@ static bool take_on_root(struct output_lock *lock, const struct options *options
         return true;
 
     bool is_unfinished = lock->journal.state == JOURNAL_OTHER_COMMITTED;
-    lock->has_unfinished_removal = is_unfinished && replace_may_have_removed(lock->files.at);
+    lock->has_unfinished_removal =
+        is_unfinished && lock->files.at->is_update && replace_may_have_removed(lock->files.at);
     vec_each (file, &lock->files) {
         if (!replace_check(file, set, options, is_unfinished, error))
             return false;

@@ -11,7 +11,7 @@ struct output_lock {
     const char *output;
     bool has_parts; /* `output` has a {part} to fill in */
     locked_file_list files;
-    bool has_unfinished_removal; /* of the merge before; known on the root rank */
+    bool has_unfinished_removal; /* of the file being updated; on the root rank */
     bool is_published;           /* by this run, or by the same command before it was killed */
 
     /* For publish/ alone. */

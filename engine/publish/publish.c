@@ -25,7 +25,7 @@ static bool prepare_on_root(const struct output_lock *lock, uint32_t part,
     if (!fingerprint_of_path(file->temp_file, manifest->output.size, &manifest->fingerprint))
         return locked_file_cannot(file->output, "finished", error);
     /* This merge's record takes the place of the one that knew it. */
-    manifest->has_unfinished_removal |= file->is_update && lock->has_unfinished_removal;
+    manifest->has_unfinished_removal |= lock->has_unfinished_removal;
     if (lock->has_parts) {
         manifest->part = (struct manifest_part){.index = part,
                                                 .count = (uint32_t)lock->files.count,
