@@ -41,7 +41,7 @@ static void propose_pairs(const struct inquiry *inquiry, input_entry_list input,
         if (!object_is_column(object) || inquiry_is_derived(layout, object))
             continue;
         uint32_t id = id_table_add(&lengths, &own->rows, sizeof own->rows);
-        if (id == models.count)
+        if (id >= models.count)
             vec_append(&models, object);
         if (entry_inputs(object->entry) > entry_inputs(models.at[id]->entry))
             models.at[id] = object;
@@ -51,8 +51,8 @@ static void propose_pairs(const struct inquiry *inquiry, input_entry_list input,
         if (own->input != object->entry->variants->first_input || !own->rows ||
             !is_partial(inquiry, object))
             continue;
-        const struct object_layout *model =
-            models.at[id_table_find(&lengths, &own->rows, sizeof own->rows)];
+        uint32_t id = id_table_find(&lengths, &own->rows, sizeof own->rows);
+        const struct object_layout *model = id < models.count ? models.at[id] : object;
         if (model->entry->parent != object->entry->parent &&
             object->dims[0] > entry_inputs(object->entry))
             put_struct(pairs, &(struct pair){.partial = object->id, .model = model->id},

@@ -111,21 +111,23 @@ static bool is_key_column(const struct layout *layout, const struct object_layou
     return false;
 }
 
+typedef VEC(uint64_t) fingerprint_list;
+
 /* `fingerprints` caches, by rows, the fingerprint of having so many in every input. */
 static bool has_equal_rows(const struct layout *layout, const struct object_layout *object,
-                           struct id_table *lengths, struct buffer *fingerprints)
+                           struct id_table *lengths, fingerprint_list *fingerprints)
 {
     uint64_t inputs = layout->set->inputs.count, rows = object->dims[0] / inputs;
     if (rows < 2 || rows * inputs != object->dims[0])
         return false;
     uint32_t id = id_table_add(lengths, &rows, sizeof rows);
-    if (id == fingerprints->size / sizeof(uint64_t)) {
+    if (id >= fingerprints->count) {
         uint64_t sum = 0;
         for (uint32_t input = 0; input < inputs; input++)
             sum += rows_fingerprint(input, rows);
-        put_u64(fingerprints, sum);
+        vec_append(fingerprints, sum);
     }
-    return ((const uint64_t *)fingerprints->data)[id] == entry_rows_fingerprint(object->entry);
+    return fingerprints->at[id] == entry_rows_fingerprint(object->entry);
 }
 
 /* Leaves the marks of those that are equal and vary. */
@@ -142,7 +144,7 @@ bool doubt_equal_arrays(struct inquiry *inquiry, struct error *error)
     const struct layout *layout = inquiry->layout;
     AUTO_FREE bool *is_candidate = xcalloc(layout->object_count, sizeof *is_candidate);
     AUTO(id_table_free) struct id_table lengths = {0};
-    AUTO_BUFFER struct buffer fingerprints = {0};
+    AUTO_VEC fingerprint_list fingerprints = {0};
     for_each_object (object, layout) {
         is_candidate[object->id] = inquiry_is_guessed(inquiry, object) && object_bytes(object) &&
                                    !inquiry->is_doubted[object->id] &&

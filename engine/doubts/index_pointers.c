@@ -87,7 +87,7 @@ static const struct object_layout *neighbour_of(const struct neighbours *neighbo
     const uint64_t key[] = {object->entry->parent, fingerprint};
     uint32_t id = id_table_find(&neighbours->keys, key, sizeof key);
     bool is_own_length = fingerprint == entry_rows_fingerprint(object->entry);
-    return id == NOT_FOUND || is_own_length ? NULL : neighbours->arrays.at[id];
+    return id >= neighbours->arrays.count || is_own_length ? NULL : neighbours->arrays.at[id];
 }
 
 /* 0, 1, ... n in every input are more likely the edges of n bins, which equal_arrays.c finds. */

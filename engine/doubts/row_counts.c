@@ -109,7 +109,7 @@ static const struct object_layout *find_column(const struct columns *columns, ui
 {
     const uint64_t key[] = {place, fingerprint};
     uint32_t id = id_table_find(&columns->keys, key, sizeof key);
-    return id == NOT_FOUND ? NULL : columns->at_key.at[id];
+    return id < columns->at_key.count ? columns->at_key.at[id] : NULL;
 }
 
 /* The further away the array is, the more else must speak for it. */

@@ -307,7 +307,7 @@ static unsigned byte_shift(const struct numeric_field *field, uint32_t index)
 
 long double numeric_field_load(const struct numeric_field *field, const unsigned char *element)
 {
-    assert(field->is_plain);
+    assert(field->is_plain && field->size > 0);
     uint64_t bits = 0;
     for (uint32_t i = 0; i < field->size; i++)
         bits |= (uint64_t)element[field->offset + i] << byte_shift(field, i);

@@ -23,6 +23,7 @@ bool seq_join_open(struct seq_join *join, const struct plan *plan,
                    struct reader *reader, struct error *error)
 {
     events_open(&join->events, plan, options, resources);
+    /* NOLINTNEXTLINE(bugprone-sizeof-expression): it is an array of pointers */
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         const struct join_kind *kind = kinds[i];
         struct event_index *index = xcalloc(1, kind->index_size);

@@ -74,7 +74,7 @@ static bool check_no_leftover(const char *output, const struct manifest *manifes
     vec_each (listed, &manifest->inputs) {
         const char *name = path_name(listed->path);
         uint32_t id = id_table_find(&names, name, strlen(name));
-        if (lost && !left && id != NOT_FOUND && is_left_over(by_name.at[id], listed))
+        if (lost && !left && id < by_name.count && is_left_over(by_name.at[id], listed))
             left = by_name.at[id];
     }
     return !left ||

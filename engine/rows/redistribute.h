@@ -25,7 +25,7 @@ struct redistributor;
 /* Collective. `event_offsets` is that of the count pass. */
 struct redistributor *redistributor_new(const struct row_inputs *row_inputs,
                                         struct event_offsets *event_offsets, const char *scratch);
-void redistributor_free(struct redistributor *redistributor); /* may be NULL */
+void redistributor_free(struct redistributor *self); /* may be NULL */
 
 /* The buckets of the part whose shapes the layout has. */
-struct task_source redistributor_task_source(struct redistributor *redistributor);
+struct task_source redistributor_task_source(struct redistributor *self);

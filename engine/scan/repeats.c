@@ -208,7 +208,7 @@ static bool compare_origins(const struct input_set *set, struct bytes encoded,
             if (!make_key(origin, likeness, &key))
                 continue;
             uint32_t id = id_table_add(&keys, key.data, key.size);
-            if (id == first_by_key.count)
+            if (id >= first_by_key.count)
                 vec_append(&first_by_key, origin);
             else if (!judge(set, first_by_key.at[id], origin, likeness, &doubts, error))
                 return false;

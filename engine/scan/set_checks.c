@@ -118,7 +118,7 @@ static bool is_numbered_by_node(const struct options *options, struct set_files 
     vec_each (file, &files) {
         AUTO_FREE char *origin = origin_of(options, file);
         uint32_t id = id_table_add(&origins, origin, strlen(origin));
-        if (id == latest.count)
+        if (id >= latest.count)
             vec_append(&latest, files.at->fields.rank - 1);
         if (file->fields.rank - latest.at[id] > 1)
             return false;

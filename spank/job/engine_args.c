@@ -35,7 +35,8 @@ struct rank_layout engine_args_rank_layout(const struct job *job)
     if (job_getenv(job, "SLURM_GPUS_PER_TASK") || (per_task && strstr(per_task, "gpu")))
         ranks = min_u64(ranks, fewest_per_node(job_getenv(job, "SLURM_TASKS_PER_NODE")));
     if (memory)
-        ranks = max_u64(1, min_u64(ranks, memory / MIN_RANK_MIB));
+        ranks = min_u64(ranks, memory / MIN_RANK_MIB);
+    ranks = max_u64(1, ranks);
     return (struct rank_layout){.ranks = (unsigned)ranks,
                                 .threads = (unsigned)(cpus / ranks),
                                 .memory_mib = memory / ranks};
