@@ -23,13 +23,12 @@ static bool are_equal(const struct comparison *comparison)
            comparison->inputs * comparison->squares == comparison->digests * comparison->digests;
 }
 
-/* Whether a row differs from the one before. Values of variable length must differ in their bytes.
- */
-static bool varies(const struct box *box, struct bytes packed)
+/* Whether one of `count` pieces differs from the one before, as those of unequal length do. */
+static bool varies(uint64_t count, struct bytes packed)
 {
-    size_t row = packed.size / box->count[0];
-    return packed.size % box->count[0] ||
-           memcmp(packed.data, packed.data + row, packed.size - row) != 0;
+    size_t piece = packed.size / count;
+    return packed.size % count ||
+           memcmp(packed.data, packed.data + piece, packed.size - piece) != 0;
 }
 
 /* A sample is the start of the first chunk, so that only that one is decoded. */
@@ -64,7 +63,9 @@ static bool add_input(struct inquiry *inquiry, const struct input_entry *own, bo
         digest += object->has_pointers
                       ? checksum_variable(all.count, box, type, buffer_bytes(&packed))
                       : checksum_fixed(all.count, box, packed.data, object->element_size);
-        is_varying |= varies(box, buffer_bytes(&packed));
+        /* A sample within one row goes by its elements, so that empty space is not read in full. */
+        bool is_in_row = is_sample && all.count[0] == 1;
+        is_varying |= varies(is_in_row ? box_volume(box) : box->count[0], buffer_bytes(&packed));
         /* A box may be one row or less, so the starts of the boxes are compared too. */
         if (box_index(&all, box->start) % (box_volume(&all) / all.count[0]) == 0) {
             uint64_t row = bytes_hash(bytes_of(packed.data, packed.size / box->count[0]));
@@ -75,7 +76,7 @@ static bool add_input(struct inquiry *inquiry, const struct input_entry *own, bo
     comparison->inputs++;
     comparison->digests += digest;
     comparison->squares += digest * digest;
-    comparison->varying += is_varying || (is_sample && all.count[0] == 1);
+    comparison->varying += is_varying;
     return true;
 }
 
