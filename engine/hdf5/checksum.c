@@ -23,8 +23,8 @@ static inline __attribute__((target("avx2"))) four_words load_four(const unsigne
 }
 
 /* As checksum_word, on four elements at a time. */
-static __attribute__((target("avx2"))) uint64_t sum_fours(const unsigned char *at, uint64_t fours,
-                                                          size_t size, uint64_t position)
+static inline __attribute__((target("avx2"))) uint64_t
+sum_fours_of_size(const unsigned char *at, uint64_t fours, size_t size, uint64_t position)
 {
     four_words sums = {0}, steps = ((four_words){1, 2, 3, 4} + position) * CHECKSUM_STEP;
     for (; fours--; at += 4 * size, steps += 4 * CHECKSUM_STEP) {
@@ -33,6 +33,22 @@ static __attribute__((target("avx2"))) uint64_t sum_fours(const unsigned char *a
         sums += x ^ (x >> 32);
     }
     return sums[0] + sums[1] + sums[2] + sums[3];
+}
+
+/* AVX2 code is never inlined into plain code, so the size is made a constant again here. */
+static __attribute__((target("avx2"))) uint64_t sum_fours(const unsigned char *at, uint64_t fours,
+                                                          size_t size, uint64_t position)
+{
+    switch (size) {
+    case 1:
+        return sum_fours_of_size(at, fours, 1, position);
+    case 2:
+        return sum_fours_of_size(at, fours, 2, position);
+    case 4:
+        return sum_fours_of_size(at, fours, 4, position);
+    default:
+        return sum_fours_of_size(at, fours, 8, position);
+    }
 }
 #endif
 
