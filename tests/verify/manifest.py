@@ -126,6 +126,17 @@ def checksums_are_as_documented_whatever_the_chunks_and_ranks(t):
 
 
 @case
+def checksums_are_as_documented_for_each_element_size(t):
+    rng = np.random.default_rng(0)
+    columns = {
+        f"u{size}": np.frombuffer(rng.bytes(103 * size), f"u{size}") for size in (1, 2, 4, 8)
+    }
+    merged = t.merge(*t.files(columns))
+    listed = {entry["path"]: entry["checksum"] for entry in manifest(t)["datasets"]}
+    assert listed == {f"/{name}": checksum(merged[name]) for name in columns}
+
+
+@case
 def checksum_is_of_the_values_after_rules(t):
     paths = t.files({"x": [5, 6], "i": [0, 1], "n": 2}, {"x": np.int8([7]), "i": [0], "n": 1})
     with t.merge("--verify", "--rule", "/i=offset:x", "--rule", "/n=sum", *paths) as merged:
