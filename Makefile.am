@@ -29,9 +29,11 @@ include man/local.mk
 include tests/local.mk
 
 # Each of these is described at the top of its script.
-.PHONY: check-packages check-stacks deb
+.PHONY: check-packages check-sites check-stacks deb
 check-packages: dist
 	$(srcdir)/scripts/check-packages $(distdir).tar.gz
+check-sites:
+	$(srcdir)/scripts/check-sites $(SITES)
 check-stacks: dist
 	$(srcdir)/scripts/check-stacks $(distdir).tar.gz
 deb: dist

@@ -32,6 +32,7 @@ AC_OUTPUT
 
 AC_MSG_NOTICE([
 
+  MPI            $mpi_family
   Slurm plugin   $have_slurm
   GPU module     $have_cuda
   ISA-L deflate  $have_isal

@@ -7,12 +7,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "comm/comm.h"
+#include "comm/resources.h"
 #include "command.h"
 #include "keys/join_device.h"
 #include "options/rules_file.h"
+#include "storage_probe.h"
 #include "util/buffer.h"
+#include "util/cgroup.h"
 #include "util/log.h"
-#include "util/mpi_check.h"
+#include "util/mpi_library.h"
+#include "util/paths.h"
 #include "util/text.h"
 
 static bool check_presets(void)
@@ -33,11 +38,9 @@ static bool check_presets(void)
     return log_check_result(true, "presets", "%zu are installed", names.count);
 }
 
-static char *run_mpiexec_in_path(const void *context, const char *arguments)
+/* What a shell command prints, or NULL if it fails. */
+static char *output_of(const char *command)
 {
-    (void)context;
-    AUTO_FREE char *command =
-        text_format("mpiexec --allow-run-as-root %s </dev/null 2>&1", arguments);
     AUTO_BUFFER struct buffer output = {0};
     FILE *stream = popen(command, "r");
     if (!stream)
@@ -49,14 +52,39 @@ static char *run_mpiexec_in_path(const void *context, const char *arguments)
 
 static bool check_mpi(void)
 {
+    const struct mpi_library *library = mpi_library(ENGINE_MPI);
+    if (library->mpiexec == MPIEXEC_NONE)
+        return log_check_result(true, "MPI", "built with %s, and HDF5 " H5_VERSION "; %s",
+                                library->name,
+                                ENGINE_MPI == FAMILY_NONE ? "a merge uses the cores of one machine"
+                                                          : "start its ranks with srun");
+
+    const char *mpiexec = *MPIEXEC_PATH ? path_name(MPIEXEC_PATH) : "mpiexec";
     AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
-    if (mpi_check_two_ranks(self ? self : ENGINE_PATH, run_mpiexec_in_path, NULL))
-        return log_check_result(true, "MPI", "mpiexec starts two ranks, with HDF5 " H5_VERSION);
+    AUTO_FREE char *engine = text_quote(self ? self : ENGINE_PATH);
+    AUTO_FREE char *command = text_format("%s %s %s --version </dev/null 2>&1", mpiexec,
+                                          mpi_library_two_ranks(library), engine);
+    AUTO_FREE char *output = output_of(command);
+    if (mpi_library_ranks_joined(output))
+        return log_check_result(true, "MPI", "%s starts two ranks, with %s and HDF5 " H5_VERSION,
+                                mpiexec, library->name);
+    return log_check_result(false, "MPI",
+                            "the %s in PATH does not start two ranks of one merge; use that of "
+                            "the %s that h5concat was built with, %s",
+                            mpiexec, library->name, MPIEXEC_PATH);
+}
+
+static bool check_limits(const struct options *options)
+{
+    struct resources resources = resources_of(options);
+    struct cgroup_limits limits = cgroup_limits();
+    if (limits.memory_bytes == NO_LIMIT)
+        return log_check_result(true, "limits", "%s, and no cgroup limits the memory",
+                                label_count(resources.threads, "thread").text);
     return log_check_result(
-        false, "MPI",
-        "the mpiexec in PATH does not start two ranks of one merge; use that of the "
-        "Open MPI that h5concat was built with, %s",
-        MPIEXEC_PATH);
+        true, "limits", "%s; a cgroup allows %s of memory, of which %s are free",
+        label_count(resources.threads, "thread").text, label_bytes(limits.memory_bytes).text,
+        label_bytes(limits.free_bytes).text);
 }
 
 static const uint64_t test_keys[] = {7, 3};
@@ -111,12 +139,18 @@ static bool check_plugin(void)
 
 static bool run(const struct options *options)
 {
-    (void)options;
+    if (options->output)
+        return storage_probe(options->output);
+    if (comm_size() > 1) {
+        log_error("doctor starts ranks of its own; run it without a launcher, or give --output");
+        return false;
+    }
     bool ok = check_presets();
     ok &= check_mpi();
+    ok &= check_limits(options);
     ok &= check_gpu();
     ok &= check_plugin();
     return ok;
 }
 
-const struct command cmd_doctor = {.options = "", .run = run};
+const struct command cmd_doctor = {.options = "output", .run = run};

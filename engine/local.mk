@@ -2,21 +2,24 @@
 util_sources = \
 	engine/util/arith.h \
 	engine/util/buffer.c engine/util/buffer.h \
+	engine/util/cgroup.c engine/util/cgroup.h \
 	engine/util/error.c engine/util/error.h \
+	engine/util/file_system.c engine/util/file_system.h \
 	engine/util/fs.c engine/util/fs.h \
 	engine/util/h5_magic.c engine/util/h5_magic.h \
 	engine/util/id_table.c engine/util/id_table.h \
 	engine/util/json.h \
 	engine/util/log.c engine/util/log.h \
 	engine/util/memory.c engine/util/memory.h \
-	engine/util/mpi_check.c engine/util/mpi_check.h \
+	engine/util/mpi_library.c engine/util/mpi_library.h \
 	engine/util/notices.c engine/util/notices.h \
 	engine/util/paths.c engine/util/paths.h \
 	engine/util/random.c engine/util/random.h \
 	engine/util/records.c engine/util/records.h \
 	engine/util/text.c engine/util/text.h \
 	engine/util/threads.c engine/util/threads.h \
-	engine/util/value.c engine/util/value.h
+	engine/util/value.c engine/util/value.h \
+	engine/util/writers.c engine/util/writers.h
 
 options_sources = \
 	engine/options/file_pattern.c engine/options/file_pattern.h \
@@ -31,8 +34,14 @@ options_sources = \
 comm_sources = \
 	engine/comm/comm.c engine/comm/comm.h \
 	engine/comm/input_set.c engine/comm/input_set.h \
+	engine/comm/launcher.c engine/comm/launcher.h \
 	engine/comm/resources.c engine/comm/resources.h \
 	engine/comm/signals.c engine/comm/signals.h
+if HAVE_MPI
+comm_sources += engine/comm/with_mpi.c engine/comm/with_mpi.h
+else
+comm_sources += engine/comm/without_mpi.c
+endif
 
 hdf5_sources = \
 	engine/hdf5/box.c engine/hdf5/box.h \
@@ -132,10 +141,10 @@ layout_sources = \
 
 move_sources = \
 	engine/move/chunk_writer.c engine/move/chunk_writer.h \
+	engine/move/contiguous_writer.c engine/move/contiguous_writer.h \
 	engine/move/create_objects.c engine/move/create_objects.h \
 	engine/move/dataset_checksum.c engine/move/dataset_checksum.h \
 	engine/move/move.c engine/move/move.h \
-	engine/move/mpiio_writer.c engine/move/mpiio_writer.h \
 	engine/move/output_file.c engine/move/output_file.h \
 	engine/move/piece_read.c engine/move/piece_read.h \
 	engine/move/reference_write.c engine/move/reference_write.h \
@@ -210,6 +219,7 @@ command_sources = \
 	engine/info_tables.c engine/info_tables.h \
 	engine/merge.c engine/merge.h \
 	engine/resume.c engine/resume.h \
+	engine/storage_probe.c engine/storage_probe.h \
 	engine/summary.c engine/summary.h \
 	engine/table.c engine/table.h
 

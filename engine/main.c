@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "comm/comm.h"
+#include "comm/launcher.h"
 #include "comm/signals.h"
 #include "command.h"
 #include "hdf5/library.h"
@@ -71,11 +72,15 @@ int main(int argc, char **argv)
         prctl(PR_SET_PDEATHSIG, SIGTERM);
 
     h5_start();
-    if (!comm_start(&error))
+    bool is_joined = comm_start(&error);
+    if (!is_joined)
         status = EXIT_USAGE;
-    if (comm_is_root())
+    /* To a job's helper, ranks that did not join are a launch that failed, not a verdict. */
+    if (!is_joined)
+        records_stop();
+    else if (comm_is_root())
         records_open();
-    log_mute(!comm_is_root());
+    log_mute(is_joined ? !comm_is_root() : !launcher_started_this_first());
     log_hide_progress(options.quiet);
     signals_start(comm_is_root(), comm_size() > 1);
     if (status == EXIT_SUCCESS)
@@ -86,7 +91,7 @@ int main(int argc, char **argv)
     /* All is said. A launcher stops the ranks that remain once one has ended with a failure. */
     signals_hold(true);
     records_close();
-    comm_stop();
+    comm_stop(status);
     options_free(&options);
     return status;
 }

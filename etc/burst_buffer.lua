@@ -14,31 +14,63 @@ then stays in STAGE_OUT until its merge is done.
 ]]
 
 local h5concat = {
-    squeue = "squeue", -- with its path, if that is not in the controller's PATH
+    squeue = "squeue", -- with their paths, if those are not in the controller's PATH
+    scontrol = nil, -- beside squeue, unless it is set
     poll_seconds = 1,
+    max_seconds = 3600, -- at least as in h5concat.conf
 }
 
--- The job's state, "" if Slurm has forgotten the job, or nil if squeue gave no answer.
-local function state_of(job_id)
-    local command = string.format("%s -h -t all -j %d -o '%%A %%T' 2>&1", h5concat.squeue, job_id)
-    local pipe = io.popen(command)
+local function output_of(command)
+    local pipe = io.popen("export SLURM_TIME_FORMAT=%s; " .. command .. " 2>&1")
     if not pipe then
-        return nil
+        return "no answer"
     end
     local answer = pipe:read("*a")
     pipe:close()
+    return answer
+end
+
+-- When and where each job ended. Slurm forgets both when it requeues one.
+local endings = {}
+
+-- The job's state, "" if Slurm has forgotten the job, or nil if squeue gave no answer.
+local function state_of(job_id)
+    local answer =
+        output_of(string.format("%s -h -t all -j %d -o '%%A %%T %%e %%N'", h5concat.squeue, job_id))
     if answer == "" or answer:find("Invalid job id", 1, true) then
         return ""
     end
     -- The first job of an array answers for all of its tasks.
-    return ("\n" .. answer):match(string.format("\n%d (%%S+)", job_id))
+    local state, rest = ("\n" .. answer):match(string.format("\n%d (%%S+)([^\n]*)", job_id))
+    local time, nodes = (rest or ""):match("^ (%d+) ([%w%[%],._-]+)$")
+    if nodes then
+        endings[job_id] = { time = tonumber(time), nodes = nodes }
+    end
+    return state
+end
+
+-- A slurmd that has restarted reports the epilog as complete, while the old one may still run.
+local function may_outlast_its_slurmd(ending)
+    if not ending or os.time() > ending.time + h5concat.max_seconds then
+        return false
+    end
+    local scontrol = h5concat.scontrol or h5concat.squeue:gsub("squeue", "scontrol")
+    local answer = output_of(string.format("%s -o show node '%s'", scontrol, ending.nodes))
+    for started in answer:gmatch("SlurmdStartTime=(%d+)") do
+        if tonumber(started) >= ending.time then
+            return true
+        end
+    end
+    return not answer:find("SlurmdStartTime=", 1, true)
 end
 
 -- A job is COMPLETING until the epilog has ended on each of its nodes that is still up. Unlike a
--- marker file, that cannot be forged, and does not wait for a node that has failed.
+-- marker file, that cannot be forged, and does not wait for a node that has failed. After a restart
+-- of slurmd, all that is known is that no epilog lasts beyond max_seconds.
 function h5concat.merge_is_over(job_id)
-    local state = state_of(tonumber(job_id))
-    return state ~= nil and state ~= "COMPLETING"
+    job_id = tonumber(job_id)
+    local state = state_of(job_id)
+    return state ~= nil and state ~= "COMPLETING" and not may_outlast_its_slurmd(endings[job_id])
 end
 
 -- Slurm's StageOutTimeout and OtherTimeout bound the wait, and after either it keeps the buffer.

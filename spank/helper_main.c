@@ -26,6 +26,7 @@ static int report_failure(const char *text)
 static int run_for_job(void (*run)(struct job *), int count, char **arguments)
 {
     double started = clock_seconds();
+    pid_t parent = getppid();
     struct job_description description;
     if (!job_description_import(&description, environ))
         return report_failure(NOT_BY_HAND);
@@ -39,16 +40,19 @@ static int run_for_job(void (*run)(struct job *), int count, char **arguments)
     job_open(&job, &description, config_settings(&config, description.partition), started);
     run(&job);
     job_close(&job);
+    /* Root would do this, but a slurmd that stops kills its epilogs. */
+    if (run == epilog_run && getppid() != parent && description.folder)
+        rmdir(description.folder);
     return EXIT_SUCCESS;
 }
 
 int main(int argc, char **argv)
 {
     const char *mode = argc > 1 ? argv[1] : "";
+    if (mpiexec_agent_is_called(argc - 1))
+        return mpiexec_agent_main(argc - 1, argv + 1);
     if (text_equal(mode, "rank"))
         return rank_exec_main();
-    if (text_equal(mode, "agent"))
-        return mpiexec_agent_main(argc - 2, argv + 2);
 
     process_start();
     if (text_equal(mode, "step"))

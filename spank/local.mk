@@ -6,11 +6,13 @@ spank_common_sources = \
 	spank/common/config.c spank/common/config.h \
 	spank/common/job_description.c spank/common/job_description.h \
 	spank/common/job_files.h \
-	spank/common/request.c spank/common/request.h
+	spank/common/request.c spank/common/request.h \
+	spank/common/slurm_conf.c spank/common/slurm_conf.h
 
 # All that runs as root.
 root_sources = \
 	spank/plugin/job_folder.c spank/plugin/job_folder.h \
+	spank/plugin/job_groups.c spank/plugin/job_groups.h \
 	spank/plugin/run_as_user.c spank/plugin/run_as_user.h \
 	spank/plugin/prolog_epilog.c spank/plugin/prolog_epilog.h \
 	spank/plugin/epilog_timeout.c spank/plugin/epilog_timeout.h
@@ -19,8 +21,11 @@ root_sources = \
 plugin_LTLIBRARIES = h5concat.la
 h5concat_la_SOURCES = $(util_sources) $(options_sources) $(spank_common_sources) $(root_sources) \
 	spank/plugin/plugin.c \
+	spank/plugin/outside_view.c spank/plugin/outside_view.h \
+	spank/plugin/step.h \
 	spank/plugin/stepd.c spank/plugin/stepd.h \
-	spank/plugin/submit.c spank/plugin/submit.h
+	spank/plugin/submit.c spank/plugin/submit.h \
+	spank/plugin/task_folder.c spank/plugin/task_folder.h
 h5concat_la_CPPFLAGS = $(SPANK_CPPFLAGS)
 h5concat_la_CFLAGS = $(COMMON_CFLAGS)
 h5concat_la_LDFLAGS = -module -avoid-version -export-symbols-regex '^(slurm_spank_|plugin_|spank_plugin_)'
@@ -46,6 +51,7 @@ h5concat_job_SOURCES = $(spank_common_sources) spank/helper_main.c \
 	spank/job/rank_exec.c spank/job/rank_exec.h \
 	spank/job/run_engine.c spank/job/run_engine.h \
 	spank/job/slurm_api.c spank/job/slurm_api.h \
+	spank/job/stand_in.c spank/job/stand_in.h \
 	spank/job/status.c spank/job/status.h
 h5concat_job_CPPFLAGS = $(SPANK_CPPFLAGS) $(JANSSON_CFLAGS)
 h5concat_job_LDADD = libbase.la $(SLURM_LIBS) $(JANSSON_LIBS) -ldl -lm

@@ -10,6 +10,7 @@ TEST_VARIABLES = \
 	H5CONCAT_PRESETS='$(abs_srcdir)/etc/rules' \
 	H5CONCAT_GPU_MODULE='$(abs_builddir)/h5concat-cuda.so' \
 	MPIEXEC='$(MPIEXEC)' \
+	MPI_FAMILY='$(MPI_FAMILY)' \
 	PYTHONPATH='$(abs_srcdir)/tests/lib' \
 	PYTHONDONTWRITEBYTECODE=1 \
 	ASAN_OPTIONS=fast_unwind_on_malloc=1:verify_asan_link_order=0
@@ -27,7 +28,7 @@ ENGINE_LDADD = libengine.la $(HDF5_LIBS) $(MPI_LIBS) $(ISAL_LIBS)
 TEST_MODULE_LDFLAGS = -module -avoid-version -rpath /nowhere
 
 # What is preloaded is loaded into mpiexec too, so it has no sanitizer.
-PRELOAD_CFLAGS = $(COMMON_CFLAGS) -D_GNU_SOURCE
+PRELOAD_CFLAGS = $(COMMON_CFLAGS) -D_GNU_SOURCE -I$(srcdir)/tests/lib
 
 python_tests =
 c_tests =
@@ -45,9 +46,11 @@ python_tests += tests/cli/advice.py tests/cli/manual.py tests/cli/messages.py te
 python_tests += tests/merge/core.py tests/merge/limits.py tests/merge/objects.py \
 	tests/merge/properties.py tests/merge/shortcuts.py
 
+if HAVE_MPI
 check_PROGRAMS += tests/merge/side_by_side
 tests_merge_side_by_side_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_merge_side_by_side_LDADD = $(ENGINE_LDADD)
+endif
 
 check_LTLIBRARIES += tests/merge/libinvert.la
 tests_merge_libinvert_la_SOURCES = tests/merge/invert_filter.c
@@ -105,11 +108,27 @@ fault-sweep: all tests/env tests/safety/faults/inject.la
 ## slurm
 
 slurm_tests = tests/slurm/burst_buffer.py tests/slurm/confined.py tests/slurm/endings.py \
-	tests/slurm/keys.py tests/slurm/main_job.py tests/slurm/policy.py tests/slurm/privilege.py \
-	tests/slurm/records.py tests/slurm/rescue.py tests/slurm/slips.py
+	tests/slurm/keys.py tests/slurm/main_job.py tests/slurm/nodes.py tests/slurm/policy.py \
+	tests/slurm/privilege.py tests/slurm/records.py tests/slurm/rescue.py tests/slurm/slips.py \
+	tests/sites/network.py
 if HAVE_SLURM
 TESTS += $(slurm_tests)
 endif
+
+## sites. The rest of them need more than a build, and run by make check-sites.
+
+python_tests += tests/sites/machine.py
+EXTRA_DIST += tests/sites/cgroups.py tests/sites/many_jobs.py tests/sites/wrappers.py
+
+check_PROGRAMS += tests/sites/mpiio_writer
+tests_sites_mpiio_writer_CPPFLAGS = $(HDF5_CFLAGS) $(MPI_CFLAGS)
+tests_sites_mpiio_writer_LDADD = $(HDF5_LIBS) $(MPI_LIBS)
+
+check_LTLIBRARIES += tests/lib/staged.la
+tests_lib_staged_la_CPPFLAGS =
+tests_lib_staged_la_CFLAGS = $(PRELOAD_CFLAGS)
+tests_lib_staged_la_LDFLAGS = $(TEST_MODULE_LDFLAGS)
+tests_lib_staged_la_LIBADD = -ldl
 
 ## unit
 
@@ -121,9 +140,12 @@ c_tests += tests/unit/threads
 tests_unit_threads_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_unit_threads_LDADD = libbase.la
 
+if HAVE_MPI
 c_tests += tests/unit/comm
+tests_unit_comm_SOURCES = tests/unit/comm.c engine/comm/comm.c engine/comm/launcher.c
 tests_unit_comm_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_unit_comm_LDADD = libbase.la $(MPI_LIBS)
+endif
 
 c_tests += tests/unit/journal
 tests_unit_journal_CPPFLAGS = $(TEST_CPPFLAGS)
@@ -154,7 +176,10 @@ tests_unit_statistics_LDADD = $(ENGINE_LDADD)
 python_tests += tests/scale/growth.py tests/scale/stripes.py
 EXTRA_DIST += tests/bench tests/scale/full_size.py
 
-check_LTLIBRARIES += tests/scale/lustre.la tests/scale/traffic.la
+check_LTLIBRARIES += tests/scale/lustre.la
+if HAVE_MPI
+check_LTLIBRARIES += tests/scale/traffic.la
+endif
 tests_scale_lustre_la_CPPFLAGS =
 tests_scale_lustre_la_CFLAGS = $(PRELOAD_CFLAGS)
 tests_scale_lustre_la_LDFLAGS = $(TEST_MODULE_LDFLAGS)

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include <mpi.h>
+#include <sched.h>
 
 #include "comm/input_set.h"
 #include "util/buffer.h"
@@ -13,13 +13,9 @@
 
 /* Starts MPI only under a launcher. */
 bool comm_start(struct error *error);
-void comm_stop(void);
 
-/* Collective on `ranks`. From now on every call here works on them; at the start, on all. */
-void comm_use(MPI_Comm ranks);
-
-/* MPI_COMM_NULL without a launcher. */
-MPI_Comm comm_mpi(void);
+/* The work is done by now, so if MPI does not stop, the process ends with this status. */
+void comm_stop(int status);
 
 uint32_t comm_rank(void);
 uint32_t comm_size(void);
@@ -34,6 +30,9 @@ static inline bool comm_is_root(void)
 
 /* This rank's share of the cores that it may run on. */
 unsigned comm_cores(void);
+
+/* The bytes that its cgroup left each rank at the start, on the poorest node; or NO_LIMIT. */
+uint64_t comm_memory(void);
 
 /*
  * Ends a local phase that can fail, so that no rank waits for one that gave up. True if all are ok;
@@ -65,3 +64,12 @@ void comm_allgather(struct buffer *message);
 /* Combines every rank's state into that of the root, in order of rank. */
 void comm_reduce(void *state, void (*encode)(const void *state, struct buffer *encoded),
                  void (*absorb)(void *state, struct bytes encoded));
+
+/* For comm_start and comm_stop alone. */
+struct rank_place {
+    uint32_t rank, size, lowest_rank_here;
+    cpu_set_t node_cores; /* that any rank of this node may run on */
+};
+struct rank_place comm_place_alone(void);
+void comm_set_place(const struct rank_place *place);
+void comm_forget_place(void);

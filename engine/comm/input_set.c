@@ -89,6 +89,7 @@ static void input_free(struct input *input)
     free(input->path);
     free(input->absolute_path);
     free(input->label);
+    free(input->writer);
     free(input->damage);
 }
 

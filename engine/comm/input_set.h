@@ -28,6 +28,7 @@ struct input {
     struct file_id id;
     bool is_earlier_output; /* under -a */
     bool is_to_be_removed;
+    char *writer; /* "process 7 on n1", if one has it open for writing */
     char *damage; /* why it is skipped, or NULL */
 
     size_t position; /* among all files of the output, those before -a included */

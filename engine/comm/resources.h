@@ -8,5 +8,5 @@ struct resources {
     uint64_t round_bytes; /* of values at a time; reading, sending and encoding each add as much */
 };
 
-/* From --threads and -b, or else from the rank's share of the cores. */
+/* From --threads and -b, or else from the rank's share of the cores; within its cgroup's memory. */
 struct resources resources_of(const struct options *options);

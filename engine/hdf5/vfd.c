@@ -1,6 +1,7 @@
 #include "hdf5/vfd.h"
 
 #include <assert.h>
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -10,6 +11,8 @@
 #include "hdf5/heap_check.h"
 #include "util/arith.h"
 #include "util/fs.h"
+
+#define MAX_APPENDED_TEXT (4 * KIB)
 
 /* The read cache is direct-mapped. */
 #define PAGE_BYTES (16 * KIB)
@@ -267,6 +270,29 @@ bool vfd_place(const struct vfd_file *file, haddr_t address, uint64_t size, uint
 {
     *offset = saturating_add(file->public.base_addr, address);
     return saturating_add(*offset, size) <= min_u64(file->end_of_space, file->end_of_file);
+}
+
+/* Text, and then zeros. */
+static bool is_padding(const unsigned char *bytes, size_t size)
+{
+    size_t at = 0;
+    while (at < size && at < MAX_APPENDED_TEXT && (isprint(bytes[at]) || isspace(bytes[at])))
+        at++;
+    while (at < size && !bytes[at])
+        at++;
+    return at == size;
+}
+
+bool vfd_has_data_past_end(const struct vfd_file *file)
+{
+    if (file->end_of_file <= file->end_of_space)
+        return false;
+    /* Padding can be long, and a writer leaves data at one end of it at least. */
+    size_t size = min_u64(file->end_of_file - file->end_of_space, 2 * MIB), half = size / 2;
+    AUTO_FREE unsigned char *ends = xcalloc(size, 1);
+    read_at(file->fd, ends, half, file->end_of_space);
+    read_at(file->fd, ends + half, size - half, file->end_of_file - (size - half));
+    return !is_padding(ends, size);
 }
 
 bool vfd_peek(struct vfd_file *file, haddr_t address, void *data, size_t size)

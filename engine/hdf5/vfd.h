@@ -1,7 +1,6 @@
 /*
- * The virtual file driver (VFD) through which HDF5 reads the inputs and writes the output, except
- * while -c writes with MPI-IO. Like HDF5's default driver it is pread and pwrite on one descriptor.
- * It differs in five ways.
+ * The virtual file driver (VFD) through which HDF5 reads the inputs and writes the output. Like
+ * HDF5's default driver it is pread and pwrite on one descriptor. It differs in five ways.
  *
  * It lets others move the chunks. HDF5 runs on one thread, and only the root rank has the output
  * open in it, so HDF5 should keep the chunk index and nothing more. No call of HDF5 does only that,
@@ -53,6 +52,12 @@ enum {
 
 /* The offset in the file of HDF5's `address`, which leaves out a user block. False past the end. */
 bool vfd_place(const struct vfd_file *file, haddr_t address, uint64_t size, uint64_t *offset);
+
+/*
+ * Whether an input has data beyond the end that its superblock records. Sound files do end in zeros
+ * or in a little text, as PyTables' samples do in line feeds, so those do not count.
+ */
+bool vfd_has_data_past_end(const struct vfd_file *file);
 
 /* Reads at HDF5's `address`. False past the end, or in a file that is open for writing. */
 bool vfd_peek(struct vfd_file *file, haddr_t address, void *data, size_t size);

@@ -10,7 +10,7 @@ enum route {
     ROUTE_ENCODE,     /* assembled by its owner, then written as chunks */
     ROUTE_COPY,       /* one piece, whose stored chunks are written as they are */
     ROUTE_SERIAL,     /* one piece, which the root rank writes through HDF5, in order */
-    ROUTE_CONTIGUOUS, /* assembled by its owner, then written through parallel HDF5 */
+    ROUTE_CONTIGUOUS, /* assembled by its owner, then written in place */
 };
 
 struct piece_head {

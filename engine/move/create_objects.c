@@ -51,7 +51,7 @@ static void set_storage(hid_t creation, const struct object_layout *object)
     if (object->chunk) {
         H5Pset_chunk(creation, object->rank, object->chunk);
     } else if (object_is_array(object) && !object->has_pointers) {
-        H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY); /* as parallel HDF5 needs */
+        H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY); /* so that all ranks can write */
         H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
     }
     for (struct bytes rest = object->filters; rest.size;) {

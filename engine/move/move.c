@@ -1,8 +1,8 @@
 #include "move/move.h"
 
 #include "comm/comm.h"
+#include "move/contiguous_writer.h"
 #include "move/create_objects.h"
-#include "move/mpiio_writer.h"
 #include "move/serial_writer.h"
 #include "util/log.h"
 
@@ -39,15 +39,10 @@ static bool next_queued_round(void *context, struct round *round, double *left, 
     return round_assemble(round, error);
 }
 
-static bool is_contiguous(const struct layout *layout, const struct task *task)
+static bool is_any(const struct layout *layout, const struct task *task)
 {
-    (void)layout;
-    return task->head.route == ROUTE_CONTIGUOUS;
-}
-
-static bool is_not_contiguous(const struct layout *layout, const struct task *task)
-{
-    return !is_contiguous(layout, task);
+    (void)layout, (void)task;
+    return true;
 }
 
 static bool is_key(const struct layout *layout, const struct task *task)
@@ -67,7 +62,8 @@ static bool write_tasks(struct mover *mover, struct error *error)
             ok = ok && serial_writer_write(&mover->serial_writer, own->pieces,
                                            task->head.ends_reduction, error);
         else if (task->head.route == ROUTE_CONTIGUOUS)
-            ok = ok && mpiio_writer_write(&mover->output, object, &task->box, own->values, error);
+            ok = ok &&
+                 contiguous_writer_write(&mover->output, object, &task->box, own->values, error);
     }
     struct error later;
     return comm_all_ok(chunk_writer_flush(mover->round.chunks, ok ? error : &later) && ok, error);
@@ -106,24 +102,14 @@ static bool write_objects(struct mover *mover, struct error *error)
         return false;
     if (!create_objects(&mover->output, error))
         return false;
-    return run_pass(mover, is_not_contiguous, error);
+    contiguous_writer_locate(&mover->output);
+    return run_pass(mover, is_any, error);
 }
 
-static bool write_contiguous(struct mover *mover, struct error *error)
-{
-    bool ok = mpiio_writer_open(&mover->output, error);
-    if (ok)
-        ok = run_pass(mover, is_contiguous, error);
-    return mpiio_writer_close(&mover->output, ok, error);
-}
-
-/* Parallel HDF5 refuses variable-length data, so it gets the file when the rest is done. */
 static bool write_output(struct mover *mover, struct error *error)
 {
     bool ok = write_objects(mover, error);
     ok = output_end_metadata(&mover->output, ok, error);
-    if (ok && mover->layout->is_contiguous)
-        ok = write_contiguous(mover, error);
     return output_close(&mover->output, ok, error);
 }
 

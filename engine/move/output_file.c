@@ -2,9 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <string.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "comm/comm.h"
@@ -12,8 +10,8 @@
 #include "hdf5/vfd.h"
 #include "move/stripes.h"
 #include "read/reference_read.h"
+#include "util/file_system.h"
 #include "util/fs.h"
-#include "util/paths.h"
 
 #define METADATA_CACHE_BYTES MIB
 
@@ -90,19 +88,6 @@ bool output_sum_written(struct output *output, const struct object_layout *objec
     return true;
 }
 
-/*
- * An NFS client widens a write to whole pages, over bytes that another node wrote, unless it holds
- * a lock on some part of the file.
- */
-static void keep_writes_exact(int fd)
-{
-    struct statfs system;
-    struct flock part = {.l_type = F_WRLCK, .l_start = INT64_MAX / 2 + comm_rank(), .l_len = 1};
-    if (comm_topology()->node_count > 1 && fstatfs(fd, &system) == 0 &&
-        system.f_type == NFS_SUPER_MAGIC)
-        fcntl(fd, F_OFD_SETLK, &part);
-}
-
 static bool create_file(struct output *output, struct error *error)
 {
     output->fd = open(output->path, O_WRONLY | O_TRUNC | O_NOFOLLOW | O_CLOEXEC);
@@ -128,10 +113,7 @@ static bool create_file(struct output *output, struct error *error)
 
 static bool join_file(struct output *output, struct error *error)
 {
-    /* Opening the folder makes a network file system look at it afresh. */
-    AUTO_FREE char *folder = path_folder(output->path);
-    AUTO_CLOSE int folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    output->fd = open(output->path, O_WRONLY | O_CLOEXEC);
+    output->fd = open_fresh(output->path, O_WRONLY);
     if (output->fd < 0 && errno == ENOENT)
         return fail(error,
                     "%s: the node %s does not see the same folder as %s; choose an output on a "
@@ -141,6 +123,17 @@ static bool join_file(struct output *output, struct error *error)
     return output->fd >= 0 || output_cannot_write(output, errno, error);
 }
 
+static bool keep_writes_exact(const struct output *output, struct error *error)
+{
+    if (comm_topology()->node_count == 1 || file_system_keep_writes_exact(output->fd, comm_rank()))
+        return true;
+    return fail(error,
+                "%s cannot be locked on %s (%s), and without a lock NFS lets nodes overwrite each "
+                "other's bytes; merge on one node, or choose an output on another file system",
+                output->layout->set->output, comm_topology()->node_names[comm_node()],
+                strerror(errno));
+}
+
 bool output_create(struct output *output, struct error *error)
 {
     output->fd = -1;
@@ -148,7 +141,8 @@ bool output_create(struct output *output, struct error *error)
         return false;
     if (!comm_all_ok(comm_is_root() || join_file(output, error), error))
         return false;
-    keep_writes_exact(output->fd);
+    if (!comm_all_ok(keep_writes_exact(output, error), error))
+        return false;
     output->stripe_size = stripes_size(output->fd, output->layout->storage);
     return true;
 }
@@ -192,6 +186,7 @@ bool output_close(struct output *output, bool ok, struct error *error)
             ok = output_cannot_write(output, errno, error);
     }
     output->fd = -1;
+    free(output->array_offsets);
     object_names_free(&output->self.names);
     return comm_all_ok(ok, error);
 }

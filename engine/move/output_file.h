@@ -26,6 +26,7 @@ struct output {
     int fd;
     hid_t file;
     uint64_t stripe_size;
+    uint64_t *array_offsets; /* by object, if arrays are contiguous */
     struct write_behind write_behind;
 
     struct hdf5_file self; /* this file, to name what its references point at */

@@ -2,10 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "util/arith.h"
+#include "util/file_system.h"
 #include "util/fs.h"
 
 /* What may be left to the thread, and so held beside the memory of the next batch. */
@@ -69,12 +69,11 @@ static void write_until(struct write_behind *writer, size_t end)
  */
 static void flush_local_disk(struct write_behind *writer)
 {
-    struct statfs system;
     uint64_t size = 0;
     vec_each (extent, &writer->extents)
         size += extent->bytes.size;
-    if (size >= PUSH_BYTES && !writer->failure && fstatfs(writer->fd, &system) == 0 &&
-        is_local_file_system(system.f_type) && fdatasync(writer->fd) != 0)
+    if (size >= PUSH_BYTES && !writer->failure && file_system_of(writer->fd) == FILE_SYSTEM_LOCAL &&
+        fdatasync(writer->fd) != 0)
         writer->failure = errno; /* the last fsync would not report it again */
 }
 

@@ -58,7 +58,7 @@ static const struct option table[] = {
     {0, "stats", NULL, FLAG, AT(stats), "put each dataset's range and counts in the manifest", 0, 0},
     {'z', "deflate", "LEVEL", NUMBER, AT(storage.deflate_level), "plain deflate at this level; 0 for none", 0, 9},
     {'m', "compress-from", "MIB", NUMBER, AT(storage.compress_from_mib), "leave smaller datasets uncompressed", 0, MAX_MIB},
-    {'c', "contiguous", NULL, FLAG, AT(storage.contiguous), "write contiguous datasets, through parallel HDF5", 0, 0},
+    {'c', "contiguous", NULL, FLAG, AT(storage.contiguous), "write contiguous, uncompressed datasets", 0, 0},
     {0, "chunk-rows", "N", NUMBER, AT(storage.chunk_rows), "the length of the output's chunks", 1, INT32_MAX},
     {'b', "buffer", "MIB", NUMBER, AT(buffer_mib), "memory for data, per rank (128)", 0, MAX_MIB},
     {0, "scratch", "DIR", TEXT, AT(rows.scratch), "where rows wait that outgrow that memory", 0, 0},
@@ -328,7 +328,7 @@ void options_print_help(FILE *stream)
           "       h5concat keys [-k NAME] [OPTION...] FILE...\n"
           "       h5concat verify OUTPUT...\n"
           "       h5concat info FILE...\n"
-          "       h5concat doctor\n"
+          "       h5concat doctor [-o FOLDER]\n"
           "Merge HDF5 files into one, alone or under mpiexec or srun. An INPUT is a file or a\n"
           "quoted pattern such as 'snap_{step}.{rank}.h5'. See h5concat(1).\n\n",
           stream);

@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <string.h>
-#include <sys/file.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "comm/comm.h"
@@ -12,9 +12,14 @@
 #include "options/file_pattern.h"
 #include "options/output_names.h"
 #include "publish/replace_check.h"
+#include "util/file_system.h"
 #include "util/paths.h"
 #include "util/random.h"
 #include "util/text.h"
+
+enum {
+    ABANDONED_SECONDS = 24 * 60 * 60
+};
 
 static bool has_parts(const struct options *options, const char *output)
 {
@@ -52,14 +57,15 @@ static bool prepare_folder(const struct output_lock *lock, const char *output,
 }
 
 /* Where the file system has no locks the merge goes on, since its temp files are its own. */
-static bool open_and_lock(struct output_lock *lock, bool *is_exclusive, struct error *error)
+static bool open_and_lock(struct output_lock *lock, struct error *error)
 {
     for (;;) {
         int fd = open(lock->path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
         if (fd < 0)
             return locked_file_cannot(lock->output, "created", error);
-        *is_exclusive = flock(fd, LOCK_EX | LOCK_NB) == 0;
-        if (!*is_exclusive && errno == EWOULDBLOCK) {
+        enum lock_result result = file_system_lock(fd);
+        lock->is_exclusive = result == LOCK_HELD;
+        if (result == LOCK_BUSY) {
             close(fd);
             return fail(
                 error,
@@ -76,8 +82,16 @@ static bool open_and_lock(struct output_lock *lock, bool *is_exclusive, struct e
     }
 }
 
+/* Without a lock that all nodes see, a temp file may be that of a merge that is running. */
+static bool is_abandoned(const struct output_lock *lock, const char *path)
+{
+    struct stat status;
+    return lock->is_exclusive || (file_stat_fresh(path, &status) &&
+                                  difftime(time(NULL), status.st_mtime) > ABANDONED_SECONDS);
+}
+
 /* Returns how many there were. */
-static size_t delete_old_temp_files(const char *output)
+static size_t delete_old_temp_files(const struct output_lock *lock, const char *output)
 {
     AUTO_FREE char *start = path_hidden(output, "");
     AUTO_FREE char *literal = pattern_escape(start);
@@ -85,8 +99,10 @@ static size_t delete_old_temp_files(const char *output)
     glob_t found = {0};
     glob(pattern, GLOB_NOSORT, NULL, &found);
     size_t count = found.gl_pathc;
-    for (size_t i = 0; i < count; i++)
-        unlink(found.gl_pathv[i]);
+    for (size_t i = 0; i < count; i++) {
+        if (is_abandoned(lock, found.gl_pathv[i]))
+            unlink(found.gl_pathv[i]);
+    }
     globfree(&found);
     return count;
 }
@@ -97,8 +113,9 @@ static void delete_old_part_temp_files(const struct output_lock *lock)
     for (uint32_t part = 0;; part++) {
         AUTO_FREE char *output = output_names_fill(lock->output, part);
         struct locked_file file = locked_file_named(output, 0);
-        size_t count = delete_old_temp_files(output);
-        count += unlink(file.temp_manifest) == 0;
+        size_t count = delete_old_temp_files(lock, output);
+        if (is_abandoned(lock, file.temp_manifest))
+            count += unlink(file.temp_manifest) == 0;
         locked_file_free(&file);
         if (!count && part >= lock->files.count)
             return;
@@ -108,15 +125,12 @@ static void delete_old_part_temp_files(const struct output_lock *lock)
 static bool lock_and_recover(struct output_lock *lock, struct error *error)
 {
     bool was_killed = access(lock->path, F_OK) == 0;
-    bool is_exclusive = false;
-    if (!open_and_lock(lock, &is_exclusive, error))
+    if (!open_and_lock(lock, error))
         return false;
     if (!journal_recover(&lock->journal, error))
         return false;
-    if (!is_exclusive) /* the temp files may be those of a merge that is running */
-        return true;
     if (!lock->has_parts)
-        delete_old_temp_files(lock->output);
+        delete_old_temp_files(lock, lock->output);
     else if (was_killed) /* a search for each part is too slow to make every time */
         delete_old_part_temp_files(lock);
     return true;

@@ -1,6 +1,6 @@
 /*
  * The exclusive right to write one output, or all parts of one. It is a hidden file beside the
- * output, locked with flock, which also holds the journal.
+ * output, which is locked, and also holds the journal.
  */
 #pragma once
 
@@ -17,6 +17,7 @@ struct output_lock {
     /* For publish/ alone. */
     uint64_t merge_id;
     char *path;
+    bool is_exclusive;      /* on all nodes, and not just this one */
     struct journal journal; /* only the root rank has it open */
     struct cleanup_files cleanup_files;
 };

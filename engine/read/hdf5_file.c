@@ -56,6 +56,15 @@ bool hdf5_file_open(struct input_file *owner, bool allow_unclosed, struct error 
     hid_t id = H5Fopen(owner->input->path, H5F_ACC_RDONLY, read_access());
     if (id < 0)
         return explain_failure(owner, error);
+    /* A writer that uses MPI-IO does not mark the file as open, so this is all that shows. */
+    if (!allow_unclosed && !owner->input->is_earlier_output &&
+        vfd_has_data_past_end(vfd_file_of(id))) {
+        h5_release(&id);
+        error_set(error, "it has data past the end that it records, as when its writer was killed "
+                         "or is still writing; wait for the writer, or accept that data may be "
+                         "missing with --allow-unclosed");
+        return input_file_blame(owner, error);
+    }
 
     bool is_usual =
         signature.address_bytes == ADDRESS_BYTES && signature.length_bytes == ADDRESS_BYTES;

@@ -57,7 +57,7 @@ bool input_file_descriptor(const struct input_file *file, int *fd, struct error 
 {
     struct stat status;
     *fd = open(file->input->path, OPEN_FLAGS);
-    if (*fd < 0 || fstat(*fd, &status) != 0)
+    if (*fd < 0 || !descriptor_stat_fresh(*fd, &status))
         return input_file_cannot_open(file, errno, error);
     if (file_id_unchanged(file->input->id, file_id_of(&status)))
         return true;
@@ -75,7 +75,7 @@ bool input_from_path(struct input *input, const char *path, const char *label, s
 {
     struct stat status;
     AUTO_CLOSE int fd = open(path, OPEN_FLAGS);
-    if (fd < 0 || fstat(fd, &status) != 0)
+    if (fd < 0 || !descriptor_stat_fresh(fd, &status))
         return fail(error, "%s: %s; give a merged file that all ranks can read", label,
                     strerror(errno));
     /* Marked as an output, so that its damage is not taken for an input's. */
@@ -95,7 +95,14 @@ bool input_file_open(struct input_file *file, bool allow_unclosed, struct error 
         return false;
     }
     file->format = format;
-    return true;
+    if (allow_unclosed || !file->input->writer)
+        return true;
+    input_file_close(file);
+    error_set(error,
+              "%s has it open and is still writing, so data may be missing; wait for that, or "
+              "accept it with --allow-unclosed",
+              file->input->writer);
+    return input_file_blame(file, error);
 }
 
 void input_file_close(struct input_file *file)

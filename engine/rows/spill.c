@@ -8,6 +8,7 @@
 
 #include "comm/comm.h"
 #include "options/output_names.h"
+#include "util/file_system.h"
 #include "util/fs.h"
 #include "util/paths.h"
 
@@ -19,7 +20,8 @@ static bool has_ample_room(const char *folder, uint64_t bytes)
     struct statfs system;
     if (statfs(folder, &system) != 0)
         return false;
-    uint64_t sharers = is_local_file_system(system.f_type) ? comm_topology()->node_count : 1;
+    uint64_t sharers =
+        file_system_kind(system.f_type) == FILE_SYSTEM_LOCAL ? comm_topology()->node_count : 1;
     return (uint64_t)system.f_bavail * (uint64_t)system.f_bsize / 2 > bytes / sharers;
 }
 

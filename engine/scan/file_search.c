@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <inttypes.h>
 #include <string.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -12,10 +12,12 @@
 #include "hdf5/file_signature.h"
 #include "options/file_pattern.h"
 #include "util/arith.h"
+#include "util/file_system.h"
 #include "util/fs.h"
 #include "util/log.h"
 #include "util/paths.h"
 #include "util/text.h"
+#include "verify/fingerprint.h"
 #include "verify/manifest_json.h"
 
 /* Containers on one kernel can be different nodes, and yet share a disk. */
@@ -28,17 +30,28 @@ static uint64_t disk_of(int fd, dev_t device)
             put_u64(&boot, comm_node());
         kernel = XXH3_64bits(boot.data, boot.size);
     }
-    struct statfs system = {0};
-    if (fstatfs(fd, &system) != 0 || !is_local_file_system(system.f_type))
+    if (file_system_of(fd) != FILE_SYSTEM_LOCAL)
         return 0;
     return XXH3_64bits_withSeed(&device, sizeof device, kernel) | 1;
+}
+
+/* A file system of an unknown kind may be private, and then its namesakes are often much alike. */
+static uint64_t sample_of(int fd, uint64_t file_size)
+{
+    uint64_t sample = 0;
+    unsigned char head[4 * KIB];
+    size_t size = min_u64(file_size, sizeof head);
+    if (file_system_of(fd) == FILE_SYSTEM_UNKNOWN)
+        fingerprint_take(fd, file_size, &sample);
+    else if (read_at(fd, head, size, 0))
+        sample = XXH3_64bits(head, size);
+    return sample;
 }
 
 static bool is_file(const char *path, const struct stat *file)
 {
     struct stat status;
-    return stat(path, &status) == 0 && status.st_dev == file->st_dev &&
-           status.st_ino == file->st_ino;
+    return stat(path, &status) == 0 && is_same_inode(&status, file);
 }
 
 static bool is_output(const char *output, const struct stat *file)
@@ -114,8 +127,8 @@ static void stat_candidate(found_file_list *list, const struct file_search *sear
     struct stat status = {0};
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     fields.failure = fd < 0 ? (uint64_t)errno : 0;
-    int result = fd < 0 ? stat(path, &status) : fstat(fd, &status);
-    if (result != 0)
+    bool is_known = fd < 0 ? stat(path, &status) == 0 : descriptor_stat_fresh(fd, &status);
+    if (!is_known)
         fields.failure = (uint64_t)errno;
     else if (!S_ISREG(status.st_mode))
         fields.failure = S_ISDIR(status.st_mode) ? EISDIR : ESPIPE;
@@ -141,10 +154,10 @@ static void stat_candidate(found_file_list *list, const struct file_search *sear
     fields.node_count = 1;
     fields.disk = disk_of(fd, status.st_dev);
     fields.id = file_id_of(&status);
-    unsigned char head[4 * KIB];
-    size_t size = min_u64(fields.id.size, sizeof head);
-    if (comm_topology()->node_count > 1 && !fields.failure && read_at(fd, head, size, 0))
-        fields.head = XXH3_64bits(head, size);
+    fields.writer = (uint64_t)writers_of(search->writers, &status);
+    fields.writer_node = comm_node();
+    if (comm_topology()->node_count > 1 && !fields.failure)
+        fields.sample = sample_of(fd, fields.id.size);
     vec_append(
         list, (struct found_file){.fields = fields,
                                   .path = xstrdup(path),
@@ -210,18 +223,16 @@ void file_search_all(found_file_list *list, const struct file_search *search)
 
 /*
  * On local disks the answer is exact. Clients of a network file system number its devices each in
- * their own way, so there the inode decides. Some number inodes so too; then, under one name, all
- * that can be compared must be equal.
+ * their own way, and some its inodes too, while private file systems hand out the same numbers. So
+ * there, under one name, the size, the time and the sample decide.
  */
 bool found_files_coincide(const struct found_file *left, const struct found_file *right)
 {
     const struct found_fields *a = &left->fields, *b = &right->fields;
     if (a->disk && b->disk)
         return a->disk == b->disk && a->id.inode == b->id.inode;
-    bool looks_same = file_id_unchanged(a->id, b->id) && a->head == b->head;
-    if (!text_equal(left->path, right->path))
-        return looks_same && a->id.inode == b->id.inode;
-    return looks_same || (!a->disk && !b->disk && a->id.inode == b->id.inode);
+    bool looks_same = file_id_unchanged(a->id, b->id) && a->sample == b->sample;
+    return looks_same && (text_equal(left->path, right->path) || a->id.inode == b->id.inode);
 }
 
 char *found_file_label(const struct found_file *found_file)
@@ -230,6 +241,14 @@ char *found_file_label(const struct found_file *found_file)
     if (found_file->fields.node_count == topology->node_count)
         return xstrdup(found_file->path);
     return text_format("%s on %s", found_file->path, topology->node_names[found_file->fields.node]);
+}
+
+char *found_file_writer(const struct found_file *found_file)
+{
+    if (!found_file->fields.writer)
+        return NULL;
+    return text_format("process %" PRIu64 " on %s", found_file->fields.writer,
+                       comm_topology()->node_names[found_file->fields.writer_node]);
 }
 
 static void found_file_free(struct found_file *found_file)
@@ -292,6 +311,10 @@ static void absorb(void *state, struct bytes encoded)
         struct found_file *duplicate = find_duplicate(&kept, found_file);
         if (duplicate) {
             duplicate->fields.node_count += found_file->fields.node_count;
+            if (found_file->fields.writer) {
+                duplicate->fields.writer = found_file->fields.writer;
+                duplicate->fields.writer_node = found_file->fields.writer_node;
+            }
             found_file_free(found_file);
         } else {
             kept.at[kept.count++] = *found_file;

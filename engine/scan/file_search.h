@@ -4,6 +4,7 @@
 #include "util/buffer.h"
 #include "util/fs.h"
 #include "util/memory.h"
+#include "util/writers.h"
 
 struct found_file {
     struct found_fields {
@@ -14,8 +15,9 @@ struct found_file {
         uint64_t node_count; /* how many do */
         uint64_t disk;       /* tells file systems of one machine apart; 0 for a network's */
         struct file_id id;
-        uint64_t head;    /* a hash of its first bytes */
-        uint64_t failure; /* the errno of opening it */
+        uint64_t sample;              /* a hash of some of its bytes */
+        uint64_t failure;             /* the errno of opening it */
+        uint64_t writer, writer_node; /* a process that has it open for writing, or 0 */
     } fields;
     char *path, *absolute_path;
     char *output;
@@ -29,6 +31,7 @@ struct file_search {
     uint64_t not_before_s; /* older files do not count */
     bool is_literal;       /* names are never patterns */
     bool keeps_output;     /* as -a does */
+    const struct writers *writers;
 };
 
 /* Appends the files of this node that a name or a pattern stands for. `index` numbers the name. */
@@ -46,5 +49,8 @@ bool found_files_coincide(const struct found_file *a, const struct found_file *b
 
 /* Its path, and its node unless all see it. To be freed. */
 char *found_file_label(const struct found_file *found_file);
+
+/* "process 7 on n1", to be freed; NULL if it has no writer. */
+char *found_file_writer(const struct found_file *found_file);
 
 void found_files_free(found_file_list *list);

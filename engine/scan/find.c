@@ -109,12 +109,17 @@ static void filter_parts(const struct options *options, const strings *names, fo
 }
 
 static void search_nodes(const struct options *options, found_file_list *list,
-                         const struct file_search *search, const strings *names)
+                         struct file_search *search, const strings *names)
 {
+    AUTO(writers_free) struct writers writers = {0};
+    if (comm_rank_on_node() == 0)
+        writers_find(&writers);
+    search->writers = &writers;
     for (size_t i = 0; comm_rank_on_node() == 0 && i < names->count; i++)
         file_search_name(list, search, names->at[i], i);
     if (comm_rank_on_node() == 0 && !names->count)
         file_search_all(list, search);
+    search->writers = NULL;
     if (options->rows.parts)
         filter_parts(options, names, list);
     file_search_allgather(list);
@@ -155,6 +160,7 @@ static struct input input_of(const struct options *options, const struct found_f
         .label = found_file_label(found_file),
         .node = is_shared ? EVERY_NODE : (uint32_t)found_file->fields.node,
         .id = found_file->fields.id,
+        .writer = found_file_writer(found_file),
         .is_to_be_removed =
             options->remove_inputs ||
             (job_folder && text_starts_with(found_file->absolute_path, job_folder))};

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
-#include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -56,10 +55,25 @@ bool write_durably(int fd, struct bytes contents)
     return fsync(fd) == 0;
 }
 
+int open_fresh(const char *path, int flags)
+{
+    /* Opening the folder makes it forget which names were not there. */
+    AUTO_FREE char *folder = path_folder(path);
+    AUTO_CLOSE int folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return open(path, flags | O_CLOEXEC);
+}
+
+bool descriptor_stat_fresh(int fd, struct stat *status)
+{
+    struct statx unused; /* the call refreshes what fstat then reads */
+    statx(fd, "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_SIZE | STATX_MTIME, &unused);
+    return fstat(fd, status) == 0;
+}
+
 bool file_stat_fresh(const char *path, struct stat *status)
 {
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    return fd >= 0 ? fstat(fd, status) == 0 : stat(path, status) == 0;
+    return fd >= 0 ? descriptor_stat_fresh(fd, status) : stat(path, status) == 0;
 }
 
 static bool read_whole(const char *path, struct buffer *contents, bool is_text)
@@ -229,19 +243,6 @@ const char *errno_advice(int cause)
     default:
         return "check its folder";
     }
-}
-
-bool is_local_file_system(long type)
-{
-    static const uint32_t zfs = 0x2fc12fc1;
-    const uint32_t local[] = {
-        EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,    F2FS_SUPER_MAGIC, zfs,
-        TMPFS_MAGIC,      RAMFS_MAGIC,     OVERLAYFS_SUPER_MAGIC};
-    for (size_t i = 0; i < COUNT_OF(local); i++) {
-        if ((uint32_t)type == local[i])
-            return true;
-    }
-    return false;
 }
 
 struct file_id file_id_of(const struct stat *status)

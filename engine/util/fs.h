@@ -18,7 +18,11 @@ bool write_at(int fd, const void *data, size_t size, uint64_t offset);
 /* Replaces all that the file holds, and waits for the storage. */
 bool write_durably(int fd, struct bytes contents);
 
-/* As stat, but it opens the file, which makes a network file system report the present. */
+/* As open, but a network file system finds a file that another node has just created. */
+int open_fresh(const char *path, int flags);
+
+/* As fstat and stat, but a network file system reports the present, and not what it remembers. */
+bool descriptor_stat_fresh(int fd, struct stat *status);
 bool file_stat_fresh(const char *path, struct stat *status);
 
 bool file_read(const char *path, struct buffer *contents);
@@ -56,8 +60,11 @@ bool list_files(const char *folder, strings *paths);
 /* What a user can do about a file that cannot be written, for this errno. */
 const char *errno_advice(int cause);
 
-/* By the f_type of statfs: whether it belongs to one machine. */
-bool is_local_file_system(long type);
+/* Whether two results of stat on one node are of one file. */
+static inline bool is_same_inode(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
 
 /* What tells a file from another, and from an earlier state of itself. */
 struct file_id {

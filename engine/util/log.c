@@ -119,6 +119,15 @@ bool log_check_result(bool is_fine, const char *topic, const char *format, ...)
     return is_fine;
 }
 
+void log_check_note(const char *topic, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *text = text_vformat(format, arguments);
+    va_end(arguments);
+    log_result("note  %-7s %s", topic, text);
+}
+
 void log_hide_progress(bool hide)
 {
     bar_is_hidden = hide;

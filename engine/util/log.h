@@ -27,6 +27,9 @@ void log_result(const char *format, ...) PRINTF_LIKE(1);
 /* A line of `h5concat doctor`. Returns `is_fine`. A fault says how to mend it. */
 bool log_check_result(bool is_fine, const char *topic, const char *format, ...) PRINTF_LIKE(3);
 
+/* A limit of the site that is no fault. */
+void log_check_note(const char *topic, const char *format, ...) PRINTF_LIKE(2);
+
 /* Draws a progress bar, unless it is hidden or standard error is no terminal. The next line
  * replaces it. */
 void log_hide_progress(bool hide);

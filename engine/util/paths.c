@@ -52,3 +52,9 @@ char *path_temporary(const char *path)
     AUTO_FREE char *suffix = text_format("%016" PRIx64 ".tmp", random_u64());
     return path_hidden(path, suffix);
 }
+
+bool path_is_inside(const char *path, const char *folder)
+{
+    return folder && text_starts_with(path, folder) &&
+           (!path[strlen(folder)] || path[strlen(folder)] == '/');
+}

@@ -21,6 +21,11 @@ void records_start(void)
     path = getenv(RECORDS_VARIABLE);
 }
 
+void records_stop(void)
+{
+    path = NULL;
+}
+
 bool records_are_on(void)
 {
     return path != NULL;
@@ -81,6 +86,7 @@ void records_open(void)
     /* Without O_DSYNC, a network file system would report a full disk only at the close. */
     if (is_open)
         file = open(path, O_WRONLY | O_APPEND | O_DSYNC | O_NOFOLLOW | O_CLOEXEC);
+    write_numbered("start", "");
 }
 
 void records_close(void)

@@ -2,11 +2,12 @@
  * Result records: how the engine reports to the job's helper, in place of messages to the user.
  * Each is one line of JSON:
  *
- *   {"record":"message","number":0,"text":"h5concat: notice: ..."}
- *   {"record":"output","number":1,"name_hex":"...","bytes_in":9,"bytes_out":7,"inputs_skipped":0,
+ *   {"record":"start","number":0}
+ *   {"record":"message","number":1,"text":"h5concat: notice: ..."}
+ *   {"record":"output","number":2,"name_hex":"...","bytes_in":9,"bytes_out":7,"inputs_skipped":0,
  *    "partial":false}
- *   {"record":"error","number":2,"code":0,"text":"..."}
- *   {"record":"end","number":3}
+ *   {"record":"error","number":3,"code":0,"text":"..."}
+ *   {"record":"end","number":4}
  *
  * The helper creates a file and names it in RECORDS_VARIABLE, and the root rank alone appends to
  * it. If that rank's node does not see the file, or its disk fills up, the rest of the records go
@@ -26,6 +27,7 @@
 
 /* Turns records on if that variable is set. Call it before anything can fail. */
 void records_start(void);
+void records_stop(void);
 bool records_are_on(void);
 
 /* For the root rank. Numbered records are written only between these two. */

@@ -62,6 +62,7 @@ static const struct config_key keys[] = {
     KEY("max_gpus", max_gpus, .spec.kind = NUMBER),
     KEY("engine", engine, .spec.kind = TEXT, .check = check_path),
     KEY("helper", helper, .spec.kind = TEXT, .check = check_path),
+    KEY("mpi", mpi, .spec = {.kind = CHOICE, .choices = FAMILY_NAMES}),
     KEY("mpiexec", mpiexec, .spec.kind = TEXT, .check = check_path),
     KEY("mpiexec_options", mpiexec_options, .spec.kind = TEXT, .check = check_words),
     KEY("srun", srun, .spec.kind = TEXT, .check = check_path),
@@ -80,10 +81,10 @@ static const struct settings defaults = {
     .max_gpus = 64,
     .engine = ENGINE_PATH,
     .helper = HELPER_PATH,
+    .mpi = ENGINE_MPI,
     .mpiexec = MPIEXEC_PATH,
     .mpiexec_options = "",
     .srun = SRUN_PATH,
-    .srun_options = "--mpi=pmix",
 };
 
 static const struct config_key *find_key(const char *name)

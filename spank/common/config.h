@@ -3,6 +3,7 @@
 
 #include "options/options.h"
 #include "util/error.h"
+#include "util/mpi_library.h"
 
 enum stage {
     STAGE_AUTO,
@@ -27,9 +28,10 @@ enum epilog_entry {
 /* What holds for one partition. The strings belong to the config. */
 struct settings {
     const char *buffer, *auto_partitions, *auto_accounts, *options;
-    int64_t stage, epilog, after_failure, unclaimed;
+    int64_t stage, epilog, after_failure, unclaimed, mpi;
     int64_t max_seconds, wait_seconds, max_ranks, max_memory_mib, max_gpus;
-    const char *engine, *helper, *mpiexec, *mpiexec_options, *srun, *srun_options;
+    const char *engine, *helper, *mpiexec, *mpiexec_options, *srun;
+    const char *srun_options; /* NULL unless it is set */
     word_list environment;
 };
 

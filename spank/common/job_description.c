@@ -29,6 +29,7 @@ static const struct job_variable variables[] = {
     VARIABLE("SLURM_JOB_WORK_DIR", work_dir, FROM_SLURM),
     VARIABLE("SLURM_JOB_CPUS_PER_NODE", cpus_per_node, FROM_SLURM),
     VARIABLE("SLURM_JOB_GPUS", gpus, FROM_SLURM),
+    VARIABLE("CUDA_VISIBLE_DEVICES", cuda_devices, FROM_SLURM),
     VARIABLE("H5CONCAT_FOLDER", folder, FROM_PLUGIN),
     VARIABLE("SLURM_JOB_EXIT_CODE", exit_code, FROM_PLUGIN),
     VARIABLE(REQUEST_SWITCH, request_switch, FROM_REQUEST),
@@ -37,6 +38,7 @@ static const struct job_variable variables[] = {
     VARIABLE(REQUEST_OPTIONS, request.options, FROM_REQUEST),
     VARIABLE(REQUEST_REQUIRED, request.required, FROM_REQUEST),
     VARIABLE(REQUEST_UMASK, umask, FROM_REQUEST),
+    VARIABLE(REQUEST_SUBMIT_DIR, submit_dir, FROM_REQUEST),
 };
 
 static void read_variables(struct job_description *description, char *const *environment,

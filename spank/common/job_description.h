@@ -18,12 +18,14 @@ struct job_description {
     const char *partition, *work_dir;
     const char *cpus_per_node; /* "4(x2),8" */
     const char *gpus;          /* the job's on this node: "0,1" */
+    const char *cuda_devices;  /* the same as CUDA names them, which for MIG is by UUID */
     const char *folder;        /* the job's in this node's buffer; see job_files.h */
     const char *exit_code;     /* of the batch script, in the last step */
 
     const char *request_switch; /* NULL if the site merges the job unasked */
     struct request request;
     const char *umask; /* in octal */
+    const char *submit_dir;
 };
 
 /*

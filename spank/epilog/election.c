@@ -3,7 +3,6 @@
 #include <assert.h>
 
 #include "spank/epilog/stage_out.h"
-#include "spank/job/process.h"
 #include "util/log.h"
 #include "util/text.h"
 
@@ -22,11 +21,11 @@ static void list_nodes(struct election *election)
     }
 }
 
-static void read_state(const struct mailbox *mailbox, struct node_state *node)
+static void read_state(struct mailbox *mailbox, struct node_state *node)
 {
     if (node_state_is_present(node) || !mailbox_is_alive(mailbox, node->name))
         return;
-    if (mailbox_read(mailbox_folder(mailbox), node->name, MESSAGE_HERE, &node->message))
+    if (mailbox_read(mailbox, node->name, MESSAGE_HERE, &node->message))
         node_state_decode(node);
 }
 
@@ -38,7 +37,7 @@ static bool wait_for_nodes(struct election *election)
 {
     const struct node_state *first = election->nodes.at;
     double deadline = clock_seconds() + mailbox_arrival_seconds(election->mailbox);
-    for (bool is_last_pass = false;; is_last_pass = !process_pause_before(deadline)) {
+    for (bool is_last_pass = false;; is_last_pass = !mailbox_pause(election->mailbox, deadline)) {
         bool all_came = true;
         vec_each (node, &election->nodes) {
             if (all_came || is_last_pass)

@@ -6,6 +6,7 @@
 #include "spank/epilog/stage_out_lead.h"
 #include "spank/job/process.h"
 #include "spank/job/run_engine.h"
+#include "spank/job/stand_in.h"
 #include "util/log.h"
 
 /* Of the time that is left. The rest is for copying the raw files if the merge overruns. */
@@ -55,7 +56,11 @@ static void decide_result(const struct election *election, struct merge_status *
     const struct job *job = election->job;
     AUTO_FREE char *files = job_data_folder(job);
     bool is_done = status->outputs.count > 0; /* by a last step whose launcher then failed */
-    if (!files && job->is_requested) {
+    struct error error;
+    if (!stand_in_check_undivided(job, node_states_have_files_in_buffer(&election->nodes),
+                                  &error)) {
+        status_fail(status, "%s", error.text);
+    } else if (!files && job->is_requested) {
         status_fail(status, "the job had no folder in the buffer, since it ran no step or the "
                             "buffer is out of order");
     } else if (!files ||
@@ -100,14 +105,14 @@ static void lead(struct election *election)
 static bool follow(const struct election *election)
 {
     const struct job *job = election->job;
-    const struct mailbox *mailbox = election->mailbox;
+    struct mailbox *mailbox = election->mailbox;
     AUTO_BUFFER struct buffer order = {0};
     bool has_order = false;
     for (bool has_leader = true; has_leader && !has_order;) {
         mpiexec_agent_serve(job, mailbox, election->self->host);
-        has_leader = mailbox_is_alive(mailbox, election->leader->name) &&
-                     process_pause_before(job->deadline);
-        has_order = mailbox_read(mailbox_folder(mailbox), job->node, MESSAGE_ORDER, &order);
+        has_leader = mailbox_is_still_alive(mailbox, election->leader->name) &&
+                     mailbox_pause(mailbox, job->deadline);
+        has_order = mailbox_read(mailbox, job->node, MESSAGE_ORDER, &order);
     }
     process_end_all();
     if (has_order)

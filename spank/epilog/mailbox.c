@@ -4,21 +4,23 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <math.h>
-#include <poll.h>
 #include <pthread.h>
-#include <stdatomic.h>
+#include <semaphore.h>
 #include <string.h>
 #include <sys/vfs.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "spank/job/process.h"
 #include "util/fs.h"
+#include "util/log.h"
 #include "util/paths.h"
 #include "util/text.h"
 
 enum {
-    BEAT_MS = 20,
-    BEATS_PER_TOUCH = 25,
+    BEAT_SECONDS = 1,
+    LOOKS_PER_SECOND = 4,
+    MIN_SILENT_SECONDS = 3, /* a beat's own gap, and a second each for rounding and for caches */
     PRIVATE_FOLDER_SECONDS = 5,
 };
 
@@ -27,7 +29,10 @@ struct mailbox {
     const char *host;
     char *folder;
     pthread_t heartbeat;
-    atomic_bool is_beating;
+    sem_t closing;
+    bool is_beating;
+    unsigned looks;    /* that found nothing new, since the last pause */
+    double checked_at; /* by mailbox_is_still_alive */
 };
 
 static char *message_path(const char *folder, const char *name, const char *kind)
@@ -46,29 +51,46 @@ static bool is_private_folder(const struct stat *status)
     return S_ISDIR(status->st_mode) && status->st_uid == getuid() && !(status->st_mode & 077);
 }
 
-/* A message can be a command, so it counts only if no other user can have written it. */
-static int open_message(const char *folder, const char *name, const char *kind, struct stat *status)
+/* One call, which a network file system must answer from its server. */
+static bool look(const char *path, struct statx *status)
 {
-    /* Opening the folder also makes a network file system forget that the message was not there. */
-    AUTO_CLOSE int folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    AUTO_FREE char *file = text_format("%s.%s", name, kind);
-    if (folder_fd < 0 || fstat(folder_fd, status) != 0 || !is_private_folder(status))
-        return -1;
-    int fd = openat(folder_fd, file, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
-    if (fd >= 0 && fstat(fd, status) == 0)
-        return fd;
-    close_descriptor(&fd);
-    return -1;
+    return statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW | AT_STATX_FORCE_SYNC, STATX_MTIME, status) ==
+           0;
 }
 
-bool mailbox_read(const char *folder, const char *name, const char *kind, struct buffer *contents)
+/* A message can be a command, so it counts only if no other user can have written it. */
+static bool read_message(const char *folder, const char *file, struct buffer *contents)
 {
     struct stat status;
-    AUTO_CLOSE int fd = open_message(folder, name, kind, &status);
-    if (fd < 0)
+    AUTO_CLOSE int folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (folder_fd < 0 || fstat(folder_fd, &status) != 0 || !is_private_folder(&status))
+        return false;
+    AUTO_CLOSE int fd = openat(folder_fd, file, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+    if (fd < 0 || fstat(fd, &status) != 0)
         return false;
     size_t size = (size_t)status.st_size;
     return read_at(fd, buffer_resize(contents, size), size, 0);
+}
+
+bool mailbox_read(struct mailbox *mailbox, const char *name, const char *kind,
+                  struct buffer *contents)
+{
+    AUTO_FREE char *path = message_path(mailbox->folder, name, kind);
+    struct statx status;
+    if (look(path, &status) && read_message(mailbox->folder, path_name(path), contents))
+        return true;
+    mailbox->looks++;
+    return false;
+}
+
+bool mailbox_pause(struct mailbox *mailbox, double deadline)
+{
+    bool may_go_on = process_pause_before((mailbox->looks + 1.0) / LOOKS_PER_SECOND, deadline);
+    mailbox->looks = 0;
+    /* NFS remembers that a message was not there until it sees that the folder has changed. */
+    struct statx status;
+    look(mailbox->folder, &status);
+    return may_go_on;
 }
 
 void mailbox_discard(const char *folder, const char *name, const char *kind)
@@ -101,25 +123,43 @@ double mailbox_arrival_seconds(const struct mailbox *mailbox)
 }
 
 /* Both times are the file server's, so the nodes' clocks do not matter. */
-bool mailbox_is_alive(const struct mailbox *mailbox, const char *node)
+bool mailbox_is_alive(struct mailbox *mailbox, const char *node)
 {
-    struct stat theirs, ours;
-    AUTO_CLOSE int their_fd = open_message(mailbox->folder, node, MESSAGE_HERE, &theirs);
-    AUTO_CLOSE int our_fd = open_message(mailbox->folder, mailbox->job->node, MESSAGE_HERE, &ours);
-    return their_fd >= 0 && our_fd >= 0 &&
-           difftime(ours.st_mtime, theirs.st_mtime) <= wait_seconds(mailbox->job);
+    AUTO_FREE char *their_path = message_path(mailbox->folder, node, MESSAGE_HERE);
+    AUTO_FREE char *our_path = message_path(mailbox->folder, mailbox->job->node, MESSAGE_HERE);
+    struct statx theirs, ours;
+    if (!look(their_path, &theirs)) {
+        mailbox->looks++;
+        return false;
+    }
+    bool is_alive =
+        look(our_path, &ours) && (double)(ours.stx_mtime.tv_sec - theirs.stx_mtime.tv_sec) <=
+                                     fmax(MIN_SILENT_SECONDS, wait_seconds(mailbox->job));
+    mailbox->looks += is_alive ? 0 : 2;
+    return is_alive;
+}
+
+bool mailbox_is_still_alive(struct mailbox *mailbox, const char *node)
+{
+    if (clock_seconds() - mailbox->checked_at < MIN_SILENT_SECONDS)
+        return true;
+    mailbox->checked_at = clock_seconds();
+    mailbox->looks += 2;
+    return mailbox_is_alive(mailbox, node);
 }
 
 static void *beat(void *context)
 {
     struct mailbox *mailbox = context;
     AUTO_FREE char *here = message_path(mailbox->folder, mailbox->job->node, MESSAGE_HERE);
-    for (unsigned beats = 1; mailbox->is_beating; beats++) {
-        poll(NULL, 0, BEAT_MS);
-        if (beats % BEATS_PER_TOUCH == 0)
-            utimensat(AT_FDCWD, here, NULL, 0);
+    for (;;) {
+        struct timespec next;
+        clock_gettime(CLOCK_REALTIME, &next);
+        next.tv_sec += BEAT_SECONDS;
+        if (sem_timedwait(&mailbox->closing, &next) == 0)
+            return NULL;
+        utimensat(AT_FDCWD, here, NULL, 0);
     }
-    return NULL;
 }
 
 static void discard_own_messages(const struct mailbox *mailbox)
@@ -150,7 +190,8 @@ struct mailbox *mailbox_open(const struct job *job, const char *host, struct byt
                              struct error *error)
 {
     struct mailbox *mailbox = xmalloc(sizeof *mailbox);
-    *mailbox = (struct mailbox){.job = job, .host = host, .is_beating = true};
+    *mailbox = (struct mailbox){.job = job, .host = host, .checked_at = clock_seconds()};
+    sem_init(&mailbox->closing, false, 0);
 
     /*
      * Every node must arrive at the same folder, and some know nothing of the job but its request.
@@ -164,8 +205,7 @@ struct mailbox *mailbox_open(const struct job *job, const char *host, struct byt
     for (size_t i = 0; i < COUNT_OF(parents) && parents[i]; i++) {
         mailbox->folder = path_join(parents[i], name);
         if (enter(mailbox, parents[i], here)) {
-            if (pthread_create(&mailbox->heartbeat, NULL, beat, mailbox) != 0)
-                mailbox->is_beating = false;
+            mailbox->is_beating = pthread_create(&mailbox->heartbeat, NULL, beat, mailbox) == 0;
             return mailbox;
         }
         cause = errno;
@@ -183,7 +223,8 @@ void mailbox_close(struct mailbox *mailbox)
 {
     if (!mailbox)
         return;
-    if (atomic_exchange(&mailbox->is_beating, false))
+    sem_post(&mailbox->closing);
+    if (mailbox->is_beating)
         pthread_join(mailbox->heartbeat, NULL);
     discard_own_messages(mailbox);
     rmdir(mailbox->folder); /* succeeds for the last node to leave */

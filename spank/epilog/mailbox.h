@@ -1,6 +1,9 @@
 /*
  * How the epilogs of a job's nodes send each other messages: as files NAME.KIND, in a private
  * folder beside the output. Each node keeps touching its HERE message, as a heartbeat.
+ *
+ * Thousands of nodes may wait at once, so each makes at most five calls a second to the file
+ * system: one for its heartbeat, and four to look for messages, to which mailbox_pause holds it.
  */
 #pragma once
 
@@ -25,9 +28,18 @@ const char *mailbox_folder(const struct mailbox *mailbox);
 double mailbox_arrival_seconds(const struct mailbox *mailbox);
 
 /* Whether a node's heartbeat is recent. One from an earlier run of the job is not. */
-bool mailbox_is_alive(const struct mailbox *mailbox, const char *node);
+bool mailbox_is_alive(struct mailbox *mailbox, const char *node);
+
+/* The same for a node that is being waited for. It looks only now and then. */
+bool mailbox_is_still_alive(struct mailbox *mailbox, const char *node);
+
+/* Reads a message if it has come. */
+bool mailbox_read(struct mailbox *mailbox, const char *name, const char *kind,
+                  struct buffer *contents);
+
+/* Waits for as long as the looks since the last pause demand. Returns as process_pause_before. */
+bool mailbox_pause(struct mailbox *mailbox, double deadline);
 
 /* These take the folder, since mpiexec's agent has no more than that. */
 bool mailbox_post(const char *folder, const char *name, const char *kind, struct bytes contents);
-bool mailbox_read(const char *folder, const char *name, const char *kind, struct buffer *contents);
 void mailbox_discard(const char *folder, const char *name, const char *kind);

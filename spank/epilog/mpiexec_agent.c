@@ -10,9 +10,42 @@
 
 #define MAILBOX_VARIABLE "H5CONCAT_MAILBOX"
 
+/* Each option is followed by its value. */
+struct mpiexec_options {
+    const char *work_dir, *hosts;
+};
+
+static struct mpiexec_options add_for_open_mpi(const char *agent, strings *words,
+                                               strings *environment)
+{
+    argv_add_split(words,
+                   "--bind-to none --oversubscribe --leave-session-attached -x " WORDS_VARIABLE
+                   " -x " MEMORY_VARIABLE " -x " GPUS_VARIABLE " -x " RECORDS_VARIABLE);
+    /* Open MPI 4 reads the first of each pair, and Open MPI 5 the second. */
+    argv_add(environment, "OMPI_MCA_plm_rsh_agent=%s", agent);
+    argv_add(environment, "PRTE_MCA_plm_ssh_agent=%s", agent);
+    argv_add_split(environment,
+                   "OMPI_MCA_plm=rsh PRTE_MCA_plm=ssh OMPI_MCA_plm_rsh_no_tree_spawn=1 "
+                   "PRTE_MCA_plm_ssh_no_tree_spawn=1 OMPI_MCA_routed=direct");
+    return (struct mpiexec_options){.work_dir = "--wdir", .hosts = "-H"};
+}
+
+/* Hydra would pass on all variables, and so give every node the leader's GPUs. */
+static struct mpiexec_options add_for_hydra(const char *agent, strings *words, strings *environment)
+{
+    argv_add_split(words, "-genvlist " WORDS_VARIABLE "," MEMORY_VARIABLE "," GPUS_VARIABLE
+                          "," RECORDS_VARIABLE " -launcher rsh -launcher-exec");
+    argv_add(words, "%s", agent);
+    argv_add_split(environment, "I_MPI_HYDRA_BRANCH_COUNT=0 I_MPI_PIN=0");
+    return (struct mpiexec_options){.work_dir = "-wdir", .hosts = "-hosts"};
+}
+
 void mpiexec_agent_launcher(const struct job *job, const struct mailbox *mailbox,
                             const word_list *hosts, strings *words, strings *environment)
 {
+    mpi_launch_environment(job, environment);
+    if (!mpi_launch_has_ranks(job))
+        return;
     unsigned ranks = engine_args_rank_layout(job).ranks;
     struct buffer host_list = {0};
     vec_each (host, hosts) {
@@ -21,32 +54,29 @@ void mpiexec_agent_launcher(const struct job *job, const struct mailbox *mailbox
     }
 
     argv_add(words, "%s", job->settings.mpiexec);
-    argv_add_split(words,
-                   "--bind-to none --oversubscribe --leave-session-attached -x " WORDS_VARIABLE
-                   " -x " MEMORY_VARIABLE " -x " GPUS_VARIABLE " -x " RECORDS_VARIABLE);
+    struct mpiexec_options options;
+    if (mpi_library(job->settings.mpi)->mpiexec == MPIEXEC_HYDRA)
+        options = add_for_hydra(job->settings.helper, words, environment);
+    else
+        options = add_for_open_mpi(job->settings.helper, words, environment);
     argv_add_split(words, job->settings.mpiexec_options);
-    argv_add(words, "--wdir");
+    argv_add(words, "%s", options.hosts);
+    vec_append(words, buffer_take_text(&host_list));
+    argv_add(words, "%s", options.work_dir);
     argv_add(words, "%s", job_work_dir(job));
     argv_add(words, "-n");
     argv_add(words, "%zu", hosts->count * ranks);
-    argv_add(words, "-H");
-    vec_append(words, buffer_take_text(&host_list));
-
-    mpi_launch_environment(job, environment);
-    /* Open MPI 4 reads the first of each pair, and Open MPI 5 the second. */
-    argv_add(environment, "OMPI_MCA_plm_rsh_agent=%s agent", job->settings.helper);
-    argv_add(environment, "PRTE_MCA_plm_ssh_agent=%s agent", job->settings.helper);
-    argv_add_split(environment,
-                   "OMPI_MCA_plm=rsh PRTE_MCA_plm=ssh OMPI_MCA_plm_rsh_no_tree_spawn=1 "
-                   "PRTE_MCA_plm_ssh_no_tree_spawn=1 OMPI_MCA_routed=direct");
     argv_addenv(environment, MAILBOX_VARIABLE, mailbox_folder(mailbox));
+}
+
+bool mpiexec_agent_is_called(int count)
+{
+    return getenv(MAILBOX_VARIABLE) && count >= 2;
 }
 
 int mpiexec_agent_main(int count, char *const *words)
 {
     const char *folder = getenv(MAILBOX_VARIABLE);
-    if (!folder || count < 2)
-        return EXIT_FAILURE;
     AUTO_BUFFER struct buffer command = {0};
     for (int i = 1; i < count; i++) {
         buffer_append_text(&command, words[i]);
@@ -57,10 +87,10 @@ int mpiexec_agent_main(int count, char *const *words)
 }
 
 /* The command is mpiexec's own; no word of the user's is in it. */
-void mpiexec_agent_serve(const struct job *job, const struct mailbox *mailbox, const char *host)
+void mpiexec_agent_serve(const struct job *job, struct mailbox *mailbox, const char *host)
 {
     AUTO_BUFFER struct buffer command = {0};
-    if (!mailbox_read(mailbox_folder(mailbox), host, MESSAGE_LAUNCH, &command))
+    if (!mailbox_read(mailbox, host, MESSAGE_LAUNCH, &command))
         return;
     mailbox_discard(mailbox_folder(mailbox), host, MESSAGE_LAUNCH);
 

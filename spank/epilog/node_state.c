@@ -29,6 +29,7 @@ void node_state_encode(const struct job *job, bool holds_lock, struct buffer *me
     put_bytes(message, buffer_bytes(&job->saved_env));
     put_bytes(message, buffer_bytes(&status));
     put_bytes(message, buffer_bytes(&encoded_names));
+    put_u64(message, job_uses_stand_in(job));
 }
 
 void node_state_decode(struct node_state *node)
@@ -40,6 +41,7 @@ void node_state_decode(struct node_state *node)
     node->saved_env = get_bytes(&rest);
     node->status = get_bytes(&rest);
     node->names = get_bytes(&rest);
+    node->uses_stand_in = rest.size && get_u64(&rest); /* release 0.1.0 does not say */
 }
 
 void node_states_mark_stale(node_states *nodes)
@@ -58,6 +60,15 @@ bool node_states_have_files(const node_states *nodes)
 {
     vec_each (node, nodes) {
         if (node->names.size)
+            return true;
+    }
+    return false;
+}
+
+bool node_states_have_files_in_buffer(const node_states *nodes)
+{
+    vec_each (node, nodes) {
+        if (node->names.size && !node->uses_stand_in)
             return true;
     }
     return false;

@@ -11,16 +11,23 @@
 #include "spank/common/job_files.h"
 #include "spank/job/process.h"
 #include "util/arith.h"
+#include "util/file_system.h"
 #include "util/fs.h"
 #include "util/h5_magic.h"
 #include "util/paths.h"
 #include "util/text.h"
+#include "util/writers.h"
 
 #define BLOCK_BYTES (8 * MIB)
 
 enum {
     MAX_NUMBERED_NAMES = 100,
     RESERVED_SECONDS = 1 /* to say what was left */
+};
+
+struct copying {
+    double deadline;
+    struct writers writers;
 };
 
 bool stage_out_lock(const struct job *job)
@@ -52,26 +59,35 @@ static bool copy_contents(int from, int to, const struct stat *source, double de
     return fsync(to) == 0;
 }
 
+static bool has_writer(int fd, const struct stat *status, const struct writers *writers)
+{
+    if (writers_of(writers, status))
+        return true;
+    /* A lease is refused while anyone has the file open for writing, but on NFS 4 nearly always. */
+    return file_system_of(fd) == FILE_SYSTEM_LOCAL && fcntl(fd, F_SETLEASE, F_RDLCK) != 0 &&
+           errno == EAGAIN;
+}
+
 /* `is_whole` tells whether the copy has all that the file will ever have. */
-static bool copy_file(const char *source, const char *temp_file, double deadline, bool *is_whole)
+static bool copy_file(const char *source, const char *temp_file, const struct copying *copying,
+                      bool *is_whole)
 {
     struct stat before, after;
     AUTO_CLOSE int from = open(source, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
-    if (from < 0 || fstat(from, &before) != 0)
+    if (from < 0 || !descriptor_stat_fresh(from, &before))
         return false;
     int to = open(temp_file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, before.st_mode & 0777);
     if (to < 0)
         return false;
-    if (!copy_contents(from, to, &before, deadline)) {
+    if (!copy_contents(from, to, &before, copying->deadline)) {
         close_descriptor(&to);
         return false;
     }
     if (close(to) != 0)
         return false;
 
-    /* A lease is refused while anyone has the file open for writing. */
-    bool has_writer = fcntl(from, F_SETLEASE, F_RDLCK) != 0 && errno == EAGAIN;
-    *is_whole = !has_writer && fstat(from, &after) == 0 &&
+    *is_whole = !has_writer(from, &before, &copying->writers) &&
+                descriptor_stat_fresh(from, &after) &&
                 file_id_unchanged(file_id_of(&before), file_id_of(&after));
     return true;
 }
@@ -95,8 +111,8 @@ static bool rename_to_free_name(const char *temp_file, const char *path)
     return ok && sync_folder_of(path);
 }
 
-static bool save_copy(const char *source, bool is_link, const char *copy, double deadline,
-                      bool *is_whole)
+static bool save_copy(const char *source, bool is_link, const char *copy,
+                      const struct copying *copying, bool *is_whole)
 {
     AUTO_FREE char *folder = path_folder(copy);
     AUTO_FREE char *temp_file = path_temporary(copy);
@@ -106,7 +122,7 @@ static bool save_copy(const char *source, bool is_link, const char *copy, double
     if (is_link)
         ok = copy_link(source, temp_file);
     else
-        ok = copy_file(source, temp_file, deadline, is_whole);
+        ok = copy_file(source, temp_file, copying, is_whole);
     if (ok)
         ok = rename_to_free_name(temp_file, copy);
     if (!ok)
@@ -116,7 +132,7 @@ static bool save_copy(const char *source, bool is_link, const char *copy, double
 
 /* Returns why the file is still in the buffer, or NULL. */
 static const char *dispose(const char *source, const char *copy, enum disposal disposal,
-                           double deadline, struct stage_out_report *report)
+                           const struct copying *copying, struct stage_out_report *report)
 {
     struct stat status;
     if (lstat(source, &status) != 0)
@@ -131,7 +147,7 @@ static const char *dispose(const char *source, const char *copy, enum disposal d
         report->deleted++;
     } else if (S_ISREG(status.st_mode) || S_ISLNK(status.st_mode)) { /* a pipe holds nothing */
         bool is_whole = true;
-        if (!save_copy(source, S_ISLNK(status.st_mode), copy, deadline, &is_whole))
+        if (!save_copy(source, S_ISLNK(status.st_mode), copy, copying, &is_whole))
             return errno == ETIME ? "the time was up" : strerror(errno);
         report->copied++;
         report->copied_hdf5 += is_hdf5;
@@ -158,8 +174,12 @@ static void remove_bookkeeping(const struct job *job)
         AUTO_FREE char *path = path_join(job->folder, names[i]);
         remove(path);
     }
-    if (job->run)
+    /* The folder in the buffer is root's to remove. */
+    AUTO_FREE char *parent = path_folder(job->folder);
+    if (job->run || job_uses_stand_in(job))
         rmdir(job->folder);
+    if (job->run && job_uses_stand_in(job))
+        rmdir(parent);
 }
 
 struct stage_out_report stage_out(const struct job *job, enum disposal disposal,
@@ -169,14 +189,17 @@ struct stage_out_report stage_out(const struct job *job, enum disposal disposal,
     AUTO_STRINGS strings names = {0};
     AUTO_FREE char *files = path_join(job->folder, JOB_FILES_DATA);
     job_list_files(job, &names);
+    struct copying copying = {.deadline = job->deadline - RESERVED_SECONDS};
+    if (names.count)
+        writers_find(&copying.writers);
     vec_each (name, &names) {
         AUTO_FREE char *source = path_join(files, *name);
         AUTO_FREE char *copy = path_join(destination, *name);
-        const char *reason =
-            dispose(source, copy, disposal, job->deadline - RESERVED_SECONDS, &report);
+        const char *reason = dispose(source, copy, disposal, &copying, &report);
         if (reason && report.left++ == 0)
             snprintf(report.first_reason, sizeof report.first_reason, "%s: %s", source, reason);
     }
+    writers_free(&copying.writers);
     nftw(files, remove_if_empty, 16, FTW_DEPTH | FTW_PHYS);
     struct stat status;
     bool remains = !report.left && lstat(files, &status) == 0;

@@ -13,7 +13,8 @@ enum disposal {
 
 struct stage_out_report {
     uint64_t copied, copied_hdf5, deleted, left;
-    char first_reason[512]; /* why a file was left */
+    uint64_t ran_out_of_memory; /* this node, during the merge */
+    char first_reason[512];     /* why a file was left */
 };
 
 /* Whether this node is the one to empty its folder, which others may share. */

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "spank/epilog/stage_out_plan.h"
-#include "spank/job/process.h"
 #include "util/paths.h"
 #include "util/text.h"
 
@@ -22,6 +21,7 @@ static struct stage_out_report carry_out(const struct election *election, struct
 void stage_out_follow(const struct election *election, struct bytes order)
 {
     struct stage_out_report report = carry_out(election, order);
+    report.ran_out_of_memory = job_ran_out_of_memory(election->job);
     mailbox_post(mailbox_folder(election->mailbox), election->job->node, MESSAGE_REPORT,
                  bytes_of(&report, sizeof report));
 }
@@ -36,6 +36,11 @@ static void add_report(struct merge_status *status, const char *node,
         status_add_line(status, "h5concat: notice: %s still has %s in its buffer (%s)", node,
                         label_count(report->left, "file").text, report->first_reason);
     status->fields.files_left += report->left;
+    if (report->ran_out_of_memory && status->fields.result == RESULT_FAILED)
+        status_add_line(status,
+                        "h5concat: notice: during the merge, the kernel killed a process on %s for "
+                        "lack of memory",
+                        node);
 }
 
 static void collect_report(struct election *election, const struct node_state *node,
@@ -44,15 +49,36 @@ static void collect_report(struct election *election, const struct node_state *n
     const char *folder = mailbox_folder(election->mailbox);
     AUTO_BUFFER struct buffer message = {0};
     bool is_alive = true;
-    while (!mailbox_read(folder, node->name, MESSAGE_REPORT, &message) && is_alive)
-        is_alive = mailbox_is_alive(election->mailbox, node->name) &&
-                   process_pause_before(election->job->deadline);
+    while (!mailbox_read(election->mailbox, node->name, MESSAGE_REPORT, &message) && is_alive)
+        is_alive = mailbox_is_still_alive(election->mailbox, node->name) &&
+                   mailbox_pause(election->mailbox, election->job->deadline);
     struct stage_out_report report = {.left = node->names.size > 0,
                                       .first_reason = "or more: the node did not report back"};
     if (message.size == sizeof report)
         memcpy(&report, message.data, sizeof report);
     mailbox_discard(folder, node->name, MESSAGE_REPORT);
     add_report(status, node->name, &report);
+}
+
+/* No node has taken the stand-in for its folder if each has also had tasks that used the buffer. */
+static void empty_stand_in(const struct job *job, enum disposal disposal, const char *destination,
+                           struct merge_status *status)
+{
+    struct job in_stand_in = *job;
+    in_stand_in.folder = job->stand_in;
+    if (!stage_out_lock(&in_stand_in))
+        return;
+    struct stage_out_report report = stage_out(&in_stand_in, disposal, destination);
+    add_report(status, job->node, &report);
+}
+
+static bool has_node_for_stand_in(const struct election *election)
+{
+    vec_each (node, &election->nodes) {
+        if (node->uses_stand_in || !node_state_is_present(node))
+            return true;
+    }
+    return false;
 }
 
 static void add_summary(struct merge_status *status)
@@ -89,11 +115,6 @@ void stage_out_lead(struct election *election, struct merge_status *status)
     status->is_from_lone_node = election_is_alone(election) && !election->self->status.size;
     if (election_is_alone(election) && disposal == DISPOSAL_MOVE)
         disposal = DISPOSAL_COPY;
-    /* With a node missing, a retry would merge a part of the set. */
-    if (election_count_present(election) < election->nodes.count) {
-        free(status->retry);
-        status->retry = NULL;
-    }
 
     AUTO_BUFFER struct buffer own_order = {0};
     vec_each (node, &election->nodes) {
@@ -112,6 +133,16 @@ void stage_out_lead(struct election *election, struct merge_status *status)
     vec_each (node, &election->nodes) {
         if (node != election->self && node_state_is_present(node))
             collect_report(election, node, status);
+    }
+    if (!has_node_for_stand_in(election)) {
+        AUTO_FREE char *subfolder = path_join(status->copied_to, "stand-in");
+        empty_stand_in(election->job, disposal, has_folder_per_node ? subfolder : status->copied_to,
+                       status);
+    }
+    /* With files or a node missing, a retry would merge a part of the set. */
+    if (status->fields.files_left || election_count_present(election) < election->nodes.count) {
+        free(status->retry);
+        status->retry = NULL;
     }
     add_summary(status);
 }

@@ -8,6 +8,7 @@
 #include "options/file_pattern.h"
 #include "options/object_selector.h"
 #include "spank/job/engine_args.h"
+#include "util/file_system.h"
 #include "util/fs.h"
 #include "util/h5_magic.h"
 #include "util/paths.h"
@@ -97,12 +98,6 @@ static char *retry_command(const struct job *job, const char *pattern, const cha
     return buffer_take_text(&command);
 }
 
-static bool is_inside(const char *path, const char *folder)
-{
-    return folder && text_starts_with(path, folder) &&
-           (!path[strlen(folder)] || path[strlen(folder)] == '/');
-}
-
 /* A local disk, such as that of $TMPDIR, is no safer than the buffer unless the mailbox is on it.
  */
 static bool can_save_beside(const char *path, const char *mailbox_folder)
@@ -112,7 +107,7 @@ static bool can_save_beside(const char *path, const char *mailbox_folder)
     struct statfs system;
     if (stat(folder, &status) != 0 || statfs(folder, &system) != 0)
         return errno == ENOENT && can_save_beside(folder, mailbox_folder);
-    bool is_private = mailbox_folder && is_local_file_system(system.f_type) &&
+    bool is_private = mailbox_folder && file_system_kind(system.f_type) == FILE_SYSTEM_LOCAL &&
                       stat(mailbox_folder, &shared) == 0 && shared.st_dev != status.st_dev;
     return access(folder, W_OK | X_OK) == 0 && !is_private;
 }
@@ -121,7 +116,7 @@ static bool can_save_beside(const char *path, const char *mailbox_folder)
 static void follow_outputs(struct merge_status *status, const char *files)
 {
     vec_each (output, &status->outputs) {
-        if (!is_inside(*output, files))
+        if (!path_is_inside(*output, files))
             continue;
         char *moved = text_format("%s%s", status->copied_to, *output + strlen(files));
         free(*output);
@@ -141,7 +136,7 @@ enum disposal stage_out_plan(const struct job *job, const char *mailbox_folder,
     AUTO_FREE char *stem = output ? output_stem(job, output) : NULL;
 
     /* On a shared buffer the output itself may be among the files to take out. */
-    bool holds_output = stem && is_inside(stem, files);
+    bool holds_output = stem && path_is_inside(stem, files);
     if (!stem || holds_output || !can_save_beside(stem, mailbox_folder)) {
         free(stem);
         stem = folder_of_job(job, job_work_dir(job));

@@ -3,17 +3,20 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <glob.h>
+#include <linux/magic.h>
 #include <slurm/slurm_version.h>
 #include <string.h>
 #include <sys/statvfs.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "spank/common/argv.h"
+#include "spank/common/slurm_conf.h"
 #include "spank/job/mpi_launch.h"
 #include "spank/job/process.h"
+#include "util/file_system.h"
 #include "util/fs.h"
 #include "util/log.h"
-#include "util/mpi_check.h"
 #include "util/paths.h"
 #include "util/text.h"
 
@@ -93,8 +96,42 @@ static bool check_plugin(const struct job *site, const strings *line)
     return log_check_result(true, "plugin", "%s, for Slurm %s", path, release);
 }
 
-static bool check_buffer(const char *buffer)
+static bool check_buffer_is_seen(const char *buffer, const char *conf_path)
 {
+    AUTO_FREE char *private = slurm_conf_private_folder(conf_path, buffer);
+    if (!private)
+        return true;
+    return log_check_result(false, "buffer",
+                            "Slurm gives each job a %s of its own, which hides %s, so jobs write "
+                            "to their working directories instead; set buffer= to a folder "
+                            "outside it",
+                            private, buffer);
+}
+
+static bool check_buffer_storage(const char *buffer, const struct stat *status)
+{
+    struct statfs system = {0};
+    statfs(buffer, &system);
+    if (system.f_type == TMPFS_MAGIC)
+        log_check_note("buffer", "%s is in memory, so a job's files count against its --mem",
+                       buffer);
+    if (file_system_kind(system.f_type) == FILE_SYSTEM_LOCAL || (status->st_mode & S_IWOTH))
+        return true;
+    if (geteuid() != 0)
+        log_check_note("buffer", "if %s squashes root, chmod 1777 it; as root, this can tell",
+                       buffer);
+    else if (access(buffer, W_OK) != 0 || status->st_uid != 0)
+        return log_check_result(false, "buffer",
+                                "%s is on a file system that may squash root, so users must be "
+                                "able to create their own folders; chmod 1777 it",
+                                buffer);
+    return true;
+}
+
+static bool check_buffer(const char *buffer, const char *conf_path)
+{
+    if (!check_buffer_is_seen(buffer, conf_path))
+        return false;
     struct stat status;
     struct statvfs space;
     if (stat(buffer, &status) != 0 || statvfs(buffer, &space) != 0)
@@ -108,6 +145,8 @@ static bool check_buffer(const char *buffer)
     if ((status.st_mode & (S_IWGRP | S_IWOTH)) && !(status.st_mode & S_ISVTX))
         return log_check_result(
             false, "buffer", "in %s users can replace each other's folders; chmod +t it", buffer);
+    if (!check_buffer_storage(buffer, &status))
+        return false;
     return log_check_result(true, "buffer", "%s, %s free", buffer,
                             label_bytes((uint64_t)space.f_bavail * space.f_frsize).text);
 }
@@ -120,36 +159,67 @@ static bool check_helper(const char *helper)
                             strerror(errno));
 }
 
-static char *run_site_mpiexec(const void *context, const char *arguments)
-{
-    const struct job *site = context;
-    AUTO_FREE char *all = text_format("%s %s", site->settings.mpiexec_options, arguments);
-    return output_of(site, site->settings.mpiexec, all);
-}
-
 static bool check_mpiexec(const struct job *site)
 {
     const struct settings *settings = &site->settings;
-    if (mpi_check_two_ranks(settings->engine, run_site_mpiexec, site))
+    const struct mpi_library *library = mpi_library(settings->mpi);
+    if (library->mpiexec == MPIEXEC_NONE) {
+        bool has_step = settings->stage != STAGE_EPILOG && settings->mpi != FAMILY_NONE;
+        log_check_note("epilog",
+                       "with %s the epilog has no launcher, so the files of a job on several "
+                       "nodes are copied out unmerged%s",
+                       library->name, has_step ? " if it has no last step, as after a cancel" : "");
+        return true;
+    }
+    AUTO_FREE char *engine = text_quote(settings->engine);
+    AUTO_FREE char *arguments = text_format("%s %s %s --version", settings->mpiexec_options,
+                                            mpi_library_two_ranks(library), engine);
+    AUTO_FREE char *output = output_of(site, settings->mpiexec, arguments);
+    if (mpi_library_ranks_joined(output))
         return log_check_result(true, "epilog", "%s starts %s", settings->mpiexec,
                                 settings->engine);
-    return log_check_result(
-        false, "epilog",
-        "%s does not start two ranks of %s in a clean environment; set mpiexec= "
-        "and env= to those of the Open MPI that it was built with",
-        settings->mpiexec, settings->engine);
+    return log_check_result(false, "epilog",
+                            "%s does not start two ranks of %s, as %s would, in a clean "
+                            "environment; set mpiexec=, mpi= and env= to those of the MPI that it "
+                            "was built with",
+                            settings->mpiexec, settings->engine, library->name);
 }
 
 static bool check_srun(const struct job *site)
 {
     const struct settings *settings = &site->settings;
-    if (settings->stage == STAGE_EPILOG || !strstr(settings->srun_options, "pmix"))
+    if (settings->stage == STAGE_EPILOG)
         return true;
+    AUTO_VEC word_list wanted = {0};
+    mpi_launch_srun_types(settings, &wanted);
+    const char *option = settings->srun_options ? strstr(settings->srun_options, "--mpi") : NULL;
+    const char *value = option ? option + strlen("--mpi") : "";
+    value += strspn(value, "= '\"");
+    AUTO_FREE char *chosen = xstrndup(value, strspn(value, NAME_CHARACTERS));
+    vec_append(&wanted, chosen);
+
     AUTO_FREE char *types = output_of(site, settings->srun, "--mpi=list");
-    if (types && strstr(types, "pmix"))
-        return log_check_result(true, "step", "%s has PMIx", settings->srun);
-    return log_check_result(false, "step", "%s has no PMIx; set srun_options=, or stage=epilog",
-                            settings->srun);
+    const char *library = mpi_library(settings->mpi)->name;
+    vec_each (type, &wanted) {
+        if (types && **type && strstr(types, *type))
+            return log_check_result(true, "step", "%s has --mpi=%s, for %s", settings->srun, *type,
+                                    library);
+    }
+    return log_check_result(false, "step", "%s has no --mpi=%s; set srun_options=, or stage=epilog",
+                            settings->srun,
+                            option ? chosen : mpi_library(settings->mpi)->srun_types[0]);
+}
+
+static void note_limits_on_slurmd(const char *conf_path, const struct job *site)
+{
+    static const char *const keys[] = {"MemSpecLimit", "CoreSpecCount", "CpuSpecList"};
+    for (size_t i = 0; site->settings.stage != STAGE_STEP && i < COUNT_OF(keys); i++) {
+        AUTO_STRINGS strings values = {0};
+        slurm_conf_values(conf_path, keys[i], &values);
+        if (values.count)
+            log_check_note("epilog", "%s confines the epilog with slurmd, so its merges are slower",
+                           keys[i]);
+    }
 }
 
 static bool check_slurm(const slurm_conf_t *slurm, const struct job *site)
@@ -162,9 +232,14 @@ static bool check_slurm(const slurm_conf_t *slurm, const struct job *site)
             "PrologFlags=RunInJob skips the plugin's epilog; set epilog=script, and "
             "Epilog= to h5concat-epilog");
 #endif
-    if (text_starts_with(site->settings.buffer, "/tmp") &&
-        (slurm->prolog_flags & PROLOG_FLAG_CONTAIN))
-        log_result("note  buffer  job_container/tmpfs hides a buffer under /tmp from jobs");
+    (void)site;
+    const char *launch = slurm->launch_params ? slurm->launch_params : "";
+    if (!strcasestr(launch, "use_interactive_step"))
+        log_check_note("salloc", "its shell has no $H5CONCAT_DIR, and users are told so; "
+                                 "LaunchParameters=use_interactive_step would give it one");
+    if (strcasestr(launch, "enable_nss_slurm") && !(slurm->prolog_flags & PROLOG_FLAG_CONTAIN))
+        log_check_note("epilog", "a node that has no database of users learns a job's groups only "
+                                 "from a step; PrologFlags=Contain gives each node one");
     return ok;
 }
 
@@ -172,8 +247,8 @@ bool doctor_check_site(void)
 {
     slurm_api_start();
     const slurm_conf_t *slurm = slurm_api_config();
-    AUTO_FREE char *folder =
-        path_folder(slurm && slurm->slurm_conf ? slurm->slurm_conf : "/etc/slurm/");
+    const char *conf_path = slurm && slurm->slurm_conf ? slurm->slurm_conf : slurm_conf_path();
+    AUTO_FREE char *folder = path_folder(conf_path);
     AUTO_FREE char *plugstack =
         path_join(folder, slurm && slurm->plugstack ? slurm->plugstack : "plugstack.conf");
     AUTO_STRINGS strings line = {0};
@@ -193,11 +268,12 @@ bool doctor_check_site(void)
     config_buffers(&config, &buffers);
     bool ok = check_plugin(&site, &line);
     vec_each (buffer, &buffers)
-        ok &= check_buffer(*buffer);
+        ok &= check_buffer(*buffer, conf_path);
     ok &= check_helper(site.settings.helper);
     ok &= check_mpiexec(&site);
     ok &= check_srun(&site);
     if (slurm)
         ok &= check_slurm(slurm, &site);
+    note_limits_on_slurmd(conf_path, &site);
     return ok;
 }

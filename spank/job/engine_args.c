@@ -2,14 +2,17 @@
 
 #include <inttypes.h>
 #include <limits.h>
+#include <sched.h>
 #include <string.h>
 
 #include "spank/common/argv.h"
 #include "spank/common/job_files.h"
+#include "spank/job/mpi_launch.h"
 #include "util/arith.h"
 
 enum {
-    MIN_RANK_MIB = 256
+    MIN_RANK_MIB = 256,     /* of address space, as max_memory_mib caps it */
+    MIN_RESIDENT_MIB = 128, /* for which a further rank is worth its own libraries and caches */
 };
 
 /* The least of the counts, one for each node, that Slurm writes as "4(x2),8". */
@@ -21,6 +24,24 @@ static uint64_t fewest_per_node(const char *counts)
     vec_each (run, &runs)
         fewest = min_u64(fewest, strtoul(*run, NULL, 10));
     return max_u64(1, fewest);
+}
+
+/* A step has the job's memory. The epilog shares slurmd's cores and memory, and leaves it half. */
+static uint64_t ranks_that_fit(const struct job *job, uint64_t cpus)
+{
+    uint64_t mib = job->limits.free_bytes / MIB;
+    cpu_set_t cores;
+    if (job->is_in_epilog && sched_getaffinity(0, sizeof cores, &cores) == 0)
+        return min_u64(min_u64((uint64_t)CPU_COUNT(&cores), job->limits.cores),
+                       mib / 2 / MIN_RESIDENT_MIB);
+
+    /* Under cgroup v1, slurmstepd and so this helper may be outside the job's group. */
+    const char *per_node = job_getenv(job, "SLURM_MEM_PER_NODE");
+    const char *per_cpu = job_getenv(job, "SLURM_MEM_PER_CPU");
+    uint64_t asked = per_node ? strtoull(per_node, NULL, 10) : 0;
+    if (per_cpu)
+        asked = saturating_multiply(cpus, strtoull(per_cpu, NULL, 10));
+    return min_u64(mib, asked ? asked : NO_LIMIT) / MIN_RESIDENT_MIB;
 }
 
 /* HDF5 uses one thread in each rank, so ranks come before threads. */
@@ -36,7 +57,9 @@ struct rank_layout engine_args_rank_layout(const struct job *job)
         ranks = min_u64(ranks, fewest_per_node(job_getenv(job, "SLURM_TASKS_PER_NODE")));
     if (memory)
         ranks = min_u64(ranks, memory / MIN_RANK_MIB);
-    ranks = max_u64(1, ranks);
+    ranks = max_u64(1, min_u64(ranks, ranks_that_fit(job, cpus)));
+    if (!mpi_launch_has_ranks(job))
+        ranks = 1;
     return (struct rank_layout){.ranks = (unsigned)ranks,
                                 .threads = (unsigned)(cpus / ranks),
                                 .memory_mib = memory / ranks};

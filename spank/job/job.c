@@ -4,9 +4,11 @@
 #include <dirent.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "spank/common/argv.h"
 #include "spank/common/job_files.h"
+#include "spank/job/stand_in.h"
 #include "util/arith.h"
 #include "util/fs.h"
 #include "util/log.h"
@@ -39,6 +41,8 @@ static int64_t latest_run(const char *folder)
 
 static void open_folder(struct job *job, const char *folder)
 {
+    free(job->folder);
+    job->saved_env.size = 0;
     job->run = latest_run(folder);
     job->folder = job_files_run_folder(folder, job->run);
     AUTO_FREE char *path = path_join(job->folder, JOB_FILES_SAVED_ENV);
@@ -46,31 +50,58 @@ static void open_folder(struct job *job, const char *folder)
         job->saved_env.size = 0;
 }
 
+static bool has_had_task(const struct job *job)
+{
+    AUTO_FREE char *files = job->folder ? path_join(job->folder, JOB_FILES_DATA) : NULL;
+    struct stat status;
+    return job->saved_env.size || (files && lstat(files, &status) == 0);
+}
+
+static void open_stand_in(struct job *job, const char *submit_dir)
+{
+    if (!job->work_dir && !job->saved_env.size) /* a step is not told the working directory */
+        job_ask_controller(job);
+    AUTO_FREE char *stand_in = stand_in_find(job, submit_dir);
+    if (!stand_in)
+        return;
+    int64_t run = latest_run(stand_in);
+    if (run > job->run || (run == job->run && !has_had_task(job)))
+        open_folder(job, stand_in);
+    if (run == job->run)
+        job->stand_in = job_files_run_folder(stand_in, run);
+}
+
 void job_open(struct job *job, const struct job_description *description, struct settings settings,
               double started)
 {
     assert(description->id && description->node && description->node_list && description->seconds);
-    *job = (struct job){.id = description->id,
-                        .node = description->node,
-                        .work_dir = description->work_dir,
-                        .cpus_per_node = description->cpus_per_node,
-                        .gpus = description->gpus,
-                        .request = description->request,
-                        .is_requested = description->request_switch != NULL,
-                        .has_script_succeeded = text_equal(description->exit_code, "0"),
-                        .settings = settings,
-                        .started = started,
-                        .deadline = started + strtod(description->seconds, NULL)};
+    *job = (struct job){
+        .id = description->id,
+        .node = description->node,
+        .work_dir = description->work_dir,
+        .cpus_per_node = description->cpus_per_node,
+        .gpus = description->gpus ? either(description->cuda_devices, description->gpus) : NULL,
+        .is_in_epilog = !description->exit_code,
+        .limits = cgroup_limits(),
+        .earlier_oom_kills = cgroup_oom_kills(),
+        .request = description->request,
+        .is_requested = description->request_switch != NULL,
+        .has_script_succeeded = text_equal(description->exit_code, "0"),
+        .settings = settings,
+        .started = started,
+        .deadline = started + strtod(description->seconds, NULL)};
     umask((mode_t)strtoul(either(description->umask, "077"), NULL, 8) & 0077);
     slurm_api_start();
     slurm_api_expand_nodes(description->node_list, &job->nodes);
     if (description->folder)
         open_folder(job, description->folder);
+    open_stand_in(job, description->submit_dir);
 }
 
 void job_close(struct job *job)
 {
     free(job->folder);
+    free(job->stand_in);
     strings_free(&job->nodes);
     buffer_free(&job->saved_env);
 }
@@ -90,7 +121,8 @@ const char *job_work_dir(const struct job *job)
 {
     if (job->work_dir && job->work_dir[0] == '/')
         return job->work_dir;
-    return either(job_getenv(job, SAVED_WORK_DIR), "/");
+    return either(job_getenv(job, SAVED_WORK_DIR),
+                  *job->state.work_dir ? job->state.work_dir : "/");
 }
 
 char *job_data_folder(const struct job *job)
@@ -120,7 +152,7 @@ static const char *field_value(const void *context, char letter)
     case 'j':
         return job->id;
     case 'u':
-        return getenv("USER");
+        return either(getenv("USER"), job_getenv(job, "SLURM_JOB_USER"));
     case 'x':
         return state ? state->name : job_getenv(job, "SLURM_JOB_NAME");
     case 'A':
@@ -189,6 +221,11 @@ char *job_fixed_folder(const struct job *job, const char *path, const char *vari
     fixed.size = length;
     AUTO_FREE char *folder = buffer_take_text(&fixed);
     return path_join(job_work_dir(job), folder);
+}
+
+bool job_ran_out_of_memory(const struct job *job)
+{
+    return cgroup_oom_kills() > job->earlier_oom_kills;
 }
 
 double job_seconds_left(const struct job *job)

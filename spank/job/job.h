@@ -8,6 +8,8 @@
 #include "spank/common/job_description.h"
 #include "spank/job/slurm_api.h"
 #include "util/buffer.h"
+#include "util/cgroup.h"
+#include "util/text.h"
 
 struct job {
     /* As in the description: */
@@ -19,9 +21,13 @@ struct job {
 
     struct settings settings;
     double started, deadline; /* of this helper, by clock_seconds */
+    bool is_in_epilog;
+    struct cgroup_limits limits; /* of this helper, when it started */
+    uint64_t earlier_oom_kills;
 
-    int64_t run;             /* the latest on this node, counted from 0 */
-    char *folder;            /* of that run, or NULL */
+    int64_t run;    /* the latest on this node, counted from 0 */
+    char *folder;   /* of that run, or NULL */
+    char *stand_in; /* of that run, or NULL. It is `folder` too, if the node has no other */
     struct buffer saved_env; /* this node's, or a better one from another; may be empty */
     struct job_state state;
 };
@@ -30,6 +36,11 @@ struct job {
 void job_open(struct job *job, const struct job_description *description, struct settings settings,
               double started);
 void job_close(struct job *job);
+
+static inline bool job_uses_stand_in(const struct job *job)
+{
+    return job->stand_in && text_equal(job->folder, job->stand_in);
+}
 
 /* Fills in `state`, unless the controller takes too long. */
 void job_ask_controller(struct job *job);
@@ -56,5 +67,8 @@ bool job_shares_pattern(const struct job *job);
 
 /* The absolute folder that a path names before the first of its `variable_parts`. To be freed. */
 char *job_fixed_folder(const struct job *job, const char *path, const char *variable_parts);
+
+/* Whether the kernel has killed a process on this node for lack of memory, since job_open. */
+bool job_ran_out_of_memory(const struct job *job);
 
 double job_seconds_left(const struct job *job);

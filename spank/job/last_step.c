@@ -8,6 +8,7 @@
 #include "spank/job/mpi_launch.h"
 #include "spank/job/process.h"
 #include "spank/job/run_engine.h"
+#include "spank/job/stand_in.h"
 #include "util/fs.h"
 #include "util/log.h"
 #include "util/paths.h"
@@ -62,8 +63,14 @@ static bool is_for_epilog(struct job *job, double seconds_to_limit)
 
 static void merge(const struct job *job, double deadline, struct merge_status *status)
 {
+    struct error error;
+    if (!stand_in_check_undivided(job, false, &error)) {
+        status_fail(status, "%s", error.text);
+        return;
+    }
     struct engine_run run = {.has_job_failed = !job->has_script_succeeded, .deadline = deadline};
     mpi_launch_srun(job, &run.launcher, &run.environment);
+    mpi_launch_srun_types(&job->settings, &run.mpi_types);
     slurm_api_watch_job(&job->state);
     if (run_engine(job, &run, status) || job->settings.stage != STAGE_AUTO)
         return;
@@ -73,6 +80,9 @@ static void merge(const struct job *job, double deadline, struct merge_status *s
     status->error = NULL;
     strings_free(&status->lines);
     status->lines = (strings){0};
+    if (run.was_out_of_memory)
+        status_add_line(status, "h5concat: notice: the kernel killed the merge for lack of memory, "
+                                "so it is left to the epilog; give the job more, with --mem");
 }
 
 static const char *const shortfalls[] = {
@@ -95,7 +105,7 @@ void last_step_run(struct job *job)
         return;
 
     AUTO(status_free) struct merge_status status = {.fields.is_from_step = true};
-    if (!is_for_epilog(job, to_limit))
+    if (job->folder && !is_for_epilog(job, to_limit))
         merge(job, deadline, &status);
     const char *shortfall = shortfalls[status.fields.result];
     if (job->request.required && job->has_script_succeeded && shortfall) {
@@ -108,9 +118,10 @@ void last_step_run(struct job *job)
     status_tell_user(&status, job);
 
     AUTO_BUFFER struct buffer encoded = {0};
-    AUTO_FREE char *path = path_join(job->folder, JOB_FILES_STATUS);
+    AUTO_FREE char *path = job->folder ? path_join(job->folder, JOB_FILES_STATUS) : NULL;
     status_encode(&status, &encoded);
-    file_post(path, buffer_bytes(&encoded));
+    if (path)
+        file_post(path, buffer_bytes(&encoded));
     if (status.fields.has_failed_job)
         slurm_api_fail_job(job->state.id, CONTROLLER_SECONDS);
 }

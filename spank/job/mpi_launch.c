@@ -1,15 +1,38 @@
 #include "spank/job/mpi_launch.h"
 
+#include <string.h>
+
 #include "spank/common/argv.h"
 #include "spank/job/engine_args.h"
 #include "util/paths.h"
 #include "util/text.h"
 
+bool mpi_launch_has_ranks(const struct job *job)
+{
+    if (job->is_in_epilog)
+        return mpi_library(job->settings.mpi)->mpiexec != MPIEXEC_NONE;
+    return job->settings.mpi != FAMILY_NONE;
+}
+
+bool mpi_launch_check(const struct job *job, struct error *error)
+{
+    if (job->nodes.count == 1 || mpi_launch_has_ranks(job))
+        return true;
+    if (job->settings.mpi == FAMILY_NONE)
+        return fail(error, "this site's h5concat was built without MPI, so it merges only the jobs "
+                           "of one node");
+    return fail(error,
+                "%s has no launcher that works once a job has ended, so this site merges several "
+                "nodes only in a last step, which a job gets when its batch script ends in time",
+                mpi_library(job->settings.mpi)->name);
+}
+
 void mpi_launch_environment(const struct job *job, strings *environment)
 {
     AUTO_FREE char *launchers = path_folder(job->settings.mpiexec);
     argv_add(environment, "PATH=%s:/usr/bin:/bin", launchers);
-    argv_addenv(environment, "HOME", getenv("HOME"));
+    /* Open MPI does not start without one, and the node may not know the user. */
+    argv_addenv(environment, "HOME", getenv("HOME") ? getenv("HOME") : job_work_dir(job));
     argv_addenv(environment, "USER", getenv("USER"));
     argv_addenv(environment, "HDF5_PLUGIN_PATH", job_getenv(job, "HDF5_PLUGIN_PATH"));
     argv_addenv(environment, "H5CONCAT_PRESET_PATH", job_getenv(job, "H5CONCAT_PRESET_PATH"));
@@ -35,11 +58,22 @@ void mpi_launch_srun(const struct job *job, strings *words, strings *environment
     argv_add(words, "--cpus-per-task=%u", layout.threads);
     argv_add_split(words, "--job-name=h5concat --overlap --export=ALL --cpu-bind=none "
                           "--kill-on-bad-exit --quiet --input=none --immediate=10");
-    argv_add_split(words, job->settings.srun_options);
+    if (job->settings.srun_options)
+        argv_add_split(words, job->settings.srun_options);
     mpi_launch_environment(job, environment);
     argv_addenv(environment, "SLURM_CONF", getenv("SLURM_CONF"));
     argv_addenv(environment, "SLURM_JOB_ID", job->id);
     argv_addenv(environment, "SLURM_RESTART_COUNT", job_getenv(job, "SLURM_RESTART_COUNT"));
     /* PMIx's shared memory fails in job_container/tmpfs. */
     argv_putenv(environment, "PMIX_MCA_gds=hash");
+}
+
+void mpi_launch_srun_types(const struct settings *settings, word_list *types)
+{
+    if (settings->srun_options)
+        vec_append(types, "");
+    if (settings->srun_options && strstr(settings->srun_options, "--mpi"))
+        return;
+    for (const char *const *type = mpi_library(settings->mpi)->srun_types; *type; type++)
+        vec_append(types, *type);
 }

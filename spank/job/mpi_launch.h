@@ -3,8 +3,17 @@
 
 #include "spank/job/job.h"
 
+/* False if, at this stage, the engine's MPI lets it run only as one process, with threads. */
+bool mpi_launch_has_ranks(const struct job *job);
+
+/* Fails if it then cannot reach the job's other nodes. */
+bool mpi_launch_check(const struct job *job, struct error *error);
+
 /* What launchers and their daemons run in: the site's variables, and the job's GPUs here. */
 void mpi_launch_environment(const struct job *job, strings *environment);
 
 /* The srun command that goes before a rank's own, and its environment. */
 void mpi_launch_srun(const struct job *job, strings *words, strings *environment);
+
+/* The values of srun's --mpi= to try in turn. An empty one stands for the site's own choice. */
+void mpi_launch_srun_types(const struct settings *settings, word_list *types);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <math.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -33,8 +34,15 @@ static void on_signal(int number)
     is_asked_to_stop = true;
 }
 
+void process_set_oom_score(int score)
+{
+    AUTO_CLOSE int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    dprintf(fd, "%d", score);
+}
+
 void process_start(void)
 {
+    process_set_oom_score(0);         /* Slurm's daemons may be exempt, and a merge must not be */
     prctl(PR_SET_CHILD_SUBREAPER, 1); /* so that orphans can be found */
     sigaction(SIGTERM, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART}, NULL);
     signal(SIGXFSZ, SIG_IGN);
@@ -46,9 +54,9 @@ bool process_may_go_on(double deadline)
     return !is_asked_to_stop && clock_seconds() < deadline;
 }
 
-bool process_pause_before(double deadline)
+bool process_pause_before(double seconds, double deadline)
 {
-    poll(NULL, 0, PAUSE_MS);
+    poll(NULL, 0, (int)(1000 * fmax(0, fmin(seconds, deadline - clock_seconds()))));
     return process_may_go_on(deadline);
 }
 

@@ -9,8 +9,11 @@
 /* Call once. After a SIGTERM, process_may_go_on is false. */
 void process_start(void);
 
-/* Waits a moment. False once `deadline` has passed or the helper was asked to stop. */
-bool process_pause_before(double deadline);
+/* When memory runs out, the kernel kills the highest first: from 0, as any process, to 1000. */
+void process_set_oom_score(int score);
+
+/* Both are false once `deadline` has passed or the helper was asked to stop. */
+bool process_pause_before(double seconds, double deadline);
 bool process_may_go_on(double deadline);
 
 /* `output` is the descriptor for both standard output and standard error, or negative. */

@@ -9,6 +9,7 @@
 
 #include "spank/common/argv.h"
 #include "spank/job/engine_args.h"
+#include "spank/job/process.h"
 
 void rank_exec_describe(const struct job *job, strings *words, strings *environment)
 {
@@ -41,6 +42,7 @@ int rank_exec_main(void)
     rlim_t bytes = strtoull(memory, NULL, 10) * MIB;
     if (bytes)
         setrlimit(RLIMIT_DATA, &(struct rlimit){.rlim_cur = bytes, .rlim_max = bytes});
+    process_set_oom_score(1000); /* rather a merge, which loses nothing, than slurmd or a job */
     cap_gpus(strtoul(gpus, NULL, 10));
 
     AUTO_BUFFER struct buffer packed = {0};

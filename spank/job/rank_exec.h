@@ -1,14 +1,16 @@
 /* What a launcher starts for each rank: the helper again, which applies the caps and execs. */
 #pragma once
 
+#include "spank/common/job_files.h"
 #include "spank/job/job.h"
 
-/* The engine's words go in hex, since mpiexec would take some, such as ":", for its own. */
-#define WORDS_VARIABLE "H5CONCAT_WORDS"
 #define MEMORY_VARIABLE "H5CONCAT_MAX_MEMORY_MIB"
 #define GPUS_VARIABLE "H5CONCAT_MAX_GPUS"
 
-/* Puts the engine's words and the caps into those three. */
+/*
+ * Puts the caps into those two, and the engine's words into WORDS_VARIABLE. They go in hex, since
+ * mpiexec would take some, such as ":", for its own.
+ */
 void rank_exec_describe(const struct job *job, strings *words, strings *environment);
 
 /* Reads them, and becomes the engine. Returns only if it cannot. */

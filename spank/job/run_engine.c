@@ -6,8 +6,10 @@
 
 #include "spank/common/argv.h"
 #include "spank/job/engine_args.h"
+#include "spank/job/mpi_launch.h"
 #include "spank/job/process.h"
 #include "spank/job/rank_exec.h"
+#include "util/arith.h"
 #include "util/fs.h"
 #include "util/json.h"
 #include "util/log.h"
@@ -16,7 +18,6 @@
 #include "util/text.h"
 
 enum {
-    MAX_LAUNCHES = 2, /* on a busy node, Open MPI 4.1 now and then crashes as it starts */
     MAX_LAUNCHER_LINES = 12
 };
 
@@ -24,7 +25,7 @@ enum {
 struct engine_report {
     int wait_status;
     json_int_t next_number;
-    bool has_end, has_gap, has_partial_output;
+    bool has_start, has_end, has_gap, has_partial_output, was_out_of_memory;
     strings launcher_lines; /* shown only if the engine gives no reason for a failure */
 };
 
@@ -79,6 +80,8 @@ static void add_record(const struct job *job, const json_t *record, struct engin
         add_output(job, record, status);
     else if (text_equal(type, "error"))
         add_error(record, report, status);
+    else if (text_equal(type, "start"))
+        report->has_start = true;
     else if (text_equal(type, "end"))
         report->has_end = true;
 }
@@ -112,9 +115,22 @@ static char *create_records_file(const struct job *job)
     return path;
 }
 
-static struct engine_report launch(const struct job *job, struct engine_run *run,
-                                   struct merge_status *status)
+/* Of a step's other nodes only srun tells, and only in words. */
+static bool srun_says_out_of_memory(const struct buffer *printed)
 {
+    static const char words[] = "Out Of Memory";
+    return printed->size && memmem(printed->data, printed->size, words, strlen(words));
+}
+
+static struct engine_report launch(const struct job *job, struct engine_run *run,
+                                   const char *mpi_type, struct merge_status *status)
+{
+    AUTO_STRINGS strings words = {0};
+    vec_each (word, &run->launcher) {
+        argv_add(&words, "%s", *word);
+        if (word == run->launcher.at && *mpi_type)
+            argv_add(&words, "--mpi=%s", mpi_type);
+    }
     struct engine_report report = {0};
     AUTO_BUFFER struct buffer printed = {0};
     AUTO_BUFFER struct buffer written = {0};
@@ -122,7 +138,9 @@ static struct engine_report launch(const struct job *job, struct engine_run *run
     AUTO_FREE char *variable = text_format(RECORDS_VARIABLE "=%s", path);
     argv_putenv(&run->environment, variable);
     report.wait_status =
-        process_run(&run->launcher, &run->environment, job_work_dir(job), run->deadline, &printed);
+        process_run(&words, &run->environment, job_work_dir(job), run->deadline, &printed);
+    report.was_out_of_memory = report.wait_status != 0 && report.wait_status != PROCESS_STOPPED &&
+                               (job_ran_out_of_memory(job) || srun_says_out_of_memory(&printed));
     file_read(path, &written); /* what cannot be read shows as missing records */
     unlink(path);
     add_records(job, &written, NULL, &report, status);
@@ -130,15 +148,33 @@ static struct engine_report launch(const struct job *job, struct engine_run *run
     return report;
 }
 
-/* Success takes both the exit status 0 and every record. */
+static void conclude_by_records(const struct engine_report *report, struct merge_status *status)
+{
+    if (!status->outputs.count)
+        status->fields.result = RESULT_NOTHING;
+    else
+        status->fields.result = report->has_partial_output ? RESULT_PARTIAL : RESULT_MERGED;
+}
+
+/* Success takes every record. What befalls MPI after the last one does not undo the merge. */
 static bool conclude(const struct engine_report *report, const struct engine_run *run,
                      double seconds, struct merge_status *status)
 {
     if (status->fields.result == RESULT_FAILED)
         return true;
+    if (report->has_end && !report->has_gap) {
+        conclude_by_records(report, status);
+        return true;
+    }
     if (report->wait_status == PROCESS_STOPPED) {
         status_fail(status, "the merge was stopped after %.0f seconds, when its time was up",
                     seconds);
+        return false;
+    }
+    if (report->was_out_of_memory) {
+        status_fail(status, "the kernel killed the merge for lack of memory; %s",
+                    run->mpi_types.count ? "give the job more, with --mem"
+                                         : "merge its files by hand, where there is more");
         return false;
     }
     if (report->wait_status != 0) {
@@ -150,30 +186,33 @@ static bool conclude(const struct engine_report *report, const struct engine_run
             status_add_line(status, "h5concat:   %s", *line);
         return false;
     }
-    if (!report->has_end || report->has_gap)
-        status_fail(status, "the merge ended, but its report is incomplete; look for its "
-                            "outputs, and check them with h5concat verify");
-    else if (!status->outputs.count)
-        status->fields.result = RESULT_NOTHING;
-    else
-        status->fields.result = report->has_partial_output ? RESULT_PARTIAL : RESULT_MERGED;
+    status_fail(status, "the merge ended, but its report is incomplete; look for its outputs, and "
+                        "check them with h5concat verify");
     return true;
 }
 
+/* The first way is tried twice: on a busy node, Open MPI 4.1 now and then crashes as it starts. */
 static bool launch_until_started(const struct job *job, struct engine_run *run,
                                  struct merge_status *status)
 {
     double start = clock_seconds();
-    size_t lines_before = status->lines.count;
     struct engine_report report = {0};
     status->fields.result = RESULT_PENDING;
-    for (int launches = 0; launches < MAX_LAUNCHES; launches++) {
-        strings_free(&report.launcher_lines);
-        report = launch(job, run, status);
-        if (report.wait_status == 0 || status->lines.count > lines_before ||
-            !process_may_go_on(run->deadline))
+    for (size_t attempt = 0; attempt <= max_u64(1, run->mpi_types.count); attempt++) {
+        const char *type = run->mpi_types.count ? run->mpi_types.at[attempt - (attempt > 0)] : "";
+        strings earlier_lines = report.launcher_lines;
+        report = launch(job, run, type, status);
+        bool is_over = report.wait_status == 0 || report.has_start || report.was_out_of_memory ||
+                       status->fields.result == RESULT_FAILED;
+        /* What the likeliest way said explains the most. */
+        bool keeps_earlier = attempt > 1 && !is_over;
+        strings_free(keeps_earlier ? &report.launcher_lines : &earlier_lines);
+        if (keeps_earlier)
+            report.launcher_lines = earlier_lines;
+        if (is_over || !process_may_go_on(run->deadline))
             break;
     }
+    run->was_out_of_memory = report.was_out_of_memory;
     double seconds = clock_seconds() - start;
     status->fields.milliseconds += (uint64_t)(1000 * seconds);
     bool is_final = conclude(&report, run, seconds, status);
@@ -186,7 +225,8 @@ bool run_engine(const struct job *job, struct engine_run *run, struct merge_stat
     AUTO_STRINGS strings engine = {0};
     struct error error;
     bool is_final = true;
-    if (engine_args_build(job, run->has_job_failed, &engine, &error)) {
+    if (mpi_launch_check(job, &error) &&
+        engine_args_build(job, run->has_job_failed, &engine, &error)) {
         rank_exec_describe(job, &engine, &run->environment);
         argv_add(&run->launcher, "%s", job->settings.helper);
         argv_add(&run->launcher, "rank");
@@ -196,5 +236,6 @@ bool run_engine(const struct job *job, struct engine_run *run, struct merge_stat
     }
     strings_free(&run->launcher);
     strings_free(&run->environment);
+    free(run->mpi_types.at);
     return is_final;
 }

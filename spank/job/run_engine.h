@@ -4,10 +4,12 @@
 #include "spank/job/status.h"
 
 struct engine_run {
-    strings launcher;    /* the command that goes before a rank's own */
+    strings launcher;    /* the command that goes before a rank's own; may be empty */
     strings environment; /* the launcher's */
+    word_list mpi_types; /* for srun, as mpi_launch_srun_types gives them */
     bool has_job_failed;
     double deadline;
+    bool was_out_of_memory; /* set by the run */
 };
 
 /*

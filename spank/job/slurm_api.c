@@ -89,6 +89,8 @@ static void *load_state(void *context)
             .tasks = info->num_tasks < NO_VAL ? info->num_tasks : 0};
         state->has_other_steps = state->is_running && has_other_steps(id);
         snprintf(state->name, sizeof state->name, "%s", info->name ? info->name : "");
+        snprintf(state->work_dir, sizeof state->work_dir, "%s",
+                 info->work_dir ? info->work_dir : "");
         snprintf(state->array_job, sizeof state->array_job, "%u",
                  info->array_job_id ? info->array_job_id : id);
         snprintf(state->array_task, sizeof state->array_task, "%u", info->array_task_id);

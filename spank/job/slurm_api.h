@@ -1,6 +1,7 @@
 /* What Slurm's library says of a job and of the cluster. */
 #pragma once
 
+#include <limits.h>
 #include <slurm/slurm.h>
 
 #include "util/memory.h"
@@ -11,7 +12,7 @@ struct job_state {
     int64_t end_time; /* by its limit */
     uint32_t tasks;
     bool is_array_task;
-    char name[256], array_job[16], array_task[16];
+    char name[256], array_job[16], array_task[16], work_dir[PATH_MAX];
 };
 
 /* Call once, before the others. */

@@ -1,8 +1,4 @@
-/*
- * How long Slurm lets an epilog run before it drains the node. Newer releases run the epilog
- * without their settings loaded, and asking the controller can block, so this reads slurm.conf
- * itself.
- */
+/* How long Slurm lets an epilog run before it drains the node. */
 #pragma once
 
 #include <stdint.h>

@@ -4,8 +4,11 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/fsuid.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
+#include "util/file_system.h"
 #include "util/fs.h"
 #include "util/paths.h"
 #include "util/text.h"
@@ -19,6 +22,36 @@ static char *folder_path(const char *buffer, const struct job_identity *job)
 {
     AUTO_FREE char *name = text_format("h5concat-%" PRIu32, job->id);
     return path_join(buffer, name);
+}
+
+/*
+ * On a file system that squashes root, root can neither give a folder away nor remove the user's.
+ * These ids belong to the calling thread alone, and count only for files.
+ */
+static void act_as(uid_t uid, gid_t gid)
+{
+    int cause = errno;
+    setfsgid(gid);
+    setfsuid(uid);
+    errno = cause;
+}
+
+static bool is_folder_of(const char *path, uid_t uid)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == uid;
+}
+
+static bool make_as_user(const char *buffer, const char *path, const struct job_identity *job)
+{
+    struct statfs system;
+    if (statfs(buffer, &system) != 0 || file_system_kind(system.f_type) == FILE_SYSTEM_LOCAL)
+        return false;
+    act_as(job->uid, job->gid);
+    mkdir(path, 0700);
+    bool ok = is_folder_of(path, job->uid);
+    act_as(geteuid(), getegid());
+    return ok;
 }
 
 /* EEXIST if something else has the name. Nodes that share the buffer may run this at once. */
@@ -46,7 +79,7 @@ static bool make_owned_folder(const char *path, const struct job_identity *job)
 char *job_folder_create(const char *buffer, const struct job_identity *job, struct error *error)
 {
     char *path = folder_path(buffer, job);
-    bool ok = make_owned_folder(path, job);
+    bool ok = make_as_user(buffer, path, job) || make_owned_folder(path, job);
     /* Job numbers can be guessed, so someone else may have taken the name. */
     if (!ok && errno == EEXIST) {
         AUTO_FREE char *moved = path_temporary(path);
@@ -71,9 +104,7 @@ static void *find_owned_folder(void *context)
 {
     struct folder_search *search = context;
     vec_each (path, &search->paths) {
-        struct stat status;
-        if (!search->found && lstat(*path, &status) == 0 && S_ISDIR(status.st_mode) &&
-            status.st_uid == search->uid)
+        if (!search->found && is_folder_of(*path, search->uid))
             search->found = xstrdup(*path);
     }
     return NULL;
@@ -94,4 +125,16 @@ char *job_folder_find(struct config *config, const struct job_identity *job)
     strings_free(&search->paths);
     free(search);
     return found;
+}
+
+bool job_folder_remove(const char *folder, const struct job_identity *job)
+{
+    if (rmdir(folder) == 0 || errno == ENOENT)
+        return true;
+    if (errno != EPERM && errno != EACCES)
+        return false;
+    act_as(job->uid, job->gid);
+    bool ok = rmdir(folder) == 0;
+    act_as(geteuid(), getegid());
+    return ok;
 }

@@ -17,3 +17,6 @@ struct job_identity {
 /* Both return a path to free, or NULL. */
 char *job_folder_create(const char *buffer, const struct job_identity *job, struct error *error);
 char *job_folder_find(struct config *config, const struct job_identity *job);
+
+/* Never more than rmdir: a folder that is not empty holds something that was not saved. */
+bool job_folder_remove(const char *folder, const struct job_identity *job);

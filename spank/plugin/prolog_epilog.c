@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "spank/plugin/epilog_timeout.h"
+#include "spank/plugin/job_groups.h"
 #include "spank/plugin/run_as_user.h"
 #include "util/log.h"
 #include "util/text.h"
@@ -82,9 +83,9 @@ bool prolog_epilog_end_job(enum epilog_entry entry, int count, char *const *argu
     helper.description = job_description_from_slurm(environ, "SPANK_");
     helper.description.folder = folder;
     bool ok = run_as_user(&helper, error);
+    job_groups_forget(&helper.job);
 
-    /* Never more than rmdir: a folder that is not empty holds something that was not saved. */
-    bool is_left = folder && rmdir(folder) != 0;
+    bool is_left = folder && !job_folder_remove(folder, &helper.job);
     if (is_left && !ok)
         error_set(error, "%s; the job's files are still in %s", error->text, folder);
     return ok;

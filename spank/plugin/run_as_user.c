@@ -15,6 +15,8 @@
 #include <unistd.h>
 
 #include "spank/common/argv.h"
+#include "spank/plugin/job_groups.h"
+#include "util/arith.h"
 #include "util/log.h"
 #include "util/text.h"
 
@@ -26,23 +28,30 @@ enum {
 struct credentials {
     uid_t uid;
     gid_t gid;
-    gid_t *groups;
-    int group_count;
+    group_list groups;
 };
 
-/* Fills the credentials' groups, which have room for NGROUPS_MAX, and adds USER and HOME. */
-static bool look_up_user(struct credentials *credentials, strings *environment)
+static void look_up_groups(const char *name, struct credentials *credentials)
+{
+    int count = NGROUPS_MAX;
+    AUTO_FREE gid_t *groups = xcalloc(NGROUPS_MAX, sizeof *groups);
+    if (getgrouplist(name, credentials->gid, groups, &count) < 0)
+        return;
+    for (int i = 0; i < count; i++)
+        vec_append(&credentials->groups, groups[i]);
+}
+
+/* Fills in the groups, and adds USER and HOME. With nss_slurm, only a step knows the user. */
+static void look_up_user(const struct helper_command *command, struct credentials *credentials,
+                         strings *environment)
 {
     struct passwd entry, *user = NULL;
     char storage[16 * KIB];
     getpwuid_r(credentials->uid, &entry, storage, sizeof storage, &user);
-    if (!user)
-        return false;
-    argv_addenv(environment, "USER", user->pw_name);
-    argv_addenv(environment, "HOME", user->pw_dir);
-    credentials->group_count = NGROUPS_MAX;
-    return getgrouplist(user->pw_name, credentials->gid, credentials->groups,
-                        &credentials->group_count) >= 0;
+    argv_addenv(environment, "USER", user ? user->pw_name : NULL);
+    argv_addenv(environment, "HOME", user ? user->pw_dir : NULL);
+    if (!job_groups_load(&command->job, &credentials->groups) && user)
+        look_up_groups(user->pw_name, credentials);
 }
 
 static void add_description(const struct helper_command *command, strings *environment)
@@ -70,7 +79,7 @@ static bool become_user(const struct credentials *user)
 {
     if (geteuid() != 0)
         return getuid() == user->uid;
-    if (setgroups((size_t)user->group_count, user->groups) != 0)
+    if (setgroups(user->groups.count, user->groups.at) != 0)
         return false;
     if (setresgid(user->gid, user->gid, user->gid) != 0)
         return false;
@@ -101,14 +110,17 @@ static bool detach_from_daemon(void)
  * Returns only if it fails. This is the child of a process with threads, so it makes only calls
  * that are safe in a signal handler.
  */
-static void exec_as(const struct credentials *user, char **words, char **environment)
+static void exec_as(const struct helper_command *command, const struct credentials *user,
+                    char **words, char **environment)
 {
     if (!detach_from_daemon())
         return;
     if (!become_user(user))
         return;
-    if (prctl(PR_SET_PDEATHSIG, SIGTERM) != 0) /* a change of user would clear it */
+    /* Only now, since a change of user would clear it. */
+    if (command->ends_with_daemon && prctl(PR_SET_PDEATHSIG, SIGTERM) != 0)
         return;
+    alarm((unsigned)min_i64(command->seconds + 1, INT_MAX)); /* in case its parent is killed */
     execve(words[0], words, environment);
 }
 
@@ -148,11 +160,9 @@ static bool wait_for_helper(const struct helper_command *command, pid_t child, d
 bool run_as_user(const struct helper_command *command, struct error *error)
 {
     double deadline = clock_seconds() + (double)command->seconds - 0.5;
-    AUTO_FREE gid_t *groups = xcalloc(NGROUPS_MAX, sizeof *groups);
-    struct credentials user = {.uid = command->job.uid, .gid = command->job.gid, .groups = groups};
+    struct credentials user = {.uid = command->job.uid, .gid = command->job.gid};
     AUTO_STRINGS strings environment = {0};
-    if (!look_up_user(&user, &environment))
-        return fail(error, "the user %u is unknown on this node", (unsigned)user.uid);
+    look_up_user(command, &user, &environment);
     argv_addenv(&environment, "PATH", "/usr/bin:/bin");
     argv_addenv(&environment, "SLURM_CONF", getenv("SLURM_CONF"));
     add_description(command, &environment);
@@ -167,9 +177,10 @@ bool run_as_user(const struct helper_command *command, struct error *error)
     char **arguments = argv_terminated(&words), **variables = argv_terminated(&environment);
     pid_t child = fork();
     if (child == 0) {
-        exec_as(&user, arguments, variables);
+        exec_as(command, &user, arguments, variables);
         _exit(EXIT_NOT_STARTED);
     }
+    free(user.groups.at);
     if (child < 0)
         return fail(error, "%s cannot be started: %s", command->path, strerror(errno));
     return wait_for_helper(command, child, deadline, error);

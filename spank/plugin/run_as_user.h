@@ -11,6 +11,7 @@ struct helper_command {
     struct job_identity job;
     struct job_description description; /* its id and seconds are filled in from these */
     int64_t seconds;
+    bool ends_with_daemon; /* an epilog does not, since a new slurmd would not run it again */
 };
 
 /* Returns within `seconds`, whatever the helper does. */

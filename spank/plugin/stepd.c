@@ -1,41 +1,16 @@
 #include "spank/plugin/stepd.h"
 
-#include <errno.h>
-#include <limits.h>
-#include <slurm/slurm.h>
-#include <string.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "spank/common/argv.h"
-#include "spank/common/job_files.h"
+#include "spank/plugin/job_groups.h"
 #include "spank/plugin/run_as_user.h"
-#include "util/fs.h"
-#include "util/paths.h"
+#include "spank/plugin/step.h"
+#include "spank/plugin/task_folder.h"
 #include "util/text.h"
 
-/* One slurmstepd serves one step. NULL if the job does not use h5concat. */
-static char *folder;
-static bool lacks_folder; /* though it should have one */
-
-static char **step_environment(spank_t spank)
-{
-    char **environment = NULL;
-    spank_get_item(spank, S_JOB_ENV, &environment);
-    return environment;
-}
-
-static const char *step_getenv(spank_t spank, const char *name)
-{
-    return argv_getenv(step_environment(spank), name);
-}
-
-static bool is_batch_script(spank_t spank)
-{
-    uint32_t step = 0;
-    return spank_get_item(spank, S_JOB_STEPID, &step) == ESPANK_SUCCESS &&
-           step == SLURM_BATCH_SCRIPT;
-}
+/* One slurmstepd serves one step. */
+static bool is_merged;
+static struct task_place place;
 
 static bool identify(spank_t spank, struct job_identity *job, struct error *error)
 {
@@ -44,6 +19,26 @@ static bool identify(spank_t spank, struct job_identity *job, struct error *erro
         spank_get_item(spank, S_JOB_GID, &job->gid) != ESPANK_SUCCESS)
         return fail(error, "Slurm does not say whose job this is");
     return true;
+}
+
+static void save_groups(spank_t spank, const struct job_identity *job)
+{
+    gid_t *groups = NULL;
+    int count = 0;
+    if (spank_get_item(spank, S_JOB_SUPPLEMENTARY_GIDS, &groups, &count) == ESPANK_SUCCESS &&
+        count > 0)
+        job_groups_save(job, groups, (size_t)count);
+}
+
+/* A folder that is made here in one of the job's private ones would be deleted with the job. */
+static bool create_folder(const char *buffer, const struct job_identity *job, struct error *error)
+{
+    bool exists = access(buffer, F_OK) == 0;
+    if (exists && !outside_view_agrees(&place.outside, buffer))
+        return true;
+    place.folder = job_folder_create(buffer, job, error);
+    place.is_out_of_order = !place.folder;
+    return place.folder != NULL;
 }
 
 bool stepd_prepare(spank_t spank, int count, char *const *arguments, struct error *error)
@@ -60,87 +55,33 @@ bool stepd_prepare(spank_t spank, int count, char *const *arguments, struct erro
 
     /* The prolog makes the folder, except under PrologFlags=RunInJob. */
     struct settings settings = config_settings(&config, partition);
-    folder = job_folder_find(&config, &job);
-    if (folder ||
-        !config_wants_job(&settings, request, partition, step_getenv(spank, "SLURM_JOB_ACCOUNT")))
+    place.folder = job_folder_find(&config, &job);
+    is_merged = place.folder || config_wants_job(&settings, request, partition,
+                                                 step_getenv(spank, "SLURM_JOB_ACCOUNT"));
+    if (!is_merged)
         return true;
-    folder = job_folder_create(settings.buffer, &job, error);
-    lacks_folder = !folder;
-    return folder != NULL;
+    save_groups(spank, &job);
+    place.outside = outside_view_open();
+    if (!place.folder && !create_folder(settings.buffer, &job, error))
+        return false;
+    if (place.folder)
+        stat(place.folder, &place.status);
+    return true;
 }
 
-/* The epilog sees neither the job's variables nor the true name of its output file. */
-static bool save_environment(spank_t spank, const char *run, struct error *error)
-{
-    AUTO_FREE char *path = path_join(run, JOB_FILES_SAVED_ENV);
-    int task = -1;
-    spank_get_item(spank, S_TASK_ID, &task);
-    if (task != 0 || access(path, F_OK) == 0)
-        return true;
-
-    AUTO_STRINGS strings own = {0};
-    AUTO_FREE char *start = text_format("%lld", (long long)time(NULL));
-    AUTO_FREE char *work_dir = getcwd(NULL, 0);
-    char log[PATH_MAX] = "";
-    argv_addenv(&own, SAVED_START, start);
-    argv_addenv(&own, SAVED_FOLDER, run);
-    argv_addenv(&own, SAVED_WORK_DIR, work_dir ? work_dir : "/");
-    if (is_batch_script(spank) && readlink("/proc/self/fd/1", log, sizeof log - 1) > 0)
-        argv_addenv(&own, SAVED_LOG, log);
-    AUTO_BUFFER struct buffer saved_env = {0};
-    argv_pack(argv_terminated(&own), &saved_env);
-    argv_pack(step_environment(spank), &saved_env);
-    return file_post(path, buffer_bytes(&saved_env)) ||
-           fail(error, "%s: %s", path, strerror(errno));
-}
-
-/* Left unset, $H5CONCAT_DIR/x would be /x. */
-static bool use_working_directory(spank_t spank, struct error *error)
-{
-    AUTO_FREE char *work_dir = getcwd(NULL, 0);
-    AUTO_FREE char *files = text_format("%s/h5concat-%s.parts", work_dir ? work_dir : ".",
-                                        step_getenv(spank, "SLURM_JOB_ID"));
-    make_folders(files);
-    spank_setenv(spank, "H5CONCAT_DIR", files, true);
-    return fail(error,
-                "this node's buffer is out of order, so $H5CONCAT_DIR is %s, and its files will "
-                "not be merged; tell the site's administrators",
-                files);
-}
-
-static int64_t restart_count(spank_t spank)
-{
-    int64_t count = 0;
-    const char *text = step_getenv(spank, "SLURM_RESTART_COUNT");
-    return text && text_to_integer(text, 1, UINT16_MAX, &count) ? count : 0;
-}
-
-/* No earlier hook knows the restart count on Slurm 22.05. */
 bool stepd_start_task(spank_t spank, struct error *error)
 {
-    if (!folder)
-        return !lacks_folder || use_working_directory(spank, error);
-    AUTO_FREE char *real = realpath(folder, NULL); /* as the engine will know its inputs */
-    AUTO_FREE char *run = job_files_run_folder(real ? real : folder, restart_count(spank));
-    AUTO_FREE char *files = path_join(run, JOB_FILES_DATA);
-    bool ok = mkdir(run, 0700) == 0 || errno == EEXIST;
-    if (ok)
-        ok = mkdir(files, 0700) == 0 || errno == EEXIST;
-    if (!ok)
-        return fail(error, "%s cannot be created: %s", files, strerror(errno));
-    if (spank_setenv(spank, "H5CONCAT_DIR", files, true) != ESPANK_SUCCESS)
-        return fail(error, "Slurm does not take H5CONCAT_DIR into the job");
-    return save_environment(spank, run, error);
+    return !is_merged || task_folder_give(spank, &place, error);
 }
 
 /* This runs for the merge's own step too, which is no batch script. */
 bool stepd_end_task(spank_t spank, int count, char *const *arguments, struct error *error)
 {
-    if (!folder || !is_batch_script(spank))
+    if (!is_merged || !step_is_batch_script(spank))
         return true;
     AUTO_CONFIG struct config config = {0};
     struct helper_command helper = {
-        .mode = "step", .argument_count = count, .arguments = arguments};
+        .mode = "step", .ends_with_daemon = true, .argument_count = count, .arguments = arguments};
     if (!identify(spank, &helper.job, error))
         return false;
     if (!config_load(&config, count, arguments, error))
@@ -155,7 +96,7 @@ bool stepd_end_task(spank_t spank, int count, char *const *arguments, struct err
     helper.path = settings.helper;
     helper.seconds = settings.max_seconds;
     helper.description = job_description_from_slurm(step_environment(spank), "SLURM_SPANK_");
-    helper.description.folder = folder;
+    helper.description.folder = place.folder;
     helper.description.exit_code = code;
     return run_as_user(&helper, error);
 }

@@ -2,12 +2,15 @@
 
 #include <errno.h>
 #include <getopt.h>
+#include <slurm/slurm.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "spank/common/argv.h"
 #include "spank/common/config.h"
 #include "spank/common/request.h"
+#include "util/fs.h"
 #include "util/log.h"
 #include "util/text.h"
 
@@ -148,15 +151,48 @@ static bool check_and_notice(const struct request *request, struct config *confi
     return true;
 }
 
+/* salloc has parsed its options with getopt, and what is left is the command. */
+static bool salloc_has_command(void)
+{
+    AUTO_BUFFER struct buffer packed = {0};
+    AUTO_STRINGS strings words = {0};
+    file_read("/proc/self/cmdline", &packed);
+    argv_unpack(buffer_bytes(&packed), &words);
+    return (size_t)optind < words.count;
+}
+
+static bool has_interactive_step(void)
+{
+    slurm_conf_t *slurm = NULL;
+    if (slurm_load_ctl_conf(0, &slurm) != SLURM_SUCCESS)
+        return false;
+    bool has = slurm->launch_params && strcasestr(slurm->launch_params, "use_interactive_step");
+    slurm_free_ctl_conf(slurm);
+    return has;
+}
+
+/* No hook runs in salloc once the job has its number, so only a step can be given the folder. */
+static void notice_shell_without_folder(void)
+{
+    if (!text_equal(program_invocation_short_name, "salloc"))
+        return;
+    if (salloc_has_command() || !has_interactive_step())
+        log_notice("$H5CONCAT_DIR is set in the tasks of srun, but not in what salloc itself "
+                   "starts; leave it for the task to expand, as in: srun sh -c './simulate "
+                   "\"$H5CONCAT_DIR\"'");
+}
+
 static bool pass_to_job(spank_t spank, const struct request *request, struct error *error)
 {
     mode_t mask = umask(0);
     umask(mask);
     AUTO_FREE char *octal = text_format("%04o", (unsigned)mask);
+    AUTO_FREE char *submit_dir = getcwd(NULL, 0);
     const char *const pairs[][2] = {
         {REQUEST_SWITCH, switch_value},        {REQUEST_PATTERN, request->pattern},
         {REQUEST_OUTPUT, request->output},     {REQUEST_OPTIONS, request->options},
-        {REQUEST_REQUIRED, request->required}, {REQUEST_UMASK, octal}};
+        {REQUEST_REQUIRED, request->required}, {REQUEST_UMASK, octal},
+        {REQUEST_SUBMIT_DIR, submit_dir}};
     for (size_t i = 0; i < COUNT_OF(pairs); i++) {
         const char *name = pairs[i][0], *value = pairs[i][1];
         if (value && spank_job_control_setenv(spank, name, value, true) != ESPANK_SUCCESS)
@@ -191,6 +227,7 @@ bool submit_request(spank_t spank, int count, char *const *arguments, struct err
             return false;
         if (!check_and_notice(&request, &config, error))
             return false;
+        notice_shell_without_folder();
     }
     return pass_to_job(spank, &request, error);
 }

@@ -17,7 +17,8 @@ import time
 import h5py
 
 import tap
-from harness import BUILD, SOURCE, equal, write_file
+from faults import LIBRARY
+from harness import BUILD, MPI_FAMILY, SOURCE, STAGED, equal, write_file
 
 USER_ID = 4242
 FINAL_STATES = {"COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "NODE_FAIL", "BOOT_FAIL"}
@@ -26,6 +27,7 @@ DAEMONS = ("slurmctld", "n1", "n2", "n3")
 WRITE_OWN = 'cp /srv/in/rank$SLURM_PROCID.h5 "$H5CONCAT_DIR"'
 WRITE = f"srun sh -c '{WRITE_OWN}'"
 WRITE_NAMESAKES = "srun sh -c 'cp -p /srv/in/rank$SLURM_PROCID.h5 $H5CONCAT_DIR/data.h5'"
+REFUSED = ("--h5-concat=rank{rank}.h5", "--h5-concat-options=--expect 4")  # for three files
 
 
 def until_exists(*paths):
@@ -140,15 +142,19 @@ class Cluster:
     def background(self, *words):
         """A context, at whose end the command's input closes."""
         env = os.environ | {"CLUSTER": str(self.root)}
-        return subprocess.Popen(self.command(*words), env=env, stdin=subprocess.PIPE)
+        return subprocess.Popen(
+            self.command(*words), env=env, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL
+        )
 
-    def start(self, slurm_conf, files):
+    def start(self, slurm_conf, files, variables):
         extra = self.root.parent / "extra"
         extra.mkdir()
         for name, text in {"README": "", **files}.items():
             (extra / name).write_text(text)
             (extra / name).chmod(0o755 if text.startswith("#!") else 0o644)
-        self.run("up", BUILD, env={"EXTRA_CONF": slurm_conf, "EXTRA_ETC": str(extra)})
+        self.run("up", BUILD, env={"EXTRA_CONF": slurm_conf, "EXTRA_ETC": str(extra)} | variables)
+        for library in (LIBRARY, STAGED):
+            shutil.copy(library, self.root / "opt")
         self.base_settings = (self.root / "etc/h5concat.conf").read_text()
         self.base_settings += "env=ASAN_OPTIONS=detect_leaks=0\n"
         (self.root / "in").mkdir()
@@ -174,6 +180,15 @@ class Cluster:
     def submit(self, *options, script=WRITE, nodes=3, user="user", prefix=()):
         words = [*prefix, "sbatch", "--parsable", f"--nodes={nodes}", *options]
         return Job(self, self.run(user, *words, stdin=f"#!/bin/bash\n{script}\n").stdout.strip())
+
+    def doctor(self, *variables):
+        variables += (
+            "HOME=/tmp",
+            "ASAN_OPTIONS=detect_leaks=0",  # Open MPI leaks
+            "H5CONCAT_HELPER=/srv/opt/h5concat-job",
+            "H5CONCAT_PRESETS=/srv/opt/rules",
+        )
+        return self.run("node", 1, "env", *variables, "h5concat", "doctor", check=False)
 
     def last_job(self):
         numbers = self.run("root", "squeue", "-h", "-t", "all", "-o", "%A").stdout.split()
@@ -260,23 +275,26 @@ def holds_raw_files(folder, ranks=range(3)):
         equal(h5py.File(folder / f"rank{rank}.h5")["x"], [rank])
 
 
-def why_not():
+def why_no_cluster():
     if os.geteuid() != 0:
         return "the cluster's namespaces need root"
+    if MPI_FAMILY == "none":
+        return "the cluster's jobs run on several nodes, and this build has no MPI"
     if not shutil.which("slurmctld", path="/usr/sbin"):
         return "Slurm's daemons are not installed"
     return None
 
 
-def main(slurm_conf="", files=None):
-    if why_not():
-        print("1..0 # SKIP", why_not())
+def main(slurm_conf="", files=None, why_not=None, **variables):
+    """The variables are those of scripts/cluster."""
+    if why_not := why_no_cluster() or why_not:
+        print("1..0 # SKIP", why_not)
         sys.exit(0)
     # Not in /tmp, which may be a tmpfs: the plugin takes that for a folder that no nodes share.
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
         cluster = Cluster(pathlib.Path(folder) / "cluster")
         try:
-            cluster.start(slurm_conf, files or {})
+            cluster.start(slurm_conf, files or {}, variables)
             tap.run(cluster.fresh)
         finally:
             cluster.run("down")

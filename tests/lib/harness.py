@@ -15,8 +15,12 @@ import tap
 
 PROGRAM = os.environ["H5CONCAT"]
 BUILD = pathlib.Path(PROGRAM).parent
+STAGED = BUILD / "tests/lib/.libs/staged.so"
 SOURCE = pathlib.Path(__file__).resolve().parents[2]
-MPIEXEC = [os.environ.get("MPIEXEC", "mpiexec"), "--oversubscribe"]
+MPI_FAMILY = os.environ.get("MPI_FAMILY", "openmpi")
+MPIEXEC = [os.environ.get("MPIEXEC", "mpiexec"), *["--oversubscribe"] * (MPI_FAMILY == "openmpi")]
+SRUN_MPI = "--mpi=" + ("pmix" if MPI_FAMILY == "openmpi" else "pmi2")
+RANK = "${PMIX_RANK:-$PMI_RANK}"  # for a shell that a launcher starts
 os.environ.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
 os.environ.update(OMPI_MCA_orte_execute_quiet="1")
 os.environ.pop("SLURM_JOB_ID", None)  # it turns --verify on
@@ -27,6 +31,11 @@ def real_data(name):
     if not os.environ.get("H5CONCAT_TEST_DATA"):
         raise tap.Skip("H5CONCAT_TEST_DATA does not name the folder of real files")
     return pathlib.Path(os.environ["H5CONCAT_TEST_DATA"]) / name
+
+
+def need_mpi():
+    if MPI_FAMILY == "none":
+        raise tap.Skip("this build has no MPI")
 
 
 def write_file(path, content, **file_options):
@@ -66,9 +75,10 @@ class Trial:
         return paths
 
     def command(self, *arguments, ranks=0, prefix=()):
-        launcher = [*MPIEXEC, "-n", str(ranks)] if ranks else []
+        """In a build without MPI, the one process must give what the ranks would."""
+        launcher = [*MPIEXEC, "-n", str(ranks)] if ranks and MPI_FAMILY != "none" else []
         # Open MPI leaks in modules that it has unloaded, which no suppression can name.
-        with_mpi = ["env", "LSAN_OPTIONS=detect_leaks=0"] if ranks or "-c" in arguments else []
+        with_mpi = ["env", "LSAN_OPTIONS=detect_leaks=0"] if ranks else []
         return [*prefix, *with_mpi, *launcher, PROGRAM, *map(str, arguments)]
 
     def run(self, *arguments, env=None, **how):

@@ -17,6 +17,7 @@ from harness import (
     is_concatenation,
     is_keyed_concatenation,
     main,
+    need_mpi,
     real_data,
     subruns,
 )
@@ -295,6 +296,7 @@ def wrong_usage(t):
 
 @case
 def two_communicators_merge_side_by_side(t):
+    need_mpi()
     paths = subruns(t, 6)
     common = ["--force", "--verify", "-k", "evt"]
     even, odd = ["-o", "even.h5", *common, *paths[:4]], ["-o", "odd.h5", "-c", *common, *paths[4:]]

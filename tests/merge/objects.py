@@ -6,7 +6,7 @@ import shutil
 import h5py
 import numpy as np
 
-from harness import BUILD, MPIEXEC, equal, is_concatenation, main, real_data
+from harness import BUILD, MPIEXEC, RANK, equal, is_concatenation, main, need_mpi, real_data
 from merging import EVERY_WAY, TYPES, built, contents, create, plain, random_values, rules
 from tap import case
 
@@ -545,10 +545,8 @@ def a_filter_that_one_rank_lacks_is_lacked_by_all(t):
         return built(t, len(lengths), build)
 
     def with_the_plugin_on(ranks):
-        script = (
-            "case $OMPI_COMM_WORLD_RANK in [$1]) export HDF5_PLUGIN_PATH=$2; esac;"
-            'shift 2; exec "$@"'
-        )
+        script = f'case {RANK} in [$1]) export HDF5_PLUGIN_PATH=$2; esac; shift 2; exec "$@"'
+        need_mpi()
         launcher = ["env", "LSAN_OPTIONS=detect_leaks=0", *MPIEXEC, "-n", "2"]
         return [*launcher, "sh", "-c", script, "sh", ranks, plugins]
 

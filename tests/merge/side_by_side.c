@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "comm/comm.h"
+#include "comm/with_mpi.h"
 #include "command.h"
 #include "hdf5/library.h"
 #include "util/log.h"
@@ -56,7 +56,8 @@ int main(int argc, char **argv)
     bool ok = merge_thrice(&options);
     comm_use(MPI_COMM_WORLD);
     MPI_Comm_free(&half);
-    comm_stop();
+    int status = ok ? EXIT_SUCCESS : EXIT_FAILURE;
+    comm_stop(status);
     options_free(&options);
-    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+    return status;
 }

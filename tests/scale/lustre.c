@@ -16,6 +16,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "own_rank.h"
+
 #define REAL(function) ((__typeof__(&function))dlsym(RTLD_NEXT, #function))
 
 enum {
@@ -33,13 +35,13 @@ static bool is_draft(int fd)
 __attribute__((format(printf, 1, 2))) static void note(const char *format, ...)
 {
     char line[256];
-    const char *rank = getenv("OMPI_COMM_WORLD_RANK"), *path = getenv("LUSTRE_LOG");
+    const char *path = getenv("LUSTRE_LOG");
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
     int fd = path ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC) : -1;
-    dprintf(fd, "%s %s\n", rank ? rank : "0", line);
+    dprintf(fd, "%s %s\n", own_rank(), line);
     close(fd);
 }
 

@@ -9,9 +9,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "own_rank.h"
+
 #define REAL(function) ((__typeof__(&function))dlsym(RTLD_NEXT, #function))
-#define NOTE(format, ...)                                                                          \
-    dprintf(log_file(), "%s " format "\n", getenv("OMPI_COMM_WORLD_RANK"), __VA_ARGS__)
+#define NOTE(format, ...) dprintf(log_file(), "%s " format "\n", own_rank(), __VA_ARGS__)
 
 static int log_file(void)
 {

@@ -10,6 +10,12 @@ OURS = (SOURCE / "etc/burst_buffer.lua").read_text()
 SITE = """
 dofile("/srv/etc/h5concat.lua")
 local h5concat = assert(loadfile("/srv/etc/h5concat.lua"))("library")
+local merge_is_over = h5concat.merge_is_over
+function h5concat.merge_is_over(job_id)
+    os.execute("printf . >>/srv/log/asked")
+    if io.open("/srv/log/time-is-up") then h5concat.max_seconds = 0 end
+    return merge_is_over(job_id)
+end
 local function run(command, job_id)
     os.execute((command:gsub("@", "/srv/log/buffer" .. job_id)))
     return slurm.SUCCESS, ""
@@ -50,6 +56,34 @@ def stage_out_waits_for_the_merge_and_moves_one_file(c):
     saved = buffer.with_suffix(".saved")
     assert sorted(path.name for path in saved.iterdir()) == ["all.h5", "all.h5.json"]
     holds_ranks(saved / "all.h5")
+
+
+@case
+def teardown_waits_out_the_merge_after_a_restart_of_slurmd(c):
+    held = f'touch ~/held; {UNTIL_GO}; exec /srv/opt/h5concat "$@"'
+    c.configure("stage=epilog", "engine=" + c.script("held", held))
+    job = c.submit(
+        "--h5-concat=$BUFFER/rank{rank}.h5",
+        script="#BB_LUA h5concat\nsrun sh -c 'cp /srv/in/rank$SLURM_PROCID.h5 $BUFFER'",
+        nodes=1,
+    )
+    c.wait_for_file("held")
+    c.run("node", 1, "pkill", "-KILL", "-x", "slurmd")
+    c.run("slurmd", 1)
+    wait_for(lambda: job.state() != "COMPLETING", "Slurm to take the epilog for complete")
+
+    # The script has asked twice since then, so it has decided once to go on waiting.
+    asked = c.root / "log/asked"
+    before = len(asked.read_text())
+    wait_for(lambda: len(asked.read_text()) >= before + 2, "the script's next questions")
+    buffer = c.root / f"log/buffer{job.id}"
+    assert not buffer.with_suffix(".saved").exists()
+    (c.home / "go").touch()
+    c.wait_for_file(f"h5concat-{job.id}.json")
+    holds_ranks(job.folder / "rank.h5", 1)
+
+    (c.root / "log/time-is-up").touch()
+    wait_for(buffer.with_suffix(".torn-down").exists, "the teardown")
 
 
 main(

@@ -154,6 +154,14 @@ def salloc(c):
 
 
 @case
+def shell_of_salloc_is_told_that_only_tasks_have_the_folder(c):
+    salloc = ["script", "-qec", "salloc -N3 --h5-concat", "/dev/null"]
+    done = c.run("user", *salloc, stdin=f"{WRITE}; exit\n")
+    assert "$H5CONCAT_DIR is set in the tasks of srun" in done.stdout, done.stdout
+    merged_once(c.last_job(), "merged", "rank.h5", stage="epilog")
+
+
+@case
 def bare_srun(c):
     c.run("user", "srun", "-N3", "--h5-concat=rank{rank}.h5", "sh", "-c", WRITE_OWN)
     merged_once(c.last_job(), "merged", "rank.h5", stage="epilog")

@@ -6,7 +6,15 @@ import shutil
 import h5py
 
 from cluster import WRITE, WRITE_NAMESAKES, holds_ranks, holds_raw_files, main
-from harness import BUILD, equal, is_keyed_concatenation, real_data, write_file, write_subrun
+from harness import (
+    BUILD,
+    SRUN_MPI,
+    equal,
+    is_keyed_concatenation,
+    real_data,
+    write_file,
+    write_subrun,
+)
 from tap import case
 
 
@@ -213,9 +221,9 @@ def engine_by_hand_under_srun(c):
     spread = "srun sh -c 'cp /srv/in/rank$SLURM_PROCID.h5 /tmp'"
     merge = "h5concat --remove-inputs -o all.h5 '/tmp/rank{rank}.h5'"
     # The second try is for Open MPI's rare crash at start.
-    script = f"{spread}; srun {merge}; srun --mpi=pmix {merge} || srun --mpi=pmix {merge}"
+    script = f"{spread}; srun {merge}; srun {SRUN_MPI} {merge} || srun {SRUN_MPI} {merge}"
     job = c.submit("--export=ALL,PMIX_MCA_gds=hash,ASAN_OPTIONS=detect_leaks=0", script=script)
-    assert job.wait().said.count("use srun --mpi=pmix") == 1, job.said
+    assert job.wait().said.count(f"use srun {SRUN_MPI}") == 1, job.said
     holds_ranks(c.home / "all.h5")
 
 

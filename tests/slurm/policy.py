@@ -3,6 +3,7 @@
 import h5py
 
 from cluster import WRITE, WRITE_OWN, holds_ranks, holds_raw_files, main
+from harness import RANK
 from tap import case
 
 SHOW_FOLDER = 'echo "[$H5CONCAT_DIR]"'
@@ -75,7 +76,7 @@ def plugstack_arguments_override_the_file(c):
 @case
 def caps_and_environment_reach_each_rank(c):
     # A file for each rank, so that a second launch does not count.
-    report = """echo "$(ulimit -d) $FROM_SITE $FROM_JOB ${*: -9}" >~/$PMIX_RANK.rank
+    report = f"""echo "$(ulimit -d) $FROM_SITE $FROM_JOB ${{*: -9}}" >~/{RANK}.rank
         exec /srv/opt/h5concat "$@" """
     limits = ["max_ranks=2", "max_memory_mib=134217728", "env=FROM_SITE=a b"]
     for _ in c.both_stages("engine=" + c.script("spy", report), *limits):
@@ -127,8 +128,9 @@ def buffer_that_is_a_link_or_is_missing(c):
     assert sorted(path.name for path in job.folder.iterdir()) == ["rank.h5", "rank.h5.json"]
 
     c.configure("buffer=/nowhere")
-    job = c.submit("--h5-concat").ended("failed", "out of order")
-    holds_raw_files(job.parts)
+    job = c.submit("--h5-concat").ended("merged", "out of order", "stands in")
+    holds_ranks(job.folder / "rank.h5")
+    assert not list(c.home.glob("*.buffer"))
 
 
 @case
@@ -145,21 +147,11 @@ def shared_buffer(c):
         assert not list(shared.iterdir())
 
 
-def doctor(c):
-    variables = [
-        "HOME=/tmp",
-        "ASAN_OPTIONS=detect_leaks=0",  # Open MPI leaks
-        "H5CONCAT_HELPER=/srv/opt/h5concat-job",
-        "H5CONCAT_PRESETS=/srv/opt/rules",
-    ]
-    return c.run("node", 1, "env", *variables, "h5concat", "doctor", check=False)
-
-
 @case
 def doctor_finds_nothing_wrong_here(c):
-    done = doctor(c)
+    done = c.doctor()
     assert done.returncode == 0, done.stdout + done.stderr
-    for topic in ("plugin", "config", "buffer", "epilog", "step", "MPI", "GPU"):
+    for topic in ("plugin", "config", "buffer", "epilog", "step", "MPI", "GPU", "limits", "salloc"):
         assert f" {topic} " in done.stdout, done.stdout
 
 
@@ -171,10 +163,11 @@ def doctor_says_how_to_mend(c):
         ("buffer=/nowhere", "create it"),
         ("buffer=/tmp/open", "chmod +t"),
         ("mpiexec=/bin/false", "set mpiexec="),
+        ("srun_options=--mpi=no_such", "no --mpi=no_such"),
         ("srun=" + c.script("new-srun", "echo slurm 99.11.0"), "build it again"),
     ):
         c.configure(setting)
-        done = doctor(c)
+        done = c.doctor()
         assert done.returncode == 1 and "FAULT" in done.stdout and advice in done.stdout, done
 
 

@@ -1,6 +1,7 @@
 """The engine's result records reach the helper whole, and their loss is never a success."""
 
 from cluster import WRITE, holds_ranks, holds_raw_files, main
+from harness import RANK
 from tap import case
 
 ENGINE = 'exec /srv/opt/h5concat "$@"'
@@ -31,7 +32,7 @@ def a_report_of_more_than_a_mebibyte_is_passed_on(c):
 def what_else_a_rank_prints_does_not_count(c):
     noise = "echo 'h5concat: error: not ours'; yes noise | head -c 2000000"
     for _ in c.both_stages(
-        "engine=" + c.script("engine", f"[[ $PMIX_RANK != 0 ]] || {{ {noise}; }}; {ENGINE}")
+        "engine=" + c.script("engine", f"[[ {RANK} != 0 ]] || {{ {noise}; }}; {ENGINE}")
     ):
         job = c.submit("--h5-concat").ended("merged", "h5concat: wrote")
         assert "not ours" not in job.said and len(job.status["outputs"]) == 1
@@ -40,7 +41,7 @@ def what_else_a_rank_prints_does_not_count(c):
 @case
 def the_root_rank_may_be_on_another_node_than_the_helper(c):
     # With its standard output gone, only the file can bring the records.
-    spy = f"[[ $PMIX_RANK != 0 ]] || hostname >~/root; exec >/dev/null; {ENGINE}"
+    spy = f"[[ {RANK} != 0 ]] || hostname >~/root; exec >/dev/null; {ENGINE}"
     c.configure("stage=step", "engine=" + c.script("spy", spy))
     c.run("root", "scontrol", "update", "node=n2", "AvailableFeatures=batch")
     job = c.submit(
@@ -58,6 +59,12 @@ def records_that_cannot_be_written_come_through_the_launcher(c):
         ):
             job = c.submit("--h5-concat").ended("merged", "h5concat: wrote")
             holds_ranks(job.folder / "rank.h5")
+
+
+@case
+def launcher_that_fails_after_the_last_record_does_not_undo_the_merge(c):
+    for stage in c.both_stages("engine=" + c.script("engine", '/srv/opt/h5concat "$@"; exit 1')):
+        holds_ranks(c.submit("--h5-concat").ended("merged", stage=stage).folder / "rank.h5")
 
 
 @case

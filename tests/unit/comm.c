@@ -3,7 +3,9 @@
  * its messages are cut up as those beyond 2 GiB are.
  */
 #define MAX_PIECE_BYTES ((size_t)64)
-#include "comm/comm.c" /* NOLINT(bugprone-suspicious-include) */
+#include "comm/with_mpi.c" /* NOLINT(bugprone-suspicious-include) */
+
+#include <unistd.h>
 
 #include "tap.h"
 
@@ -104,12 +106,13 @@ static void test(const char *title, bool (*works)(struct buffer *message, unsign
 
 static int launch(const char *self)
 {
+    setenv("OMPI_MCA_rmaps_base_oversubscribe", "1", true);
+    setenv("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe", true);
     setenv("OMPI_ALLOW_RUN_AS_ROOT", "1", true);
     setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1", true);
     /* Open MPI leaks in modules that it has unloaded, which no suppression can name. */
     setenv("LSAN_OPTIONS", "detect_leaks=0", true);
-    execlp("timeout", "timeout", "240", MPIEXEC_PATH, "--oversubscribe", "-n", "5", self,
-           "as-a-rank", NULL);
+    execlp("timeout", "timeout", "240", MPIEXEC_PATH, "-n", "5", self, "as-a-rank", NULL);
     perror("timeout");
     return EXIT_FAILURE;
 }
@@ -128,6 +131,6 @@ int main(int argc, char **argv)
     test("reduce combines in order of rank", reduce_works);
     test("all ranks get the error of the lowest that failed", all_ok_works);
     int status = comm_is_root() ? done_testing() : EXIT_SUCCESS;
-    comm_stop();
+    comm_stop(status);
     return status;
 }

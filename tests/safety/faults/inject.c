@@ -20,6 +20,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "own_rank.h"
+
 #define REAL(function) ((__typeof__(&function))dlsym(RTLD_NEXT, #function))
 
 enum effect {
@@ -38,13 +40,13 @@ static struct {
 
 __attribute__((constructor)) static void start(void)
 {
-    const char *plan = getenv("FAULT"), *rank = getenv("OMPI_COMM_WORLD_RANK");
+    const char *plan = getenv("FAULT");
     if (!strstr(program_invocation_short_name, "h5concat"))
         return;
     fault.folder = getenv("FAULT_FOLDER");
     fault.log = getenv("FAULT_LOG");
     fault.name = getenv("FAULT_NAME");
-    fault.own_rank = rank ? strtol(rank, NULL, 10) : 0;
+    fault.own_rank = strtol(own_rank(), NULL, 10);
     if (plan && sscanf(plan, "%ld %15s %ld %15s", &fault.rank, fault.call, &fault.number,
                        fault.effect) != 4)
         abort();
