@@ -9,6 +9,7 @@
 #include "options/file_pattern.h"
 #include "util/arith.h"
 #include "util/log.h"
+#include "util/mpi_library.h"
 #include "util/paths.h"
 #include "util/text.h"
 
@@ -223,12 +224,17 @@ static void doubt_nodes(const struct options *options, struct set_files files,
     vec_each (file, &files) {
         if (!file->fields.disk)
             continue;
+        AUTO_FREE char *advice =
+            ENGINE_MPI == FAMILY_NONE
+                ? xstrdup("copy them all to one folder")
+                : text_format("run it under srun --mpi=%s with a quoted pattern",
+                              mpi_library(ENGINE_MPI)->srun_types[0]);
         notices_doubt(notices, "",
                       "%s is on a node's own disk, and the merge runs on %" PRIu32
                       " of the job's %" PRId64
-                      " nodes, so the others' files are left out; run it under srun --mpi=pmix "
-                      "with a quoted pattern, or give --expect %zu if these are all",
-                      file->path, here, nodes, files.count);
+                      " nodes, so the others' files are left out; %s, or give --expect %zu "
+                      "if these are all",
+                      file->path, here, nodes, advice, files.count);
         return;
     }
 }

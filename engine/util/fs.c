@@ -55,11 +55,14 @@ bool write_durably(int fd, struct bytes contents)
     return fsync(fd) == 0;
 }
 
+/* Opening a folder makes NFS forget which names were not in it, and the folder may be new too. */
 int open_fresh(const char *path, int flags)
 {
-    /* Opening the folder makes it forget which names were not there. */
+    int fd = open(path, flags | O_CLOEXEC);
     AUTO_FREE char *folder = path_folder(path);
-    AUTO_CLOSE int folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd >= 0 || errno != ENOENT || text_equal(folder, path))
+        return fd;
+    AUTO_CLOSE int folder_fd = open_fresh(folder, O_RDONLY | O_DIRECTORY);
     return open(path, flags | O_CLOEXEC);
 }
 

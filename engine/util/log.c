@@ -5,6 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "util/fs.h"
 #include "util/id_table.h"
 #include "util/records.h"
 #include "util/text.h"
@@ -133,12 +134,25 @@ void log_hide_progress(bool hide)
     bar_is_hidden = hide;
 }
 
-/* mpiexec gives a rank a pipe whatever it has itself, so there the parent's stream decides. */
+/* The line is "PID (NAME) STATE PARENT ...", and the name may hold anything. */
+static pid_t parent_of(pid_t process)
+{
+    AUTO_FREE char *path = text_format("/proc/%d/stat", (int)process);
+    AUTO_BUFFER struct buffer contents = {0};
+    file_read(path, &contents);
+    AUTO_FREE char *line = buffer_take_text(&contents);
+    const char *end = strrchr(line, ')');
+    return end ? (pid_t)strtol(end + strlen(") S "), NULL, 10) : 0;
+}
+
+/* mpiexec gives a rank a pipe whatever it has itself, so its own stream decides. */
 static bool on_terminal(void)
 {
-    if (!getenv("OMPI_COMM_WORLD_SIZE"))
+    bool has_proxy = getenv("MPI_LOCALRANKID") != NULL; /* Hydra's, between the two */
+    if (!has_proxy && !getenv("OMPI_COMM_WORLD_SIZE"))
         return isatty(STDERR_FILENO);
-    AUTO_FREE char *link = text_format("/proc/%d/fd/2", (int)getppid());
+    pid_t mpiexec = has_proxy ? parent_of(getppid()) : getppid();
+    AUTO_FREE char *link = text_format("/proc/%d/fd/2", (int)mpiexec);
     char device[32] = "";
     return readlink(link, device, sizeof device - 1) > 0 &&
            (text_starts_with(device, "/dev/pts/") || text_starts_with(device, "/dev/tty"));

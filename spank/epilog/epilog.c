@@ -56,10 +56,8 @@ static void decide_result(const struct election *election, struct merge_status *
     const struct job *job = election->job;
     AUTO_FREE char *files = job_data_folder(job);
     bool is_done = status->outputs.count > 0; /* by a last step whose launcher then failed */
-    struct error error;
-    if (!stand_in_check_undivided(job, node_states_have_files_in_buffer(&election->nodes),
-                                  &error)) {
-        status_fail(status, "%s", error.text);
+    if (stand_in_has_other_files(job) || node_states_have_files_outside(&election->nodes, files)) {
+        status_fail(status, DIVIDED_FILES);
     } else if (!files && job->is_requested) {
         status_fail(status, "the job had no folder in the buffer, since it ran no step or the "
                             "buffer is out of order");

@@ -29,7 +29,8 @@ void node_state_encode(const struct job *job, bool holds_lock, struct buffer *me
     put_bytes(message, buffer_bytes(&job->saved_env));
     put_bytes(message, buffer_bytes(&status));
     put_bytes(message, buffer_bytes(&encoded_names));
-    put_u64(message, job_uses_stand_in(job));
+    AUTO_FREE char *real = job->folder ? realpath(job->folder, NULL) : NULL;
+    put_string(message, real);
 }
 
 void node_state_decode(struct node_state *node)
@@ -41,7 +42,7 @@ void node_state_decode(struct node_state *node)
     node->saved_env = get_bytes(&rest);
     node->status = get_bytes(&rest);
     node->names = get_bytes(&rest);
-    node->uses_stand_in = rest.size && get_u64(&rest); /* release 0.1.0 does not say */
+    node->folder = rest.size ? get_string(&rest) : NULL; /* release 0.1.0 does not say */
 }
 
 void node_states_mark_stale(node_states *nodes)
@@ -65,10 +66,11 @@ bool node_states_have_files(const node_states *nodes)
     return false;
 }
 
-bool node_states_have_files_in_buffer(const node_states *nodes)
+bool node_states_have_files_outside(const node_states *nodes, const char *files)
 {
+    AUTO_FREE char *folder = files ? path_folder(files) : NULL;
     vec_each (node, nodes) {
-        if (node->names.size && !node->uses_stand_in)
+        if (node->names.size && node->folder && files && !text_equal(node->folder, folder))
             return true;
     }
     return false;

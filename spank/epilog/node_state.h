@@ -8,9 +8,9 @@ struct node_state {
     struct buffer message; /* empty if the node has not come; the rest points into it */
     const char *host;
     int64_t run;
-    bool holds_lock; /* so it is the one to empty its folder */
-    bool uses_stand_in;
-    bool is_stale; /* all that it has is from an earlier run than another's */
+    bool holds_lock;    /* so it is the one to empty its folder */
+    const char *folder; /* of that run, without links; or NULL */
+    bool is_stale;      /* all that it has is from an earlier run than another's */
     struct bytes saved_env, status;
     struct bytes names; /* of the files in that folder, by put_string; empty without the lock */
 };
@@ -30,7 +30,9 @@ void node_state_decode(struct node_state *node);
 void node_states_mark_stale(node_states *nodes);
 
 bool node_states_have_files(const node_states *nodes);
-bool node_states_have_files_in_buffer(const node_states *nodes); /* rather than in the stand-in */
+
+/* Whether a node has files in another $H5CONCAT_DIR than this one, which may be NULL. */
+bool node_states_have_files_outside(const node_states *nodes, const char *files);
 
 /* Whether two nodes have a file of one name, so that their copies need a folder each. */
 bool node_states_have_name_clash(const node_states *nodes);

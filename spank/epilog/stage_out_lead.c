@@ -75,7 +75,7 @@ static void empty_stand_in(const struct job *job, enum disposal disposal, const 
 static bool has_node_for_stand_in(const struct election *election)
 {
     vec_each (node, &election->nodes) {
-        if (node->uses_stand_in || !node_state_is_present(node))
+        if (text_equal(node->folder, election->job->stand_in) || !node_state_is_present(node))
             return true;
     }
     return false;
@@ -134,7 +134,7 @@ void stage_out_lead(struct election *election, struct merge_status *status)
         if (node != election->self && node_state_is_present(node))
             collect_report(election, node, status);
     }
-    if (!has_node_for_stand_in(election)) {
+    if (election->job->stand_in && !has_node_for_stand_in(election)) {
         AUTO_FREE char *subfolder = path_join(status->copied_to, "stand-in");
         empty_stand_in(election->job, disposal, has_folder_per_node ? subfolder : status->copied_to,
                        status);

@@ -57,13 +57,15 @@ static bool has_had_task(const struct job *job)
     return job->saved_env.size || (files && lstat(files, &status) == 0);
 }
 
-static void open_stand_in(struct job *job, const char *submit_dir)
+static void open_stand_in(struct job *job)
 {
     if (!job->work_dir && !job->saved_env.size) /* a step is not told the working directory */
         job_ask_controller(job);
-    AUTO_FREE char *stand_in = stand_in_find(job, submit_dir);
-    if (!stand_in)
+    AUTO_STRINGS strings folders = {0};
+    stand_in_list(job, &folders);
+    if (!folders.count)
         return;
+    const char *stand_in = folders.at[0];
     int64_t run = latest_run(stand_in);
     if (run > job->run || (run == job->run && !has_had_task(job)))
         open_folder(job, stand_in);
@@ -79,6 +81,7 @@ void job_open(struct job *job, const struct job_description *description, struct
         .id = description->id,
         .node = description->node,
         .work_dir = description->work_dir,
+        .submit_dir = description->submit_dir,
         .cpus_per_node = description->cpus_per_node,
         .gpus = description->gpus ? either(description->cuda_devices, description->gpus) : NULL,
         .is_in_epilog = !description->exit_code,
@@ -95,7 +98,7 @@ void job_open(struct job *job, const struct job_description *description, struct
     slurm_api_expand_nodes(description->node_list, &job->nodes);
     if (description->folder)
         open_folder(job, description->folder);
-    open_stand_in(job, description->submit_dir);
+    open_stand_in(job);
 }
 
 void job_close(struct job *job)

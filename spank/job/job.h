@@ -13,7 +13,7 @@
 
 struct job {
     /* As in the description: */
-    const char *id, *node, *work_dir, *cpus_per_node, *gpus;
+    const char *id, *node, *work_dir, *submit_dir, *cpus_per_node, *gpus;
     strings nodes;
     struct request request;
     bool is_requested; /* by the user, rather than merged by the site's policy */

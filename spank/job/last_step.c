@@ -63,9 +63,8 @@ static bool is_for_epilog(struct job *job, double seconds_to_limit)
 
 static void merge(const struct job *job, double deadline, struct merge_status *status)
 {
-    struct error error;
-    if (!stand_in_check_undivided(job, false, &error)) {
-        status_fail(status, "%s", error.text);
+    if (stand_in_has_other_files(job)) {
+        status_fail(status, DIVIDED_FILES);
         return;
     }
     struct engine_run run = {.has_job_failed = !job->has_script_succeeded, .deadline = deadline};

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -33,6 +34,29 @@ static void cap_gpus(unsigned long most)
     setenv("CUDA_VISIBLE_DEVICES", kept, true);
 }
 
+/* Sends a line of the PMI-1 protocol, and waits for the line that answers it. */
+static void ask_launcher(int fd, const char *line)
+{
+    if (write(fd, line, strlen(line)) < 0)
+        return;
+    for (char answer = 0; answer != '\n' && read(fd, &answer, 1) == 1;)
+        continue;
+}
+
+/*
+ * When a rank dies, Hydra ends the others only if it has heard from that rank, and only on the
+ * nodes that have come by then. The rest would wait in MPI_Init for ever, so all meet first.
+ */
+static void meet_under_hydra(void)
+{
+    const char *number = getenv("PMI_FD");
+    int64_t fd;
+    if (!getenv("MPI_LOCALRANKID") || !number || !text_to_integer(number, 0, INT_MAX, &fd))
+        return;
+    ask_launcher((int)fd, "cmd=init pmi_version=1 pmi_subversion=1\n");
+    ask_launcher((int)fd, "cmd=barrier_in\n");
+}
+
 int rank_exec_main(void)
 {
     const char *hex = getenv(WORDS_VARIABLE), *memory = getenv(MEMORY_VARIABLE),
@@ -44,6 +68,7 @@ int rank_exec_main(void)
         setrlimit(RLIMIT_DATA, &(struct rlimit){.rlim_cur = bytes, .rlim_max = bytes});
     process_set_oom_score(1000); /* rather a merge, which loses nothing, than slurmd or a job */
     cap_gpus(strtoul(gpus, NULL, 10));
+    meet_under_hydra();
 
     AUTO_BUFFER struct buffer packed = {0};
     AUTO_STRINGS strings words = {0};

@@ -7,40 +7,32 @@
 #include "util/fs.h"
 #include "util/paths.h"
 
-char *stand_in_find(const struct job *job, const char *submit_dir)
+void stand_in_list(const struct job *job, strings *folders)
 {
-    const char *const parents[] = {job_work_dir(job), submit_dir, getenv("HOME")};
+    const char *const parents[] = {job_work_dir(job), job->submit_dir, getenv("HOME")};
     for (size_t i = 0; i < COUNT_OF(parents); i++) {
-        if (!parents[i])
-            continue;
-        AUTO_FREE char *path = job_files_stand_in(parents[i], job->id);
-        AUTO_CLOSE int fd = open_fresh(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+        AUTO_FREE char *path = parents[i] ? job_files_stand_in(parents[i], job->id) : NULL;
+        AUTO_CLOSE int fd = path ? open_fresh(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW) : -1;
         struct stat status;
-        if (fd >= 0 && fstat(fd, &status) == 0 && status.st_uid == getuid())
-            return realpath(path, NULL);
+        if (fd < 0 || fstat(fd, &status) != 0 || status.st_uid != getuid())
+            continue;
+        char *real = realpath(path, NULL);
+        if (real)
+            vec_append(folders, real);
     }
-    return NULL;
 }
 
-bool stand_in_is_merged(const struct job *job)
+bool stand_in_has_other_files(const struct job *job)
 {
-    AUTO_FREE char *files = job_data_folder(job);
-    return files && path_is_inside(files, job->stand_in);
-}
-
-static bool has_files(const struct job *job)
-{
+    AUTO_STRINGS strings folders = {0};
     AUTO_STRINGS strings names = {0};
-    AUTO_FREE char *files = path_join(job->stand_in, JOB_FILES_DATA);
-    list_files(files, &names);
+    AUTO_FREE char *merged = job_data_folder(job);
+    stand_in_list(job, &folders);
+    vec_each (folder, &folders) {
+        AUTO_FREE char *run = job_files_run_folder(*folder, job->run);
+        AUTO_FREE char *files = path_join(run, JOB_FILES_DATA);
+        if (!text_equal(files, merged))
+            list_files(files, &names);
+    }
     return names.count > 0;
-}
-
-bool stand_in_check_undivided(const struct job *job, bool buffers_have_files, struct error *error)
-{
-    if (!job->stand_in || !(stand_in_is_merged(job) ? buffers_have_files : has_files(job)))
-        return true;
-    return fail(error, "some tasks could use their node's buffer and others could not, so their "
-                       "files were in two places; ask the site's administrators to run h5concat "
-                       "doctor on this job's nodes");
 }

@@ -3,14 +3,12 @@
 
 #include "spank/job/job.h"
 
-/* To be freed; NULL if the job has none. */
-char *stand_in_find(const struct job *job, const char *submit_dir);
+/* Appends the job's stand-ins. There are several only if its nodes disagreed on the place. */
+void stand_in_list(const struct job *job, strings *folders);
 
-/* Whether $H5CONCAT_DIR, as the saved environment has it, is in the stand-in. */
-bool stand_in_is_merged(const struct job *job);
+/* Whether a stand-in has files that a merge of $H5CONCAT_DIR would not take. */
+bool stand_in_has_other_files(const struct job *job);
 
-/*
- * Fails if tasks have left files both there and in the buffer, since a merge would take only some.
- * `buffers_have_files` is what the caller knows of the other nodes.
- */
-bool stand_in_check_undivided(const struct job *job, bool buffers_have_files, struct error *error);
+#define DIVIDED_FILES                                                                              \
+    "not all tasks could use the same $H5CONCAT_DIR, so their files were in two places; ask the "  \
+    "site's administrators to run h5concat doctor on this job's nodes"

@@ -28,6 +28,8 @@ WRITE_OWN = 'cp /srv/in/rank$SLURM_PROCID.h5 "$H5CONCAT_DIR"'
 WRITE = f"srun sh -c '{WRITE_OWN}'"
 WRITE_NAMESAKES = "srun sh -c 'cp -p /srv/in/rank$SLURM_PROCID.h5 $H5CONCAT_DIR/data.h5'"
 REFUSED = ("--h5-concat=rank{rank}.h5", "--h5-concat-options=--expect 4")  # for three files
+# In an emulated machine, looking for networks and accelerators takes most of a merge's time.
+LEAN_MPI = ("OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,vader,tcp", "HWLOC_PLUGINS_PATH=/nowhere")
 
 
 def until_exists(*paths):
@@ -285,8 +287,8 @@ def why_no_cluster():
     return None
 
 
-def main(slurm_conf="", files=None, why_not=None, **variables):
-    """The variables are those of scripts/cluster."""
+def main(slurm_conf="", files=None, why_not=None, env=(), **variables):
+    """`env` is for the plugin's merges, and the variables are those of scripts/cluster."""
     if why_not := why_no_cluster() or why_not:
         print("1..0 # SKIP", why_not)
         sys.exit(0)
@@ -295,6 +297,7 @@ def main(slurm_conf="", files=None, why_not=None, **variables):
         cluster = Cluster(pathlib.Path(folder) / "cluster")
         try:
             cluster.start(slurm_conf, files or {}, variables)
+            cluster.base_settings += "".join(f"env={variable}\n" for variable in env)
             tap.run(cluster.fresh)
         finally:
             cluster.run("down")

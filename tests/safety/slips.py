@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 
 from faults import killed, names
-from harness import equal, main, write_file
+from harness import MPI_FAMILY, SRUN_MPI, equal, main, write_file
 from tap import case
 
 
@@ -129,7 +129,9 @@ def processes_that_mpi_does_not_join(t):
         {"SLURM_PROCID": "0", "SLURM_STEP_NUM_TASKS": "2"},
     ):
         env["LSAN_OPTIONS"] = "detect_leaks=0"
-        t.refuse(*paths, env=env, status=2, naming=["--mpi=pmix"])
+        t.refuse(
+            *paths, env=env, status=2, naming=["without MPI" if MPI_FAMILY == "none" else SRUN_MPI]
+        )
         advice = t.said.split("unset ")[1].split(" if ")[0].split()
         t.merge(*paths, env={k: v for k, v in env.items() if k not in advice}).close()
         t.out.unlink()

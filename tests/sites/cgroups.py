@@ -3,7 +3,7 @@
 import h5py
 import numpy as np
 
-from cluster import WRITE, holds_ranks, holds_raw_files, main
+from cluster import LEAN_MPI, WRITE, holds_ranks, holds_raw_files, main
 from harness import RANK, is_concatenation, write_file
 from tap import case
 
@@ -80,5 +80,6 @@ def kill_in_the_epilog_is_told_and_spares_slurmd(c):
 main(
     "ProctrackType=proctrack/cgroup\nTaskPlugin=task/cgroup\n"
     "SelectTypeParameters=CR_CPU_Memory\nDefMemPerCPU=200\nMessageTimeout=60",
+    env=LEAN_MPI,
     CGROUPS="yes",
 )

@@ -9,7 +9,7 @@ import time
 import h5py
 import numpy as np
 
-from cluster import REFUSED, USER_ID, WRITE, holds_ranks, holds_raw_files, main, wait_for
+from cluster import LEAN_MPI, REFUSED, USER_ID, WRITE, holds_ranks, holds_raw_files, main, wait_for
 from harness import SRUN_MPI, equal, is_concatenation, write_file
 from tap import case
 
@@ -19,9 +19,9 @@ NET = "/srv/net"
 
 def copied(c, folder):
     """A copy of a folder of the file system, as a client sees it that has nothing cached."""
-    copy = c.home / "copy"
+    copy = c.root / "log/copy"
     shutil.rmtree(copy, ignore_errors=True)
-    c.run("fresh", "cp", "-r", f"{NET}/{folder}", "/srv/home/copy")
+    c.run("fresh", "cp", "-r", f"{NET}/{folder}", "/srv/log/copy")
     return copy
 
 
@@ -46,7 +46,7 @@ def srun(folder, *arguments, variables=(), where=("-N3",)):
     """The words that run the engine by hand. Its output goes to a folder on the file system."""
     launch = ["srun", *where, SRUN_MPI, "--kill-on-bad-exit", f"--chdir={NET}/{folder}"]
     common = ["PMIX_MCA_gds=hash", "ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0"]
-    return ["user", "env", *common, *launch, "env", *variables, "h5concat", *arguments]
+    return ["user", "env", *common, *LEAN_MPI, *launch, "env", *variables, "h5concat", *arguments]
 
 
 def merge(c, *words, **how):
@@ -311,4 +311,4 @@ def why_not():
     return None
 
 
-main(why_not=why_not(), NETWORK_FS=KIND)
+main(why_not=why_not(), env=LEAN_MPI, NETWORK_FS=KIND)

@@ -177,6 +177,20 @@ def node_whose_buffer_is_out_of_order_costs_no_file(c):
 
 
 @case
+def task_in_a_container_without_the_buffer_costs_no_file(c):
+    """The batch script sees the buffer, and a step on the same node does not."""
+    job = c.submit("--h5-concat", "-n3", script=f"touch ready; {UNTIL_GO}; {WRITE}", nodes=1)
+    c.wait_for_file("ready")
+    step = [f"SLURM_JOB_ID={job.id}", "srun", "--overlap", "-n1"]
+    write = 'cp /srv/in/rank3.h5 "$H5CONCAT_DIR"'
+    with mounted(c, [1], "-t", "tmpfs", "-o", "ro", "empty", "/mnt/bb"):
+        c.run("user", "env", "SLURM_SPANK_H5CONCAT=on", *step, "sh", "-c", write)
+    (c.home / "go").touch()
+    holds_raw_files(job.ended("failed", "in two places", "saved 4 files").parts, range(4))
+    assert not list(c.home.glob("*.buffer"))
+
+
+@case
 def salloc_gives_its_shell_the_folder_and_says_that_a_command_has_none(c):
     shell = 'cp /srv/in/rank[012].h5 "$H5CONCAT_DIR"; exit\n'
     salloc = "salloc -N1 --h5-concat='rank{rank}.h5' --h5-concat-options '--expect 3'"

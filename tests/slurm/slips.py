@@ -3,7 +3,7 @@
 import h5py
 
 from cluster import WRITE, WRITE_OWN, Job, holds_ranks, holds_raw_files, main, until_exists
-from harness import equal
+from harness import SRUN_MPI, equal
 from tap import case
 
 PATTERN = "--h5-concat=rank{rank}.h5"
@@ -85,7 +85,7 @@ def a_last_rank_that_crashed_before_writing_makes_the_set_partial(c):
 @case
 def a_plain_merge_in_a_job_of_several_nodes_says_what_it_misses(c):
     merge = '/srv/opt/h5concat "$H5CONCAT_DIR/rank{rank}.h5" -o'
-    script = f"{WRITE}; {merge} one.h5; echo then; srun --mpi=pmix {merge} all.h5 --strict"
+    script = f"{WRITE}; {merge} one.h5; echo then; srun {SRUN_MPI} {merge} all.h5 --strict"
     job = c.submit("--h5-concat", script=script).ended("merged", "1 of the job's 3 nodes")
     assert "of the job's" not in job.said.split("then")[1]
     holds_ranks(c.home / "all.h5")
