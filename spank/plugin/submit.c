@@ -163,12 +163,9 @@ static bool salloc_has_command(void)
 
 static bool has_interactive_step(void)
 {
-    slurm_conf_t *slurm = NULL;
-    if (slurm_load_ctl_conf(0, &slurm) != SLURM_SUCCESS)
-        return false;
-    bool has = slurm->launch_params && strcasestr(slurm->launch_params, "use_interactive_step");
-    slurm_free_ctl_conf(slurm);
-    return has;
+    static slurm_conf_t *slurm; /* kept, since releases differ in the call that frees it */
+    return slurm_load_ctl_conf(0, &slurm) == SLURM_SUCCESS && slurm->launch_params &&
+           strcasestr(slurm->launch_params, "use_interactive_step");
 }
 
 /* No hook runs in salloc once the job has its number, so only a step can be given the folder. */

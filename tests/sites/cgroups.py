@@ -8,7 +8,7 @@ from harness import RANK, is_concatenation, write_file
 from tap import case
 
 MIB = 1 << 20
-SLURMD = "/sys/fs/cgroup/system.slice/slurmd.service"
+SLURMD = "/sys/fs/cgroup/system.slice/slurmd-n1.service"
 ENGINE = 'exec /srv/opt/h5concat "$@"'
 HOG = "exec tail /dev/zero"  # which looks for the end of a line
 
@@ -53,7 +53,8 @@ def epilog_fits_the_limits_of_slurmd(c):
         is_concatenation(h5py.File(job.ended("merged").folder / "large.h5"), paths)
     finally:
         c.run("node", 1, "sh", "-c", limit, "max", "0-1")
-    assert hosts_of_ranks(c) == ["n1"] and oom_kills(c) == before
+    assert hosts_of_ranks(c) == ["n1"], hosts_of_ranks(c)
+    assert oom_kills(c) == before
 
 
 @case
