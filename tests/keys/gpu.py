@@ -3,7 +3,7 @@
 import itertools
 import re
 
-from harness import BUILD, equal, is_keyed_concatenation, main, subruns
+from harness import BUILD, equal, is_keyed_concatenation, main, need_mpi, subruns
 from tap import case
 
 MOCK = BUILD / "tests/.libs/mock-gpu.so"
@@ -40,6 +40,7 @@ def the_cpu_can_be_asked_for(t):
 
 @case
 def the_ranks_of_a_node_take_turns(t):
+    need_mpi()
     calls = merge(t, subruns(t, 6, 20), "--device=gpu", ranks=3)
     assert sorted(calls) == [0, 1, 2] and all(calls.values()), calls
     t.says("keys on GPUs in 3 ranks")

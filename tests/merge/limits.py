@@ -10,7 +10,7 @@ import h5py
 import numpy as np
 
 from faults import Fault, names, paused
-from harness import PROGRAM, equal, is_concatenation, main
+from harness import PROGRAM, equal, is_concatenation, main, need_mpi
 from tap import Skip, case
 
 IS_SANITIZED = b"__asan_init" in pathlib.Path(PROGRAM).read_bytes()
@@ -52,6 +52,7 @@ def full_disk(t):
 
 @case
 def quota_on_one_rank(t):
+    need_mpi()
     paths = noise(t, 400_000)
     for call, options in (("write", []), ("fsync", []), ("write", ["-c"])):
         fault = Fault(call, 1, "EDQUOT", rank=1)
@@ -122,6 +123,7 @@ def size_of(pid):
 
 @case
 def too_little_memory_on_one_rank(t):
+    need_mpi()
     if IS_SANITIZED:
         raise Skip("the sanitizer's allocator does not survive a limit on the address space")
     paths = t.files({}, {})

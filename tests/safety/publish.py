@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 
 from faults import Fault, killed, names, paused
-from harness import equal, main
+from harness import equal, main, need_mpi
 from tap import Skip, case
 
 INPUTS = ["rank0.h5", "rank1.h5"]
@@ -63,9 +63,15 @@ def file_system_that_cannot_rename_exclusively(t):
 
 @case
 def verify_catches_a_write_that_went_wrong(t):
+    need_mpi()
     rng = np.random.default_rng(1)
     t.files(*({"x": rng.integers(0, 2**63, 300_000)} for _ in range(2)))
-    for effect, options in (("flip", ["-z0"]), ("drop", ["-z0"]), ("flip", ["-z1"])):
+    for effect, options in (
+        ("flip", ["-z0"]),
+        ("drop", ["-z0"]),
+        ("flip", ["-z1"]),
+        ("drop", ["-c"]),
+    ):
         fault = Fault("write", 1, effect, rank=1)
         assert fault.run(t, "--verify", *options, *MERGE, ranks=2) == 1, t.said
         t.says("out.h5", "/x")
@@ -286,6 +292,7 @@ def request_to_stop_leaves_nothing(t):
 
 @case
 def request_to_stop_ends_all_ranks(t):
+    need_mpi()
     pair(t)
     for request, rank in ((signal.SIGTERM, None), (signal.SIGINT, None), (signal.SIGTERM, 2)):
         with paused(t, *MERGE, at="fsync", rank=rank or 0, ranks=3) as merge:

@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 
 from faults import killed, names
-from harness import MPI_FAMILY, SRUN_MPI, equal, main, write_file
+from harness import MPI_FAMILY, SRUN_MPI, equal, is_concatenation, main, need_mpi, write_file
 from tap import case
 
 
@@ -137,7 +137,13 @@ def processes_that_mpi_does_not_join(t):
         t.out.unlink()
     env = {"PMI_RANK": "1", "PMI_SIZE": "2", "LSAN_OPTIONS": "detect_leaks=0"}
     assert t.run("-o", t.out, *paths, env=env) == 2 and not t.said
-    t.merge(*paths, ranks=2, env={"SLURM_STEP_NUM_TASKS": "3"}).close()  # mpiexec's own daemons
+
+
+@case
+def tasks_of_a_step_may_be_the_daemons_of_mpiexec(t):
+    need_mpi()
+    paths = ranks(t)
+    is_concatenation(t.merge(*paths, ranks=2, env={"SLURM_STEP_NUM_TASKS": "3"}), paths)
 
 
 @case

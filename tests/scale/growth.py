@@ -6,7 +6,7 @@ import h5py
 import numpy as np
 
 from faults import Fault
-from harness import PROGRAM, is_concatenation, is_keyed_concatenation, main, subruns
+from harness import PROGRAM, is_concatenation, is_keyed_concatenation, main, need_mpi, subruns
 from measure import SPARE_MB, calls_of, cost_of
 from tap import Skip, case
 
@@ -27,6 +27,7 @@ def thirty_two_ranks_give_what_one_gives(t):
 
 @case
 def collective_calls_do_not_grow_with_datasets(t):
+    need_mpi()
     counts = []
     for groups in (2, 400):
         names = ["spill/evt", *(f"g{n}/{name}" for n in range(groups) for name in ("evt", "x"))]

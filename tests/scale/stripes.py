@@ -7,7 +7,7 @@ import struct
 import h5py
 import numpy as np
 
-from harness import is_concatenation, main
+from harness import is_concatenation, main, need_mpi
 from measure import calls_of
 from tap import case
 
@@ -60,6 +60,7 @@ def other_file_systems_ignore_the_layout(t):
 
 @case
 def each_stripe_has_one_writer_and_no_padding(t):
+    need_mpi()
     paths = write_noise(t)
     t.merge(*paths, ranks=5).close()
     unaligned_size = t.out.stat().st_size

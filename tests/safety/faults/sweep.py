@@ -11,7 +11,7 @@ import h5py
 import numpy as np
 
 from faults import Fault, names
-from harness import main
+from harness import main, need_mpi
 from tap import case
 
 SAMPLE_SIZE = {0: 40, 2: 10}  # by ranks
@@ -59,6 +59,8 @@ class Sweep:
     outputs = ("out.h5",)
 
     def __init__(self, t, ranks, options):
+        if ranks:
+            need_mpi()
         self.t, self.ranks, self.options = t, ranks, options
         self.arguments = [*options, "--threads=1", "-o", "out.h5", "rank{rank}.h5"]
         inputs = [t.folder / name for name in ("earlier.h5", "rank0.h5", "rank1.h5")]
