@@ -68,9 +68,8 @@ static bool try_sharing(struct probe *probe, struct error *error)
     "two merges to one output can then both run, so mount it with locks that cross nodes (flock "  \
     "on Lustre, tuneUseGlobalFileLocks on BeeGFS), or never start two"
 
-static bool try_locks(struct probe *probe, struct error *error)
+static bool contend_for_lock(const struct probe *probe, int fd, struct error *error)
 {
-    AUTO_CLOSE int fd = probe->takes_part ? open(probe->file, O_RDWR | O_CLOEXEC) : -1;
     enum lock_result result = comm_is_root() ? file_system_lock(fd) : LOCK_HELD;
     bool ok = result == LOCK_HELD || result == LOCK_HELD_ON_NODE ||
               fail(error, "a file cannot be locked (%s); " WITHOUT_LOCKS, strerror(errno));
@@ -80,6 +79,15 @@ static bool try_locks(struct probe *probe, struct error *error)
         ok = fail(error, "%s does not see a lock that %s holds; " WITHOUT_LOCKS, node_name(),
                   comm_topology()->node_names[0]);
     return comm_all_ok(ok, error);
+}
+
+static bool try_locks(struct probe *probe, struct error *error)
+{
+    int fd = probe->takes_part ? open(probe->file, O_RDWR | O_CLOEXEC) : -1;
+    bool ok = contend_for_lock(probe, fd, error);
+    close_descriptor(&fd);
+    comm_any(true); /* the next trial must not meet this lock */
+    return ok;
 }
 
 static uint64_t piece_count(void)

@@ -43,7 +43,8 @@ local function state_of(job_id)
     -- The first job of an array answers for all of its tasks.
     local state, rest = ("\n" .. answer):match(string.format("\n%d (%%S+)([^\n]*)", job_id))
     local time, nodes = (rest or ""):match("^ (%d+) ([%w%[%],._-]+)$")
-    if nodes then
+    -- The list shrinks as the nodes report, so the first of an ending is the fullest.
+    if nodes and (endings[job_id] or {}).time ~= tonumber(time) then
         endings[job_id] = { time = tonumber(time), nodes = nodes }
     end
     return state

@@ -25,7 +25,8 @@ AC_DEFUN([H5C_MPI_ASK_WRAPPER], [
             [yes*], [MPI_LIBS="$MPI_LIBS -Wl,$h5c_word" h5c_after_xlinker=no],
             [no-Xlinker], [h5c_after_xlinker=yes],
             [no-I*|no-D*], [MPI_CFLAGS="$MPI_CFLAGS $h5c_word"],
-            [no-L*|no-l*|no-Wl,*], [MPI_LIBS="$MPI_LIBS $h5c_word"])
+            [no-pthread], [MPI_CFLAGS="$MPI_CFLAGS $h5c_word" MPI_LIBS="$MPI_LIBS $h5c_word"],
+            [no-L*|no-l*|no-Wl,*|no/*.a|no/*.so|no/*.so.*], [MPI_LIBS="$MPI_LIBS $h5c_word"])
   done
 ])
 
@@ -43,8 +44,10 @@ AC_DEFUN([H5C_MPI_ASK_PKG_CONFIG], [
 
 AC_DEFUN([H5C_FIND_MPI], [
   AC_PATH_PROGS([MPICC], [${MPICC:-mpicc mpiicx mpiicc}], [], [$h5c_mpi_path])
+  h5c_given_cflags=$MPI_CFLAGS
   AS_IF([test -z "$MPI_LIBS" && test -n "$MPICC"], [H5C_MPI_ASK_WRAPPER])
   AS_IF([test -z "$MPI_LIBS" && test -z "$h5c_named_mpicc"], [H5C_MPI_ASK_PKG_CONFIG])
+  MPI_CFLAGS=${h5c_given_cflags:-$MPI_CFLAGS}
   H5C_TRY_LINK([MPI], [$MPI_CFLAGS], [$MPI_LIBS], [#include <mpi.h>],
                [return MPI_Init(0, 0) + MPI_COMM_TYPE_SHARED;], [have_mpi])
   AS_IF([test "$have_mpi" = no],

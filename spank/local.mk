@@ -6,8 +6,10 @@ spank_common_sources = \
 	spank/common/config.c spank/common/config.h \
 	spank/common/job_description.c spank/common/job_description.h \
 	spank/common/job_files.h \
+	spank/common/node_folder.h \
 	spank/common/request.c spank/common/request.h \
-	spank/common/slurm_conf.c spank/common/slurm_conf.h
+	spank/common/slurm_conf.c spank/common/slurm_conf.h \
+	spank/common/stand_in.c spank/common/stand_in.h
 
 # All that runs as root.
 root_sources = \
@@ -51,7 +53,6 @@ h5concat_job_SOURCES = $(spank_common_sources) spank/helper_main.c \
 	spank/job/rank_exec.c spank/job/rank_exec.h \
 	spank/job/run_engine.c spank/job/run_engine.h \
 	spank/job/slurm_api.c spank/job/slurm_api.h \
-	spank/job/stand_in.c spank/job/stand_in.h \
 	spank/job/status.c spank/job/status.h
 h5concat_job_CPPFLAGS = $(SPANK_CPPFLAGS) $(JANSSON_CFLAGS)
 h5concat_job_LDADD = libbase.la $(SLURM_LIBS) $(JANSSON_LIBS) -ldl -lm

@@ -107,8 +107,8 @@ fault-sweep: all tests/env tests/safety/faults/inject.la
 
 ## slurm
 
-slurm_tests = tests/slurm/burst_buffer.py tests/slurm/confined.py tests/slurm/endings.py \
-	tests/slurm/keys.py tests/slurm/main_job.py tests/slurm/nodes.py tests/slurm/policy.py \
+slurm_tests = tests/slurm/burst_buffer.py tests/slurm/comeback.py tests/slurm/confined.py \
+	tests/slurm/endings.py tests/slurm/keys.py tests/slurm/main_job.py tests/slurm/nodes.py tests/slurm/policy.py \
 	tests/slurm/privilege.py tests/slurm/records.py tests/slurm/rescue.py tests/slurm/slips.py \
 	tests/sites/network.py
 if HAVE_SLURM
@@ -124,11 +124,11 @@ check_PROGRAMS += tests/sites/mpiio_writer
 tests_sites_mpiio_writer_CPPFLAGS = $(HDF5_CFLAGS) $(MPI_CFLAGS)
 tests_sites_mpiio_writer_LDADD = $(HDF5_LIBS) $(MPI_LIBS)
 
-check_LTLIBRARIES += tests/lib/staged.la
-tests_lib_staged_la_CPPFLAGS =
-tests_lib_staged_la_CFLAGS = $(PRELOAD_CFLAGS)
-tests_lib_staged_la_LDFLAGS = $(TEST_MODULE_LDFLAGS)
-tests_lib_staged_la_LIBADD = -ldl
+check_LTLIBRARIES += tests/sites/staged.la
+tests_sites_staged_la_CPPFLAGS =
+tests_sites_staged_la_CFLAGS = $(PRELOAD_CFLAGS)
+tests_sites_staged_la_LDFLAGS = $(TEST_MODULE_LDFLAGS)
+tests_sites_staged_la_LIBADD = -ldl
 
 ## unit
 

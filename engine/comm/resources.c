@@ -4,6 +4,7 @@
 
 #include "comm/comm.h"
 #include "util/arith.h"
+#include "util/cgroup.h"
 #include "util/log.h"
 #include "util/text.h"
 
@@ -34,4 +35,12 @@ struct resources resources_of(const struct options *options)
     threads = min_u64(threads, THREADS_BESIDE_BUFFER + mib / LEAST_MIB_PER_THREAD);
     return (struct resources){.threads = (unsigned)threads,
                               .round_bytes = mib * MIB / ROUNDS_PER_BUFFER};
+}
+
+const char *resources_memory_advice(void)
+{
+    _Static_assert(MEMORY_PER_BUFFER == 3, "the advice spells it out");
+    return cgroup_limits().memory_bytes == NO_LIMIT
+               ? ""
+               : ", with three times -b of memory for each rank";
 }

@@ -10,3 +10,6 @@ struct resources {
 
 /* From --threads and -b, or else from the rank's share of the cores; within its cgroup's memory. */
 struct resources resources_of(const struct options *options);
+
+/* What follows the advice to raise -b, which a memory limit would lower again. It may be empty. */
+const char *resources_memory_advice(void);

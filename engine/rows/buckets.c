@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "comm/resources.h"
 #include "util/arith.h"
 #include "util/text.h"
 
@@ -53,9 +54,9 @@ static bool size_column(const struct row_map *row_map, struct column *column, ui
     return unit == 1 || least <= max_u64(MIN_REFUSED_BUCKET_BYTES, 2 * round_bytes) ||
            fail(error,
                 "%s: %s: rows that move are written %" PRIu64
-                " at a time, which takes %s; lower --chunk-rows, or raise -b to twice that",
+                " at a time, which takes %s; lower --chunk-rows, or raise -b to twice that%s",
                 object_first_input(row_map->layout, object), object->entry->path, unit,
-                label_bytes(least).text);
+                label_bytes(least).text, resources_memory_advice());
 }
 
 bool buckets_size(struct row_map *row_map, uint64_t round_bytes, struct error *error)

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "comm/comm.h"
+#include "comm/resources.h"
 #include "options/output_names.h"
 #include "util/file_system.h"
 #include "util/fs.h"
@@ -41,8 +42,8 @@ static bool scratch_failed(const char *folder, struct error *error)
 {
     return fail(error,
                 "%s: rows that wait for their place cannot be kept there: %s; name a folder with "
-                "room for them, uncompressed, with --scratch, or raise -b",
-                folder, strerror(errno));
+                "room for them, uncompressed, with --scratch, or raise -b%s",
+                folder, strerror(errno), resources_memory_advice());
 }
 
 /* Network file systems have no O_TMPFILE. */

@@ -36,16 +36,14 @@ static uint64_t disk_of(int fd, dev_t device)
 }
 
 /* A file system of an unknown kind may be private, and then its namesakes are often much alike. */
-static uint64_t sample_of(int fd, uint64_t file_size)
+static void take_samples(int fd, struct found_fields *fields)
 {
-    uint64_t sample = 0;
     unsigned char head[4 * KIB];
-    size_t size = min_u64(file_size, sizeof head);
+    size_t size = min_u64(fields->id.size, sizeof head);
+    if (read_at(fd, head, size, 0))
+        fields->head = XXH3_64bits(head, size);
     if (file_system_of(fd) == FILE_SYSTEM_UNKNOWN)
-        fingerprint_take(fd, file_size, &sample);
-    else if (read_at(fd, head, size, 0))
-        sample = XXH3_64bits(head, size);
-    return sample;
+        fingerprint_take(fd, fields->id.size, &fields->fingerprint);
 }
 
 static bool is_file(const char *path, const struct stat *file)
@@ -157,11 +155,14 @@ static void stat_candidate(found_file_list *list, const struct file_search *sear
     fields.writer = (uint64_t)writers_of(search->writers, &status);
     fields.writer_node = comm_node();
     if (comm_topology()->node_count > 1 && !fields.failure)
-        fields.sample = sample_of(fd, fields.id.size);
+        take_samples(fd, &fields);
+    char *absolute_path = make_absolute(path);
+    AUTO_FREE char *job_folder = search->job_folder ? make_absolute(search->job_folder) : NULL;
+    fields.is_in_job_folder = path_is_inside(absolute_path, job_folder);
     vec_append(
         list, (struct found_file){.fields = fields,
                                   .path = xstrdup(path),
-                                  .absolute_path = make_absolute(path),
+                                  .absolute_path = absolute_path,
                                   .output = xstrdup(output),
                                   .guessed_pattern = finder == BY_GUESS ? xstrdup(pattern) : NULL});
 }
@@ -224,14 +225,20 @@ void file_search_all(found_file_list *list, const struct file_search *search)
 /*
  * On local disks the answer is exact. Clients of a network file system number its devices each in
  * their own way, and some its inodes too, while private file systems hand out the same numbers. So
- * there, under one name, the size, the time and the sample decide.
+ * there, under one name, the size, the time and the samples decide.
  */
 bool found_files_coincide(const struct found_file *left, const struct found_file *right)
 {
     const struct found_fields *a = &left->fields, *b = &right->fields;
     if (a->disk && b->disk)
         return a->disk == b->disk && a->id.inode == b->id.inode;
-    bool looks_same = file_id_unchanged(a->id, b->id) && a->sample == b->sample;
+    /* A stand-in for the buffer leads each node to a folder of its own. */
+    if (a->is_in_job_folder && b->is_in_job_folder && a->node != b->node &&
+        !text_equal(left->absolute_path, right->absolute_path))
+        return false;
+    /* One node may mount natively what another has through FUSE. */
+    bool looks_same = file_id_unchanged(a->id, b->id) && a->head == b->head &&
+                      (!a->fingerprint || !b->fingerprint || a->fingerprint == b->fingerprint);
     return looks_same && (text_equal(left->path, right->path) || a->id.inode == b->id.inode);
 }
 

@@ -15,7 +15,8 @@ struct found_file {
         uint64_t node_count; /* how many do */
         uint64_t disk;       /* tells file systems of one machine apart; 0 for a network's */
         struct file_id id;
-        uint64_t sample;              /* a hash of some of its bytes */
+        uint64_t head, fingerprint; /* hashes of some of its bytes, or 0 */
+        uint64_t is_in_job_folder;
         uint64_t failure;             /* the errno of opening it */
         uint64_t writer, writer_node; /* a process that has it open for writing, or 0 */
     } fields;
@@ -27,10 +28,11 @@ typedef VEC(struct found_file) found_file_list;
 
 struct file_search {
     const char *output;
-    const char *folder;    /* of relative names, or NULL */
-    uint64_t not_before_s; /* older files do not count */
-    bool is_literal;       /* names are never patterns */
-    bool keeps_output;     /* as -a does */
+    const char *folder;     /* of relative names, or NULL */
+    const char *job_folder; /* or NULL */
+    uint64_t not_before_s;  /* older files do not count */
+    bool is_literal;        /* names are never patterns */
+    bool keeps_output;      /* as -a does */
     const struct writers *writers;
 };
 

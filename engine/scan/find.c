@@ -153,32 +153,31 @@ static struct input input_of(const struct options *options, const struct found_f
 {
     const struct topology *topology = comm_topology();
     bool is_shared = found_file->fields.node_count == topology->node_count;
-    AUTO_FREE char *job_folder = options->job_folder ? path_join(options->job_folder, "") : NULL;
-    return (struct input){
-        .path = xstrdup(found_file->path),
-        .absolute_path = xstrdup(found_file->absolute_path),
-        .label = found_file_label(found_file),
-        .node = is_shared ? EVERY_NODE : (uint32_t)found_file->fields.node,
-        .id = found_file->fields.id,
-        .writer = found_file_writer(found_file),
-        .is_to_be_removed =
-            options->remove_inputs ||
-            (job_folder && text_starts_with(found_file->absolute_path, job_folder))};
+    return (struct input){.path = xstrdup(found_file->path),
+                          .absolute_path = xstrdup(found_file->absolute_path),
+                          .label = found_file_label(found_file),
+                          .node = is_shared ? EVERY_NODE : (uint32_t)found_file->fields.node,
+                          .id = found_file->fields.id,
+                          .writer = found_file_writer(found_file),
+                          .is_to_be_removed =
+                              options->remove_inputs || found_file->fields.is_in_job_folder};
 }
 
 /* An array's tasks share a working directory, and nothing in a file says which of them wrote it. */
-static bool check_own_files(const struct options *options, const struct input_set *set,
+static bool check_own_files(const struct options *options, struct set_files files,
                             struct error *error)
 {
-    AUTO_FREE char *job_folder = options->job_folder ? path_join(options->job_folder, "") : NULL;
-    vec_each (input, &set->inputs) {
-        if (job_folder && options->job_shares_names &&
-            !text_starts_with(input->absolute_path, job_folder))
-            return fail(error,
-                        "%s may be another task's, since all tasks of the array have the same "
-                        "pattern; write to $H5CONCAT_DIR, or put ${SLURM_ARRAY_TASK_ID} in the "
-                        "files' names and in the pattern",
-                        input->label);
+    if (!options->job_folder || !options->job_shares_names)
+        return true;
+    vec_each (file, &files) {
+        if (file->fields.is_in_job_folder)
+            continue;
+        AUTO_FREE char *label = found_file_label(file);
+        return fail(error,
+                    "%s may be another task's, since all tasks of the array have the same "
+                    "pattern; write to $H5CONCAT_DIR, or put ${SLURM_ARRAY_TASK_ID} in the "
+                    "files' names and in the pattern",
+                    label);
     }
     return true;
 }
@@ -191,7 +190,7 @@ static void add_set(const struct options *options, struct set_files files, size_
     vec_each (file, &files)
         vec_append(&set.inputs, input_of(options, file));
     struct error error;
-    if (check_own_files(options, &set, &error) && set_check(options, files, &error))
+    if (check_own_files(options, files, &error) && set_check(options, files, &error))
         set_doubt(options, files, fullest, &set.notices);
     else
         set.refusal = xstrdup(error.text);
@@ -206,6 +205,7 @@ static bool search_everywhere(const struct options *options, found_file_list *li
     const char *usual = options->rows.parts ? DEFAULT_PARTS : DEFAULT_OUTPUT;
     struct file_search search = {.output = options->output ? options->output : usual,
                                  .folder = options->job_folder,
+                                 .job_folder = options->job_folder,
                                  .is_literal = is_list,
                                  .keeps_output = options->append};
     vec_each (name, &options->inputs)

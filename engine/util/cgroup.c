@@ -65,23 +65,13 @@ static void limit_cores(struct cgroup_limits *limits, const char *group)
         limits->cores = min_u64(limits->cores, divide_up(quota, period));
 }
 
-/* In a container the lower groups may not exist, since the root of the mount is its own. */
-static void limit_by_hierarchy(struct cgroup_limits *limits, const char *controllers, char *path)
+/*
+ * The folders of the groups that can limit this process, each before those above it. A line of the
+ * list is "ID:CONTROLLERS:PATH", and in version 2 it names no controllers. In a container the lower
+ * groups may not exist, since the root of the mount is its own.
+ */
+static void list_groups(strings *groups)
 {
-    for (char *end = strchr(path, '\0'); end; end = strrchr(path, '/')) {
-        *end = '\0';
-        AUTO_FREE char *group = text_format(CGROUP_ROOT "/%s%s", controllers, path);
-        for (size_t i = 0; i < COUNT_OF(memory_files); i++)
-            limit_memory(limits, group, &memory_files[i]);
-        limit_cores(limits, group);
-    }
-}
-
-/* A line is "ID:CONTROLLERS:PATH", and in version 2 it names no controllers. */
-struct cgroup_limits cgroup_limits(void)
-{
-    struct cgroup_limits limits = {
-        .memory_bytes = NO_LIMIT, .free_bytes = NO_LIMIT, .cores = NO_LIMIT};
     AUTO_STRINGS strings lines = {0};
     struct error unused;
     file_read_lines("/proc/self/cgroup", &lines, &unused);
@@ -89,14 +79,39 @@ struct cgroup_limits cgroup_limits(void)
         char *path = *line;
         strsep(&path, ":");
         const char *controllers = strsep(&path, ":");
-        if (path && (!*controllers || text_index_in(controllers, ',', "memory") >= 0 ||
-                     text_index_in(controllers, ',', "cpu") >= 0))
-            limit_by_hierarchy(&limits, controllers, path);
+        if (!path || (*controllers && text_index_in(controllers, ',', "memory") < 0 &&
+                      text_index_in(controllers, ',', "cpu") < 0))
+            continue;
+        for (char *end = strchr(path, '\0'); end; end = strrchr(path, '/')) {
+            *end = '\0';
+            vec_append(groups, text_format(CGROUP_ROOT "/%s%s", controllers, path));
+        }
+    }
+}
+
+struct cgroup_limits cgroup_limits(void)
+{
+    struct cgroup_limits limits = {
+        .memory_bytes = NO_LIMIT, .free_bytes = NO_LIMIT, .cores = NO_LIMIT};
+    AUTO_STRINGS strings groups = {0};
+    list_groups(&groups);
+    vec_each (group, &groups) {
+        for (size_t i = 0; i < COUNT_OF(memory_files); i++)
+            limit_memory(&limits, *group, &memory_files[i]);
+        limit_cores(&limits, *group);
     }
     return limits;
 }
 
 uint64_t cgroup_oom_kills(void)
 {
-    return number_in("/proc", "vmstat", "oom_kill ", 0);
+    AUTO_STRINGS strings groups = {0};
+    list_groups(&groups);
+    vec_each (group, &groups) {
+        uint64_t in_version_1 = number_in(*group, "memory.oom_control", "oom_kill ", NO_LIMIT);
+        uint64_t kills = number_in(*group, "memory.events", "oom_kill ", in_version_1);
+        if (kills != NO_LIMIT)
+            return kills;
+    }
+    return 0;
 }

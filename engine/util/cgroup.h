@@ -14,5 +14,5 @@ struct cgroup_limits {
 
 struct cgroup_limits cgroup_limits(void);
 
-/* How many processes on this node the kernel has ever killed for lack of memory. */
+/* How many processes of this one's group the kernel has ever killed for lack of memory. */
 uint64_t cgroup_oom_kills(void);

@@ -38,7 +38,6 @@ static const struct job_variable variables[] = {
     VARIABLE(REQUEST_OPTIONS, request.options, FROM_REQUEST),
     VARIABLE(REQUEST_REQUIRED, request.required, FROM_REQUEST),
     VARIABLE(REQUEST_UMASK, umask, FROM_REQUEST),
-    VARIABLE(REQUEST_SUBMIT_DIR, submit_dir, FROM_REQUEST),
 };
 
 static void read_variables(struct job_description *description, char *const *environment,

@@ -25,7 +25,6 @@ struct job_description {
     const char *request_switch; /* NULL if the site merges the job unasked */
     struct request request;
     const char *umask; /* in octal */
-    const char *submit_dir;
 };
 
 /*

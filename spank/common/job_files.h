@@ -9,10 +9,6 @@
  *
  * A node that failed still has the files of that run, and they must not mix with the next one's.
  * The names stay as they are, since a job may start under one release and end under the next.
- *
- * Tasks that cannot use that folder, as when Slurm gives the job a private /var/tmp, get a stand-in
- * with the same files in it. That is h5concat-JOB.buffer in the first that will do of the job's
- * working directory, the one that it was submitted from, and the user's home.
  */
 #pragma once
 
@@ -32,12 +28,6 @@
 
 /* In a step's environment, if it is the merge's own. */
 #define WORDS_VARIABLE "H5CONCAT_WORDS"
-
-/* To be freed. */
-static inline char *job_files_stand_in(const char *parent, const char *job_id)
-{
-    return text_format("%s/h5concat-%s.buffer", parent, job_id);
-}
 
 /* The folder of the run that follows this many restarts. To be freed. */
 static inline char *job_files_run_folder(const char *folder, int64_t restarts)

@@ -2,11 +2,12 @@
 
 #include "spank/common/argv.h"
 #include "spank/common/job_files.h"
+#include "spank/common/stand_in.h"
 #include "spank/epilog/mpiexec_agent.h"
+#include "spank/epilog/stage_out.h"
 #include "spank/epilog/stage_out_lead.h"
 #include "spank/job/process.h"
 #include "spank/job/run_engine.h"
-#include "spank/job/stand_in.h"
 #include "util/log.h"
 
 /* Of the time that is left. The rest is for copying the raw files if the merge overruns. */
@@ -56,7 +57,7 @@ static void decide_result(const struct election *election, struct merge_status *
     const struct job *job = election->job;
     AUTO_FREE char *files = job_data_folder(job);
     bool is_done = status->outputs.count > 0; /* by a last step whose launcher then failed */
-    if (stand_in_has_other_files(job) || node_states_have_files_outside(&election->nodes, files)) {
+    if (node_states_have_files_outside(&election->nodes, files)) {
         status_fail(status, DIVIDED_FILES);
     } else if (!files && job->is_requested) {
         status_fail(status, "the job had no folder in the buffer, since it ran no step or the "
@@ -79,15 +80,30 @@ static void decide_result(const struct election *election, struct merge_status *
     }
 }
 
+/* Slurm also runs the epilog on a node that the job gives up, or that failed under --no-kill. */
+static bool run_goes_on(const struct job *job)
+{
+    return (job->state.is_running || job->state.is_suspended) && job->state.restarts == job->run;
+}
+
 static void lead(struct election *election)
 {
     struct job *job = election->job;
     struct merge_status status = {0};
+    bool is_shared = job_folder_is_shared(job);
     node_states_mark_stale(&election->nodes);
-    adopt_best_saved_env(election, &status);
-    if (job->request.pattern || node_states_have_files(&election->nodes))
+    if (is_shared || job->request.pattern || node_states_have_files(&election->nodes))
         job_ask_controller(job);
+    if (is_shared && run_goes_on(job)) {
+        if (election->self->holds_lock)
+            stage_out_unlock(job);
+        return;
+    }
+    adopt_best_saved_env(election, &status);
+    /* The controller speaks of the latest run, and counts the merge's own steps. */
+    job->state.has_succeeded &= job->state.restarts <= node_states_latest_run(&election->nodes);
     job->state.has_succeeded |= status.fields.has_failed_job;
+    job->state.has_failed_step &= !status.fields.were_steps_sound;
     if (status.fields.result == RESULT_PENDING)
         decide_result(election, &status);
     stage_out_lead(election, &status);

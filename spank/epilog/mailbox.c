@@ -20,6 +20,7 @@
 enum {
     BEAT_SECONDS = 1,
     LOOKS_PER_SECOND = 4,
+    MAX_OWED_LOOKS = 8,     /* a last search for many absent nodes must not hold up the rescue */
     MIN_SILENT_SECONDS = 3, /* a beat's own gap, and a second each for rounding and for caches */
     PRIVATE_FOLDER_SECONDS = 5,
 };
@@ -85,7 +86,8 @@ bool mailbox_read(struct mailbox *mailbox, const char *name, const char *kind,
 
 bool mailbox_pause(struct mailbox *mailbox, double deadline)
 {
-    bool may_go_on = process_pause_before((mailbox->looks + 1.0) / LOOKS_PER_SECOND, deadline);
+    double looks = fmin(mailbox->looks, MAX_OWED_LOOKS) + 1;
+    bool may_go_on = process_pause_before(looks / LOOKS_PER_SECOND, deadline);
     mailbox->looks = 0;
     /* NFS remembers that a message was not there until it sees that the folder has changed. */
     struct statx status;

@@ -4,33 +4,45 @@
 #include <unistd.h>
 
 #include "spank/common/job_files.h"
+#include "spank/common/node_folder.h"
 #include "util/fs.h"
 #include "util/id_table.h"
 #include "util/paths.h"
+
+/* A stand-in's link is the same on all nodes, and so is a buffer's real path. */
+static char *comparable_folder(const struct job *job)
+{
+    if (!job->folder)
+        return NULL;
+    return job->uses_stand_in ? xstrdup(job->folder) : realpath(job->folder, NULL);
+}
 
 void node_state_encode(const struct job *job, bool holds_lock, struct buffer *message)
 {
     AUTO_BUFFER struct buffer status = {0};
     AUTO_BUFFER struct buffer encoded_names = {0};
     AUTO_STRINGS strings names = {0};
+    AUTO_FREE char *folder = comparable_folder(job);
     if (holds_lock) {
         AUTO_FREE char *path = path_join(job->folder, JOB_FILES_STATUS);
         file_read(path, &status);
         job_list_files(job, &names);
     }
+    size_t in_folder = names.count;
+    vec_each (other, &job->other_folders) {
+        AUTO_FREE char *files = path_join(*other, JOB_FILES_DATA);
+        list_files(files, &names);
+    }
     vec_each (name, &names)
         put_string(&encoded_names, *name);
-    char host[256] = "";
-    gethostname(host, sizeof host - 1);
-    *strchrnul(host, '.') = '\0';
+    AUTO_FREE char *host = node_host_name();
     put_string(message, host);
     put_u64(message, (uint64_t)job->run);
     put_u64(message, holds_lock);
     put_bytes(message, buffer_bytes(&job->saved_env));
     put_bytes(message, buffer_bytes(&status));
     put_bytes(message, buffer_bytes(&encoded_names));
-    AUTO_FREE char *real = job->folder ? realpath(job->folder, NULL) : NULL;
-    put_string(message, real);
+    put_string(message, names.count > in_folder ? "several" : folder);
 }
 
 void node_state_decode(struct node_state *node)
@@ -45,11 +57,17 @@ void node_state_decode(struct node_state *node)
     node->folder = rest.size ? get_string(&rest) : NULL; /* release 0.1.0 does not say */
 }
 
-void node_states_mark_stale(node_states *nodes)
+int64_t node_states_latest_run(const node_states *nodes)
 {
     int64_t latest = 0;
     vec_each (node, nodes)
         latest = node->run > latest ? node->run : latest;
+    return latest;
+}
+
+void node_states_mark_stale(node_states *nodes)
+{
+    int64_t latest = node_states_latest_run(nodes);
     vec_each (node, nodes) {
         node->is_stale = node->run < latest;
         if (node->is_stale)

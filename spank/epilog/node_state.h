@@ -9,10 +9,10 @@ struct node_state {
     const char *host;
     int64_t run;
     bool holds_lock;    /* so it is the one to empty its folder */
-    const char *folder; /* of that run, without links; or NULL */
+    const char *folder; /* of that run, or no path if it has files in several; or NULL */
     bool is_stale;      /* all that it has is from an earlier run than another's */
     struct bytes saved_env, status;
-    struct bytes names; /* of the files in that folder, by put_string; empty without the lock */
+    struct bytes names; /* of the files that it is to take out, by put_string */
 };
 typedef VEC(struct node_state) node_states;
 
@@ -25,6 +25,8 @@ void node_state_encode(const struct job *job, bool holds_lock, struct buffer *me
 
 /* Fills in the rest from `message`. */
 void node_state_decode(struct node_state *node);
+
+int64_t node_states_latest_run(const node_states *nodes);
 
 /* Sets `is_stale`, and forgets the files of those nodes. */
 void node_states_mark_stale(node_states *nodes);

@@ -37,6 +37,12 @@ bool stage_out_lock(const struct job *job)
     return lock && (mkdir(lock, 0700) == 0 || (errno != EEXIST && errno != ENOENT));
 }
 
+void stage_out_unlock(const struct job *job)
+{
+    AUTO_FREE char *lock = path_join(job->folder, JOB_FILES_LOCK);
+    rmdir(lock);
+}
+
 static bool copy_contents(int from, int to, const struct stat *source, double deadline)
 {
     uint64_t size = (uint64_t)source->st_size;
@@ -167,49 +173,64 @@ static int remove_if_empty(const char *path, const struct stat *status, int kind
     return 0;
 }
 
-static void remove_bookkeeping(const struct job *job)
+/* The job's folder in the buffer is root's to remove. A stand-in lies in one that nodes share. */
+static void remove_bookkeeping(const char *folder, int64_t run, bool is_stand_in)
 {
     static const char *const names[] = {JOB_FILES_SAVED_ENV, JOB_FILES_STATUS, JOB_FILES_LOCK};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        AUTO_FREE char *path = path_join(job->folder, names[i]);
+        AUTO_FREE char *path = path_join(folder, names[i]);
         remove(path);
     }
-    /* The folder in the buffer is root's to remove. */
-    AUTO_FREE char *parent = path_folder(job->folder);
-    if (job->run || job_uses_stand_in(job))
-        rmdir(job->folder);
-    if (job->run && job_uses_stand_in(job))
-        rmdir(parent);
+    AUTO_FREE char *path = xstrdup(folder);
+    for (int levels = (run > 0) + 2 * is_stand_in; levels > 0 && rmdir(path) == 0; levels--)
+        *strrchr(path, '/') = '\0';
 }
 
-struct stage_out_report stage_out(const struct job *job, enum disposal disposal,
-                                  const char *destination)
+static void empty_folder(const struct job *job, const char *folder, bool is_stand_in,
+                         enum disposal disposal, const char *destination,
+                         struct stage_out_report *report)
 {
-    struct stage_out_report report = {0};
     AUTO_STRINGS strings names = {0};
-    AUTO_FREE char *files = path_join(job->folder, JOB_FILES_DATA);
-    job_list_files(job, &names);
+    AUTO_FREE char *real = realpath(folder, NULL); /* a stand-in's link ends with the job */
+    if (!real && errno == ENOENT)
+        return;
+    AUTO_FREE char *files = path_join(real ? real : folder, JOB_FILES_DATA);
+    list_files(files, &names);
     struct copying copying = {.deadline = job->deadline - RESERVED_SECONDS};
     if (names.count)
         writers_find(&copying.writers);
     vec_each (name, &names) {
         AUTO_FREE char *source = path_join(files, *name);
         AUTO_FREE char *copy = path_join(destination, *name);
-        const char *reason = dispose(source, copy, disposal, &copying, &report);
-        if (reason && report.left++ == 0)
-            snprintf(report.first_reason, sizeof report.first_reason, "%s: %s", source, reason);
+        const char *reason = dispose(source, copy, disposal, &copying, report);
+        if (reason && report->left++ == 0)
+            snprintf(report->first_reason, sizeof report->first_reason, "%s: %s", source, reason);
     }
     writers_free(&copying.writers);
     nftw(files, remove_if_empty, 16, FTW_DEPTH | FTW_PHYS);
     struct stat status;
-    bool remains = !report.left && lstat(files, &status) == 0;
+    bool remains = !report->left && lstat(files, &status) == 0;
     if (remains && S_ISLNK(status.st_mode)) /* that the user put in the folder's place */
         remains = unlink(files) != 0;
     if (remains) {
-        report.left = 1;
-        snprintf(report.first_reason, sizeof report.first_reason,
+        report->left = 1;
+        snprintf(report->first_reason, sizeof report->first_reason,
                  "%s: it cannot be read, or has gained a file", files);
     }
-    remove_bookkeeping(job);
+    remove_bookkeeping(real ? real : folder, job->run, is_stand_in);
+}
+
+struct stage_out_report stage_out(const struct job *job, bool holds_lock, enum disposal disposal,
+                                  const char *destination)
+{
+    struct stage_out_report report = {0};
+    if (holds_lock)
+        empty_folder(job, job->folder, job->uses_stand_in, disposal, destination, &report);
+    /* A name that is in two of them would have given the node a folder of its own. */
+    bool has_own_folder = text_equal(path_name(destination), job->node);
+    vec_each (other, &job->other_folders) {
+        AUTO_FREE char *beside = text_format("%s+", destination);
+        empty_folder(job, *other, true, disposal, has_own_folder ? beside : destination, &report);
+    }
     return report;
 }

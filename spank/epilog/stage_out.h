@@ -19,6 +19,8 @@ struct stage_out_report {
 
 /* Whether this node is the one to empty its folder, which others may share. */
 bool stage_out_lock(const struct job *job);
+void stage_out_unlock(const struct job *job);
 
-struct stage_out_report stage_out(const struct job *job, enum disposal disposal,
+/* Without the lock, it empties only the stand-ins that are no part of that folder. */
+struct stage_out_report stage_out(const struct job *job, bool holds_lock, enum disposal disposal,
                                   const char *destination);

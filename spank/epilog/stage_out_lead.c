@@ -1,7 +1,10 @@
 #include "spank/epilog/stage_out_lead.h"
 
+#include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "spank/common/stand_in.h"
 #include "spank/epilog/stage_out_plan.h"
 #include "util/paths.h"
 #include "util/text.h"
@@ -13,9 +16,7 @@ enum {
 static struct stage_out_report carry_out(const struct election *election, struct bytes order)
 {
     enum disposal disposal = (enum disposal)get_u64(&order);
-    if (!election->self->holds_lock)
-        return (struct stage_out_report){0};
-    return stage_out(election->job, disposal, get_string(&order));
+    return stage_out(election->job, election->self->holds_lock, disposal, get_string(&order));
 }
 
 void stage_out_follow(const struct election *election, struct bytes order)
@@ -60,25 +61,22 @@ static void collect_report(struct election *election, const struct node_state *n
     add_report(status, node->name, &report);
 }
 
-/* No node has taken the stand-in for its folder if each has also had tasks that used the buffer. */
-static void empty_stand_in(const struct job *job, enum disposal disposal, const char *destination,
-                           struct merge_status *status)
+/* Unlike a buffer, a stand-in can be reached when its node has failed. */
+static void notice_stand_in_left(const struct job *job, struct merge_status *status)
 {
-    struct job in_stand_in = *job;
-    in_stand_in.folder = job->stand_in;
-    if (!stage_out_lock(&in_stand_in))
-        return;
-    struct stage_out_report report = stage_out(&in_stand_in, disposal, destination);
-    add_report(status, job->node, &report);
-}
-
-static bool has_node_for_stand_in(const struct election *election)
-{
-    vec_each (node, &election->nodes) {
-        if (text_equal(node->folder, election->job->stand_in) || !node_state_is_present(node))
-            return true;
+    for (enum stand_in_place place = 0; !status->fields.files_left && place < STAND_IN_PLACES;
+         place++) {
+        AUTO_FREE char *link = stand_in_link(job->id, place);
+        AUTO_FREE char *own = stand_in_target(link);
+        AUTO_FREE char *shared = own ? path_folder(own) : NULL;
+        if (shared && stand_in_is_own(shared) && rmdir(shared) != 0 && errno == ENOTEMPTY) {
+            status_add_line(status,
+                            "h5concat: notice: %s still has what a node that failed, or an earlier "
+                            "run of the job, has left",
+                            shared);
+            return;
+        }
     }
-    return false;
 }
 
 static void add_summary(struct merge_status *status)
@@ -134,11 +132,7 @@ void stage_out_lead(struct election *election, struct merge_status *status)
         if (node != election->self && node_state_is_present(node))
             collect_report(election, node, status);
     }
-    if (election->job->stand_in && !has_node_for_stand_in(election)) {
-        AUTO_FREE char *subfolder = path_join(status->copied_to, "stand-in");
-        empty_stand_in(election->job, disposal, has_folder_per_node ? subfolder : status->copied_to,
-                       status);
-    }
+    notice_stand_in_left(election->job, status);
     /* With files or a node missing, a retry would merge a part of the set. */
     if (status->fields.files_left || election_count_present(election) < election->nodes.count) {
         free(status->retry);

@@ -190,24 +190,21 @@ static bool check_srun(const struct job *site)
     const struct settings *settings = &site->settings;
     if (settings->stage == STAGE_EPILOG)
         return true;
-    AUTO_VEC word_list wanted = {0};
-    mpi_launch_srun_types(settings, &wanted);
+    const struct mpi_library *library = mpi_library(settings->mpi);
     const char *option = settings->srun_options ? strstr(settings->srun_options, "--mpi") : NULL;
-    const char *value = option ? option + strlen("--mpi") : "";
+    const char *value = option ? option + strlen("--mpi") : library->srun_types[0];
     value += strspn(value, "= '\"");
-    AUTO_FREE char *chosen = xstrndup(value, strspn(value, NAME_CHARACTERS));
-    vec_append(&wanted, chosen);
+    AUTO_FREE char *type = xstrndup(value, strspn(value, NAME_CHARACTERS));
 
+    /* A merge tries the library's other types too, but it is seldom built for them. */
     AUTO_FREE char *types = output_of(site, settings->srun, "--mpi=list");
-    const char *library = mpi_library(settings->mpi)->name;
-    vec_each (type, &wanted) {
-        if (types && **type && strstr(types, *type))
-            return log_check_result(true, "step", "%s has --mpi=%s, for %s", settings->srun, *type,
-                                    library);
-    }
-    return log_check_result(false, "step", "%s has no --mpi=%s; set srun_options=, or stage=epilog",
-                            settings->srun,
-                            option ? chosen : mpi_library(settings->mpi)->srun_types[0]);
+    if (types && *type && strstr(types, type))
+        return log_check_result(true, "step", "%s has --mpi=%s, for %s", settings->srun, type,
+                                library->name);
+    return log_check_result(false, "step",
+                            "%s has no --mpi=%s; name one that %s was built for in srun_options=, "
+                            "or set stage=epilog",
+                            settings->srun, type, library->name);
 }
 
 static void note_limits_on_slurmd(const char *conf_path, const struct job *site)

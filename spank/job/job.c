@@ -8,7 +8,7 @@
 
 #include "spank/common/argv.h"
 #include "spank/common/job_files.h"
-#include "spank/job/stand_in.h"
+#include "spank/common/stand_in.h"
 #include "util/arith.h"
 #include "util/fs.h"
 #include "util/log.h"
@@ -24,7 +24,7 @@ static const char *either(const char *first, const char *second)
     return first ? first : second;
 }
 
-static int64_t latest_run(const char *folder)
+static int64_t latest_run(const char *folder, int64_t last)
 {
     int64_t latest = 0, run = 0;
     DIR *listing = opendir(folder);
@@ -32,22 +32,50 @@ static int64_t latest_run(const char *folder)
         return 0;
     for (const struct dirent *entry = readdir(listing); entry; entry = readdir(listing)) {
         if (text_starts_with(entry->d_name, JOB_FILES_RESTART) &&
-            text_to_integer(entry->d_name + strlen(JOB_FILES_RESTART), latest, UINT16_MAX, &run))
+            text_to_integer(entry->d_name + strlen(JOB_FILES_RESTART), latest, last, &run))
             latest = run;
     }
     closedir(listing);
     return latest;
 }
 
-static void open_folder(struct job *job, const char *folder)
+static void open_run(struct job *job, const char *folder, int64_t run)
 {
     free(job->folder);
     job->saved_env.size = 0;
-    job->run = latest_run(folder);
-    job->folder = job_files_run_folder(folder, job->run);
+    job->run = run;
+    job->folder = job_files_run_folder(folder, run);
     AUTO_FREE char *path = path_join(job->folder, JOB_FILES_SAVED_ENV);
     if (!file_read(path, &job->saved_env))
         job->saved_env.size = 0;
+}
+
+bool job_folder_is_shared(const struct job *job)
+{
+    const char *node = job_getenv(job, "SLURMD_NODENAME");
+    return node && !text_equal(node, job->node);
+}
+
+static bool was_part_of_run(const struct job *job)
+{
+    const char *list = job_getenv(job, "SLURM_JOB_NODELIST");
+    if (!list || !job_folder_is_shared(job))
+        return true;
+    AUTO_STRINGS strings nodes = {0};
+    slurm_api_expand_nodes(list, &nodes);
+    vec_each (node, &nodes) {
+        if (text_equal(*node, job->node))
+            return true;
+    }
+    return false;
+}
+
+/* A node that failed runs its epilog when it comes back, and a later run may be at work by then. */
+static void open_folder(struct job *job, const char *folder)
+{
+    open_run(job, folder, latest_run(folder, UINT16_MAX));
+    while (job->run > 0 && !was_part_of_run(job))
+        open_run(job, folder, latest_run(folder, job->run - 1));
 }
 
 static bool has_had_task(const struct job *job)
@@ -57,20 +85,22 @@ static bool has_had_task(const struct job *job)
     return job->saved_env.size || (files && lstat(files, &status) == 0);
 }
 
-static void open_stand_in(struct job *job)
+static void open_stand_ins(struct job *job)
 {
-    if (!job->work_dir && !job->saved_env.size) /* a step is not told the working directory */
-        job_ask_controller(job);
-    AUTO_STRINGS strings folders = {0};
-    stand_in_list(job, &folders);
-    if (!folders.count)
-        return;
-    const char *stand_in = folders.at[0];
-    int64_t run = latest_run(stand_in);
-    if (run > job->run || (run == job->run && !has_had_task(job)))
-        open_folder(job, stand_in);
-    if (run == job->run)
-        job->stand_in = job_files_run_folder(stand_in, run);
+    AUTO_STRINGS strings links = {0};
+    stand_in_list(job->id, &links);
+    vec_each (link, &links) {
+        int64_t run = latest_run(*link, UINT16_MAX);
+        if (run > job->run || (run == job->run && !has_had_task(job))) {
+            open_run(job, *link, run);
+            job->uses_stand_in = true;
+        }
+    }
+    vec_each (link, &links) {
+        AUTO_FREE char *folder = job_files_run_folder(*link, job->run);
+        if (!text_equal(folder, job->folder) && access(folder, F_OK) == 0)
+            vec_append(&job->other_folders, xstrdup(folder));
+    }
 }
 
 void job_open(struct job *job, const struct job_description *description, struct settings settings,
@@ -81,7 +111,6 @@ void job_open(struct job *job, const struct job_description *description, struct
         .id = description->id,
         .node = description->node,
         .work_dir = description->work_dir,
-        .submit_dir = description->submit_dir,
         .cpus_per_node = description->cpus_per_node,
         .gpus = description->gpus ? either(description->cuda_devices, description->gpus) : NULL,
         .is_in_epilog = !description->exit_code,
@@ -98,13 +127,13 @@ void job_open(struct job *job, const struct job_description *description, struct
     slurm_api_expand_nodes(description->node_list, &job->nodes);
     if (description->folder)
         open_folder(job, description->folder);
-    open_stand_in(job);
+    open_stand_ins(job);
 }
 
 void job_close(struct job *job)
 {
     free(job->folder);
-    free(job->stand_in);
+    strings_free(&job->other_folders);
     strings_free(&job->nodes);
     buffer_free(&job->saved_env);
 }

@@ -13,7 +13,7 @@
 
 struct job {
     /* As in the description: */
-    const char *id, *node, *work_dir, *submit_dir, *cpus_per_node, *gpus;
+    const char *id, *node, *work_dir, *cpus_per_node, *gpus;
     strings nodes;
     struct request request;
     bool is_requested; /* by the user, rather than merged by the site's policy */
@@ -25,9 +25,10 @@ struct job {
     struct cgroup_limits limits; /* of this helper, when it started */
     uint64_t earlier_oom_kills;
 
-    int64_t run;    /* the latest on this node, counted from 0 */
-    char *folder;   /* of that run, or NULL */
-    char *stand_in; /* of that run, or NULL. It is `folder` too, if the node has no other */
+    int64_t run;  /* the latest on this node, counted from 0 */
+    char *folder; /* of that run, or NULL */
+    bool uses_stand_in;
+    strings other_folders;   /* the run's stand-ins, but for `folder` */
     struct buffer saved_env; /* this node's, or a better one from another; may be empty */
     struct job_state state;
 };
@@ -37,10 +38,8 @@ void job_open(struct job *job, const struct job_description *description, struct
               double started);
 void job_close(struct job *job);
 
-static inline bool job_uses_stand_in(const struct job *job)
-{
-    return job->stand_in && text_equal(job->folder, job->stand_in);
-}
+/* Whether `saved_env`, as job_open found it, is another node's, so that the folder is shared. */
+bool job_folder_is_shared(const struct job *job);
 
 /* Fills in `state`, unless the controller takes too long. */
 void job_ask_controller(struct job *job);
@@ -68,7 +67,7 @@ bool job_shares_pattern(const struct job *job);
 /* The absolute folder that a path names before the first of its `variable_parts`. To be freed. */
 char *job_fixed_folder(const struct job *job, const char *path, const char *variable_parts);
 
-/* Whether the kernel has killed a process on this node for lack of memory, since job_open. */
+/* Whether the kernel has killed a process of the helper's cgroup for memory, since job_open. */
 bool job_ran_out_of_memory(const struct job *job);
 
 double job_seconds_left(const struct job *job);

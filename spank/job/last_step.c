@@ -7,8 +7,8 @@
 #include "spank/common/job_files.h"
 #include "spank/job/mpi_launch.h"
 #include "spank/job/process.h"
+#include "spank/job/rank_exec.h"
 #include "spank/job/run_engine.h"
-#include "spank/job/stand_in.h"
 #include "util/fs.h"
 #include "util/log.h"
 #include "util/paths.h"
@@ -63,12 +63,10 @@ static bool is_for_epilog(struct job *job, double seconds_to_limit)
 
 static void merge(const struct job *job, double deadline, struct merge_status *status)
 {
-    if (stand_in_has_other_files(job)) {
-        status_fail(status, DIVIDED_FILES);
-        return;
-    }
+    status->fields.were_steps_sound = !job->state.has_failed_step;
     struct engine_run run = {.has_job_failed = !job->has_script_succeeded, .deadline = deadline};
     mpi_launch_srun(job, &run.launcher, &run.environment);
+    rank_exec_ask_for_check(job, &run.environment);
     mpi_launch_srun_types(&job->settings, &run.mpi_types);
     slurm_api_watch_job(&job->state);
     if (run_engine(job, &run, status) || job->settings.stage != STAGE_AUTO)

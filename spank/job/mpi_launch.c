@@ -30,7 +30,10 @@ bool mpi_launch_check(const struct job *job, struct error *error)
 void mpi_launch_environment(const struct job *job, strings *environment)
 {
     AUTO_FREE char *launchers = path_folder(job->settings.mpiexec);
-    argv_add(environment, "PATH=%s:/usr/bin:/bin", launchers);
+    if (launchers[0] == '/') /* an MPI may have no mpiexec */
+        argv_add(environment, "PATH=%s:/usr/bin:/bin", launchers);
+    else
+        argv_add(environment, "PATH=/usr/bin:/bin");
     /* Open MPI does not start without one, and the node may not know the user. */
     argv_addenv(environment, "HOME", getenv("HOME") ? getenv("HOME") : job_work_dir(job));
     argv_addenv(environment, "USER", getenv("USER"));

@@ -9,8 +9,15 @@
 #include <unistd.h>
 
 #include "spank/common/argv.h"
+#include "spank/common/stand_in.h"
 #include "spank/job/engine_args.h"
 #include "spank/job/process.h"
+#include "util/error.h"
+#include "util/fs.h"
+#include "util/paths.h"
+
+#define MERGED_VARIABLE "H5CONCAT_MERGED_FOLDER"
+#define RUN_VARIABLE "H5CONCAT_RUN"
 
 void rank_exec_describe(const struct job *job, strings *words, strings *environment)
 {
@@ -20,6 +27,31 @@ void rank_exec_describe(const struct job *job, strings *words, strings *environm
     argv_add(environment, WORDS_VARIABLE "=%s", hex);
     argv_add(environment, MEMORY_VARIABLE "=%" PRIu64, engine_args_rank_layout(job).memory_mib);
     argv_add(environment, GPUS_VARIABLE "=%" PRId64, job->settings.max_gpus);
+}
+
+void rank_exec_ask_for_check(const struct job *job, strings *environment)
+{
+    AUTO_FREE char *files = job_data_folder(job);
+    argv_addenv(environment, MERGED_VARIABLE, files);
+    argv_add(environment, RUN_VARIABLE "=%" PRId64, job->run);
+}
+
+static bool has_files_elsewhere(void)
+{
+    const char *merged = getenv(MERGED_VARIABLE), *run = getenv(RUN_VARIABLE),
+               *job_id = getenv("SLURM_JOB_ID");
+    AUTO_STRINGS strings links = {0};
+    AUTO_STRINGS strings names = {0};
+    if (!merged || !run || !job_id)
+        return false;
+    stand_in_list(job_id, &links);
+    vec_each (link, &links) {
+        AUTO_FREE char *folder = job_files_run_folder(*link, strtoll(run, NULL, 10));
+        AUTO_FREE char *files = path_join(folder, JOB_FILES_DATA);
+        if (!text_equal(files, merged))
+            list_files(files, &names);
+    }
+    return names.count > 0;
 }
 
 /* Keeps the first of the GPUs that the job has here. */
@@ -63,6 +95,10 @@ int rank_exec_main(void)
                *gpus = getenv(GPUS_VARIABLE);
     if (!hex || !*hex || !memory || !gpus)
         return EXIT_USAGE;
+    if (has_files_elsewhere()) {
+        puts("{\"record\": \"error\", \"text\": \"" DIVIDED_FILES "\"}");
+        return EXIT_FAILURE;
+    }
     rlim_t bytes = strtoull(memory, NULL, 10) * MIB;
     if (bytes)
         setrlimit(RLIMIT_DATA, &(struct rlimit){.rlim_cur = bytes, .rlim_max = bytes});

@@ -13,5 +13,8 @@
  */
 void rank_exec_describe(const struct job *job, strings *words, strings *environment);
 
+/* Has each node refuse the merge if it has files in a stand-in that the merge would not take. */
+void rank_exec_ask_for_check(const struct job *job, strings *environment);
+
 /* Reads them, and becomes the engine. Returns only if it cannot. */
 int rank_exec_main(void);

@@ -58,7 +58,7 @@ static void add_error(const json_t *record, struct engine_report *report,
     json_int_t code = integer_in(record, "code");
     if (code == ERROR_INTERNAL_FAULT)
         vec_append(&report->launcher_lines, xstrdup(text_in(record, "text")));
-    else if (code != ERROR_INTERRUPTED)
+    else if (code != ERROR_INTERRUPTED && !text_equal(status->error, text_in(record, "text")))
         status_fail(status, "%s", text_in(record, "text"));
 }
 
@@ -171,7 +171,7 @@ static bool conclude(const struct engine_report *report, const struct engine_run
                     seconds);
         return false;
     }
-    if (report->was_out_of_memory) {
+    if (run->was_out_of_memory) {
         status_fail(status, "the kernel killed the merge for lack of memory; %s",
                     run->mpi_types.count ? "give the job more, with --mem"
                                          : "merge its files by hand, where there is more");
@@ -202,8 +202,9 @@ static bool launch_until_started(const struct job *job, struct engine_run *run,
         const char *type = run->mpi_types.count ? run->mpi_types.at[attempt - (attempt > 0)] : "";
         strings earlier_lines = report.launcher_lines;
         report = launch(job, run, type, status);
-        bool is_over = report.wait_status == 0 || report.has_start || report.was_out_of_memory ||
-                       status->fields.result == RESULT_FAILED;
+        run->was_out_of_memory |= report.was_out_of_memory;
+        bool is_over =
+            report.wait_status == 0 || report.has_start || status->fields.result == RESULT_FAILED;
         /* What the likeliest way said explains the most. */
         bool keeps_earlier = attempt > 1 && !is_over;
         strings_free(keeps_earlier ? &report.launcher_lines : &earlier_lines);
@@ -212,7 +213,6 @@ static bool launch_until_started(const struct job *job, struct engine_run *run,
         if (is_over || !process_may_go_on(run->deadline))
             break;
     }
-    run->was_out_of_memory = report.was_out_of_memory;
     double seconds = clock_seconds() - start;
     status->fields.milliseconds += (uint64_t)(1000 * seconds);
     bool is_final = conclude(&report, run, seconds, status);

@@ -82,10 +82,12 @@ static void *load_state(void *context)
             .id = id,
             .is_known = true,
             .is_running = base_state == JOB_RUNNING && !(info->job_state & JOB_COMPLETING),
+            .is_suspended = base_state == JOB_SUSPENDED,
             .has_succeeded = base_state == JOB_COMPLETE && info->exit_code == 0,
             .has_failed_step = info->derived_ec != 0,
             .is_array_task = info->array_job_id != 0,
             .end_time = info->end_time,
+            .restarts = info->restart_cnt,
             .tasks = info->num_tasks < NO_VAL ? info->num_tasks : 0};
         state->has_other_steps = state->is_running && has_other_steps(id);
         snprintf(state->name, sizeof state->name, "%s", info->name ? info->name : "");

@@ -8,9 +8,9 @@
 
 struct job_state {
     uint32_t id;
-    bool is_known, is_running, has_succeeded, has_other_steps, has_failed_step;
+    bool is_known, is_running, is_suspended, has_succeeded, has_other_steps, has_failed_step;
     int64_t end_time; /* by its limit */
-    uint32_t tasks;
+    uint32_t tasks, restarts;
     bool is_array_task;
     char name[256], array_job[16], array_task[16], work_dir[PATH_MAX];
 };

@@ -16,8 +16,9 @@ enum result {
 struct merge_status {
     struct status_fields {
         uint64_t result;
-        uint32_t is_from_step;
-        uint32_t has_failed_job; /* for --h5-concat-required, though its script succeeded */
+        uint32_t is_from_step : 1;
+        uint32_t were_steps_sound : 1; /* before the merge began, whose own steps may fail */
+        uint32_t has_failed_job;       /* for --h5-concat-required, though its script succeeded */
         uint64_t bytes_in, bytes_out, milliseconds, skipped_inputs;
         uint64_t files_copied, hdf5_files_copied, files_deleted, files_left;
     } fields;

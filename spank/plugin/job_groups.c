@@ -4,23 +4,21 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "spank/common/node_folder.h"
 #include "util/fs.h"
 #include "util/text.h"
-
-#define GROUPS_FOLDER "/run/h5concat"
 
 /* Nodes that are containers may share /run. */
 static char *groups_path(const struct job_identity *job)
 {
-    char host[256] = "";
-    gethostname(host, sizeof host - 1);
-    return text_format(GROUPS_FOLDER "/%" PRIu32 ".%u.%s", job->id, (unsigned)job->uid, host);
+    AUTO_FREE char *host = node_host_name();
+    return text_format(NODE_FOLDER "/%" PRIu32 ".%u.%s", job->id, (unsigned)job->uid, host);
 }
 
 void job_groups_save(const struct job_identity *job, const gid_t *groups, size_t count)
 {
     AUTO_FREE char *path = groups_path(job);
-    mkdir(GROUPS_FOLDER, 0700);
+    node_folder_create();
     file_post(path, bytes_of(groups, count * sizeof *groups));
 }
 

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "spank/common/stand_in.h"
 #include "spank/plugin/epilog_timeout.h"
 #include "spank/plugin/job_groups.h"
 #include "spank/plugin/run_as_user.h"
@@ -47,6 +48,7 @@ bool prolog_epilog_start_job(int count, char *const *arguments, struct error *er
     struct settings settings = config_settings(&config, getenv("SLURM_JOB_PARTITION"));
     if (!is_wanted(&settings))
         return true;
+    stand_in_offer(getenv("SLURM_JOB_ID"), IN_WORK_DIR, getenv("SLURM_JOB_WORK_DIR"));
     AUTO_FREE char *folder = job_folder_create(settings.buffer, &job, error);
     return folder != NULL;
 }
@@ -84,6 +86,7 @@ bool prolog_epilog_end_job(enum epilog_entry entry, int count, char *const *argu
     helper.description.folder = folder;
     bool ok = run_as_user(&helper, error);
     job_groups_forget(&helper.job);
+    stand_in_withdraw(getenv("SLURM_JOB_ID"));
 
     bool is_left = folder && !job_folder_remove(folder, &helper.job);
     if (is_left && !ok)

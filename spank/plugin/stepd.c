@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "spank/common/stand_in.h"
 #include "spank/plugin/job_groups.h"
 #include "spank/plugin/run_as_user.h"
 #include "spank/plugin/step.h"
@@ -28,6 +29,14 @@ static void save_groups(spank_t spank, const struct job_identity *job)
     if (spank_get_item(spank, S_JOB_SUPPLEMENTARY_GIDS, &groups, &count) == ESPANK_SUCCESS &&
         count > 0)
         job_groups_save(job, groups, (size_t)count);
+}
+
+/* Only the prolog is told the working directory. */
+static void offer_stand_ins(spank_t spank, const struct job_identity *job)
+{
+    AUTO_FREE char *id = text_format("%u", (unsigned)job->id);
+    stand_in_offer(id, IN_SUBMIT_DIR, step_getenv(spank, "SLURM_SPANK_" REQUEST_SUBMIT_DIR));
+    stand_in_offer(id, IN_HOME, step_getenv(spank, "HOME"));
 }
 
 /* A folder that is made here in one of the job's private ones would be deleted with the job. */
@@ -61,6 +70,7 @@ bool stepd_prepare(spank_t spank, int count, char *const *arguments, struct erro
     if (!is_merged)
         return true;
     save_groups(spank, &job);
+    offer_stand_ins(spank, &job);
     place.outside = outside_view_open();
     if (!place.folder && !create_folder(settings.buffer, &job, error))
         return false;

@@ -2,19 +2,18 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <pwd.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "spank/common/job_files.h"
-#include "spank/common/request.h"
+#include "spank/common/stand_in.h"
 #include "spank/plugin/step.h"
 #include "util/fs.h"
 #include "util/paths.h"
 #include "util/text.h"
 
-/* From a batch script to its steps. The prefix carries it through --export=NONE. */
+/* The id of a job whose script uses a stand-in. The prefix carries it through --export=NONE. */
 #define STAND_IN_VARIABLE "SLURM_H5CONCAT_STAND_IN"
 
 /* Left unset, $H5CONCAT_DIR/x would be /x. Below this, every write fails. */
@@ -55,8 +54,7 @@ static int64_t restart_count(spank_t spank)
 /* No earlier hook knows the restart count on Slurm 22.05. */
 static bool give(spank_t spank, const char *folder, struct error *error)
 {
-    AUTO_FREE char *real = realpath(folder, NULL); /* as the engine will know its inputs */
-    AUTO_FREE char *run = job_files_run_folder(real ? real : folder, restart_count(spank));
+    AUTO_FREE char *run = job_files_run_folder(folder, restart_count(spank));
     AUTO_FREE char *files = path_join(run, JOB_FILES_DATA);
     bool ok = mkdir(run, 0700) == 0 || errno == EEXIST;
     if (ok)
@@ -75,50 +73,50 @@ static bool sees_folder(const struct task_place *place)
            is_same_inode(&status, &place->status);
 }
 
-/* NULL if this parent will not do. */
-static char *make_stand_in(const struct task_place *place, const char *parent, const char *job_id,
-                           bool *is_new)
+/* `is_new` tells the one task, of all nodes, that has made the folder which they share. */
+static bool make_stand_in(const struct task_place *place, const char *own, const char *shared,
+                          bool *is_new)
 {
-    if (!parent || parent[0] != '/' || !outside_view_agrees(&place->outside, parent))
-        return NULL;
-    AUTO_FREE char *path = job_files_stand_in(parent, job_id);
-    struct stat status;
-    *is_new = mkdir(path, 0700) == 0;
-    if (lstat(path, &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != getuid())
-        return NULL;
-    return xstrdup(path);
+    AUTO_FREE char *parent = path_folder(shared);
+    if (!outside_view_agrees(&place->outside, parent))
+        return false;
+    *is_new = mkdir(shared, 0700) == 0;
+    if (!stand_in_is_own(shared))
+        return false;
+    return mkdir(own, 0700) == 0 || errno == EEXIST;
 }
 
-/* The parent of the batch script's stand-in, unless that is of a job that submitted this one. */
-static char *inherited_parent(spank_t spank, const char *job_id)
+/* After "cd $H5CONCAT_DIR", srun would start all tasks in the folder of the script's node. */
+static void leave_other_nodes_folder(const char *shared, const char *own)
 {
-    const char *inherited = step_getenv(spank, STAND_IN_VARIABLE);
-    AUTO_FREE char *name = job_files_stand_in("", job_id);
-    return inherited && text_ends_with(inherited, name) ? path_folder(inherited) : NULL;
+    AUTO_FREE char *real = realpath(shared, NULL);
+    AUTO_FREE char *work_dir = getcwd(NULL, 0);
+    if (!work_dir || !path_is_inside(work_dir, real) || text_equal(work_dir, real))
+        return;
+    AUTO_FREE char *moved = text_format("%s%s", own, strchrnul(work_dir + strlen(real) + 1, '/'));
+    if (!make_folders(moved) || chdir(moved) != 0)
+        slurm_error("h5concat: this task stays in another node's folder: %s", strerror(errno));
 }
 
 static bool give_stand_in(spank_t spank, const struct task_place *place, const char *job_id,
                           struct error *error)
 {
-    AUTO_FREE char *inherited = inherited_parent(spank, job_id);
-    AUTO_FREE char *work_dir = step_is_batch_script(spank) ? getcwd(NULL, 0) : NULL;
-    const struct passwd *user = getpwuid(getuid());
-    const char *const parents[] = {inherited, work_dir,
-                                   step_getenv(spank, "SLURM_SPANK_" REQUEST_SUBMIT_DIR),
-                                   user ? user->pw_dir : NULL};
     const char *trouble = place->is_out_of_order ? "out of order" : "hidden from the job";
-    for (size_t i = 0; i < COUNT_OF(parents); i++) {
+    for (enum stand_in_place tried = 0; tried < STAND_IN_PLACES; tried++) {
+        AUTO_FREE char *link = stand_in_link(job_id, tried);
+        AUTO_FREE char *own = stand_in_target(link);
+        AUTO_FREE char *shared = own ? path_folder(own) : NULL;
         bool is_new = false;
-        AUTO_FREE char *stand_in = make_stand_in(place, parents[i], job_id, &is_new);
-        if (!stand_in)
+        if (!own || !make_stand_in(place, own, shared, &is_new))
             continue;
-        spank_setenv(spank, STAND_IN_VARIABLE, stand_in, true);
-        if (!give(spank, stand_in, error))
+        spank_setenv(spank, STAND_IN_VARIABLE, job_id, true);
+        if (!give(spank, link, error))
             return false;
+        leave_other_nodes_folder(shared, own);
         return !is_new || fail(error,
                                "this node's buffer is %s, so %s stands in for it, which may be "
                                "slower; ask the site's administrators to run h5concat doctor",
-                               trouble, stand_in);
+                               trouble, shared);
     }
     return fail(
         error,
@@ -134,9 +132,9 @@ bool task_folder_give(spank_t spank, const struct task_place *place, struct erro
     uint32_t id = 0;
     spank_get_item(spank, S_JOB_ID, &id);
     AUTO_FREE char *job_id = text_format("%u", (unsigned)id);
-    AUTO_FREE char *inherited = inherited_parent(spank, job_id);
     spank_setenv(spank, "H5CONCAT_DIR", NO_FOLDER, true);
-    if (!inherited && sees_folder(place))
-        return give(spank, place->folder, error);
-    return give_stand_in(spank, place, job_id, error);
+    if (text_equal(step_getenv(spank, STAND_IN_VARIABLE), job_id) || !sees_folder(place))
+        return give_stand_in(spank, place, job_id, error);
+    AUTO_FREE char *real = realpath(place->folder, NULL); /* as the epilogs will compare it */
+    return give(spank, real ? real : place->folder, error);
 }

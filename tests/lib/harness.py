@@ -15,7 +15,7 @@ import tap
 
 PROGRAM = os.environ["H5CONCAT"]
 BUILD = pathlib.Path(PROGRAM).parent
-STAGED = BUILD / "tests/lib/.libs/staged.so"
+STAGED = BUILD / "tests/sites/.libs/staged.so"
 SOURCE = pathlib.Path(__file__).resolve().parents[2]
 MPI_FAMILY = os.environ.get("MPI_FAMILY", "openmpi")
 MPIEXEC = [os.environ.get("MPIEXEC", "mpiexec"), *["--oversubscribe"] * (MPI_FAMILY == "openmpi")]

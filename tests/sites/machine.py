@@ -167,6 +167,15 @@ def buffer_and_threads_fit_the_cgroup(t):
 
 
 @case
+def advice_to_raise_the_buffer_names_the_memory_limit(t):
+    paths = t.files(*({"x": np.zeros((40, 1 << 17))} for _ in range(2)))
+    words = ["--shuffle", 1, "--chunk-rows", 80, *paths]
+    assert t.run("-o", "out.h5", "-b", 500, *words, prefix=in_cgroup(t, 2, LIMITS[2])) == 1
+    t.says("raise -b to twice that, with three times -b of memory")
+    t.merge("-b", 500, *words, prefix=in_cgroup(t, 2, NO_LIMITS[2])).close()
+
+
+@case
 def doctor_tries_a_folder_and_leaves_nothing(t):
     assert t.run("doctor", "--output", t.folder, ranks=2) == 0, t.said
     t.says("from 1 node", "locks", "writes", "rename", "two nodes or more")

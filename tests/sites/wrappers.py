@@ -58,6 +58,15 @@ def intels_wrapper_under_a_prefix(t):
 
 
 @case
+def wrapper_that_names_its_library_by_path_and_flags_that_override_it(t):
+    library = subprocess.getoutput("gcc -print-file-name=libmpich.so")
+    library = os.path.realpath(library)
+    mpicc = program(t.folder / "odd/mpicc", f"echo gcc -I/wrong -pthread {library}")
+    found = configure(t, f"MPICC={mpicc}", f"MPI_CFLAGS={INCLUDE}")
+    assert (found["MPI_CFLAGS"], found["MPI_LIBS"]) == (INCLUDE.strip(), f"-pthread {library}")
+
+
+@case
 def prefix_with_no_wrapper_is_asked_through_pkg_config(t):
     (t.folder / "mpi/lib/pkgconfig").mkdir(parents=True)
     (t.folder / "mpi/lib/pkgconfig/mpich.pc").write_text(

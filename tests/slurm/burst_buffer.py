@@ -58,32 +58,56 @@ def stage_out_waits_for_the_merge_and_moves_one_file(c):
     holds_ranks(saved / "all.h5")
 
 
-@case
-def teardown_waits_out_the_merge_after_a_restart_of_slurmd(c):
+def wait_for_two_questions(c):
+    """The script has then decided once to go on waiting."""
+    asked = c.root / "log/asked"
+    asked.touch()
+    asked.chmod(0o666)
+    before = len(asked.read_text())
+    wait_for(lambda: len(asked.read_text()) >= before + 2, "the script's next questions")
+
+
+def restart_slurmd_in_mid_merge(c, nodes):
+    (c.root / "log/time-is-up").unlink(missing_ok=True)
     held = f'touch ~/held; {UNTIL_GO}; exec /srv/opt/h5concat "$@"'
     c.configure("stage=epilog", "engine=" + c.script("held", held))
     job = c.submit(
         "--h5-concat=$BUFFER/rank{rank}.h5",
         script="#BB_LUA h5concat\nsrun sh -c 'cp /srv/in/rank$SLURM_PROCID.h5 $BUFFER'",
-        nodes=1,
+        nodes=nodes,
     )
     c.wait_for_file("held")
+    wait_for_two_questions(c)
     c.run("node", 1, "pkill", "-KILL", "-x", "slurmd")
     c.run("slurmd", 1)
-    wait_for(lambda: job.state() != "COMPLETING", "Slurm to take the epilog for complete")
+    return job
 
-    # The script has asked twice since then, so it has decided once to go on waiting.
-    asked = c.root / "log/asked"
-    before = len(asked.read_text())
-    wait_for(lambda: len(asked.read_text()) >= before + 2, "the script's next questions")
+
+def holds_buffer_until_time_is_up(c, job, nodes):
+    wait_for(lambda: job.state() != "COMPLETING", "Slurm to take the epilog for complete")
+    wait_for_two_questions(c)
     buffer = c.root / f"log/buffer{job.id}"
     assert not buffer.with_suffix(".saved").exists()
     (c.home / "go").touch()
     c.wait_for_file(f"h5concat-{job.id}.json")
-    holds_ranks(job.folder / "rank.h5", 1)
+    holds_ranks(job.folder / "rank.h5", nodes)
 
     (c.root / "log/time-is-up").touch()
     wait_for(buffer.with_suffix(".torn-down").exists, "the teardown")
+
+
+@case
+def teardown_waits_out_the_merge_after_a_restart_of_slurmd(c):
+    holds_buffer_until_time_is_up(c, restart_slurmd_in_mid_merge(c, 1), 1)
+
+
+@case
+def restart_counts_though_its_node_was_not_the_last_to_report(c):
+    job = restart_slurmd_in_mid_merge(c, 2)
+    wait_for(lambda: c.run("root", "squeue", "-ho%N").stdout == "n2\n", "the report of n1")
+    wait_for_two_questions(c)
+    (c.home / "go").touch()
+    holds_buffer_until_time_is_up(c, job, 2)
 
 
 main(

@@ -2,7 +2,10 @@
 
 import os
 
+import h5py
+
 from cluster import REFUSED, WRITE, WRITE_OWN, holds_ranks, holds_raw_files, main
+from harness import equal, write_file
 from tap import case
 
 EPILOG = "#!/bin/sh\nexec /srv/opt/h5concat-epilog config=/srv/etc/h5concat.conf\n"
@@ -48,10 +51,34 @@ def hidden_buffer_has_a_stand_in_that_is_merged(c):
             options = ["--chdir=run", f"--h5-concat-output={stage}.h5", "-o", "/srv/home/said"]
             job = c.submit(*options, "--h5-concat-options=--force", script=elsewhere).wait()
             said = (c.home / "said").read_text()
-            assert said.count(f"run/h5concat-{job.id}.buffer stands in") == 1, said
+            parent = "home" if RUN_IN_JOB else "run"  # only a prolog learns the working directory
+            assert said.count(f"{parent}/h5concat-{job.id}.buffer stands in") == 1, said
             assert f'"stage": "{stage}"' in (c.home / f"run/h5concat-{job.id}.json").read_text()
             holds_ranks(c.home / f"run/{stage}.h5")
             is_tidy(c)
+
+
+@case
+def stand_in_keeps_the_nodes_namesakes_apart(c):
+    """However the tasks learn the folder, and though their files differ only far from the head."""
+    for rank in range(3):
+        write_file(c.root / f"in/alike{rank}.h5", {"x": [0] * 2000 + [rank]})
+        os.utime(c.root / f"in/alike{rank}.h5", (0, 0))
+    copy = "cp -p /srv/in/alike$SLURM_PROCID.h5"
+    scripts = (
+        f"srun sh -c '{copy} $H5CONCAT_DIR/data.h5'",
+        f"srun sh -c '{copy} $0/data.h5' $H5CONCAT_DIR",
+        f"cd $H5CONCAT_DIR; srun sh -c '{copy} data.h5'",
+    )
+    on_lustre = 'LD_PRELOAD=/srv/opt/staged.so STAGED_TYPE=bd00bd0 exec /srv/opt/h5concat "$@"'
+    for stage in c.both_stages(ENTRY, HIDDEN[1], "engine=" + c.script("odd", on_lustre)):
+        for script in scripts:
+            job = c.submit("--h5-concat=data.h5", script=script).ended("merged", stage=stage)
+            equal(h5py.File(job.folder / "data.h5")["x"][2000::2001], range(3))
+            assert job.status["files_copied"] == 0, job.said
+    job = c.submit("--h5-concat=data.h5", REFUSED[1], script=scripts[1]).ended("failed")
+    assert sorted(path.parent.name for path in job.parts.rglob("data.h5")) == ["n1", "n2", "n3"]
+    is_tidy(c)
 
 
 @case

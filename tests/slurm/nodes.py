@@ -166,6 +166,42 @@ def namesakes_on_private_file_systems_of_an_unknown_kind(c):
 
 
 @case
+def shared_file_that_nodes_mount_in_different_ways_is_merged_once(c):
+    odd = "[[ $HOSTNAME == n1 ]] || export LD_PRELOAD=/srv/opt/staged.so STAGED_TYPE=12345"
+    c.configure("engine=" + c.script("odd", f"{odd}; {ENGINE}"))
+    options = ["--h5-concat=/srv/home/d/*.h5", "--h5-concat-output=all.h5"]
+    c.submit(*options, script="mkdir d; cp /srv/in/rank[012].h5 d").ended("merged")
+    holds_ranks(c.home / "all.h5")
+
+
+@case
+def launch_that_fails_in_the_last_step_does_not_make_the_set_partial(c):
+    c.configure("engine=" + c.script("odd", f"[[ $SLURM_STEP_ID ]] && exit 1; {ENGINE}"))
+    job = c.submit("--h5-concat", "-n6", script=WRITE.replace("srun", "srun -N3 -n3"))
+    holds_ranks(job.ended("merged", stage="epilog").folder / "rank.h5")
+
+
+@case
+def doctor_wants_the_mpi_type_that_the_library_is_likely_built_for(c):
+    other = WRONG_MPI.removeprefix("--mpi=")
+    srun = c.script("poor", f'[[ $1 == --mpi=list ]] && echo {other} || exec /usr/bin/srun "$@"')
+    c.configure(f"srun={srun}")
+    assert f"has no {SRUN_MPI}" in c.doctor().stdout
+    c.configure(f"srun={srun}", f"srun_options={WRONG_MPI}")
+    assert c.doctor().returncode == 0
+
+
+@case
+def stand_in_that_only_its_node_sees_costs_no_file(c):
+    options = ["--h5-concat=rank{rank}.h5", "--chdir=/tmp", "-o", "/srv/home/said"]
+    with mounted(c, [3], "-t", "tmpfs", "-o", "ro", "broken", "/mnt/bb"):
+        c.submit(*options, "--h5-concat-output=/srv/home/all.h5").wait()
+    assert "in two places" in (c.home / "said").read_text() and not (c.home / "all.h5").exists()
+    holds_raw_files(c.home / "all.h5.parts")
+    assert c.run("node", 3, "find", "/tmp", "-name", "*.buffer").stdout == ""
+
+
+@case
 def node_whose_buffer_is_out_of_order_costs_no_file(c):
     for _ in c.both_stages():
         with mounted(c, [2], "-t", "tmpfs", "-o", "ro", "broken", "/mnt/bb"):
