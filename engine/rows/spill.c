@@ -40,10 +40,11 @@ char *spill_store_folder(const struct options *options, const char *output, uint
 
 static bool scratch_failed(const char *folder, struct error *error)
 {
+    int cause = errno; /* the advice reads files */
     return fail(error,
                 "%s: rows that wait for their place cannot be kept there: %s; name a folder with "
                 "room for them, uncompressed, with --scratch, or raise -b%s",
-                folder, strerror(errno), resources_memory_advice());
+                folder, strerror(cause), resources_memory_advice());
 }
 
 /* Network file systems have no O_TMPFILE. */

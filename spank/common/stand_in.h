@@ -20,6 +20,15 @@ enum stand_in_place {
     STAND_IN_PLACES
 };
 
+/* The id of a job whose script uses a stand-in. The prefix carries it through --export=NONE. */
+#define STAND_IN_VARIABLE "SLURM_H5CONCAT_STAND_IN"
+
+/*
+ * Slurm may tell the prolog the working directory on the script's node alone. The script hands it
+ * to its steps, since all nodes must choose the same place.
+ */
+#define STAND_IN_WORK_DIR_VARIABLE "SLURM_H5CONCAT_WORK_DIR"
+
 /* To be freed. */
 char *stand_in_link(const char *job_id, enum stand_in_place place);
 

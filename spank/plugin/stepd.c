@@ -31,10 +31,12 @@ static void save_groups(spank_t spank, const struct job_identity *job)
         job_groups_save(job, groups, (size_t)count);
 }
 
-/* Only the prolog is told the working directory. */
 static void offer_stand_ins(spank_t spank, const struct job_identity *job)
 {
     AUTO_FREE char *id = text_format("%u", (unsigned)job->id);
+    if (text_equal(step_getenv(spank, STAND_IN_VARIABLE),
+                   id)) /* and not of the job that submitted */
+        stand_in_offer(id, IN_WORK_DIR, step_getenv(spank, STAND_IN_WORK_DIR_VARIABLE));
     stand_in_offer(id, IN_SUBMIT_DIR, step_getenv(spank, "SLURM_SPANK_" REQUEST_SUBMIT_DIR));
     stand_in_offer(id, IN_HOME, step_getenv(spank, "HOME"));
 }

@@ -13,9 +13,6 @@
 #include "util/paths.h"
 #include "util/text.h"
 
-/* The id of a job whose script uses a stand-in. The prefix carries it through --export=NONE. */
-#define STAND_IN_VARIABLE "SLURM_H5CONCAT_STAND_IN"
-
 /* Left unset, $H5CONCAT_DIR/x would be /x. Below this, every write fails. */
 #define NO_FOLDER "/dev/null/h5concat-has-no-folder"
 
@@ -110,6 +107,9 @@ static bool give_stand_in(spank_t spank, const struct task_place *place, const c
         if (!own || !make_stand_in(place, own, shared, &is_new))
             continue;
         spank_setenv(spank, STAND_IN_VARIABLE, job_id, true);
+        AUTO_FREE char *parent = path_folder(shared);
+        if (tried == IN_WORK_DIR)
+            spank_setenv(spank, STAND_IN_WORK_DIR_VARIABLE, parent, true);
         if (!give(spank, link, error))
             return false;
         leave_other_nodes_folder(shared, own);
