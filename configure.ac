@@ -21,6 +21,7 @@ PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11])
 PKG_CHECK_MODULES([DEFLATE], [libdeflate])
 
 H5C_WITH_ISAL
+H5C_WITH_CODECS
 H5C_WITH_MPI
 H5C_WITH_HDF5
 H5C_WITH_SLURM
@@ -36,5 +37,6 @@ AC_MSG_NOTICE([
   Slurm plugin   $have_slurm
   GPU module     $have_cuda
   ISA-L deflate  $have_isal
+  codecs         $CODECS
   tests' Python  $PYTHON
 ])

@@ -45,17 +45,18 @@ static bool lists_rule(const struct manifest *manifest, const char *text)
     return false;
 }
 
-/* What was dropped may be absent now, and a --rule must match something. */
-static bool is_idle_drop(const char *text, const struct catalog *catalog)
+/* A refusal made nothing. What was dropped may be absent now, and a --rule must match something. */
+static bool is_idle_rule(const char *text, const struct catalog *catalog)
 {
     struct rule_set set = {0};
     struct error unused;
-    bool is_idle =
-        rule_set_add(&set, text, FROM_FILE, "", &unused) && set.rules.at->kind == RULE_DROP;
+    enum rule_kind kind =
+        rule_set_add(&set, text, FROM_FILE, "", &unused) ? set.rules.at->kind : RULE_NONE;
+    bool is_idle = kind == RULE_DROP;
     vec_each (entry, &catalog->entries)
         is_idle = is_idle && !rule_match_names(set.rules.at, catalog, entry);
     rule_set_free(&set);
-    return is_idle;
+    return is_idle || kind == RULE_REFUSE;
 }
 
 /* A later release's preset may do better than to keep the first input's. */
@@ -83,8 +84,15 @@ bool append_check_same_rules(const struct scan_result *scan, const struct key_op
         vec_each (rule, &scan->rules.rules)
             is_kept |= equal_but_for_blanks(rule->text, *text) ||
                        is_replaced_by(*text, rule, earlier, &scan->rules);
-        if (is_kept || is_idle_drop(*text, &scan->catalog))
+        if (is_kept || is_idle_rule(*text, &scan->catalog))
             continue;
+        AUTO_FREE char *along =
+            text_starts_with(*text, "/**=along:") ? text_quote(strchr(*text, ':') + 1) : NULL;
+        if (along && text_equal(earlier->preset, "netcdf") && text > earlier->rules.at &&
+            text_equal(text[-1], "/**=same"))
+            return fail(
+                error, "%s was joined along a coordinate, as the new rows must be; give --along %s",
+                output, along);
         if (earlier->preset && !scan->rules.preset)
             return fail(error,
                         "%s was merged by a preset, which the new rows need too; give --rules %s",

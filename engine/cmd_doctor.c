@@ -146,6 +146,7 @@ static bool run(const struct options *options)
         return false;
     }
     bool ok = check_presets();
+    ok &= log_check_result(true, "codecs", "%s", BUILTIN_CODECS);
     ok &= check_mpi();
     ok &= check_limits(options);
     ok &= check_gpu();

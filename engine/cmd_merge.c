@@ -28,8 +28,9 @@ static void notice_idle_options(const struct options *options)
     if (options->rows.scratch && !options_move_rows(&options->rows))
         log_notice("--scratch has no effect, since no rows move");
     const struct storage_options *storage = &options->storage;
-    if (storage->contiguous && storage->deflate_level > 0)
-        log_notice("-z has no effect, since -c does not compress");
+    if (storage->contiguous && codec_spec_option(&storage->codec))
+        log_notice("%s has no effect, since -c does not compress",
+                   codec_spec_option(&storage->codec));
     if (options->keys.device != DEVICE_AUTO && !options->keys.text)
         log_notice("--device has no effect without -k");
 }

@@ -22,6 +22,8 @@ util_sources = \
 	engine/util/writers.c engine/util/writers.h
 
 options_sources = \
+	engine/options/codec_spec.c engine/options/codec_spec.h \
+	engine/options/expression.c engine/options/expression.h \
 	engine/options/file_pattern.c engine/options/file_pattern.h \
 	engine/options/filter_spec.c engine/options/filter_spec.h \
 	engine/options/key_spec.c engine/options/key_spec.h \
@@ -29,7 +31,8 @@ options_sources = \
 	engine/options/options.c engine/options/options.h \
 	engine/options/output_names.c engine/options/output_names.h \
 	engine/options/rule_syntax.c engine/options/rule_syntax.h \
-	engine/options/rules_file.c engine/options/rules_file.h
+	engine/options/rules_file.c engine/options/rules_file.h \
+	engine/options/tile_settings.c engine/options/tile_settings.h
 
 comm_sources = \
 	engine/comm/comm.c engine/comm/comm.h \
@@ -58,18 +61,41 @@ hdf5_sources = \
 	engine/hdf5/vfd.c engine/hdf5/vfd.h
 
 codec_sources = \
-	engine/codec/byte_shuffle.c \
+	engine/codec/blocks.h \
+	engine/codec/byte_shuffle.c engine/codec/byte_shuffle.h \
 	engine/codec/codec.c engine/codec/codec.h \
 	engine/codec/deflate.c \
 	engine/codec/filter_class.h \
-	engine/codec/filters.c engine/codec/filters.h
+	engine/codec/filters.c engine/codec/filters.h \
+	engine/codec/fletcher32.c \
+	engine/codec/registration.c engine/codec/registration.h
+if HAVE_BITSHUFFLE
+codec_sources += engine/codec/bitshuffle.c
+endif
+if HAVE_BLOSC
+codec_sources += engine/codec/blosc.c
+endif
+if HAVE_LZ4
+codec_sources += engine/codec/lz4.c
+endif
+if HAVE_LZF
+codec_sources += engine/codec/lzf.c
+endif
+if HAVE_ZSTD
+codec_sources += engine/codec/zstd.c
+endif
 
 read_sources = \
 	engine/read/catalog.c engine/read/catalog.h \
 	engine/read/catalog_file.c engine/read/catalog_file.h \
+	engine/read/classic_catalog.c engine/read/classic_catalog.h \
+	engine/read/classic_format.c \
+	engine/read/classic_header.c engine/read/classic_header.h \
+	engine/read/conversion.c engine/read/conversion.h \
 	engine/read/dataset_reader.c engine/read/dataset_reader.h \
 	engine/read/description.c engine/read/description.h \
 	engine/read/external_data.c engine/read/external_data.h \
+	engine/read/flat_array.c engine/read/flat_array.h \
 	engine/read/hdf5_catalog.c engine/read/hdf5_catalog.h \
 	engine/read/hdf5_file.c engine/read/hdf5_file.h \
 	engine/read/hdf5_format.c \
@@ -77,10 +103,13 @@ read_sources = \
 	engine/read/input_file.c engine/read/input_file.h \
 	engine/read/input_format.h \
 	engine/read/inspect.c engine/read/inspect.h \
+	engine/read/named_datasets.c engine/read/named_datasets.h \
+	engine/read/netcdf4_model.c engine/read/netcdf4_model.h \
 	engine/read/object_info.c engine/read/object_info.h \
 	engine/read/read_queue.c engine/read/read_queue.h \
 	engine/read/reference_read.c engine/read/reference_read.h \
 	engine/read/rule_match.c engine/read/rule_match.h \
+	engine/read/scaling.c engine/read/scaling.h \
 	engine/read/series.c engine/read/series.h \
 	engine/read/size_limits.h \
 	engine/read/traverse.c engine/read/traverse.h
@@ -104,13 +133,28 @@ scan_sources = \
 	engine/scan/input_order.c engine/scan/input_order.h \
 	engine/scan/netcdf.c engine/scan/netcdf.h \
 	engine/scan/repeats.c engine/scan/repeats.h \
+	engine/scan/revision.c engine/scan/revision.h \
 	engine/scan/scan.c engine/scan/scan.h \
 	engine/scan/set_checks.c engine/scan/set_checks.h
+
+conventions_sources = \
+	engine/conventions/along.c \
+	engine/conventions/categories.c \
+	engine/conventions/conventions.c engine/conventions/conventions.h \
+	engine/conventions/coordinate_pieces.c engine/conventions/coordinate_pieces.h \
+	engine/conventions/epochs.c \
+	engine/conventions/numbers.c engine/conventions/numbers.h \
+	engine/conventions/scalar_axis.c engine/conventions/scalar_axis.h \
+	engine/conventions/scaled_variable.c engine/conventions/scaled_variable.h \
+	engine/conventions/steps.h \
+	engine/conventions/time_units.c engine/conventions/time_units.h \
+	engine/conventions/unpack.c
 
 plan_sources = \
 	engine/plan/default_rules.c engine/plan/default_rules.h \
 	engine/plan/field_ops.c engine/plan/field_ops.h \
 	engine/plan/field_rules.c engine/plan/field_rules.h \
+	engine/plan/file_count.c engine/plan/file_count.h \
 	engine/plan/fill_rule.c engine/plan/fill_rule.h \
 	engine/plan/include_exclude.c engine/plan/include_exclude.h \
 	engine/plan/loss_check.c engine/plan/loss_check.h \
@@ -125,15 +169,20 @@ layout_sources = \
 	engine/layout/block.c engine/layout/block.h \
 	engine/layout/block_build.c engine/layout/block_build.h \
 	engine/layout/chunking.c engine/layout/chunking.h \
+	engine/layout/compression.c engine/layout/compression.h \
+	engine/layout/computed_value.c engine/layout/computed_value.h \
 	engine/layout/dim_scale_check.c engine/layout/dim_scale_check.h \
 	engine/layout/layout.c engine/layout/layout.h \
 	engine/layout/mismatch.c engine/layout/mismatch.h \
+	engine/layout/netcdf_ids.c engine/layout/netcdf_ids.h \
 	engine/layout/object_layout.c engine/layout/object_layout.h \
 	engine/layout/placement.c engine/layout/placement.h \
 	engine/layout/row_count_check.c engine/layout/row_count_check.h \
 	engine/layout/schedule.c engine/layout/schedule.h \
 	engine/layout/task.c engine/layout/task.h \
 	engine/layout/tile_grid.c engine/layout/tile_grid.h \
+	engine/layout/tile_index.c engine/layout/tile_index.h \
+	engine/layout/tile_numbers.c engine/layout/tile_numbers.h \
 	engine/layout/tile_origin.c engine/layout/tile_origin.h \
 	engine/layout/time_spans.c engine/layout/time_spans.h \
 	engine/layout/value_inputs.c engine/layout/value_inputs.h \
@@ -224,18 +273,19 @@ command_sources = \
 	engine/table.c engine/table.h
 
 ENGINE_CPPFLAGS = $(AM_CPPFLAGS) $(HDF5_CFLAGS) $(MPI_CFLAGS) $(DEFLATE_CFLAGS) $(ISAL_CFLAGS) \
-	$(JANSSON_CFLAGS)
+	$(CODEC_CFLAGS) $(JANSSON_CFLAGS)
 
 noinst_LTLIBRARIES += libbase.la libengine.la
 libbase_la_SOURCES = $(util_sources) $(options_sources)
-libbase_la_LIBADD = $(XXHASH_LIBS)
+libbase_la_LIBADD = $(XXHASH_LIBS) -lm
 
 libengine_la_SOURCES = $(comm_sources) $(hdf5_sources) $(codec_sources) $(read_sources) \
 	$(verify_sources) $(scan_sources) $(plan_sources) $(layout_sources) $(move_sources) \
-	$(keys_sources) $(rows_sources) $(doubts_sources) $(publish_sources) $(command_sources)
+	$(conventions_sources) $(keys_sources) $(rows_sources) $(doubts_sources) \
+	$(publish_sources) $(command_sources)
 libengine_la_CPPFLAGS = $(ENGINE_CPPFLAGS)
 libengine_la_LIBADD = libbase.la libjoin.la $(HDF5_LIBS) $(MPI_LIBS) $(DEFLATE_LIBS) $(ISAL_LIBS) \
-	$(JANSSON_LIBS) -ldl -lm
+	$(CODEC_LIBS) $(JANSSON_LIBS) -ldl -lm
 
 bin_PROGRAMS = h5concat
 h5concat_SOURCES = engine/main.c

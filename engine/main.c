@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "codec/registration.h"
 #include "comm/comm.h"
 #include "comm/launcher.h"
 #include "comm/signals.h"
@@ -72,6 +73,7 @@ int main(int argc, char **argv)
         prctl(PR_SET_PDEATHSIG, SIGTERM);
 
     h5_start();
+    filters_register();
     bool is_joined = comm_start(&error);
     if (!is_joined)
         status = EXIT_USAGE;

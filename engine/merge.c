@@ -3,6 +3,7 @@
 
 #include "append.h"
 #include "comm/comm.h"
+#include "conventions/conventions.h"
 #include "doubts/doubts.h"
 #include "keys/keys.h"
 #include "plan/loss_check.h"
@@ -20,6 +21,10 @@
 #include "util/log.h"
 #include "verify/manifest_json.h"
 #include "verify/verify.h"
+
+enum {
+    MAX_SCANS = 3
+};
 
 /* What outlasts one run of the stages, of which --skip-damaged may need several. */
 struct merge {
@@ -76,6 +81,35 @@ static bool verify_part(const struct locked_file *file, struct manifest *manifes
     return verify_file(file->temp_file, file->output, manifest, resources, NULL, error);
 }
 
+/* The order may depend on what a scan finds, and the scan goes by it. So it may have to be
+ * repeated. */
+static bool scan_in_order(struct merge *merge, struct scan_result *scan, struct error *error)
+{
+    const struct options *options = merge->request->options;
+    struct input_set *set = merge->request->set;
+    bool is_reordered = false;
+    if (!input_order_sort(options, set, NULL, &is_reordered, error))
+        return false;
+    for (int round = 0; round < MAX_SCANS; round++) {
+        notices_free(&merge->notices);
+        merge->notices = notices_copy(&set->notices);
+        scan_result_free(scan);
+        inputs_share_out(set, comm_topology());
+        if (!scan_inputs(scan, set, options, keys_catalog_hook(&options->keys), &merge->damage,
+                         error))
+            return false;
+        is_reordered = false;
+        if (!conventions_apply(scan, set, options, &merge->notices, &is_reordered, error))
+            return false;
+        if (!is_reordered)
+            return true;
+    }
+    return fail(
+        error,
+        "%s: the order of the inputs depends on which is first; write them with the same units",
+        set->output);
+}
+
 static bool run_stages(struct merge *merge, struct error *error)
 {
     const struct options *options = merge->request->options;
@@ -83,16 +117,11 @@ static bool run_stages(struct merge *merge, struct error *error)
     struct input_set *set = merge->request->set;
     struct manifest *manifest = &merge->manifest;
     struct notices *notices = &merge->notices;
-    notices_free(notices);
-    *notices = notices_copy(&set->notices);
     double since = clock_seconds();
 
     /* 1. Scan: what is in the inputs, and which rules apply? */
-    if (!input_order_sort(options, set, error))
-        return false;
-    inputs_share_out(set, comm_topology());
     AUTO(scan_result_free) struct scan_result scan = {0};
-    if (!scan_inputs(&scan, set, options, keys_catalog_hook(&options->keys), &merge->damage, error))
+    if (!scan_in_order(merge, &scan, error))
         return false;
     if (!repeats_check(&scan, options, notices, error))
         return false;

@@ -9,6 +9,8 @@ _h5concat() {
 
     if [[ $previous == --rules ]]; then
         choices="none $(sed -n 's/^Presets://p' <<<"$help")"
+    elif [[ $previous == --codec ]]; then
+        choices=$(sed -n 's/.* --codec=[^ ]* *//p' <<<"$help" | tr -d ,)
     elif [[ $word == -* ]]; then
         choices=$(sed -n 's/^ .\{5\}\(--[a-z0-9-]*\).*/\1/p' <<<"$help")
     elif [[ $previous == --* ]]; then

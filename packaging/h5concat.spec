@@ -12,6 +12,7 @@ License:        Unspecified
 Source0:        %{name}-%{version}.tar.gz
 BuildRequires:  gcc make pkgconfig
 BuildRequires:  hdf5-openmpi-devel jansson-devel libdeflate-devel openmpi-devel xxhash-devel
+BuildRequires:  blosc-devel liblzf-devel libzstd-devel lz4-devel
 BuildRequires:  slurm-devel
 Requires:       openmpi
 

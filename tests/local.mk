@@ -2,15 +2,17 @@ TAP_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver
 LOG_DRIVER = $(TAP_DRIVER)
 TEST_EXTENSIONS = .py
 PY_LOG_DRIVER = $(TAP_DRIVER)
-PY_LOG_COMPILER = $(PYTHON)
+PY_LOG_COMPILER = $(srcdir)/tests/lib/python
 
 # tests/env holds this too, for running one file or one case by hand.
 TEST_VARIABLES = \
 	H5CONCAT='$(abs_builddir)/h5concat' \
 	H5CONCAT_PRESETS='$(abs_srcdir)/etc/rules' \
 	H5CONCAT_GPU_MODULE='$(abs_builddir)/h5concat-cuda.so' \
+	CODECS='$(CODECS)' \
 	MPIEXEC='$(MPIEXEC)' \
 	MPI_FAMILY='$(MPI_FAMILY)' \
+	PYTHON='$(PYTHON)' \
 	PYTHONPATH='$(abs_srcdir)/tests/lib' \
 	PYTHONDONTWRITEBYTECODE=1 \
 	ASAN_OPTIONS=fast_unwind_on_malloc=1:verify_asan_link_order=0
@@ -61,7 +63,14 @@ tests_merge_libinvert_la_LDFLAGS = $(TEST_MODULE_LDFLAGS)
 ## rules
 
 python_tests += tests/rules/doubts.py tests/rules/forms.py tests/rules/presets.py \
-	tests/rules/ranges.py tests/rules/rules.py tests/rules/table_formats.py tests/rules/tiles.py
+	tests/rules/ranges.py tests/rules/rules.py tests/rules/table_formats.py \
+	tests/rules/tile_settings.py tests/rules/tiles.py
+
+## formats
+
+python_tests += tests/formats/categories.py tests/formats/classic.py tests/formats/compression.py \
+	tests/formats/coordinates.py tests/formats/detectors.py tests/formats/models.py
+EXTRA_DIST += tests/formats/requirements.txt
 
 ## keys
 
@@ -212,7 +221,9 @@ text_fuzzers = tests/fuzz/config.fuzzer tests/fuzz/options.fuzzer tests/fuzz/pat
 	tests/fuzz/request.fuzzer tests/fuzz/rules.fuzzer
 format_fuzzers = tests/fuzz/chunk_btree.fuzzer tests/fuzz/heap_check.fuzzer \
 	tests/fuzz/object_header.fuzzer
-fuzzers = $(text_fuzzers) $(format_fuzzers)
+own_fuzzers = tests/fuzz/classic_header.fuzzer tests/fuzz/codec.fuzzer tests/fuzz/time_units.fuzzer
+fuzzers = $(text_fuzzers) $(format_fuzzers) $(own_fuzzers)
+own_parser_sources = engine/read/classic_header.c engine/conventions/time_units.c $(codec_sources)
 text_parser_sources = $(options_sources) spank/common/request.c spank/common/request.h \
 	spank/common/config.c spank/common/config.h
 format_parser_sources = engine/hdf5/box.c engine/hdf5/chunk_btree.c engine/hdf5/file_signature.c \
@@ -223,11 +234,15 @@ CLEANFILES += $(fuzzers)
 $(fuzzers): $(util_sources) tests/fuzz/fuzz.h
 $(text_fuzzers): $(text_parser_sources)
 $(format_fuzzers): $(hdf5_sources) tests/fuzz/input_as_file.h
+$(own_fuzzers): $(own_parser_sources)
 .c.fuzzer:
 	$(AM_V_CC)$(MKDIR_P) $(@D); \
-	case ' $(format_fuzzers) ' in \
-	*' $@ '*) parsers='$(format_parser_sources)' libs='$(HDF5_LIBS) $(MPI_LIBS)' ;; \
-	*) parsers='$(text_parser_sources)' libs= ;; \
+	parsers='$(text_parser_sources)' libs=-lm; \
+	case ' $(format_fuzzers) ' in *' $@ '*) \
+		parsers='$(format_parser_sources)' libs='$(HDF5_LIBS) $(MPI_LIBS)' ;; \
+	esac; \
+	case ' $(own_fuzzers) ' in *' $@ '*) parsers='$(own_parser_sources)'; \
+		libs='$(HDF5_LIBS) $(MPI_LIBS) $(DEFLATE_LIBS) $(ISAL_LIBS) $(CODEC_LIBS)' ;; \
 	esac; \
 	$(FUZZ_CC) $(FUZZ_FLAGS) -I. -I$(srcdir) $(ENGINE_CPPFLAGS) -o $@ $< \
 		$$(printf '$(srcdir)/%s\n' $(util_sources) $$parsers | grep '\.c$$') $(XXHASH_LIBS) $$libs
@@ -245,6 +260,9 @@ fuzz: $(fuzzers) tests/env tests/unit/chunk_btree$(EXEEXT) tests/unit/heap_check
 			seeds= max_len=16384; \
 			FUZZ_CORPUS=$$corpus tests/unit/$$name >$$fuzzer.log || { cat $$fuzzer.log; exit 1; } ;; \
 		esac; \
+		test $$name != codec || seeds= ; \
+		test $$name != classic_header || { seeds= max_len=4096; for kind in 3 6 5; do \
+			ncgen -$$kind -o $$corpus/$$kind.nc $(srcdir)/tests/fuzz/seeds/classic.cdl || exit 1; done; }; \
 		test $$name != rules || seeds=$(srcdir)/etc/rules; \
 		./$$fuzzer -seed=$(FUZZ_SEED) -max_total_time=$(FUZZ_SECONDS) -timeout=10 \
 			-max_len=$$max_len -artifact_prefix=$$fuzzer- $$corpus $$seeds >$$fuzzer.log 2>&1 || \

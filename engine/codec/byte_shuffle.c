@@ -1,4 +1,6 @@
-/* HDF5's shuffle filter: all first bytes of the elements, then all second bytes, and so on. */
+/* HDF5's shuffle filter. */
+#include "codec/byte_shuffle.h"
+
 #include <hdf5.h>
 
 #include "codec/filter_class.h"
@@ -55,7 +57,9 @@ static inline __attribute__((always_inline)) void
 rearrange(unsigned char *to, const unsigned char *from, size_t count, size_t size, bool to_planes)
 {
     size_t done = 0;
-    if (size == 2)
+    if (size == 1)
+        memcpy(to, from, done = count);
+    else if (size == 2)
         done = transpose(to, from, count, 2, to_planes);
     else if (size == 4)
         done = transpose(to, from, count, 4, to_planes);
@@ -76,28 +80,54 @@ rearrange(unsigned char *to, const unsigned char *from, size_t count, size_t siz
     }
 }
 
+void byte_shuffle(unsigned char *to, const unsigned char *from, size_t count, size_t size)
+{
+    rearrange(to, from, count, size, true);
+}
+
+void byte_unshuffle(unsigned char *to, const unsigned char *from, size_t count, size_t size)
+{
+    rearrange(to, from, count, size, false);
+}
+
+/* Bytes after the last whole element, as a checksum may leave them, stay where they are. */
+static size_t run(struct filter_call *call, struct bytes from, unsigned char *to, size_t room,
+                  bool to_planes)
+{
+    if (from.size > room)
+        return 0;
+    size_t size = call->step->element_size, count = from.size / size;
+    call->plane_size = max_u64(1, count);
+    (to_planes ? byte_shuffle : byte_unshuffle)(to, from.data, count, size);
+    memcpy(to + count * size, from.data + count * size, from.size % size);
+    return from.size;
+}
+
 static size_t encode(struct filter_call *call, struct bytes from, unsigned char *to, size_t room)
 {
-    if (from.size != room)
-        return 0;
-    call->plane_size = room / call->element_size;
-    rearrange(to, from.data, call->plane_size, call->element_size, true);
-    return room;
+    return run(call, from, to, room, true);
 }
 
 static size_t decode(struct filter_call *call, struct bytes from, unsigned char *to, size_t room)
 {
-    if (from.size != room)
-        return 0;
-    rearrange(to, from.data, room / call->element_size, call->element_size, false);
-    return room;
+    return run(call, from, to, room, false);
 }
 
-/* Only the first filter is sure to see whole elements. */
-static bool parameters(const struct filter *filter, size_t element_size, struct pipeline_step *step)
+/* HDF5 declares the type's size in a new dataset, so chunks under another cannot be copied. */
+static bool parameters(const struct filter *filter, struct pipeline_step *step)
 {
-    return step->bit == 1 && filter->value_count && filter->values[0] == element_size;
+    return filter_value(filter, 0, 0) == step->element_size;
 }
 
-const struct filter_class byte_shuffle_filter = {
-    .id = H5Z_FILTER_SHUFFLE, .decode = decode, .encode = encode, .parameters = parameters};
+static size_t declare(const struct pipeline_step *step, size_t chunk_bytes, unsigned *values)
+{
+    (void)chunk_bytes;
+    values[0] = step->element_size;
+    return 1;
+}
+
+const struct filter_class byte_shuffle_filter = {.id = H5Z_FILTER_SHUFFLE,
+                                                 .decode = decode,
+                                                 .encode = encode,
+                                                 .parameters = parameters,
+                                                 .declare = declare};

@@ -1,15 +1,18 @@
 #include "codec/codec.h"
 
 #include <assert.h>
+#include <hdf5.h>
 #include <string.h>
 
 #include "codec/filter_class.h"
+#include "util/arith.h"
+#include "util/memory.h"
 
 void codec_free(struct codec *codec)
 {
     buffer_free(&codec->between[0]);
     buffer_free(&codec->between[1]);
-    for (size_t row = 0; row < BUILTIN_FILTERS; row++) {
+    for (size_t row = 0; row < MAX_BUILTIN_FILTERS; row++) {
         if (codec->states[row])
             filter_table[row]->free_state(codec->states[row]);
     }
@@ -24,27 +27,44 @@ static uint32_t steps_taken(const struct pipeline *pipeline, uint32_t mask)
     return bits & ~mask;
 }
 
-uint32_t codec_encode(struct codec *codec, const struct pipeline *pipeline, int level,
-                      struct bytes chunk, size_t element_size, struct buffer *stored)
+/* Runs the steps that have these bits. Returns the size of the result, or 0 if it has no room. */
+static size_t encode_by(struct codec *codec, const struct pipeline *pipeline, uint32_t left,
+                        struct bytes data, unsigned char *result, size_t room)
 {
-    struct filter_call call = {
-        .element_size = element_size, .level = level, .plane_size = chunk.size};
-    unsigned char *result = buffer_extend(stored, chunk.size);
-    struct bytes data = chunk;
-    for (uint32_t i = 0; data.size && i < pipeline->step_count; i++) {
-        uint32_t row = pipeline->steps[i].row;
-        bool is_last = i + 1 == pipeline->step_count;
-        unsigned char *to = is_last ? result : buffer_resize(&codec->between[i % 2], chunk.size);
-        call.state = &codec->states[row];
-        data.size = filter_table[row]->encode(&call, data, to, chunk.size);
-        data.data = to;
+    struct filter_call call = {.plane_size = data.size};
+    for (size_t i = 0, done = 0; data.size && i < pipeline->step_count; i++) {
+        call.step = &pipeline->steps[i];
+        if (!(left & call.step->bit))
+            continue;
+        left &= ~call.step->bit;
+        unsigned char *to = left ? buffer_resize(&codec->between[done++ % 2], room) : result;
+        call.state = &codec->states[call.step->row];
+        data = bytes_of(to, filter_table[call.step->row]->encode(&call, data, to, room));
     }
-    if (data.size == 0 || data.size == chunk.size) {
-        memcpy(result, chunk.data, chunk.size);
-        return pipeline->all;
+    if (data.data != result)
+        memcpy(result, data.data, data.size);
+    return data.size;
+}
+
+uint32_t codec_encode(struct codec *codec, const struct pipeline *pipeline, struct bytes chunk,
+                      struct buffer *stored)
+{
+    uint32_t taken = steps_taken(pipeline, 0), checksums = 0;
+    size_t room = chunk.size;
+    for (uint32_t i = 0; i < pipeline->step_count; i++) {
+        if (filter_table[pipeline->steps[i].row]->id == H5Z_FILTER_FLETCHER32) {
+            checksums |= pipeline->steps[i].bit;
+            room += sizeof(uint32_t);
+        }
     }
-    stored->size -= chunk.size - data.size;
-    return pipeline->all & ~steps_taken(pipeline, 0);
+    unsigned char *result = buffer_extend(stored, room);
+    size_t size = encode_by(codec, pipeline, taken, chunk, result, room);
+    if (size == 0 || size == room) {
+        taken = checksums;
+        size = encode_by(codec, pipeline, taken, chunk, result, room);
+    }
+    stored->size -= room - size;
+    return pipeline->all & ~taken;
 }
 
 bool codec_decodes(const struct pipeline *pipeline, uint32_t mask)
@@ -53,10 +73,11 @@ bool codec_decodes(const struct pipeline *pipeline, uint32_t mask)
 }
 
 bool codec_decode(struct codec *codec, const struct pipeline *pipeline, uint32_t mask,
-                  struct bytes stored, size_t element_size, unsigned char *chunk, size_t size)
+                  struct bytes stored, unsigned char *chunk, size_t size)
 {
     assert(codec_decodes(pipeline, mask));
-    struct filter_call call = {.element_size = element_size};
+    /* Other writers keep what a step has made larger. */
+    size_t room_between = max_u64(stored.size, size + size / 8 + KIB);
     struct bytes data = stored;
     uint32_t left = steps_taken(pipeline, mask);
     for (size_t i = pipeline->step_count, done = 0; data.size && i-- > 0;) {
@@ -64,10 +85,10 @@ bool codec_decode(struct codec *codec, const struct pipeline *pipeline, uint32_t
         if (!(left & step->bit))
             continue;
         left &= ~step->bit;
-        unsigned char *to = left ? buffer_resize(&codec->between[done++ % 2], size) : chunk;
-        call.state = &codec->states[step->row];
-        data.size = filter_table[step->row]->decode(&call, data, to, size);
-        data.data = to;
+        size_t room = left ? room_between : size;
+        unsigned char *to = left ? buffer_resize(&codec->between[done++ % 2], room) : chunk;
+        struct filter_call call = {.step = step, .state = &codec->states[step->row]};
+        data = bytes_of(to, filter_table[step->row]->decode(&call, data, to, room));
     }
     if (data.size != size)
         return false;

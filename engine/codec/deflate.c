@@ -15,7 +15,8 @@
 #define MIN_FAST_BYTES (8 * KIB)
 
 enum {
-    SMALL_CHUNK_LEVEL = 4
+    SMALL_CHUNK_LEVEL = 4,
+    MAX_LEVEL = 9,
 };
 
 struct deflate_state {
@@ -154,8 +155,8 @@ static size_t deflate_fast(struct deflate_state *state, struct bytes data, size_
 static size_t encode(struct filter_call *call, struct bytes from, unsigned char *to, size_t room)
 {
     struct deflate_state *state = state_of(call);
-    if (call->level != FASTEST)
-        return deflate_at_level(state, call->level, from, to, room);
+    if (call->step->level != FASTEST)
+        return deflate_at_level(state, call->step->level, from, to, room);
     if (from.size < MIN_FAST_BYTES)
         return deflate_at_level(state, SMALL_CHUNK_LEVEL, from, to, room);
     return deflate_fast(state, from, call->plane_size, to, room);
@@ -174,15 +175,17 @@ static size_t decode(struct filter_call *call, struct bytes from, unsigned char 
     return result == LIBDEFLATE_SUCCESS ? size : 0;
 }
 
-static bool parameters(const struct filter *filter, size_t element_size, struct pipeline_step *step)
+static bool parameters(const struct filter *filter, struct pipeline_step *step)
 {
-    (void)element_size;
-    step->level = filter->value_count ? (int)filter->values[0] : 0;
+    step->level = (int32_t)min_u64(filter_value(filter, 0, 0), MAX_LEVEL);
     return true;
 }
 
 const struct filter_class deflate_filter = {.id = H5Z_FILTER_DEFLATE,
+                                            .compresses = true,
+                                            .defaults.level = 1,
                                             .decode = decode,
                                             .encode = encode,
                                             .parameters = parameters,
+                                            .declare = declare_level,
                                             .free_state = free_state};

@@ -125,7 +125,7 @@ static const struct search {
     bool is_for_presets;
 } searches[] = {
     {doubt_index_pointers, false},
-    {doubt_equal_arrays, false},
+    {doubt_equal_arrays, true},
     {doubt_times, true},
     {doubt_row_counts, false},
     {doubt_absent_columns, false},

@@ -30,8 +30,13 @@ bool inquiry_is_derived(const struct layout *layout, const struct object_layout 
 
 bool inquiry_is_guessed(const struct inquiry *inquiry, const struct object_layout *object)
 {
-    if (!object_is_column(object) || object->planned->rule || object->ops.count ||
-        object->mismatch || object->planned->is_hidden || !object->dims[0])
+    /* A preset knows its format, except where it has to go by what an attribute names. */
+    const struct rule *rule = object->planned->rule;
+    bool is_settled = rule
+                          ? rule->precedence != FROM_PRESET || !test_follows_names(&rule->condition)
+                          : inquiry->layout->plan->rules->preset != NULL;
+    if (!object_is_column(object) || is_settled || object->ops.count || object->mismatch ||
+        object->planned->is_hidden || !object->dims[0])
         return false;
     for_each_variant (variant, object->entry) {
         if (variant_info(inquiry->layout->catalog, variant)->missing_filter)

@@ -26,11 +26,6 @@ static const char *describe_other_format(const unsigned char *head, size_t size)
     static const struct {
         const char *magic, *description;
     } known[] = {
-        {.magic = "CDF\001", .description = "netCDF-3, not HDF5; convert it with nccopy -k nc4"},
-        {.magic = "CDF\002",
-         .description = "netCDF-3 (64-bit offsets), not HDF5; convert it with nccopy -k nc4"},
-        {.magic = "CDF\005",
-         .description = "netCDF-3 (CDF-5), not HDF5; convert it with nccopy -k nc4"},
         {.magic = "\016\003\023\001", .description = "HDF4, not HDF5; convert it with h4toh5"},
         {.magic = "\037\213", .description = "compressed with gzip; unpack it with gunzip"},
         {.magic = "BZh", .description = "compressed with bzip2; unpack it with bunzip2"},
@@ -46,7 +41,7 @@ static const char *describe_other_format(const unsigned char *head, size_t size)
             return known[i].description;
     }
     return is_text(head, size) ? "text, not HDF5; leave it out, or give a list of inputs with -i"
-                               : "not HDF5, or its start is damaged; leave it out";
+                               : "not HDF5 or netCDF, or its start is damaged; leave it out";
 }
 
 /* From the HDF5 file format specification, II.A. Version 2 moved the fields. */

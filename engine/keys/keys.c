@@ -16,7 +16,8 @@ bool keys_open(struct keys *keys, const struct plan *plan, const struct key_opti
     keys->input_entries = &plan->scan->input_entries;
     if (!plan->key->table)
         return true;
-    struct reader *reader = reader_new(plan->set, NULL, resources.threads);
+    struct reader *reader =
+        reader_new(plan->set, NULL, &plan->scan->conversions, resources.threads);
     bool ok = seq_join_open(&keys->join, plan, options, resources, reader, error);
     if (ok)
         ok = seq_counts_compute(&keys->counts, &keys->join, reader, error);

@@ -14,7 +14,8 @@ struct block_head {
     uint16_t has_digest;   /* its values are compared with those of blocks in the same place */
     uint16_t guessed_axes; /* how many its origin is for, if they may be the first ones after all */
     uint16_t has_ends, is_faulty;
-    double first, last; /* of its values, if they were read and are numbers */
+    uint64_t indexed_axes; /* a bit for each along which `origin` and `whole` still count tiles */
+    double first, last;    /* of its values, if they were read and are numbers */
 };
 
 /* The arrays have the output's rank, so a stacked block has a leading axis of length 1. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "hdf5/type_convert.h"
+#include "layout/compression.h"
 #include "plan/rule_operands.h"
 #include "read/size_limits.h"
 #include "util/arith.h"
@@ -16,7 +17,6 @@
 enum {
     MIN_TABLE_CHUNK_ROWS = 1 << 14, /* so that one wide column does not shred the others */
     EMPTY_CHUNK_ROWS = 1 << 10,
-    FAST_LEVEL = 1,
 };
 
 static uint64_t row_bytes(const struct object_layout *object)
@@ -109,28 +109,6 @@ static void choose_chunk(const struct layout *layout, struct object_layout *obje
     shape_limit(object->rank, chunk, max_u64(1, most_bytes / object->element_size));
 }
 
-static struct bytes choose_filters(struct layout *layout, const struct object_layout *object)
-{
-    const struct storage_options *storage = layout->storage;
-    if (storage->deflate_level == 0 ||
-        object_bytes(object) < (uint64_t)storage->compress_from_mib * MIB)
-        return (struct bytes){0};
-    bool is_default = storage->deflate_level == UNSET;
-    unsigned size = (unsigned)object->element_size;
-    unsigned level = is_default ? FAST_LEVEL : (unsigned)storage->deflate_level;
-    struct buffer filters = {0};
-    if (is_default && size > 1 && !object->has_pointers)
-        put_filter(&filters, &(struct filter){.id = H5Z_FILTER_SHUFFLE,
-                                              .flags = H5Z_FLAG_OPTIONAL,
-                                              .value_count = 1,
-                                              .values = &size});
-    put_filter(&filters, &(struct filter){.id = H5Z_FILTER_DEFLATE,
-                                          .flags = H5Z_FLAG_OPTIONAL,
-                                          .value_count = 1,
-                                          .values = &level});
-    return arena_adopt_buffer(&layout->arena, &filters);
-}
-
 /* What an input left unwritten is written out, so only holes depend on this choice. */
 static struct bytes choose_fill(struct layout *layout, const struct object_layout *object)
 {
@@ -138,7 +116,7 @@ static struct bytes choose_fill(struct layout *layout, const struct object_layou
     struct bytes fill = info->fill;
     struct bytes type = info->type;
     const struct object_info *named = object->has_holes
-                                          ? operand_first_info(&object->planned->rule->tiling.fill,
+                                          ? operand_first_info(object->planned->rule->tiling.fill,
                                                                layout->catalog, object->entry->path)
                                           : NULL;
     if (named && named->value.size) {
@@ -165,7 +143,6 @@ static void copy_source_storage(struct layout *layout, struct object_layout *obj
     object->chunk[0] = 1;
     memcpy(object->chunk + skip, object->chunk_source->chunk,
            (size_t)(object->rank - skip) * sizeof(hsize_t));
-    object->filters = object->chunk_source->filters;
     for (int axis = 0; axis < object->rank; axis++) {
         if (object->chunk[axis] > object->dims[axis]) /* only such an axis may be shorter */
             object->unlimited |= UINT32_C(1) << axis;
@@ -179,37 +156,14 @@ static void copy_source_storage(struct layout *layout, struct object_layout *obj
                     object->entry->label, missing);
 }
 
-static bool loses_fletcher32(const struct layout *layout, const struct object_layout *object)
-{
-    bool is_in_input = false;
-    for_each_variant (variant, object->entry)
-        is_in_input |=
-            filters_have(variant_info(layout->catalog, variant)->filters, H5Z_FILTER_FLETCHER32);
-    return is_in_input && object_bytes(object) &&
-           !filters_have(object->filters, H5Z_FILTER_FLETCHER32);
-}
-
-static void warn_of_lost_checksums(struct layout *layout)
-{
-    AUTO_STRINGS strings paths = {0};
-    for_each_object (object, layout) {
-        if (object_is_array(object) && loses_fletcher32(layout, object))
-            vec_append(&paths, xstrdup(object->entry->path));
-    }
-    notices_warn(
-        layout->notices,
-        "the output has no Fletcher-32 checksums, so only h5concat verify will find damage to",
-        &paths);
-}
-
 void chunking_choose(struct layout *layout)
 {
     const struct storage_options *storage = layout->storage;
     if (layout->plan->rules->is_contiguous &&
-        (storage->deflate_level > 0 || storage->chunk_rows != UNSET))
-        notices_add(
-            layout->notices, "",
-            "-z and --chunk-rows have no effect, since the rules ask for contiguous storage");
+        (codec_spec_option(&storage->codec) || storage->chunk_rows != UNSET))
+        notices_add(layout->notices, "",
+                    "--codec, -z and --chunk-rows have no effect, since the rules ask for "
+                    "contiguous storage");
     AUTO_FREE uint64_t *widest_rows = find_widest_rows(layout);
     for_each_object (object, layout) {
         if (!object_is_array(object))
@@ -220,13 +174,11 @@ void chunking_choose(struct layout *layout)
             continue;
         }
         object->chunk = arena_adopt(&layout->arena, xcalloc((size_t)object->rank, sizeof(hsize_t)));
-        if (object->chunk_source) {
+        if (object->chunk_source)
             copy_source_storage(layout, object);
-        } else {
+        else
             choose_chunk(layout, object, widest_rows[object->id]);
-            object->filters = choose_filters(layout, object);
-        }
-        object->pipeline = pipeline_of(object->filters, object->element_size);
+        compression_choose(layout, object);
     }
-    warn_of_lost_checksums(layout);
+    compression_warn_of_changes(layout);
 }

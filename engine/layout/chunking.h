@@ -1,4 +1,4 @@
-/* Chooses each array's chunks, filters and fill value, from its shape and the options alone. */
+/* Chooses each array's chunks and fill value, from its shape and the options alone. */
 #pragma once
 
 #include "layout/layout.h"

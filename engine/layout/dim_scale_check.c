@@ -43,7 +43,7 @@ static bool check_axes(const struct layout *layout, const struct input_entry *in
     for (struct bytes rest = layout->catalog->infos.at[input_entry->info].scales; rest.size;) {
         int axis = (int)get_u64(&rest);
         uint32_t id = catalog_find(layout->catalog, get_string(&rest), NULL);
-        if (id == NOT_FOUND || !by_entry[id] || by_entry[id]->input != input_entry->input)
+        if (id == NOT_FOUND || !by_entry[id])
             continue;
         const struct object_layout *scale = &layout->objects[id];
         if (!object_is_array(scale) || scale->mismatch || !by_entry[id]->rows ||
@@ -67,17 +67,13 @@ void dim_scale_check(const struct layout *layout, const input_entry_list *input_
     if (layout->allow_ragged)
         return;
     AUTO_FREE bool *is_told = xcalloc(layout->object_count, sizeof *is_told);
-    AUTO_FREE const struct input_entry **by_entry =
-        xcalloc(layout->object_count, sizeof(struct input_entry *));
     const struct input_entry *all = input_entries->at;
-    for (size_t first = 0, end = 0; first < input_entries->count; first = end) {
-        for (; end < input_entries->count && all[end].input == all[first].input; end++)
-            by_entry[all[end].entry] = &all[end];
-        for (size_t i = first; i < end; i++) {
+    for_each_input (own, layout->catalog, input_entries) {
+        for (size_t i = own.first; i < own.end; i++) {
             const struct object_layout *object = &layout->objects[all[i].entry];
             struct error error;
             if (!object_is_array(object) || object->mismatch || is_told[object->id] ||
-                check_axes(layout, &all[i], by_entry, &error))
+                check_axes(layout, &all[i], own.view.input_entries, &error))
                 continue;
             notices_fault(layout->notices, object->entry->label, error.text);
             is_told[object->id] = true;

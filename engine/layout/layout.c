@@ -7,9 +7,11 @@
 #include "layout/chunking.h"
 #include "layout/dim_scale_check.h"
 #include "layout/mismatch.h"
+#include "layout/netcdf_ids.h"
 #include "layout/placement.h"
 #include "layout/row_count_check.h"
 #include "layout/schedule.h"
+#include "layout/tile_origin.h"
 #include "layout/value_merge.h"
 #include "plan/fill_rule.h"
 #include "util/arith.h"
@@ -46,29 +48,20 @@ static bool make_blocks(const struct layout *layout, const input_entry_list *all
         if (counts_other_rows(object))
             vec_append(&counters, object->id);
     }
-    AUTO_FREE const struct input_entry **by_entry =
-        xcalloc(layout->object_count, sizeof(struct input_entry *));
-    struct input_view view = {.catalog = layout->catalog, .input_entries = by_entry};
     struct reader *reader = scan_new_reader(layout->plan->scan, layout->resources.threads);
-    const struct input_entry *input_entries = all->at;
     bool ok = true;
-    for (size_t first = 0, end = 0; ok && first < all->count; first = end) {
-        uint32_t input = input_entries[first].input;
-        for (; end < all->count && input_entries[end].input == input; end++)
-            by_entry[input_entries[end].entry] = &input_entries[end];
-        for (size_t i = first; ok && i < end; i++) {
-            uint32_t id = input_entries[i].entry;
+    for_each_input (own, layout->catalog, all) {
+        for (size_t i = own.first; ok && i < own.end; i++) {
+            uint32_t id = all->at[i].entry;
             ok = !object_is_array(&layout->objects[id]) ||
-                 block_build(layout, &layout->objects[id], &view, input, reader,
+                 block_build(layout, &layout->objects[id], &own.view, own.input, reader,
                              &exchange->to[layout_ranks[id]], error);
         }
         vec_each (id, &counters) {
-            if (ok && !by_entry[*id])
-                ok = block_build(layout, &layout->objects[*id], &view, input, reader,
+            if (ok && !own.view.input_entries[*id])
+                ok = block_build(layout, &layout->objects[*id], &own.view, own.input, reader,
                                  &exchange->to[layout_ranks[*id]], error);
         }
-        for (size_t i = first; i < end; i++)
-            by_entry[input_entries[i].entry] = NULL;
     }
     reader_free(reader);
     return ok;
@@ -167,6 +160,7 @@ bool layout_place(struct layout *layout, const struct plan *plan,
     for_each_object (planned, plan)
         layout->objects[planned->id] = start_object(layout, planned);
 
+    tile_origin_count_axes(layout);
     AUTO_VEC sample_list samples = {0};
     row_count_samples(layout, &samples);
     AUTO_FREE uint32_t *layout_ranks = choose_layout_ranks(layout, &samples);
@@ -214,6 +208,8 @@ void layout_merge_values(struct layout *layout, const input_entry_list *input_en
             !value_merge(layout, object, all.at + first, end - first, &error))
             notices_fault(layout->notices, object->entry->label, error.text);
     }
+    if (comm_is_root())
+        netcdf_ids_renumber(layout);
 }
 
 void layout_schedule(struct layout *layout)

@@ -34,13 +34,28 @@ enum mismatch mismatch_of_coordinate(const struct layout *layout,
     return are_close ? MISMATCH_ROUNDING : MISMATCH_VALUES;
 }
 
+char *mismatch_advice_of_scalars(const struct layout *layout)
+{
+    AUTO(id_table_free) struct id_table coordinates = {0};
+    netcdf_list_named(layout->catalog, "coordinates", &coordinates);
+    for_each_object (object, layout) {
+        if (object->action != ACTION_VALUE || object->rule_kind != RULE_SAME ||
+            !netcdf_is_listed(&coordinates, object->entry) ||
+            !entry_values_differ(layout->catalog, object->entry))
+            continue;
+        AUTO_FREE char *name = text_quote(object->entry->path);
+        return text_format("the files differ in the coordinate %s, which --along %s makes an axis",
+                           path_name(object->entry->path), name);
+    }
+    return NULL;
+}
+
 static char *netcdf_advice(const struct layout *layout, const struct object_layout *object)
 {
     const struct object_layout *cut = NULL;
     size_t cuts = 0;
-    bool has_odd_coordinate = false, has_records = false;
+    bool has_odd_coordinate = false;
     for_each_object (scale, layout) {
-        has_records |= scale->info->fields.is_scale && scale->rule_kind == RULE_CONCAT;
         if (!scale->info->fields.is_scale || scale->mismatch == MISMATCH_NONE)
             continue;
         cut = scale->mismatch == MISMATCH_PIECES ? scale : cut;
@@ -50,11 +65,13 @@ static char *netcdf_advice(const struct layout *layout, const struct object_layo
             info_axis_of(object->info, object->entry->path, scale->entry->path) >= 0;
     }
     if (cuts == 1 && info_axis_of(object->info, object->entry->path, cut->entry->path) >= 0) {
-        AUTO_FREE char *rule = selector_suggest_with("/**", "along", cut->entry->path);
-        return text_format("the files look like pieces along %s, which %s--rule %s joins",
-                           path_name(cut->entry->path),
-                           has_records ? "--rule '/**=same if unlimited' " : "", rule);
+        AUTO_FREE char *name = text_quote(cut->entry->path);
+        return text_format("the files look like pieces along %s, which --along %s joins",
+                           path_name(cut->entry->path), name);
     }
+    AUTO_FREE char *by_scalar = cuts ? NULL : mismatch_advice_of_scalars(layout);
+    if (by_scalar && !object->info->fields.is_scale && object->mismatch == MISMATCH_VALUES)
+        return xstrdup(by_scalar);
     if (object->mismatch == MISMATCH_ROUNDING) {
         AUTO_FREE char *rule = suggest_rule(object->entry, RULE_FIRST);
         return text_format("if that is only rounding, keep the first input's with --rule %s", rule);
@@ -72,6 +89,8 @@ char *mismatch_advice(const struct layout *layout, const struct object_layout *o
     const struct rule *rule = object->planned->rule;
     const char *preset = layout->plan->rules->preset;
     bool is_presets = rule && rule->precedence == FROM_PRESET;
+    if (rule && rule->kind == RULE_SAME && rule->argument)
+        return xstrdup(rule->argument);
     if (is_presets && text_equal(preset, "netcdf"))
         return netcdf_advice(layout, object);
     if (is_presets || (preset && object->mismatch == MISMATCH_SHAPE))

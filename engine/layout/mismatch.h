@@ -7,5 +7,8 @@
 enum mismatch mismatch_of_coordinate(const struct layout *layout,
                                      const struct object_layout *object, struct blocks blocks);
 
+/* If a scalar coordinate differs: the way out by --along, to be freed. Otherwise NULL. */
+char *mismatch_advice_of_scalars(const struct layout *layout);
+
 /* Once all ranks know each object's mismatch. To be freed. */
 char *mismatch_advice(const struct layout *layout, const struct object_layout *object);

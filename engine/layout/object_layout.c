@@ -15,7 +15,8 @@ char *object_rule_text(const struct object_layout *object)
         return xstrdup("key");
 
     struct buffer text = {0};
-    bool has_argument = rule && rule->argument && rule->kind != RULE_TILE;
+    bool has_argument =
+        rule && rule->argument && rule->kind != RULE_TILE && rule->kind != RULE_SAME;
     buffer_append_text(&text,
                        has_argument || (rule && rule->form && object->rule_kind == RULE_CONCAT)
                            ? rule_name(rule)

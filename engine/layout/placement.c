@@ -3,13 +3,11 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "layout/compression.h"
 #include "layout/tile_grid.h"
 #include "read/size_limits.h"
 #include "util/arith.h"
 #include "util/text.h"
-
-/* Smaller chunks cost more in index and in readers' time than decoding them costs now. */
-#define MIN_COPIED_CHUNK_BYTES (64 * KIB)
 
 static bool check_shapes(const struct layout *layout, struct object_layout *object,
                          struct blocks blocks, struct error *error)
@@ -203,27 +201,6 @@ bool box_lines_up(const struct object_layout *object, const hsize_t *chunk, cons
     return true;
 }
 
-/* Whether the output should take these chunks and filters, given that they line up. */
-static bool is_worth_keeping(const struct layout *layout, const struct object_layout *object,
-                             const struct object_info *info, bool is_earlier_output)
-{
-    const struct storage_options *storage = layout->storage;
-    struct pipeline pipeline = pipeline_of(info->filters, object->element_size);
-    if (!pipeline.is_builtin)
-        return info->missing_filter != NULL;
-    if (storage->chunk_rows != UNSET && info->chunk[0] != (hsize_t)storage->chunk_rows)
-        return false;
-    if (object_bytes(object) < (uint64_t)storage->compress_from_mib * MIB)
-        return false;
-    const struct pipeline_step *deflate = pipeline_find(&pipeline, H5Z_FILTER_DEFLATE);
-    int64_t level = storage->deflate_level;
-    if (!deflate || (level != UNSET && (pipeline.all != deflate->bit || deflate->level != level)))
-        return false;
-    /* Appending keeps the chunks of what is there, once that has outgrown its first one. */
-    uint64_t bytes = shape_volume(info->fields.rank, info->chunk) * object->element_size;
-    return bytes >= MIN_COPIED_CHUNK_BYTES || (is_earlier_output && bytes >= 4 * KIB);
-}
-
 static const struct object_info *find_chunk_source(const struct layout *layout,
                                                    const struct object_layout *object,
                                                    struct blocks blocks)
@@ -246,7 +223,7 @@ static const struct object_info *find_chunk_source(const struct layout *layout,
         if (!chunk_source) {
             chunk_source = info;
             memcpy(chunk + skip, info->chunk, (size_t)info->fields.rank * sizeof(hsize_t));
-            if (!is_worth_keeping(layout, object, info, is_earlier_output))
+            if (!compression_keeps_chunks(layout, object, info, is_earlier_output))
                 return NULL;
             if (is_earlier_output && block->count[0] > chunk[0] &&
                 pipeline_of(info->filters, object->element_size).is_builtin)

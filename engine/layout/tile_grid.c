@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "layout/tile_index.h"
 #include "layout/tile_origin.h"
 #include "util/arith.h"
 
@@ -164,6 +165,8 @@ static bool find_shape(const struct layout *layout, struct object_layout *object
 static bool fit_together(struct layout *layout, struct object_layout *object, struct blocks blocks,
                          struct error *error)
 {
+    if (!tile_index_resolve(layout, object, blocks, error))
+        return false;
     if (!find_shape(layout, object, blocks, error))
         return false;
     struct tile_grid grid = {.layout = layout, .object = object, .error = error};

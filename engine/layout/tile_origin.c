@@ -1,151 +1,92 @@
 #include "layout/tile_origin.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
-#include "plan/rule_operands.h"
-#include "read/size_limits.h"
-#include "util/paths.h"
+#include "layout/tile_numbers.h"
 #include "util/text.h"
 
-struct locator {
-    const struct object_layout *object;
-    const struct tiling *tiling;
-    const struct input_view *view;
-    const struct object_info *info;
-    struct error *error;
+/* In cells or, for a tile that has an index, in tiles. */
+struct stretch {
+    int64_t start, length, whole; /* the last is 0 if unknown */
 };
 
-/* A dimension scale is its own scale. */
-static const char *scale_of(const struct locator *locator, int axis)
-{
-    const char *scale = info_scale(locator->info, axis);
-    return !scale && axis == 0 && locator->info->fields.is_scale ? locator->object->entry->path
-                                                                 : scale;
-}
-
-/* Which of the names in dims= an axis has, or -1. Blanks separate names, and | their spellings. */
-static int named_position(const struct locator *locator, int axis)
-{
-    const char *scale = scale_of(locator, axis);
-    AUTO_STRINGS strings names = {0};
-    struct error unused;
-    text_split_words(locator->tiling->dims, &names, &unused);
-    for (size_t i = 0; scale && i < names.count; i++) {
-        AUTO_STRINGS strings spellings = {0};
-        text_split(names.at[i], '|', &spellings);
-        vec_each (spelling, &spellings) {
-            if (glob_matches(*spelling, path_name(scale)))
-                return (int)i;
-        }
-    }
-    return -1;
-}
-
-/* Which of `length` numbers is about this axis, or -1. Leading axes, such as time, have none. */
-static int position_of(const struct locator *locator, int axis, int length)
-{
-    int rank = locator->info->fields.rank;
-    if (locator->tiling->dims)
-        return named_position(locator, axis);
-    for (int i = 0, count = locator->tiling->axis_count; i < count; i++) {
-        if (locator->tiling->axes[i] == axis)
-            return locator->tiling->fortran_order ? count - 1 - i : i;
-    }
-    if (locator->tiling->axis_count)
-        return -1;
-    int leading = rank > length ? rank - length : 0;
-    int position = locator->tiling->fortran_order ? rank - 1 - axis : axis - leading;
-    return position < length ? position : -1;
-}
-
-struct operand_value {
-    bool found;
-    int64_t value;
-    int length; /* how many axes the attribute speaks of; 0 if it is a scale's */
+/* All that the rule says of one axis. */
+struct axis_numbers {
+    struct axis_number of[TILE_NUMBERS];
+    bool is_indexed;
 };
 
-/* Leaves `number` as it is where the operand says nothing of this axis. */
-static bool read_operand(const struct locator *locator, const struct operand *operand, int axis,
-                         struct operand_value *number)
+static bool read_numbers(const struct locator *locator, int axis, struct axis_numbers *numbers)
 {
-    if (operand->given && !operand->choice_count)
-        *number = (struct operand_value){.found = true, .value = operand->constant, .length = 1};
-    if (!operand->choice_count)
-        return true;
-
-    const struct selector *choice = operand->choices;
-    const struct object_info *info = operand_info(
-        operand, locator->view, locator->object->entry->path, scale_of(locator, axis), &choice);
-    bool of_scale = text_equal(choice->path, SCALE_PATH);
-    if (!info)
-        return of_scale || operand != &locator->tiling->origin ||
-               fail(locator->error,
-                    "the tile has no attribute %s to give its origin; name one with "
-                    "tile:origin=@NAME",
-                    operand->choices->attribute);
-
-    long double numbers[MAX_RANK];
-    int length = (int)info_numbers(info, numbers, MAX_RANK);
-    int position = choice->column ? (int)strtol(choice->column, NULL, 10) : 0;
-    bool is_single =
-        of_scale || choice->column || (length == 1 && operand != &locator->tiling->origin);
-    if (!is_single)
-        position = position_of(locator, axis, length);
-    if (!is_single && !locator->tiling->dims && !locator->tiling->ignores_spare &&
-        length > locator->info->fields.rank)
+    struct axis_number *of = numbers->of;
+    for (enum tile_number which = 0; which < TILE_NUMBERS; which++) {
+        if (which == TILE_HALO_END)
+            of[which] = of[TILE_HALO];
+        if (!tile_number_read(locator, which, axis, &of[which]))
+            return false;
+        if (which == TILE_INDEX && !of[TILE_ORIGIN].found && !of[TILE_INDEX].found)
+            return true;
+    }
+    numbers->is_indexed = of[TILE_INDEX].found;
+    if (numbers->is_indexed ? of[TILE_ORIGIN].found || of[TILE_SIZE].found || of[TILE_LAST].found
+                            : of[TILE_TILES].found)
         return fail(locator->error,
-                    "the tile has %d axes, but @%s has %d numbers; give it another rule",
-                    locator->info->fields.rank, choice->attribute, length);
-    if (!is_single && locator->tiling->axis_count && length != locator->tiling->axis_count)
-        return fail(locator->error, "axes= names %d axes, but @%s has %d numbers; mend the rule",
-                    locator->tiling->axis_count, choice->attribute, length);
-    if (position < 0 && length > 0)
-        return true;
-    if (position < 0 || position >= length || numbers[position] != floorl(numbers[position]) ||
-        fabsl(numbers[position]) > MAX_DATASET_BYTES)
-        return fail(locator->error, "the tile's @%s does not hold a whole number for axis %d",
-                    choice->attribute, axis);
-    *number = (struct operand_value){
-        .found = true, .value = (int64_t)numbers[position], .length = of_scale ? 0 : length};
+                    "the rule mixes cells and tiles along axis %d; give origin= with size= or "
+                    "last=, or index= with tiles=",
+                    axis);
     return true;
 }
 
-static bool locate_axis(const struct locator *locator, struct block *block, int axis,
-                        int64_t origin)
+static struct stretch stretch_of(const struct locator *locator, const struct axis_numbers *numbers,
+                                 int64_t cells)
 {
-    const struct tiling *tiling = locator->tiling;
-    struct operand_value base = {0}, size = {0}, last = {0}, own = {0}, halo = {0};
-    if (!read_operand(locator, &tiling->base, axis, &base) ||
-        !read_operand(locator, &tiling->size, axis, &size) ||
-        !read_operand(locator, &tiling->last, axis, &last) ||
-        !read_operand(locator, &tiling->count, axis, &own) ||
-        !read_operand(locator, &tiling->halo, axis, &halo))
-        return false;
-    struct operand_value halo_end = halo;
-    if (!read_operand(locator, &tiling->halo_end, axis, &halo_end))
-        return false;
+    const struct axis_number *of = numbers->of;
+    int64_t base = of[TILE_BASE].value;
+    if (numbers->is_indexed)
+        return (struct stretch){
+            .start = of[TILE_INDEX].value - base, .length = 1, .whole = of[TILE_TILES].value};
+    return (struct stretch){.start = of[TILE_ORIGIN].value - base +
+                                     (locator->tiling->origin_in_halo ? of[TILE_HALO].value : 0),
+                            .length = cells,
+                            .whole = of[TILE_LAST].found ? of[TILE_LAST].value - base + 1
+                                                         : of[TILE_SIZE].value};
+}
 
-    int64_t count = (int64_t)block->count[axis] - halo.value - halo_end.value;
-    int64_t whole = last.found ? last.value - base.value + 1 : size.value;
-    origin += (tiling->origin_in_halo ? halo.value : 0) - base.value;
-    if (own.found && count > own.value) {
-        /* Values on faces: a tile shares its last ones with the next, unless there is none. */
-        int64_t shared = count - own.value;
-        count -= whole && origin + own.value == whole ? 0 : shared;
-        whole += whole ? shared : 0;
-    }
-    if (origin < 0 || count < 0 || halo.value < 0 || halo_end.value < 0 || whole < 0 ||
-        (whole && origin + count > whole))
+static bool locate_axis(const struct locator *locator, struct block *block, int axis,
+                        const struct axis_numbers *numbers)
+{
+    const struct axis_number *own = &numbers->of[TILE_COUNT];
+    int64_t halo = numbers->of[TILE_HALO].value, halo_end = numbers->of[TILE_HALO_END].value;
+    int64_t count = (int64_t)block->count[axis] - halo - halo_end;
+    /* Values on faces: a tile shares its last ones with the next, unless there is none. */
+    int64_t shared = own->found && count > own->value ? count - own->value : 0;
+    struct stretch stretch = stretch_of(locator, numbers, count - shared);
+    if (stretch.start < 0 || count < shared || halo < 0 || halo_end < 0 || stretch.whole < 0 ||
+        (stretch.whole && stretch.start + stretch.length > stretch.whole))
         return fail(locator->error,
-                    "along axis %d the tile has %" PRId64 " cells from %" PRId64
+                    "along axis %d the tile has %" PRId64 " cells from %s%" PRId64
                     ", which is outside its grid; check the rule's base, order and halo",
-                    axis, count, origin);
-    block->source[axis] = (hsize_t)halo.value;
-    block->origin[axis] = (hsize_t)origin;
-    block->count[axis] = (hsize_t)count;
-    block->whole[axis] = (hsize_t)whole;
+                    axis, count - shared, numbers->is_indexed ? "the index " : "", stretch.start);
+    int64_t before = locator->tiling->keeps_outer_halo ? halo : 0;
+    int64_t after = locator->tiling->keeps_outer_halo ? halo_end : 0;
+    if (!stretch.whole && (after || (shared && numbers->is_indexed)))
+        return fail(locator->error,
+                    "nothing says which tile is the last along axis %d; give the rule %s=", axis,
+                    numbers->is_indexed ? "tiles" : "size");
+
+    bool is_first = stretch.start == 0,
+         is_last = stretch.whole && stretch.start + stretch.length == stretch.whole;
+    block->source[axis] = (hsize_t)(halo - (is_first ? before : 0));
+    block->count[axis] = (hsize_t)(count + (is_first ? before : 0) + (is_last ? after : -shared));
+    block->origin[axis] = (hsize_t)stretch.start;
+    block->whole[axis] = (hsize_t)stretch.whole;
+    if (numbers->is_indexed) {
+        block->head.indexed_axes |= UINT64_C(1) << axis;
+        return true;
+    }
+    block->origin[axis] += (hsize_t)(is_first ? 0 : before);
+    block->whole[axis] += (hsize_t)(stretch.whole ? before + shared + after : 0);
     return true;
 }
 
@@ -183,10 +124,9 @@ char *tile_origin_leading_rule(const struct object_layout *object, int axis_coun
  * series in time. But the components of a vector field come last. A tile with just as many axes as
  * numbers shows which it is.
  */
-static bool check_axes(const struct layout *layout, const struct locator *locator,
-                       struct block *block, int length)
+static bool check_axes(const struct layout *layout, const struct object_layout *object,
+                       const struct locator *locator, struct block *block, int length)
 {
-    const struct object_layout *object = locator->object;
     int spare = object->rank - length;
     bool fits_leading = false, fits_trailing = false;
     for_each_object (other, layout) {
@@ -218,10 +158,10 @@ static bool check_axes(const struct layout *layout, const struct locator *locato
     return true;
 }
 
-static bool guesses_axes(const struct locator *locator, const struct block *block)
+static bool guesses_axes(const struct object_layout *object, const struct block *block)
 {
-    const struct object_layout *object = locator->object;
-    return !locator->tiling->dims && !locator->tiling->axis_count &&
+    const struct tiling *tiling = &object->planned->rule->tiling;
+    return !tiling->dims && !tiling->axis_count && !tiling_named_axes(tiling) &&
            object->planned->rule->precedence != FROM_PRESET &&
            block->head.input == object->entry->variants->first_input;
 }
@@ -230,10 +170,11 @@ bool tile_origin_find(const struct layout *layout, const struct object_layout *o
                       const struct input_view *view, struct block *block, struct error *error)
 {
     const struct tiling *tiling = &object->planned->rule->tiling;
-    struct locator locator = {.object = object,
+    struct locator locator = {.path = object->entry->path,
                               .tiling = tiling,
                               .view = view,
                               .info = &view->catalog->infos.at[block->head.info],
+                              .shape = block->count,
                               .error = error};
     for (int i = 0; i < tiling->axis_count; i++) {
         if (tiling->axes[i] >= object->rank)
@@ -241,21 +182,55 @@ bool tile_origin_find(const struct layout *layout, const struct object_layout *o
                         "axes= names axis %d, but the tile has %d, counted from 0; mend the rule",
                         tiling->axes[i], object->rank);
     }
-    int tiled_axes = 0, decomposed_axes = 2;
+    int tiled_axes = 0, decomposed_axes = object->decomposed_axes ? object->decomposed_axes : 2;
     for (int axis = 0; axis < object->rank; axis++) {
-        struct operand_value origin = {0};
-        if (!read_operand(&locator, &tiling->origin, axis, &origin))
+        struct axis_numbers numbers = {0};
+        if (!read_numbers(&locator, axis, &numbers))
             return false;
-        bool is_first_tiled = origin.found && !tiled_axes;
-        if (is_first_tiled && origin.length && axis > 0 && guesses_axes(&locator, block) &&
-            !check_axes(layout, &locator, block, origin.length))
+        struct axis_number place = numbers.of[numbers.is_indexed ? TILE_INDEX : TILE_ORIGIN];
+        if (!place.found)
+            continue;
+        if (!tiled_axes && place.length && axis > 0 && guesses_axes(object, block) &&
+            !check_axes(layout, object, &locator, block, place.length))
             return false;
-        if (origin.found && !locate_axis(&locator, block, axis, origin.value))
+        if (!locate_axis(&locator, block, axis, &numbers))
             return false;
-        tiled_axes += origin.found;
-        decomposed_axes = origin.length ? origin.length : decomposed_axes;
+        tiled_axes++;
+        decomposed_axes = place.length ? place.length : decomposed_axes;
     }
     /* A coordinate lacks an axis of the decomposition, so several inputs bring each range. */
     block->head.has_digest = tiled_axes < decomposed_axes;
     return true;
+}
+
+static int count_named_axes(const struct object_layout *object)
+{
+    const struct locator locator = {.path = object->entry->path,
+                                    .tiling = &object->planned->rule->tiling,
+                                    .info = object->info};
+    int count = 0;
+    for (int axis = 0; axis < object->rank; axis++)
+        count += tile_setting_for(&locator, TILE_ORIGIN, axis) ||
+                 tile_setting_for(&locator, TILE_INDEX, axis);
+    return count;
+}
+
+/* Staggered dimensions may have settings of their own, so the number of those does not tell. */
+void tile_origin_count_axes(struct layout *layout)
+{
+    const struct rule_set *rules = layout->plan->rules;
+    AUTO_FREE int *most = xcalloc(rules->rules.count, sizeof *most);
+    for (int pass = 0; pass < 2; pass++) {
+        for_each_object (object, layout) {
+            const struct rule *rule = object->planned->rule;
+            if (!object_is_array(object) || object->rule_kind != RULE_TILE ||
+                !tiling_named_axes(&rule->tiling))
+                continue;
+            int *axes = &most[rule - rules->rules.at];
+            int least = tiling_named_axes(&rule->tiling) > 1 ? 2 : 1,
+                own = count_named_axes(object);
+            *axes = *axes > least ? *axes : least;
+            object->decomposed_axes = *axes = *axes > own ? *axes : own;
+        }
+    }
 }

@@ -5,7 +5,10 @@
 
 #include "hdf5/packed_values.h"
 #include "hdf5/type_convert.h"
+#include "layout/computed_value.h"
+#include "layout/mismatch.h"
 #include "layout/value_inputs.h"
+#include "plan/unify.h"
 #include "util/text.h"
 
 struct merger {
@@ -167,6 +170,8 @@ static char *way_out_of_difference(const struct merger *merger, const struct val
     if (entry->attribute && unit_attribute_bit(entry->attribute)) {
         AUTO_FREE char *text = info_text(other->info);
         AUTO_FREE char *model = info_text(merger->inputs.at->info);
+        if (unit_attribute_packs(merger->layout->plan, entry))
+            return xstrdup("so the inputs' values mean different things; " UNPACK_ADVICE);
         if (!text || !model || !may_be_spellings(entry->attribute, text, model))
             return xstrdup("so the inputs' values mean different things; rewrite the inputs so "
                            "that they agree");
@@ -175,8 +180,13 @@ static char *way_out_of_difference(const struct merger *merger, const struct val
                            first);
     }
     const struct rule *rule = merger->object->planned->rule;
+    if (rule && rule->kind == RULE_SAME && rule->argument)
+        return text_format("but must be the same; %s", rule->argument);
     if (!entry->attribute && rule && rule->precedence == FROM_PRESET &&
         text_equal(merger->layout->plan->rules->preset, "netcdf")) {
+        AUTO_FREE char *by_scalar = mismatch_advice_of_scalars(merger->layout);
+        if (by_scalar)
+            return text_format("but must be the same; %s", by_scalar);
         AUTO_FREE char *stack = suggest_rule(entry, RULE_STACK);
         return text_format(
             "but must be the same; keep each input's along a new dimension with --rule %s", stack);
@@ -362,7 +372,12 @@ static bool set(struct merger *merger)
     AUTO_H5 hid_t type = type_decode(object->type);
     set_shape(merger, object->info, false);
     object->rank = object->rank < 0 ? 0 : object->rank;
-    const char *text = object->planned->rule->argument;
+    const struct rule *rule = object->planned->rule;
+    AUTO_FREE char *text = rule_is(rule, FORM_COMPUTE)
+                               ? computed_value_text(merger->layout, object, merger->error)
+                               : xstrdup(rule->argument);
+    if (!text)
+        return blame(merger, merger->inputs.at);
     if (H5Tget_class(type) == H5T_STRING)
         set_text(merger, type, text);
     else if (!set_numbers(merger, type, text))

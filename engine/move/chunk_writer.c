@@ -134,11 +134,8 @@ static bool encode(void *context, size_t index, unsigned thread, struct error *e
     if (is_all_fill(object, values))
         return true;
 
-    int64_t level = writer->output->layout->storage->deflate_level;
     struct buffer encoded = {0};
-    chunk->stored.filter_mask =
-        codec_encode(&encoder->codec, &object->pipeline, level == UNSET ? FASTEST : (int)level,
-                     values, object->element_size, &encoded);
+    chunk->stored.filter_mask = codec_encode(&encoder->codec, &object->pipeline, values, &encoded);
     chunk->stored.size = (uint32_t)encoded.size;
     chunk->bytes = xrealloc(encoded.data, encoded.size, 1);
     return true;

@@ -54,13 +54,8 @@ static void set_storage(hid_t creation, const struct object_layout *object)
         H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY); /* so that all ranks can write */
         H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
     }
-    for (struct bytes rest = object->filters; rest.size;) {
-        struct filter filter;
-        get_filter(&rest, &filter);
-        /* HDF5 makes no dataset under a mandatory filter that it lacks. */
-        unsigned flags = (unsigned)filter.flags | (object->is_undecodable ? H5Z_FLAG_OPTIONAL : 0);
-        H5Pset_filter(creation, (H5Z_filter_t)filter.id, flags, filter.value_count, filter.values);
-    }
+    /* HDF5 makes no dataset under a mandatory filter that it lacks. */
+    filters_declare(creation, object->filters, object->is_undecodable ? H5Z_FLAG_OPTIONAL : 0);
 }
 
 static void set_fill(hid_t creation, const struct object_layout *object, struct bytes fill)

@@ -13,6 +13,14 @@ const char *find_unescaped(const char *text, const char *characters)
     return text;
 }
 
+char *cut_at(char *text, const char *separator)
+{
+    if (!*separator)
+        return NULL;
+    text[separator - text] = '\0';
+    return text_trim(text + (separator - text) + 1);
+}
+
 static char *piece(const char *start, const char *end, struct arena *arena)
 {
     return arena_adopt(arena, xstrndup(start, (size_t)(end - start)));

@@ -21,6 +21,10 @@ bool glob_matches(const char *glob, const char *text);
 /* The first of `characters` in `text` that no backslash protects, or the end. */
 const char *find_unescaped(const char *text, const char *characters);
 
+/* Ends `text` at `separator`, which points into it, and returns the trimmed rest; NULL at the end.
+ */
+char *cut_at(char *text, const char *separator);
+
 /* The rule that gives `action` to this object or attribute, as one shell word. To be freed. */
 char *selector_suggest(const char *path, const char *attribute, const char *action);
 

@@ -41,6 +41,8 @@ static const struct option table[] = {
     {0, "strict", NULL, FLAG, AT(strict), "refuse where the inputs cast doubt on the result", 0, 0},
     {0, "rule", "PATH=RULE", LIST, AT(rules), "how to merge the objects at PATH", 0, 0},
     {0, "rules", "NAME|FILE", LIST, AT(rule_files), "a preset, a file of rules, or none", 0, 0},
+    {0, "along", "NAME", TEXT, AT(along), "join along this dimension or scalar coordinate", 0, 0},
+    {0, "unpack", NULL, FLAG, AT(unpack), "apply each input's scale_factor and add_offset", 0, 0},
     {'k', "key", "NAME", TEXT, AT(keys.text), "add NAME.seq: each row's event in /spill/NAME", 0, 0},
     {0, "key-missing", "N", NUMBER, AT(keys.missing), "the .seq of a row that has no event", UNSET + 1, INT64_MAX},
     {0, "key-counts", NULL, FLAG, AT(keys.counts), "add NAME.seq_cnt: each event's number of rows", 0, 0},
@@ -56,6 +58,7 @@ static const struct option table[] = {
     {0, "shuffle", "SEED", NUMBER, AT(rows.shuffle), "permute each group's rows, or the events", 0, INT64_MAX},
     {0, "parts", "N", NUMBER, AT(rows.parts), "write N balanced outputs, named by {part}", 1, MAX_PARTS},
     {0, "stats", NULL, FLAG, AT(stats), "put each dataset's range and counts in the manifest", 0, 0},
+    {0, "codec", "NAME[:LEVEL]", TEXT, AT(storage.codec_text), "deflate, zstd, lzf, lz4, blosc, bitshuffle, none, keep", 0, 0},
     {'z', "deflate", "LEVEL", NUMBER, AT(storage.deflate_level), "plain deflate at this level; 0 for none", 0, 9},
     {'m', "compress-from", "MIB", NUMBER, AT(storage.compress_from_mib), "leave smaller datasets uncompressed", 0, MAX_MIB},
     {'c', "contiguous", NULL, FLAG, AT(storage.contiguous), "write contiguous, uncompressed datasets", 0, 0},
@@ -186,6 +189,25 @@ static bool check_combinations(const struct options *options, struct error *erro
     return true;
 }
 
+/* The later wins, since a user's options follow the site's. */
+static bool parse_codec(struct options *options, struct error *error)
+{
+    struct storage_options *storage = &options->storage;
+    vec_each (name, &options->given) {
+        if (text_equal(*name, "deflate"))
+            storage->codec = codec_spec_of_deflate(storage->deflate_level);
+        if (text_equal(*name, "codec") &&
+            !codec_spec_parse(storage->codec_text, &storage->codec, error))
+            return false;
+    }
+    if (storage->codec_text && storage->deflate_level != UNSET)
+        vec_append(&options->overridden,
+                   storage->codec.is_plain
+                       ? text_format("--codec=%s", storage->codec_text)
+                       : text_format("--deflate=%d", (int)storage->deflate_level));
+    return true;
+}
+
 static bool parse_key(struct options *options, struct error *error)
 {
     const struct {
@@ -278,6 +300,8 @@ bool options_parse(struct options *options, size_t count, char *const *words, st
     vec_each (name, &options->rule_files)
         options->skips_presets |= text_equal(*name, "none");
     if (!check_combinations(options, error))
+        return false;
+    if (!parse_codec(options, error))
         return false;
     if (!parse_key(options, error))
         return false;

@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 
+#include "options/codec_spec.h"
 #include "options/filter_spec.h"
 #include "options/key_spec.h"
 #include "util/error.h"
@@ -30,7 +31,10 @@ enum key_scope {
 /* How the output stores its arrays. */
 struct storage_options {
     bool contiguous;
-    int64_t deflate_level, compress_from_mib, chunk_rows;
+    const char *codec_text;
+    int64_t deflate_level;
+    struct codec_spec codec; /* of whichever of those two was given last */
+    int64_t compress_from_mib, chunk_rows;
     int64_t stripe_count, stripe_mib;
 };
 
@@ -65,10 +69,11 @@ enum command_id {
 struct options {
     enum command_id command;
     word_list inputs, lists;
-    const char *output, *sort_by;
+    const char *output, *sort_by, *along;
     int64_t expect;
     bool allow_gaps, allow_ragged, allow_repeats, allow_unclosed, skip_damaged, strict;
     bool append, verify, no_verify, remove_inputs, force, dry_run, stats, quiet, help, version;
+    bool unpack;
     word_list rules, rule_files;
     bool skips_presets; /* none is chosen by itself */
     int64_t buffer_mib, threads;

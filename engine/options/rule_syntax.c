@@ -11,7 +11,7 @@ static const struct {
 } rule_kinds[] = {
     [RULE_NONE] = {"default", NULL},   [RULE_CONCAT] = {"concat", ""},
     [RULE_STACK] = {"stack", NULL},    [RULE_TILE] = {"tile", ""},
-    [RULE_SAME] = {"same", NULL},      [RULE_FIRST] = {"first", NULL},
+    [RULE_SAME] = {"same", ""},        [RULE_FIRST] = {"first", NULL},
     [RULE_SUM] = {"sum", NULL},        [RULE_MIN] = {"min", NULL},
     [RULE_MAX] = {"max", NULL},        [RULE_SET] = {"set", "VALUE"},
     [RULE_OFFSET] = {"offset", "DATASET"},
@@ -27,6 +27,8 @@ static const struct {
     [FORM_FILL] = {"fill", "", RULE_CONCAT},
     [FORM_UNIQUE] = {"unique", NULL, RULE_CONCAT},
     [FORM_INDPTR] = {"indptr", "DATASET", RULE_OFFSET},
+    [FORM_CODES] = {"codes", "DATASET", RULE_CONCAT},
+    [FORM_COMPUTE] = {"compute", "NUMBER", RULE_SET},
     [FORM_APART] = {"apart", NULL, RULE_PER_RANK},
 };
 // clang-format on
@@ -46,20 +48,38 @@ static char *keep(const char *text, struct arena *arena)
     return arena_adopt(arena, xstrdup(text));
 }
 
-/* Ends `text` at its first unescaped `separator`, and returns the trimmed rest or NULL. */
-static char *cut_at(char *text, const char *separator)
+static char *cut_after(char *text, const char *separator)
 {
-    char *found = (char *)find_unescaped(text, separator);
-    if (!*found)
-        return NULL;
-    *found = '\0';
-    return text_trim(found + 1);
+    return cut_at(text, find_unescaped(text, separator));
+}
+
+/* named-by=SELECTOR and rows-of=SELECTOR */
+static bool naming_parse(struct test *test, struct arena *arena, struct error *error)
+{
+    if (!selector_parse(test->value, &test->selector, arena, error))
+        return false;
+    const char *column = test->selector.column;
+    AUTO_FREE char *index = xstrdup(column ? column : "0:");
+    test->takes_later_names = text_ends_with(index, ":");
+    index[strlen(index) - test->takes_later_names] = '\0';
+    if (!test->selector.attribute || !text_to_integer(index, 0, INT32_MAX, &test->first_name))
+        return fail(error,
+                    "'%s' is no attribute; write /PATH@NAME, with [N] or [N:] for some of "
+                    "its names",
+                    test->value);
+    test->value = NULL;
+    return true;
 }
 
 bool test_parse(const char *source, struct test *test, struct arena *arena, struct error *error)
 {
+    if (expression_is_comparison(source)) {
+        *test = (struct test){.kind = TEST_COMPARISON,
+                              .comparison = expression_parse(source, arena, error)};
+        return test->comparison != NULL;
+    }
     char *text = keep(source, arena);
-    *test = (struct test){.kind = TEST_EXISTS, .value = cut_at(text, "=")};
+    *test = (struct test){.kind = TEST_EXISTS, .value = cut_after(text, "=")};
     text = text_trim(text);
     if (text_equal(text, "unlimited") && !test->value) {
         test->kind = TEST_UNLIMITED;
@@ -74,120 +94,28 @@ bool test_parse(const char *source, struct test *test, struct arena *arena, stru
         test->kind = TEST_TEXT;
         return true;
     }
+    if ((text_equal(text, "named-by") || text_equal(text, "rows-of")) && test->value) {
+        test->kind = text_equal(text, "named-by") ? TEST_NAMED : TEST_ROWS;
+        return naming_parse(test, arena, error);
+    }
+    if (text_equal(text, "varies") && test->value) {
+        test->kind = TEST_VARIES;
+        return selector_parse(test->value, &test->selector, arena, error);
+    }
     if (!strpbrk(text, "/@"))
         return fail(
             error,
-            "'%s' is no test; write unlimited, rank=N, text=GLOB, @NAME, @NAME=GLOB or a path",
+            "'%s' is no test; write unlimited, rank=N, text=GLOB, @NAME, @NAME=GLOB, a path, "
+            "varies=@NAME, named-by=@NAME, rows-of=@NAME or a comparison",
             source);
     return selector_parse(text, &test->selector, arena, error);
-}
-
-static bool operand_parse(const char *text, struct operand *operand, struct arena *arena,
-                          struct error *error)
-{
-    *operand = (struct operand){.given = true};
-    if (text_to_integer(text, INT32_MIN, INT64_C(1) << 50, &operand->constant))
-        return true;
-    AUTO_STRINGS strings choices = {0};
-    text_split(text, '|', &choices);
-    operand->choices = arena_adopt(arena, xcalloc(choices.count, sizeof *operand->choices));
-    vec_each (choice, &choices) {
-        struct selector *selector = &operand->choices[operand->choice_count++];
-        int64_t index;
-        if (!selector_parse(text_trim(*choice), selector, arena, error))
-            return false;
-        if (!selector->attribute ||
-            (selector->column && !text_to_integer(selector->column, 0, 255, &index)))
-            return fail(error,
-                        "'%s' is neither a whole number nor an attribute; write it as @NAME, "
-                        "PATH@NAME or @NAME[INDEX]",
-                        *choice);
-    }
-    return true;
-}
-
-static bool axes_parse(const char *text, struct tiling *tiling, struct error *error)
-{
-    AUTO_STRINGS strings words = {0};
-    if (!text_split_words(text, &words, error))
-        return false;
-    uint64_t seen = 0;
-    tiling->axis_count = 0;
-    vec_each (word, &words) {
-        int64_t axis;
-        if (!text_to_integer(*word, 0, COUNT_OF(tiling->axes) - 1, &axis) || seen >> axis & 1)
-            return fail(error, "axes= takes different axes from 0, with blanks between, not '%s'",
-                        text);
-        seen |= UINT64_C(1) << axis;
-        tiling->axes[tiling->axis_count++] = (int)axis;
-    }
-    return true;
-}
-
-static bool tiling_set(struct tiling *tiling, const char *key, const char *value,
-                       struct arena *arena, struct error *error)
-{
-    const struct {
-        const char *key;
-        struct operand *operand;
-    } operands[] = {{"origin", &tiling->origin},     {"base", &tiling->base},
-                    {"size", &tiling->size},         {"last", &tiling->last},
-                    {"count", &tiling->count},       {"halo", &tiling->halo},
-                    {"halo-end", &tiling->halo_end}, {"fill", &tiling->fill}};
-    const struct {
-        const char *key, *off, *on;
-        bool *choice;
-    } switches[] = {{"order", "c", "fortran", &tiling->fortran_order},
-                    {"origin-at", "interior", "halo", &tiling->origin_in_halo},
-                    {"edges", "own", "shared", &tiling->shared_edges},
-                    {"spare", "refuse", "ignore", &tiling->ignores_spare},
-                    {"holes", "refuse", "allow", &tiling->holes}};
-    for (size_t i = 0; i < COUNT_OF(operands); i++) {
-        if (text_equal(key, operands[i].key))
-            return operand_parse(value, operands[i].operand, arena, error);
-    }
-    for (size_t i = 0; i < COUNT_OF(switches); i++) {
-        if (!text_equal(key, switches[i].key))
-            continue;
-        *switches[i].choice = text_equal(value, switches[i].on);
-        return *switches[i].choice || text_equal(value, switches[i].off) ||
-               fail(error, "%s= takes %s or %s, not '%s'", key, switches[i].off, switches[i].on,
-                    value);
-    }
-    if (text_equal(key, "axes"))
-        return axes_parse(value, tiling, error);
-    if (!text_equal(key, "dims"))
-        return fail(error,
-                    "tile has no setting '%s'; it has origin, base, order, size, last, count, "
-                    "halo, halo-end, origin-at, axes, dims, spare, edges, holes and fill",
-                    key);
-    tiling->dims = value;
-    return true;
-}
-
-static bool tiling_parse(char *settings, struct tiling *tiling, struct arena *arena,
-                         struct error *error)
-{
-    if (!operand_parse("@origin|@offset|@start", &tiling->origin, arena, error))
-        return false;
-    for (char *setting = settings, *next; setting; setting = next) {
-        next = cut_at(setting, ",");
-        char *value = cut_at(setting, "=");
-        if (!value || !*value)
-            return fail(error, "tile takes settings such as origin=@NAME, not '%s'", setting);
-        if (!tiling_set(tiling, text_trim(setting), value, arena, error))
-            return false;
-    }
-    if (tiling->dims && tiling->axis_count)
-        return fail(error, "axes= and dims= say the same thing; give one of them");
-    return true;
 }
 
 static bool fill_parse(char *settings, struct rule *rule, struct error *error)
 {
     for (char *setting = settings, *next; setting; setting = next) {
-        next = cut_at(setting, ",");
-        char *value = cut_at(setting, "=");
+        next = cut_after(setting, ",");
+        char *value = cut_after(setting, "=");
         setting = text_trim(setting);
         if (value && text_equal(setting, "value"))
             rule->fill_value = value;
@@ -195,6 +123,19 @@ static bool fill_parse(char *settings, struct rule *rule, struct error *error)
             rule->like = setting;
         else
             return fail(error, "write fill, fill:DATASET or fill:DATASET,value=NUMBER");
+    }
+    return true;
+}
+
+static bool compute_parse(char *list, struct rule *rule, struct arena *arena, struct error *error)
+{
+    rule->numbers = arena_adopt(arena, xcalloc(strlen(list) + 1, sizeof *rule->numbers));
+    for (char *text = list, *next; text; text = next) {
+        next = cut_at(text, expression_find_comma(text));
+        const struct expression *number = expression_parse(text, arena, error);
+        if (!number)
+            return false;
+        rule->numbers[rule->number_count++] = *number;
     }
     return true;
 }
@@ -207,19 +148,26 @@ static bool argument_parse(struct rule *rule, char *argument, struct arena *aren
     const char *name = rule_name(rule);
     if (argument && !expected)
         return fail(error, "%s takes nothing after it", name);
-    if (expected && *expected && (!argument || (!*argument && rule->kind != RULE_SET)))
+    if (expected && *expected &&
+        (!argument || (!*argument && (rule->kind != RULE_SET || rule->form))))
         return fail(error, "write %s:%s", name, expected);
     rule->argument = argument;
 
     if (rule->form == FORM_FILL)
         return fill_parse(argument ? keep(argument, arena) : NULL, rule, error);
+    if (rule->form == FORM_COMPUTE)
+        return compute_parse(keep(argument, arena), rule, arena, error);
+    if (rule->form == FORM_CODES)
+        return selector_parse(argument, &rule->categories, arena, error);
     if (rule->form)
         return true;
     if (rule->kind == RULE_TILE)
         return tiling_parse(argument, &rule->tiling, arena, error);
-    if (rule->kind == RULE_CONCAT && argument && !text_equal(argument, "unlimited"))
-        return operand_parse(argument, &rule->axis, arena, error);
-    char *setting = rule->kind == RULE_OFFSET && argument ? cut_at(argument, ",") : NULL;
+    if (rule->kind == RULE_CONCAT && argument && !text_equal(argument, "unlimited")) {
+        rule->axis = expression_parse(argument, arena, error);
+        return rule->axis != NULL;
+    }
+    char *setting = rule->kind == RULE_OFFSET && argument ? cut_after(argument, ",") : NULL;
     if (setting && !text_starts_with(setting, "by="))
         return fail(error, "offset takes by=DATASET after its comma, not '%s'", setting);
     rule->owners = setting ? setting + strlen("by=") : NULL;
@@ -232,7 +180,10 @@ static char *cut_condition(char *action)
     for (char *found = action; (found = strstr(found, " if ")); found++) {
         char *test = found + strlen(" if ");
         if (!strchr(action, ':') || strchr("@/.", *test) || text_starts_with(test, "unlimited") ||
-            text_starts_with(test, "rank=") || text_starts_with(test, "text=")) {
+            text_starts_with(test, "rank=") || text_starts_with(test, "text=") ||
+            text_starts_with(test, "varies=") || text_starts_with(test, "named-by=") ||
+            text_starts_with(test, "rows-of=") ||
+            (*test == '(' && expression_is_comparison(test))) {
             *found = '\0';
             return test;
         }
@@ -242,11 +193,11 @@ static char *cut_condition(char *action)
 
 static bool rule_parse(struct rule *rule, struct arena *arena, struct error *error)
 {
-    char *path = keep(rule->text, arena), *action = cut_at(path, "=");
+    char *path = keep(rule->text, arena), *action = cut_after(path, "=");
     path = text_trim(path);
     if (!action || !*path)
         return fail(error, "write PATH=RULE");
-    char *condition = cut_condition(action), *argument = cut_at(action, ":");
+    char *condition = cut_condition(action), *argument = cut_after(action, ":");
     action = text_trim(action);
     for (size_t kind = RULE_CONCAT; kind < COUNT_OF(rule_kinds); kind++) {
         if (text_equal(action, rule_kinds[kind].name))
@@ -261,7 +212,8 @@ static bool rule_parse(struct rule *rule, struct arena *arena, struct error *err
     if (rule->kind == RULE_NONE)
         return fail(error,
                     "there is no rule '%s'; use concat, stack, same, first, drop, sum, min, max, "
-                    "set:VALUE, offset:DATASET, indptr:DATASET, along:DIMENSION, fill, unique, "
+                    "set:VALUE, compute:NUMBER, offset:DATASET, indptr:DATASET, codes:DATASET, "
+                    "along:DIMENSION, fill, unique, "
                     "tile, per-rank or apart",
                     action);
     if (!selector_parse(path, &rule->selector, arena, error))
@@ -290,6 +242,20 @@ bool rule_set_add(struct rule_set *set, const char *text, enum precedence preced
     return true;
 }
 
+bool rule_set_expect(struct rule_set *set, const char *text, struct error *error)
+{
+    struct expectation expectation = {.text = keep(text, &set->arena)};
+    char *count = keep(text, &set->arena), *condition = cut_condition(count);
+    expectation.count_text = text_trim(count);
+    expectation.count = expression_parse(count, &set->arena, error);
+    if (!expectation.count)
+        return false;
+    if (condition && !test_parse(condition, &expectation.condition, &set->arena, error))
+        return false;
+    vec_append(&set->expectations, expectation);
+    return true;
+}
+
 bool rule_set_has(const struct rule_set *set, enum rule_kind kind)
 {
     vec_each (rule, &set->rules) {
@@ -302,8 +268,9 @@ bool rule_set_has(const struct rule_set *set, enum rule_kind kind)
 void rule_set_encode(const struct rule_set *set, struct buffer *encoded)
 {
     put_string(encoded, set->preset);
-    put_string(encoded, set->expect.path);
-    put_string(encoded, set->expect.attribute);
+    put_u64(encoded, set->expectations.count);
+    vec_each (expectation, &set->expectations)
+        put_string(encoded, expectation->text);
     put_string(encoded, set->number.path);
     put_string(encoded, set->number.attribute);
     put_u64(encoded, set->is_contiguous);
@@ -322,8 +289,9 @@ void rule_set_decode(struct rule_set *set, struct bytes encoded)
 {
     encoded.data = arena_copy(&set->arena, encoded.data, encoded.size);
     set->preset = get_string(&encoded);
-    set->expect.path = get_string(&encoded);
-    set->expect.attribute = get_string(&encoded);
+    struct error unused;
+    for (uint64_t count = get_u64(&encoded); count > 0; count--)
+        rule_set_expect(set, get_string(&encoded), &unused);
     set->number.path = get_string(&encoded);
     set->number.attribute = get_string(&encoded);
     set->is_contiguous = get_u64(&encoded);
@@ -331,7 +299,6 @@ void rule_set_decode(struct rule_set *set, struct bytes encoded)
     for (uint64_t count = get_u64(&encoded); count > 0; count--)
         vec_append(&set->required, get_string(&encoded));
     while (encoded.size) {
-        struct error unused;
         enum precedence precedence = (enum precedence)get_u64(&encoded);
         const char *source = get_string(&encoded);
         rule_set_add(set, get_string(&encoded), precedence, source, &unused);
@@ -341,6 +308,9 @@ void rule_set_decode(struct rule_set *set, struct bytes encoded)
 void rule_set_free(struct rule_set *set)
 {
     arena_free(&set->arena);
+    vec_each (rule, &set->rules)
+        id_table_free(&rule->condition.paths);
+    free(set->expectations.at);
     free(set->rules.at);
     free(set->matches.at);
     free(set->required.at);

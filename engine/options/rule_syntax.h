@@ -1,8 +1,8 @@
 /* The syntax of rules. docs/rules.md is the reference. */
 #pragma once
 
-#include "options/object_selector.h"
-#include "util/buffer.h"
+#include "options/tile_settings.h"
+#include "util/id_table.h"
 
 enum rule_kind {
     RULE_NONE,
@@ -28,11 +28,13 @@ const char *rule_kind_text(enum rule_kind kind);
 /* Rules with a name of their own, that are one of the kinds above with something added. */
 enum rule_form {
     FORM_PLAIN,
-    FORM_ALONG,  /* concat, along a dimension of that name */
-    FORM_FILL,   /* concat, with fill values where an input lacks the dataset */
-    FORM_UNIQUE, /* concat, without the records that a later input repeats */
-    FORM_INDPTR, /* offset, for n + 1 offsets that delimit n rows */
-    FORM_APART,  /* per-rank, but within the group that it names */
+    FORM_ALONG,   /* concat, along a dimension of that name */
+    FORM_FILL,    /* concat, with fill values where an input lacks the dataset */
+    FORM_UNIQUE,  /* concat, without the records that a later input repeats */
+    FORM_INDPTR,  /* offset, for n + 1 offsets that delimit n rows */
+    FORM_CODES,   /* concat, for numbers into a list of categories, which becomes the union */
+    FORM_COMPUTE, /* set, to numbers that are worked out */
+    FORM_APART,   /* per-rank, but within the group that it names */
 };
 
 static inline bool rule_kind_places(enum rule_kind kind)
@@ -53,30 +55,30 @@ struct test {
         TEST_UNLIMITED,
         TEST_RANK,
         TEST_TEXT,
-        TEST_EXISTS
+        TEST_EXISTS,
+        TEST_VARIES,
+        TEST_COMPARISON,
+        TEST_NAMED,
+        TEST_ROWS,
     } kind;
     int64_t rank;
     struct selector selector;
     bool continues;    /* of a match= line: an alternative to the test before it */
     const char *value; /* a glob for a text, or NULL */
+    const struct expression *comparison;
+
+    /* Of the last two kinds: which of the attribute's names count, and where the test holds. */
+    int64_t first_name;
+    bool takes_later_names;
+    struct id_table paths; /* see read/named_datasets.h */
 };
+
+static inline bool test_follows_names(const struct test *test)
+{
+    return test->kind == TEST_NAMED || test->kind == TEST_ROWS;
+}
 
 bool test_parse(const char *source, struct test *test, struct arena *arena, struct error *error);
-
-/* Numbers, one for each axis: a constant, or else the first of these attributes that exists. */
-struct operand {
-    bool given;
-    int64_t constant;
-    size_t choice_count;
-    struct selector *choices;
-};
-
-struct tiling {
-    struct operand origin, base, size, last, count, halo, halo_end, fill;
-    const char *dims;
-    int axes[32], axis_count; /* that the numbers are for, if given */
-    bool fortran_order, origin_in_halo, holes, shared_edges, ignores_spare;
-};
 
 struct rule {
     enum precedence precedence;
@@ -87,7 +89,10 @@ struct rule {
     enum rule_form form;
     const char *argument;          /* after the colon, or NULL */
     const char *owners;            /* offset's by= */
-    struct operand axis;           /* concat's */
+    const struct expression *axis; /* concat's, or NULL */
+    struct selector categories;    /* codes' */
+    struct expression *numbers;    /* with the next, compute's */
+    size_t number_count;
     const char *like, *fill_value; /* fill's */
     struct tiling tiling;
 };
@@ -99,13 +104,20 @@ static inline bool rule_is(const struct rule *rule, enum rule_form form)
     return rule && rule->form == form;
 }
 
+/* A line expect=: how many files a set has, by what they say. */
+struct expectation {
+    const char *text, *count_text;
+    const struct expression *count;
+    struct test condition;
+};
+
 /* Rules in the order given, and what a preset says of itself. */
 struct rule_set {
     struct arena arena;
     VEC(struct rule) rules;
     VEC(struct test) matches;
-    struct selector expect; /* an attribute that holds the number of files, if any */
-    struct selector number; /* and one that holds each file's place among them */
+    VEC(struct expectation) expectations; /* the last whose condition holds counts */
+    struct selector number; /* an attribute that holds each file's place in its set, if any */
     word_list required;     /* selectors of what every input must have */
     bool is_contiguous;     /* the format's readers map the arrays into memory */
     bool has_wide_tables;   /* they span groups, so a filter would cut only some columns */
@@ -116,6 +128,8 @@ bool rule_set_has(const struct rule_set *set, enum rule_kind kind);
 
 bool rule_set_add(struct rule_set *set, const char *text, enum precedence precedence,
                   const char *source, struct error *error);
+
+bool rule_set_expect(struct rule_set *set, const char *text, struct error *error);
 
 /* For the other ranks, which need no match= lines. */
 void rule_set_encode(const struct rule_set *set, struct buffer *encoded);

@@ -138,24 +138,13 @@ static bool add_match(struct rule_set *set, const char *text, struct error *erro
     return true;
 }
 
-static bool name_attribute(struct rule_set *set, const char *text, struct selector *selector,
-                           struct error *error)
-{
-    if (!selector_parse(text, selector, &set->arena, error))
-        return false;
-    if (!selector->attribute || selector->path[0] != '/' || selector->column)
-        return fail(error, "'%s' is not one attribute; write /PATH@NAME", text);
-    return true;
-}
-
-static bool set_expect(struct rule_set *set, const char *text, struct error *error)
-{
-    return name_attribute(set, text, &set->expect, error);
-}
-
 static bool set_number(struct rule_set *set, const char *text, struct error *error)
 {
-    return name_attribute(set, text, &set->number, error);
+    if (!selector_parse(text, &set->number, &set->arena, error))
+        return false;
+    if (!set->number.attribute || set->number.path[0] != '/' || set->number.column)
+        return fail(error, "'%s' is not one attribute; write /PATH@NAME", text);
+    return true;
 }
 
 static bool add_required(struct rule_set *set, const char *text, struct error *error)
@@ -184,8 +173,8 @@ static const struct keyword {
     const char *name;
     bool (*apply)(struct rule_set *set, const char *value, struct error *error);
 } keywords[] = {
-    {"extends", preset_read}, {"expect", set_expect},    {"number", set_number},
-    {"match", add_match},     {"require", add_required}, {"storage", set_storage},
+    {"extends", preset_read}, {"expect", rule_set_expect}, {"number", set_number},
+    {"match", add_match},     {"require", add_required},   {"storage", set_storage},
     {"tables", set_tables},
 };
 
@@ -201,12 +190,24 @@ static bool add_line(struct rule_set *set, const char *line, enum precedence pre
     return rule_set_add(set, line, precedence, source, error);
 }
 
+/* The settings of a tile go on after a comma that ends a line. */
+static char *take_line(const strings *lines, size_t *index)
+{
+    char *line = xstrdup(text_trim(text_cut_comment(lines->at[*index])));
+    while (strstr(line, "tile:") && text_ends_with(line, ",") && *index + 1 < lines->count) {
+        const char *next = text_trim(text_cut_comment(lines->at[++*index]));
+        AUTO_FREE char *start = line;
+        line = text_format("%s%s%s", start, *next ? " " : "", next);
+    }
+    return line;
+}
+
 bool rules_file_parse(struct rule_set *set, const strings *lines, const char *path,
                       enum precedence precedence, struct error *error)
 {
     for (size_t i = 0; i < lines->count; i++) {
         AUTO_FREE char *source = text_format("%s:%zu", path, i + 1);
-        const char *line = text_trim(text_cut_comment(lines->at[i]));
+        AUTO_FREE char *line = take_line(lines, &i);
         if (*line && !add_line(set, line, precedence, source, error))
             return false;
     }

@@ -99,13 +99,10 @@ bool default_rules_choose_axis(const struct plan *plan, struct output_object *ob
     }
     if (!rule || rule->kind != RULE_CONCAT || rule->form || !rule->argument)
         return true;
-    long double axis = (long double)rule->axis.constant;
-    const struct object_info *info =
-        operand_first_info(&rule->axis, plan->catalog, object->entry->path);
-    if (!rule->axis.given)
-        axis = object->unlimited ? __builtin_ctz(object->unlimited) : 0;
-    else if (rule->axis.choice_count && (!info || !info_numbers(info, &axis, 1)))
-        axis = -1;
+    struct operand_place place = {.catalog = plan->catalog, .path = object->entry->path};
+    long double axis = object->unlimited ? __builtin_ctz(object->unlimited) : 0;
+    if (rule->axis)
+        axis = expression_value(rule->axis, operand_first_number, &place);
     if (!(axis >= 0 && axis < (object->rank > 0 ? object->rank : 1)) ||
         (axis > 0 && object->action == ACTION_VALUE))
         return fail(error, "%s: %s has no axis %s to concatenate along; mend the rule at %s",

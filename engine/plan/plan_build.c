@@ -1,10 +1,10 @@
 #include "plan/plan_build.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 #include "plan/default_rules.h"
 #include "plan/field_rules.h"
+#include "plan/file_count.h"
 #include "plan/fill_rule.h"
 #include "plan/include_exclude.h"
 #include "plan/stack_dimension.h"
@@ -56,33 +56,6 @@ static bool check_required(const struct plan *plan, const struct output_object *
                         "others, or leave it out with --rule %s",
                         plan_first_input(plan, object), entry->label, inputs,
                         plan->set->inputs.count, drop);
-    }
-    return true;
-}
-
-/* A format that records how many files it wrote lets us see that the last ones are missing. */
-static bool check_file_count(const struct plan *plan, struct error *error)
-{
-    const struct selector *expect = &plan->rules->expect;
-    uint32_t id = expect->attribute ? catalog_find(plan->catalog, expect->path, expect->attribute)
-                                    : NOT_FOUND;
-    if (id == NOT_FOUND)
-        return true;
-    size_t skipped = plan->set->skipped.count, files = plan_file_count(plan) + skipped;
-    const struct entry *entry = &plan->catalog->entries.at[id];
-    for_each_variant (variant, entry) {
-        long double count;
-        bool is_merged =
-            plan->set->inputs.at[variant->first_input].is_earlier_output && variant->inputs == 1;
-        if (!is_merged && info_numbers(variant_info(plan->catalog, variant), &count, 1) &&
-            count >= 1 && count != files)
-            return fail(error,
-                        "%s: %s says that the set has %s, but the merge has %zu, so rows or tiles "
-                        "would be missing or mixed; give that set, or --expect %zu to go ahead",
-                        plan_input(plan, variant->first_input), entry->label,
-                        label_count((uint64_t)fminl(count, UINT32_MAX), "file").text, files,
-                        plan->set->inputs.count + skipped -
-                            plan->set->inputs.at->is_earlier_output);
     }
     return true;
 }
@@ -247,7 +220,7 @@ bool plan_build(struct plan *plan, const struct scan_result *scan, const struct 
                           .object_count = count};
     match_rules(plan);
     check_rules_match(plan);
-    if (options->expect == UNSET && !check_file_count(plan, error))
+    if (options->expect == UNSET && !file_count_check(plan, error))
         notices_fault(notices, "", error->text);
     if (!choose_what_stays(plan, error))
         return false;

@@ -1,5 +1,6 @@
 #include "plan/rule_operands.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "util/text.h"
@@ -24,28 +25,34 @@ static const struct object_info *find_upwards(const struct input_view *view, con
     }
 }
 
-const struct object_info *operand_info(const struct operand *operand, const struct input_view *view,
-                                       const char *path, const char *scale,
-                                       const struct selector **choice)
+const struct object_info *operand_info(const struct expression *leaf, const struct input_view *view,
+                                       const char *path, const char *scale)
 {
-    const struct object_info *info = NULL;
-    for (size_t i = 0; !info && i < operand->choice_count; i++) {
-        const struct selector *selector = *choice = &operand->choices[i];
-        if (!*selector->path) {
-            info = find_upwards(view, path, selector->attribute);
-        } else if (text_equal(selector->path, SCALE_PATH)) {
-            info = scale ? find(view, scale, selector->attribute) : NULL;
-        } else {
-            AUTO_FREE char *owner = path_beside(path, selector->path);
-            info = find(view, owner, selector->attribute);
-        }
-    }
-    return info;
+    const struct selector *selector = &leaf->selector;
+    if (leaf->operation != OPERATION_VALUE)
+        return NULL;
+    if (!*selector->path)
+        return find_upwards(view, path, selector->attribute);
+    if (text_equal(selector->path, SCALE_PATH))
+        return scale ? find(view, scale, selector->attribute) : NULL;
+    AUTO_FREE char *owner = path_beside(path, selector->path);
+    return find(view, owner, selector->attribute);
 }
 
-const struct object_info *operand_first_info(const struct operand *operand,
+const struct object_info *operand_first_info(const struct expression *expression,
                                              const struct catalog *catalog, const char *path)
 {
-    const struct selector *choice;
-    return operand_info(operand, &(struct input_view){.catalog = catalog}, path, NULL, &choice);
+    if (!expression)
+        return NULL;
+    if (expression->operation != OPERATION_ELSE)
+        return operand_info(expression, &(struct input_view){.catalog = catalog}, path, NULL);
+    const struct object_info *info = operand_first_info(expression->left, catalog, path);
+    return info ? info : operand_first_info(expression->right, catalog, path);
+}
+
+long double operand_first_number(void *place, const struct expression *leaf)
+{
+    const struct operand_place *at = place;
+    const struct object_info *info = operand_first_info(leaf, at->catalog, at->path);
+    return info ? info_number_at(info, leaf->index) : NAN;
 }

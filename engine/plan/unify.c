@@ -242,6 +242,15 @@ bool unify_values(struct plan *plan, struct output_object *object, struct error 
     return true;
 }
 
+bool unit_attribute_packs(const struct plan *plan, const struct entry *attribute)
+{
+    bool is_packed = catalog_find(plan->catalog, attribute->path, "scale_factor") != NOT_FOUND ||
+                     catalog_find(plan->catalog, attribute->path, "add_offset") != NOT_FOUND;
+    return is_packed &&
+           text_index_in("scale_factor, add_offset, _FillValue, missing_value, _Unsigned", ',',
+                         attribute->attribute) >= 0;
+}
+
 bool unit_attribute_is_waived(const struct output_object *attribute)
 {
     const struct rule *rule = attribute->rule;
@@ -281,14 +290,16 @@ bool unify_unit_attributes(const struct plan *plan, const struct output_object *
             AUTO_FREE char *first = suggest_rule(plan->objects[id].entry, RULE_FIRST);
             AUTO_FREE char *value = info_value_text(own);
             bool differs = departs_from_default(name, own);
+            const char *way_out = unit_attribute_packs(plan, plan->objects[id].entry)
+                                      ? UNPACK_ADVICE
+                                      : "rewrite the inputs so that they agree";
             return fail(
                 error,
                 "%s: %s@%s%s%s gives the values their meaning, and only one of this file and "
                 "%s has it; %s%s",
                 plan_input(plan, variant->first_input), object->entry->path, name,
                 value ? " = " : "", value ? value : "", model_input(plan, object),
-                differs ? "rewrite the inputs so that they agree"
-                        : "if the values mean the same, use --rule ",
+                differs ? way_out : "if the values mean the same, use --rule ",
                 differs ? "" : first);
         }
     }

@@ -17,5 +17,10 @@ bool unify_values(struct plan *plan, struct output_object *object, struct error 
 bool unify_unit_attributes(const struct plan *plan, const struct output_object *object,
                            struct error *error);
 
+/* Whether such an attribute belongs to the packing of its dataset, and what to do if that differs.
+ */
+bool unit_attribute_packs(const struct plan *plan, const struct entry *attribute);
+#define UNPACK_ADVICE "apply each input's own packing with --unpack"
+
 /* Whether such an attribute has a rule meant for it, which a group's or a preset's * is not. */
 bool unit_attribute_is_waived(const struct output_object *attribute);

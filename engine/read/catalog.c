@@ -213,6 +213,16 @@ void catalog_free(struct catalog *catalog)
     *catalog = (struct catalog){0};
 }
 
+bool entry_values_differ(const struct catalog *catalog, const struct entry *entry)
+{
+    for_each_variant (variant, entry) {
+        if (!bytes_equal(variant_info(catalog, variant)->value,
+                         variant_info(catalog, entry->variants)->value))
+            return true;
+    }
+    return false;
+}
+
 const struct object_info *catalog_first_info(const struct catalog *catalog, const char *path,
                                              const char *attribute)
 {
@@ -227,6 +237,28 @@ const struct object_info *input_view_info(const struct input_view *view, const c
     if (id == NOT_FOUND || !view->input_entries[id])
         return NULL;
     return &view->catalog->infos.at[view->input_entries[id]->info];
+}
+
+bool input_cursor_next(struct input_cursor *cursor)
+{
+    const struct input_entry *all = cursor->all->at;
+    if (!cursor->view.input_entries)
+        cursor->view.input_entries =
+            xcalloc(cursor->view.catalog->entries.count, sizeof(struct input_entry *));
+    for (; cursor->first < cursor->end; cursor->first++)
+        cursor->view.input_entries[all[cursor->first].entry] = NULL;
+    if (cursor->first == cursor->all->count)
+        return false;
+    cursor->input = all[cursor->first].input;
+    for (; cursor->end < cursor->all->count && all[cursor->end].input == cursor->input;
+         cursor->end++)
+        cursor->view.input_entries[all[cursor->end].entry] = &all[cursor->end];
+    return true;
+}
+
+void input_cursor_free(struct input_cursor *cursor)
+{
+    free(cursor->view.input_entries);
 }
 
 char *path_beside(const char *path, const char *name)

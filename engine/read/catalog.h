@@ -81,6 +81,9 @@ uint64_t entry_inputs(const struct entry *entry);
 uint64_t entry_rows_fingerprint(const struct entry *entry);
 uint64_t rows_fingerprint(uint32_t input, uint64_t rows);
 
+/* Of an attribute or a scalar. */
+bool entry_values_differ(const struct catalog *catalog, const struct entry *entry);
+
 /* That of the first input that has the entry, or NULL. */
 const struct object_info *catalog_first_info(const struct catalog *catalog, const char *path,
                                              const char *attribute);
@@ -92,6 +95,21 @@ struct input_view {
 };
 const struct object_info *input_view_info(const struct input_view *view, const char *path,
                                           const char *attribute);
+
+/* Goes through input entries that lie input by input. Starts as zeros, but for the first two. */
+struct input_cursor {
+    const input_entry_list *all;
+    struct input_view view; /* its catalog is given */
+    uint32_t input;
+    size_t first, end; /* of that input's entries */
+};
+bool input_cursor_next(struct input_cursor *cursor);
+void input_cursor_free(struct input_cursor *cursor);
+
+#define for_each_input(cursor, of_catalog, input_entries)                                          \
+    for (AUTO(input_cursor_free) struct input_cursor cursor = {.all = (input_entries),             \
+                                                              .view.catalog = (of_catalog)};       \
+         input_cursor_next(&(cursor));)
 
 /* `name` as seen from the group that holds `path`, with . and .. resolved. */
 char *path_beside(const char *path, const char *name);

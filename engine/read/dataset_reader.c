@@ -6,12 +6,15 @@
 
 #include "comm/signals.h"
 #include "hdf5/packed_values.h"
+#include "hdf5/type_convert.h"
 #include "read/read_queue.h"
 #include "util/arith.h"
 #include "util/text.h"
+#include "util/threads.h"
 
 enum {
     MAX_OPEN_FILES = 16,
+    SCALED_AT_ONCE = 1 << 15,
     DESCRIPTORS_PER_FILE = 16, /* of ulimit -n, which leaves most for MPI and for linked files */
     POINTED_TO_FACTOR = 8,     /* the least guess at a value's bytes, per byte of its pointers */
 };
@@ -23,6 +26,12 @@ struct reader {
     size_t file_count, file_limit;
     struct input_dataset dataset; /* open if it has a path */
     struct read_queue *queue;
+    unsigned threads;
+
+    const struct conversions *conversions;
+    struct conversion conversion; /* of the open dataset */
+    struct description converted;
+    const struct description *seen; /* that, or the dataset's own */
 };
 
 struct reader *reader_for_file(const struct input *file, unsigned threads)
@@ -34,14 +43,16 @@ struct reader *reader_for_file(const struct input *file, unsigned threads)
     reader->file_limit =
         max_u64(1, min_u64(MAX_OPEN_FILES, descriptors.rlim_cur / DESCRIPTORS_PER_FILE));
     reader->queue = read_queue_new(threads);
+    reader->threads = threads;
     return reader;
 }
 
 struct reader *reader_new(const struct input_set *set, const struct rule_set *rules,
-                          unsigned threads)
+                          const struct conversions *conversions, unsigned threads)
 {
     struct reader *reader = reader_for_file(set->inputs.at, threads);
     reader->rules = rules;
+    reader->conversions = conversions;
     return reader;
 }
 
@@ -66,6 +77,7 @@ void reader_free(struct reader *reader)
         return;
     close_files(reader);
     description_free(&reader->dataset.description);
+    description_free(&reader->converted);
     read_queue_free(reader->queue);
     free(reader);
 }
@@ -98,19 +110,34 @@ static struct input_file *open_file(struct reader *reader, uint32_t input, bool 
     return file;
 }
 
-static bool open_dataset(struct input_dataset *dataset, struct input_file *file, const char *path,
+static void find_conversion(struct reader *reader)
+{
+    const struct input_dataset *dataset = &reader->dataset;
+    reader->seen = &dataset->description;
+    if (!conversions_find(reader->conversions, dataset->file->number, dataset->path,
+                          &reader->conversion))
+        return;
+    description_borrow(&reader->converted, &reader->seen->info, reader->seen->rows);
+    conversion_describe(&reader->conversion, &reader->converted);
+    reader->seen = &reader->converted;
+}
+
+static bool open_dataset(struct reader *reader, struct input_file *file, const char *path,
                          struct error *error)
 {
+    struct input_dataset *dataset = &reader->dataset;
     signals_set_current_file(file->input->label);
     if (dataset->file == file && text_equal(dataset->path, path))
         return true;
     close_dataset(dataset);
     dataset->file = file;
     dataset->path = xstrdup(path);
-    if (file->format->open_dataset(dataset, error))
-        return true;
-    close_dataset(dataset);
-    return false;
+    if (!file->format->open_dataset(dataset, error)) {
+        close_dataset(dataset);
+        return false;
+    }
+    find_conversion(reader);
+    return true;
 }
 
 const struct description *reader_open(struct reader *reader, uint32_t input, const char *path,
@@ -121,11 +148,11 @@ const struct description *reader_open(struct reader *reader, uint32_t input, con
     if (dataset->path && dataset->file->number != input)
         close_dataset(dataset);
     struct input_file *file = open_file(reader, input, true, error);
-    if (!file || !open_dataset(dataset, file, path, error))
+    if (!file || !open_dataset(reader, file, path, error))
         return NULL;
     const char *problem = dataset->description.info.problem;
     if (!problem)
-        return &dataset->description;
+        return reader->seen;
     input_file_cannot_read(file, path, ERROR_OTHER, problem, error);
     return NULL;
 }
@@ -137,8 +164,8 @@ bool reader_probe(struct reader *reader, uint32_t input, const char *path, bool 
     struct input_file *file = open_file(reader, input, allow_unclosed, error);
     if (!file)
         return false;
-    bool is_open = open_dataset(&reader->dataset, file, path, error);
-    *found = is_open ? &reader->dataset.description : NULL;
+    bool is_open = open_dataset(reader, file, path, error);
+    *found = is_open ? reader->seen : NULL;
     return is_open || error->code == ERROR_DAMAGED_INPUT;
 }
 
@@ -162,7 +189,8 @@ bool reader_read_values(struct reader *reader, const struct box *box, struct byt
 
 bool reader_locate(struct reader *reader, const hsize_t *start, struct stored_chunk *chunk)
 {
-    return format_of(reader)->locate_chunk(&reader->dataset, start, chunk);
+    return reader->seen != &reader->converted &&
+           format_of(reader)->locate_chunk(&reader->dataset, start, chunk);
 }
 
 void reader_read_stored(struct reader *reader, const struct stored_chunk *chunk, void *stored)
@@ -184,10 +212,20 @@ static bool is_same_type(struct bytes a, struct bytes b)
     return H5Tequal(left, right) > 0;
 }
 
-bool reader_read(struct reader *reader, const struct box *box, struct bytes type, void *values,
-                 struct error *error)
+/* The box as the input has it. */
+static struct box stored_box(const struct reader *reader, const struct box *box)
+{
+    int added = reader->conversion.gains_axis;
+    struct box stored;
+    box_set(&stored, box->rank - added, box->start + added, box->count + added);
+    return stored;
+}
+
+static bool read_stored(struct reader *reader, const struct box *wanted, struct bytes type,
+                        void *values, struct error *error)
 {
     const struct input_format *format = format_of(reader);
+    const struct box stored = stored_box(reader, wanted), *box = &stored;
     if (is_same_type(type, reader->dataset.description.info.type)) {
         enum read_queue_result result =
             read_queue_add_box(reader->queue, &reader->dataset, box, values, error);
@@ -195,6 +233,98 @@ bool reader_read(struct reader *reader, const struct box *box, struct bytes type
             return result == READ_QUEUED;
     }
     return format->read_box(&reader->dataset, box, type, values, error);
+}
+
+struct scaling_loop {
+    const struct scaling *scaling;
+    struct numeric_field from_field, to_field;
+    const unsigned char *from;
+    unsigned char *to;
+    uint64_t count;
+};
+
+static bool scale_some(void *context, size_t index, unsigned thread, struct error *error)
+{
+    (void)thread;
+    const struct scaling_loop *loop = context;
+    uint64_t first = index * SCALED_AT_ONCE;
+    return scaling_convert(loop->scaling, min_u64(SCALED_AT_ONCE, loop->count - first),
+                           &loop->from_field, loop->from + first * loop->from_field.size,
+                           &loop->to_field, loop->to + first * loop->to_field.size) ||
+           fail(error, "a converted value would equal the one that marks it as missing; write the "
+                       "inputs with the same units");
+}
+
+static bool blame_conversion(const struct reader *reader, struct error *error)
+{
+    return fail(error, "%s: %s: %s", reader->dataset.file->input->label, reader->dataset.path,
+                error->text);
+}
+
+static bool read_scaled(struct reader *reader, const struct box *box, unsigned char *values,
+                        struct error *error)
+{
+    const struct object_info *own = &reader->dataset.description.info;
+    AUTO_FREE unsigned char *stored = xmalloc(box_volume(box) * own->fields.element_size);
+    if (!reader_finish(reader, read_stored(reader, box, own->type, stored, error), error))
+        return false;
+    struct scaling_loop loop = {.scaling = &reader->conversion.scaling,
+                                .from = stored,
+                                .to = values,
+                                .count = box_volume(box)};
+    AUTO_H5 hid_t from = type_decode(own->type), to = type_decode(reader->conversion.type);
+    numeric_field_of(from, 0, &loop.from_field);
+    numeric_field_of(to, 0, &loop.to_field);
+    return parallel_for(reader->threads, divide_up(loop.count, SCALED_AT_ONCE), scale_some, &loop,
+                        error) ||
+           blame_conversion(reader, error);
+}
+
+static bool read_recoded(struct reader *reader, const struct box *box, unsigned char *values,
+                         struct error *error)
+{
+    if (!reader_finish(reader, read_stored(reader, box, reader->conversion.type, values, error),
+                       error))
+        return false;
+    if (conversion_recode(&reader->conversion, box_volume(box),
+                          reader->converted.info.fields.element_size, values))
+        return true;
+    error_set(error, "it has a code beyond its list of categories; mend that input, or the rule");
+    return blame_conversion(reader, error);
+}
+
+/* At once, since the values must be there to be changed. */
+static bool read_converted(struct reader *reader, const struct box *box, struct bytes type,
+                           struct buffer *packed, struct error *error)
+{
+    const struct conversion *conversion = &reader->conversion;
+    AUTO_BUFFER struct buffer result = {0};
+    size_t size = box_volume(box) * reader->converted.info.fields.element_size;
+    bool ok = true;
+    if (conversion->is_replaced)
+        conversion_read_replaced(conversion, box, &result);
+    else if (conversion->scaling.kind)
+        ok = read_scaled(reader, box, buffer_resize(&result, size), error);
+    else
+        ok = read_recoded(reader, box, buffer_resize(&result, size), error);
+    if (!ok)
+        return false;
+    AUTO_H5 hid_t from = type_decode(conversion->type), to = type_decode(type);
+    return convert_packed(from, to, box_volume(box), buffer_bytes(&result), packed) ||
+           input_file_cannot_convert(reader->dataset.file, reader->dataset.path, error);
+}
+
+bool reader_read(struct reader *reader, const struct box *box, struct bytes type, void *values,
+                 struct error *error)
+{
+    if (!reader->conversion.type.size)
+        return read_stored(reader, box, type, values, error);
+    AUTO_BUFFER struct buffer packed = {0};
+    if (!read_converted(reader, box, type, &packed, error))
+        return false;
+    if (packed.size)
+        memcpy(values, packed.data, packed.size);
+    return true;
 }
 
 bool reader_read_now(struct reader *reader, const struct box *box, struct bytes type, void *values,
@@ -207,12 +337,15 @@ bool reader_read_now(struct reader *reader, const struct box *box, struct bytes 
 bool reader_read_packed(struct reader *reader, const struct box *box, struct bytes type,
                         struct buffer *packed, struct error *error)
 {
-    return format_of(reader)->read_packed(&reader->dataset, box, type, packed, error);
+    if (reader->conversion.type.size)
+        return read_converted(reader, box, type, packed, error);
+    struct box stored = stored_box(reader, box);
+    return format_of(reader)->read_packed(&reader->dataset, &stored, type, packed, error);
 }
 
 static void choose_shape(const struct reader *reader, uint64_t bytes, hsize_t *shape)
 {
-    const struct object_info *info = &reader->dataset.description.info;
+    const struct object_info *info = &reader->seen->info;
     int rank = info->fields.rank;
     uint64_t estimated_bytes = info->fields.element_size;
     if (info->fields.has_pointers)

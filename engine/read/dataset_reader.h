@@ -6,14 +6,14 @@
 
 #include "codec/filters.h"
 #include "hdf5/vfd.h"
-#include "read/description.h"
+#include "read/conversion.h"
 #include "read/input_file.h"
 
 struct reader;
 
-/* `rules` is NULL unless per-rank moves objects. */
+/* `rules` is NULL unless per-rank moves objects. `conversions` may be NULL too. */
 struct reader *reader_new(const struct input_set *set, const struct rule_set *rules,
-                          unsigned threads);
+                          const struct conversions *conversions, unsigned threads);
 
 /* A reader whose only input, number 0, is `file`. */
 struct reader *reader_for_file(const struct input *file, unsigned threads);

@@ -6,12 +6,9 @@
 
 #define METADATA_CACHE_BYTES (256 * KIB)
 
-static bool read_signature(const struct input_file *owner, bool allow_unclosed,
+static bool read_signature(const struct input_file *owner, int fd, bool allow_unclosed,
                            struct file_signature *signature, struct error *error)
 {
-    AUTO_CLOSE int fd = -1;
-    if (!input_file_descriptor(owner, &fd, error))
-        return false;
     if (!file_signature_read(fd, owner->input->id.size, signature, error))
         return input_file_blame(owner, error);
     if (!signature->is_unclosed || allow_unclosed)
@@ -47,11 +44,13 @@ static bool explain_failure(const struct input_file *owner, struct error *error)
     return input_file_blame(owner, error);
 }
 
-bool hdf5_file_open(struct input_file *owner, bool allow_unclosed, struct error *error)
+bool hdf5_file_open(struct input_file *owner, int *fd, bool allow_unclosed, struct error *error)
 {
     struct file_signature signature;
-    if (!read_signature(owner, allow_unclosed, &signature, error))
+    if (!read_signature(owner, *fd, allow_unclosed, &signature, error))
         return false;
+    close_descriptor(fd); /* HDF5 opens its own */
+    *fd = -1;
     vfd_take_read_failure(); /* of another file */
     hid_t id = H5Fopen(owner->input->path, H5F_ACC_RDONLY, read_access());
     if (id < 0)

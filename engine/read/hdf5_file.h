@@ -18,7 +18,7 @@ struct hdf5_file {
 };
 
 /* As an input_format's `open` and `close`. */
-bool hdf5_file_open(struct input_file *owner, bool allow_unclosed, struct error *error);
+bool hdf5_file_open(struct input_file *owner, int *fd, bool allow_unclosed, struct error *error);
 void hdf5_file_close(struct input_file *owner);
 
 /* False for an object that an external link has led to. */

@@ -10,6 +10,7 @@
 #include "read/input_format.h"
 #include "read/inspect.h"
 #include "read/reference_read.h"
+#include "util/arith.h"
 #include "util/text.h"
 
 struct hdf5_dataset {
@@ -85,11 +86,7 @@ static bool explain_failure(const struct input_dataset *dataset, struct error *e
                     label, dataset->path, missing);
     if (failure.code != ERROR_UNCONVERTED)
         return input_file_cannot_read(dataset->file, dataset->path, failure.code, reason, error);
-    AUTO_FREE char *apart = selector_suggest(dataset->path, NULL, rule_kind_text(RULE_PER_RANK));
-    return fail(error,
-                "%s: %s holds a value that the other inputs' type cannot; keep them apart with "
-                "--rule %s",
-                label, dataset->path, apart);
+    return input_file_cannot_convert(dataset->file, dataset->path, error);
 }
 
 static bool read_as(struct input_dataset *dataset, const struct box *box, hid_t type, void *values,
@@ -145,15 +142,18 @@ static uint64_t stored_bytes(struct input_dataset *dataset)
     return H5Dget_storage_size(id_of(dataset));
 }
 
-static bool locate_values(struct input_dataset *dataset, uint64_t size, uint64_t *address)
+static bool locate_values(struct input_dataset *dataset, struct flat_array *array)
 {
     const struct hdf5_dataset *state = dataset->state;
     const struct object_header *header = &state->header;
+    const struct object_fields *fields = &dataset->description.info.fields;
+    uint64_t size = shape_volume(fields->rank, dataset->description.dims) * fields->element_size;
+    *array = (struct flat_array){.row_stride = size / max_u64(1, dataset->description.rows)};
     if (header->values != HADDR_UNDEF)
         return header->values_size == size &&
-               vfd_place(state->file->raw, header->values, size, address);
-    *address = H5Dget_offset(id_of(dataset));
-    return *address != HADDR_UNDEF && stored_bytes(dataset) == size;
+               vfd_place(state->file->raw, header->values, size, &array->address);
+    array->address = H5Dget_offset(id_of(dataset));
+    return array->address != HADDR_UNDEF && stored_bytes(dataset) == size;
 }
 
 const struct input_format hdf5_format = {

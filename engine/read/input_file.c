@@ -8,6 +8,7 @@
 #include "read/input_format.h"
 #include "read/rule_match.h"
 #include "util/fs.h"
+#include "util/h5_magic.h"
 #include "util/text.h"
 
 #define OPEN_FLAGS (O_RDONLY | O_CLOEXEC | O_NONBLOCK) /* a named pipe must not block */
@@ -44,6 +45,22 @@ bool input_file_cannot_open(const struct input_file *file, int cause, struct err
     return input_file_blame(file, error);
 }
 
+bool input_file_cannot_convert(const struct input_file *file, const char *path, struct error *error)
+{
+    AUTO_FREE char *apart = selector_suggest(path, NULL, rule_kind_text(RULE_PER_RANK));
+    return fail(error,
+                "%s: %s holds a value that the other inputs' type cannot; keep them apart with "
+                "--rule %s",
+                file->input->label, path, apart);
+}
+
+bool input_file_read_failed(const struct input_file *file, const char *path, int cause,
+                            struct error *error)
+{
+    const char *reason = cause == ENODATA ? "the file is truncated" : strerror(cause);
+    return input_file_cannot_read(file, path, error_code_of_errno(cause), reason, error);
+}
+
 bool input_file_cannot_read(const struct input_file *file, const char *path, enum error_code code,
                             const char *reason, struct error *error)
 {
@@ -53,7 +70,8 @@ bool input_file_cannot_read(const struct input_file *file, const char *path, enu
     return input_file_blame(file, error);
 }
 
-bool input_file_descriptor(const struct input_file *file, int *fd, struct error *error)
+/* The caller closes the descriptor even on failure. */
+static bool open_unchanged(const struct input_file *file, int *fd, struct error *error)
 {
     struct stat status;
     *fd = open(file->input->path, OPEN_FLAGS);
@@ -68,7 +86,7 @@ bool input_file_descriptor(const struct input_file *file, int *fd, struct error 
 bool input_file_is_unchanged(const struct input_file *file, struct error *error)
 {
     AUTO_CLOSE int fd = -1;
-    return input_file_descriptor(file, &fd, error);
+    return open_unchanged(file, &fd, error);
 }
 
 bool input_from_path(struct input *input, const char *path, const char *label, struct error *error)
@@ -88,9 +106,13 @@ bool input_from_path(struct input *input, const char *path, const char *label, s
 
 bool input_file_open(struct input_file *file, bool allow_unclosed, struct error *error)
 {
-    const struct input_format *format = &hdf5_format; /* which says what any other file is */
+    AUTO_CLOSE int fd = -1;
+    if (!open_unchanged(file, &fd, error))
+        return false;
+    /* The second says what any other file is. */
+    const struct input_format *format = classic_magic_find(fd) ? &classic_format : &hdf5_format;
     signals_set_current_file(file->input->label);
-    if (!format->open(file, allow_unclosed, error)) {
+    if (!format->open(file, &fd, allow_unclosed, error)) {
         signals_set_current_file(NULL);
         return false;
     }

@@ -26,9 +26,6 @@ void input_file_close(struct input_file *file);
 /* Fails if the file has changed since it was found. It need not be open. */
 bool input_file_is_unchanged(const struct input_file *file, struct error *error);
 
-/* The same, and it gives a new descriptor, which the caller closes even on failure. */
-bool input_file_descriptor(const struct input_file *file, int *fd, struct error *error);
-
 /* Where an object or an attribute of this file goes in the output. To be freed. */
 char *input_file_output_path(const struct input_file *file, const char *path,
                              const char *attribute);
@@ -42,5 +39,11 @@ bool input_file_blame(const struct input_file *file, struct error *error);
 
 /* The same with the usual messages: for an errno of opening the file, and for a dataset. */
 bool input_file_cannot_open(const struct input_file *file, int cause, struct error *error);
+bool input_file_read_failed(const struct input_file *file, const char *path, int cause,
+                            struct error *error);
 bool input_file_cannot_read(const struct input_file *file, const char *path, enum error_code code,
                             const char *reason, struct error *error);
+
+/* For a value that does not fit the type that was asked for, which is no damage. */
+bool input_file_cannot_convert(const struct input_file *file, const char *path,
+                               struct error *error);

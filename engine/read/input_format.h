@@ -9,6 +9,7 @@
 
 #include "hdf5/vfd.h"
 #include "read/description.h"
+#include "read/flat_array.h"
 #include "read/input_file.h"
 
 struct catalog_builder;
@@ -23,8 +24,9 @@ struct input_dataset {
 
 /* All are for the main thread. An error names the file; see input_file_blame. */
 struct input_format {
-    /* Sets file->state and file->fd, or leaves nothing to close. */
-    bool (*open)(struct input_file *file, bool allow_unclosed, struct error *error);
+    /* Sets file->state and file->fd, or leaves nothing to close. It may take over `*fd`, and leave
+     * -1. */
+    bool (*open)(struct input_file *file, int *fd, bool allow_unclosed, struct error *error);
     void (*close)(struct input_file *file);
 
     /* Calls catalog_builder_add for each object and attribute, parents first. */
@@ -41,15 +43,15 @@ struct input_format {
                         struct buffer *packed, struct error *error);
 
     /*
-     * Say where in file->fd a chunk lies, or all `size` bytes of a contiguous dataset, so that any
+     * Say where in file->fd a chunk lies, or a contiguous dataset, so that any
      * thread can read them. False is no failure: it leaves those values to read_box.
      */
     bool (*locate_chunk)(struct input_dataset *dataset, const hsize_t *start,
                          struct stored_chunk *chunk);
-    bool (*locate_values)(struct input_dataset *dataset, uint64_t size, uint64_t *address);
+    bool (*locate_values)(struct input_dataset *dataset, struct flat_array *array);
 
     /* How much of the file the values take. */
     uint64_t (*stored_bytes)(struct input_dataset *dataset);
 };
 
-extern const struct input_format hdf5_format;
+extern const struct input_format classic_format, hdf5_format;

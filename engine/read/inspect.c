@@ -9,10 +9,6 @@
 #include "util/arith.h"
 #include "util/text.h"
 
-enum {
-    MAX_FILTER_VALUES = 256
-};
-
 /* Keeps the first. Returns true, since the file could be read. */
 static bool note_problem(struct description *description, char *problem)
 {
@@ -95,28 +91,6 @@ bool inspect_array(struct description *description, struct hdf5_file *file, hid_
     return true;
 }
 
-static bool describe_filters(struct description *description, hid_t creation)
-{
-    for (int i = 0, count = H5Pget_nfilters(creation); i < count; i++) {
-        unsigned flags, values[MAX_FILTER_VALUES];
-        size_t value_count = COUNT_OF(values);
-        char name[64] = "";
-        H5Z_filter_t id = H5Pget_filter2(creation, (unsigned)i, &flags, &value_count, values,
-                                         sizeof name, name, NULL);
-        if (id < 0 || value_count > COUNT_OF(values))
-            return false;
-        /* The built-in filters have a name in some versions of the format only. */
-        bool is_builtin = id < H5Z_FILTER_RESERVED && id != H5Z_FILTER_SZIP;
-        put_filter(&description->filters, &(struct filter){.id = (uint64_t)id,
-                                                           .flags = flags,
-                                                           .name = is_builtin ? NULL : name,
-                                                           .value_count = value_count,
-                                                           .values = values});
-    }
-    description->info.filters = buffer_bytes(&description->filters);
-    return true;
-}
-
 static bool describe_chunks(struct description *description, hid_t creation)
 {
     struct object_info *info = &description->info;
@@ -134,7 +108,9 @@ static bool describe_chunks(struct description *description, hid_t creation)
     info->chunk = description->chunk;
     info->fields.chunks_direct = !(options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) &&
                                  !info->fields.has_pointers && !info->linked_from;
-    return describe_filters(description, creation);
+    bool ok = filters_describe(creation, &description->filters);
+    info->filters = buffer_bytes(&description->filters);
+    return ok;
 }
 
 /* Turns values that HDF5 has just read into packed values. */

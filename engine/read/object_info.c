@@ -1,7 +1,9 @@
 #include "read/object_info.h"
 
+#include <math.h>
 #include <string.h>
 
+#include "hdf5/packed_values.h"
 #include "hdf5/type_convert.h"
 #include "util/paths.h"
 #include "util/text.h"
@@ -92,6 +94,36 @@ size_t info_numbers(const struct object_info *info, long double *numbers, size_t
         return 0;
     memcpy(numbers, converted.data, converted.size);
     return count;
+}
+
+long double info_number_at(const struct object_info *info, int index)
+{
+    uint64_t count = shape_volume(info->fields.rank, info->dims);
+    if (!info_is_value(info) || !info->value.size ||
+        (index < 0 ? count != 1 : (uint64_t)index >= count))
+        return NAN;
+    AUTO_H5 hid_t type = type_decode(info->type);
+    AUTO_H5 hid_t stored = H5Tget_class(type) == H5T_ENUM ? H5Tget_super(type) : H5Tcopy(type);
+    struct numeric_field field;
+    if (!numeric_field_of(stored, 0, &field) || !field.is_plain)
+        return NAN;
+    return numeric_field_load(&field,
+                              info->value.data + (index < 0 ? 0 : (size_t)index) * field.size);
+}
+
+void info_texts(const struct object_info *info, strings *texts)
+{
+    if (!info_is_value(info) || !info->value.size)
+        return;
+    AUTO_H5 hid_t type = type_decode(info->type);
+    uint64_t count =
+        H5Tget_class(type) == H5T_STRING ? shape_volume(info->fields.rank, info->dims) : 0;
+    AUTO_FREE size_t *sizes = packed_element_sizes(type, count, info->value);
+    struct object_info one = *info;
+    for (uint64_t i = 0; i < count; one.value.data += sizes[i++]) {
+        one.value.size = sizes[i];
+        vec_append(texts, info_text(&one));
+    }
 }
 
 char *info_text(const struct object_info *info)

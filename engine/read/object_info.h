@@ -6,6 +6,7 @@
 
 #include "hdf5/box.h"
 #include "hdf5/datatype.h"
+#include "util/memory.h"
 
 enum object_kind {
     KIND_GROUP,
@@ -82,6 +83,12 @@ bool info_is_value(const struct object_info *info);
 
 /* Of a value: its numbers, at most `room`. Returns how many, or 0 if it holds something else. */
 size_t info_numbers(const struct object_info *info, long double *numbers, size_t room);
+
+/* One of them, also of an enum; its only one for an index of -1. NaN if there is no such. */
+long double info_number_at(const struct object_info *info, int index);
+
+/* Of a value: appends all its strings. */
+void info_texts(const struct object_info *info, strings *texts);
 
 /* Of a value: its first string, for the caller to free, or NULL. */
 char *info_text(const struct object_info *info);

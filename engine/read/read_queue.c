@@ -13,7 +13,7 @@
 #define MAX_RUN_BYTES (256 * KIB)
 
 enum {
-    MAX_PENDING_CHUNKS = 1 << 16
+    MAX_PENDING = 1 << 16
 };
 
 /* What a caller has asked for. It outlives the open dataset, and so has copies of what it needs. */
@@ -21,9 +21,11 @@ struct read_request {
     const struct input_file *file;
     char *path;
 
+    unsigned char *values;
+    struct flat_read *flat; /* or NULL */
+
     /* Only if it has chunks to decode. */
     struct box box;
-    unsigned char *values;
     size_t element_size;
     struct pipeline pipeline;
     hsize_t chunk[MAX_RANK];
@@ -35,12 +37,12 @@ struct pending_chunk {
     uint64_t cell; /* in the request's grid */
 };
 
-/* One read: of neighbouring chunks to decode or, with none, of bytes that go straight to `to`. */
+/* One read: of a span of a flat array, of neighbouring chunks to decode, or of stored bytes. */
 struct read_job {
     const struct read_request *request;
+    uint64_t span;
     uint64_t address, size;
     size_t first_chunk, chunk_count;
-    unsigned char *to;
 };
 
 struct scratch {
@@ -89,8 +91,8 @@ static bool decode(const struct read_request *request, const struct pending_chun
     unsigned char *to =
         in_place ? request->values + box_index(&request->box, chunk.start) * request->element_size
                  : buffer_resize(&scratch->chunk, size);
-    if (!codec_decode(&scratch->codec, &request->pipeline, pending->stored.filter_mask, stored,
-                      request->element_size, to, size)) {
+    if (!codec_decode(&scratch->codec, &request->pipeline, pending->stored.filter_mask, stored, to,
+                      size)) {
         AUTO_FREE char *start = shape_text(chunk.rank, chunk.start);
         AUTO_FREE char *reason = text_format("the chunk at %s is damaged", start);
         return input_file_cannot_read(request->file, request->path, ERROR_OTHER, reason, error);
@@ -106,13 +108,14 @@ static bool run_job(void *context, size_t index, unsigned thread, struct error *
     const struct read_job *job = &queue->jobs.at[index];
     const struct read_request *request = job->request;
     struct scratch *scratch = &queue->scratch[thread];
-    unsigned char *to = job->chunk_count ? buffer_resize(&scratch->stored, job->size) : job->to;
-    if (!read_at(request->file->fd, to, job->size, job->address)) {
-        int cause = errno;
-        const char *reason = cause == ENODATA ? "the file is truncated" : strerror(cause);
-        return input_file_cannot_read(request->file, request->path, error_code_of_errno(cause),
-                                      reason, error);
-    }
+    if (request->flat)
+        return flat_read_span(request->flat, job->span, request->file->fd, &scratch->stored,
+                              request->values) ||
+               input_file_read_failed(request->file, request->path, errno, error);
+    unsigned char *to =
+        job->chunk_count ? buffer_resize(&scratch->stored, job->size) : request->values;
+    if (!read_at(request->file->fd, to, job->size, job->address))
+        return input_file_read_failed(request->file, request->path, errno, error);
     for (size_t i = 0; i < job->chunk_count; i++) {
         const struct pending_chunk *chunk = &queue->chunks.at[job->first_chunk + i];
         struct bytes stored = {.data = to + (chunk->stored.address - job->address),
@@ -138,26 +141,23 @@ bool read_queue_finish(struct read_queue *queue, bool ok, struct error *error)
 }
 
 static struct read_request *new_request(struct read_queue *queue,
-                                        const struct input_dataset *dataset)
+                                        const struct input_dataset *dataset, void *values)
 {
     struct read_request *request = arena_adopt(&queue->requests, xmalloc(sizeof *request));
     request->file = dataset->file;
     request->path = arena_adopt(&queue->requests, xstrdup(dataset->path));
+    request->values = values;
+    request->flat = NULL;
     return request;
-}
-
-static void add_bytes(struct read_queue *queue, const struct input_dataset *dataset,
-                      uint64_t address, uint64_t size, void *to)
-{
-    const struct read_request *request = new_request(queue, dataset);
-    vec_append(&queue->jobs,
-               (struct read_job){.request = request, .address = address, .size = size, .to = to});
 }
 
 void read_queue_add_stored(struct read_queue *queue, const struct input_dataset *dataset,
                            const struct stored_chunk *chunk, void *stored)
 {
-    add_bytes(queue, dataset, chunk->address, chunk->size, stored);
+    const struct read_request *request = new_request(queue, dataset, stored);
+    vec_append(
+        &queue->jobs,
+        (struct read_job){.request = request, .address = chunk->address, .size = chunk->size});
 }
 
 static bool extend_job(struct read_job *job, const struct read_request *request,
@@ -189,9 +189,8 @@ static enum read_queue_result add_chunks(struct read_queue *queue, struct input_
                                          const struct box *box, void *values, struct error *error)
 {
     const struct object_info *info = &dataset->description.info;
-    struct read_request *request = new_request(queue, dataset);
+    struct read_request *request = new_request(queue, dataset, values);
     box_set(&request->box, box->rank, box->start, box->count);
-    request->values = values;
     request->element_size = info->fields.element_size;
     request->pipeline = pipeline_of(info->filters, request->element_size);
     memcpy(request->chunk, info->chunk, (size_t)info->fields.rank * sizeof(hsize_t));
@@ -208,7 +207,7 @@ static enum read_queue_result add_chunks(struct read_queue *queue, struct input_
             return READ_DECLINED;
         }
         add_chunk(queue, request, pending);
-        if (queue->chunks.count == MAX_PENDING_CHUNKS && !run_jobs(queue, true, error))
+        if (queue->chunks.count == MAX_PENDING && !run_jobs(queue, true, error))
             return READ_FAILED;
     }
     return READ_QUEUED;
@@ -221,14 +220,17 @@ enum read_queue_result read_queue_add_box(struct read_queue *queue, struct input
     if (description->info.chunk)
         return add_chunks(queue, dataset, box, values, error);
 
-    struct box whole;
-    box_set(&whole, box->rank, NULL, description->dims);
-    if (!description->is_contiguous || !box_is_contiguous(box, &whole))
+    struct flat_array array;
+    if (!description->is_contiguous || !dataset->file->format->locate_values(dataset, &array))
         return READ_DECLINED;
-    uint64_t size = description->info.fields.element_size, address;
-    if (!dataset->file->format->locate_values(dataset, box_volume(&whole) * size, &address))
-        return READ_DECLINED;
-    add_bytes(queue, dataset, address + box_index(&whole, box->start) * size,
-              box_volume(box) * size, values);
+    struct read_request *request = new_request(queue, dataset, values);
+    request->flat = arena_adopt(&queue->requests, xmalloc(sizeof *request->flat));
+    flat_read_plan(request->flat, &array, description->dims, description->info.fields.element_size,
+                   box);
+    for (uint64_t span = 0; span < request->flat->span_count; span++) {
+        vec_append(&queue->jobs, (struct read_job){.request = request, .span = span});
+        if (queue->jobs.count >= MAX_PENDING && !run_jobs(queue, true, error))
+            return READ_FAILED;
+    }
     return READ_QUEUED;
 }

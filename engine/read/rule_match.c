@@ -1,5 +1,6 @@
 #include "read/rule_match.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "util/paths.h"
@@ -18,6 +19,40 @@ static bool has_value(const struct object_info *info, const char *glob)
     return text && glob_matches(glob, text);
 }
 
+/* Where a condition is tested. */
+struct place {
+    const struct catalog *catalog;
+    const char *path;
+};
+
+static const struct entry *entry_from(const struct place *place, const struct selector *selector)
+{
+    AUTO_FREE char *inside = path_join(place->path, ".");
+    AUTO_FREE char *tested = path_beside(inside, selector->path);
+    uint32_t id = catalog_find(place->catalog, tested, selector->attribute);
+    return id == NOT_FOUND ? NULL : &place->catalog->entries.at[id];
+}
+
+static const struct object_info *info_from(const struct place *place,
+                                           const struct selector *selector)
+{
+    const struct entry *entry = entry_from(place, selector);
+    return entry ? variant_info(place->catalog, entry->variants) : NULL;
+}
+
+static bool varies(const struct place *place, const struct selector *selector)
+{
+    const struct entry *entry = entry_from(place, selector);
+    return entry && (entry_inputs(entry) == 1 || entry_values_differ(place->catalog, entry));
+}
+
+static long double look_up(void *place, const struct expression *leaf)
+{
+    const struct object_info *info =
+        leaf->operation == OPERATION_VALUE ? info_from(place, &leaf->selector) : NULL;
+    return info ? info_number_at(info, leaf->index) : NAN;
+}
+
 /* For an attribute, every condition but text= is about its owner. */
 static bool holds(const struct test *test, const struct catalog *catalog, const char *path,
                   const char *attribute)
@@ -28,16 +63,24 @@ static bool holds(const struct test *test, const struct catalog *catalog, const 
         return false;
     if (test->kind == TEST_TEXT)
         return has_value(catalog_first_info(catalog, path, attribute), test->value);
-    if (test->kind == TEST_EXISTS) {
-        AUTO_FREE char *inside = path_join(path, ".");
-        AUTO_FREE char *tested = path_beside(inside, test->selector.path);
-        return has_value(catalog_first_info(catalog, tested, test->selector.attribute),
-                         test->value);
-    }
+    struct place place = {.catalog = catalog, .path = path};
+    if (test->kind == TEST_EXISTS)
+        return has_value(info_from(&place, &test->selector), test->value);
+    if (test->kind == TEST_VARIES)
+        return varies(&place, &test->selector);
+    if (test->kind == TEST_COMPARISON)
+        return expression_value(test->comparison, look_up, &place) == 1;
+    if (test_follows_names(test))
+        return id_table_find(&test->paths, path, strlen(path)) != NOT_FOUND;
     const struct object_info *info = catalog_first_info(catalog, path, NULL);
     if (!info || info->fields.kind != KIND_DATASET)
         return false;
     return test->kind == TEST_RANK ? info->fields.rank == test->rank : info->fields.unlimited != 0;
+}
+
+bool rule_match_holds_at_root(const struct test *test, const struct catalog *catalog)
+{
+    return holds(test, catalog, "/", NULL);
 }
 
 /* The rule along is only for what has that dimension. */
@@ -150,6 +193,14 @@ enum move rule_match_move(const struct rule_set *set, const char *path, const ch
 
 static bool occurs(const struct test *test, const struct catalog *catalog)
 {
+    if (test->kind == TEST_COMPARISON || test->kind == TEST_VARIES)
+        return rule_match_holds_at_root(test, catalog);
+    const struct selector *named = &test->selector;
+    if (test->kind == TEST_EXISTS && *named->path == '/' && !named->attribute &&
+        !strpbrk(named->path, "*?\\")) {
+        const struct object_info *info = catalog_first_info(catalog, named->path, NULL);
+        return has_value(info, test->value) && !info->fields.is_moved;
+    }
     vec_each (entry, &catalog->entries) {
         const struct object_info *info = variant_info(catalog, entry->variants);
         if (test->kind != TEST_EXISTS && holds(test, catalog, entry->path, entry->attribute))

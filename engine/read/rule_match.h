@@ -18,6 +18,8 @@ const struct rule *rule_match_entry(const struct rule_set *set, const struct cat
 bool rule_match_names(const struct rule *rule, const struct catalog *catalog,
                       const struct entry *entry);
 
+bool rule_match_holds_at_root(const struct test *test, const struct catalog *catalog);
+
 enum move {
     MOVE_NONE,
     MOVE_PER_RANK,

@@ -9,11 +9,11 @@
 #include <xxhash.h>
 
 #include "comm/comm.h"
-#include "hdf5/file_signature.h"
 #include "options/file_pattern.h"
 #include "util/arith.h"
 #include "util/file_system.h"
 #include "util/fs.h"
+#include "util/h5_magic.h"
 #include "util/log.h"
 #include "util/paths.h"
 #include "util/text.h"
@@ -142,10 +142,7 @@ static void stat_candidate(found_file_list *list, const struct file_search *sear
         return;
     if (search->not_before_s && (uint64_t)status.st_mtime < search->not_before_s)
         return;
-    struct file_signature signature;
-    struct error unused;
-    if (finder == BY_GUESS &&
-        !file_signature_read(fd, (uint64_t)status.st_size, &signature, &unused))
+    if (finder == BY_GUESS && !has_data_magic(fd))
         return;
 
     fields.node = comm_node();

@@ -4,12 +4,10 @@
 #include <string.h>
 
 #include "comm/comm.h"
-#include "read/dataset_reader.h"
 #include "util/arith.h"
 #include "util/text.h"
 
 struct sortable {
-    struct input input;
     size_t position, count;
     const long double *values;
 };
@@ -50,9 +48,10 @@ static bool read_first(struct reader *reader, const struct options *options,
 
 /* For each input that this rank scans: its number, and a value for each path. */
 static bool read_own(const struct options *options, const struct input_set *set,
-                     const strings *paths, struct buffer *message, struct error *error)
+                     const struct conversions *conversions, const strings *paths,
+                     struct buffer *message, struct error *error)
 {
-    struct reader *reader = reader_new(set, NULL, 1);
+    struct reader *reader = reader_new(set, NULL, conversions, 1);
     bool ok = true;
     for (uint32_t number = 0; ok && number < set->inputs.count; number++) {
         const struct input *input = &set->inputs.at[number];
@@ -79,7 +78,20 @@ static int compare_sortables(const void *left, const void *right)
     return compare_u64(a->position, b->position);
 }
 
-bool input_order_sort(const struct options *options, struct input_set *set, struct error *error)
+bool input_order_set(struct input_set *set, const uint32_t *order)
+{
+    size_t size = set->inputs.count * sizeof *set->inputs.at;
+    AUTO_FREE struct input *before = memcpy(xmalloc(size), set->inputs.at, size);
+    bool has_changed = false;
+    for (size_t i = 0; i < set->inputs.count; i++) {
+        set->inputs.at[i] = before[order[i]];
+        has_changed |= order[i] != i;
+    }
+    return has_changed;
+}
+
+bool input_order_sort(const struct options *options, struct input_set *set,
+                      const struct conversions *conversions, bool *has_changed, struct error *error)
 {
     if (!options->sort_by)
         return true;
@@ -91,7 +103,7 @@ bool input_order_sort(const struct options *options, struct input_set *set, stru
 
     AUTO_BUFFER struct buffer message = {0};
     inputs_share_out(set, comm_topology());
-    if (!comm_all_ok(read_own(options, set, &paths, &message, error), error))
+    if (!comm_all_ok(read_own(options, set, conversions, &paths, &message, error), error))
         return false;
     comm_allgather(&message);
 
@@ -102,13 +114,13 @@ bool input_order_sort(const struct options *options, struct input_set *set, stru
         long double *own = values + position * paths.count;
         for (size_t i = 0; i < paths.count; i++)
             memcpy(&own[i], get_struct(&rest, sizeof *own), sizeof *own);
-        vec_append(&all, (struct sortable){.input = set->inputs.at[position],
-                                           .position = position,
-                                           .count = paths.count,
-                                           .values = own});
+        vec_append(&all,
+                   (struct sortable){.position = position, .count = paths.count, .values = own});
     }
     vec_sort(&all, compare_sortables);
+    AUTO_FREE uint32_t *order = xcalloc(set->inputs.count, sizeof *order);
     for (size_t i = 0; i < all.count; i++)
-        set->inputs.at[set->inputs.count - all.count + i] = all.at[i].input;
+        order[set->inputs.count - all.count + i] = (uint32_t)all.at[i].position;
+    *has_changed |= input_order_set(set, order);
     return true;
 }

@@ -3,10 +3,10 @@
 #include <string.h>
 #include <strings.h>
 
+#include "read/netcdf4_model.h"
 #include "util/paths.h"
 #include "util/text.h"
 
-#define BARE_DIMENSION "This is a netCDF dimension but not a netCDF variable."
 #define STACK_DIMENSION "/input"
 
 static char *attribute_text(const struct catalog *catalog, const char *path, const char *name)
@@ -19,7 +19,7 @@ static char *attribute_text(const struct catalog *catalog, const char *path, con
 bool netcdf_is_bare_dimension(const struct catalog *catalog, const char *path)
 {
     AUTO_FREE char *name = attribute_text(catalog, path, "NAME");
-    return text_starts_with(name, BARE_DIMENSION);
+    return text_starts_with(name, NETCDF_BARE_DIMENSION);
 }
 
 bool netcdf_is_time(const struct catalog *catalog, const struct entry *entry)
@@ -35,6 +35,35 @@ bool netcdf_is_time(const struct catalog *catalog, const struct entry *entry)
     bool is_scale = variant_info(catalog, entry->variants)->fields.is_scale;
     return text_equal(axis, "T") || text_equal(standard_name, "time") || strstr(units, " since ") ||
            (text_ends_with(entry->path, "_time") && (is_scale || *units));
+}
+
+void netcdf_list_named_by(const struct catalog *catalog, const char *path, const char *attribute,
+                          struct id_table *paths)
+{
+    const struct object_info *owner = catalog_first_info(catalog, path, NULL);
+    AUTO_FREE char *text = attribute_text(catalog, path, attribute);
+    AUTO_FREE char *inside =
+        text_format("%s%s", path, owner->fields.kind == KIND_GROUP ? "/." : "");
+    AUTO_STRINGS strings names = {0};
+    text_split(text, ' ', &names);
+    vec_each (name, &names) {
+        AUTO_FREE char *named = path_beside(inside, *name);
+        if (**name)
+            id_table_add(paths, named, strlen(named));
+    }
+}
+
+void netcdf_list_named(const struct catalog *catalog, const char *attribute, struct id_table *paths)
+{
+    vec_each (entry, &catalog->entries) {
+        if (text_equal(entry->attribute, attribute))
+            netcdf_list_named_by(catalog, entry->path, attribute, paths);
+    }
+}
+
+bool netcdf_is_listed(const struct id_table *paths, const struct entry *entry)
+{
+    return !entry->attribute && id_table_find(paths, entry->path, strlen(entry->path)) != NOT_FOUND;
 }
 
 struct adder {
@@ -85,9 +114,9 @@ void netcdf_add_stack_dimension(const struct rule_set *rules, struct catalog *ca
     for (size_t i = first; i < input_entries->count; i++) {
         const struct entry *entry = &catalog->entries.at[input_entries->at[i].entry];
         long double id;
-        is_netcdf |= text_equal(entry->attribute, "_NCProperties");
+        is_netcdf |= text_equal(entry->attribute, NETCDF_PROPERTIES);
         namesakes += !entry->attribute && text_starts_with(entry->path, STACK_DIMENSION);
-        if (text_equal(entry->attribute, "_Netcdf4Dimid") &&
+        if (text_equal(entry->attribute, NETCDF_DIMENSION_ID) &&
             info_numbers(&catalog->infos.at[input_entries->at[i].info], &id, 1) && id < INT32_MAX) {
             is_netcdf = true;
             free_id = id >= free_id ? (int32_t)id + 1 : free_id;
@@ -110,6 +139,6 @@ void netcdf_add_stack_dimension(const struct rule_set *rules, struct catalog *ca
                              .dims = (hsize_t[]){0}},
         H5T_IEEE_F32BE);
     add_text(&adder, "CLASS", "DIMENSION_SCALE");
-    add_text(&adder, "NAME", BARE_DIMENSION);
-    add_attribute(&adder, "_Netcdf4Dimid", H5T_NATIVE_INT32, &free_id);
+    add_text(&adder, "NAME", NETCDF_BARE_DIMENSION);
+    add_attribute(&adder, NETCDF_DIMENSION_ID, H5T_NATIVE_INT32, &free_id);
 }

@@ -10,6 +10,13 @@ bool netcdf_is_bare_dimension(const struct catalog *catalog, const char *path);
 /* Whether its name, or its attributes by the CF conventions, say that it holds times. */
 bool netcdf_is_time(const struct catalog *catalog, const struct entry *entry);
 
+/* Adds the variables that an attribute such as "coordinates" names: one object's, or any. */
+void netcdf_list_named_by(const struct catalog *catalog, const char *path, const char *attribute,
+                          struct id_table *paths);
+void netcdf_list_named(const struct catalog *catalog, const char *attribute,
+                       struct id_table *paths);
+bool netcdf_is_listed(const struct id_table *paths, const struct entry *entry);
+
 /*
  * netCDF cannot open a file in which a variable has an axis without a dimension, as `stack` would
  * leave it. So if a rule stacks, a netCDF input is given one more dimension, empty and unlimited,

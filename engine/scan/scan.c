@@ -28,7 +28,7 @@ static const struct rule_set *moving_rules(const struct scan_result *scan)
 
 struct reader *scan_new_reader(const struct scan_result *scan, unsigned threads)
 {
-    return reader_new(scan->set, moving_rules(scan), threads);
+    return reader_new(scan->set, moving_rules(scan), &scan->conversions, threads);
 }
 
 static void encode_catalog(const void *catalog, struct buffer *encoded)
@@ -118,34 +118,41 @@ static void find_missing_filters(struct catalog *catalog)
     }
 }
 
+void scan_share_catalog(struct scan_result *scan, struct catalog *own)
+{
+    /* The reduction only adds to `own`, so the numbers in the input entries stay good. */
+    AUTO_BUFFER struct buffer all = {0};
+    comm_reduce(own, encode_catalog, absorb_catalog);
+    if (comm_is_root())
+        catalog_encode(own, &all);
+    comm_bcast(&all);
+    catalog_free(&scan->catalog);
+    catalog_absorb(&scan->catalog, buffer_bytes(&all));
+    catalog_finalize(&scan->catalog);
+    catalog_translate(own, &scan->catalog, &scan->input_entries);
+    find_missing_filters(&scan->catalog);
+}
+
 static bool make_catalog(const struct scanner *scanner, struct error *error)
 {
     struct scan_result *scan = scanner->scan;
     AUTO(catalog_free) struct catalog own = {0};
     scan->input_entries.count = 0;
-    catalog_free(&scan->catalog);
     free(scan->fingerprints);
     scan->fingerprints = xcalloc(scan->set->inputs.count, sizeof *scan->fingerprints);
     if (!comm_all_ok(scan_own(scanner, &own, error), error))
         return false;
     comm_allreduce_sum(scan->fingerprints, scan->set->inputs.count);
-
-    /* The reduction only adds to `own`, so the numbers in the input entries stay good. */
-    AUTO_BUFFER struct buffer all = {0};
-    comm_reduce(&own, encode_catalog, absorb_catalog);
-    if (comm_is_root())
-        catalog_encode(&own, &all);
-    comm_bcast(&all);
-    catalog_absorb(&scan->catalog, buffer_bytes(&all));
-    catalog_finalize(&scan->catalog);
-    catalog_translate(&own, &scan->catalog, &scan->input_entries);
-    find_missing_filters(&scan->catalog);
+    scan_share_catalog(scan, &own);
     return true;
 }
 
 /* Adds the rules of the most specific preset, if any fits. */
-static bool read_best_preset(struct scan_result *scan, struct error *error)
+static bool read_best_preset(struct scan_result *scan, const struct options *options,
+                             struct error *error)
 {
+    if (options->along) /* which says that the files are no tiles */
+        return preset_read(&scan->rules, "netcdf", error);
     AUTO_STRINGS strings names = {0};
     presets_list(&names);
     const char *best = NULL;
@@ -204,7 +211,7 @@ bool scan_inputs(struct scan_result *scan, const struct input_set *set,
         return true;
 
     size_t given = scan->rules.rules.count;
-    if (!comm_all_ok(!comm_is_root() || read_best_preset(scan, error), error))
+    if (!comm_all_ok(!comm_is_root() || read_best_preset(scan, options, error), error))
         return false;
     share_rules(&scan->rules);
     if (scan->rules.preset)
@@ -224,4 +231,6 @@ void scan_result_free(struct scan_result *scan)
     rule_set_free(&scan->rules);
     free(scan->input_entries.at);
     free(scan->fingerprints);
+    conversions_free(&scan->conversions);
+    *scan = (struct scan_result){0};
 }

@@ -15,6 +15,7 @@ struct scan_result {
     struct catalog catalog;         /* the same on all ranks */
     input_entry_list input_entries; /* of the inputs that this rank scanned, input by input */
     uint64_t *fingerprints;         /* by input, on all ranks; see repeats.h */
+    struct conversions conversions; /* on all ranks; see revision.h */
 };
 void scan_result_free(struct scan_result *scan);
 
@@ -32,6 +33,9 @@ struct catalog_hook {
 bool scan_inputs(struct scan_result *scan, const struct input_set *set,
                  const struct options *options, struct catalog_hook hook, struct buffer *damage,
                  struct error *error);
+
+/* Collective. Makes the catalog from each rank's `own`, by which its input entries are numbered. */
+void scan_share_catalog(struct scan_result *scan, struct catalog *own);
 
 /* A reader of the inputs, which knows where per-rank has moved their objects. */
 struct reader *scan_new_reader(const struct scan_result *scan, unsigned threads);

@@ -50,6 +50,20 @@ static inline uint64_t little_endian(const unsigned char *at, size_t size)
     return le64toh(number);
 }
 
+static inline uint64_t big_endian(const unsigned char *at, size_t size)
+{
+    uint64_t number = 0;
+    for (size_t i = 0; i < size; i++)
+        number = number << 8 | at[i];
+    return number;
+}
+
+static inline void store_big_endian(unsigned char *at, size_t size, uint64_t number)
+{
+    for (; size--; number >>= 8)
+        at[size] = (unsigned char)number;
+}
+
 /* For qsort: -1, 0 or 1. */
 static inline int compare_u64(uint64_t a, uint64_t b)
 {

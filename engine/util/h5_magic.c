@@ -24,9 +24,26 @@ bool h5_magic_find(int fd, struct superblock *superblock)
     return false;
 }
 
-bool is_hdf5_file(const char *path)
+unsigned classic_magic_version(const unsigned char *start)
+{
+    unsigned version = start[3];
+    return !memcmp(start, "CDF", 3) && (version == 1 || version == 2 || version == 5) ? version : 0;
+}
+
+bool classic_magic_find(int fd)
+{
+    unsigned char start[CLASSIC_MAGIC_BYTES];
+    return read_at(fd, start, sizeof start, 0) && classic_magic_version(start);
+}
+
+bool has_data_magic(int fd)
 {
     struct superblock superblock;
+    return classic_magic_find(fd) || h5_magic_find(fd, &superblock);
+}
+
+bool is_data_file(const char *path)
+{
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    return fd >= 0 && h5_magic_find(fd, &superblock);
+    return fd >= 0 && has_data_magic(fd);
 }

@@ -1,4 +1,4 @@
-/* Recognises an HDF5 file by the signature of its superblock, without the HDF5 library. */
+/* Recognises the files that can be inputs by their signatures, without their libraries. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,5 +12,14 @@ struct superblock {
 /* On failure errno is ENODATA if the file has none. */
 bool h5_magic_find(int fd, struct superblock *superblock);
 
-/* Follows no link. */
-bool is_hdf5_file(const char *path);
+enum {
+    CLASSIC_MAGIC_BYTES = 4
+};
+
+/* 1, 2 or 5 for the first bytes of a netCDF-3 file, and otherwise 0. */
+unsigned classic_magic_version(const unsigned char *start);
+bool classic_magic_find(int fd);
+
+/* Whether it is HDF5 or netCDF-3. The second follows no link. */
+bool has_data_magic(int fd);
+bool is_data_file(const char *path);

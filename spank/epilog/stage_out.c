@@ -148,15 +148,15 @@ static const char *dispose(const char *source, const char *copy, enum disposal d
     if (disposal == DISPOSAL_PASS_OVER)
         return "an earlier run of the job left it";
 
-    bool is_hdf5 = S_ISREG(status.st_mode) && is_hdf5_file(source);
-    if (disposal == DISPOSAL_DELETE && !is_hdf5) {
+    bool is_data = S_ISREG(status.st_mode) && is_data_file(source);
+    if (disposal == DISPOSAL_DELETE && !is_data) {
         report->deleted++;
     } else if (S_ISREG(status.st_mode) || S_ISLNK(status.st_mode)) { /* a pipe holds nothing */
         bool is_whole = true;
         if (!save_copy(source, S_ISLNK(status.st_mode), copy, copying, &is_whole))
             return errno == ETIME ? "the time was up" : strerror(errno);
         report->copied++;
-        report->copied_hdf5 += is_hdf5;
+        report->copied_hdf5 += is_data;
         if (!is_whole)
             return "it is still being written";
         if (disposal == DISPOSAL_COPY)

@@ -64,7 +64,7 @@ static char *retry_pattern(const struct job *job, const char *pattern, const cha
     job_list_files(job, &names);
     vec_each (name, &names) {
         AUTO_FREE char *path = path_join(files, *name);
-        char *guess = is_hdf5_file(path) ? pattern_guess(*name) : NULL;
+        char *guess = is_data_file(path) ? pattern_guess(*name) : NULL;
         if (guess)
             return guess;
     }

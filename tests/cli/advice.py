@@ -46,7 +46,8 @@ def grid(x, values, **dimensions):
 @case
 def netcdf_pieces_along_the_last_dimension(t):
     paths = netcdf_files(t, 2, grid(lambda rank: [[0, 1], [2, 3, 4]][rank], lambda rank: rank))
-    merged = follow_in_netcdf(t, paths)
+    t.merge("--verify", *paths).close()
+    merged = variables(t.out)
     assert merged["x"][1] == [0, 1, 2, 3, 4] and merged["y"][1] == [5, 6]
     assert merged["u"] == (("y", "x"), [[0, 0, 1, 1, 1]] * 2)
 
@@ -106,7 +107,7 @@ def a_calendar_under_two_names(t):
 @case
 def no_rule_is_offered_that_would_change_what_values_mean(t):
     for variable, attribute, values in (
-        ("time", "units", ("days since 2000-01-01", "days since 2001-01-01")),
+        ("time", "units", ("days since 2000-01-01", "months since 2001-01-01")),
         ("time", "calendar", ("noleap", "360_day")),
         ("sst", "scale_factor", (0.5, 0.25)),
         ("sst", "add_offset", (0.0, 273.0)),
@@ -244,7 +245,8 @@ def netcdf_pieces_that_share_their_records(t):
         month(file, 0)
         file["lat"][:] += 90 * rank
 
-    merged = follow_in_netcdf(t, netcdf_files(t, 2, build))
+    follow(t, *netcdf_files(t, 2, build), option=r"--along \S+").close()
+    merged = variables(t.out)
     assert merged["time"][1] == [0, 1] and merged["lat"][1] == [-30, 0, 30, 60, 90, 120]
     assert np.shape(merged["sst"][1]) == (2, 6) and len(merged["time_bounds"][1]) == 2
 

@@ -1,4 +1,4 @@
-"""netCDF-4 files, written and read by netCDF's own library."""
+"""netCDF files, written and read by netCDF's own library."""
 
 import numpy as np
 
@@ -11,6 +11,41 @@ def netcdf_files(t, count, build):
         with reader("netCDF4").Dataset(path, "w") as file:
             build(file, rank)
     return paths
+
+
+def write_netcdf(path, content, attributes=None, version="NETCDF4", unlimited=None):
+    """`content` has, by name, the dimensions with blanks between, values, and any attributes."""
+    with reader("netCDF4").Dataset(path, "w", format=version) as file:
+        file.setncatts(attributes or {})
+        for name, (dimensions, given, *more) in content.items():
+            values, own = np.asarray(given), dict(*more)
+            for dimension, length in zip(dimensions.split(), values.shape):
+                if dimension not in file.dimensions:
+                    file.createDimension(dimension, None if dimension == unlimited else length)
+            fill = own.pop("_FillValue", None)
+            variable = file.createVariable(name, values.dtype, dimensions.split(), fill_value=fill)
+            variable.set_auto_maskandscale(False)
+            variable.setncatts(own)
+            variable[...] = values
+    return path
+
+
+def stored(path):
+    """Each variable's dimensions, type and values as stored, and the attributes of all."""
+
+    def attributes(owner):
+        return {name: repr(owner.getncattr(name)) for name in owner.ncattrs()}
+
+    with reader("netCDF4").Dataset(path) as file:
+        file.set_auto_maskandscale(False)
+        return attributes(file), {
+            name: (v.dimensions, v.dtype, np.asarray(v[...]).tobytes(), v.shape, attributes(v))
+            for name, v in file.variables.items()
+        }
+
+
+def field(*shape):
+    return np.arange(np.prod(shape), dtype="f4").reshape(shape)
 
 
 def month(file, rank):

@@ -274,7 +274,8 @@ def bash_completes_options_choices_and_presets(t):
 
     assert completions("--dry") == ["--dry-run"]
     assert completions("--device", "=", "") == completions("--device", "") == ["auto", "cpu", "gpu"]
-    assert completions("--rules", "ne") == ["nemo", "netcdf"]
+    assert completions("--rules", "ne") == ["nemo", "netcdf", "nexus"]
+    assert completions("--codec", "lz") == ["lzf", "lz4"]
     assert completions("do") == ["doctor"]
 
 

@@ -507,57 +507,52 @@ def compact_virtual_and_external_storage(t):
     t.refuse("--force", *paths, naming=["rank0.h5", "/external", "raw0"])
 
 
+def inverted(t, *lengths):
+    """Inputs under a filter whose plugin is in t.folder/plugins."""
+    plugins = t.folder / "plugins"
+    if not plugins.exists():
+        plugins.mkdir()
+        shutil.copy(BUILD / "tests/merge/.libs/libinvert.so", plugins)
+        h5py.h5pl.prepend(bytes(plugins))
+
+    def build(file, rank):
+        rows = np.arange(lengths[rank]) + rank
+        x = file.create_dataset(
+            "x", data=rows, chunks=(100,), compression=300, allow_unknown_filter=True
+        )
+        x.id.write_direct_chunk((0,), rows[:100].tobytes(), filter_mask=1)
+
+    return built(t, len(lengths), build)
+
+
 @case
 def chunks_under_a_missing_filter(t):
-    def under_lzf(*lengths):
-        def build(file, rank):
-            rows = np.arange(lengths[rank]) // 7 + rank
-            rows[:100] = np.random.default_rng(rank).integers(2**63, size=100)  # stays unfiltered
-            file.create_dataset("x", data=rows, chunks=(100,), compression="lzf")
-
-        return built(t, len(lengths), build)
-
-    paths = under_lzf(250, 200)
-    t.refuse(*paths, naming=["rank0.h5", "/x", "lzf", "HDF5_PLUGIN_PATH"])
-    paths = under_lzf(200, 300, 150)
-    t.refuse("-c", *paths, naming=["/x", "lzf"])
+    t.refuse(*inverted(t, 250, 200), naming=["rank0.h5", "/x", "invert", "HDF5_PLUGIN_PATH"])
+    paths = inverted(t, 200, 300, 150)
+    t.refuse("-c", *paths, naming=["/x", "invert"])
     for ranks in (0, 2):
         with t.merge("--verify", *paths, ranks=ranks) as merged:
             is_concatenation(merged, paths)
-            assert merged["x"].compression == "lzf"
-        t.says("lzf")
+            assert merged["x"].id.get_create_plist().get_filter(0)[0] == 300
+        t.says("invert")
 
 
 @case
 def a_filter_that_one_rank_lacks_is_lacked_by_all(t):
-    plugins = t.folder / "plugins"
-    plugins.mkdir()
-    shutil.copy(BUILD / "tests/merge/.libs/libinvert.so", plugins)
-    h5py.h5pl.append(bytes(plugins))
-
-    def inverted(*lengths):
-        def build(file, rank):
-            rows = np.arange(lengths[rank]) + rank
-            file.create_dataset(
-                "x", data=rows, chunks=(100,), compression=300, allow_unknown_filter=True
-            )
-
-        return built(t, len(lengths), build)
-
     def with_the_plugin_on(ranks):
         script = f'case {RANK} in [$1]) export HDF5_PLUGIN_PATH=$2; esac; shift 2; exec "$@"'
         need_mpi()
         launcher = ["env", "LSAN_OPTIONS=detect_leaks=0", *MPIEXEC, "-n", "2"]
-        return [*launcher, "sh", "-c", script, "sh", ranks, plugins]
+        return [*launcher, "sh", "-c", script, "sh", ranks, t.folder / "plugins"]
 
-    paths = inverted(250, 200)
+    paths = inverted(t, 250, 200)
     with t.merge("--verify", *paths, prefix=with_the_plugin_on("01")) as merged:
         is_concatenation(merged, paths)
     for rank in "01":
         t.refuse(
             "--force", *paths, naming=["/x", "HDF5_PLUGIN_PATH"], prefix=with_the_plugin_on(rank)
         )
-    paths = inverted(200, 300, 150)
+    paths = inverted(t, 200, 300, 150)
     for rank in "01":
         with t.merge("--verify", *paths, prefix=with_the_plugin_on(rank)) as merged:
             is_concatenation(merged, paths)
@@ -574,19 +569,13 @@ def one_file_alone_comes_through_unchanged(t):
 def strangers_are_named_for_what_they_are(t):
     (good,) = t.files({"x": [1]})
     for content, words in (
-        (b"CDF\1" + bytes(60), ["netCDF-3", "nccopy"]),
+        (b"\16\3\23\1" + bytes(60), ["HDF4", "h4toh5"]),
         (gzip.compress(good.read_bytes()), ["gzip", "gunzip"]),
         (b"", ["empty"]),
         (b"rank0.h5\n", ["text", "-i"]),
     ):
         (t.folder / "other.h5").write_bytes(content)
         t.refuse(good, "other.h5", naming=["other.h5", *words])
-
-
-@case
-def real_netcdf3_is_named_as_such(t):
-    paths = sorted(real_data("nemo/classic").glob("*.nc"))
-    t.refuse(*paths, naming=["mesh_mask_000", "netCDF"])
 
 
 @case

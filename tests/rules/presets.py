@@ -462,7 +462,7 @@ def pandas_frames_that_would_be_misread(t):
     for form, first, second in (
         ("table", {"a": [1]}, {"b": [1]}),
         ("table", {"a": np.int8([1])}, {"a": np.int16([300])}),
-        ("table", {"a": pandas.Categorical(["x"])}, {"a": pandas.Categorical(["y"])}),
+        ("table", {"a": pandas.Categorical(["x"])}, {"a": pandas.Categorical([1.5])}),
         ("fixed", {"a": [1]}, {"b": [1]}),
         ("fixed", {"a": ["x"]}, {"a": ["y"]}),
         ("fixed", {"a": [1]}, {"a": np.int64([])}),

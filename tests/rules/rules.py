@@ -323,7 +323,7 @@ def misspelt_rules(t):
     t.refuse(*rules("/s=sum"), *paths, naming=["/s", "numbers"])
     t.refuse(*rules("/s=refuse:not ours"), *paths, naming=["/s", "not ours"])
     t.refuse("--rules", "gadgit", *paths, naming=["gadgit", "gadget"])
-    for line, word in {"/x=summ": "summ", "expect=/x": "@NAME", "extends=no": "preset"}.items():
+    for line, word in {"/x=summ": "summ", "expect=x": "@NAME", "extends=no": "preset"}.items():
         (t.folder / "my.rules").write_text(f"/absent=sum\n{line}\n")
         t.refuse("--rules", "my.rules", *paths, naming=["my.rules:2", word], ranks=2)
 

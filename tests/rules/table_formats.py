@@ -276,15 +276,16 @@ def openpmd_iterations_in_its_own_library(t):
 
 
 @case
-def roms_tiles_are_no_records(t):
+def one_roms_tile_has_records(t):
     def tile(file, rank):
         month(file, rank)
         file.partition = np.int32([0, 2, 1, 1])
 
     paths = netcdf_files(t, 2, tile)
-    t.refuse(*paths, naming=["tiles", "ncjoin"])
-    t.merge(*t.advice(), *paths).close()
-    assert variables(t.out)["time"][1] == [0, 1, 2, 3]
+    t.refuse(paths[0], naming=["has 2 files"])
+    for given in ([], ["--rule", "/@partition=drop"]):
+        t.merge(*given, *paths).close()
+        assert variables(t.out)["time"][1] == [0, 1, 2, 3]
 
 
 main()

@@ -108,9 +108,12 @@ def unclaimed_files(c):
     job = c.submit("--h5-concat", script=WITH_NOTES).ended("merged")
     assert not (job.folder / "notes.txt").exists() and "deleted 1 file" in job.said
 
-    # Neither HDF5 files nor the files of a job that was not merged are ever deleted.
+    # Neither data files nor the files of a job that was not merged are ever deleted.
     job = c.submit("--h5-concat", script=f"{WRITE}; cp /srv/in/rank0.h5 $H5CONCAT_DIR/index.h5")
     assert (job.ended("merged", "no longer finds them").folder / "index.h5").exists()
+    classic = r"printf 'CDF\1' >$H5CONCAT_DIR/grid.nc"
+    job = c.submit("--h5-concat", script=f"{WRITE}; {classic}").ended("merged")
+    assert (job.folder / "grid.nc").exists()
     job = c.submit("--h5-concat", script="echo notes >$H5CONCAT_DIR/notes.txt").ended("nothing")
     assert (job.folder / "notes.txt").exists()
 
@@ -118,6 +121,16 @@ def unclaimed_files(c):
     job = c.submit("--h5-concat", script=WITH_NOTES).ended("merged", "n1 still has 1 file")
     assert job.left_in_buffer(1, "notes.txt")
     c.empty_buffers()
+
+
+@case
+def netcdf_3_needs_no_pattern(c):
+    text = "netcdf r {dimensions: t=UNLIMITED; variables: int rank(t); data: rank=$SLURM_PROCID;}"
+    write = c.script("classic", f'ncgen -3 -o $H5CONCAT_DIR/out.$SLURM_PROCID.nc <<<"{text}"')
+    for _ in c.both_stages():
+        job = c.submit("--h5-concat", script=f"srun {write}").ended("merged")
+        with h5py.File(job.folder / "out.nc") as merged:
+            assert merged["rank"][:].tolist() == [0, 1, 2]
 
 
 @case
