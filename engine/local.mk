@@ -103,7 +103,6 @@ read_sources = \
 	engine/read/input_file.c engine/read/input_file.h \
 	engine/read/input_format.h \
 	engine/read/inspect.c engine/read/inspect.h \
-	engine/read/named_datasets.c engine/read/named_datasets.h \
 	engine/read/netcdf4_model.c engine/read/netcdf4_model.h \
 	engine/read/object_info.c engine/read/object_info.h \
 	engine/read/read_queue.c engine/read/read_queue.h \
@@ -143,6 +142,7 @@ conventions_sources = \
 	engine/conventions/conventions.c engine/conventions/conventions.h \
 	engine/conventions/coordinate_pieces.c engine/conventions/coordinate_pieces.h \
 	engine/conventions/epochs.c \
+	engine/conventions/named_datasets.c \
 	engine/conventions/numbers.c engine/conventions/numbers.h \
 	engine/conventions/scalar_axis.c engine/conventions/scalar_axis.h \
 	engine/conventions/scaled_variable.c engine/conventions/scaled_variable.h \
@@ -172,8 +172,10 @@ layout_sources = \
 	engine/layout/compression.c engine/layout/compression.h \
 	engine/layout/computed_value.c engine/layout/computed_value.h \
 	engine/layout/dim_scale_check.c engine/layout/dim_scale_check.h \
+	engine/layout/idle_tile_settings.c engine/layout/idle_tile_settings.h \
 	engine/layout/layout.c engine/layout/layout.h \
 	engine/layout/mismatch.c engine/layout/mismatch.h \
+	engine/layout/netcdf_classic_model.c engine/layout/netcdf_classic_model.h \
 	engine/layout/netcdf_ids.c engine/layout/netcdf_ids.h \
 	engine/layout/object_layout.c engine/layout/object_layout.h \
 	engine/layout/placement.c engine/layout/placement.h \

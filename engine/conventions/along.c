@@ -44,41 +44,16 @@ static bool add_axis_if_scalar(struct scan_result *scan, const char *path, struc
     return !is_scalar(&scan->catalog, entry) || scalar_axis_add(scan, path, error);
 }
 
-static void add_along_rules(struct scan_result *scan, const char *name)
+static void add_same_rule(struct scan_result *scan)
 {
     add_implied_rule(scan, SOURCE, "/**=same");
-    add_implied_rule(scan, SOURCE, "/**=along:%s", name);
+    vec_last(&scan->rules.rules)->spares_attributes = true;
 }
 
-/* Groups may each have a dimension of that name. */
-static bool join_as_asked(struct harmoniser *harmoniser, struct error *error)
+static void add_along_rules(struct scan_result *scan, const char *name)
 {
-    struct scan_result *scan = harmoniser->scan;
-    const char *name = harmoniser->options->along;
-    AUTO_FREE char *wanted = strchr(name, '/') ? path_beside("/", name) : NULL;
-    AUTO_STRINGS strings paths = {0};
-    AUTO_STRINGS strings dimensions = {0};
-    vec_each (entry, &scan->catalog.entries) {
-        if (is_dimension(&scan->catalog, entry))
-            vec_append(&dimensions, xstrdup(path_name(entry->path)));
-        if ((wanted ? text_equal(entry->path, wanted) : text_equal(path_name(entry->path), name)) &&
-            !entry->source &&
-            (is_dimension(&scan->catalog, entry) || is_scalar(&scan->catalog, entry)))
-            vec_append(&paths, xstrdup(entry->path));
-    }
-    AUTO_FREE char *list = text_list(&dimensions);
-    if (!paths.count)
-        return fail(error, "%s: no input has a dimension or a scalar named %s; %s%s",
-                    input_label(scan, 0), name,
-                    *list ? "give --along one of "
-                          : "name an axis by its number, as in --rule '/x=concat:1'",
-                    list);
-    vec_each (path, &paths) {
-        if (!add_axis_if_scalar(scan, *path, error))
-            return false;
-    }
-    add_along_rules(scan, paths.count == 1 ? paths.at[0] : name);
-    return true;
+    add_same_rule(scan);
+    add_implied_rule(scan, SOURCE, "/**=along:%s", name);
 }
 
 /* Whether some input has this dimension, but not all of the variables along it. */
@@ -112,7 +87,8 @@ static bool mark_candidates(const struct scan_result *scan, bool *is_candidate, 
                                  ? !netcdf_is_bare_dimension(catalog, entry->path)
                                  : is_scalar(catalog, entry) &&
                                        netcdf_is_listed(&auxiliary, entry) &&
-                                       entry_values_differ(catalog, entry);
+                                       entry_values_differ(catalog, entry) &&
+                                       !netcdf_differs_by_variable(catalog, entry);
         if (!is_coordinate || !is_sound_dataset(catalog, entry) || user_rule(scan, entry))
             continue;
         if (*has_records && !(variant_info(catalog, entry->variants)->fields.unlimited & 1 &&
@@ -149,6 +125,15 @@ static int compare_starts(const void *left, const void *right)
         return a->first < b->first ? -1 : 1;
     return a->digest == b->digest ? compare_u64(a->input, b->input)
                                   : compare_u64(a->digest, b->digest);
+}
+
+static void find_directions(const piece_list *pieces, bool *rises, bool *falls)
+{
+    *rises = *falls = false;
+    vec_each (piece, pieces) {
+        *rises |= piece->rises;
+        *falls |= piece->falls;
+    }
 }
 
 /* Sorts pieces that all run one way. False if two overlap, or differ only by rounding. */
@@ -253,11 +238,8 @@ static bool join_pieces(struct harmoniser *harmoniser, piece_list pieces, bool h
     struct scan_result *scan = harmoniser->scan;
     const struct entry *entry = &scan->catalog.entries.at[pieces.at->entry];
     AUTO_FREE char *path = xstrdup(entry->path);
-    bool rises = false, falls = false;
-    vec_each (piece, &pieces) {
-        rises |= piece->rises;
-        falls |= piece->falls;
-    }
+    bool rises, falls;
+    find_directions(&pieces, &rises, &falls);
     bool are_labels = rises && falls, are_apart = true;
     if (!are_labels && !sort_by_value(&pieces, falls, netcdf_is_time(&scan->catalog, entry)))
         return true;
@@ -286,6 +268,67 @@ static bool join_pieces(struct harmoniser *harmoniser, piece_list pieces, bool h
     return true;
 }
 
+/* Files that each hold some of the variables for one stretch cannot go end to end. */
+static bool join_if_grid(struct scan_result *scan, const char *name, bool *is_grid,
+                         struct error *error)
+{
+    const struct catalog *catalog = &scan->catalog;
+    uint32_t id = catalog_find(catalog, name, NULL);
+    const struct entry *entry = &catalog->entries.at[id];
+    if (!is_sound_dataset(catalog, entry) || user_rule(scan, entry) ||
+        netcdf_is_bare_dimension(catalog, name) || !has_scattered_variables(catalog, entry))
+        return true;
+    AUTO_FREE bool *is_wanted = xcalloc(catalog->entries.count, sizeof *is_wanted);
+    AUTO_VEC piece_list pieces = {0};
+    is_wanted[id] = true;
+    if (!coordinate_pieces_read(scan, is_wanted, &pieces, error))
+        return false;
+    bool rises, falls;
+    find_directions(&pieces, &rises, &falls);
+    if ((rises && falls) || !sort_by_value(&pieces, falls, netcdf_is_time(catalog, entry)))
+        return true;
+    AUTO(arrangement_free) struct arrangement arrangement = {.path = name};
+    arrange(&pieces, scan->set->inputs.count, &arrangement);
+    *is_grid = arrangement.has_repeats;
+    return !*is_grid || join_as_tiles(scan, &arrangement, error);
+}
+
+/* Groups may each have a dimension of that name. */
+static bool join_as_asked(struct harmoniser *harmoniser, struct error *error)
+{
+    struct scan_result *scan = harmoniser->scan;
+    const char *name = harmoniser->options->along;
+    AUTO_FREE char *wanted = strchr(name, '/') ? path_beside("/", name) : NULL;
+    AUTO_STRINGS strings paths = {0};
+    AUTO_STRINGS strings dimensions = {0};
+    vec_each (entry, &scan->catalog.entries) {
+        if (is_dimension(&scan->catalog, entry))
+            vec_append(&dimensions, xstrdup(path_name(entry->path)));
+        if ((wanted ? text_equal(entry->path, wanted) : text_equal(path_name(entry->path), name)) &&
+            !entry->source &&
+            (is_dimension(&scan->catalog, entry) || is_scalar(&scan->catalog, entry)))
+            vec_append(&paths, xstrdup(entry->path));
+    }
+    AUTO_FREE char *list = text_list(&dimensions);
+    if (!paths.count)
+        return fail(error, "%s: no input has a dimension or a scalar named %s; %s%s",
+                    input_label(scan, 0), name,
+                    *list ? "give --along one of "
+                          : "name an axis by its number, as in --rule '/x=concat:1'",
+                    list);
+    bool is_grid = false;
+    if (paths.count == 1 && !join_if_grid(scan, paths.at[0], &is_grid, error))
+        return false;
+    if (is_grid)
+        return true;
+    vec_each (path, &paths) {
+        if (!add_axis_if_scalar(scan, *path, error))
+            return false;
+    }
+    add_along_rules(scan, paths.count == 1 ? paths.at[0] : name);
+    return true;
+}
+
 bool along_choose(struct harmoniser *harmoniser, struct error *error)
 {
     struct scan_result *scan = harmoniser->scan;
@@ -307,7 +350,7 @@ bool along_choose(struct harmoniser *harmoniser, struct error *error)
         notices_add(
             harmoniser->notices, "",
             "the files hold different variables for the same records, so those stand side by side");
-        add_implied_rule(scan, SOURCE, "/**=same");
+        add_same_rule(scan);
     }
     return true;
 }

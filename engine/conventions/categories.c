@@ -1,6 +1,7 @@
 /*
  * The rule codes: numbers into a list of categories, which each input has made by itself. The lists
  * become one, with each category where it first came, and every input's codes are changed to suit.
+ * Tables that are sorted stay so, since pandas' queries search them by halves.
  */
 #include <math.h>
 #include <string.h>
@@ -236,7 +237,46 @@ static bool read_lists(struct uniter *uniter, struct reader *reader, struct erro
 struct arrival {
     uint64_t input, order;
     struct bytes category;
+    struct sort_key {
+        long double number;
+        struct bytes text;
+    } key;
 };
+
+/* Of a table's row. All keys are equal where they are neither numbers nor texts. */
+static struct sort_key key_of(const struct category_list *list, hid_t type, struct bytes category)
+{
+    unsigned member = (unsigned)H5Tget_member_index(type, list->field);
+    AUTO_H5 hid_t own = code_type(type, (int)member);
+    size_t offset = H5Tget_member_offset(type, member);
+    struct numeric_field field;
+    if (numeric_field_of(own, offset, &field) && field.is_plain)
+        return (struct sort_key){.number = numeric_field_load(&field, category.data)};
+    size_t size = H5Tget_class(own) == H5T_STRING ? H5Tget_size(own) : 0;
+    return (struct sort_key){.text = bytes_of(category.data + offset, size)};
+}
+
+static int compare_keys(const void *left, const void *right)
+{
+    const struct sort_key *a = &((const struct arrival *)left)->key,
+                          *b = &((const struct arrival *)right)->key;
+    if (a->text.size)
+        return memcmp(a->text.data, b->text.data, a->text.size);
+    return (a->number > b->number) - (a->number < b->number);
+}
+
+static bool are_all_sorted(const struct category_list *list, hid_t type)
+{
+    bool is_sorted = list->field != NULL;
+    vec_each (ids, &list->inputs) {
+        struct arrival pair[2] = {0};
+        for (size_t code = 0; is_sorted && code < ids->count; code++) {
+            pair[code % 2].key = key_of(list, type, list->own.keys.at[ids->at[code]]);
+            is_sorted = !code || compare_keys(&pair[(code - 1) % 2], &pair[code % 2]) < 0;
+        }
+    }
+    return !comm_any(!is_sorted);
+}
 
 static int compare_arrivals(const void *left, const void *right)
 {
@@ -258,13 +298,17 @@ static void unite(struct category_list *list)
         put_bytes(&message, list->own.keys.at[id]);
     }
     comm_allgather(&message);
+    AUTO_H5 hid_t type = type_decode(list->type);
+    bool stays_sorted = are_all_sorted(list, type);
     AUTO_VEC VEC(struct arrival) arrivals = {0};
     for (struct bytes rest = buffer_bytes(&message); rest.size;) {
         struct arrival arrival = {.input = get_u64(&rest), .order = arrivals.count};
         arrival.category = get_bytes(&rest);
+        if (stays_sorted)
+            arrival.key = key_of(list, type, arrival.category);
         vec_append(&arrivals, arrival);
     }
-    vec_sort(&arrivals, compare_arrivals);
+    vec_sort(&arrivals, stays_sorted ? compare_keys : compare_arrivals);
     vec_each (arrival, &arrivals)
         id_table_add(&list->united, arrival->category.data, arrival->category.size);
 

@@ -3,7 +3,6 @@
 #include <assert.h>
 
 #include "conventions/steps.h"
-#include "read/named_datasets.h"
 #include "read/rule_match.h"
 #include "scan/input_order.h"
 #include "util/text.h"
@@ -49,7 +48,7 @@ bool conventions_apply(struct scan_result *scan, struct input_set *set,
     assert(scan->set == set);
     struct harmoniser harmoniser = {
         .scan = scan, .set = set, .options = options, .notices = notices};
-    named_datasets_find(&scan->rules, &scan->catalog);
+    named_datasets_find(scan);
     if (options->unpack && !unpack_all(&harmoniser, error))
         return false;
     if (!epochs_align(&harmoniser, error))

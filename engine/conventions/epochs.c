@@ -1,8 +1,10 @@
 /*
  * Times whose units differ are converted to those of the first input. Integers stay exact: where
  * they would fall between its steps, all get a finer step from the same epoch. Floats may be
- * rounded by less than a microsecond, which is as fine as CF's readers go.
+ * rounded by less than a microsecond, which is as fine as CF's readers go, unless they are
+ * durations.
  */
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -70,6 +72,66 @@ static bool is_convertible(const struct scan_result *scan, const char *path, boo
     return true;
 }
 
+static void list_bounds(const struct catalog *catalog, const char *path, struct id_table *bounds)
+{
+    netcdf_list_named_by(catalog, path, "bounds", bounds);
+    netcdf_list_named_by(catalog, path, "climatology", bounds);
+}
+
+/* The coordinate whose bounds a variable holds, or NULL. */
+static const char *find_bounded(const struct catalog *catalog, const char *path)
+{
+    vec_each (entry, &catalog->entries) {
+        AUTO(id_table_free) struct id_table bounds = {0};
+        if (text_equal(entry->attribute, "bounds") || text_equal(entry->attribute, "climatology"))
+            list_bounds(catalog, entry->path, &bounds);
+        if (id_table_find(&bounds, path, strlen(path)) != NOT_FOUND)
+            return entry->path;
+    }
+    return NULL;
+}
+
+/* False if it names none in a file that has a model's calendar, since it may mean either. */
+static bool find_calendar(struct aligner *aligner, struct time_variable *variable)
+{
+    const struct catalog *catalog = &aligner->scan->catalog;
+    const struct object_info *own = catalog_first_info(catalog, variable->path, "calendar");
+    const char *bounded = own ? NULL : find_bounded(catalog, variable->path);
+    variable->calendar =
+        keep_text(aligner, bounded ? catalog_first_info(catalog, bounded, "calendar") : own);
+    vec_each (entry, &catalog->entries) {
+        if (!own && !bounded && text_equal(entry->attribute, "calendar") &&
+            !time_calendar_is_civil(keep_text(aligner, variant_info(catalog, entry->variants))))
+            return false;
+    }
+    return true;
+}
+
+/* Bounds may have no units, or, as FMS writes them, a step without the epoch. */
+static bool has_own_epoch(struct aligner *aligner, const char *path)
+{
+    const char *units =
+        keep_text(aligner, catalog_first_info(&aligner->scan->catalog, path, "units"));
+    return units && strcasestr(units, "since");
+}
+
+static bool read_target(struct aligner *aligner, const struct entry *units,
+                        struct time_variable *variable)
+{
+    const struct catalog *catalog = &aligner->scan->catalog;
+    bool has_calendar = find_calendar(aligner, variable);
+    size_t durations = 0;
+    for (const struct variant *each = units->variants + units->variant_count;
+         each-- > units->variants;) {
+        const char *text = keep_text(aligner, variant_info(catalog, each));
+        if (!text || !time_units_parse(text, variable->calendar, &variable->target))
+            return false;
+        durations += !*variable->target.epoch;
+    }
+    return durations ? durations == units->variant_count && !find_bounded(catalog, units->path)
+                     : has_calendar;
+}
+
 /* What is not taken up here is refused by the plan, since its units differ. */
 static void consider(struct aligner *aligner, const struct entry *units)
 {
@@ -78,20 +140,13 @@ static void consider(struct aligner *aligner, const struct entry *units)
     const struct rule *rule = user_rule(scan, units);
     if (rule && rule->selector.attribute && rule->kind != RULE_SAME) /* they are said to agree */
         return;
-    struct time_variable variable = {
-        .path = units->path,
-        .owner = units->path,
-        .first_units = variant_info(catalog, units->variants),
-        .calendar = keep_text(aligner, catalog_first_info(catalog, units->path, "calendar"))};
-    for (const struct variant *each = units->variants + units->variant_count;
-         each-- > units->variants;) {
-        const char *text = keep_text(aligner, variant_info(catalog, each));
-        if (!text || !time_units_parse(text, variable.calendar, &variable.target))
-            return;
-    }
+    struct time_variable variable = {.path = units->path,
+                                     .owner = units->path,
+                                     .first_units = variant_info(catalog, units->variants)};
+    if (!read_target(aligner, units, &variable))
+        return;
     AUTO(id_table_free) struct id_table bounds = {0};
-    netcdf_list_named_by(catalog, units->path, "bounds", &bounds);
-    netcdf_list_named_by(catalog, units->path, "climatology", &bounds);
+    list_bounds(catalog, units->path, &bounds);
     AUTO_VEC word_list paths = {0};
     vec_append(&paths, units->path);
     vec_each (key, &bounds.keys) {
@@ -109,8 +164,7 @@ static void consider(struct aligner *aligner, const struct entry *units)
     variable.needs = (struct needs){.step = variable.target.step};
     vec_each (path, &paths) {
         variable.path = *path;
-        /* Bounds that have units of their own are considered by those. */
-        bool inherits = path == paths.at || catalog_find(catalog, *path, "units") == NOT_FOUND;
+        bool inherits = path == paths.at || !has_own_epoch(aligner, *path);
         bool is_used = true;
         if (inherits && is_convertible(scan, *path, &variable.has_reals, &is_used))
             vec_append(&aligner->variables, variable);
@@ -133,12 +187,6 @@ static bool scaling_of(const struct time_variable *variable, const struct input_
                                 .divisor = 1,
                                 .missing_count = 1,
                                 .missing = {INT64_MIN}}; /* NumPy's "not a time" */
-    /* netCDF's own markers of what was never written lie far out. */
-    struct numeric_field field;
-    number_field(info, &field);
-    long double fill = info->fill.size ? numeric_field_load(&field, info->fill.data) : 0;
-    if (fabsl(fill) >= INT32_MAX)
-        scaling->missing[scaling->missing_count++] = fill;
     scaling_add_missing(scaling, view, variable->path);
     return true;
 }
@@ -163,7 +211,8 @@ static void note_time(void *context, long double value)
     if (survey->variable->has_reals) {
         needs->needs_double |= (float)count != count;
         bool is_unchanged = count == value && (double)value == value;
-        if (is_unchanged || fabsl((double)count - count) * step < MAX_ROUNDING)
+        long double rounding = fabsl((double)count - count) * step;
+        if (is_unchanged || rounding < (*survey->variable->target.epoch ? MAX_ROUNDING : LDBL_MIN))
             return;
         survey->is_inexact = true;
         survey->culprit = value;
@@ -226,10 +275,11 @@ static char *new_units(const struct time_variable *variable)
 {
     if (variable->needs.step == variable->target.step)
         return info_text(variable->first_units);
-    return text_format("%s %s", time_step_name(variable->needs.step), variable->target.epoch);
+    const char *epoch = variable->target.epoch;
+    return text_format("%s%s%s", time_step_name(variable->needs.step), *epoch ? " " : "", epoch);
 }
 
-/* The first input's type if it will do, and otherwise one of 64 bits. Negative if none does. */
+/* The first input's type if it will do, and otherwise a wider one. Negative if none does. */
 static hid_t choose_type(const struct catalog *catalog, const struct time_variable *variable)
 {
     const struct object_info *first = catalog_first_info(catalog, variable->path, NULL);
@@ -248,8 +298,10 @@ static hid_t choose_type(const struct catalog *catalog, const struct time_variab
     if (is_one_type && needs->most / step < end - 2 &&
         (field.kind == NUMBER_SIGNED ? needs->least / step > 2 - end : needs->least >= 0))
         return type_decode(first->type);
-    bool fits = fmaxl(needs->most, -needs->least) / step < 0x1p63L - 2;
-    return fits ? H5Tcopy(H5T_NATIVE_INT64) : H5I_INVALID_HID;
+    long double farthest = fmaxl(needs->most, -needs->least) / step;
+    if (is_one_type && field.size < sizeof(int32_t) && farthest < 0x1p31L - 2)
+        return H5Tcopy(H5T_NATIVE_INT32);
+    return farthest < 0x1p63L - 2 ? H5Tcopy(H5T_NATIVE_INT64) : H5I_INVALID_HID;
 }
 
 static void convert(struct revision *revision, const struct time_variable *variable,
@@ -269,11 +321,13 @@ static void convert(struct revision *revision, const struct time_variable *varia
         for (size_t i = 0; i < COUNT_OF(limits); i++)
             scale_attribute(revision, path, limits[i], limits[i], &scaling, type);
     }
-    if (path != variable->owner)
+    bool is_owner = path == variable->owner;
+    if (!is_owner && !input_view_info(revision->view, path, "units"))
         return;
     struct description *units = revision_edit(revision, path, "units");
-    AUTO_FREE char *text = new_units(variable);
-    if (variable->needs.step == variable->target.step)
+    AUTO_FREE char *text =
+        is_owner ? new_units(variable) : xstrdup(time_step_name(variable->needs.step));
+    if (is_owner && variable->needs.step == variable->target.step)
         description_borrow(units, variable->first_units, 1);
     else
         describe_text_attribute(units, bytes_of(text, strlen(text)));

@@ -9,7 +9,12 @@ bool scaling_add_missing(struct scaling *scaling, const struct input_view *view,
 {
     static const char *const names[] = {"_FillValue", "missing_value"};
     struct numeric_field field;
-    number_field(input_view_info(view, path, NULL), &field);
+    const struct object_info *variable = input_view_info(view, path, NULL);
+    number_field(variable, &field);
+    /* As netCDF's readers have it, bytes use all their values. */
+    if (field.size > 1 && variable->fill.size && !input_view_info(view, path, "_FillValue") &&
+        numeric_field_load(&field, variable->fill.data) == netcdf_default_fill(&field))
+        scaling->unwritten = netcdf_default_fill(&field);
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         const struct object_info *info = input_view_info(view, path, names[i]);
         uint64_t count = info ? shape_volume(info->fields.rank, info->dims) : 0;
@@ -34,16 +39,23 @@ struct description *scale_variable(struct revision *revision, const char *path,
     const struct object_info *before = input_view_info(revision->view, path, NULL);
     AUTO_BUFFER struct buffer encoded = {0};
     type_encode(type, &encoded);
-    struct description *description = revision_convert(
-        revision, path, &(struct conversion){.type = buffer_bytes(&encoded), .scaling = *scaling});
     struct numeric_field from, to;
-    if (before->value.size && number_field(before, &from) && numeric_field_of(type, 0, &to)) {
+    numeric_field_of(type, 0, &to);
+    struct conversion conversion = {.type = buffer_bytes(&encoded), .scaling = *scaling};
+    conversion.scaling.unwritten_after = netcdf_default_fill(&to);
+    struct description *description = revision_convert(revision, path, &conversion);
+    if (scaling->unwritten) {
+        numeric_field_store(&to, buffer_resize(&description->fill, to.size),
+                            conversion.scaling.unwritten_after);
+        description->info.fill = buffer_bytes(&description->fill);
+    }
+    if (before->value.size && number_field(before, &from)) {
         size_t count = before->value.size / from.size; /* more than one in an earlier stack */
         unsigned char *values = buffer_resize(&description->value, count * to.size);
         for (size_t i = 0; i < count; i++)
             numeric_field_store(
                 &to, values + i * to.size,
-                scaling_apply(scaling,
+                scaling_apply(&conversion.scaling,
                               numeric_field_load(&from, before->value.data + i * from.size)));
         description->info.value = buffer_bytes(&description->value);
     }

@@ -3,7 +3,7 @@
 
 #include "scan/revision.h"
 
-/* Notes _FillValue and missing_value in the scaling. False if they are too many. */
+/* Notes _FillValue, or else netCDF's default, and missing_value. False if they are too many. */
 bool scaling_add_missing(struct scaling *scaling, const struct input_view *view, const char *path);
 
 /* Its values get this type. */

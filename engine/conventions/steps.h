@@ -11,6 +11,7 @@ struct harmoniser {
     bool is_reordered;
 };
 
+void named_datasets_find(struct scan_result *scan);
 bool unpack_all(struct harmoniser *harmoniser, struct error *error);
 bool epochs_align(struct harmoniser *harmoniser, struct error *error);
 bool categories_unite(struct harmoniser *harmoniser, struct error *error);

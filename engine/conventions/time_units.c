@@ -157,6 +157,11 @@ static enum calendar calendar_of(const char *text)
     return calendar;
 }
 
+bool time_calendar_is_civil(const char *calendar)
+{
+    return calendar_of(calendar) <= GREGORIAN;
+}
+
 bool time_units_parse(const char *text, const char *calendar_name, struct time_units *units)
 {
     take_blanks(&text);
@@ -166,6 +171,8 @@ bool time_units_parse(const char *text, const char *calendar_name, struct time_u
     *units = (struct time_units){.epoch = rest};
     while (units->step < TIME_STEPS && text_index_in(steps[units->step].spellings, ',', step) < 0)
         units->step++;
+    if (units->step < TIME_STEPS && !*rest)
+        return text_equal(step, steps[units->step].name);
     enum calendar calendar = calendar_of(calendar_name);
     if (units->step == TIME_STEPS || calendar == CALENDARS || !take(&rest, "since "))
         return false;

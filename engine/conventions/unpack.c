@@ -79,6 +79,7 @@ static void unpack_limits(struct revision *revision, const char *path, struct sc
     struct numeric_field stored, limit;
     number_field(input_view_info(revision->view, path, NULL), &stored);
     scaling.missing_count = 0;
+    scaling.unwritten = 0;
     bool is_packed[COUNT_OF(names)];
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         const struct object_info *info = input_view_info(revision->view, path, names[i]);

@@ -2,6 +2,7 @@
 #include "doubts/inquiry.h"
 #include "layout/time_spans.h"
 #include "scan/netcdf.h"
+#include "util/paths.h"
 #include "util/text.h"
 
 static int compare_starts(const void *left, const void *right)
@@ -42,6 +43,13 @@ static bool looks_restarted(time_span_list spans)
     return true;
 }
 
+static bool is_named_by_preset(const struct object_layout *object)
+{
+    const struct rule *rule = object->planned->rule;
+    return rule && rule->precedence == FROM_PRESET &&
+           text_equal(path_name(rule->selector.path), path_name(object->entry->path));
+}
+
 static void judge(struct inquiry *inquiry, time_span_list spans)
 {
     const struct layout *layout = inquiry->layout;
@@ -71,7 +79,8 @@ static void judge(struct inquiry *inquiry, time_span_list spans)
         doubt.condition = "if a restart repeated records";
         doubt.rule = "=unique";
         inquiry_add(inquiry, doubt);
-    } else if (is_scale) { /* otherwise each rank may well keep a log of the same period */
+    } else if (is_scale || is_named_by_preset(object)) {
+        /* Otherwise each rank may well keep a log of the same period. */
         doubt.condition = "the files may be tiles or runs of one period, but if they are meant to "
                           "follow each other";
         inquiry_add(inquiry, doubt);
@@ -96,7 +105,7 @@ bool doubt_times(struct inquiry *inquiry, struct error *error)
         if (!object_is_column(object) || object->mismatch || inquiry->is_doubted[object->id] ||
             (rule && rule->precedence != FROM_PRESET && !rule_is(rule, FORM_ALONG)) ||
             (layout->plan->rules->preset && !object->info->fields.is_scale &&
-             !stands_for_dimension(layout, object)))
+             !stands_for_dimension(layout, object) && !is_named_by_preset(object)))
             continue;
         is_candidate[object->id] =
             netcdf_is_time(layout->catalog, object->entry) &&

@@ -18,7 +18,10 @@ static char *way_out(const struct layout *layout, const struct object_layout *ob
     if (is_absent && axis == 0 && object_is_column(object) && object_is_column(scale)) {
         AUTO_FREE char *selector = selector_of(object->entry->path, NULL);
         AUTO_FREE char *fill = selector_suggest_with(selector, "fill", scale->entry->path);
-        return text_format("fill it where it is absent with --rule %s", fill);
+        return text_format(
+            "fill it where it is absent with --rule %s, or, if other files hold other "
+            "variables for the same times, merge each variable's files first",
+            fill);
     }
     return xstrdup(
         layout->plan->rules->preset

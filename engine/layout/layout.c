@@ -6,7 +6,9 @@
 #include "layout/block_build.h"
 #include "layout/chunking.h"
 #include "layout/dim_scale_check.h"
+#include "layout/idle_tile_settings.h"
 #include "layout/mismatch.h"
+#include "layout/netcdf_classic_model.h"
 #include "layout/netcdf_ids.h"
 #include "layout/placement.h"
 #include "layout/row_count_check.h"
@@ -161,6 +163,7 @@ bool layout_place(struct layout *layout, const struct plan *plan,
         layout->objects[planned->id] = start_object(layout, planned);
 
     tile_origin_count_axes(layout);
+    idle_tile_settings_find(layout);
     AUTO_VEC sample_list samples = {0};
     row_count_samples(layout, &samples);
     AUTO_FREE uint32_t *layout_ranks = choose_layout_ranks(layout, &samples);
@@ -208,8 +211,10 @@ void layout_merge_values(struct layout *layout, const input_entry_list *input_en
             !value_merge(layout, object, all.at + first, end - first, &error))
             notices_fault(layout->notices, object->entry->label, error.text);
     }
-    if (comm_is_root())
+    if (comm_is_root()) {
         netcdf_ids_renumber(layout);
+        netcdf_classic_model_check(layout);
+    }
 }
 
 void layout_schedule(struct layout *layout)

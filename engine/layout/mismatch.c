@@ -44,6 +44,11 @@ char *mismatch_advice_of_scalars(const struct layout *layout)
             !entry_values_differ(layout->catalog, object->entry))
             continue;
         AUTO_FREE char *name = text_quote(object->entry->path);
+        AUTO_FREE char *drop = suggest_rule(object->entry, RULE_DROP);
+        if (netcdf_differs_by_variable(layout->catalog, object->entry))
+            return text_format("the variables each have their own %s, which one file cannot hold; "
+                               "merge them by themselves, or leave it out with --rule %s",
+                               path_name(object->entry->path), drop);
         return text_format("the files differ in the coordinate %s, which --along %s makes an axis",
                            path_name(object->entry->path), name);
     }
@@ -80,7 +85,13 @@ static char *netcdf_advice(const struct layout *layout, const struct object_layo
         return xstrdup(
             "the files are not on one grid, so regrid them, or merge each grid's by themselves");
     AUTO_FREE char *rule = suggest_rule(object->entry, RULE_STACK);
-    return text_format("keep each input's along a new dimension with --rule %s", rule);
+    const char *first = info_scale(object->info, 0);
+    if (!first || !netcdf_is_bare_dimension(layout->catalog, first))
+        return text_format("keep each input's along a new dimension with --rule %s", rule);
+    AUTO_FREE char *name = text_quote(first);
+    return text_format("keep each input's along a new dimension with --rule %s, or, if the files "
+                       "are pieces along %s, join them with --along %s",
+                       rule, path_name(first), name);
 }
 
 /* A preset's format has readers, which a stack or one input's value would break or mislead. */
@@ -91,7 +102,7 @@ char *mismatch_advice(const struct layout *layout, const struct object_layout *o
     bool is_presets = rule && rule->precedence == FROM_PRESET;
     if (rule && rule->kind == RULE_SAME && rule->argument)
         return xstrdup(rule->argument);
-    if (is_presets && text_equal(preset, "netcdf"))
+    if (is_presets && (!preset || text_equal(preset, "netcdf")))
         return netcdf_advice(layout, object);
     if (is_presets || (preset && object->mismatch == MISMATCH_SHAPE))
         return text_format(

@@ -1,10 +1,12 @@
 #include "layout/tile_grid.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "layout/tile_index.h"
 #include "layout/tile_origin.h"
 #include "util/arith.h"
+#include "util/text.h"
 
 struct tile {
     struct block *block;
@@ -111,7 +113,8 @@ static bool check_pair(struct tile_grid *grid, struct tile *first_tile, struct t
         return first->digest == later->digest ||
                fail(grid->error,
                     "%s: %s differs from the same stretch of it in %s, so the tiles are not of one "
-                    "set; if they are, give it a rule such as first",
+                    "set; if they are, give it a rule such as stack, which keeps each input's, or "
+                    "first",
                     input, label, layout_input(grid->layout, first->input));
     }
     AUTO_FREE char *place = shape_text(both->rank, both->start);
@@ -162,6 +165,18 @@ static bool find_shape(const struct layout *layout, struct object_layout *object
     return true;
 }
 
+static char *way_out_of_holes(const struct layout *layout, const struct object_layout *object)
+{
+    const struct rule *rule = object->planned->rule;
+    if (rule->precedence != FROM_PRESET)
+        return xstrdup("give the rule holes=allow");
+    if (layout->plan->rules->preset && strchr(rule->source, ':'))
+        return text_format("copy the rule at %s into a file for --rules, and add holes=allow",
+                           rule->source);
+    AUTO_FREE char *drop = suggest_rule(object->entry, RULE_DROP);
+    return text_format("leave it out with --rule %s", drop);
+}
+
 static bool fit_together(struct layout *layout, struct object_layout *object, struct blocks blocks,
                          struct error *error)
 {
@@ -187,13 +202,13 @@ static bool fit_together(struct layout *layout, struct object_layout *object, st
         return true;
 
     AUTO_FREE char *shape = shape_text(object->rank, object->dims);
+    AUTO_FREE char *advice = way_out_of_holes(layout, object);
     if (!object->planned->rule->tiling.holes)
         return fail(error,
                     "%s: the tiles of %s in this and the other inputs cover %" PRIu64
-                    " of the %" PRIu64
-                    " cells of %s; find the missing tile, or give the rule holes=allow",
+                    " of the %" PRIu64 " cells of %s; find the missing tile, or %s",
                     layout_input(layout, blocks.at->head.input), object->entry->label, covered,
-                    volume, shape);
+                    volume, shape, advice);
     notices_add(layout->notices, object->entry->label,
                 "%s: no tile covers %" PRIu64 " of its %" PRIu64 " cells; they hold the fill value",
                 object->entry->label, volume - covered, volume);

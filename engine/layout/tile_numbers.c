@@ -10,8 +10,7 @@
 /* Of a cell. Coordinates such as xmin and dx are rounded, often to single precision. */
 static const long double ROUNDING = 0.01;
 
-/* A dimension scale is its own scale. */
-static const char *scale_of(const struct locator *locator, int axis)
+const char *tile_axis_scale(const struct locator *locator, int axis)
 {
     const char *scale = info_scale(locator->info, axis);
     return !scale && axis == 0 && locator->info->fields.is_scale ? locator->path : scale;
@@ -20,7 +19,7 @@ static const char *scale_of(const struct locator *locator, int axis)
 /* `spellings` has globs with | between. */
 static bool has_name(const struct locator *locator, int axis, const char *spellings)
 {
-    const char *scale = scale_of(locator, axis);
+    const char *scale = tile_axis_scale(locator, axis);
     AUTO_STRINGS strings globs = {0};
     text_split(spellings, '|', &globs);
     vec_each (glob, &globs) {
@@ -60,18 +59,23 @@ static int position_of(const struct locator *locator, int axis, int length)
     return position < length ? position : -1;
 }
 
+bool tile_setting_names(const struct tile_setting *setting, const struct locator *locator, int axis)
+{
+    int64_t number;
+    return text_to_integer(setting->axis, -MAX_RANK, MAX_RANK, &number)
+               ? axis == (number < 0 ? number + locator->info->fields.rank : number)
+               : has_name(locator, axis, setting->axis);
+}
+
 const struct tile_setting *tile_setting_for(const struct locator *locator, enum tile_number which,
                                             int axis)
 {
     const struct tile_setting *for_all = NULL;
     for (const struct tile_setting *each = locator->tiling->settings[which]; each;
          each = each->earlier) {
-        int64_t number;
         if (!each->axis)
             for_all = for_all ? for_all : each;
-        else if (text_to_integer(each->axis, -MAX_RANK, MAX_RANK, &number)
-                     ? axis == (number < 0 ? number + locator->info->fields.rank : number)
-                     : has_name(locator, axis, each->axis))
+        else if (tile_setting_names(each, locator, axis))
             return each;
     }
     return for_all;
@@ -137,7 +141,7 @@ static long double look_up(void *context, const struct expression *leaf)
     if (leaf->operation == OPERATION_OWN_LENGTH)
         return locator->shape[reading->axis];
     const struct object_info *info =
-        operand_info(leaf, locator->view, locator->path, scale_of(locator, reading->axis));
+        operand_info(leaf, locator->view, locator->path, tile_axis_scale(locator, reading->axis));
     bool is_of_scale = text_equal(leaf->selector.path, SCALE_PATH);
     if (leaf->operation == OPERATION_LENGTH || (info && !info_is_value(info))) {
         reading->has_failed = true;

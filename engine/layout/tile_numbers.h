@@ -18,6 +18,13 @@ struct axis_number {
     int length; /* how many axes its attribute speaks of; 0 if it is for one axis by name */
 };
 
+/* The dimension scale of an axis, or NULL. A scale is its own. */
+const char *tile_axis_scale(const struct locator *locator, int axis);
+
+/* For a setting of one axis. */
+bool tile_setting_names(const struct tile_setting *setting, const struct locator *locator,
+                        int axis);
+
 /* The setting that names this axis, or else the one for all axes, or else NULL. */
 const struct tile_setting *tile_setting_for(const struct locator *locator, enum tile_number which,
                                             int axis);

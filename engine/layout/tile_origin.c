@@ -35,6 +35,9 @@ static bool read_numbers(const struct locator *locator, int axis, struct axis_nu
                     "the rule mixes cells and tiles along axis %d; give origin= with size= or "
                     "last=, or index= with tiles=",
                     axis);
+    if (numbers->is_indexed && locator->tiling->shared_edges)
+        return fail(locator->error, "index= cannot tell which points tiles share; in place of "
+                                    "edges=shared, give each tile's own cells with count=");
     return true;
 }
 

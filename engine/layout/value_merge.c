@@ -9,6 +9,7 @@
 #include "layout/mismatch.h"
 #include "layout/value_inputs.h"
 #include "plan/unify.h"
+#include "util/paths.h"
 #include "util/text.h"
 
 struct merger {
@@ -182,8 +183,9 @@ static char *way_out_of_difference(const struct merger *merger, const struct val
     const struct rule *rule = merger->object->planned->rule;
     if (rule && rule->kind == RULE_SAME && rule->argument)
         return text_format("but must be the same; %s", rule->argument);
+    const char *preset = merger->layout->plan->rules->preset;
     if (!entry->attribute && rule && rule->precedence == FROM_PRESET &&
-        text_equal(merger->layout->plan->rules->preset, "netcdf")) {
+        (!preset || text_equal(preset, "netcdf"))) {
         AUTO_FREE char *by_scalar = mismatch_advice_of_scalars(merger->layout);
         if (by_scalar)
             return text_format("but must be the same; %s", by_scalar);
@@ -191,11 +193,11 @@ static char *way_out_of_difference(const struct merger *merger, const struct val
         return text_format(
             "but must be the same; keep each input's along a new dimension with --rule %s", stack);
     }
-    if (rule && rule->precedence == FROM_PRESET)
+    if (preset && rule && rule->precedence == FROM_PRESET)
         return text_format(
             "but the preset %s needs it to agree, or readers would take the other "
             "inputs' values wrongly; check that the files are of one set, or rewrite them alike",
-            merger->layout->plan->rules->preset);
+            preset);
     return text_format("but must be the same; if that does not matter, use --rule %s", first);
 }
 
@@ -445,12 +447,35 @@ static void label_new_axis(struct merger *merger)
     object->dims[0]++;
 }
 
+static void forget_absent_members(struct merger *merger)
+{
+    struct object_layout *object = merger->object;
+    AUTO_STRINGS strings names = {0};
+    info_texts(object->info, &names);
+    if (object->rank != 1 || names.count != object->dims[0])
+        return;
+    AUTO_H5 hid_t type = type_decode(object->type);
+    AUTO_BUFFER struct buffer all = merger->result;
+    AUTO_FREE size_t *sizes = packed_element_sizes(type, names.count, buffer_bytes(&all));
+    merger->result = (struct buffer){0};
+    for (size_t i = 0, at = 0; i < names.count; at += sizes[i++]) {
+        AUTO_FREE char *path = path_join(object->entry->path, names.at[i]);
+        const struct output_object *member = plan_find(merger->layout->plan, path);
+        if (member && (member->action == ACTION_DROP || member->is_hidden))
+            object->dims[0]--;
+        else
+            buffer_append(&merger->result, all.data + at, sizes[i]);
+    }
+}
+
 bool value_merge(struct layout *layout, struct object_layout *object,
                  const struct input_entry *input_entries, size_t count, struct error *error)
 {
     struct merger merger = {.layout = layout, .object = object, .error = error};
     value_inputs_list(layout, object, input_entries, count, &merger.inputs);
     bool ok = merge(&merger);
+    if (ok && rule_is(object->planned->rule, FORM_MEMBERS))
+        forget_absent_members(&merger);
     if (ok && object_labels_stack(layout->plan, object->planned))
         label_new_axis(&merger);
     object->value = arena_adopt_buffer(&layout->arena, &merger.result);

@@ -29,6 +29,7 @@ static const struct {
     [FORM_INDPTR] = {"indptr", "DATASET", RULE_OFFSET},
     [FORM_CODES] = {"codes", "DATASET", RULE_CONCAT},
     [FORM_COMPUTE] = {"compute", "NUMBER", RULE_SET},
+    [FORM_MEMBERS] = {"members", NULL, RULE_FIRST},
     [FORM_APART] = {"apart", NULL, RULE_PER_RANK},
 };
 // clang-format on
@@ -213,7 +214,7 @@ static bool rule_parse(struct rule *rule, struct arena *arena, struct error *err
         return fail(error,
                     "there is no rule '%s'; use concat, stack, same, first, drop, sum, min, max, "
                     "set:VALUE, compute:NUMBER, offset:DATASET, indptr:DATASET, codes:DATASET, "
-                    "along:DIMENSION, fill, unique, "
+                    "along:DIMENSION, fill, unique, members, "
                     "tile, per-rank or apart",
                     action);
     if (!selector_parse(path, &rule->selector, arena, error))
@@ -256,6 +257,20 @@ bool rule_set_expect(struct rule_set *set, const char *text, struct error *error
     return true;
 }
 
+bool rule_set_require(struct rule_set *set, const char *text, struct error *error)
+{
+    if (text[0] != '/')
+        return fail(error, "'%s' is no path; write require=/PATH", text);
+    struct requirement required = {.text = keep(text, &set->arena)};
+    char *path = keep(text, &set->arena), *condition = cut_condition(path);
+    if (!selector_parse(text_trim(path), &required.selector, &set->arena, error))
+        return false;
+    if (condition && !test_parse(condition, &required.condition, &set->arena, error))
+        return false;
+    vec_append(&set->required, required);
+    return true;
+}
+
 bool rule_set_has(const struct rule_set *set, enum rule_kind kind)
 {
     vec_each (rule, &set->rules) {
@@ -276,8 +291,8 @@ void rule_set_encode(const struct rule_set *set, struct buffer *encoded)
     put_u64(encoded, set->is_contiguous);
     put_u64(encoded, set->has_wide_tables);
     put_u64(encoded, set->required.count);
-    vec_each (selector, &set->required)
-        put_string(encoded, *selector);
+    vec_each (required, &set->required)
+        put_string(encoded, required->text);
     vec_each (rule, &set->rules) {
         put_u64(encoded, rule->precedence);
         put_string(encoded, rule->source);
@@ -297,7 +312,7 @@ void rule_set_decode(struct rule_set *set, struct bytes encoded)
     set->is_contiguous = get_u64(&encoded);
     set->has_wide_tables = get_u64(&encoded);
     for (uint64_t count = get_u64(&encoded); count > 0; count--)
-        vec_append(&set->required, get_string(&encoded));
+        rule_set_require(set, get_string(&encoded), &unused);
     while (encoded.size) {
         enum precedence precedence = (enum precedence)get_u64(&encoded);
         const char *source = get_string(&encoded);
@@ -310,6 +325,8 @@ void rule_set_free(struct rule_set *set)
     arena_free(&set->arena);
     vec_each (rule, &set->rules)
         id_table_free(&rule->condition.paths);
+    vec_each (required, &set->required)
+        id_table_free(&required->condition.paths);
     free(set->expectations.at);
     free(set->rules.at);
     free(set->matches.at);

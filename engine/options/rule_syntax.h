@@ -34,6 +34,7 @@ enum rule_form {
     FORM_INDPTR,  /* offset, for n + 1 offsets that delimit n rows */
     FORM_CODES,   /* concat, for numbers into a list of categories, which becomes the union */
     FORM_COMPUTE, /* set, to numbers that are worked out */
+    FORM_MEMBERS, /* first, without the names of what its group has lost */
     FORM_APART,   /* per-rank, but within the group that it names */
 };
 
@@ -70,7 +71,7 @@ struct test {
     /* Of the last two kinds: which of the attribute's names count, and where the test holds. */
     int64_t first_name;
     bool takes_later_names;
-    struct id_table paths; /* see read/named_datasets.h */
+    struct id_table paths; /* see conventions/named_datasets.c */
 };
 
 static inline bool test_follows_names(const struct test *test)
@@ -95,6 +96,7 @@ struct rule {
     size_t number_count;
     const char *like, *fill_value; /* fill's */
     struct tiling tiling;
+    bool spares_attributes; /* of what it names, though its kind would cover them */
 };
 
 const char *rule_name(const struct rule *rule);
@@ -111,6 +113,13 @@ struct expectation {
     struct test condition;
 };
 
+/* A line require=: what must be in all inputs if it is in one. */
+struct requirement {
+    const char *text;
+    struct selector selector;
+    struct test condition;
+};
+
 /* Rules in the order given, and what a preset says of itself. */
 struct rule_set {
     struct arena arena;
@@ -118,9 +127,9 @@ struct rule_set {
     VEC(struct test) matches;
     VEC(struct expectation) expectations; /* the last whose condition holds counts */
     struct selector number; /* an attribute that holds each file's place in its set, if any */
-    word_list required;     /* selectors of what every input must have */
-    bool is_contiguous;     /* the format's readers map the arrays into memory */
-    bool has_wide_tables;   /* they span groups, so a filter would cut only some columns */
+    VEC(struct requirement) required;
+    bool is_contiguous;   /* the format's readers map the arrays into memory */
+    bool has_wide_tables; /* they span groups, so a filter would cut only some columns */
     const char *preset;
 };
 
@@ -130,6 +139,7 @@ bool rule_set_add(struct rule_set *set, const char *text, enum precedence preced
                   const char *source, struct error *error);
 
 bool rule_set_expect(struct rule_set *set, const char *text, struct error *error);
+bool rule_set_require(struct rule_set *set, const char *text, struct error *error);
 
 /* For the other ranks, which need no match= lines. */
 void rule_set_encode(const struct rule_set *set, struct buffer *encoded);

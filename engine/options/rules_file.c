@@ -147,14 +147,6 @@ static bool set_number(struct rule_set *set, const char *text, struct error *err
     return true;
 }
 
-static bool add_required(struct rule_set *set, const char *text, struct error *error)
-{
-    if (text[0] != '/')
-        return fail(error, "'%s' is no path; write require=/PATH", text);
-    vec_append(&set->required, arena_adopt(&set->arena, xstrdup(text)));
-    return true;
-}
-
 static bool set_storage(struct rule_set *set, const char *text, struct error *error)
 {
     set->is_contiguous = text_equal(text, "contiguous");
@@ -173,8 +165,8 @@ static const struct keyword {
     const char *name;
     bool (*apply)(struct rule_set *set, const char *value, struct error *error);
 } keywords[] = {
-    {"extends", preset_read}, {"expect", rule_set_expect}, {"number", set_number},
-    {"match", add_match},     {"require", add_required},   {"storage", set_storage},
+    {"extends", preset_read}, {"expect", rule_set_expect},   {"number", set_number},
+    {"match", add_match},     {"require", rule_set_require}, {"storage", set_storage},
     {"tables", set_tables},
 };
 

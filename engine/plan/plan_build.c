@@ -44,20 +44,18 @@ static bool check_required(const struct plan *plan, const struct output_object *
     const struct entry *entry = object->entry;
     bool has_own_rule = object->rule && object->rule->precedence != FROM_PRESET;
     uint64_t inputs = entry_inputs(entry);
-    if (entry->attribute || has_own_rule || object->rule_kind == RULE_PER_RANK ||
-        inputs == plan->set->inputs.count)
+    size_t places = entry->attribute ? entry_inputs(plan->objects[entry->parent].entry)
+                                     : plan->set->inputs.count;
+    if (has_own_rule || object->rule_kind == RULE_PER_RANK || inputs >= places ||
+        !rule_match_is_required(plan->rules, plan->catalog, entry))
         return true;
-    vec_each (glob, &plan->rules->required) {
-        AUTO_FREE char *drop = suggest_rule(entry, RULE_DROP);
-        if (glob_matches(*glob, entry->path))
-            return fail(error,
-                        "%s: %s is in only %" PRIu64
-                        " of the %zu inputs, and would be out of step with the rest; add it to the "
-                        "others, or leave it out with --rule %s",
-                        plan_first_input(plan, object), entry->label, inputs,
-                        plan->set->inputs.count, drop);
-    }
-    return true;
+    AUTO_FREE char *drop = suggest_rule(entry, RULE_DROP);
+    return fail(error,
+                "%s: %s is in only %" PRIu64 " of the %zu inputs, and would be out of step with "
+                "the rest; add it to the others%s%s",
+                plan_first_input(plan, object), entry->label, inputs, places,
+                entry->attribute ? "" : ", or leave it out with --rule ",
+                entry->attribute ? "" : drop);
 }
 
 static void match_rules(struct plan *plan)

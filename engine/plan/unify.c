@@ -6,7 +6,9 @@
 #include "hdf5/type_convert.h"
 #include "hdf5/type_promote.h"
 #include "plan/field_rules.h"
+#include "read/netcdf4_model.h"
 #include "read/rule_match.h"
+#include "util/paths.h"
 #include "util/text.h"
 
 const struct object_info *first_filled_info(const struct plan *plan,
@@ -50,7 +52,9 @@ static bool check_kind(struct plan *plan, const struct output_object *object,
         if (info->problem)
             return fail(error, "%s: %s: %s, or leave it out with --rule %s", input, label,
                         info->problem, drop);
-        return fail(error, "%s: %s is %s %s here, but %s %s in %s; leave it out with --rule %s",
+        return fail(error,
+                    "%s: %s is %s %s here, but %s %s in %s; write them alike, or leave it out with "
+                    "--rule %s",
                     input, label, article(info), object_kind_text(info->fields.kind),
                     article(model), object_kind_text(model->fields.kind), model_input(plan, object),
                     drop);
@@ -211,6 +215,28 @@ bool unify_name(struct plan *plan, struct output_object *object, struct error *e
     return check_link(plan, object, error);
 }
 
+/* Scales of plain HDF5 may have another name in each input, but then not that of another axis. */
+static bool check_dimensions(const struct plan *plan, const struct output_object *object,
+                             const struct variant *variant, struct error *error)
+{
+    const struct object_info *info = variant_info(plan->catalog, variant), *model = object->info;
+    for (int axis = 0; axis < info->fields.rank && !bytes_equal(info->scales, model->scales);
+         axis++) {
+        const char *here = info_scale(info, axis), *there = info_scale(model, axis);
+        if (!here || !there || info_axis_of(model, object->entry->path, here) == axis ||
+            text_equal(here, there))
+            continue;
+        if (catalog_first_info(plan->catalog, here, NETCDF_DIMENSION_ID) ||
+            info_axis_of(model, object->entry->path, here) >= 0)
+            return fail(error,
+                        "%s: axis %d of %s is the dimension %s here, but %s in %s; transpose or "
+                        "rename it in one of them",
+                        plan_input(plan, variant->first_input), axis, object->entry->label,
+                        path_name(here), path_name(there), model_input(plan, object));
+    }
+    return true;
+}
+
 bool unify_values(struct plan *plan, struct output_object *object, struct error *error)
 {
     const struct object_info *model = object->info;
@@ -232,6 +258,8 @@ bool unify_values(struct plan *plan, struct output_object *object, struct error 
                         info->fields.rank < 0 ? 0 : info->fields.rank, model->fields.rank,
                         model_input(plan, object), apart);
         }
+        if (!check_dimensions(plan, object, variant, error))
+            return false;
         if (!widen_type(plan, object, variant, error))
             return false;
     }

@@ -9,8 +9,6 @@
 #include "util/text.h"
 
 #define CREATION_ORDER (H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED)
-#define DEFAULT_REAL_FILL 9.9692099683868690e+36
-
 struct cataloger {
     const struct input_file *file;
     const struct classic_header *header;
@@ -32,15 +30,9 @@ static hid_t hdf5_type(enum classic_type type)
 
 static void append_default_fill(enum classic_type type, struct buffer *fill)
 {
-    static const long double numbers[] = {
-        [CLASSIC_BYTE] = INT8_MIN + 1,        [CLASSIC_SHORT] = INT16_MIN + 1,
-        [CLASSIC_INT] = INT32_MIN + 1,        [CLASSIC_FLOAT] = DEFAULT_REAL_FILL,
-        [CLASSIC_DOUBLE] = DEFAULT_REAL_FILL, [CLASSIC_UBYTE] = UINT8_MAX,
-        [CLASSIC_USHORT] = UINT16_MAX,        [CLASSIC_UINT] = UINT32_MAX,
-        [CLASSIC_INT64] = INT64_MIN + 2,      [CLASSIC_UINT64] = UINT64_MAX - 1};
     struct numeric_field field;
     if (numeric_field_of(hdf5_type(type), 0, &field))
-        numeric_field_store(&field, buffer_extend(fill, field.size), numbers[type]);
+        numeric_field_store(&field, buffer_extend(fill, field.size), netcdf_default_fill(&field));
     else
         buffer_append(fill, "", 1);
 }
@@ -143,10 +135,9 @@ static void add(struct cataloger *cataloger, const char *path, const char *attri
 /* In netCDF-3 these are attributes like any other, mostly left by a conversion. */
 static bool is_reserved(const char *name)
 {
-    return text_index_in(
-               "CLASS, NAME, DIMENSION_LIST, REFERENCE_LIST, _nc3_strict, " NETCDF_PROPERTIES
-               ", " NETCDF_DIMENSION_ID ", " NETCDF_DIMENSION_IDS,
-               ',', name) >= 0;
+    return text_index_in("CLASS, NAME, DIMENSION_LIST, REFERENCE_LIST, " NETCDF_CLASSIC_MODEL
+                         ", " NETCDF_PROPERTIES ", " NETCDF_DIMENSION_ID ", " NETCDF_DIMENSION_IDS,
+                         ',', name) >= 0;
 }
 
 static void add_attributes(struct cataloger *cataloger, const char *path,

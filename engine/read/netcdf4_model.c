@@ -1,8 +1,18 @@
 #include "read/netcdf4_model.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "util/arith.h"
+
+long double netcdf_default_fill(const struct numeric_field *field)
+{
+    if (field->kind == NUMBER_REAL)
+        return 0x1.ep122L;
+    long double end = ldexpl(1, 8 * (int)field->size - (field->kind == NUMBER_SIGNED));
+    long double farthest = end - (field->size == sizeof(int64_t) ? 2 : 1);
+    return field->kind == NUMBER_SIGNED ? -farthest : farthest;
+}
 
 void describe_numbers_attribute(struct description *description, hid_t type, int rank,
                                 uint64_t count, const void *numbers)

@@ -14,6 +14,11 @@
 /* Before the name of a variable that has the name of a dimension, but not as its first. */
 #define NETCDF_NOT_COORDINATE "_nc4_non_coord_"
 
+#define NETCDF_CLASSIC_MODEL "_nc3_strict"
+
+/* What stands for a value that was never written, in a variable without _FillValue. */
+long double netcdf_default_fill(const struct numeric_field *field);
+
 /* These start a description again, as that of an attribute. A rank of 0 is for one number. */
 void describe_text_attribute(struct description *description, struct bytes text);
 void describe_numbers_attribute(struct description *description, hid_t type, int rank,

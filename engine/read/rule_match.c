@@ -83,6 +83,17 @@ bool rule_match_holds_at_root(const struct test *test, const struct catalog *cat
     return holds(test, catalog, "/", NULL);
 }
 
+bool rule_match_is_required(const struct rule_set *set, const struct catalog *catalog,
+                            const struct entry *entry)
+{
+    vec_each (required, &set->required) {
+        if (selector_matches(&required->selector, entry->path, entry->attribute) &&
+            holds(&required->condition, catalog, entry->path, entry->attribute))
+            return true;
+    }
+    return false;
+}
+
 /* The rule along is only for what has that dimension. */
 static bool applies(const struct rule *rule, const struct catalog *catalog, const char *path,
                     const char *attribute)
@@ -103,10 +114,10 @@ bool rule_match_names(const struct rule *rule, const struct catalog *catalog,
 }
 
 /* The other rules are about arrays, and would make no sense of units or names. */
-static bool covers_attributes(enum rule_kind rule_kind)
+static bool covers_attributes(const struct rule *rule)
 {
-    return rule_kind == RULE_SAME || rule_kind == RULE_FIRST || rule_kind == RULE_DROP ||
-           rule_kind == RULE_PER_RANK;
+    return !rule->spares_attributes && (rule->kind == RULE_SAME || rule->kind == RULE_FIRST ||
+                                        rule->kind == RULE_DROP || rule->kind == RULE_PER_RANK);
 }
 
 struct rule_query {
@@ -124,7 +135,7 @@ static void consider(const struct rule_query *query, const char *path, const cha
     const struct rule *nearer = *best;
     vec_each (rule, &query->set->rules) {
         if (rule->selector.column || (query->ignore_drops && rule->kind == RULE_DROP) ||
-            (query->attribute && !attribute && !covers_attributes(rule->kind)) ||
+            (query->attribute && !attribute && !covers_attributes(rule)) ||
             (nearer && rule->precedence <= nearer->precedence) ||
             (*best && rule->precedence < (*best)->precedence))
             continue;

@@ -20,6 +20,10 @@ bool rule_match_names(const struct rule *rule, const struct catalog *catalog,
 
 bool rule_match_holds_at_root(const struct test *test, const struct catalog *catalog);
 
+/* Whether a line require= names it. */
+bool rule_match_is_required(const struct rule_set *set, const struct catalog *catalog,
+                            const struct entry *entry);
+
 enum move {
     MOVE_NONE,
     MOVE_PER_RANK,

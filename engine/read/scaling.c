@@ -8,11 +8,13 @@ bool scaling_passes_over(const struct scaling *scaling, long double value)
         if (value == scaling->missing[i])
             return true;
     }
-    return !isfinite(value);
+    return !isfinite(value) || (scaling->unwritten && value == scaling->unwritten);
 }
 
 long double scaling_apply(const struct scaling *scaling, long double value)
 {
+    if (scaling->kind == SCALE_EXACTLY && scaling->unwritten && value == scaling->unwritten)
+        return scaling->unwritten_after;
     if (scaling_passes_over(scaling, value))
         return scaling->kind == SCALE_EXACTLY || isinf(value) ? value : NAN;
     value += value < 0 ? scaling->wrap : 0;
@@ -35,7 +37,7 @@ bool scaling_convert(const struct scaling *scaling, uint64_t count,
         long double value = numeric_field_load(from_field, from);
         long double result = scaling_apply(scaling, value);
         if (scaling->kind == SCALE_EXACTLY && result != value && !isnan(result) &&
-            scaling_passes_over(scaling, result))
+            !scaling_passes_over(scaling, value) && scaling_passes_over(scaling, result))
             return false;
         numeric_field_store(to_field, to, result);
     }

@@ -15,8 +15,9 @@ struct scaling {
         SCALE_AS_FLOAT,  /* each step rounded, as readers unpack; what is missing becomes NaN */
         SCALE_AS_DOUBLE, /* likewise */
     } kind;
-    long double factor, offset, divisor; /* (value * factor + offset) / divisor */
-    long double wrap;                    /* is first added to a negative value */
+    long double factor, offset, divisor;    /* (value * factor + offset) / divisor */
+    long double wrap;                       /* is first added to a negative value */
+    long double unwritten, unwritten_after; /* two types' own markers, or zeros */
     uint32_t missing_count;
     long double missing[MAX_MISSING];
 };

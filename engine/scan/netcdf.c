@@ -66,6 +66,22 @@ bool netcdf_is_listed(const struct id_table *paths, const struct entry *entry)
     return !entry->attribute && id_table_find(paths, entry->path, strlen(entry->path)) != NOT_FOUND;
 }
 
+bool netcdf_differs_by_variable(const struct catalog *catalog, const struct entry *coordinate)
+{
+    vec_each (entry, &catalog->entries) {
+        AUTO(id_table_free) struct id_table named = {0};
+        if (text_equal(entry->attribute, "coordinates"))
+            netcdf_list_named_by(catalog, entry->path, entry->attribute, &named);
+        bool spans_values = netcdf_is_listed(&named, coordinate);
+        for_each_variant (variant, coordinate)
+            spans_values =
+                spans_values && variant->rows_fingerprint != entry_rows_fingerprint(entry);
+        if (spans_values)
+            return false;
+    }
+    return true;
+}
+
 struct adder {
     struct catalog *catalog;
     input_entry_list *input_entries;

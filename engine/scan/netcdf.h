@@ -17,6 +17,10 @@ void netcdf_list_named(const struct catalog *catalog, const char *attribute,
                        struct id_table *paths);
 bool netcdf_is_listed(const struct id_table *paths, const struct entry *entry);
 
+/* Whether each variable has one value of this scalar coordinate, as wind at 10 m and warmth at 2 m.
+ */
+bool netcdf_differs_by_variable(const struct catalog *catalog, const struct entry *coordinate);
+
 /*
  * netCDF cannot open a file in which a variable has an axis without a dimension, as `stack` would
  * leave it. So if a rule stacks, a netCDF input is given one more dimension, empty and unlimited,

@@ -151,10 +151,11 @@ static bool make_catalog(const struct scanner *scanner, struct error *error)
 static bool read_best_preset(struct scan_result *scan, const struct options *options,
                              struct error *error)
 {
-    if (options->along) /* which says that the files are no tiles */
-        return preset_read(&scan->rules, "netcdf", error);
     AUTO_STRINGS strings names = {0};
-    presets_list(&names);
+    if (options->along) /* which says that the files are no tiles */
+        vec_append(&names, xstrdup("netcdf"));
+    else
+        presets_list(&names);
     const char *best = NULL;
     size_t best_score = 0;
     vec_each (name, &names) {

@@ -110,6 +110,20 @@ def anndata_refuses_by_name_what_it_cannot_join(t):
         assert uns == {"base": 10 if advice == apart else 2}
 
 
+@case
+def anndata_opens_without_what_is_left_out(t):
+    parts = [cells(0, 9), cells(1, 9)]
+    parts[1].obs.pop("size")
+    parts[0].obsm["table"]["extra"] = 1
+    paths = saved(t, parts)
+    t.refuse(*paths, naming=["/obs/size", "/obsm/table/extra"])
+    left_out = ("/obs/kind", "/obsp/distances", "/layers", "/obsm/table/kind")
+    t.merge(*t.advice(), *(f"--exclude={path}" for path in left_out), *paths).close()
+    merged = reader("anndata").read_h5ad(t.out)
+    assert list(merged.obs) == ["well", "dose", "stage", "reads"]
+    assert not merged.obsp and not merged.layers and merged.obsm["table"].shape == (18, 0)
+
+
 def tables(t, lists, ordered=False, **how):
     pd = reader("pandas")
     reader("tables")
@@ -141,6 +155,15 @@ def pandas_tables_whose_categories_differ(t):
             assert merged["kind"].cat.categories.tolist() == list(dict.fromkeys(sum(lists, [])))
     t.merge("--where", "/frame/table[n]>0", "r0.h5", "r1.h5").close()
     assert pd.read_hdf(t.out).astype(str).equals(frames[1].astype(str))
+
+
+@case
+def queries_find_their_categories(t):
+    tables(t, [["b", "d"], ["a", "c", "d", "longer"]], data_columns=True)
+    t.merge("--verify", "r0.h5", "r1.h5", ranks=2).close()
+    for kind, ranks in (("a", [1]), ("b", [0]), ("d", [0, 1])):
+        found = reader("pandas").read_hdf(t.out, where=f"kind == {kind!r}")
+        assert (found["kind"].tolist(), found["n"].tolist()) == ([kind] * len(ranks), ranks)
 
 
 @case

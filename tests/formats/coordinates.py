@@ -3,7 +3,9 @@
 import itertools
 import re
 import shlex
+import subprocess
 
+import h5py
 import numpy as np
 
 from harness import equal, main
@@ -113,8 +115,10 @@ def files_that_hold_different_variables(t):
         for path, part in zip(paths[1:], parts):
             part.to_netcdf(path, unlimited_dims=unlimited)
         merges_to(t, whole, *paths, ranks=2)
+        merges_to(t, whole, "--along", "time", *paths)
     t.out.unlink()
     t.refuse(*paths[:-1], naming=["/T", "cover"])
+    merges_to(t, whole.drop_vars("T"), *t.advice(), *paths[:-1])
 
 
 @case
@@ -227,6 +231,108 @@ def every_calendar_agrees_with_cftime(t):
         t.merge("--verify", *paths).close()
         for name in ("time", "ends"):
             assert dates(t.out, name) == sum((dates(path, name) for path in paths), []), calendar
+
+
+@case
+def bounds_go_by_the_calendar_and_the_epoch_of_their_coordinate(t):
+    def files(bounds_units, **more):
+        return [
+            write_netcdf(
+                t.folder / f"t{year}.nc",
+                {
+                    "time": (
+                        "time",
+                        [1],
+                        {"units": since, "bounds": "ends", "calendar": "360_day"},
+                    ),
+                    "ends": ("time two", [[0, 2]], {"units": bounds_units or since}),
+                }
+                | {name: ("time", [0], {"units": since}) for name in more},
+                unlimited="time",
+            )
+            for year, since in enumerate(("days since 2000-01-01", "days since 2001-01-01 12:00"))
+        ]
+
+    for units in (None, "days"):
+        with t.merge("--verify", *files(units)) as merged:
+            equal(merged["ends"][:] / 24, [[0, 2], [360.5, 362.5]])
+            assert merged["ends"].attrs["units"].startswith(b"hours")
+    t.out.unlink()
+    t.refuse(*files(None, start=True), naming=["/start@units"])
+
+
+@case
+def durations_are_converted(t):
+    xr = reader("xarray")
+    steps = np.array([0, 24, 30, 36], "m8[h]").astype("m8[ns]")
+    whole = xr.Dataset({"T": ("step", [1.0, 2, 3, 4])}, {"step": steps})
+    t.merge("--verify", *saved(t, [whole.isel(step=[2, 3]), whole.isel(step=[0, 1])])).close()
+    xr.testing.assert_equal(xr.load_dataset(t.out, decode_timedelta=True), whole)
+
+
+@case
+def what_was_never_written_stays_missing(t):
+    def files(dtype, version):
+        never = reader("netCDF4").default_fillvals[dtype]
+        return [
+            write_netcdf(
+                t.folder / f"n{rank}.nc",
+                {
+                    "time": ("time", np.array([1, never], dtype), {"units": units}),
+                    "T": ("time", np.array([3, never], dtype), {"scale_factor": 1.0 + rank}),
+                },
+                {},
+                version,
+                "time",
+            )
+            for rank, units in enumerate(("seconds since 1900-01-01", "days since 1989-12-31"))
+        ]
+
+    for dtype, version in itertools.product(("i2", "i4"), ("NETCDF4_CLASSIC", "NETCDF3_CLASSIC")):
+        t.merge("--verify", "--unpack", *files(dtype, version)).close()
+        assert variables(t.out)["time"][1] == [1, None, 32872 * 86400, None]
+        assert variables(t.out)["T"][1] == [3, None, 6, None]
+        subprocess.run(["ncdump", t.out], check=True, stdout=subprocess.DEVNULL)
+    with t.merge(files("i4", "NETCDF4_CLASSIC")[0]) as merged:
+        assert "_nc3_strict" in merged.attrs
+
+
+@case
+def a_variable_must_have_the_same_dimensions_in_all_files(t):
+    for other, unlimited in itertools.product(("time x y", "time y z"), ("time", None)):
+        paths = [
+            write_netcdf(
+                t.folder / f"d{rank}.nc",
+                {"time": ("time", [rank]), "T": (dimensions, field(1, 2, 2))},
+                unlimited=unlimited,
+            )
+            for rank, dimensions in enumerate(("time y x", other))
+        ]
+        t.refuse(*paths, naming=["d1.nc", "of /T is the dimension"])
+
+
+@case
+def variables_at_their_own_heights_get_no_axis(t):
+    whole = weather()
+    parts = [whole[[name]].assign_coords(level=level) for name, level in (("T", 2), ("rain", 10))]
+    paths = saved(t, parts)
+    t.refuse(*paths, naming=["their own level"])
+    t.merge(*t.advice(), *paths).close()
+    equal(variables(t.out)["rain"][1], whole.rain)
+
+
+@case
+def along_joins_bare_dimensions_and_plain_hdf5(t):
+    paths = [write_netcdf(t.folder / f"o{r}.nc", {"T": ("obs", [r, 5])}) for r in range(2)]
+    t.refuse(*paths, naming=["--along '/obs'"])
+    equal(t.merge(*offered(t), *paths)["T"], [0, 5, 1, 5])
+    paths = t.files(*({"x": [r], "v": [[7], [r]], "v@rank": r} for r in range(2)))
+    for path in paths:
+        with h5py.File(path, "a") as file:
+            file["v"].dims[1].attach_scale(file["x"])
+    with t.merge("--along", "x", *paths) as merged:
+        equal(merged["v"], [[7, 7], [0, 1]])
+        equal(merged["v"].attrs["rank"], [0, 1])
 
 
 @case

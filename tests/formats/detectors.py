@@ -102,6 +102,33 @@ def nexus_files_that_are_no_scan(t):
     t.refuse("--strict", *scan(t, (0, 6, 12), same_angles), naming=["angle", "same in every input"])
 
 
+@case
+def nexus_files_that_would_slip_or_be_misread(t):
+    def refuses(first, second, *naming):
+        both = {"entry@NX_class": "NXentry", "entry/data/counts": [1, 2, 3]}
+        both |= {"entry/data@NX_class": "NXdata", "entry/data@signal": "counts"}
+        later = {"entry/data/counts": [4, 5]}
+        t.refuse("--strict", *t.files(both | first, both | later | second), naming=naming)
+
+    def log(*times, **attributes):
+        content = {"entry/log/time": times, "entry/log@NX_class": "NXlog"}
+        return content | {f"entry/log/time@{name}": value for name, value in attributes.items()}
+
+    bank = {"entry/bank/event_id": [1], "entry/bank@NX_class": "NXevent_data"}
+    refuses({}, {"entry/sample/heat": [7, 8]}, "/entry/sample/heat", "only 1")
+    refuses(bank, bank | {"entry/bank/pulse_height": [1]}, "pulse_height", "only 1")
+    refuses({"entry/data/scaling_factor": 1}, {"entry/data/scaling_factor": 2}, "scaling_factor")
+    refuses(log(0, scaling_factor=1), log(1, scaling_factor=2), "time@scaling_factor")
+    refuses(log(0), log(1, offset="2026-01-01"), "time@offset", "only 1")
+    refuses(log(0, 1, 2, 9), log(0, 3, 4, 5), "/entry/log/time", "ends at 9")
+
+
+@case
+def nexus_files_without_a_signal_are_appended(t):
+    paths = t.files(*({"entry@NX_class": "NXentry", "entry/frames": [r]} for r in range(2)))
+    equal(t.merge(*paths)["entry/frames"], [0, 1])
+
+
 def ntuples(t, events, name="run_t{}.hdf5"):
     def build(file, rank):
         own = events[rank]
@@ -111,11 +138,11 @@ def ntuples(t, events, name="run_t{}.hdf5"):
         store.attrs["class"] = np.bytes_("toolx::hdf5::store")
         store.update(entries=np.uint64(len(own)), columns=np.uint32(3))
         store.update(
-            names=np.bytes_(b"edep\0volume\0steps\0"),
+            names=np.bytes_(b"bin_x\0volume\0steps\0"),
             forms=np.bytes_(b"double\0string\0vector<int>\0"),
         )
         for column, dtype, make in (
-            ("edep", "f8", float),
+            ("bin_x", "f8", float),
             ("volume", h5py.string_dtype("ascii"), str),
             ("steps", h5py.vlen_dtype("i4"), np.arange),
         ):
@@ -141,7 +168,7 @@ def geant4_threads_give_the_file_of_one_thread(t):
 def geant4_ntuples_of_other_columns_are_refused(t):
     paths = ntuples(t, [[1], [2]])
     with h5py.File(paths[1], "a") as file:
-        file["default_ntuples/hits/names"][()] = b"edep\0volume\0other\0"
+        file["default_ntuples/hits/names"][()] = b"bin_x\0volume\0other\0"
     t.refuse(*paths, naming=["/default_ntuples/hits/names"])
 
 

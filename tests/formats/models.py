@@ -1,6 +1,7 @@
 """WRF, ROMS, MITgcm and BOUT++: a whole is cut as their sources say, and must come back."""
 
 import itertools
+import subprocess
 
 import numpy as np
 
@@ -211,12 +212,17 @@ def mitgcm_tiles_give_what_its_own_reader_does(t):
             "Ny": 2,
         }
 
-    for paths in (mitgcm(t, *more) for more in ([], [exch2])):
+    def second_face(tile, x, y):
+        return exch2(tile, x + 6, y) | {"exch2_tBasex": x, "exch2_tBasey": y}
+
+    for paths in (mitgcm(t, *more) for more in ([], [exch2], [second_face])):
         by_preset(t, "mitgcm", *paths, ranks=2)
         is_whole(t, MITGCM)
         theirs = reader("MITgcmutils").rdmnc(str(t.folder / "state.*.nc"), ["Temp", "U"])
+        subprocess.run(["nccopy", "-k", "2", t.out, t.folder / "classic"], check=True)
         for name, values in theirs.items():
             equal(variables(t.out)[name][1], values)
+            equal(reader("MITgcmutils").rdmnc(str(t.folder / "classic"), [name])[name], values)
         assert (attributes(t)["sNx"], attributes(t)["sNy"], attributes(t)["nPx"]) == (6, 4, 1)
         t.out.unlink()
         t.refuse(*paths[:3], naming=["tile"])

@@ -212,4 +212,15 @@ def the_examples_in_the_manual(t):
             assert (*merged["x"].attrs["shape"], merged.attrs["dx"]) == (6, 8, 0.5)
 
 
+@case
+def a_setting_that_says_nothing_is_told(t):
+    paths = t.files(*({"x": [9, rank, 9], "/@place": rank} for rank in range(2)))
+    for setting in ("halo=/@misspelt", "halo[x]=1", "halo[5]=1", "tiles[0]=/@misspelt"):
+        t.refuse(*rules(f"/x=tile:index=/@place, {setting}"), *paths, naming=["gives no number"])
+    t.refuse(*rules("/x=tile:index=/@place, edges=shared"), *paths, naming=["count="])
+    given = rules("/x=tile:origin=/@place, halo=1, size=/@misspelt")
+    t.refuse("--strict", *given, *paths, naming=["size= gives no number"])
+    equal(t.merge(*given, *paths)["x"], [0, 1])
+
+
 main()

@@ -1,7 +1,11 @@
-#include "read/named_datasets.h"
-
+/*
+ * The conditions named-by= and rows-of=, for formats whose attributes name their datasets. Any
+ * attribute may name any dataset, so each condition is worked out once, for the whole catalog.
+ */
 #include <string.h>
 
+#include "comm/comm.h"
+#include "conventions/steps.h"
 #include "read/size_limits.h"
 #include "util/paths.h"
 #include "util/text.h"
@@ -70,8 +74,38 @@ static bool is_among(const struct id_table *table, const void *key, size_t size)
     return id_table_find(table, key, size) != NOT_FOUND;
 }
 
-static void find_paths(struct test *test, const struct catalog *catalog)
+/* Adds the arrays that only some inputs have, and that have the rows of a named one in all those.
+ */
+static void add_partial_arrays(struct test *test, const struct scan_result *scan,
+                               const struct id_table *named)
 {
+    const struct catalog *catalog = &scan->catalog;
+    const struct input_entry *all = scan->input_entries.at;
+    AUTO_FREE uint64_t *matches = xcalloc(catalog->entries.count, sizeof *matches);
+    for_each_input (own, catalog, &scan->input_entries) {
+        AUTO(id_table_free) struct id_table row_counts = {0};
+        for (size_t i = own.first; i < own.end; i++) {
+            const struct entry *entry = &catalog->entries.at[all[i].entry];
+            if (is_array(catalog, entry) && is_among(named, entry->path, strlen(entry->path)))
+                id_table_add(&row_counts, &all[i].rows, sizeof all[i].rows);
+        }
+        for (size_t i = own.first; i < own.end; i++)
+            matches[all[i].entry] += is_among(&row_counts, &all[i].rows, sizeof all[i].rows);
+    }
+    comm_allreduce_sum(matches, catalog->entries.count);
+    vec_each (entry, &catalog->entries) {
+        uint64_t inputs = entry_inputs(entry);
+        if (is_array(catalog, entry) && inputs < scan->set->inputs.count &&
+            matches[entry - catalog->entries.at] == inputs)
+            id_table_add(&test->paths, entry->path, strlen(entry->path));
+    }
+}
+
+static void find_paths(struct test *test, const struct scan_result *scan)
+{
+    const struct catalog *catalog = &scan->catalog;
+    if (!test_follows_names(test))
+        return;
     AUTO(id_table_free) struct id_table named = {0};
     AUTO(id_table_free) struct id_table row_counts = {0};
     vec_each (entry, &catalog->entries) {
@@ -91,12 +125,14 @@ static void find_paths(struct test *test, const struct catalog *catalog)
             is_among(&row_counts, &rows, sizeof rows))
             id_table_add(&test->paths, entry->path, strlen(entry->path));
     }
+    if (test->kind == TEST_ROWS)
+        add_partial_arrays(test, scan, &named);
 }
 
-void named_datasets_find(struct rule_set *set, const struct catalog *catalog)
+void named_datasets_find(struct scan_result *scan)
 {
-    vec_each (rule, &set->rules) {
-        if (test_follows_names(&rule->condition))
-            find_paths(&rule->condition, catalog);
-    }
+    vec_each (rule, &scan->rules.rules)
+        find_paths(&rule->condition, scan);
+    vec_each (required, &scan->rules.required)
+        find_paths(&required->condition, scan);
 }
