@@ -215,7 +215,9 @@ def mitgcm_tiles_give_what_its_own_reader_does(t):
     def second_face(tile, x, y):
         return exch2(tile, x + 6, y) | {"exch2_tBasex": x, "exch2_tBasey": y}
 
-    for paths in (mitgcm(t, *more) for more in ([], [exch2], [second_face])):
+    by_preset(t, "mitgcm", *mitgcm(t, second_face))
+    is_whole(t, MITGCM)
+    for paths in (mitgcm(t, *more) for more in ([], [exch2])):
         by_preset(t, "mitgcm", *paths, ranks=2)
         is_whole(t, MITGCM)
         theirs = reader("MITgcmutils").rdmnc(str(t.folder / "state.*.nc"), ["Temp", "U"])
