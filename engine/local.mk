@@ -64,6 +64,7 @@ codec_sources = \
 	engine/codec/blocks.h \
 	engine/codec/byte_shuffle.c engine/codec/byte_shuffle.h \
 	engine/codec/codec.c engine/codec/codec.h \
+	engine/codec/huffman.c engine/codec/huffman.h \
 	engine/codec/deflate.c \
 	engine/codec/filter_class.h \
 	engine/codec/filters.c engine/codec/filters.h \

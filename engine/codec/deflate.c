@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "codec/filter_class.h"
+#include "codec/huffman.h"
 #include "util/arith.h"
 #include "util/memory.h"
 
@@ -63,6 +64,7 @@ static size_t deflate_at_level(struct deflate_state *state, int level, struct by
 #define TRIAL_BYTES (2 * KIB)
 
 enum {
+    CODE_TABLE_BYTES = 16, /* the least that a sample spends on its own */
     STORED_HEADER_BYTES = 5,
     MAX_STORED_BYTES = 0xffff
 };
@@ -103,14 +105,23 @@ static size_t store_segment(struct bytes segment, bool is_last, unsigned char *t
     return size;
 }
 
-/* The low bytes of measurements are noise. Finding that out on a sample saves most of the time. */
-static bool is_noise(struct deflate_state *state, struct bytes segment)
+/*
+ * The low bytes of measurements are noise, and other planes have no repeats. Finding that out on a
+ * sample saves most of the time.
+ */
+static size_t encode_segment(struct deflate_state *state, struct bytes segment, unsigned char *to,
+                             size_t room)
 {
     unsigned char scratch[2 * TRIAL_BYTES];
     if (segment.size < 8 * TRIAL_BYTES)
-        return false;
+        return deflate_segment(state, segment, to, room);
     struct bytes sample = {.data = segment.data + segment.size / 2, .size = TRIAL_BYTES};
-    return deflate_segment(state, sample, scratch, sizeof scratch) >= TRIAL_BYTES;
+    size_t deflated = deflate_segment(state, sample, scratch, sizeof scratch);
+    if (deflated >= TRIAL_BYTES)
+        return store_segment(segment, false, to, room);
+    if (deflated >= huffman_estimate(sample) + CODE_TABLE_BYTES)
+        return huffman_encode(segment, &state->work, to, room);
+    return deflate_segment(state, segment, to, room);
 }
 
 /* Each byte plane gets Huffman codes of its own. */
@@ -127,8 +138,7 @@ static size_t deflate_fast(struct deflate_state *state, struct bytes data, size_
         struct bytes segment = {.data = data.data + done,
                                 .size = min_u64(segment_size, to_plane_end)};
         size_t left = room - trailer - size;
-        size_t added = is_noise(state, segment) ? store_segment(segment, false, to + size, left)
-                                                : deflate_segment(state, segment, to + size, left);
+        size_t added = encode_segment(state, segment, to + size, left);
         if (!added)
             return 0;
         size += added;

@@ -231,4 +231,15 @@ def mistakes_in_the_option(t):
     t.says("--codec has no effect")
 
 
+@case
+def counts_without_repeats_are_read_back_at_every_length(t):
+    rng = np.random.default_rng(0)
+    content = {f"even{n}": rng.poisson(40, 30000 + n).astype("u2") for n in range(4)}
+    content["skewed"] = rng.geometric(0.1, 3000000).astype("u1")
+    with t.merge("--verify", *t.files(content)) as merged:
+        for name, values in content.items():
+            equal(merged[name], values)
+            assert merged[name].id.get_storage_size() < 0.66 * len(values)
+
+
 main()
