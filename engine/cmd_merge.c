@@ -1,7 +1,7 @@
 /* h5concat without a command word: merges each set of inputs into its output. */
-#include "append.h"
 #include "comm/comm.h"
 #include "command.h"
+#include "live.h"
 #include "merge.h"
 #include "scan/find.h"
 #include "util/log.h"
@@ -38,6 +38,10 @@ static void notice_idle_options(const struct options *options)
 static bool run(const struct options *options)
 {
     notice_idle_options(options);
+    if (options->job_live) {
+        live_merge(options);
+        return true;
+    }
     struct error error;
     AUTO(sets_free) set_list sets = {0};
     /* Even with no input found, a killed merge may have left work to finish. */
@@ -47,11 +51,7 @@ static bool run(const struct options *options)
     bool all_ok = true;
     AUTO(id_table_free) struct id_table written = {0};
     vec_each (set, &sets) {
-        struct merge_request request = {.options = options, .set = set};
-        if (options->append) {
-            request.open_earlier = append_open;
-            request.carry_over = append_keep_idle_rules;
-        }
+        const struct merge_request request = merge_request_for(options, set);
         refuse_second_writing(options, set, &written);
         bool ok = merge_set(&request);
         struct file_id id;

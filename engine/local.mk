@@ -129,8 +129,10 @@ verify_sources = \
 scan_sources = \
 	engine/scan/damaged.c engine/scan/damaged.h \
 	engine/scan/file_search.c engine/scan/file_search.h \
+	engine/scan/finished_sets.c engine/scan/finished_sets.h \
 	engine/scan/find.c engine/scan/find.h \
 	engine/scan/input_order.c engine/scan/input_order.h \
+	engine/scan/job_outputs.c engine/scan/job_outputs.h \
 	engine/scan/netcdf.c engine/scan/netcdf.h \
 	engine/scan/repeats.c engine/scan/repeats.h \
 	engine/scan/revision.c engine/scan/revision.h \
@@ -256,6 +258,7 @@ publish_sources = \
 	engine/publish/locked_file.c engine/publish/locked_file.h \
 	engine/publish/manifest_build.c engine/publish/manifest_build.h \
 	engine/publish/output_lock.c engine/publish/output_lock.h \
+	engine/publish/removal.c engine/publish/removal.h \
 	engine/publish/publish.c engine/publish/publish.h \
 	engine/publish/replace_check.c engine/publish/replace_check.h
 
@@ -269,6 +272,7 @@ command_sources = \
 	engine/command.h \
 	engine/earlier_output.c engine/earlier_output.h \
 	engine/info_tables.c engine/info_tables.h \
+	engine/live.c engine/live.h \
 	engine/merge.c engine/merge.h \
 	engine/resume.c engine/resume.h \
 	engine/storage_probe.c engine/storage_probe.h \
@@ -294,4 +298,4 @@ bin_PROGRAMS = h5concat
 h5concat_SOURCES = engine/main.c
 h5concat_CPPFLAGS = $(ENGINE_CPPFLAGS)
 # libtool does not pass a library's run-time paths on to its users.
-h5concat_LDADD = libengine.la $(HDF5_LIBS) $(MPI_LIBS) $(ISAL_LIBS)
+h5concat_LDADD = libjob.la libengine.la $(HDF5_LIBS) $(MPI_LIBS) $(ISAL_LIBS)

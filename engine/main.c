@@ -10,6 +10,7 @@
 #include "comm/signals.h"
 #include "command.h"
 #include "hdf5/library.h"
+#include "spank/run/commands.h"
 #include "util/log.h"
 #include "util/records.h"
 #include "util/text.h"
@@ -63,11 +64,14 @@ int main(int argc, char **argv)
 {
     struct options options;
     struct error error;
-    keep_freed_memory();
+    int status;
     fill_standard_streams();
+    if (commands_try(argc, argv, &status))
+        return status;
+    keep_freed_memory();
     records_start();
     signals_start(true, false);
-    int status =
+    status =
         options_parse(&options, (size_t)argc - 1, argv + 1, &error) ? EXIT_SUCCESS : EXIT_USAGE;
     if (options.job_folder) /* no rank may outlive the epilog that started it */
         prctl(PR_SET_PDEATHSIG, SIGTERM);

@@ -10,15 +10,18 @@
 #include "plan/plan_build.h"
 #include "publish/manifest_build.h"
 #include "publish/publish.h"
+#include "publish/removal.h"
 #include "read/header_cache.h"
 #include "resume.h"
 #include "rows/rows.h"
 #include "rows/unique.h"
 #include "scan/damaged.h"
 #include "scan/input_order.h"
+#include "scan/job_outputs.h"
 #include "scan/repeats.h"
 #include "summary.h"
 #include "util/log.h"
+#include "util/records.h"
 #include "verify/manifest_json.h"
 #include "verify/verify.h"
 
@@ -232,9 +235,10 @@ static void merge_free(struct merge *merge)
 static bool merge_under_lock(struct merge *merge, struct error *error)
 {
     const struct options *options = merge->request->options;
-    const struct input_set *set = merge->request->set;
+    struct input_set *set = merge->request->set;
+    job_outputs_choose(options, set);
     /* A set may be incomplete because a killed merge had begun to remove its inputs. */
-    if (set->refusal && !output_lock_is_pending(options, set->output))
+    if (set->refusal && !set->is_published && !output_lock_is_pending(options, set->output))
         return fail(error, "%s", set->refusal);
 
     if (!output_lock_take(&merge->lock, options, set, error))
@@ -245,7 +249,19 @@ static bool merge_under_lock(struct merge *merge, struct error *error)
     } else if (!write_output(merge, error)) {
         return false;
     }
-    return !merge->lock.is_published || publish_finish(&merge->lock, &merge->manifest, error);
+    if (!merge->lock.is_published)
+        return true;
+    if (merge->request->finish)
+        return merge->request->finish(merge->request, &merge->lock, &merge->manifest, error);
+    return removal_finish(&merge->lock, &merge->manifest, error);
+}
+
+struct merge_request merge_request_for(const struct options *options, struct input_set *set)
+{
+    return (struct merge_request){.options = options,
+                                  .set = set,
+                                  .open_earlier = options->append ? append_open : NULL,
+                                  .carry_over = options->append ? append_keep_idle_rules : NULL};
 }
 
 bool merge_set(const struct merge_request *request)
@@ -255,7 +271,10 @@ bool merge_set(const struct merge_request *request)
     bool ok = merge_under_lock(&merge, &error);
     if (merge.lock.output)
         output_lock_release(&merge.lock);
-    if (!ok)
-        notices_log_faults(&merge.notices, &error, request->options->dry_run);
-    return ok;
+    if (ok)
+        return true;
+    notices_log_faults(&merge.notices, &error, request->options->dry_run);
+    if (request->set->inputs.count)
+        records_write_failure(request->set->output);
+    return false;
 }

@@ -1,6 +1,7 @@
 /* The merge of one set of inputs into one output, from taking the lock to removing the inputs. */
 #pragma once
 
+#include "publish/output_lock.h"
 #include "verify/manifest.h"
 
 struct merge_request {
@@ -15,7 +16,14 @@ struct merge_request {
     bool (*open_earlier)(const struct options *options, struct input_set *set,
                          struct manifest *earlier, struct error *error);
     void (*carry_over)(struct manifest *manifest, const struct manifest *earlier);
+
+    /* Collective. If not NULL, it takes the place of removal_finish. */
+    bool (*finish)(const struct merge_request *request, struct output_lock *lock,
+                   const struct manifest *manifest, struct error *error);
 };
+
+/* For a plain merge, or -a. */
+struct merge_request merge_request_for(const struct options *options, struct input_set *set);
 
 /*
  * Collective on the ranks of comm_use. It reports its own failures, and leaves nothing behind in

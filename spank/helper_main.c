@@ -1,4 +1,5 @@
 /* h5concat-job: the helper, which the plugin starts as the job's user to do all of its work. */
+#include <math.h>
 #include <syslog.h>
 #include <unistd.h>
 
@@ -6,12 +7,18 @@
 #include "spank/epilog/mpiexec_agent.h"
 #include "spank/job/doctor.h"
 #include "spank/job/last_step.h"
+#include "spank/job/live_daemon.h"
 #include "spank/job/process.h"
 #include "spank/job/rank_exec.h"
+#include "spank/job/slurm_library.h"
 #include "util/log.h"
 #include "util/text.h"
 
 #define NOT_BY_HAND "this program is for the Slurm plugin to run; see spank_h5concat(8)"
+
+enum {
+    LIVE_END_SECONDS = 10
+};
 
 /* The plugin discards the helper's standard error, so syslog gets the message too. */
 static int report_failure(const char *text)
@@ -20,6 +27,20 @@ static int report_failure(const char *text)
     openlog("h5concat", 0, LOG_DAEMON);
     syslog(LOG_ERR, "%s", text);
     return EXIT_FAILURE;
+}
+
+static void await_live(struct job *job)
+{
+    job->state.id = (uint32_t)strtoul(job->id, NULL, 10);
+    slurm_library_watch_job(&job->state);
+    live_daemon_await(job, job->deadline);
+}
+
+/* A live merge may have slipped through the end of the job, and soon ends by itself. */
+static void run_epilog(struct job *job)
+{
+    live_daemon_await(job, clock_seconds() + fmin(LIVE_END_SECONDS, job_seconds_left(job) / 4));
+    epilog_run(job);
 }
 
 /* The arguments are those of plugstack.conf. */
@@ -41,7 +62,7 @@ static int run_for_job(void (*run)(struct job *), int count, char **arguments)
     run(&job);
     job_close(&job);
     /* Root would do this, but a slurmd that stops kills its epilogs. */
-    if (run == epilog_run && getppid() != parent && description.folder)
+    if (run == run_epilog && getppid() != parent && description.folder)
         rmdir(description.folder);
     return EXIT_SUCCESS;
 }
@@ -57,8 +78,12 @@ int main(int argc, char **argv)
     process_start();
     if (text_equal(mode, "step"))
         return run_for_job(last_step_run, argc - 2, argv + 2);
+    if (text_equal(mode, "live"))
+        return run_for_job(live_daemon_start, argc - 2, argv + 2);
+    if (text_equal(mode, "live-end"))
+        return run_for_job(await_live, argc - 2, argv + 2);
     if (text_equal(mode, "epilog"))
-        return run_for_job(epilog_run, argc - 2, argv + 2);
+        return run_for_job(run_epilog, argc - 2, argv + 2);
     if (text_equal(mode, "doctor"))
         return doctor_check_site() ? EXIT_SUCCESS : EXIT_FAILURE;
     log_error(NOT_BY_HAND);

@@ -114,9 +114,14 @@ tests_safety_faults_inject_la_LIBADD = -ldl
 fault-sweep: all tests/env tests/safety/faults/inject.la
 	. ./tests/env && FAULT_SWEEP=all $(PYTHON) $(srcdir)/tests/safety/faults/sweep.py
 
+## run
+
+python_tests += tests/run/command.py tests/run/live.py
+
 ## slurm
 
-slurm_tests = tests/slurm/burst_buffer.py tests/slurm/comeback.py tests/slurm/confined.py \
+slurm_tests = tests/slurm/arrays.py tests/slurm/live.py tests/slurm/without_plugin.py \
+	tests/slurm/burst_buffer.py tests/slurm/comeback.py tests/slurm/confined.py \
 	tests/slurm/endings.py tests/slurm/keys.py tests/slurm/main_job.py tests/slurm/nodes.py tests/slurm/policy.py \
 	tests/slurm/privilege.py tests/slurm/records.py tests/slurm/rescue.py tests/slurm/slips.py \
 	tests/sites/network.py

@@ -42,6 +42,10 @@ bool comm_all_ok(bool ok, struct error *error);
 
 /* Modulo 2^64. */
 void comm_allreduce_sum(uint64_t *values, size_t count);
+
+/* The same, for ranks that may come far apart. They sleep while they wait, where MPI would spin. */
+void comm_allreduce_sum_idly(uint64_t *values, size_t count);
+
 bool comm_any(bool condition);
 
 /* From the root rank. */

@@ -106,6 +106,7 @@ void sets_free(set_list *sets)
         id_table_free(&set->earlier_singles);
         notices_free(&set->notices);
         free(set->output);
+        free(set->whole_output);
         free(set->refusal);
     }
     free(sets->at);

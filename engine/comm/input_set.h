@@ -27,7 +27,7 @@ struct input {
     uint32_t node;
     struct file_id id;
     bool is_earlier_output; /* under -a */
-    bool is_to_be_removed;
+    bool is_to_be_removed, is_in_job_folder;
     char *writer; /* "process 7 on n1", if one has it open for writing */
     char *damage; /* why it is skipped, or NULL */
 
@@ -45,6 +45,10 @@ struct input_set {
     strings earlier_stacks;
     struct id_table earlier_singles; /* the paths of those that were kept once */
     bool is_partial;                 /* and named so */
+    char *whole_output;              /* its name if it were not */
+    bool is_published;               /* by an earlier merge of the same job */
+    bool is_finished;                /* see scan/finished_sets.h */
+    size_t later_sets;               /* of its series */
     struct notices notices;          /* about which files it has */
     char *refusal;                   /* why this set, alone of several, cannot be merged */
 };

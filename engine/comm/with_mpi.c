@@ -19,6 +19,7 @@
 
 enum {
     ALIGN_MS = 100,
+    MAX_IDLE_MS = 20,
     FINALIZE_SECONDS = 30,
 };
 
@@ -140,6 +141,19 @@ void comm_allreduce_sum(uint64_t *values, size_t count)
     assert(count <= INT_MAX);
     if (comm.size > 1)
         MPI_Allreduce(MPI_IN_PLACE, values, (int)count, MPI_UINT64_T, MPI_SUM, comm.mpi);
+}
+
+void comm_allreduce_sum_idly(uint64_t *values, size_t count)
+{
+    if (comm.size == 1)
+        return;
+    MPI_Request request;
+    MPI_Iallreduce(MPI_IN_PLACE, values, (int)count, MPI_UINT64_T, MPI_SUM, comm.mpi, &request);
+    for (int is_done = 0, pause_ms = 0; !is_done; pause_ms += pause_ms < MAX_IDLE_MS) {
+        poll(NULL, 0, pause_ms);
+        MPI_Request_get_status(request, &is_done, MPI_STATUS_IGNORE);
+    }
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
 void comm_bcast(struct buffer *message)

@@ -27,6 +27,11 @@ void comm_allreduce_sum(uint64_t *values,
     (void)values, (void)count;
 }
 
+void comm_allreduce_sum_idly(uint64_t *values, size_t count)
+{
+    comm_allreduce_sum(values, count);
+}
+
 void comm_bcast(struct buffer *message)
 {
     (void)message;

@@ -211,6 +211,16 @@ uint64_t match_set_hash(const struct match *match)
     return sum;
 }
 
+char *match_set_fields(const struct match *match)
+{
+    struct buffer fields = {0};
+    for (size_t i = 0; i < match->count; i++) {
+        buffer_append_text(&fields, i ? "/" : "");
+        buffer_append(&fields, match->captures[i].text, match->captures[i].text_length);
+    }
+    return buffer_take_text(&fields);
+}
+
 char *pattern_to_glob(const char *pattern)
 {
     struct buffer glob = {0};

@@ -34,6 +34,9 @@ bool pattern_match(const char *pattern, const char *path, struct match *match);
 /* A hash of what the placeholders of sets matched, or 0 if there are none. */
 uint64_t match_set_hash(const struct match *match);
 
+/* What they matched, with slashes between. To be freed. */
+char *match_set_fields(const struct match *match);
+
 /* A glob(3) pattern that matches at least what `pattern` does. */
 char *pattern_to_glob(const char *pattern);
 

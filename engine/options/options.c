@@ -19,6 +19,7 @@ struct option {
 };
 
 #define AT(field) offsetof(struct options, field)
+#define OPTIONAL_KEEP "[=KEEP]"
 #define MAX_MIB (INT64_C(1) << 30)
 
 // clang-format off
@@ -69,12 +70,20 @@ static const struct option table[] = {
     {0, "stripe-size", "MIB", NUMBER, AT(storage.stripe_mib), "the output's stripes, which writes align to", 0, 4095},
     {0, "threads", "N", NUMBER, AT(threads), "threads per rank (its share of the cores)", 1, 4096},
     {0, "device", "auto|cpu|gpu", CHOICE, AT(keys.device), "where keys are joined (auto)", 0, 0},
+    {0, "buffer-dir", "DIR", TEXT, AT(run.buffer_dir), "run: where each node's folder goes", 0, 0},
+    {0, "reserve", "SECONDS", NUMBER, AT(run.reserve_seconds), "run: stop the command this long before the time limit", 1, INT32_MAX},
+    {0, "live", OPTIONAL_KEEP, NUMBER, AT(run.live), "run: merge each set once it is finished", 0, INT32_MAX},
     {'q', "quiet", NULL, FLAG, AT(quiet), "no progress bar and no closing line", 0, 0},
     {'h', "help", NULL, FLAG, AT(help), "print this and exit", 0, 0},
     {'V', "version", NULL, FLAG, AT(version), "print the version and exit", 0, 0},
     {.name = "job-folder", .argument = "DIR", .kind = TEXT, .field = AT(job_folder)},
     {.name = "job-start", .argument = "TIME", .kind = NUMBER, .field = AT(job_start), .most = UINT32_MAX},
     {.name = "job-tasks", .argument = "N", .kind = NUMBER, .field = AT(job_tasks), .most = INT32_MAX},
+    {.name = "job-restarts", .argument = "N", .kind = NUMBER, .field = AT(job_restarts), .most = INT32_MAX},
+    {.name = "job-live", .argument = "KEEP", .kind = NUMBER, .field = AT(job_live), .most = INT32_MAX},
+    {.name = "job-origin", .argument = "DIR", .kind = TEXT, .field = AT(job_origin)},
+    {.name = "job-has-outputs", .kind = FLAG, .field = AT(job_has_outputs)},
+    {.name = "job-has-task-folders", .kind = FLAG, .field = AT(job_has_task_folders)},
     {.name = "job-array", .argument = "ARRAY_TASK", .kind = TEXT, .field = AT(job_array)},
     {.name = "job-shares-names", .kind = FLAG, .field = AT(job_shares_names)},
     {.name = "job-failed", .kind = FLAG, .field = AT(job_failed)},
@@ -88,10 +97,10 @@ static const struct option table[] = {
 };
 // clang-format on
 
-static const char *const commands[] = {[COMMAND_VERIFY] = "verify",
-                                       [COMMAND_KEYS] = "keys",
-                                       [COMMAND_INFO] = "info",
-                                       [COMMAND_DOCTOR] = "doctor"};
+static const char *const commands[] = {
+    [COMMAND_VERIFY] = "verify", [COMMAND_KEYS] = "keys", [COMMAND_INFO] = "info",
+    [COMMAND_DOCTOR] = "doctor", [COMMAND_RUN] = "run",   [COMMAND_STATUS] = "status",
+    [COMMAND_FINISH] = "finish"};
 
 struct parser {
     struct options *options;
@@ -111,6 +120,18 @@ static const struct option *find_option(const char *spelling)
     return NULL;
 }
 
+static bool is_for_run(const struct option *option)
+{
+    return option->field >= AT(run) && option->field < AT(run) + sizeof(struct run_options);
+}
+
+static void pass_to_engine(struct options *options, const struct option *option, const char *value)
+{
+    if (option->name && option->letter != 'o' && !is_for_run(option))
+        vec_append(&options->run.for_engine,
+                   text_format("--%s%s%s", option->name, value ? "=" : "", value ? value : ""));
+}
+
 /* `value` is what followed the option in the same word, or NULL. */
 static bool apply(struct parser *parser, const char *spelling, const char *value)
 {
@@ -120,11 +141,19 @@ static bool apply(struct parser *parser, const char *spelling, const char *value
         return fail(error, "unknown option %s; h5concat --help lists the options", spelling);
     if (!option->argument && value)
         return fail(error, "%s takes no value", spelling);
+    if (is_for_run(option) && parser->options->command != COMMAND_RUN)
+        return fail(error, "%s is an option of h5concat run alone%s", spelling,
+                    option->field == AT(run.live) ? "; sbatch has --h5-concat-live" : "");
+    /* The newest set is never finished, so it stays in any case. */
+    if (text_equal(option->argument, OPTIONAL_KEEP) && (!value || text_equal(value, "0")))
+        value = "1";
     if (option->argument && !value && parser->next < parser->count)
         value = parser->words[parser->next++];
     if (option->argument && (!value || !*value))
         return fail(error, "%s needs a value: %s", spelling, option->argument);
 
+    if (parser->options->command >= COMMAND_RUN)
+        pass_to_engine(parser->options, option, value);
     void *field = (char *)parser->options + option->field;
     if (option->help)
         vec_append(&parser->options->given, option->name);
@@ -174,7 +203,7 @@ static bool check_combinations(const struct options *options, struct error *erro
         return fail(error, "-c writes no chunks; leave out -c or --chunk-rows");
     if (options->no_verify && (options->verify || options->remove_inputs || options->stats))
         return fail(error, "--no-verify goes with none of --verify, --remove-inputs and --stats");
-    if (options->command != COMMAND_MERGE && options->command != COMMAND_DOCTOR &&
+    if (options->command != COMMAND_MERGE && options->command < COMMAND_DOCTOR &&
         !options->inputs.count && !options->help)
         return fail(error, "%s needs the name of a merged file", commands[options->command]);
     if (options->command == COMMAND_KEYS && (options->output || options->remove_inputs))
@@ -287,7 +316,9 @@ bool options_parse(struct options *options, size_t count, char *const *words, st
     }
     for (bool only_inputs = false; parser.next < count;) {
         const char *word = words[parser.next++];
-        if (only_inputs || word[0] != '-' || !word[1])
+        if (only_inputs && options->command == COMMAND_RUN)
+            vec_append(&options->run.command, word);
+        else if (only_inputs || word[0] != '-' || !word[1])
             vec_append(&options->inputs, word);
         else if (text_equal(word, "--"))
             only_inputs = true;
@@ -295,6 +326,9 @@ bool options_parse(struct options *options, size_t count, char *const *words, st
             return false;
     }
     options->quiet &= !options->job_folder; /* the outcome belongs in the job's output */
+    /* Each of a job's merges finishes what an earlier one began, whatever else it was told. */
+    if (options->job_folder)
+        options->fingerprint = XXH3_64bits(options->job_folder, strlen(options->job_folder));
     if (options->command == COMMAND_KEYS && !options->keys.text)
         options->keys.text = "/spill/run,/spill/subrun,/spill/evt";
     vec_each (name, &options->rule_files)
@@ -313,6 +347,8 @@ void options_free(struct options *options)
     key_spec_free(&options->keys.spec);
     free(options->inputs.at);
     free(options->lists.at);
+    free(options->run.command.at);
+    strings_free(&options->run.for_engine);
     free(options->given.at);
     strings_free(&options->overridden);
     free(options->keys.sources.at);
@@ -349,6 +385,9 @@ char *options_array_task(const struct options *options)
 void options_print_help(FILE *stream)
 {
     fputs("usage: h5concat [OPTION...] -o OUTPUT INPUT...\n"
+          "       h5concat run [OPTION...] [PATTERN] -- COMMAND...\n"
+          "       h5concat status JOB\n"
+          "       h5concat finish FOLDER\n"
           "       h5concat keys [-k NAME] [OPTION...] FILE...\n"
           "       h5concat verify OUTPUT...\n"
           "       h5concat info FILE...\n"
@@ -358,7 +397,8 @@ void options_print_help(FILE *stream)
           stream);
     for (const struct option *option = table; option->help; option++) {
         const char letter[] = {'-', option->letter, ',', '\0'};
-        AUTO_FREE char *form = text_format("%s%s%s", option->name, option->argument ? "=" : "",
+        bool needs_value = option->argument && !text_equal(option->argument, OPTIONAL_KEEP);
+        AUTO_FREE char *form = text_format("%s%s%s", option->name, needs_value ? "=" : "",
                                            option->argument ? option->argument : "");
         fprintf(stream, "  %3s --%-21s %s\n", option->letter ? letter : "", form, option->help);
     }

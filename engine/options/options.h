@@ -62,7 +62,19 @@ enum command_id {
     COMMAND_VERIFY,
     COMMAND_KEYS,
     COMMAND_INFO,
-    COMMAND_DOCTOR
+    COMMAND_DOCTOR,
+    /* These are the job helper's; see spank/run/commands.h. */
+    COMMAND_RUN,
+    COMMAND_STATUS,
+    COMMAND_FINISH
+};
+
+/* Of h5concat run. */
+struct run_options {
+    const char *buffer_dir;
+    int64_t reserve_seconds, live; /* the second is KEEP, or 0 */
+    word_list command;
+    strings for_engine; /* the other options, but for -o */
 };
 
 /* Strings point into the words that were parsed. */
@@ -81,17 +93,22 @@ struct options {
     struct storage_options storage;
     struct key_options keys;
     struct row_options rows;
+    struct run_options run;
 
     word_list given;      /* the long names of the options that were, of those in the help */
     strings overridden;   /* each option whose text a later one replaced */
     uint64_t fingerprint; /* the same for the same words */
 
-    /* From the plugin. */
+    /* From the job's helper. */
     bool has_job_options;
     const char *job_folder, *job_array;
-    int64_t job_start, job_tasks;
+    const char *job_origin; /* the buffer from which the folder's files were saved */
+    int64_t job_start, job_tasks, job_restarts;
+    int64_t job_live; /* how many sets stay in the buffer; 0 unless the job is still at work */
     bool job_failed, job_step_failed;
-    bool job_shares_names; /* the other tasks of its array have the same pattern */
+    bool job_has_outputs;      /* so it is no fault if nothing is left to merge */
+    bool job_has_task_folders; /* the folder holds one for each task of an array */
+    bool job_shares_names;     /* the other tasks of its array have the same pattern */
 };
 
 bool options_parse(struct options *options, size_t count, char *const *words, struct error *error);

@@ -18,8 +18,7 @@ bool output_names_has_part(const char *names)
 
 char *output_names_add_part(const char *output)
 {
-    const char *extension = path_extension(output);
-    return text_format("%.*s." PART_FIELD "%s", (int)(extension - output), output, extension);
+    return path_marked(output, PART_FIELD);
 }
 
 bool output_names_check(int64_t parts, const char *output, struct error *error)

@@ -158,7 +158,7 @@ static bool take_on_root(struct output_lock *lock, const struct options *options
     }
     if (!options->dry_run && !lock_and_recover(lock, error))
         return false;
-    if (lock->journal.state == JOURNAL_COMMITTED)
+    if (lock->journal.state == JOURNAL_COMMITTED || set->is_published)
         return true;
 
     bool is_unfinished = lock->journal.state == JOURNAL_OTHER_COMMITTED;
@@ -243,13 +243,13 @@ bool output_lock_take(struct output_lock *lock, const struct options *options,
     enum journal_state state = lock->journal.state;
     if (!ok)
         unlock(lock);
-    else if (lock->journal.fd >= 0 && state != JOURNAL_COMMITTED)
+    else if (lock->journal.fd >= 0 && state != JOURNAL_COMMITTED && !set->is_published)
         delete_on_signal(lock, state != JOURNAL_EMPTY);
     signals_hold(false);
     if (!comm_all_ok(ok, error))
         return false;
 
-    lock->is_published = comm_any(state == JOURNAL_COMMITTED);
+    lock->is_published = comm_any(state == JOURNAL_COMMITTED) || set->is_published;
     bool keeps_lock_file = comm_any(state != JOURNAL_EMPTY);
     if (!comm_is_root() && !options->dry_run && !lock->is_published)
         delete_on_signal(lock, keeps_lock_file);

@@ -1,8 +1,8 @@
 /*
- * The last stage: gives the output its name, and removes the inputs. No other code replaces or
+ * The last stage: gives the output its name, and removes the inputs. No other folder replaces or
  * deletes a user's file. Whatever fails, either the complete output stands or every input still
- * does; journal.h explains how. All three functions are collective, and are called in this order
- * between output_lock_take and output_lock_release.
+ * does; journal.h explains how. Both functions are collective, and are called in this order,
+ * before those of removal.h, between output_lock_take and output_lock_release.
  */
 #pragma once
 
@@ -15,6 +15,3 @@ bool publish_prepare(const struct output_lock *lock, uint32_t part, struct manif
 
 /* Gives all temp files their names, or none. */
 bool publish_output(struct output_lock *lock, struct error *error);
-
-/* Removes the inputs that the manifest marks, unless they have changed. */
-bool publish_finish(struct output_lock *lock, const struct manifest *manifest, struct error *error);

@@ -117,10 +117,20 @@ enum finder {
     BY_GUESS
 };
 
+/* A copy that keeps the original's time counts as born then. */
+static uint64_t birth_of(int fd, struct file_id id)
+{
+    struct statx status;
+    if (statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &status) != 0 || !(status.stx_mask & STATX_BTIME))
+        return id.modified_ns;
+    uint64_t born = (uint64_t)status.stx_btime.tv_sec * 1000000000 + status.stx_btime.tv_nsec;
+    return born ? min_u64(born, id.modified_ns) : id.modified_ns;
+}
+
 /* Opens the file, since only that makes a network file system report its present size. */
 static void stat_candidate(found_file_list *list, const struct file_search *search,
                            enum finder finder, struct found_fields fields, const char *path,
-                           const char *output, const char *pattern)
+                           const char *output, const char *pattern, const char *set_fields)
 {
     struct stat status = {0};
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -149,6 +159,8 @@ static void stat_candidate(found_file_list *list, const struct file_search *sear
     fields.node_count = 1;
     fields.disk = disk_of(fd, status.st_dev);
     fields.id = file_id_of(&status);
+    fields.born_ns = birth_of(fd, fields.id);
+    fields.task = search->task;
     fields.writer = (uint64_t)writers_of(search->writers, &status);
     fields.writer_node = comm_node();
     if (comm_topology()->node_count > 1 && !fields.failure)
@@ -161,6 +173,7 @@ static void stat_candidate(found_file_list *list, const struct file_search *sear
                                   .path = xstrdup(path),
                                   .absolute_path = absolute_path,
                                   .output = xstrdup(output),
+                                  .set_fields = xstrdup(set_fields),
                                   .guessed_pattern = finder == BY_GUESS ? xstrdup(pattern) : NULL});
 }
 
@@ -181,7 +194,7 @@ void file_search_name(found_file_list *list, const struct file_search *search, c
     if (search->is_literal || !pattern_has_wildcards(name) || lstat(path, &status) == 0) {
         AUTO_FREE char *literal = pattern_escape(name);
         AUTO_FREE char *output = pattern_output(literal, &(struct match){0}, search->output);
-        stat_candidate(list, search, BY_NAME, fields, path, output, NULL);
+        stat_candidate(list, search, BY_NAME, fields, path, output, NULL, "");
         return;
     }
 
@@ -198,7 +211,9 @@ void file_search_name(found_file_list *list, const struct file_search *search, c
         AUTO_FREE char *output = pattern_output(pattern, &match, search->output);
         fields.rank = match.rank;
         fields.set = match_set_hash(&match);
-        stat_candidate(list, search, BY_PATTERN, fields, found.gl_pathv[i], output, pattern);
+        AUTO_FREE char *set_fields = match_set_fields(&match);
+        stat_candidate(list, search, BY_PATTERN, fields, found.gl_pathv[i], output, pattern,
+                       set_fields);
     }
     globfree(&found);
 }
@@ -209,13 +224,15 @@ void file_search_all(found_file_list *list, const struct file_search *search)
     list_files(search->folder, &names);
     vec_each (name, &names) {
         AUTO_FREE char *guessed_pattern = pattern_guess(*name);
+        if (!guessed_pattern && search->is_of_array) /* where a task may well write one file */
+            guessed_pattern = pattern_escape(*name);
         AUTO_FREE char *path = path_join(search->folder, *name);
         struct match match;
         if (!guessed_pattern || !pattern_match(guessed_pattern, *name, &match))
             continue;
         AUTO_FREE char *output = pattern_output_in_tree(guessed_pattern, &match, search->output);
         stat_candidate(list, search, BY_GUESS, (struct found_fields){.rank = match.rank}, path,
-                       output, guessed_pattern);
+                       output, guessed_pattern, guessed_pattern);
     }
 }
 
@@ -261,6 +278,7 @@ static void found_file_free(struct found_file *found_file)
     free(found_file->absolute_path);
     free(found_file->output);
     free(found_file->guessed_pattern);
+    free(found_file->set_fields);
 }
 
 static void encode(const void *state, struct buffer *encoded)
@@ -270,6 +288,7 @@ static void encode(const void *state, struct buffer *encoded)
         put_string(encoded, found_file->path);
         put_string(encoded, found_file->absolute_path);
         put_string(encoded, found_file->output);
+        put_string(encoded, found_file->set_fields);
         put_string(encoded, found_file->guessed_pattern);
     }
 }
@@ -305,6 +324,7 @@ static void absorb(void *state, struct bytes encoded)
         found_file.path = xstrdup(get_string(&encoded));
         found_file.absolute_path = xstrdup(get_string(&encoded));
         found_file.output = xstrdup(get_string(&encoded));
+        found_file.set_fields = xstrdup(get_string(&encoded));
         const char *guessed_pattern = get_string(&encoded);
         found_file.guessed_pattern = guessed_pattern ? xstrdup(guessed_pattern) : NULL;
         vec_append(list, found_file);

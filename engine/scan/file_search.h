@@ -9,12 +9,14 @@
 struct found_file {
     struct found_fields {
         uint64_t name;       /* which of the names or patterns found it */
+        uint64_t task;       /* which of the folders of an array's tasks has it */
         uint64_t rank;       /* or NO_RANK */
         uint64_t set;        /* from match_set_hash */
         uint64_t node;       /* the first that sees it */
         uint64_t node_count; /* how many do */
         uint64_t disk;       /* tells file systems of one machine apart; 0 for a network's */
         struct file_id id;
+        uint64_t born_ns;           /* or, where that is unknown, modified */
         uint64_t head, fingerprint; /* hashes of some of its bytes, or 0 */
         uint64_t is_in_job_folder;
         uint64_t failure;             /* the errno of opening it */
@@ -23,6 +25,7 @@ struct found_file {
     char *path, *absolute_path;
     char *output;
     char *guessed_pattern; /* the pattern that it fits, if that was guessed */
+    char *set_fields;      /* what tells its set from the others of that pattern */
 };
 typedef VEC(struct found_file) found_file_list;
 
@@ -31,8 +34,10 @@ struct file_search {
     const char *folder;     /* of relative names, or NULL */
     const char *job_folder; /* or NULL */
     uint64_t not_before_s;  /* older files do not count */
-    bool is_literal;        /* names are never patterns */
-    bool keeps_output;      /* as -a does */
+    uint64_t task;          /* whose folder it is, in an array */
+    bool is_of_array;
+    bool is_literal;   /* names are never patterns */
+    bool keeps_output; /* as -a does */
     const struct writers *writers;
 };
 
@@ -45,6 +50,12 @@ void file_search_all(found_file_list *list, const struct file_search *search);
 
 /* Collective: all get the files that any node has found, each once. */
 void file_search_allgather(found_file_list *list);
+
+/* Whether the two came from one pattern and one task, so that their ranks belong together. */
+static inline bool found_files_are_siblings(const struct found_file *a, const struct found_file *b)
+{
+    return a->fields.name == b->fields.name && a->fields.task == b->fields.task;
+}
 
 /* Whether the two are one file, under whatever names. */
 bool found_files_coincide(const struct found_file *a, const struct found_file *b);

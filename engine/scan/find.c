@@ -6,7 +6,7 @@
 #include "comm/comm.h"
 #include "options/file_pattern.h"
 #include "options/output_names.h"
-#include "scan/set_checks.h"
+#include "scan/finished_sets.h"
 #include "util/arith.h"
 #include "util/fs.h"
 #include "util/log.h"
@@ -46,9 +46,7 @@ static char *output_name(const struct options *options, const char *output, bool
     AUTO_FREE char *name = options->rows.parts && is_ours && !output_names_has_part(output)
                                ? output_names_add_part(output)
                                : xstrdup(output);
-    const char *extension = path_extension(name);
-    return text_format("%.*s%s%s", (int)(extension - name), name, is_partial ? ".partial" : "",
-                       extension);
+    return is_partial ? path_marked(name, "partial") : xstrdup(name);
 }
 
 char *find_output(const struct options *options)
@@ -64,6 +62,7 @@ static int compare_for_merging(const void *left, const void *right)
     order = order ? order : compare_u64(a->fields.name, b->fields.name);
     if (!order && a->guessed_pattern)
         order = text_compare_numeric(a->guessed_pattern, b->guessed_pattern);
+    order = order ? order : compare_u64(a->fields.task, b->fields.task);
     order = order ? order : compare_u64(a->fields.rank, b->fields.rank);
     order = order ? order : text_compare_numeric(a->path, b->path);
     return order ? order : compare_u64(a->fields.node, b->fields.node);
@@ -108,17 +107,45 @@ static void filter_parts(const struct options *options, const strings *names, fo
     list->count = kept;
 }
 
+static void search_folder(found_file_list *list, const struct file_search *search,
+                          const strings *names)
+{
+    for (size_t i = 0; i < names->count; i++)
+        file_search_name(list, search, names->at[i], i);
+    if (!names->count)
+        file_search_all(list, search);
+}
+
+/* A task whose nodes had namesakes has a folder for each node. */
+static void search_tasks(found_file_list *list, struct file_search search, const strings *names)
+{
+    AUTO_STRINGS strings tasks = {0};
+    AUTO_STRINGS strings by_node = {0};
+    list_folder(search.job_folder, &tasks);
+    vec_each (name, names)
+        vec_append(&by_node, text_format("*/%s", *name));
+    for (search.task = 0; search.task < tasks.count; search.task++) {
+        AUTO_FREE char *folder = path_join(search.job_folder, tasks.at[search.task]);
+        size_t before = list->count;
+        search.folder = folder;
+        search_folder(list, &search, names);
+        if (list->count == before && names->count)
+            search_folder(list, &search, &by_node);
+    }
+}
+
 static void search_nodes(const struct options *options, found_file_list *list,
                          struct file_search *search, const strings *names)
 {
     AUTO(writers_free) struct writers writers = {0};
-    if (comm_rank_on_node() == 0)
+    /* A live merge searches often, and looks for open files only before it takes a set. */
+    if (comm_rank_on_node() == 0 && !options->job_live)
         writers_find(&writers);
     search->writers = &writers;
-    for (size_t i = 0; comm_rank_on_node() == 0 && i < names->count; i++)
-        file_search_name(list, search, names->at[i], i);
-    if (comm_rank_on_node() == 0 && !names->count)
-        file_search_all(list, search);
+    if (comm_rank_on_node() == 0 && search->is_of_array)
+        search_tasks(list, *search, names);
+    else if (comm_rank_on_node() == 0)
+        search_folder(list, search, names);
     search->writers = NULL;
     if (options->rows.parts)
         filter_parts(options, names, list);
@@ -135,6 +162,9 @@ static bool check_all_found(const struct options *options, const strings *names,
         const char *name = names->at[i];
         if (found[i])
             continue;
+        if (options->job_has_task_folders)
+            return fail(error, "no task has a file that matches %s, in %s; check the pattern", name,
+                        options->job_folder);
         if (options->job_folder && name[0] != '/')
             return fail(error,
                         "no file matches %s, neither in %s nor among those written to the working "
@@ -159,6 +189,7 @@ static struct input input_of(const struct options *options, const struct found_f
                           .node = is_shared ? EVERY_NODE : (uint32_t)found_file->fields.node,
                           .id = found_file->fields.id,
                           .writer = found_file_writer(found_file),
+                          .is_in_job_folder = found_file->fields.is_in_job_folder,
                           .is_to_be_removed =
                               options->remove_inputs || found_file->fields.is_in_job_folder};
 }
@@ -182,11 +213,36 @@ static bool check_own_files(const struct options *options, struct set_files file
     return true;
 }
 
-static void add_set(const struct options *options, struct set_files files, size_t fullest,
-                    set_list *sets)
+static bool lacks_tasks(const struct options *options, struct set_files files)
 {
-    struct input_set set = {.is_partial = set_is_partial(options, files, fullest)};
+    AUTO_STRINGS strings tasks = {0};
+    if (options->job_has_task_folders)
+        list_folder(options->job_folder, &tasks);
+    if (!tasks.count || !set_lacks_tasks(files, tasks.count))
+        return false;
+    log_notice("some tasks of the array have fewer files for %s than others, so it is named as "
+               "partial; its manifest lists those that it has",
+               files.at->output);
+    return true;
+}
+
+static void add_set(const struct options *options, struct set_files files, size_t fullest,
+                    struct set_progress progress, set_list *sets)
+{
+    struct input_set set = {.is_finished = progress.is_finished, .later_sets = progress.later_sets};
+    if (options->job_failed)
+        set.is_partial = !progress.is_finished;
+    else if (!options->job_live)
+        set.is_partial = set_is_partial(options, files, fullest) || lacks_tasks(options, files);
     set.output = output_name(options, files.at->output, set.is_partial);
+    set.whole_output = output_name(options, files.at->output, false);
+    vec_each (file, &files)
+        set.is_finished &= file->fields.is_in_job_folder;
+    if (options->job_live && progress.lacks_count && options->expect == UNSET &&
+        progress.later_sets > 1 && log_is_news("live without a count"))
+        log_notice("%s has %s, not one for each task, so it waits for the end of the job; with "
+                   "--expect %zu, such sets are merged live",
+                   set.output, label_count(files.count, "file").text, files.count);
     vec_each (file, &files)
         vec_append(&set.inputs, input_of(options, file));
     struct error error;
@@ -206,6 +262,7 @@ static bool search_everywhere(const struct options *options, found_file_list *li
     struct file_search search = {.output = options->output ? options->output : usual,
                                  .folder = options->job_folder,
                                  .job_folder = options->job_folder,
+                                 .is_of_array = options->job_has_task_folders,
                                  .is_literal = is_list,
                                  .keeps_output = options->append};
     vec_each (name, &options->inputs)
@@ -218,7 +275,9 @@ static bool search_everywhere(const struct options *options, found_file_list *li
         return false;
 
     search_nodes(options, list, &search, &names);
-    if (options->job_folder && !list->count && names.count) {
+    if (!list->count && (options->job_live || options->job_has_outputs))
+        return true;
+    if (options->job_folder && !list->count && names.count && !search.is_of_array) {
         search.folder = NULL;
         search.not_before_s = (uint64_t)options->job_start;
         search_nodes(options, list, &search, &names);
@@ -308,11 +367,14 @@ bool find_sets(const struct options *options, set_list *sets, struct error *erro
             vec_append(&fullest, 0);
         fullest.at[name] = max_u64(fullest.at[name], vec_last(&found)->count);
     }
+    AUTO_FREE struct set_progress *all = finished_sets_find(options, found.at, found.count);
     vec_each (files, &found) {
+        struct set_progress progress = all[files - found.at];
+        bool is_growing = options->job_live && !progress.is_finished;
         if (!files->at->guessed_pattern)
-            add_set(options, *files, fullest.at[files->at->fields.name], sets);
-        else if (set_is_guessed_well(options, *files, &list))
-            add_set(options, *files, files->count, sets);
+            add_set(options, *files, fullest.at[files->at->fields.name], progress, sets);
+        else if (is_growing || set_is_guessed_well(options, *files, &list))
+            add_set(options, *files, files->count, progress, sets);
     }
     refuse_shared_part_names(options, sets);
     refuse_outputs_among_inputs(&list, sets);

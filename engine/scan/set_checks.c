@@ -86,7 +86,7 @@ static bool check_complete(const struct options *options, struct set_files files
             files.at->output, options->expect, files.count, files.at->path, vec_last(&files)->path);
     for (size_t i = 1; i < files.count; i++) {
         const struct found_file *a = &files.at[i - 1], *b = &files.at[i];
-        if (a->fields.name != b->fields.name || b->fields.rank == NO_RANK || options->allow_gaps)
+        if (!found_files_are_siblings(a, b) || b->fields.rank == NO_RANK || options->allow_gaps)
             continue;
         if (b->fields.rank > a->fields.rank + 1)
             return fail(error,
@@ -99,14 +99,14 @@ static bool check_complete(const struct options *options, struct set_files files
 
 static bool repeats_rank(const struct found_file *file, const struct found_file *before)
 {
-    return file->fields.name == before->fields.name && file->fields.rank == before->fields.rank &&
+    return found_files_are_siblings(file, before) && file->fields.rank == before->fields.rank &&
            file->fields.rank != NO_RANK;
 }
 
 /* The node that alone has a file. A job's rescued files have a folder for each node instead. */
 static char *origin_of(const struct options *options, const struct found_file *file)
 {
-    if (options->job_tasks && !options->job_folder)
+    if ((options->job_tasks && !options->job_folder) || options->job_has_task_folders)
         return path_folder(file->path);
     return text_format("%" PRIu64, file->fields.node);
 }
@@ -137,7 +137,7 @@ static bool check_no_stale_file(const struct options *options, struct set_files 
                                 struct error *error)
 {
     for (size_t start = 0, end = 0; start < files.count; start = end) {
-        while (end < files.count && files.at[end].fields.name == files.at[start].fields.name)
+        while (end < files.count && found_files_are_siblings(&files.at[end], &files.at[start]))
             end++;
         struct set_files matched = {.at = files.at + start, .count = end - start};
         if (options->allow_repeats || is_numbered_by_node(options, matched))
@@ -161,6 +161,15 @@ static bool check_no_stale_file(const struct options *options, struct set_files 
     return true;
 }
 
+/* The files of the array's task that has the one at `first`; outside an array, all. */
+static struct set_files task_at(struct set_files files, size_t first)
+{
+    size_t end = first;
+    while (end < files.count && files.at[end].fields.task == files.at[first].fields.task)
+        end++;
+    return (struct set_files){.at = files.at + first, .count = end - first};
+}
+
 bool set_check(const struct options *options, struct set_files files, struct error *error)
 {
     if (!check_files(options, files, error))
@@ -169,7 +178,20 @@ bool set_check(const struct options *options, struct set_files files, struct err
         return false;
     if (!check_no_stale_file(options, files, error))
         return false;
-    return check_complete(options, files, error);
+    for (size_t first = 0; first < files.count; first += task_at(files, first).count) {
+        if (!check_complete(options, task_at(files, first), error))
+            return false;
+    }
+    return true;
+}
+
+bool set_lacks_tasks(struct set_files files, size_t tasks)
+{
+    for (size_t first = 0; first < files.count; first += task_at(files, first).count) {
+        if (task_at(files, first).count != task_at(files, 0).count)
+            return true;
+    }
+    return files.count < tasks * task_at(files, 0).count;
 }
 
 static bool is_one_per_task_or_node(const struct options *options, struct set_files files)
@@ -181,9 +203,8 @@ static bool is_one_per_task_or_node(const struct options *options, struct set_fi
 /* A missing first or last rank leaves no gap. */
 bool set_is_partial(const struct options *options, struct set_files files, size_t fullest)
 {
-    if (options->job_failed)
-        return true;
-    if (options->expect != UNSET || files.count == (uint64_t)options->job_tasks)
+    if (options->expect != UNSET || options->job_has_task_folders ||
+        files.count == (uint64_t)options->job_tasks)
         return false;
     return options->job_step_failed ||
            (fullest == (uint64_t)options->job_tasks && files.at->fields.rank != NO_RANK);
@@ -201,7 +222,7 @@ static void doubt_count(const struct options *options, struct set_files files, s
                       output, count.text, label_count((uint64_t)options->job_tasks, "task").text,
                       options->job_step_failed ? "a step of the job failed" : "other sets have all",
                       files.count);
-    else if (options->job_folder && !is_one_per_task_or_node(options, files))
+    else if (options->job_folder && options->job_tasks && !is_one_per_task_or_node(options, files))
         notices_doubt(
             notices, count.text,
             "%s has %s, not one for each task or node; --expect N makes sure of their number",
@@ -242,7 +263,7 @@ static void doubt_nodes(const struct options *options, struct set_files files,
 void set_doubt(const struct options *options, struct set_files files, size_t fullest,
                struct notices *notices)
 {
-    if (options->expect == UNSET) {
+    if (options->expect == UNSET && !options->job_has_task_folders) {
         doubt_count(options, files, fullest, notices);
         doubt_nodes(options, files, notices);
     }
@@ -316,12 +337,15 @@ bool set_is_guessed_well(const struct options *options, struct set_files files,
                          const found_file_list *all)
 {
     const char *guessed_pattern = files.at->guessed_pattern;
+    files = task_at(files, 0);
     bool has_right_count = options->expect == UNSET ? is_one_per_task_or_node(options, files)
                                                     : files.count == (uint64_t)options->expect;
-    const char *against = has_right_count ? sign_of_steps(files) : "not one for each task or node";
+    const char *against = has_right_count ? NULL : "not one for each task or node";
+    if (!against && !(options->job_has_task_folders && files.count == 1))
+        against = sign_of_steps(files);
     if (against) {
         log_notice("%s matches %s, %s, so they are not merged; give that pattern to --h5-concat "
-                   "if they belong together",
+                   "or to h5concat run if they belong together",
                    guessed_pattern, label_count(files.count, "file").text, against);
         return false;
     }

@@ -14,9 +14,12 @@ struct set_files {
 /* Refuses what is no input, what would come twice, and a set that lacks a rank. */
 bool set_check(const struct options *options, struct set_files files, struct error *error);
 
+/* Whether some of the `tasks` of an array have no file in it, or fewer than the others. */
+bool set_lacks_tasks(struct set_files files, size_t tasks);
+
 /*
- * `fullest` is the most files that any set of the same pattern has. A set is partial if the job
- * failed, or if it has too few files and there is a sign that more were meant.
+ * `fullest` is the most files that any set of the same pattern has. The set of a job that has
+ * succeeded is partial if it has too few files, and there is a sign that more were meant.
  */
 bool set_is_partial(const struct options *options, struct set_files files, size_t fullest);
 void set_doubt(const struct options *options, struct set_files files, size_t fullest,

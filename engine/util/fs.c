@@ -1,8 +1,10 @@
 #include "util/fs.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
+#include <ftw.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -227,6 +229,30 @@ bool list_files(const char *folder, strings *paths)
     fts_close(walk);
     errno = cause;
     return cause == 0;
+}
+
+void list_folder(const char *folder, strings *names)
+{
+    AUTO_FREE struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, NULL, versionsort);
+    for (int i = 0; i < count; i++) {
+        if (entries[i]->d_name[0] != '.')
+            vec_append(names, xstrdup(entries[i]->d_name));
+        free(entries[i]);
+    }
+}
+
+static int remove_if_empty(const char *path, const struct stat *status, int kind, struct FTW *walk)
+{
+    (void)status, (void)walk;
+    if (kind == FTW_DP)
+        rmdir(path);
+    return 0;
+}
+
+void remove_empty_folders(const char *folder)
+{
+    nftw(folder, remove_if_empty, 16, FTW_DEPTH | FTW_PHYS);
 }
 
 const char *errno_advice(int cause)

@@ -57,6 +57,12 @@ bool make_folders(const char *folder);
 /* Appends the path, relative to `folder`, of all that is below it and is no folder itself. */
 bool list_files(const char *folder, strings *paths);
 
+/* Appends the names in `folder` that are not hidden, with numbers in order. */
+void list_folder(const char *folder, strings *names);
+
+/* Removes the empty folders below `folder`, and that too if it is then empty. */
+void remove_empty_folders(const char *folder);
+
 /* What a user can do about a file that cannot be written, for this errno. */
 const char *errno_advice(int cause);
 

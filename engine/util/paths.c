@@ -53,6 +53,12 @@ char *path_temporary(const char *path)
     return path_hidden(path, suffix);
 }
 
+char *path_marked(const char *path, const char *mark)
+{
+    const char *extension = path_extension(path);
+    return text_format("%.*s.%s%s", (int)(extension - path), path, mark, extension);
+}
+
 bool path_is_inside(const char *path, const char *folder)
 {
     return folder && text_starts_with(path, folder) &&

@@ -8,6 +8,9 @@ char *path_folder(const char *path);                   /* the rest, or "." */
 char *path_join(const char *folder, const char *path); /* an absolute `path` stays as it is */
 const char *path_extension(const char *path);          /* from the last dot, or the empty end */
 
+/* NAME.MARK.EXTENSION for NAME.EXTENSION. */
+char *path_marked(const char *path, const char *mark);
+
 /* Whether `path` is `folder` or lies below it. `folder` may be NULL. */
 bool path_is_inside(const char *path, const char *folder);
 

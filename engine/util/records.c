@@ -123,6 +123,21 @@ void records_write_output(const char *name, uint64_t bytes_in, uint64_t bytes_ou
     write_numbered("output", fields);
 }
 
+void records_write_failure(const char *name)
+{
+    AUTO_FREE char *hex = bytes_to_hex(bytes_of(name, strlen(name)));
+    AUTO_FREE char *fields = text_format(",\"name_hex\":\"%s\"", hex);
+    write_numbered("failure", fields);
+}
+
+void records_write_buffer(uint64_t bytes, struct bytes waiting)
+{
+    AUTO_FREE char *hex = bytes_to_hex(waiting);
+    AUTO_FREE char *fields =
+        text_format(",\"bytes\":%" PRIu64 ",\"waiting_hex\":\"%s\"", bytes, hex);
+    write_numbered("buffer", fields);
+}
+
 void records_write_fatal(enum error_code code, const char *text)
 {
     static char line[3 * sizeof(struct error)];

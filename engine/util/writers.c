@@ -6,7 +6,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-void writers_find(struct writers *writers)
+static void find(struct writers *writers, mode_t modes)
 {
     glob_t links = {0};
     glob("/proc/[0-9]*/fd/*", GLOB_NOSORT, NULL, &links);
@@ -14,7 +14,7 @@ void writers_find(struct writers *writers)
         const char *link = links.gl_pathv[i];
         pid_t process = (pid_t)strtol(link + strlen("/proc/"), NULL, 10);
         struct stat descriptor; /* its mode tells how the file was opened */
-        if (process == getpid() || lstat(link, &descriptor) != 0 || !(descriptor.st_mode & S_IWUSR))
+        if (process == getpid() || lstat(link, &descriptor) != 0 || !(descriptor.st_mode & modes))
             continue;
         /* The file may be on a server that does not answer. */
         struct statx file;
@@ -26,6 +26,16 @@ void writers_find(struct writers *writers)
             vec_append(&writers->processes, process);
     }
     globfree(&links);
+}
+
+void writers_find(struct writers *writers)
+{
+    find(writers, S_IWUSR);
+}
+
+void writers_find_with_readers(struct writers *writers)
+{
+    find(writers, S_IWUSR | S_IRUSR);
 }
 
 void writers_free(struct writers *writers)

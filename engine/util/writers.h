@@ -15,6 +15,10 @@ struct writers {
 };
 
 void writers_find(struct writers *writers);
+
+/* Counts those that only read, too. */
+void writers_find_with_readers(struct writers *writers);
+
 void writers_free(struct writers *writers);
 
 /* A process that writes to this file, or 0. */

@@ -193,6 +193,15 @@ struct settings config_settings(struct config *config, const char *partition)
     return settings;
 }
 
+bool config_sets_buffer(const struct config *config, const char *partition)
+{
+    vec_each (assignment, &config->assignments) {
+        if (text_equal(assignment->key->name, "buffer") && applies_to(assignment, partition))
+            return true;
+    }
+    return false;
+}
+
 void config_buffers(struct config *config, word_list *buffers)
 {
     vec_append(buffers, config_settings(config, NULL).buffer);

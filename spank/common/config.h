@@ -57,6 +57,8 @@ void config_free(struct config *config);
 /* `partition` may be NULL. The result lasts as long as the config. */
 struct settings config_settings(struct config *config, const char *partition);
 
+bool config_sets_buffer(const struct config *config, const char *partition);
+
 /* Every buffer that is named, for any partition. */
 void config_buffers(struct config *config, word_list *buffers);
 

@@ -37,6 +37,7 @@ static const struct job_variable variables[] = {
     VARIABLE(REQUEST_OUTPUT, request.output, FROM_REQUEST),
     VARIABLE(REQUEST_OPTIONS, request.options, FROM_REQUEST),
     VARIABLE(REQUEST_REQUIRED, request.required, FROM_REQUEST),
+    VARIABLE(REQUEST_LIVE, request.live, FROM_REQUEST),
     VARIABLE(REQUEST_UMASK, umask, FROM_REQUEST),
 };
 

@@ -20,7 +20,8 @@ struct job_description {
     const char *gpus;          /* the job's on this node: "0,1" */
     const char *cuda_devices;  /* the same as CUDA names them, which for MIG is by UUID */
     const char *folder;        /* the job's in this node's buffer; see job_files.h */
-    const char *exit_code;     /* of the batch script, in the last step */
+    const char *exit_code;     /* of the batch script, in the last step; empty while it runs */
+    const char *tag;           /* tells one h5concat run of the job from another */
 
     const char *request_switch; /* NULL if the site merges the job unasked */
     struct request request;

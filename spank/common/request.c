@@ -146,21 +146,50 @@ static const char *any_field(const void *context, char letter)
     return "0";
 }
 
+int64_t request_live_keep(const struct request *request)
+{
+    int64_t keep = 0;
+    if (!request->live || !text_to_integer(request->live, 0, INT32_MAX, &keep))
+        return 0;
+    return keep ? keep : 1;
+}
+
+static const char *note_field(const void *context, char letter)
+{
+    buffer_append(*(struct buffer *const *)context, &letter, 1);
+    return "0";
+}
+
+bool request_names_whole_array(const struct request *request)
+{
+    struct buffer letters = {0};
+    struct error unused;
+    struct substitutions with = {
+        .variable = any_variable, .field = note_field, .context = &(struct buffer *){&letters}};
+    free(request_expand(request->output ? request->output : "", &with, &unused));
+    AUTO_FREE char *used = buffer_take_text(&letters);
+    return strchr(used, 'A') && !strpbrk(used, "aj");
+}
+
 bool request_check(const struct request *request, struct error *error)
 {
+    bool is_of_run = request->is_of_run;
     int64_t parts = 0;
     if (request->options && !read_options(request->options, &parts, error))
-        return fail(error, "--h5-concat-options: %s", error->text);
+        return fail(error, "%s: %s", is_of_run ? "run" : "--h5-concat-options", error->text);
+    if (request->live && !request_live_keep(request))
+        return fail(error, "--h5-concat-live takes the number of sets to keep, not '%s'",
+                    request->live);
     if (request->output && !*request->output)
         return fail(error, "--h5-concat-output needs a path");
     struct substitutions with = {.variable = any_variable, .field = any_field};
     AUTO_FREE char *output =
         request_expand(request->output ? request->output : DEFAULT_JOB_OUTPUT, &with, error);
     if (!output || !output_names_check(parts, request->output, error))
-        return fail(error, "--h5-concat-output=%s", error->text);
+        return fail(error, "%s%s", is_of_run ? "-o " : "--h5-concat-output=", error->text);
     with.field = NULL;
     AUTO_FREE char *pattern =
         request_expand(request->pattern ? request->pattern : "{rank}", &with, error);
     return (pattern && pattern_check(pattern, output, error)) ||
-           fail(error, "--h5-concat: %s", error->text);
+           fail(error, "%s: %s", is_of_run ? "run" : "--h5-concat", error->text);
 }

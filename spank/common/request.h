@@ -13,6 +13,7 @@
 #define REQUEST_OUTPUT "H5CONCAT_OUTPUT"
 #define REQUEST_OPTIONS "H5CONCAT_OPTIONS"
 #define REQUEST_REQUIRED "H5CONCAT_REQUIRED"
+#define REQUEST_LIVE "H5CONCAT_LIVE" /* KEEP */
 #define REQUEST_UMASK "H5CONCAT_UMASK"
 #define REQUEST_SUBMIT_DIR "H5CONCAT_SUBMIT_DIR"
 
@@ -20,8 +21,15 @@
 
 /* Each is NULL if it was not given. */
 struct request {
-    const char *pattern, *output, *options, *required;
+    const char *pattern, *output, *options, *required, *live;
+    bool is_of_run; /* h5concat run has its own names for these */
 };
+
+/* How many sets a live merge leaves in the buffer, or 0 if there is to be none. */
+int64_t request_live_keep(const struct request *request);
+
+/* Whether the output has %A, and nothing that tells the tasks of an array apart. */
+bool request_names_whole_array(const struct request *request);
 
 bool request_check(const struct request *request, struct error *error);
 bool request_check_options(const char *text, struct error *error);

@@ -3,12 +3,20 @@
 #include "spank/common/argv.h"
 #include "spank/common/job_files.h"
 #include "spank/common/stand_in.h"
+#include "spank/epilog/array_task.h"
 #include "spank/epilog/mpiexec_agent.h"
 #include "spank/epilog/stage_out.h"
 #include "spank/epilog/stage_out_lead.h"
+#include "spank/epilog/stage_out_plan.h"
 #include "spank/job/process.h"
 #include "spank/job/run_engine.h"
+#include "spank/job/status_file.h"
+#include "util/fs.h"
 #include "util/log.h"
+
+enum {
+    SECONDS_TO_STOP = 1 /* for an engine that is told to */
+};
 
 /* Of the time that is left. The rest is for copying the raw files if the merge overruns. */
 static const double MERGE_SHARE = 0.6;
@@ -45,7 +53,7 @@ static void merge(const struct election *election, struct merge_status *status)
         status_add_line(status,
                         "h5concat: notice: Slurm's controller does not say how the job ended, "
                         "so its output is marked as partial");
-    struct engine_run run = {.has_job_failed = !job->state.has_succeeded,
+    struct engine_run run = {.work.has_job_failed = !job->state.has_succeeded,
                              .deadline = clock_seconds() + MERGE_SHARE * job_seconds_left(job)};
     mpiexec_agent_launcher(job, election->mailbox, &hosts, &run.launcher, &run.environment);
     status->fields.is_from_step = false;
@@ -73,6 +81,9 @@ static void decide_result(const struct election *election, struct merge_status *
     } else if (job->settings.stage == STAGE_STEP) {
         status_fail(status, "this site merges only in a last step, which a job gets when its "
                             "batch script ends in time");
+    } else if (job->is_cut_short) {
+        status_fail(status, "the job was ended, and Slurm left no time to merge its files; "
+                            "--reserve stops the command in time");
     } else if (election->absence.text[0]) {
         status_fail(status, "%s", election->absence.text);
     } else {
@@ -86,33 +97,90 @@ static bool run_goes_on(const struct job *job)
     return (job->state.is_running || job->state.is_suspended) && job->state.restarts == job->run;
 }
 
-static void lead(struct election *election)
+/* Under the threat of SIGKILL the files are saved first. A merge of the copies can lose nothing. */
+static void merge_saved_files(const struct job *job, struct merge_status *rescue)
+{
+    status_file_write(rescue, job);
+    struct error unused;
+    AUTO_FREE char *pattern = NULL;
+    AUTO_FREE char *output = NULL;
+    AUTO_FREE char *files = job_data_folder(job);
+    if (!job_expand(job, &pattern, &output, &unused))
+        return;
+    struct merge_status merged = {.fields = rescue->fields};
+    vec_each (earlier, &rescue->outputs)
+        vec_append(&merged.outputs, xstrdup(*earlier));
+    struct engine_work work = {.has_job_failed = !job->state.has_succeeded,
+                               .saved_folder = rescue->copied_to,
+                               .pattern = stage_out_relative_pattern(pattern, files),
+                               .output = output};
+    run_engine_here(job, work, job->deadline - SECONDS_TO_STOP, &merged);
+
+    AUTO_STRINGS strings rest = {0};
+    remove_empty_folders(rescue->copied_to);
+    list_files(rescue->copied_to, &rest);
+    merged.fields.files_copied = rest.count;
+    if (rest.count) {
+        merged.copied_to = xstrdup(rescue->copied_to);
+        status_add_line(&merged, "h5concat: saved %s, unmerged, in %s",
+                        label_count(rest.count, "file").text, merged.copied_to);
+    }
+    if (rest.count && status_needs_rescue(&merged)) {
+        merged.retry = xstrdup(rescue->retry);
+        status_add_line(&merged, "h5concat: to try again: %s", merged.retry);
+    }
+    status_free(rescue);
+    *rescue = merged;
+}
+
+static void merge_and_stage_out(struct election *election, struct merge_status *status)
+{
+    const struct job *job = election->job;
+    bool is_pending = status->fields.result == RESULT_PENDING;
+    if (is_pending) {
+        status_file_read_progress(status, job);
+        decide_result(election, status);
+    }
+    stage_out_lead(election, status);
+    if (is_pending && job->is_cut_short && status->retry &&
+        !node_states_have_name_clash(&election->nodes) &&
+        job_seconds_left(job) > SECONDS_TO_STOP + 1)
+        merge_saved_files(job, status);
+    if (status->fields.result == RESULT_NOTHING && job->is_requested &&
+        !status->fields.files_copied)
+        status_add_line(status, "h5concat: notice: the job left nothing to merge in $H5CONCAT_DIR");
+}
+
+static bool lead(struct election *election)
 {
     struct job *job = election->job;
     struct merge_status status = {0};
     bool is_shared = job_folder_is_shared(job);
     node_states_mark_stale(&election->nodes);
-    if (is_shared || job->request.pattern || node_states_have_files(&election->nodes))
+    if (job->tag) /* its job goes on, and how the command has ended is in the status */
+        job->state = (struct job_state){.is_known = true};
+    else if (is_shared || job->request.pattern || node_states_have_files(&election->nodes) ||
+             request_names_whole_array(&job->request))
         job_ask_controller(job);
     if (is_shared && run_goes_on(job)) {
         if (election->self->holds_lock)
             stage_out_unlock(job);
-        return;
+        return true;
     }
     adopt_best_saved_env(election, &status);
     /* The controller speaks of the latest run, and counts the merge's own steps. */
     job->state.has_succeeded &= job->state.restarts <= node_states_latest_run(&election->nodes);
-    job->state.has_succeeded |= status.fields.has_failed_job;
+    job->state.has_succeeded |= status.fields.has_failed_job || status.fields.has_command_succeeded;
     job->state.has_failed_step &= !status.fields.were_steps_sound;
-    if (status.fields.result == RESULT_PENDING)
-        decide_result(election, &status);
-    stage_out_lead(election, &status);
-    if (status.fields.result == RESULT_NOTHING && job->is_requested && !status.fields.files_copied)
-        status_add_line(&status,
-                        "h5concat: notice: the job left nothing to merge in $H5CONCAT_DIR");
+    if (!job_is_part_of_array_merge(job) || !array_task_end(election, &status))
+        merge_and_stage_out(election, &status);
     status_tell_user(&status, job);
     status_tell_admin(&status, job);
+    bool ok = !status_needs_rescue(&status) && status.fields.result != RESULT_PARTIAL &&
+              !status.fields.files_left &&
+              election_count_present(election) == election->nodes.count;
     status_free(&status);
+    return ok;
 }
 
 /* False if the leader gave no order. */
@@ -134,14 +202,16 @@ static bool follow(const struct election *election)
     return has_order;
 }
 
-void epilog_run(struct job *job)
+bool epilog_run(struct job *job)
 {
     struct election election;
     election_open(&election, job);
     if (election.leader != election.self && !follow(&election))
         election_lead_alone(&election);
     /* A failed node runs its epilog when it comes back, and then mostly has nothing to say. */
+    bool ok = true;
     if (election.leader == election.self && (job->folder || !election_is_alone(&election)))
-        lead(&election);
+        ok = lead(&election);
     election_close(&election);
+    return ok;
 }

@@ -7,4 +7,5 @@
 
 #include "spank/job/job.h"
 
-void epilog_run(struct job *job);
+/* False if this node has led, and the files are not all merged whole or out of the buffers. */
+bool epilog_run(struct job *job);

@@ -118,8 +118,7 @@ double mailbox_arrival_seconds(const struct mailbox *mailbox)
     const struct job *job = mailbox->job;
     bool is_private = statfs(mailbox->folder, &system) == 0 && system.f_type == TMPFS_MAGIC;
     /* A node whose tasks ignore SIGTERM starts its epilog this much later. */
-    const slurm_conf_t *slurm = slurm_api_config();
-    double kill_wait = slurm ? slurm->kill_wait : 0;
+    double kill_wait = job->tag ? 0 : slurm_api_kill_wait();
     return at_most_a_third(job,
                            is_private ? PRIVATE_FOLDER_SECONDS : kill_wait + wait_seconds(job));
 }
@@ -201,7 +200,7 @@ struct mailbox *mailbox_open(const struct job *job, const char *host, struct byt
      */
     AUTO_FREE char *outputs =
         job_fixed_folder(job, job->request.output ? job->request.output : "", "%{$");
-    AUTO_FREE char *name = text_format(".h5concat-%s", job->id);
+    AUTO_FREE char *name = text_format(".h5concat-%s%s", job->id, job->tag ? job->tag : "");
     const char *const parents[] = {outputs, job_work_dir(job), getenv("HOME")};
     int cause = 0;
     for (size_t i = 0; i < COUNT_OF(parents) && parents[i]; i++) {

@@ -8,8 +8,6 @@
 #include "util/records.h"
 #include "util/text.h"
 
-#define MAILBOX_VARIABLE "H5CONCAT_MAILBOX"
-
 /* Each option is followed by its value. */
 struct mpiexec_options {
     const char *work_dir, *hosts;
@@ -46,7 +44,7 @@ void mpiexec_agent_launcher(const struct job *job, const struct mailbox *mailbox
     mpi_launch_environment(job, environment);
     if (!mpi_launch_has_ranks(job))
         return;
-    unsigned ranks = engine_args_rank_layout(job).ranks;
+    unsigned ranks = engine_args_rank_layout(job, &(struct engine_work){0}).ranks;
     struct buffer host_list = {0};
     vec_each (host, hosts) {
         AUTO_FREE char *slots = text_format("%s%s:%u", host_list.size ? "," : "", *host, ranks);
@@ -99,5 +97,5 @@ void mpiexec_agent_serve(const struct job *job, struct mailbox *mailbox, const c
     argv_add_split(&words, "/bin/sh -c");
     vec_append(&words, buffer_take_text(&command));
     mpi_launch_environment(job, &environment);
-    process_spawn(&words, &environment, "/", -1);
+    process_spawn(&words, &environment, "/", -1, -1);
 }

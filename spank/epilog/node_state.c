@@ -25,7 +25,8 @@ void node_state_encode(const struct job *job, bool holds_lock, struct buffer *me
     AUTO_FREE char *folder = comparable_folder(job);
     if (holds_lock) {
         AUTO_FREE char *path = path_join(job->folder, JOB_FILES_STATUS);
-        file_read(path, &status);
+        if (!job->outcome.size)
+            file_read(path, &status);
         job_list_files(job, &names);
     }
     size_t in_folder = names.count;
@@ -40,7 +41,7 @@ void node_state_encode(const struct job *job, bool holds_lock, struct buffer *me
     put_u64(message, (uint64_t)job->run);
     put_u64(message, holds_lock);
     put_bytes(message, buffer_bytes(&job->saved_env));
-    put_bytes(message, buffer_bytes(&status));
+    put_bytes(message, buffer_bytes(job->outcome.size ? &job->outcome : &status));
     put_bytes(message, buffer_bytes(&encoded_names));
     put_string(message, names.count > in_folder ? "several" : folder);
 }

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -165,18 +164,11 @@ static const char *dispose(const char *source, const char *copy, enum disposal d
     return file_delete(source) ? NULL : strerror(errno);
 }
 
-static int remove_if_empty(const char *path, const struct stat *status, int kind, struct FTW *walk)
-{
-    (void)status, (void)walk;
-    if (kind == FTW_DP)
-        rmdir(path);
-    return 0;
-}
-
 /* The job's folder in the buffer is root's to remove. A stand-in lies in one that nodes share. */
 static void remove_bookkeeping(const char *folder, int64_t run, bool is_stand_in)
 {
-    static const char *const names[] = {JOB_FILES_SAVED_ENV, JOB_FILES_STATUS, JOB_FILES_LOCK};
+    static const char *const names[] = {JOB_FILES_SAVED_ENV, JOB_FILES_STATUS, JOB_FILES_LIVE,
+                                        JOB_FILES_LOCK};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         AUTO_FREE char *path = path_join(folder, names[i]);
         remove(path);
@@ -203,11 +195,13 @@ static void empty_folder(const struct job *job, const char *folder, bool is_stan
         AUTO_FREE char *source = path_join(files, *name);
         AUTO_FREE char *copy = path_join(destination, *name);
         const char *reason = dispose(source, copy, disposal, &copying, report);
+        struct stat status;
+        report->bytes_left += reason && lstat(source, &status) == 0 ? (uint64_t)status.st_size : 0;
         if (reason && report->left++ == 0)
             snprintf(report->first_reason, sizeof report->first_reason, "%s: %s", source, reason);
     }
     writers_free(&copying.writers);
-    nftw(files, remove_if_empty, 16, FTW_DEPTH | FTW_PHYS);
+    remove_empty_folders(files);
     struct stat status;
     bool remains = !report->left && lstat(files, &status) == 0;
     if (remains && S_ISLNK(status.st_mode)) /* that the user put in the folder's place */

@@ -15,6 +15,7 @@ struct stage_out_report {
     uint64_t copied, copied_hdf5, deleted, left;
     uint64_t ran_out_of_memory; /* this node, during the merge */
     char first_reason[512];     /* why a file was left */
+    uint64_t bytes_left;
 };
 
 /* Whether this node is the one to empty its folder, which others may share. */

@@ -6,6 +6,7 @@
 
 #include "spank/common/stand_in.h"
 #include "spank/epilog/stage_out_plan.h"
+#include "util/arith.h"
 #include "util/paths.h"
 #include "util/text.h"
 
@@ -37,6 +38,7 @@ static void add_report(struct merge_status *status, const char *node,
         status_add_line(status, "h5concat: notice: %s still has %s in its buffer (%s)", node,
                         label_count(report->left, "file").text, report->first_reason);
     status->fields.files_left += report->left;
+    status->bytes_in_buffer += report->bytes_left;
     if (report->ran_out_of_memory && status->fields.result == RESULT_FAILED)
         status_add_line(status,
                         "h5concat: notice: during the merge, the kernel killed a process on %s for "
@@ -55,8 +57,8 @@ static void collect_report(struct election *election, const struct node_state *n
                    mailbox_pause(election->mailbox, election->job->deadline);
     struct stage_out_report report = {.left = node->names.size > 0,
                                       .first_reason = "or more: the node did not report back"};
-    if (message.size == sizeof report)
-        memcpy(&report, message.data, sizeof report);
+    if (message.size >= offsetof(struct stage_out_report, bytes_left)) /* 0.1.0's ends there */
+        memcpy(&report, message.data, min_u64(message.size, sizeof report));
     mailbox_discard(folder, node->name, MESSAGE_REPORT);
     add_report(status, node->name, &report);
 }
@@ -105,11 +107,9 @@ static void add_summary(struct merge_status *status)
     }
 }
 
-void stage_out_lead(struct election *election, struct merge_status *status)
+bool stage_out_all(struct election *election, enum disposal disposal, struct merge_status *status)
 {
     bool has_folder_per_node = node_states_have_name_clash(&election->nodes);
-    enum disposal disposal = stage_out_plan(election->job, mailbox_folder(election->mailbox),
-                                            has_folder_per_node, status);
     status->is_from_lone_node = election_is_alone(election) && !election->self->status.size;
     if (election_is_alone(election) && disposal == DISPOSAL_MOVE)
         disposal = DISPOSAL_COPY;
@@ -133,8 +133,15 @@ void stage_out_lead(struct election *election, struct merge_status *status)
             collect_report(election, node, status);
     }
     notice_stand_in_left(election->job, status);
+    return !status->fields.files_left && election_count_present(election) == election->nodes.count;
+}
+
+void stage_out_lead(struct election *election, struct merge_status *status)
+{
+    enum disposal disposal = stage_out_plan(election->job, mailbox_folder(election->mailbox),
+                                            node_states_have_name_clash(&election->nodes), status);
     /* With files or a node missing, a retry would merge a part of the set. */
-    if (status->fields.files_left || election_count_present(election) < election->nodes.count) {
+    if (!stage_out_all(election, disposal, status)) {
         free(status->retry);
         status->retry = NULL;
     }

@@ -14,19 +14,19 @@
 #include "util/paths.h"
 #include "util/text.h"
 
-static char *folder_of_job(const struct job *job, const char *parent)
+static char *folder_of_job(const char *id, const char *parent)
 {
-    return text_format("%s/h5concat-%s", parent, job->id);
+    return text_format("%s/h5concat-%s", parent, id);
 }
 
 /* The name that the output has, or that its folder has if there are several outputs. */
-static char *output_stem(const struct job *job, const char *output)
+static char *output_stem(const struct job *job, const char *id, const char *output)
 {
     const char *placeholder = find_unescaped(output, "{");
     AUTO_FREE char *as_folder = text_format("%s/", output);
     if (*placeholder) {
         AUTO_FREE char *folder = job_fixed_folder(job, output, "{");
-        return text_format("%sh5concat-%s", folder, job->id);
+        return text_format("%sh5concat-%s", folder, id);
     }
     char *stem = job_fixed_folder(job, as_folder, "");
     for (size_t length = strlen(stem); length > 1 && stem[length - 1] == '/';)
@@ -52,14 +52,19 @@ static void add_quoted(struct buffer *command, const char *word)
     buffer_append_text(command, quoted);
 }
 
-/* The request's pattern, relative to $H5CONCAT_DIR, or else the one that the engine would guess. */
-static char *retry_pattern(const struct job *job, const char *pattern, const char *files)
+const char *stage_out_relative_pattern(const char *pattern, const char *files)
 {
     AUTO_FREE char *escaped = pattern_escape(files);
-    if (pattern && text_starts_with(pattern, escaped) && pattern[strlen(escaped)] == '/')
-        return xstrdup(pattern + strlen(escaped) + 1);
+    return pattern && path_is_inside(pattern, escaped) && pattern[strlen(escaped)]
+               ? pattern + strlen(escaped) + 1
+               : pattern;
+}
+
+/* The request's pattern, or else the one that the engine would guess. */
+static char *retry_pattern(const struct job *job, const char *pattern, const char *files)
+{
     if (pattern)
-        return xstrdup(pattern);
+        return xstrdup(stage_out_relative_pattern(pattern, files));
     AUTO_STRINGS strings names = {0};
     job_list_files(job, &names);
     vec_each (name, &names) {
@@ -81,7 +86,7 @@ static char *retry_command(const struct job *job, const char *pattern, const cha
         text_format("%s%s/%s", escaped, has_folder_per_node ? "/*" : "", relative);
     AUTO_FREE char *work_dir = text_quote(job_work_dir(job));
     AUTO_STRINGS strings options = {0};
-    engine_args_options(job, &options);
+    job_options(job, &options);
 
     engine_args_history(job, !job->state.has_succeeded, &options);
 
@@ -125,6 +130,24 @@ static void follow_outputs(struct merge_status *status, const char *files)
     }
 }
 
+/* On a shared buffer the output itself may be among the files to take out. */
+static bool is_in_buffer(const struct job *job, const char *output)
+{
+    AUTO_FREE char *files = job_data_folder(job);
+    AUTO_FREE char *stem = output ? output_stem(job, job->id, output) : NULL;
+    return stem && path_is_inside(stem, files);
+}
+
+char *stage_out_stem(const struct job *job, const char *id, const char *output,
+                     const char *mailbox_folder)
+{
+    char *stem = output ? output_stem(job, id, output) : NULL;
+    if (stem && !is_in_buffer(job, output) && can_save_beside(stem, mailbox_folder))
+        return stem;
+    free(stem);
+    return folder_of_job(id, job_work_dir(job));
+}
+
 enum disposal stage_out_plan(const struct job *job, const char *mailbox_folder,
                              bool has_folder_per_node, struct merge_status *status)
 {
@@ -133,14 +156,8 @@ enum disposal stage_out_plan(const struct job *job, const char *mailbox_folder,
     AUTO_FREE char *output = NULL;
     AUTO_FREE char *files = job_data_folder(job);
     bool is_expanded = job_expand(job, &pattern, &output, &unused);
-    AUTO_FREE char *stem = output ? output_stem(job, output) : NULL;
-
-    /* On a shared buffer the output itself may be among the files to take out. */
-    bool holds_output = stem && path_is_inside(stem, files);
-    if (!stem || holds_output || !can_save_beside(stem, mailbox_folder)) {
-        free(stem);
-        stem = folder_of_job(job, job_work_dir(job));
-    }
+    AUTO_FREE char *stem = stage_out_stem(job, job->id, output, mailbox_folder);
+    bool holds_output = is_in_buffer(job, output);
     if (status_needs_rescue(status)) {
         status->copied_to = unused_parts_folder(stem);
         if (is_expanded)
@@ -154,7 +171,7 @@ enum disposal stage_out_plan(const struct job *job, const char *mailbox_folder,
     bool is_folder =
         !output || holds_output || text_ends_with(output, "/") || *find_unescaped(output, "{");
     AUTO_FREE char *parent = path_folder(stem);
-    status->copied_to = is_folder ? xstrdup(stem) : folder_of_job(job, parent);
+    status->copied_to = is_folder ? xstrdup(stem) : folder_of_job(job->id, parent);
     follow_outputs(status, files);
     if (holds_output || status->fields.skipped_inputs || job->settings.unclaimed == UNCLAIMED_COPY)
         return DISPOSAL_MOVE;

@@ -10,3 +10,10 @@
  */
 enum disposal stage_out_plan(const struct job *job, const char *mailbox_folder,
                              bool has_folder_per_node, struct merge_status *status);
+
+/* The path that folders of saved files are named after: the output's, if that is a safe place. */
+char *stage_out_stem(const struct job *job, const char *id, const char *output,
+                     const char *mailbox_folder);
+
+/* Relative to $H5CONCAT_DIR, if it leads there. It may be NULL. */
+const char *stage_out_relative_pattern(const char *pattern, const char *files);

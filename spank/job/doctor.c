@@ -14,6 +14,7 @@
 #include "spank/common/slurm_conf.h"
 #include "spank/job/mpi_launch.h"
 #include "spank/job/process.h"
+#include "spank/job/slurm_library.h"
 #include "util/file_system.h"
 #include "util/fs.h"
 #include "util/log.h"
@@ -243,7 +244,7 @@ static bool check_slurm(const slurm_conf_t *slurm, const struct job *site)
 bool doctor_check_site(void)
 {
     slurm_api_start();
-    const slurm_conf_t *slurm = slurm_api_config();
+    const slurm_conf_t *slurm = slurm_library_config();
     const char *conf_path = slurm && slurm->slurm_conf ? slurm->slurm_conf : slurm_conf_path();
     AUTO_FREE char *folder = path_folder(conf_path);
     AUTO_FREE char *plugstack =

@@ -13,6 +13,8 @@
 enum {
     MIN_RANK_MIB = 256,     /* of address space, as max_memory_mib caps it */
     MIN_RESIDENT_MIB = 128, /* for which a further rank is worth its own libraries and caches */
+    LIVE_RANK_MIB = 1024,
+    LIVE_BUFFER_MIB = 32,
 };
 
 /* The least of the counts, one for each node, that Slurm writes as "4(x2),8". */
@@ -45,7 +47,7 @@ static uint64_t ranks_that_fit(const struct job *job, uint64_t cpus)
 }
 
 /* HDF5 uses one thread in each rank, so ranks come before threads. */
-struct rank_layout engine_args_rank_layout(const struct job *job)
+static struct rank_layout final_layout(const struct job *job)
 {
     const char *saved_cpus = job_getenv(job, "SLURM_JOB_CPUS_PER_NODE");
     uint64_t cpus = fewest_per_node(job->cpus_per_node ? job->cpus_per_node : saved_cpus);
@@ -65,15 +67,19 @@ struct rank_layout engine_args_rank_layout(const struct job *job)
                                 .memory_mib = memory / ranks};
 }
 
-void engine_args_options(const struct job *job, strings *words)
+struct rank_layout engine_args_rank_layout(const struct job *job, const struct engine_work *work)
 {
-    argv_add_split(words, job->settings.options);
-    if (job->request.options)
-        argv_add_split(words, job->request.options);
+    struct rank_layout layout = final_layout(job);
+    if (!work->live_keep)
+        return layout;
+    uint64_t most = layout.ranks * layout.memory_mib;
+    return (struct rank_layout){.ranks = 1,
+                                .threads = 1,
+                                .memory_mib = most && most < LIVE_RANK_MIB ? most : LIVE_RANK_MIB};
 }
 
 /* The caps come after the user's options, so that they win. */
-static void add_caps(strings *words, struct rank_layout layout)
+static void add_caps(strings *words, struct rank_layout layout, uint64_t buffer_mib)
 {
     struct options asked;
     struct error unused;
@@ -82,16 +88,23 @@ static void add_caps(strings *words, struct rank_layout layout)
              min_u64(layout.threads, asked.threads ? (uint64_t)asked.threads : UINT64_MAX));
     if (layout.memory_mib)
         argv_add(words, "--buffer=%" PRIu64,
-                 min_u64(max_u64(1, layout.memory_mib / 4),
+                 min_u64(min_u64(buffer_mib, max_u64(1, layout.memory_mib / 4)),
                          asked.buffer_mib ? (uint64_t)asked.buffer_mib : UINT64_MAX));
     options_free(&asked);
 }
 
-void engine_args_history(const struct job *job, bool has_job_failed, strings *words)
+uint64_t engine_args_tasks(const struct job *job)
 {
     const char *tasks = job_getenv(job, "SLURM_NTASKS");
+    if (!tasks && job->tag) /* srun then starts one on each */
+        tasks = job_getenv(job, "SLURM_JOB_NUM_NODES");
+    return tasks ? strtoull(tasks, NULL, 10) : job->state.tasks;
+}
+
+void engine_args_history(const struct job *job, bool has_job_failed, strings *words)
+{
     AUTO_FREE char *array_task = job_array_task(job);
-    argv_add(words, "--job-tasks=%lu", tasks ? strtoul(tasks, NULL, 10) : job->state.tasks);
+    argv_add(words, "--job-tasks=%" PRIu64, engine_args_tasks(job));
     if (array_task)
         argv_add(words, "--job-array=%s", array_task);
     if (has_job_failed)
@@ -100,25 +113,43 @@ void engine_args_history(const struct job *job, bool has_job_failed, strings *wo
         argv_add(words, "--job-step-failed");
 }
 
-bool engine_args_build(const struct job *job, bool has_job_failed, strings *words,
-                       struct error *error)
+static void add_work(const struct job *job, const struct engine_work *work, strings *words)
 {
-    AUTO_FREE char *pattern = NULL;
-    AUTO_FREE char *output = NULL;
     AUTO_FREE char *files = job_data_folder(job);
-    if (!job_expand(job, &pattern, &output, error))
-        return false;
     const char *start = job_getenv(job, SAVED_START);
-    argv_add(words, "%s", job->settings.engine);
-    engine_args_options(job, words);
-    add_caps(words, engine_args_rank_layout(job));
-    argv_add(words, "--job-folder=%s", files);
+    argv_add(words, "--job-folder=%s", work->saved_folder ? work->saved_folder : files);
+    if (work->saved_folder && files)
+        argv_add(words, "--job-origin=%s", files);
     /* Files are stamped by a coarser clock, and perhaps by another machine's. */
     argv_add(words, "--job-start=%lld", start ? strtoll(start, NULL, 10) - 1 : 1);
+    argv_add(words, "--job-restarts=%" PRIu32, job_restarts(job));
     if (job_shares_pattern(job))
         argv_add(words, "--job-shares-names");
-    engine_args_history(job, has_job_failed, words);
-    argv_add(words, "--output=%s", output);
+    if (work->has_outputs)
+        argv_add(words, "--job-has-outputs");
+    if (work->has_task_folders)
+        argv_add(words, "--job-has-task-folders");
+    if (work->live_keep) {
+        argv_add(words, "--job-live=%" PRId64, work->live_keep);
+        argv_add(words, "--device=cpu");
+    }
+    engine_args_history(job, work->has_job_failed, words);
+}
+
+bool engine_args_build(const struct job *job, const struct engine_work *work, strings *words,
+                       struct error *error)
+{
+    AUTO_FREE char *own_pattern = NULL;
+    AUTO_FREE char *own_output = NULL;
+    if (!work->saved_folder && !job_expand(job, &own_pattern, &own_output, error))
+        return false;
+    const char *pattern = work->saved_folder ? work->pattern : own_pattern;
+    argv_add(words, "%s", job->settings.engine);
+    job_options(job, words);
+    add_caps(words, engine_args_rank_layout(job, work),
+             work->live_keep ? LIVE_BUFFER_MIB : UINT64_MAX);
+    add_work(job, work, words);
+    argv_add(words, "--output=%s", work->saved_folder ? work->output : own_output);
     argv_add(words, "--");
     if (pattern)
         argv_add(words, "%s", pattern);

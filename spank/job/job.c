@@ -2,18 +2,21 @@
 
 #include <assert.h>
 #include <dirent.h>
+#include <math.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "options/options.h"
 #include "spank/common/argv.h"
 #include "spank/common/job_files.h"
 #include "spank/common/stand_in.h"
-#include "util/arith.h"
 #include "util/fs.h"
 #include "util/log.h"
 #include "util/paths.h"
 #include "util/text.h"
+
+#define ANY_TASK "\1"
 
 enum {
     CONTROLLER_SECONDS = 10
@@ -110,6 +113,7 @@ void job_open(struct job *job, const struct job_description *description, struct
     *job = (struct job){
         .id = description->id,
         .node = description->node,
+        .tag = description->tag,
         .work_dir = description->work_dir,
         .cpus_per_node = description->cpus_per_node,
         .gpus = description->gpus ? either(description->cuda_devices, description->gpus) : NULL,
@@ -127,7 +131,8 @@ void job_open(struct job *job, const struct job_description *description, struct
     slurm_api_expand_nodes(description->node_list, &job->nodes);
     if (description->folder)
         open_folder(job, description->folder);
-    open_stand_ins(job);
+    if (!job->tag)
+        open_stand_ins(job);
 }
 
 void job_close(struct job *job)
@@ -136,11 +141,12 @@ void job_close(struct job *job)
     strings_free(&job->other_folders);
     strings_free(&job->nodes);
     buffer_free(&job->saved_env);
+    buffer_free(&job->outcome);
 }
 
 void job_ask_controller(struct job *job)
 {
-    uint64_t seconds = min_u64(CONTROLLER_SECONDS, 1 + (uint64_t)(job_seconds_left(job) / 4));
+    double seconds = fmin(CONTROLLER_SECONDS, 1 + job_seconds_left(job) / 4);
     job->state = slurm_api_job_state((uint32_t)strtoul(job->id, NULL, 10), (unsigned)seconds);
 }
 
@@ -224,21 +230,66 @@ static const char *sibling_value(const void *context, const char *name)
     const char *value = job_getenv(job, name);
     bool is_own = text_equal(name, "SLURM_ARRAY_TASK_ID") ||
                   (value && strstr(value, job->id) && !text_equal(name, "SLURM_ARRAY_JOB_ID"));
-    return is_own ? "another" : value;
+    return is_own ? ANY_TASK : value;
+}
+
+static bool is_same_for_siblings(const struct job *job, const char *text, bool has_fields)
+{
+    struct error unused;
+    struct substitutions with = {
+        .variable = variable_value, .field = has_fields ? field_value : NULL, .context = job};
+    AUTO_FREE char *own = request_expand(text, &with, &unused);
+    with.variable = sibling_value;
+    AUTO_FREE char *siblings = request_expand(text, &with, &unused);
+    return own && text_equal(own, siblings);
 }
 
 bool job_shares_pattern(const struct job *job)
 {
     AUTO_FREE char *task = job_array_task(job);
-    if (!task || !job->request.pattern ||
-        text_equal(job_getenv(job, "SLURM_ARRAY_TASK_COUNT"), "1"))
+    return task && job->request.pattern &&
+           !text_equal(job_getenv(job, "SLURM_ARRAY_TASK_COUNT"), "1") &&
+           is_same_for_siblings(job, job->request.pattern, false);
+}
+
+char *job_array_pattern(const struct job *job, struct error *error)
+{
+    const char *text = job->request.pattern;
+    static const char *const folders[] = {"$H5CONCAT_DIR/", "${H5CONCAT_DIR}/"};
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        text += text_starts_with(text, folders[i]) ? strlen(folders[i]) : 0;
+    struct substitutions with = {.variable = sibling_value, .context = job};
+    char *pattern = request_expand(text, &with, error);
+    for (char *mark = pattern; mark && (mark = strchr(mark, *ANY_TASK));)
+        *mark = '*';
+    return pattern;
+}
+
+/* With -a, each task adds to the output by itself. */
+bool job_is_part_of_array_merge(const struct job *job)
+{
+    if (!job_getenv(job, "SLURM_ARRAY_TASK_ID") || !job_getenv(job, "SLURM_ARRAY_JOB_ID") ||
+        !request_names_whole_array(&job->request) ||
+        !is_same_for_siblings(job, job->request.output, true))
         return false;
+    AUTO_STRINGS strings words = {0};
+    job_options(job, &words);
+    AUTO(options_free) struct options options;
     struct error unused;
-    struct substitutions with = {.variable = variable_value, .context = job};
-    AUTO_FREE char *own = request_expand(job->request.pattern, &with, &unused);
-    with.variable = sibling_value;
-    AUTO_FREE char *siblings = request_expand(job->request.pattern, &with, &unused);
-    return text_equal(own, siblings);
+    options_parse(&options, words.count, words.at, &unused);
+    return !options.append;
+}
+
+void job_options(const struct job *job, strings *words)
+{
+    argv_add_split(words, job->settings.options);
+    if (job->request.options)
+        argv_add_split(words, job->request.options);
+}
+
+uint32_t job_restarts(const struct job *job)
+{
+    return (uint32_t)strtoul(either(job_getenv(job, "SLURM_RESTART_COUNT"), "0"), NULL, 10);
 }
 
 char *job_fixed_folder(const struct job *job, const char *path, const char *variable_parts)

@@ -14,6 +14,7 @@
 struct job {
     /* As in the description: */
     const char *id, *node, *work_dir, *cpus_per_node, *gpus;
+    const char *tag; /* NULL unless h5concat run stands in for the plugin */
     strings nodes;
     struct request request;
     bool is_requested; /* by the user, rather than merged by the site's policy */
@@ -22,6 +23,9 @@ struct job {
     struct settings settings;
     double started, deadline; /* of this helper, by clock_seconds */
     bool is_in_epilog;
+    bool merges_here;            /* in one process with threads, and with no launcher */
+    bool is_cut_short;           /* Slurm is about to kill this helper */
+    bool has_terminal;           /* so its lines go to standard error */
     struct cgroup_limits limits; /* of this helper, when it started */
     uint64_t earlier_oom_kills;
 
@@ -30,6 +34,7 @@ struct job {
     bool uses_stand_in;
     strings other_folders;   /* the run's stand-ins, but for `folder` */
     struct buffer saved_env; /* this node's, or a better one from another; may be empty */
+    struct buffer outcome;   /* an encoded status, if the folder is not to be searched for one */
     struct job_state state;
 };
 
@@ -58,8 +63,20 @@ void job_list_files(const struct job *job, strings *names);
 /* The request's pattern and output, as the engine takes them. The pattern may come back NULL. */
 bool job_expand(const struct job *job, char **pattern, char **output, struct error *error);
 
+/* The request's pattern for any task of its array: what tells them apart becomes a *. */
+char *job_array_pattern(const struct job *job, struct error *error);
+
 /* "ARRAY_TASK", to be freed; NULL if the job is no task of an array. */
 char *job_array_task(const struct job *job);
+
+/* Whether it is a task of an array that is to have one output for all. */
+bool job_is_part_of_array_merge(const struct job *job);
+
+/* The engine's options: the site's, then the user's. */
+void job_options(const struct job *job, strings *words);
+
+/* How often it was requeued before this run. */
+uint32_t job_restarts(const struct job *job);
 
 /* Whether the other tasks of its array get the same pattern from the request. */
 bool job_shares_pattern(const struct job *job);

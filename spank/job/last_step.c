@@ -5,10 +5,11 @@
 #include <time.h>
 
 #include "spank/common/job_files.h"
-#include "spank/job/mpi_launch.h"
+#include "spank/job/live_daemon.h"
 #include "spank/job/process.h"
-#include "spank/job/rank_exec.h"
 #include "spank/job/run_engine.h"
+#include "spank/job/slurm_library.h"
+#include "spank/job/status_file.h"
 #include "util/fs.h"
 #include "util/log.h"
 #include "util/paths.h"
@@ -61,27 +62,6 @@ static bool is_for_epilog(struct job *job, double seconds_to_limit)
     return !wait_for_leftover_processes(job);
 }
 
-static void merge(const struct job *job, double deadline, struct merge_status *status)
-{
-    status->fields.were_steps_sound = !job->state.has_failed_step;
-    struct engine_run run = {.has_job_failed = !job->has_script_succeeded, .deadline = deadline};
-    mpi_launch_srun(job, &run.launcher, &run.environment);
-    rank_exec_ask_for_check(job, &run.environment);
-    mpi_launch_srun_types(&job->settings, &run.mpi_types);
-    slurm_api_watch_job(&job->state);
-    if (run_engine(job, &run, status) || job->settings.stage != STAGE_AUTO)
-        return;
-    /* Only the outputs that it finished are kept; the epilog goes on from there. */
-    status->fields.result = RESULT_PENDING;
-    free(status->error);
-    status->error = NULL;
-    strings_free(&status->lines);
-    status->lines = (strings){0};
-    if (run.was_out_of_memory)
-        status_add_line(status, "h5concat: notice: the kernel killed the merge for lack of memory, "
-                                "so it is left to the epilog; give the job more, with --mem");
-}
-
 static const char *const shortfalls[] = {
     [RESULT_PENDING] =
         "the merge had to be left to the epilog, as when the script leaves processes behind",
@@ -97,13 +77,18 @@ void last_step_run(struct job *job)
     double to_limit = difftime((time_t)job->state.end_time, time(NULL)) - LIMIT_MARGIN_SECONDS;
     double deadline = fmin(job->deadline, clock_seconds() + to_limit);
     /* A script that traps SIGTERM may exit with 0 from a job that was cancelled. */
-    if (!job->state.is_running ||
+    if (!job->state.is_running)
+        return;
+    slurm_library_watch_job(&job->state);
+    live_daemon_await(job, deadline);
+    if (job->settings.stage == STAGE_EPILOG || job_is_part_of_array_merge(job) ||
         (!job->has_script_succeeded && job->settings.after_failure != AFTER_FAILURE_MERGE))
         return;
 
     AUTO(status_free) struct merge_status status = {.fields.is_from_step = true};
+    status_file_read_progress(&status, job);
     if (job->folder && !is_for_epilog(job, to_limit))
-        merge(job, deadline, &status);
+        run_engine_in_step(job, deadline, &status);
     const char *shortfall = shortfalls[status.fields.result];
     if (job->request.required && job->has_script_succeeded && shortfall) {
         job_ask_controller(job);
@@ -120,5 +105,5 @@ void last_step_run(struct job *job)
     if (path)
         file_post(path, buffer_bytes(&encoded));
     if (status.fields.has_failed_job)
-        slurm_api_fail_job(job->state.id, CONTROLLER_SECONDS);
+        slurm_library_fail_job(job->state.id, CONTROLLER_SECONDS);
 }

@@ -9,6 +9,8 @@
 
 bool mpi_launch_has_ranks(const struct job *job)
 {
+    if (job->merges_here)
+        return false;
     if (job->is_in_epilog)
         return mpi_library(job->settings.mpi)->mpiexec != MPIEXEC_NONE;
     return job->settings.mpi != FAMILY_NONE;
@@ -16,7 +18,7 @@ bool mpi_launch_has_ranks(const struct job *job)
 
 bool mpi_launch_check(const struct job *job, struct error *error)
 {
-    if (job->nodes.count == 1 || mpi_launch_has_ranks(job))
+    if (job->nodes.count == 1 || job->merges_here || mpi_launch_has_ranks(job))
         return true;
     if (job->settings.mpi == FAMILY_NONE)
         return fail(error, "this site's h5concat was built without MPI, so it merges only the jobs "
@@ -50,23 +52,35 @@ void mpi_launch_environment(const struct job *job, strings *environment)
     argv_putenv(environment, visible);
 }
 
-void mpi_launch_srun(const struct job *job, strings *words, strings *environment)
+void mpi_launch_step(const struct job *job, struct rank_layout layout, strings *words,
+                     strings *environment)
 {
-    struct rank_layout layout = engine_args_rank_layout(job);
     argv_add(words, "%s", job->settings.srun);
     argv_add(words, "--jobid=%s", job->id);
     argv_add(words, "--nodes=%zu", job->nodes.count);
     argv_add(words, "--ntasks=%zu", job->nodes.count * layout.ranks);
     argv_add(words, "--ntasks-per-node=%u", layout.ranks);
-    argv_add(words, "--cpus-per-task=%u", layout.threads);
-    argv_add_split(words, "--job-name=h5concat --overlap --export=ALL --cpu-bind=none "
-                          "--kill-on-bad-exit --quiet --input=none --immediate=10");
-    if (job->settings.srun_options)
-        argv_add_split(words, job->settings.srun_options);
+    if (layout.threads)
+        argv_add(words, "--cpus-per-task=%u", layout.threads);
+    argv_add_split(words, "--overlap --export=ALL --cpu-bind=none --quiet");
     mpi_launch_environment(job, environment);
     argv_addenv(environment, "SLURM_CONF", getenv("SLURM_CONF"));
     argv_addenv(environment, "SLURM_JOB_ID", job->id);
     argv_addenv(environment, "SLURM_RESTART_COUNT", job_getenv(job, "SLURM_RESTART_COUNT"));
+}
+
+/* A live merge holds nothing that a step of the job could wait for, and may use any idle core. */
+void mpi_launch_srun(const struct job *job, const struct engine_work *work, strings *words,
+                     strings *environment)
+{
+    struct rank_layout layout = engine_args_rank_layout(job, work);
+    layout.threads = work->live_keep ? 0 : layout.threads;
+    mpi_launch_step(job, layout, words, environment);
+    argv_add_split(words, work->live_keep ? "--job-name=h5concat-live --input=0 " BESIDE_THE_JOB
+                                          : "--job-name=h5concat --input=none --immediate=10");
+    argv_add(words, "--kill-on-bad-exit");
+    if (job->settings.srun_options)
+        argv_add_split(words, job->settings.srun_options);
     /* PMIx's shared memory fails in job_container/tmpfs. */
     argv_putenv(environment, "PMIX_MCA_gds=hash");
 }

@@ -6,6 +6,7 @@
 #include <math.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -26,12 +27,24 @@ enum {
 static const double TERM_SECONDS = 1.2; /* to obey SIGTERM; mpiexec gives its ranks one */
 static const double KILL_SECONDS = 0.4;
 
-static volatile sig_atomic_t is_asked_to_stop;
+static _Atomic double asked_to_stop_at = INFINITY;
+static double grace_seconds;
 
 static void on_signal(int number)
 {
     (void)number;
-    is_asked_to_stop = true;
+    if (isinf(asked_to_stop_at))
+        asked_to_stop_at = clock_seconds();
+}
+
+void process_set_grace(double seconds)
+{
+    grace_seconds = seconds;
+}
+
+bool process_take_stop_request(void)
+{
+    return !isinf(atomic_exchange(&asked_to_stop_at, INFINITY));
 }
 
 void process_set_oom_score(int score)
@@ -51,7 +64,7 @@ void process_start(void)
 
 bool process_may_go_on(double deadline)
 {
-    return !is_asked_to_stop && clock_seconds() < deadline;
+    return clock_seconds() < fmin(deadline, asked_to_stop_at + grace_seconds);
 }
 
 bool process_pause_before(double seconds, double deadline)
@@ -60,35 +73,52 @@ bool process_pause_before(double seconds, double deadline)
     return process_may_go_on(deadline);
 }
 
-pid_t process_spawn(strings *words, strings *environment, const char *work_dir, int output)
+pid_t process_spawn(strings *words, strings *environment, const char *work_dir, int input,
+                    int output)
 {
     char **command = argv_terminated(words), **variables = argv_terminated(environment);
     pid_t child = fork();
     if (child != 0)
         return child;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    if (input >= 0) {
+        setpgid(0, 0);
+        dup2(input, STDIN_FILENO);
+    }
     if (output >= 0) {
         dup2(output, STDOUT_FILENO);
         dup2(output, STDERR_FILENO);
     }
     bool is_there = chdir(work_dir) == 0;
     if (is_there)
-        execve(command[0], command, variables);
+        execvpe(command[0], command, variables);
     dprintf(STDERR_FILENO, "%s: %s\n", is_there ? command[0] : work_dir, strerror(errno));
     _exit(EXIT_FAILURE);
 }
 
-static bool read_available(int fd, struct buffer *output)
+bool process_read(int fd, int pause_ms, struct buffer *output)
 {
-    char block[4 * KIB];
-    if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, PAUSE_MS) <= 0)
-        return false;
+    char block[16 * KIB];
+    if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, pause_ms) <= 0)
+        return true;
     ssize_t got = read(fd, block, sizeof block);
     if (got > 0 && output->size < MAX_OUTPUT_BYTES)
         buffer_append(output, block, (size_t)got);
-    if (got == 0)
-        poll(NULL, 0, 1);
-    return got > 0;
+    return got > 0 || (got < 0 && errno == EINTR);
+}
+
+char *process_take_line(struct buffer *output)
+{
+    const unsigned char *end = output->size ? memchr(output->data, '\n', output->size) : NULL;
+    if (!end)
+        return NULL;
+    char *line = xstrndup((const char *)output->data, (size_t)(end - output->data));
+    output->size -= (size_t)(end + 1 - output->data);
+    memmove(output->data, end + 1, output->size);
+    return line;
 }
 
 int process_run(strings *words, strings *environment, const char *work_dir, double deadline,
@@ -97,47 +127,65 @@ int process_run(strings *words, strings *environment, const char *work_dir, doub
     int ends[2], status = PROCESS_STOPPED;
     if (pipe2(ends, O_CLOEXEC) != 0)
         return W_EXITCODE(EXIT_FAILURE, 0);
-    pid_t child = process_spawn(words, environment, work_dir, ends[1]);
+    pid_t child = process_spawn(words, environment, work_dir, -1, ends[1]);
     close(ends[1]);
-    while (child > 0 && waitpid(child, &status, WNOHANG) == 0 && process_may_go_on(deadline))
-        read_available(ends[0], output);
+    while (child > 0 && waitpid(child, &status, WNOHANG) == 0 && isinf(asked_to_stop_at) &&
+           process_may_go_on(deadline))
+        poll(NULL, 0, !process_read(ends[0], PAUSE_MS, output));
     process_end_all();
-    while (read_available(ends[0], output) && output->size < MAX_OUTPUT_BYTES)
-        continue;
+    for (size_t size = SIZE_MAX; size != output->size;) {
+        size = output->size;
+        process_read(ends[0], PAUSE_MS, output);
+    }
     close(ends[0]);
     return child > 0 ? status : W_EXITCODE(EXIT_FAILURE, 0);
 }
 
-static void signal_children(int number)
+int process_ask(strings *words, strings *environment, double deadline, struct buffer *output)
+{
+    int ends[2], status = PROCESS_STOPPED;
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return status;
+    pid_t child = process_spawn(words, environment, "/", -1, ends[1]);
+    close(ends[1]);
+    while (process_read(ends[0], PAUSE_MS, output)) {
+        if (clock_seconds() >= deadline && child > 0 && kill(child, SIGKILL) == 0)
+            break;
+    }
+    close(ends[0]);
+    if (child > 0)
+        waitpid(child, &status, 0);
+    return status;
+}
+
+bool process_signal_children(int number, pid_t spared)
 {
     AUTO_FREE char *path = text_format("/proc/self/task/%d/children", (int)getpid());
     AUTO_BUFFER struct buffer list = {0};
     file_read(path, &list);
     AUTO_FREE char *text = buffer_take_text(&list);
     char *rest = text;
-    for (long child = strtol(rest, &rest, 10); child > 0; child = strtol(rest, &rest, 10))
-        kill((pid_t)child, number);
-}
-
-/* Reaps those that have ended. */
-static bool has_children(void)
-{
-    pid_t ended;
-    do {
-        ended = waitpid(-1, NULL, WNOHANG);
-    } while (ended > 0);
-    return ended == 0;
+    bool has_any = false, has_reaped = false;
+    for (long child = strtol(rest, &rest, 10); child > 0; child = strtol(rest, &rest, 10)) {
+        if (child == spared)
+            continue;
+        bool is_alive = waitpid((pid_t)child, NULL, WNOHANG) == 0;
+        if (is_alive)
+            kill((pid_t)child, number);
+        has_any |= is_alive;
+        has_reaped |= !is_alive;
+    }
+    /* Those may have left orphans since the list was read. */
+    return has_any || (has_reaped && process_signal_children(number, spared));
 }
 
 void process_end_all(void)
 {
     double kill_time = clock_seconds() + TERM_SECONDS;
-    signal_children(SIGTERM);
-    while (has_children() && clock_seconds() < kill_time + KILL_SECONDS) {
-        if (clock_seconds() >= kill_time)
-            signal_children(SIGKILL);
+    for (int number = SIGTERM;
+         process_signal_children(number, 0) && clock_seconds() < kill_time + KILL_SECONDS;
+         number = clock_seconds() >= kill_time ? SIGKILL : 0)
         poll(NULL, 0, PAUSE_MS / 4);
-    }
 }
 
 bool process_exists_with(const char *variable)

@@ -19,19 +19,21 @@
 #define MERGED_VARIABLE "H5CONCAT_MERGED_FOLDER"
 #define RUN_VARIABLE "H5CONCAT_RUN"
 
-void rank_exec_describe(const struct job *job, strings *words, strings *environment)
+void rank_exec_describe(const struct job *job, const struct engine_work *work, strings *words,
+                        strings *environment)
 {
     AUTO_BUFFER struct buffer packed = {0};
     argv_pack(argv_terminated(words), &packed);
     AUTO_FREE char *hex = bytes_to_hex(buffer_bytes(&packed));
     argv_add(environment, WORDS_VARIABLE "=%s", hex);
-    argv_add(environment, MEMORY_VARIABLE "=%" PRIu64, engine_args_rank_layout(job).memory_mib);
-    argv_add(environment, GPUS_VARIABLE "=%" PRId64, job->settings.max_gpus);
+    argv_add(environment, MEMORY_VARIABLE "=%" PRIu64,
+             engine_args_rank_layout(job, work).memory_mib);
+    argv_add(environment, GPUS_VARIABLE "=%" PRId64, work->live_keep ? 0 : job->settings.max_gpus);
 }
 
 void rank_exec_ask_for_check(const struct job *job, strings *environment)
 {
-    AUTO_FREE char *files = job_data_folder(job);
+    AUTO_FREE char *files = job->tag ? NULL : job_data_folder(job);
     argv_addenv(environment, MERGED_VARIABLE, files);
     argv_add(environment, RUN_VARIABLE "=%" PRId64, job->run);
 }
@@ -100,10 +102,14 @@ int rank_exec_main(void)
         return EXIT_FAILURE;
     }
     rlim_t bytes = strtoull(memory, NULL, 10) * MIB;
+#ifdef __SANITIZE_ADDRESS__
+    bytes = 0; /* its shadow memory would count */
+#endif
     if (bytes)
         setrlimit(RLIMIT_DATA, &(struct rlimit){.rlim_cur = bytes, .rlim_max = bytes});
     process_set_oom_score(1000); /* rather a merge, which loses nothing, than slurmd or a job */
     cap_gpus(strtoul(gpus, NULL, 10));
+    unsetenv(MAILBOX_VARIABLE);
     meet_under_hydra();
 
     AUTO_BUFFER struct buffer packed = {0};

@@ -5,101 +5,23 @@
 #include <unistd.h>
 
 #include "spank/common/argv.h"
-#include "spank/job/engine_args.h"
+#include "spank/job/engine_report.h"
 #include "spank/job/mpi_launch.h"
 #include "spank/job/process.h"
 #include "spank/job/rank_exec.h"
 #include "util/arith.h"
 #include "util/fs.h"
-#include "util/json.h"
 #include "util/log.h"
 #include "util/paths.h"
 #include "util/records.h"
 #include "util/text.h"
 
-enum {
-    MAX_LAUNCHER_LINES = 12
-};
-
-/* What one launch of the engine has reported. */
-struct engine_report {
-    int wait_status;
-    json_int_t next_number;
-    bool has_start, has_end, has_gap, has_partial_output, was_out_of_memory;
-    strings launcher_lines; /* shown only if the engine gives no reason for a failure */
-};
-
-static json_int_t integer_in(const json_t *record, const char *key)
-{
-    return json_integer_value(json_object_get(record, key));
-}
-
-static const char *text_in(const json_t *record, const char *key)
-{
-    const char *text = json_string_value(json_object_get(record, key));
-    return text ? text : "";
-}
-
-static void add_output(const struct job *job, const json_t *record, struct merge_status *status)
-{
-    status->fields.bytes_in += (uint64_t)integer_in(record, "bytes_in");
-    status->fields.bytes_out += (uint64_t)integer_in(record, "bytes_out");
-    status->fields.skipped_inputs += (uint64_t)integer_in(record, "inputs_skipped");
-    AUTO_BUFFER struct buffer name = {0};
-    bytes_from_hex(text_in(record, "name_hex"), &name);
-    AUTO_FREE char *output = buffer_take_text(&name);
-    vec_append(&status->outputs, path_join(job_work_dir(job), output));
-}
-
-/* An interruption or a crash is no verdict on the files, so the merge may be tried again. */
-static void add_error(const json_t *record, struct engine_report *report,
-                      struct merge_status *status)
-{
-    json_int_t code = integer_in(record, "code");
-    if (code == ERROR_INTERNAL_FAULT)
-        vec_append(&report->launcher_lines, xstrdup(text_in(record, "text")));
-    else if (code != ERROR_INTERRUPTED && !text_equal(status->error, text_in(record, "text")))
-        status_fail(status, "%s", text_in(record, "text"));
-}
-
-static void add_record(const struct job *job, const json_t *record, struct engine_report *report,
-                       struct merge_status *status)
-{
-    if (json_object_get(record, "number")) {
-        json_int_t number = integer_in(record, "number");
-        if (number < report->next_number) /* it reached the file, though its write failed */
-            return;
-        report->has_gap |= number > report->next_number;
-        report->next_number = number + 1;
-    }
-    const char *type = text_in(record, "record");
-    report->has_partial_output |= json_is_true(json_object_get(record, "partial"));
-    if (text_equal(type, "message"))
-        status_add_line(status, "%s", text_in(record, "text"));
-    else if (text_equal(type, "output"))
-        add_output(job, record, status);
-    else if (text_equal(type, "error"))
-        add_error(record, report, status);
-    else if (text_equal(type, "start"))
-        report->has_start = true;
-    else if (text_equal(type, "end"))
-        report->has_end = true;
-}
-
-/* Empties `lines`. Those that are no records go to `launcher_lines`, unless that is NULL. */
-static void add_records(const struct job *job, struct buffer *lines, strings *launcher_lines,
-                        struct engine_report *report, struct merge_status *status)
+static void add_lines(const struct job *job, struct buffer *lines, bool are_printed,
+                      struct engine_report *report, struct merge_status *status)
 {
     AUTO_FREE char *text = buffer_take_text(lines);
-    for (char *rest = text; rest;) {
-        char *line = text_trim(strsep(&rest, "\n"));
-        AUTO_JSON json_t *record = json_loads(line, 0, NULL);
-        bool is_dashes = !line[strspn(line, "-")];
-        if (json_object_get(record, "record"))
-            add_record(job, record, report, status);
-        else if (launcher_lines && !is_dashes && launcher_lines->count < MAX_LAUNCHER_LINES)
-            vec_append(launcher_lines, xstrdup(line));
-    }
+    for (char *rest = text; rest;)
+        engine_report_add(report, job, strsep(&rest, "\n"), are_printed, status);
 }
 
 /*
@@ -122,15 +44,23 @@ static bool srun_says_out_of_memory(const struct buffer *printed)
     return printed->size && memmem(printed->data, printed->size, words, strlen(words));
 }
 
-static struct engine_report launch(const struct job *job, struct engine_run *run,
-                                   const char *mpi_type, struct merge_status *status)
+/* The first way is tried twice: on a busy node, Open MPI 4.1 now and then crashes as it starts. */
+bool engine_run_command(const struct engine_run *run, size_t attempt, strings *words)
 {
-    AUTO_STRINGS strings words = {0};
+    if (attempt > max_u64(1, run->mpi_types.count))
+        return false;
+    const char *mpi_type = run->mpi_types.count ? run->mpi_types.at[attempt - (attempt > 0)] : "";
     vec_each (word, &run->launcher) {
-        argv_add(&words, "%s", *word);
+        argv_add(words, "%s", *word);
         if (word == run->launcher.at && *mpi_type)
-            argv_add(&words, "--mpi=%s", mpi_type);
+            argv_add(words, "--mpi=%s", mpi_type);
     }
+    return true;
+}
+
+static struct engine_report launch(const struct job *job, struct engine_run *run, strings *words,
+                                   struct merge_status *status)
+{
     struct engine_report report = {0};
     AUTO_BUFFER struct buffer printed = {0};
     AUTO_BUFFER struct buffer written = {0};
@@ -138,13 +68,13 @@ static struct engine_report launch(const struct job *job, struct engine_run *run
     AUTO_FREE char *variable = text_format(RECORDS_VARIABLE "=%s", path);
     argv_putenv(&run->environment, variable);
     report.wait_status =
-        process_run(&words, &run->environment, job_work_dir(job), run->deadline, &printed);
+        process_run(words, &run->environment, job_work_dir(job), run->deadline, &printed);
     report.was_out_of_memory = report.wait_status != 0 && report.wait_status != PROCESS_STOPPED &&
                                (job_ran_out_of_memory(job) || srun_says_out_of_memory(&printed));
     file_read(path, &written); /* what cannot be read shows as missing records */
     unlink(path);
-    add_records(job, &written, NULL, &report, status);
-    add_records(job, &printed, &report.launcher_lines, &report, status);
+    add_lines(job, &written, false, &report, status);
+    add_lines(job, &printed, true, &report, status);
     return report;
 }
 
@@ -191,17 +121,18 @@ static bool conclude(const struct engine_report *report, const struct engine_run
     return true;
 }
 
-/* The first way is tried twice: on a busy node, Open MPI 4.1 now and then crashes as it starts. */
 static bool launch_until_started(const struct job *job, struct engine_run *run,
                                  struct merge_status *status)
 {
     double start = clock_seconds();
     struct engine_report report = {0};
     status->fields.result = RESULT_PENDING;
-    for (size_t attempt = 0; attempt <= max_u64(1, run->mpi_types.count); attempt++) {
-        const char *type = run->mpi_types.count ? run->mpi_types.at[attempt - (attempt > 0)] : "";
+    for (size_t attempt = 0;; attempt++) {
+        AUTO_STRINGS strings words = {0};
+        if (!engine_run_command(run, attempt, &words))
+            break;
         strings earlier_lines = report.launcher_lines;
-        report = launch(job, run, type, status);
+        report = launch(job, run, &words, status);
         run->was_out_of_memory |= report.was_out_of_memory;
         bool is_over =
             report.wait_status == 0 || report.has_start || status->fields.result == RESULT_FAILED;
@@ -220,22 +151,68 @@ static bool launch_until_started(const struct job *job, struct engine_run *run,
     return is_final;
 }
 
-bool run_engine(const struct job *job, struct engine_run *run, struct merge_status *status)
+void engine_run_use_step(struct engine_run *run, const struct job *job)
+{
+    if (job->merges_here) {
+        mpi_launch_environment(job, &run->environment);
+        return;
+    }
+    mpi_launch_srun(job, &run->work, &run->launcher, &run->environment);
+    mpi_launch_srun_types(&job->settings, &run->mpi_types);
+    rank_exec_ask_for_check(job, &run->environment);
+}
+
+bool engine_run_prepare(struct engine_run *run, const struct job *job, struct error *error)
 {
     AUTO_STRINGS strings engine = {0};
-    struct error error;
-    bool is_final = true;
-    if (mpi_launch_check(job, &error) &&
-        engine_args_build(job, run->has_job_failed, &engine, &error)) {
-        rank_exec_describe(job, &engine, &run->environment);
-        argv_add(&run->launcher, "%s", job->settings.helper);
-        argv_add(&run->launcher, "rank");
-        is_final = launch_until_started(job, run, status);
-    } else {
-        status_fail(status, "%s", error.text);
-    }
+    if (!mpi_launch_check(job, error) || !engine_args_build(job, &run->work, &engine, error))
+        return false;
+    rank_exec_describe(job, &run->work, &engine, &run->environment);
+    argv_add(&run->launcher, "%s", job->settings.helper);
+    argv_add(&run->launcher, "rank");
+    return true;
+}
+
+void engine_run_free(struct engine_run *run)
+{
     strings_free(&run->launcher);
     strings_free(&run->environment);
     free(run->mpi_types.at);
+}
+
+bool run_engine(const struct job *job, struct engine_run *run, struct merge_status *status)
+{
+    struct error error;
+    bool is_final = true;
+    run->work.has_outputs = status->outputs.count > 0;
+    if (engine_run_prepare(run, job, &error))
+        is_final = launch_until_started(job, run, status);
+    else
+        status_fail(status, "%s", error.text);
+    engine_run_free(run);
     return is_final;
+}
+
+void run_engine_in_step(const struct job *job, double deadline, struct merge_status *status)
+{
+    status->fields.were_steps_sound = !job->state.has_failed_step;
+    struct engine_run run = {.work.has_job_failed = !job->has_script_succeeded,
+                             .deadline = deadline};
+    engine_run_use_step(&run, job);
+    if (run_engine(job, &run, status) || job->settings.stage != STAGE_AUTO)
+        return;
+    status_reopen(status);
+    if (run.was_out_of_memory)
+        status_add_line(status, "h5concat: notice: the kernel killed the merge for lack of memory, "
+                                "so it is left to the epilog; give the job more, with --mem");
+}
+
+bool run_engine_here(const struct job *job, struct engine_work work, double deadline,
+                     struct merge_status *status)
+{
+    struct job alone = *job;
+    alone.merges_here = true;
+    struct engine_run run = {.work = work, .deadline = deadline};
+    engine_run_use_step(&run, &alone);
+    return run_engine(&alone, &run, status);
 }

@@ -1,8 +1,10 @@
-/* What Slurm's library says of a job and of the cluster. */
+/*
+ * What Slurm says of a job. The plugin's helper asks its library, in slurm_library.c. h5concat run
+ * must work with any release, so it asks its commands, in run/slurm_commands.c.
+ */
 #pragma once
 
 #include <limits.h>
-#include <slurm/slurm.h>
 
 #include "util/memory.h"
 
@@ -15,11 +17,19 @@ struct job_state {
     char name[256], array_job[16], array_task[16], work_dir[PATH_MAX];
 };
 
+/* Some tasks of an array, that the controller still knows. */
+struct array_record {
+    char *tasks; /* "7", or for those that never started "8-20:4,31" */
+    uint32_t restarts;
+    bool is_over; /* with all its epilogs */
+};
+typedef VEC(struct array_record) array_record_list;
+
 /* Call once, before the others. */
 void slurm_api_start(void);
 
-/* The settings of slurm.conf, or NULL if this release's library does not export them. */
-const slurm_conf_t *slurm_api_config(void);
+/* The seconds from SIGTERM to SIGKILL when a job is ended, or 0 if that is unknown. */
+unsigned slurm_api_kill_wait(void);
 
 /* Appends the names that "n[1-3],m7" stands for. */
 void slurm_api_expand_nodes(const char *ranges, strings *nodes);
@@ -27,11 +37,5 @@ void slurm_api_expand_nodes(const char *ranges, strings *nodes);
 /* Not `is_known` if the controller gives no answer within `seconds`. */
 struct job_state slurm_api_job_state(uint32_t id, unsigned seconds);
 
-/* Ends a running job as FAILED, with the exit code 1. */
-void slurm_api_fail_job(uint32_t id, unsigned seconds);
-
-/*
- * Has SIGTERM sent to this process once the job no longer runs. Slurm's own signals may miss it,
- * and a last step that outlasts them drains the node.
- */
-void slurm_api_watch_job(const struct job_state *state);
+/* False likewise. */
+bool slurm_api_array(uint32_t id, unsigned seconds, array_record_list *records);

@@ -52,9 +52,8 @@ int slurm_spank_job_prolog(spank_t spank, int count, char **arguments)
 
 int slurm_spank_task_init(spank_t spank, int count, char **arguments)
 {
-    (void)count, (void)arguments;
     struct error error;
-    return logged(stepd_start_task(spank, &error), &error);
+    return logged(stepd_start_task(spank, count, arguments, &error), &error);
 }
 
 int slurm_spank_task_exit(spank_t spank, int count, char **arguments)

@@ -2,12 +2,17 @@
 
 #include <unistd.h>
 
+#include "spank/common/job_files.h"
 #include "spank/common/stand_in.h"
 #include "spank/plugin/job_groups.h"
 #include "spank/plugin/run_as_user.h"
 #include "spank/plugin/step.h"
 #include "spank/plugin/task_folder.h"
 #include "util/text.h"
+
+enum {
+    LIVE_START_SECONDS = 10
+};
 
 /* One slurmstepd serves one step. */
 static bool is_merged;
@@ -81,34 +86,72 @@ bool stepd_prepare(spank_t spank, int count, char *const *arguments, struct erro
     return true;
 }
 
-bool stepd_start_task(spank_t spank, struct error *error)
+/* The merge's own steps need no folder, and those of h5concat run have one. */
+static bool is_served(spank_t spank)
 {
-    return !is_merged || task_folder_give(spank, &place, error);
+    const char *id = step_getenv(spank, "SLURM_JOB_ID");
+    return is_merged && !step_getenv(spank, WORDS_VARIABLE) &&
+           !(id && text_equal(step_getenv(spank, OWN_FOLDER_VARIABLE), id));
 }
 
-/* This runs for the merge's own step too, which is no batch script. */
-bool stepd_end_task(spank_t spank, int count, char *const *arguments, struct error *error)
+/* The batch script, or else the first task of a step that no such task has started. */
+static bool hosts_live_merge(spank_t spank)
 {
-    if (!is_merged || !step_is_batch_script(spank))
-        return true;
+    uint32_t task = 0;
+    spank_get_item(spank, S_TASK_GLOBAL_ID, &task);
+    return step_getenv(spank, "SLURM_SPANK_" REQUEST_LIVE) &&
+           !text_equal(step_getenv(spank, LIVE_VARIABLE), step_getenv(spank, "SLURM_JOB_ID")) &&
+           (task == 0 || step_is_batch_script(spank));
+}
+
+/* `exit_code` is as in the job's description. */
+static bool run_helper(spank_t spank, struct helper_command helper, const char *exit_code,
+                       struct error *error)
+{
     AUTO_CONFIG struct config config = {0};
-    struct helper_command helper = {
-        .mode = "step", .ends_with_daemon = true, .argument_count = count, .arguments = arguments};
     if (!identify(spank, &helper.job, error))
         return false;
-    if (!config_load(&config, count, arguments, error))
+    if (!config_load(&config, helper.argument_count, helper.arguments, error))
         return false;
     struct settings settings = config_settings(&config, step_getenv(spank, "SLURM_JOB_PARTITION"));
-    if (settings.stage == STAGE_EPILOG)
+    if (text_equal(helper.mode, "step") && settings.stage == STAGE_EPILOG &&
+        !hosts_live_merge(spank))
         return true;
+    helper.path = settings.helper;
+    helper.seconds = helper.seconds ? helper.seconds : settings.max_seconds;
+    helper.description = job_description_from_slurm(step_environment(spank), "SLURM_SPANK_");
+    helper.description.folder = place.folder;
+    helper.description.exit_code = exit_code;
+    return run_as_user(&helper, error);
+}
 
+bool stepd_start_task(spank_t spank, int count, char *const *arguments, struct error *error)
+{
+    if (!is_served(spank))
+        return true;
+    bool ok = task_folder_give(spank, &place, error); /* a stand-in is given with a complaint */
+    if (!hosts_live_merge(spank))
+        return ok;
+    AUTO_FREE char *id = xstrdup(step_getenv(spank, "SLURM_JOB_ID"));
+    spank_setenv(spank, LIVE_VARIABLE, id, true);
+    struct helper_command helper = {.mode = "live",
+                                    .seconds = LIVE_START_SECONDS,
+                                    .argument_count = count,
+                                    .arguments = arguments};
+    return run_helper(spank, helper, "", error) && ok;
+}
+
+bool stepd_end_task(spank_t spank, int count, char *const *arguments, struct error *error)
+{
+    bool is_script = step_is_batch_script(spank);
+    if (!is_merged || !(is_script || (is_served(spank) && hosts_live_merge(spank))))
+        return true;
     int status = -1;
     spank_get_item(spank, S_TASK_EXIT_STATUS, &status);
     AUTO_FREE char *code = text_format("%d", status);
-    helper.path = settings.helper;
-    helper.seconds = settings.max_seconds;
-    helper.description = job_description_from_slurm(step_environment(spank), "SLURM_SPANK_");
-    helper.description.folder = place.folder;
-    helper.description.exit_code = code;
-    return run_as_user(&helper, error);
+    struct helper_command helper = {.mode = is_script ? "step" : "live-end",
+                                    .ends_with_daemon = true,
+                                    .argument_count = count,
+                                    .arguments = arguments};
+    return run_helper(spank, helper, code, error);
 }

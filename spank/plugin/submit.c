@@ -19,6 +19,7 @@ enum option_id {
     OPTION_OUTPUT,
     OPTION_OPTIONS,
     OPTION_REQUIRED,
+    OPTION_LIVE,
     OPTION_OFF,
     OPTION_COUNT
 };
@@ -33,8 +34,9 @@ static int on_option(int id, const char *value, int is_remote)
 {
     (void)is_remote;
     /* An optional argument that was left out comes back from the environment as this text. */
-    if (id == OPTION_ON && value && (!*value || text_equal(value, "(null)")))
-        value = NULL;
+    if ((id == OPTION_ON || id == OPTION_LIVE) &&
+        (!value || !*value || text_equal(value, "(null)")))
+        value = id == OPTION_LIVE ? "1" : NULL;
     if (id == OPTION_REQUIRED)
         value = "yes";
     if (!text_equal(value, values[id])) {
@@ -69,6 +71,12 @@ static struct spank_option options[] = {
     {.name = "h5-concat-required",
      .usage = "fail the job unless its files are merged",
      .val = OPTION_REQUIRED,
+     .cb = on_option},
+    {.name = "h5-concat-live",
+     .arginfo = "KEEP",
+     .usage = "merge each set once it is finished, and keep only the newest in the buffer",
+     .has_arg = optional_argument,
+     .val = OPTION_LIVE,
      .cb = on_option},
     {.name = "no-h5-concat",
      .usage = "do not merge, even where the site would",
@@ -109,6 +117,7 @@ static bool check_step_adds_nothing(const struct request *request, struct error 
                             text_equal(request->pattern, getenv("SLURM_SPANK_" REQUEST_PATTERN)) &&
                             text_equal(request->output, getenv("SLURM_SPANK_" REQUEST_OUTPUT)) &&
                             text_equal(request->options, getenv("SLURM_SPANK_" REQUEST_OPTIONS)) &&
+                            text_equal(request->live, getenv("SLURM_SPANK_" REQUEST_LIVE)) &&
                             (!request->required || getenv("SLURM_SPANK_" REQUEST_REQUIRED));
     if (are_the_jobs_own || !text_equal(switch_value, "on"))
         return true;
@@ -132,6 +141,9 @@ static bool check_and_notice(const struct request *request, struct config *confi
             log_notice("--%s=%s has no effect, since that option is given again", options[id].name,
                        overridden[id]);
     }
+    if (request->required && request_names_whole_array(request))
+        log_notice("--h5-concat-required cannot fail an array that has one output, since that is "
+                   "merged after its last task; test \"result\" in h5concat-ARRAY.json instead");
     bool has_last_step = text_equal(program_invocation_short_name, "sbatch") &&
                          config_settings(config, NULL).stage != STAGE_EPILOG;
     if (request->required && !has_last_step)
@@ -189,11 +201,16 @@ static bool pass_to_job(spank_t spank, const struct request *request, struct err
         {REQUEST_SWITCH, switch_value},        {REQUEST_PATTERN, request->pattern},
         {REQUEST_OUTPUT, request->output},     {REQUEST_OPTIONS, request->options},
         {REQUEST_REQUIRED, request->required}, {REQUEST_UMASK, octal},
-        {REQUEST_SUBMIT_DIR, submit_dir}};
+        {REQUEST_SUBMIT_DIR, submit_dir},      {REQUEST_LIVE, request->live}};
     for (size_t i = 0; i < COUNT_OF(pairs); i++) {
         const char *name = pairs[i][0], *value = pairs[i][1];
         if (value && spank_job_control_setenv(spank, name, value, true) != ESPANK_SUCCESS)
             return fail(error, "Slurm does not take %s into the job", name);
+        /* A job of srun has them only in its prolog and epilog, and a live merge starts in a task.
+         */
+        AUTO_FREE char *in_step = text_format("SLURM_SPANK_%s", name);
+        if (value && request->live && spank_context() == S_CTX_LOCAL)
+            setenv(in_step, value, true);
     }
     return true;
 }
@@ -204,12 +221,13 @@ bool submit_request(spank_t spank, int count, char *const *arguments, struct err
     struct request request = {.pattern = values[OPTION_ON],
                               .output = values[OPTION_OUTPUT],
                               .options = values[OPTION_OPTIONS],
-                              .required = values[OPTION_REQUIRED]};
+                              .required = values[OPTION_REQUIRED],
+                              .live = values[OPTION_LIVE]};
     if (spank_context() == S_CTX_LOCAL && getenv("SLURM_JOB_ID"))
         return check_step_adds_nothing(&request, error);
 
     /* Saying where the merged file goes, or how, is asking for it. */
-    if (!switch_value && (request.output || request.options || request.required))
+    if (!switch_value && (request.output || request.options || request.required || request.live))
         switch_value = "on";
     components++;
     if (text_equal(switch_value, "on")) {

@@ -127,8 +127,6 @@ static bool give_stand_in(spank_t spank, const struct task_place *place, const c
 
 bool task_folder_give(spank_t spank, const struct task_place *place, struct error *error)
 {
-    if (step_getenv(spank, WORDS_VARIABLE))
-        return true;
     uint32_t id = 0;
     spank_get_item(spank, S_JOB_ID, &id);
     AUTO_FREE char *job_id = text_format("%u", (unsigned)id);

@@ -1,4 +1,4 @@
-#include "spank/job/slurm_api.h"
+#include "spank/job/slurm_library.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "util/text.h"
 #include "util/threads.h"
 
 enum {
@@ -33,12 +34,18 @@ enum {
 
 void slurm_api_start(void)
 {
+    setenv("SLURM_BITSTR_LEN", "0", true); /* or a long list of tasks is cut short */
     slurm_init(NULL);
 }
 
-const slurm_conf_t *slurm_api_config(void)
+const slurm_conf_t *slurm_library_config(void)
 {
     return dlsym(RTLD_DEFAULT, "slurm_conf");
+}
+
+unsigned slurm_api_kill_wait(void)
+{
+    return slurm_library_config() ? slurm_library_config()->kill_wait : 0;
 }
 
 void slurm_api_expand_nodes(const char *ranges, strings *nodes)
@@ -113,6 +120,46 @@ struct job_state slurm_api_job_state(uint32_t id, unsigned seconds)
     return state;
 }
 
+struct array_query {
+    uint32_t id;
+    bool is_answered;
+    array_record_list records;
+};
+
+static void *load_array(void *context)
+{
+    struct array_query *query = context;
+    job_info_msg_t *answer = NULL;
+    if (LOAD_JOB(&answer, query->id) != SLURM_SUCCESS)
+        return query;
+    for (uint32_t i = 0; i < answer->record_count; i++) {
+        const slurm_job_info_t *info = &answer->job_array[i];
+        vec_append(&query->records,
+                   (struct array_record){
+                       .tasks = info->array_task_id < NO_VAL
+                                    ? text_format("%u", info->array_task_id)
+                                    : xstrdup(info->array_task_str ? info->array_task_str : ""),
+                       .restarts = info->restart_cnt,
+                       .is_over = (info->job_state & JOB_STATE_BASE) > JOB_SUSPENDED &&
+                                  !(info->job_state & JOB_COMPLETING)});
+    }
+    slurm_free_job_info_msg(answer);
+    query->is_answered = true;
+    return query;
+}
+
+bool slurm_api_array(uint32_t id, unsigned seconds, array_record_list *records)
+{
+    struct array_query *query = xcalloc(1, sizeof *query);
+    query->id = id;
+    if (!run_within(seconds, load_array, query))
+        return false;
+    bool is_answered = query->is_answered;
+    *records = query->records;
+    free(query);
+    return is_answered;
+}
+
 static void *complete_as_failed(void *id)
 {
     COMPLETE_JOB(*(uint32_t *)id, W_EXITCODE(EXIT_FAILURE, 0));
@@ -120,7 +167,7 @@ static void *complete_as_failed(void *id)
 }
 
 /* This is how salloc reports its command's status. A SPANK hook that fails is only logged. */
-void slurm_api_fail_job(uint32_t id, unsigned seconds)
+void slurm_library_fail_job(uint32_t id, unsigned seconds)
 {
     static uint32_t asked;
     asked = id;
@@ -138,7 +185,7 @@ static void *watch(void *context)
     return NULL;
 }
 
-void slurm_api_watch_job(const struct job_state *state)
+void slurm_library_watch_job(const struct job_state *state)
 {
     static struct job_state watched;
     pthread_t thread;
