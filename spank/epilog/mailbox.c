@@ -19,7 +19,7 @@
 
 enum {
     BEAT_SECONDS = 1,
-    LOOKS_PER_SECOND = 4,
+    LOOKS_PER_SECOND = 3,   /* on average, and they come in bursts */
     MAX_OWED_LOOKS = 8,     /* a last search for many absent nodes must not hold up the rescue */
     MIN_SILENT_SECONDS = 3, /* a beat's own gap, and a second each for rounding and for caches */
     PRIVATE_FOLDER_SECONDS = 5,

@@ -3,7 +3,8 @@
  * folder beside the output. Each node keeps touching its HERE message, as a heartbeat.
  *
  * Thousands of nodes may wait at once, so each makes at most five calls a second to the file
- * system: one for its heartbeat, and four to look for messages, to which mailbox_pause holds it.
+ * system: one for its heartbeat, and up to four to look for messages, to which mailbox_pause holds
+ * it.
  */
 #pragma once
 

@@ -8,6 +8,7 @@
 #include "spank/job/run_engine.h"
 #include "spank/job/status_file.h"
 #include "util/fs.h"
+#include "util/h5_magic.h"
 #include "util/id_table.h"
 #include "util/json.h"
 #include "util/paths.h"
@@ -231,15 +232,34 @@ static struct job array_as_job(const struct array_request *request, const struct
     return array;
 }
 
+/* A task is done only if it left data files. So if it has none now, a merge has taken them. */
+static bool was_merged_before(const char *done)
+{
+    AUTO_STRINGS strings tasks = {0};
+    AUTO_STRINGS strings names = {0};
+    list_folder(done, &tasks);
+    AUTO_FREE char *first = tasks.count ? path_join(done, tasks.at[0]) : NULL;
+    if (!first || !list_files(first, &names))
+        return false;
+    vec_each (name, &names) {
+        AUTO_FREE char *path = path_join(first, *name);
+        if (access(path, R_OK) != 0 || is_data_file(path))
+            return false;
+    }
+    return true;
+}
+
 void array_folder_merge(const char *folder, const struct array_request *request,
                         const strings *known_tasks, const struct job *job,
                         struct merge_status *told)
 {
     struct job array = array_as_job(request, job);
     AUTO(status_free) struct merge_status status = {0};
+    status_file_read_earlier(&status, &array, folder);
     find_missing(folder, request, known_tasks, &status);
     AUTO_FREE char *done = path_join(folder, ARRAY_DONE);
     struct engine_work work = {.has_job_failed = status.missing_task_count > 0,
+                               .has_outputs = was_merged_before(done),
                                .saved_folder = done,
                                .pattern = *request->pattern ? request->pattern : NULL,
                                .output = request->output,
@@ -249,6 +269,11 @@ void array_folder_merge(const char *folder, const struct array_request *request,
                              "nothing to merge");
     else
         run_engine_here(&array, work, job->deadline - SECONDS_TO_STOP, &status);
+    if (work.has_outputs && status.fields.result == RESULT_NOTHING) {
+        status.fields.result = RESULT_MERGED;
+        status_add_line(&status, "h5concat: notice: an earlier merge has written the output, and "
+                                 "only the clearing up was left");
+    }
     conclude(folder, job, &status);
     status_file_write(&status, &array);
     buffer_free(&array.saved_env);

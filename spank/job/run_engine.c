@@ -184,7 +184,7 @@ bool run_engine(const struct job *job, struct engine_run *run, struct merge_stat
 {
     struct error error;
     bool is_final = true;
-    run->work.has_outputs = status->outputs.count > 0;
+    run->work.has_outputs |= status->outputs.count > 0;
     if (engine_run_prepare(run, job, &error))
         is_final = launch_until_started(job, run, status);
     else

@@ -99,16 +99,31 @@ void status_file_write_progress(const struct merge_status *status, const struct 
     write_json(status, job, path);
 }
 
-void status_file_read_progress(struct merge_status *status, const struct job *job)
+static void read_outputs(struct merge_status *status, const json_t *json)
 {
-    if (!job->request.live || status->outputs.count)
-        return;
-    AUTO_FREE char *path = progress_path(job);
-    AUTO_JSON json_t *json = json_load_file(path, 0, NULL);
     const json_t *outputs = json_object_get(json, "outputs");
     for (size_t i = 0; i < json_array_size(outputs); i++)
         vec_append(&status->outputs, xstrdup(json_text(json_array_get(outputs, i))));
     status->fields.bytes_in = json_count_in(json, "bytes_in");
     status->fields.bytes_out = json_count_in(json, "bytes_out");
     status->fields.skipped_inputs = json_count_in(json, "inputs_skipped");
+}
+
+void status_file_read_progress(struct merge_status *status, const struct job *job)
+{
+    if (!job->request.live || status->outputs.count)
+        return;
+    AUTO_FREE char *path = progress_path(job);
+    AUTO_JSON json_t *json = json_load_file(path, 0, NULL);
+    read_outputs(status, json);
+}
+
+void status_file_read_earlier(struct merge_status *status, const struct job *job,
+                              const char *folder)
+{
+    AUTO_FREE char *path = text_format("%s/" STATUS_FILE, job_work_dir(job), job->id);
+    AUTO_JSON json_t *json = json_load_file(path, 0, NULL);
+    if (text_equal(json_text_in(json, "result"), "failed") &&
+        text_equal(json_text_in(json, "copied_to"), folder))
+        read_outputs(status, json);
 }

@@ -17,3 +17,7 @@ void status_file_forget_progress(const struct job *job);
 
 /* Gives a status that has no outputs yet those of a live merge. */
 void status_file_read_progress(struct merge_status *status, const struct job *job);
+
+/* Adds those of a merge that failed for other sets, and left their files in `folder`. */
+void status_file_read_earlier(struct merge_status *status, const struct job *job,
+                              const char *folder);

@@ -52,7 +52,7 @@ def a_skipped_input_is_saved_whatever_the_policy(c):
 @case
 def engine_that_is_missing_or_crashes(c):
     for engine in ("/srv/opt/missing", c.script("crash", "kill -SEGV $$")):
-        c.configure(f"engine={engine}")
+        c.configure(f"engine={engine}", "env=OMPI_MCA_odls_base_sigkill_timeout=0")
         job = c.submit("--h5-concat").ended("failed", "could not run the merge", stage="epilog")
         holds_raw_files(job.parts)
 

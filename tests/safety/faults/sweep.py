@@ -4,8 +4,13 @@ By default it takes a sample, which FAULT_SEED chooses. FAULT_SWEEP=all takes ev
 """
 
 import collections
+import json
 import os
+import pathlib
 import random
+import shutil
+import subprocess
+from typing import ClassVar
 
 import h5py
 import numpy as np
@@ -95,7 +100,9 @@ class Sweep:
         writers = {call.rank for call in clean.calls if call.kind == "write"}
         assert len(writers) == max(1, self.ranks), "a rank has no work"
         seen, temp_writes = collections.Counter(), collections.Counter()
-        for call in sorted(clean.calls, key=lambda call: call.rank):
+        engines = {call.pid for call in clean.calls if call.name.endswith(".h5")}
+        engines |= {call.pid for call in clean.calls if call.rank != "0"}
+        for call in sorted((c for c in clean.calls if c.pid in engines), key=lambda c: c.rank):
             seen[call.rank, call.kind] += 1
             for effect in EFFECTS[call.kind]:
                 yield Fault(call.kind, seen[call.rank, call.kind], effect, call.rank)
@@ -162,6 +169,114 @@ class PartsSweep(Sweep):
             may_be_gone = is_published and name not in self.kept and name not in now
             assert may_be_gone or self.before[name] in now.values(), f"{name} is lost"
         return is_published
+
+
+class JobSweep(Sweep):
+    """A merge that a job's helper starts. A later one of the job must finish whatever it leaves."""
+
+    may_remain = ("-taken", "-lock")  # hidden, after a fault in the very last calls
+
+    def __init__(self, t, ranks, options):
+        if ranks:
+            need_mpi()
+        self.t, self.ranks, self.kept = t, ranks, set()
+        self.expected = {}
+        for output, inputs in self.sets.items():
+            for number, name in enumerate(inputs, 2 * len(self.expected)):
+                (t.folder / name).parent.mkdir(parents=True, exist_ok=True)
+                write_input(t.folder / name, number)
+            self.expected[output] = joined([contents(t.folder / name) for name in inputs])
+        self.prepare()
+        self.before = self.snapshot()
+
+    def prepare(self):
+        pass
+
+    def snapshot(self):
+        files = sorted(filter(pathlib.Path.is_file, self.t.folder.rglob("*")))
+        return {str(path.relative_to(self.t.folder)): path.read_bytes() for path in files}
+
+    def run(self, fault):
+        shutil.rmtree(self.t.folder)
+        for name, data in self.before.items():
+            (self.t.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.t.folder / name).write_bytes(data)
+        env = {"kill": NO_GRACE, **dict.fromkeys(SILENT_EFFECTS, MAY_LEAK)}.get(fault.effect, {})
+        return self.merge(fault, env)
+
+    def check_promise(self):
+        now = self.snapshot()
+        for output, inputs in self.sets.items():
+            if output in now:
+                assert contents(self.t.folder / output) == self.expected[output], "a wrong output"
+            for name in inputs:
+                assert now.get(name) == self.before[name] or output in now, f"{name} is lost"
+        return next(iter(self.sets)) in now
+
+    def check(self, fault):
+        status = self.run(fault)
+        assert fault.hit(), "the call never came"
+        is_published = self.check_promise()
+        self.finish(status, is_published)
+        self.check_promise()
+        left = [n for n in self.snapshot() if not n.endswith(self.may_remain)]
+        assert sorted(left) == sorted(n + end for n in self.sets for end in ("", ".json")), left
+        assert self.t.run("verify", *self.sets) == 0, self.t.said
+        return "published" if is_published else "redone"
+
+
+class LiveSweep(JobSweep):
+    """The first set is finished, and the second is left to the merge at the job's end."""
+
+    sets: ClassVar = {f"s{s}.h5": [f"buffer/s{s}.{r}.h5" for r in range(2)] for s in range(2)}
+
+    def words(self):
+        job = [f"--job-folder={self.t.folder}/buffer", "--job-tasks=2", "--threads=1"]
+        return [*job, "-o", "s{step}.h5", "s{step}.{rank}.h5"]
+
+    def merge(self, fault, env):
+        with (
+            fault.environment(self.t.folder) as own,
+            subprocess.Popen(
+                self.t.command("--job-live=1", *self.words(), ranks=self.ranks),
+                cwd=self.t.folder,
+                env=os.environ | own | env | {"H5CONCAT_RECORDS": ""},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+            ) as process,
+        ):
+            for line in process.stdout:
+                if b'"record":"buffer"' in line:
+                    process.stdin.close()
+        assert process.returncode == 0 or fault.effect == "kill", "a fault ended the live merge"
+        return process.returncode
+
+    def finish(self, status, is_published):
+        assert self.t.run(*self.words()) == 0, f"the last merge failed: {self.t.said}"
+
+
+class ArraySweep(JobSweep):
+    """h5concat finish, and the engine that it starts, each meet the fault."""
+
+    sets: ClassVar = {"all.h5": [f"all.h5.tasks/done/{task}/result.h5" for task in (9, 10)]}
+    may_remain = (*JobSweep.may_remain, "h5concat-7.json", ".tmp")
+
+    def prepare(self):
+        texts = {"work_dir": str(self.t.folder), "pattern": "result.h5", "output": "all.h5"}
+        request = {f"{key}_hex": text.encode().hex() for key, text in texts.items()}
+        request |= {"version": 1, "array": "7", "count": 2, "least": 9, "most": 10, "step": 1}
+        (self.t.folder / "all.h5.tasks/request.json").write_text(json.dumps(request))
+
+    def merge(self, fault, env):
+        with fault.start(self.t, "finish", "--threads=1", "all.h5.tasks", env=env) as process:
+            pass
+        return process.returncode
+
+    def finish(self, status, is_published):
+        assert is_published or status != 0, "success without an output"
+        if (self.t.folder / "all.h5.tasks/request.json").exists():
+            assert self.t.run("finish", "all.h5.tasks") == 0, f"the rerun failed: {self.t.said}"
 
 
 def sweep(t, ranks, *options, kind=Sweep):
@@ -232,6 +347,21 @@ def replace_parts_alone(t):
 @case
 def replace_parts_on_two_ranks(t):
     sweep(t, 2, "--remove-inputs", "--force", kind=PartsSweep)
+
+
+@case
+def live_alone(t):
+    sweep(t, 0, kind=LiveSweep)
+
+
+@case
+def live_on_two_ranks(t):
+    sweep(t, 2, kind=LiveSweep)
+
+
+@case
+def finish_an_array(t):
+    sweep(t, 0, kind=ArraySweep)
 
 
 main()
