@@ -206,9 +206,13 @@ tests_scale_traffic_la_LIBADD = -ldl
 # Where generated inputs are kept from one run to the next.
 WORKLOADS = workloads
 
-.PHONY: bench check-scale
+.PHONY: bench bench-live check-scale
 bench: all tests/env
 	. ./tests/env && $(PYTHON) $(srcdir)/tests/bench/bench.py $(WORKLOADS) $(BENCH_FLAGS)
+	$(MAKE) bench-live
+
+bench-live: all tests/env $(check_LTLIBRARIES)
+	. ./tests/env && $(PYTHON) $(srcdir)/tests/bench/live.py $(LIVE_CASES)
 
 check-scale: all tests/env tests/scale/traffic.la
 	. ./tests/env && H5CONCAT_WORKLOADS='$(WORKLOADS)' \

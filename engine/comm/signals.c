@@ -1,6 +1,7 @@
 #include "comm/signals.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <unistd.h>
@@ -10,6 +11,7 @@
 
 static const struct cleanup_files *_Atomic files_to_remove;
 static const char *_Atomic current_file;
+static pthread_t main_thread;
 static atomic_bool is_root, is_alone, is_held, is_pending;
 
 /* False if another rank was first. */
@@ -49,8 +51,8 @@ static _Noreturn void exit_with_error(bool prints, enum error_code code, const c
 static void on_stop_request(int signal_number)
 {
     /* The main thread must handle it, or it could call signals_hold while another thread exits. */
-    if (gettid() != getpid()) {
-        tgkill(getpid(), getpid(), signal_number);
+    if (!pthread_equal(pthread_self(), main_thread)) {
+        pthread_kill(main_thread, signal_number);
         return;
     }
     is_pending = true;
@@ -87,6 +89,7 @@ static void handle(int signal_number, void (*handler)(int), int flags)
 void signals_start(bool is_root_rank, bool has_peers)
 {
     static char crash_stack[64 * KIB];
+    main_thread = pthread_self();
     is_root = is_root_rank;
     is_alone = !has_peers;
     memory_on_exhaustion(on_exhaustion);

@@ -62,7 +62,7 @@ void mpi_launch_step(const struct job *job, struct rank_layout layout, strings *
     argv_add(words, "--ntasks-per-node=%u", layout.ranks);
     if (layout.threads)
         argv_add(words, "--cpus-per-task=%u", layout.threads);
-    argv_add_split(words, "--overlap --export=ALL --cpu-bind=none --quiet");
+    argv_add_split(words, "--overlap --export=ALL --quiet");
     mpi_launch_environment(job, environment);
     argv_addenv(environment, "SLURM_CONF", getenv("SLURM_CONF"));
     argv_addenv(environment, "SLURM_JOB_ID", job->id);
@@ -78,7 +78,7 @@ void mpi_launch_srun(const struct job *job, const struct engine_work *work, stri
     mpi_launch_step(job, layout, words, environment);
     argv_add_split(words, work->live_keep ? "--job-name=h5concat-live --input=0 " BESIDE_THE_JOB
                                           : "--job-name=h5concat --input=none --immediate=10");
-    argv_add(words, "--kill-on-bad-exit");
+    argv_add_split(words, "--kill-on-bad-exit --cpu-bind=none");
     if (job->settings.srun_options)
         argv_add_split(words, job->settings.srun_options);
     /* PMIx's shared memory fails in job_container/tmpfs. */

@@ -1,4 +1,7 @@
-"""The engine's commands in the manual run as written. Those of rules.md are in rules.py."""
+"""The engine's commands in the manual run as written.
+
+Those of rules.md are in rules.py, and the jobs in slurm/without_plugin.py.
+"""
 
 import json
 import re
@@ -30,7 +33,7 @@ def write_inputs(t):
 
 
 def run_commands(t, text):
-    commands = re.findall(r"(?m)^(?:mpiexec -n (\d+) )?h5concat (.*)", text)
+    commands = re.findall(r"(?m)^(?:mpiexec -n (\d+) )?h5concat (?!run )(.*)", text)
     assert commands
     for ranks, words in commands:
         assert t.run(*shlex.split(words, comments=True), ranks=int(ranks or 0)) == 0, (

@@ -1,8 +1,10 @@
 """h5concat run on a cluster that has no plugin, however the job ends."""
 
+import re
 import time
 
 from cluster import holds_ranks, main, wait_for
+from harness import SOURCE
 from simulated_jobs import (
     PREFIX,
     QUICK_REQUEUE,
@@ -39,6 +41,16 @@ def success_and_failure(c):
     job = submit(c, script, nodes=1).ended("partial")
     assert exit_code(c, job) == "3:0"
     holds_snapshots(c.home / "failed", [1], 1, partial=[2])
+
+
+@case
+def the_first_examples_of_the_manual(c):
+    program = c.script("simulate", f"{simulate(c, '$2')[5:]}")
+    c.run("user", "ln", "-s", program, ".")
+    for page in ("README.md", "docs/jobs.md"):
+        script = re.search(r"(?s)```sh\n(.*?)```", (SOURCE / page).read_text())[1]
+        job = submit(c, script, "--export=ALL,TMPDIR=/mnt/bb").ended("merged")
+        holds_snapshots(c.home / f"results/{job.id}", (1, 2, 3), 3)
 
 
 @case
