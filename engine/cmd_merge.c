@@ -3,6 +3,7 @@
 #include "command.h"
 #include "live.h"
 #include "merge.h"
+#include "publish/removal.h"
 #include "scan/find.h"
 #include "util/log.h"
 #include "util/text.h"
@@ -38,6 +39,8 @@ static void notice_idle_options(const struct options *options)
 static bool run(const struct options *options)
 {
     notice_idle_options(options);
+    if (options->job_folder)
+        removal_restore_hidden(options->job_folder);
     if (options->job_live) {
         live_merge(options);
         return true;

@@ -273,8 +273,9 @@ bool merge_set(const struct merge_request *request)
         output_lock_release(&merge.lock);
     if (ok)
         return true;
+    bool is_late = error.code == ERROR_WRITTEN_LATE;
     notices_log_faults(&merge.notices, &error, request->options->dry_run);
     if (request->set->inputs.count)
-        records_write_failure(request->set->output);
+        records_write_failure(request->set->output, is_late);
     return false;
 }

@@ -1,8 +1,10 @@
 #include "resume.h"
 
 #include "cmd_verify.h"
+#include "publish/publish.h"
 #include "scan/job_outputs.h"
 #include "util/log.h"
+#include "util/paths.h"
 #include "util/records.h"
 #include "verify/part_set.h"
 
@@ -12,6 +14,18 @@ static uint64_t listed_bytes(const struct manifest *manifest)
     vec_each (input, &manifest->inputs)
         bytes += input->id.size;
     return bytes;
+}
+
+/* A set that has turned out not to be finished must not keep its plain name. */
+static bool withdraw(const struct options *options, const struct output_lock *lock)
+{
+    AUTO_FREE char *name = path_marked(lock->output, "partial");
+    if (options->job_live || options->append || options->job_has_task_folders ||
+        !publish_rename_as_partial(lock, name))
+        return false;
+    log_notice("%s is now %s", lock->output, name);
+    records_write_output(name, 0, 0, 0, true);
+    return false;
 }
 
 bool resume_check(const struct options *options, const struct input_set *set,
@@ -33,7 +47,7 @@ bool resume_check(const struct options *options, const struct input_set *set,
     if (!part_set_check(vec_last(&lock->files)->output, &manifest->part, &checked_sets, error))
         return false;
     if (options->job_folder)
-        return job_outputs_check_inputs(set, manifest, error);
+        return job_outputs_check_inputs(set, manifest, error) || withdraw(options, lock);
     const struct input *input = manifest_find_input(manifest, set, UNLISTED);
     return !input || fail(error,
                           "%s is new or has changed since this command wrote %s, which may be the "

@@ -44,7 +44,8 @@ h5concat_SOURCES += \
 	spank/run/keepers.c spank/run/keepers.h \
 	spank/run/own_job.c spank/run/own_job.h \
 	spank/run/program.c spank/run/program.h \
-	spank/run/slurm_commands.c
+	spank/run/slurm_commands.c \
+	spank/run/steps.c spank/run/steps.h
 
 if HAVE_SLURM
 SPANK_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CFLAGS)

@@ -40,5 +40,6 @@ void dataset_checksum_add_sum(struct dataset_checksum *checksums, enum checksum_
                               const struct object_layout *object, uint64_t sum)
 {
     assert(checksum_site_of(object) == site);
+    (void)site;
     __atomic_fetch_add(&checksums[object->id].sum, sum, __ATOMIC_RELAXED);
 }

@@ -82,6 +82,7 @@ static const struct option table[] = {
     {.name = "job-restarts", .argument = "N", .kind = NUMBER, .field = AT(job_restarts), .most = INT32_MAX},
     {.name = "job-live", .argument = "KEEP", .kind = NUMBER, .field = AT(job_live), .most = INT32_MAX},
     {.name = "job-origin", .argument = "DIR", .kind = TEXT, .field = AT(job_origin)},
+    {.name = "job-keeps-inputs", .kind = FLAG, .field = AT(job_keeps_inputs)},
     {.name = "job-has-outputs", .kind = FLAG, .field = AT(job_has_outputs)},
     {.name = "job-has-task-folders", .kind = FLAG, .field = AT(job_has_task_folders)},
     {.name = "job-array", .argument = "ARRAY_TASK", .kind = TEXT, .field = AT(job_array)},
@@ -387,7 +388,7 @@ void options_print_help(FILE *stream)
     fputs("usage: h5concat [OPTION...] -o OUTPUT INPUT...\n"
           "       h5concat run [OPTION...] [PATTERN] -- COMMAND...\n"
           "       h5concat status JOB\n"
-          "       h5concat finish FOLDER\n"
+          "       h5concat finish [OPTION...] FOLDER [PATTERN]\n"
           "       h5concat keys [-k NAME] [OPTION...] FILE...\n"
           "       h5concat verify OUTPUT...\n"
           "       h5concat info FILE...\n"

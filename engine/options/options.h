@@ -107,6 +107,7 @@ struct options {
     int64_t job_live; /* how many sets stay in the buffer; 0 unless the job is still at work */
     bool job_failed, job_step_failed;
     bool job_has_outputs;      /* so it is no fault if nothing is left to merge */
+    bool job_keeps_inputs;     /* since a later merge may have more of them */
     bool job_has_task_folders; /* the folder holds one for each task of an array */
     bool job_shares_names;     /* the other tasks of its array have the same pattern */
 };

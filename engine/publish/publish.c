@@ -69,3 +69,12 @@ bool publish_output(struct output_lock *lock, struct error *error)
         part_set_notice_surplus(lock->output, (uint32_t)lock->files.count);
     return lock->is_published;
 }
+
+bool publish_rename_as_partial(const struct output_lock *lock, const char *name)
+{
+    AUTO_FREE char *manifest = manifest_path(name);
+    bool is_renamed = comm_is_root() && !lock->has_parts && rename_no_replace(lock->output, name);
+    if (is_renamed)
+        rename_no_replace(lock->files.at->manifest, manifest);
+    return comm_any(is_renamed);
+}

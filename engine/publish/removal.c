@@ -133,7 +133,6 @@ static bool check_unchanged(const taken_list *taken, const char *output, struct 
     return true;
 }
 
-/* A file that stays hidden leaves the buffer with the others, when the job ends. */
 static bool release(const taken_list *taken, bool deletes, struct error *error)
 {
     bool ok = true;
@@ -144,6 +143,25 @@ static bool release(const taken_list *taken, bool deletes, struct error *error)
                       strerror(errno), hidden);
     }
     return ok;
+}
+
+/* One whose name is taken again, or was too long to be kept, leaves the buffer as it is. */
+void removal_restore_hidden(const char *job_folder)
+{
+    static const char suffix[] = ".h5concat-" TAKEN_SUFFIX;
+    AUTO_STRINGS strings names = {0};
+    if (comm_rank_on_node() == 0)
+        list_files(job_folder, &names);
+    vec_each (name, &names) {
+        const char *hidden = path_name(*name);
+        if (hidden[0] != '.' || !text_ends_with(hidden + 1, suffix))
+            continue;
+        AUTO_FREE char *from = path_join(job_folder, *name);
+        AUTO_FREE char *to = text_format("%s/%.*s%.*s", job_folder, (int)(hidden - *name), *name,
+                                         (int)(strlen(hidden + 1) - strlen(suffix)), hidden + 1);
+        rename_no_replace(from, to);
+    }
+    comm_any(false); /* before another node searches a folder that they share */
 }
 
 bool removal_finish_live(struct output_lock *lock, const struct manifest *manifest,

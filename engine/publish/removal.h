@@ -15,6 +15,9 @@ bool removal_finish(struct output_lock *lock, const struct manifest *manifest, s
 bool removal_finish_live(struct output_lock *lock, const struct manifest *manifest,
                          struct error *error);
 
+/* Gives their names back to the files of a job that a killed live merge had hidden. */
+void removal_restore_hidden(const char *job_folder);
+
 /* Leaves the inputs to a later merge of the job, which knows them by the manifest. */
 void removal_postpone(struct output_lock *lock);
 

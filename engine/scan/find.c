@@ -191,7 +191,8 @@ static struct input input_of(const struct options *options, const struct found_f
                           .writer = found_file_writer(found_file),
                           .is_in_job_folder = found_file->fields.is_in_job_folder,
                           .is_to_be_removed =
-                              options->remove_inputs || found_file->fields.is_in_job_folder};
+                              !options->job_keeps_inputs &&
+                              (options->remove_inputs || found_file->fields.is_in_job_folder)};
 }
 
 /* An array's tasks share a working directory, and nothing in a file says which of them wrote it. */
@@ -365,7 +366,8 @@ bool find_sets(const struct options *options, set_list *sets, struct error *erro
         uint64_t name = list.at[first].fields.name;
         while (fullest.count <= name)
             vec_append(&fullest, 0);
-        fullest.at[name] = max_u64(fullest.at[name], vec_last(&found)->count);
+        if (!options->job_has_task_folders) /* where each task's files are counted by themselves */
+            fullest.at[name] = max_u64(fullest.at[name], vec_last(&found)->count);
     }
     AUTO_FREE struct set_progress *all = finished_sets_find(options, found.at, found.count);
     vec_each (files, &found) {
@@ -374,7 +376,7 @@ bool find_sets(const struct options *options, set_list *sets, struct error *erro
         if (!files->at->guessed_pattern)
             add_set(options, *files, fullest.at[files->at->fields.name], progress, sets);
         else if (is_growing || set_is_guessed_well(options, *files, &list))
-            add_set(options, *files, files->count, progress, sets);
+            add_set(options, *files, 0, progress, sets);
     }
     refuse_shared_part_names(options, sets);
     refuse_outputs_among_inputs(&list, sets);

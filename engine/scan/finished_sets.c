@@ -9,6 +9,9 @@
 #include "util/arith.h"
 #include "util/text.h"
 
+/* For which a program may go on writing a file, once it has created its last. */
+#define OVERLAP_NS UINT64_C(1000000000)
+
 struct member {
     struct set_files files;
     struct set_progress *progress;
@@ -62,8 +65,13 @@ static size_t before_last_number(const char *fields)
  * The names may count down, or go round. And where more than the last number differs, they may be
  * those of two domains that are written side by side. So the times must bear them out.
  */
-static bool has_moved_on(const struct found_file *file, const struct later_files *later)
+static bool has_moved_on(const struct options *options, const struct found_file *file,
+                         const struct later_files *later)
 {
+    /* A live merge sees whether that was a file held open. Afterwards, it may as well be a return.
+     */
+    if (!options->job_live && file->fields.id.modified_ns > later->last_born_ns + OVERLAP_NS)
+        return false;
     size_t length = before_last_number(file->set_fields);
     bool is_next_step = later->next_fields && before_last_number(later->next_fields) == length &&
                         strncmp(later->next_fields, file->set_fields, length) == 0;
@@ -72,7 +80,8 @@ static bool has_moved_on(const struct found_file *file, const struct later_files
 }
 
 /* Then counts the set among the later ones. Nodes may each have a file of one rank. */
-static bool have_all_moved_on(struct series *series, struct set_files files)
+static bool have_all_moved_on(const struct options *options, struct series *series,
+                              struct set_files files)
 {
     bool have_all = true;
     uint64_t key[2] = {0};
@@ -83,7 +92,8 @@ static bool have_all_moved_on(struct series *series, struct set_files files)
         if (id == series->later.count)
             vec_append(&series->later, (struct later_files){0});
         struct later_files *later = &series->later.at[id];
-        have_all &= later->next_fields && !file->fields.writer && has_moved_on(file, later);
+        have_all &=
+            later->next_fields && !file->fields.writer && has_moved_on(options, file, later);
         *later = (struct later_files){.next_fields = file->set_fields,
                                       .next_born_ns = file->fields.born_ns,
                                       .last_born_ns =
@@ -118,7 +128,7 @@ static void judge_series(const struct options *options, const struct member *mem
     for (size_t i = 0; i < count; i++)
         series.fullest = max_u64(series.fullest, members[i].files.count);
     for (size_t i = 0; i < count; i++) {
-        bool has_ended = have_all_moved_on(&series, members[i].files);
+        bool has_ended = have_all_moved_on(options, &series, members[i].files);
         bool has_all = is_whole(options, members[i].files, series.fullest);
         *members[i].progress = (struct set_progress){
             .is_finished = has_ended && has_all,

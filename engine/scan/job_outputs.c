@@ -75,11 +75,12 @@ static bool adopt_if_own(const struct options *options, struct input_set *set, c
 
 void job_outputs_choose(const struct options *options, struct input_set *set)
 {
-    if (!options->job_folder || !set->inputs.count || adopt_if_own(options, set, set->whole_output))
+    bool may_be_own = options->job_folder && !options->job_keeps_inputs;
+    if (!set->inputs.count || (may_be_own && adopt_if_own(options, set, set->whole_output)) ||
+        !options->job_restarts || options->append)
         return;
     AUTO_FREE char *beside = restart_name(options, set->whole_output);
-    if (!options->job_restarts || options->append || adopt_if_own(options, set, beside) ||
-        !exists(options, set->output))
+    if ((may_be_own && adopt_if_own(options, set, beside)) || !exists(options, set->output))
         return;
     if (options->force) {
         log_notice("%s is there from before the job was requeued, and --force replaces it",
@@ -121,10 +122,11 @@ bool job_outputs_check_inputs(const struct input_set *set, struct manifest *mani
         struct bytes key = file_key(&scratch, input->path, input->id.size, input->id.modified_ns);
         uint32_t id = id_table_find(&known, key.data, key.size);
         if (id >= is_merged.count)
-            return fail(
-                error,
+            return fail_with_code(
+                error, ERROR_WRITTEN_LATE,
                 "%s was written after its set was published as %s, which lacks that; the "
-                "file is kept, but a program that goes back to its files cannot be merged live",
+                "file is kept, so add it with -a or merge it into another output, and merge "
+                "no program live that goes back to its files",
                 input->label, set->output);
         if (is_merged.at[id])
             vec_append(&manifest->inputs, manifest_input_of(input, comm_topology()));

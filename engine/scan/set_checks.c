@@ -203,8 +203,8 @@ static bool is_one_per_task_or_node(const struct options *options, struct set_fi
 /* A missing first or last rank leaves no gap. */
 bool set_is_partial(const struct options *options, struct set_files files, size_t fullest)
 {
-    if (options->expect != UNSET || options->job_has_task_folders ||
-        files.count == (uint64_t)options->job_tasks)
+    files = task_at(files, 0);
+    if (options->expect != UNSET || files.count == (uint64_t)options->job_tasks)
         return false;
     return options->job_step_failed ||
            (fullest == (uint64_t)options->job_tasks && files.at->fields.rank != NO_RANK);
@@ -263,8 +263,8 @@ static void doubt_nodes(const struct options *options, struct set_files files,
 void set_doubt(const struct options *options, struct set_files files, size_t fullest,
                struct notices *notices)
 {
-    if (options->expect == UNSET && !options->job_has_task_folders) {
-        doubt_count(options, files, fullest, notices);
+    if (options->expect == UNSET) {
+        doubt_count(options, task_at(files, 0), fullest, notices);
         doubt_nodes(options, files, notices);
     }
     for (size_t i = 1; i < files.count; i++) {

@@ -14,6 +14,7 @@ enum error_code {
     ERROR_INTERRUPTED,    /* by a signal */
     ERROR_INTERNAL_FAULT, /* a crash that no input explains */
     ERROR_DAMAGED_INPUT,  /* the contents of `input`, which --skip-damaged may leave out */
+    ERROR_WRITTEN_LATE,   /* an input, after a live merge had published its set */
     ERROR_NO_MEMORY,
     ERROR_NO_DESCRIPTORS,
     ERROR_TRUNCATED,   /* a file is shorter than it says */

@@ -123,10 +123,11 @@ void records_write_output(const char *name, uint64_t bytes_in, uint64_t bytes_ou
     write_numbered("output", fields);
 }
 
-void records_write_failure(const char *name)
+void records_write_failure(const char *name, bool is_late)
 {
     AUTO_FREE char *hex = bytes_to_hex(bytes_of(name, strlen(name)));
-    AUTO_FREE char *fields = text_format(",\"name_hex\":\"%s\"", hex);
+    AUTO_FREE char *fields =
+        text_format(",\"name_hex\":\"%s\",\"late\":%s", hex, is_late ? "true" : "false");
     write_numbered("failure", fields);
 }
 

@@ -7,11 +7,12 @@
  *   {"record":"output","number":2,"name_hex":"...","bytes_in":9,"bytes_out":7,"inputs_skipped":0,
  *    "partial":false}
  *   {"record":"error","number":3,"code":0,"text":"..."}
- *   {"record":"failure","number":4,"name_hex":"..."}
+ *   {"record":"failure","number":4,"name_hex":"...","late":false}
  *   {"record":"buffer","number":5,"bytes":9,"waiting_hex":"..."}
  *   {"record":"end","number":6}
  *
- * A failure names the output that the errors before it were about. Only a live merge tells of the
+ * A failure names the output that the errors before it were about; it is late if that was
+ * published, and its inputs were written to afterwards. Only a live merge tells of the
  * buffer: its bytes on all nodes, and the outputs still to come, each ended by a NUL.
  *
  * The helper creates a file and names it in RECORDS_VARIABLE, and the root rank alone appends to
@@ -46,7 +47,7 @@ void records_write_error(const char *text);
 void records_write_output(const char *name, uint64_t bytes_in, uint64_t bytes_out, size_t skipped,
                           bool is_partial);
 
-void records_write_failure(const char *name);
+void records_write_failure(const char *name, bool is_late);
 void records_write_buffer(uint64_t bytes, struct bytes waiting);
 
 /* Safe in a signal handler, for one thread. The text must fit a struct error. */

@@ -90,8 +90,12 @@ static size_t link_own_files(const struct job *job, const char *pattern, const c
 }
 
 /* A task that is requeued after its success does its work again. */
-static bool commit(const char *folder, const char *task, const char *saved)
+static bool commit(const struct job *job, const char *folder, const char *saved)
 {
+    const char *task = job_getenv(job, "SLURM_ARRAY_TASK_ID");
+    AUTO_FREE char *step_failed = path_join(folder, ARRAY_STEP_FAILED);
+    if (job->state.has_failed_step && !file_post(step_failed, (struct bytes){0}))
+        return false;
     AUTO_FREE char *done = text_format("%s/" ARRAY_DONE "/%s", folder, task);
     AUTO_FREE char *parent = path_folder(done);
     AUTO_FREE char *aside = unused_failed_folder(folder, task);
@@ -120,21 +124,28 @@ static void save_files(struct election *election, const char *folder, const char
     } else if (!files) {
         status_add_line(status, "h5concat: notice: this task left nothing to merge in "
                                 "$H5CONCAT_DIR, so the array's output lacks it");
-    } else if (!commit(folder, task, status->copied_to)) {
+    } else if (!commit(job, folder, status->copied_to)) {
         status_fail(status, "%s cannot be moved to %s/" ARRAY_DONE "/%s: %s; move it by hand",
                     status->copied_to, folder, task, strerror(errno));
     } else {
+        AUTO_FREE char *command = array_folder_command(folder, job);
         status->fields.result = RESULT_MERGED;
-        status_add_line(status, "h5concat: saved %s in %s, for the merge of the array",
-                        label_count(files, "file").text, folder);
+        status_add_line(
+            status, "h5concat: saved %s for the array's last task to merge; if none does, run: %s",
+            label_count(files, "file").text, command);
     }
+}
+
+static char *end_mark(const struct job *job, const char *folder)
+{
+    return text_format("%s/" ARRAY_ENDED "/%s.%" PRIu32, folder,
+                       job_getenv(job, "SLURM_ARRAY_TASK_ID"), job_restarts(job));
 }
 
 static bool mark_end(const struct job *job, const char *folder)
 {
-    AUTO_FREE char *marks = path_join(folder, ARRAY_ENDED);
-    AUTO_FREE char *mark = text_format("%s/%s.%" PRIu32, marks,
-                                       job_getenv(job, "SLURM_ARRAY_TASK_ID"), job_restarts(job));
+    AUTO_FREE char *mark = end_mark(job, folder);
+    AUTO_FREE char *marks = path_folder(mark);
     return make_folders(marks) && file_post(mark, (struct bytes){0});
 }
 
@@ -156,10 +167,63 @@ static void merge_if_last(const struct job *job, const char *folder,
                         command);
     } else if (mkdir(token, 0700) == 0 && access(sign, F_OK) == 0) {
         array_folder_merge(folder, request, &tasks, job, status);
+        rmdir(token);
     } else if (access(sign, F_OK) != 0) { /* another task has merged meanwhile */
         rmdir(token);
         rmdir(folder);
     }
+}
+
+/* One merge serves all tasks, and the shell of each may have filled in its own number. */
+static bool check_same_request(const struct array_request *own, const char *folder,
+                               struct error *error)
+{
+    AUTO(array_request_free) struct array_request first = {0};
+    if (!array_request_read(&first, folder)) /* the array has been merged meanwhile */
+        return true;
+    const char *const pairs[][2] = {
+        {own->pattern, first.pattern}, {own->output, first.output}, {own->options, first.options}};
+    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+        if (!text_equal(pairs[i][0], pairs[i][1]))
+            return fail(
+                error,
+                "this task has \"%s\" where another of its array has \"%s\", and one merge "
+                "serves them all; give all the same, with ${SLURM_ARRAY_TASK_ID} in a pattern "
+                "inside single quotes, or give each its own output with %%a",
+                pairs[i][0], pairs[i][1]);
+    }
+    return true;
+}
+
+/* The array's folder, to be freed; NULL on failure. Outputs with placeholders share a stem. */
+static char *join_array(const struct job *job, const struct array_request *request,
+                        const char *mailbox_folder, struct error *error)
+{
+    uint64_t hash = bytes_hash(bytes_of(request->output, strlen(request->output)));
+    AUTO_FREE char *id = text_format("%s.%08" PRIx32, request->id, (uint32_t)hash);
+    AUTO_FREE char *stem = stage_out_stem(job, id, request->output, mailbox_folder);
+    AUTO_FREE char *folder = text_format("%s" ARRAY_FOLDER_SUFFIX, stem);
+    AUTO_FREE char *mark = end_mark(job, folder);
+    if (!make_folders(folder) || !array_request_write(request, folder))
+        error_set(error, "%s cannot be written: %s; %s", folder, strerror(errno),
+                  errno_advice(errno));
+    else if (access(mark, F_OK) == 0)
+        error_set(error,
+                  "this task has given its files to %s already; let one h5concat run have all "
+                  "of its commands, or give each another output",
+                  request->output);
+    else if (check_same_request(request, folder, error))
+        return xstrdup(folder);
+    return NULL;
+}
+
+bool array_task_check(const struct job *job, struct error *error)
+{
+    AUTO(array_request_free) struct array_request request;
+    AUTO_FREE char *pattern = NULL;
+    AUTO_FREE char *folder =
+        describe(job, &request, &pattern, error) ? join_array(job, &request, NULL, error) : NULL;
+    return folder != NULL;
 }
 
 bool array_task_end(struct election *election, struct merge_status *status)
@@ -167,17 +231,12 @@ bool array_task_end(struct election *election, struct merge_status *status)
     const struct job *job = election->job;
     AUTO(array_request_free) struct array_request request;
     AUTO_FREE char *pattern = NULL;
+    AUTO_FREE char *folder = NULL;
     struct error error;
-    if (!describe(job, &request, &pattern, &error)) {
+    if (describe(job, &request, &pattern, &error))
+        folder = join_array(job, &request, mailbox_folder(election->mailbox), &error);
+    if (!folder) {
         status_fail(status, "%s", error.text);
-        return false;
-    }
-    AUTO_FREE char *stem =
-        stage_out_stem(job, request.id, request.output, mailbox_folder(election->mailbox));
-    AUTO_FREE char *folder = text_format("%s" ARRAY_FOLDER_SUFFIX, stem);
-    if (!make_folders(folder) || !array_request_write(&request, folder)) {
-        status_fail(status, "%s cannot be written: %s; %s", folder, strerror(errno),
-                    errno_advice(errno));
         return false;
     }
     status->is_of_array_task = true;

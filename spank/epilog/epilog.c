@@ -125,7 +125,7 @@ static void merge_saved_files(const struct job *job, struct merge_status *rescue
         status_add_line(&merged, "h5concat: saved %s, unmerged, in %s",
                         label_count(rest.count, "file").text, merged.copied_to);
     }
-    if (rest.count && status_needs_rescue(&merged)) {
+    if (rest.count && status_needs_rescue(&merged) && !merged.fields.has_late_files) {
         merged.retry = xstrdup(rescue->retry);
         status_add_line(&merged, "h5concat: to try again: %s", merged.retry);
     }
@@ -179,6 +179,7 @@ static bool lead(struct election *election)
     bool ok = !status_needs_rescue(&status) && status.fields.result != RESULT_PARTIAL &&
               !status.fields.files_left &&
               election_count_present(election) == election->nodes.count;
+    ok &= status.fields.result != RESULT_NOTHING || !job->request.output;
     status_free(&status);
     return ok;
 }

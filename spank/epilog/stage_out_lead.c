@@ -140,8 +140,8 @@ void stage_out_lead(struct election *election, struct merge_status *status)
 {
     enum disposal disposal = stage_out_plan(election->job, mailbox_folder(election->mailbox),
                                             node_states_have_name_clash(&election->nodes), status);
-    /* With files or a node missing, a retry would merge a part of the set. */
-    if (!stage_out_all(election, disposal, status)) {
+    /* With files or a node missing, or merged already, a retry would merge a part of the set. */
+    if (!stage_out_all(election, disposal, status) || status->fields.has_late_files) {
         free(status->retry);
         status->retry = NULL;
     }

@@ -1,5 +1,6 @@
 #include "spank/job/array_folder.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
@@ -44,7 +45,12 @@ bool array_request_write(const struct array_request *request, const char *folder
                   (json_int_t)request->least, "most", (json_int_t)request->most, "step",
                   (json_int_t)request->step, "ranks", (json_int_t)request->ranks);
     AUTO_FREE char *text = json_dumps(json, JSON_INDENT(1));
-    return access(path, F_OK) == 0 || (text && file_post(path, bytes_of(text, strlen(text))));
+    AUTO_FREE char *temp_file = path_temporary(path);
+    bool ok =
+        access(path, F_OK) == 0 || (text && file_post(temp_file, bytes_of(text, strlen(text))) &&
+                                    (rename_no_replace(temp_file, path) || errno == EEXIST));
+    file_discard(temp_file);
+    return ok;
 }
 
 bool array_request_read(struct array_request *request, const char *folder)
@@ -175,7 +181,9 @@ static void clear_bookkeeping(const char *folder)
 {
     AUTO_FREE char *request = path_join(folder, ARRAY_REQUEST);
     AUTO_STRINGS strings marks = {0};
+    AUTO_FREE char *step_failed = path_join(folder, ARRAY_STEP_FAILED);
     unlink(request);
+    unlink(step_failed);
     list_in(folder, ARRAY_ENDED, &marks);
     vec_each (mark, &marks) {
         AUTO_FREE char *path = text_format("%s/" ARRAY_ENDED "/%s", folder, *mark);
@@ -202,6 +210,17 @@ static void conclude(const char *folder, const struct job *job, struct merge_sta
                         status->retry);
         return;
     }
+    if (status->missing_task_count) {
+        status->copied_to = xstrdup(folder);
+        status->retry = array_folder_command(folder, job);
+        status_add_line(status,
+                        "h5concat: the tasks' files are kept; delete %s if the partial output will "
+                        "do, or requeue a missing task, or put its files in " ARRAY_DONE
+                        "/TASK there "
+                        "and run: %s",
+                        folder, status->retry);
+        return;
+    }
     clear_bookkeeping(folder);
     AUTO_STRINGS strings rest = {0};
     list_files(folder, &rest);
@@ -224,8 +243,8 @@ static struct job array_as_job(const struct array_request *request, const struct
     array.saved_env = (struct buffer){0};
     AUTO_STRINGS strings variables = {0};
     argv_add(&variables, "SLURM_NTASKS=%" PRId64, request->ranks);
-    static const char *const kept[] = {"SLURM_RESTART_COUNT", "SLURM_JOB_CPUS_PER_NODE",
-                                       "HDF5_PLUGIN_PATH", "H5CONCAT_PRESET_PATH"};
+    static const char *const kept[] = {"SLURM_JOB_CPUS_PER_NODE", "HDF5_PLUGIN_PATH",
+                                       "H5CONCAT_PRESET_PATH"};
     for (size_t i = 0; i < COUNT_OF(kept); i++)
         argv_addenv(&variables, kept[i], job_getenv(task, kept[i]));
     argv_pack(argv_terminated(&variables), &array.saved_env);
@@ -263,7 +282,10 @@ void array_folder_merge(const char *folder, const struct array_request *request,
                                .saved_folder = done,
                                .pattern = *request->pattern ? request->pattern : NULL,
                                .output = request->output,
-                               .has_task_folders = true};
+                               .has_task_folders = true,
+                               .keeps_inputs = status.missing_task_count > 0};
+    AUTO_FREE char *step_failed = path_join(folder, ARRAY_STEP_FAILED);
+    array.state.has_failed_step = access(step_failed, F_OK) == 0;
     if (status.missing_task_count == (uint64_t)request->count)
         status_fail(&status, "no task of the array has succeeded and left files, so there is "
                              "nothing to merge");
@@ -274,6 +296,9 @@ void array_folder_merge(const char *folder, const struct array_request *request,
         status_add_line(&status, "h5concat: notice: an earlier merge has written the output, and "
                                  "only the clearing up was left");
     }
+    if (status.fields.result == RESULT_NOTHING)
+        status_fail(&status, "the tasks' files form no set by themselves; give h5concat finish a "
+                             "pattern for them, after the folder");
     conclude(folder, job, &status);
     status_file_write(&status, &array);
     buffer_free(&array.saved_env);

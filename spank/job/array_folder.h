@@ -5,10 +5,11 @@
  *               /done/TASK/       the files of a task that succeeded, once all are there
  *               /failed/TASK/     those of any other run of a task, and of one that is being saved
  *               /ended/TASK.N     an empty mark: the run after N restarts is over
+ *               /step-failed      an empty mark: a task that is done had a step that failed
  *               /merging/         made by the one task that merges
  *
  * A task marks its end, and only then looks for others that are still to come. So of two that end
- * at once, at least one sees none.
+ * at once, at least one sees none. While tasks are missing, all is kept for a later merge.
  */
 #pragma once
 
@@ -19,6 +20,7 @@
 #define ARRAY_DONE "done"
 #define ARRAY_FAILED "failed"
 #define ARRAY_ENDED "ended"
+#define ARRAY_STEP_FAILED "step-failed"
 #define ARRAY_MERGING "merging"
 
 /* Starts as zeros. The texts belong to the arena, and are empty if there is none. */
@@ -29,6 +31,7 @@ struct array_request {
     struct arena arena;
 };
 
+/* One that is there stays as it is. */
 bool array_request_write(const struct array_request *request, const char *folder);
 bool array_request_read(struct array_request *request, const char *folder);
 void array_request_free(struct array_request *request);

@@ -105,6 +105,8 @@ void engine_args_history(const struct job *job, bool has_job_failed, strings *wo
 {
     AUTO_FREE char *array_task = job_array_task(job);
     argv_add(words, "--job-tasks=%" PRIu64, engine_args_tasks(job));
+    if (job_restarts(job))
+        argv_add(words, "--job-restarts=%" PRIu32, job_restarts(job));
     if (array_task)
         argv_add(words, "--job-array=%s", array_task);
     if (has_job_failed)
@@ -122,7 +124,8 @@ static void add_work(const struct job *job, const struct engine_work *work, stri
         argv_add(words, "--job-origin=%s", files);
     /* Files are stamped by a coarser clock, and perhaps by another machine's. */
     argv_add(words, "--job-start=%lld", start ? strtoll(start, NULL, 10) - 1 : 1);
-    argv_add(words, "--job-restarts=%" PRIu32, job_restarts(job));
+    if (work->keeps_inputs)
+        argv_add_split(words, "--job-keeps-inputs --force");
     if (job_shares_pattern(job))
         argv_add(words, "--job-shares-names");
     if (work->has_outputs)

@@ -17,6 +17,7 @@ struct engine_work {
     /* For files that have left the buffer. The pattern is relative to their folder, or NULL. */
     const char *saved_folder, *pattern, *output;
     bool has_task_folders;
+    bool keeps_inputs; /* and so may replace a partial output, which has no more than they */
 };
 
 struct rank_layout engine_args_rank_layout(const struct job *job, const struct engine_work *work);

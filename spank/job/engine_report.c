@@ -46,9 +46,20 @@ static void add_error(const json_t *record, struct engine_report *report,
 
 static void add_failure(const struct job *job, const json_t *record, struct merge_status *status)
 {
-    vec_append(&status->failed,
-               (struct failed_set){.output = output_in(job, record),
-                                   .error = xstrdup(status->error ? status->error : "")});
+    struct failed_set set = {.output = output_in(job, record),
+                             .error = xstrdup(status->error ? status->error : "")};
+    vec_append(&status->failed, set);
+    if (!json_is_true(json_object_get(record, "late")))
+        return;
+    status->fields.has_late_files = true;
+    size_t kept = 0;
+    vec_each (output, &status->outputs) {
+        if (text_equal(*output, set.output))
+            free(*output);
+        else
+            status->outputs.at[kept++] = *output;
+    }
+    status->outputs.count = kept;
 }
 
 static void add_buffer(const struct job *job, const json_t *record, struct merge_status *status)

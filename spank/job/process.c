@@ -29,6 +29,7 @@ static const double KILL_SECONDS = 0.4;
 
 static _Atomic double asked_to_stop_at = INFINITY;
 static double grace_seconds;
+static pid_list inherited_children; /* such as the tee of a shell's redirection */
 
 static void on_signal(int number)
 {
@@ -53,8 +54,30 @@ void process_set_oom_score(int score)
     dprintf(fd, "%d", score);
 }
 
+static void list_children(pid_list *children)
+{
+    AUTO_FREE char *path = text_format("/proc/self/task/%d/children", (int)getpid());
+    AUTO_BUFFER struct buffer list = {0};
+    file_read(path, &list);
+    AUTO_FREE char *text = buffer_take_text(&list);
+    char *rest = text;
+    for (long child = strtol(rest, &rest, 10); child > 0; child = strtol(rest, &rest, 10))
+        vec_append(children, (pid_t)child);
+}
+
+static bool is_among(pid_t process, const pid_list *list)
+{
+    vec_each (each, list) {
+        if (*each == process)
+            return true;
+    }
+    return false;
+}
+
 void process_start(void)
 {
+    list_children(&inherited_children);
+    signal(SIGPIPE, SIG_IGN);
     process_set_oom_score(0);         /* Slurm's daemons may be exempt, and a merge must not be */
     prctl(PR_SET_CHILD_SUBREAPER, 1); /* so that orphans can be found */
     sigaction(SIGTERM, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART}, NULL);
@@ -158,20 +181,17 @@ int process_ask(strings *words, strings *environment, double deadline, struct bu
     return status;
 }
 
-bool process_signal_children(int number, pid_t spared)
+bool process_signal_children(int number, const pid_list *spared)
 {
-    AUTO_FREE char *path = text_format("/proc/self/task/%d/children", (int)getpid());
-    AUTO_BUFFER struct buffer list = {0};
-    file_read(path, &list);
-    AUTO_FREE char *text = buffer_take_text(&list);
-    char *rest = text;
+    AUTO_VEC pid_list children = {0};
+    list_children(&children);
     bool has_any = false, has_reaped = false;
-    for (long child = strtol(rest, &rest, 10); child > 0; child = strtol(rest, &rest, 10)) {
-        if (child == spared)
+    vec_each (child, &children) {
+        if (is_among(*child, spared) || is_among(*child, &inherited_children))
             continue;
-        bool is_alive = waitpid((pid_t)child, NULL, WNOHANG) == 0;
+        bool is_alive = waitpid(*child, NULL, WNOHANG) == 0;
         if (is_alive)
-            kill((pid_t)child, number);
+            kill(*child, number);
         has_any |= is_alive;
         has_reaped |= !is_alive;
     }
@@ -182,10 +202,23 @@ bool process_signal_children(int number, pid_t spared)
 void process_end_all(void)
 {
     double kill_time = clock_seconds() + TERM_SECONDS;
-    for (int number = SIGTERM;
-         process_signal_children(number, 0) && clock_seconds() < kill_time + KILL_SECONDS;
+    for (int number = SIGTERM; process_signal_children(number, &(pid_list){0}) &&
+                               clock_seconds() < kill_time + KILL_SECONDS;
          number = clock_seconds() >= kill_time ? SIGKILL : 0)
         poll(NULL, 0, PAUSE_MS / 4);
+}
+
+static bool has_variable(const char *path, const char *variable)
+{
+    AUTO_BUFFER struct buffer variables = {0};
+    return file_read(path, &variables) && variables.size &&
+           memmem(variables.data, variables.size, variable, strlen(variable) + 1);
+}
+
+bool process_has(pid_t process, const char *variable)
+{
+    AUTO_FREE char *path = text_format("/proc/%d/environ", (int)process);
+    return has_variable(path, variable);
 }
 
 bool process_exists_with(const char *variable)
@@ -193,11 +226,8 @@ bool process_exists_with(const char *variable)
     glob_t processes = {0};
     bool found = false;
     glob("/proc/[0-9]*/environ", GLOB_NOSORT, NULL, &processes);
-    for (size_t i = 0; !found && i < processes.gl_pathc; i++) {
-        AUTO_BUFFER struct buffer variables = {0};
-        if (file_read(processes.gl_pathv[i], &variables) && variables.size)
-            found = memmem(variables.data, variables.size, variable, strlen(variable) + 1) != NULL;
-    }
+    for (size_t i = 0; !found && i < processes.gl_pathc; i++)
+        found = has_variable(processes.gl_pathv[i], variable);
     globfree(&processes);
     return found;
 }

@@ -6,7 +6,10 @@
 #include "util/buffer.h"
 #include "util/memory.h"
 
-/* Call once. After a SIGTERM, process_may_go_on is false. */
+typedef VEC(pid_t) pid_list;
+
+/* Call once. Children that it has by then are none of its business. After a SIGTERM,
+ * process_may_go_on is false. */
 void process_start(void);
 
 /* Lets that stay true for so long after a SIGTERM. process_run still stops at once. */
@@ -36,7 +39,7 @@ bool process_read(int fd, int pause_ms, struct buffer *output);
 char *process_take_line(struct buffer *output);
 
 /* To all children but `spared`. False if there are no others, once those that ended are reaped. */
-bool process_signal_children(int number, pid_t spared);
+bool process_signal_children(int number, const pid_list *spared);
 
 enum {
     PROCESS_STOPPED = -1
@@ -52,5 +55,6 @@ int process_ask(strings *words, strings *environment, double deadline, struct bu
 /* Sends SIGTERM to all that are left, and soon after SIGKILL. */
 void process_end_all(void);
 
-/* Whether another process of this user has this NAME=value in its environment. */
+/* Whether this one, or any other of this user's, has this NAME=value in its environment. */
+bool process_has(pid_t process, const char *variable);
 bool process_exists_with(const char *variable);

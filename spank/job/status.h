@@ -23,6 +23,7 @@ struct merge_status {
         uint32_t is_from_step : 1;
         uint32_t were_steps_sound : 1;      /* before the merge began, whose own steps may fail */
         uint32_t has_command_succeeded : 1; /* that of h5concat run */
+        uint32_t has_late_files : 1;        /* which a retry would take for a whole set */
         uint32_t has_failed_job; /* for --h5-concat-required, though its script succeeded */
         uint64_t bytes_in, bytes_out, milliseconds, skipped_inputs;
         uint64_t files_copied, hdf5_files_copied, files_deleted, files_left;

@@ -49,6 +49,38 @@ static void add_sets(json_t *json, const struct merge_status *status)
                         json_integer((json_int_t)status->missing_task_count));
 }
 
+static bool has_set(const json_t *list, const char *output)
+{
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *set = json_array_get(list, i);
+        if (text_equal(json_is_object(set) ? json_text_in(set, "output") : json_text(set), output))
+            return true;
+    }
+    return false;
+}
+
+/* The sets of the job's earlier runs stay listed, unless this one knows better. */
+static void keep_earlier_sets(json_t *json, const char *path)
+{
+    static const char *const keys[] = {"outputs", "failed"};
+    AUTO_JSON json_t *earlier = json_load_file(path, 0, NULL);
+    for (size_t k = 0; k < COUNT_OF(keys); k++) {
+        const json_t *sets = json_object_get(earlier, keys[k]);
+        for (size_t i = 0, kept = 0; i < json_array_size(sets); i++) {
+            json_t *set = json_array_get(sets, i);
+            const char *output = json_is_object(set) ? json_text_in(set, "output") : json_text(set);
+            if (!has_set(json_object_get(json, keys[0]), output) &&
+                !has_set(json_object_get(json, keys[1]), output))
+                json_array_insert(json_object_get(json, keys[k]), kept++, set);
+        }
+    }
+}
+
+static char *status_path(const struct job *job)
+{
+    return text_format("%s/" STATUS_FILE, job_work_dir(job), job->id);
+}
+
 static void write_json(const struct merge_status *status, const struct job *job, const char *path)
 {
     const struct status_fields *fields = &status->fields;
@@ -63,6 +95,9 @@ static void write_json(const struct merge_status *status, const struct job *job,
         "files_left_in_buffer", (json_int_t)fields->files_left, "error",
         text_to_json(status->error), "retry", text_to_json(status->retry));
     add_sets(json, status);
+    if (status->fields.result != RESULT_PENDING && job_getenv(job, "SLURM_JOB_ID") &&
+        (job->tag || job_restarts(job)))
+        keep_earlier_sets(json, path);
 
     AUTO_FREE char *temp_file = path_temporary(path);
     bool ok = json_dump_file(json, temp_file, JSON_INDENT(1) | JSON_REAL_PRECISION(8)) == 0;
@@ -81,7 +116,7 @@ static char *progress_path(const struct job *job)
 
 void status_file_write(const struct merge_status *status, const struct job *job)
 {
-    AUTO_FREE char *path = text_format("%s/" STATUS_FILE, job_work_dir(job), job->id);
+    AUTO_FREE char *path = status_path(job);
     write_json(status, job, path);
     status_file_forget_progress(job);
 }
@@ -121,7 +156,7 @@ void status_file_read_progress(struct merge_status *status, const struct job *jo
 void status_file_read_earlier(struct merge_status *status, const struct job *job,
                               const char *folder)
 {
-    AUTO_FREE char *path = text_format("%s/" STATUS_FILE, job_work_dir(job), job->id);
+    AUTO_FREE char *path = status_path(job);
     AUTO_JSON json_t *json = json_load_file(path, 0, NULL);
     if (text_equal(json_text_in(json, "result"), "failed") &&
         text_equal(json_text_in(json, "copied_to"), folder))

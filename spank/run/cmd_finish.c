@@ -37,6 +37,8 @@ static bool finish(const struct options *options, const char *folder, bool *is_w
     request.options = arena_adopt(&request.arena, buffer_take_text(&words));
     if (!request_check_options(request.options, error))
         return false;
+    if (options->inputs.count > 1)
+        request.pattern = options->inputs.at[1];
     if (options->output) {
         AUTO_FREE char *here = getcwd(NULL, 0);
         request.output = arena_adopt(&request.arena, path_join(here ? here : ".", options->output));
@@ -57,8 +59,9 @@ static bool finish(const struct options *options, const char *folder, bool *is_w
 
 int cmd_finish(const struct options *options)
 {
-    if (options->inputs.count != 1) {
-        log_error("finish needs one folder, the OUTPUT" ARRAY_FOLDER_SUFFIX " of a job array");
+    if (options->inputs.count < 1 || options->inputs.count > 2) {
+        log_error("finish needs one folder, the OUTPUT" ARRAY_FOLDER_SUFFIX
+                  " of a job array, and takes one pattern");
         return EXIT_USAGE;
     }
     process_start();

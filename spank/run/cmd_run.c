@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "options/object_selector.h"
+#include "spank/epilog/array_task.h"
 #include "spank/job/process.h"
 #include "spank/job/status_file.h"
 #include "spank/run/commands.h"
@@ -17,9 +18,18 @@ enum {
     MAX_TERM_SECONDS = 30 /* for a command to obey --reserve */
 };
 
+static bool is_one_of_several(void)
+{
+    static const char *const sizes[] = {"SLURM_STEP_NUM_TASKS", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE"};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        if (getenv(sizes[i]) && !text_equal(getenv(sizes[i]), "1"))
+            return true;
+    }
+    return false;
+}
+
 static bool check_usage(const struct options *options, struct error *error)
 {
-    const char *tasks = getenv("SLURM_STEP_NUM_TASKS");
     if (!options->run.command.count)
         return fail(error, "run needs a command, after --, as in: h5concat run 'out.{rank}.h5' -- "
                            "srun ./simulate {dir}");
@@ -32,7 +42,7 @@ static bool check_usage(const struct options *options, struct error *error)
         return fail(error, "run takes a pattern, and no list; leave out -i");
     if (options->has_job_options)
         return fail(error, "the --job- options are the plugin's own; leave them out");
-    if ((tasks && !text_equal(tasks, "1")) || getenv("OMPI_COMM_WORLD_SIZE") || getenv("PMI_SIZE"))
+    if (is_one_of_several())
         return fail(error, "run is for a whole job, and not for each task; put the launcher after "
                            "it, as in: h5concat run -- srun ./simulate {dir}");
     return !getenv("SLURM_HET_SIZE") || fail(error, "run does not support heterogeneous jobs");
@@ -51,9 +61,15 @@ static bool check_request(const struct options *options, const struct job *job, 
         log_notice(
             "the file of rules %s does not exist; the merge fails unless the command writes it",
             *name);
-    bool may_exist = options->force || options->append || job_restarts(job) ||
-                     text_ends_with(output, "/") || *find_unescaped(output, "{\\");
-    return may_exist || access(output, F_OK) != 0 ||
+    if (job_is_part_of_array_merge(job))
+        return array_task_check(job, error);
+    if (text_ends_with(output, "/") || *find_unescaped(output, "{\\"))
+        return true;
+    if (access(output, F_OK) != 0)
+        return !options->append ||
+               fail(error, "%s does not exist, so there is nothing to add to; leave out -a",
+                    output);
+    return options->force || options->append || job_restarts(job) ||
            fail(error, "%s exists; choose another output, add to it with -a, or give --force",
                 output);
 }

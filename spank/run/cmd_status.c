@@ -86,7 +86,9 @@ static bool show_file(const char *path)
 {
     AUTO_JSON json_t *status = json_load_file(path, 0, NULL);
     if (!text_equal(json_text_in(status, "format"), "h5concat status")) {
-        log_error("%s is no status file of h5concat; name a job, or its h5concat-JOB.json", path);
+        log_error("%s is no status file of h5concat; name one, or a job by its plain number, as "
+                  "squeue -o %%A shows it",
+                  path);
         return false;
     }
     print_status(status);
@@ -112,9 +114,9 @@ static bool show(const char *job)
         return true;
     }
     if (state.is_known)
-        log_error(
-            "job %s has no status in %s; it has not run or ended yet, or did not use h5concat", job,
-            state.work_dir);
+        log_error("job %s has no status in %s; it is still to run or end, ran h5concat in another "
+                  "folder, or is an array that waits for h5concat finish",
+                  job, state.work_dir);
     else
         log_error("job %s has no status here, and Slurm does not know it; run this in the job's "
                   "working directory",

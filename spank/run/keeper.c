@@ -37,8 +37,7 @@ struct keeper {
 /* Slurm and the terminal send these to all that the job runs. They are for the command. */
 static void ignore_signals(void)
 {
-    static const int numbers[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGPIPE,
-                                  SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU};
+    static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU};
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         signal(numbers[i], SIG_IGN);
 }

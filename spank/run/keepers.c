@@ -63,9 +63,7 @@ static bool spawn_detached(strings *words, strings *environment, int input, int 
 static void send_line(const struct keepers *keepers, const char *start, struct bytes contents)
 {
     AUTO_FREE char *hex = bytes_to_hex(contents);
-    void (*before)(int) = signal(SIGPIPE, SIG_IGN);
     dprintf(keepers->input, "%s%s\n", start, hex);
-    signal(SIGPIPE, before);
 }
 
 /* To be freed; NULL when all have ended. */

@@ -14,6 +14,7 @@
 #include "spank/common/argv.h"
 #include "spank/common/job_files.h"
 #include "spank/job/process.h"
+#include "spank/run/steps.h"
 #include "util/fs.h"
 #include "util/log.h"
 
@@ -118,15 +119,25 @@ static void pass_signals_on(int signals, pid_t child)
     }
 }
 
-static void keep_reserve(struct program *program, pid_t child)
+static void keep_reserve(struct program *program, const struct own_job *own, pid_t child,
+                         pid_list *warned)
 {
     if (!program->was_stopped && clock_seconds() >= program->stop_at) {
         log_notice(
             "the command is stopped now, so that its files are merged within the time limit");
         program->was_stopped = true;
+        steps_terminate(own, warned);
+        bool is_warned = false;
+        vec_each (launcher, warned)
+            is_warned |= *launcher == child;
+        if (!is_warned)
+            kill(child, SIGTERM);
+    }
+    /* To srun, which then has its tasks killed, and returns when they are gone. */
+    if (clock_seconds() >= program->kill_at) {
         kill(child, SIGTERM);
     }
-    if (clock_seconds() >= program->kill_at)
+    if (clock_seconds() >= program->kill_at + (warned->count ? LEFTOVER_SECONDS : 0))
         kill(child, SIGKILL);
 }
 
@@ -147,10 +158,14 @@ static bool has_ended(struct program *program, pid_t child, const struct live_en
     }
 }
 
-static bool are_leftovers_gone_by(double deadline, int number, struct live_engine *live)
+static bool signal_leftovers(int number, const struct live_engine *live)
 {
-    for (; process_signal_children(number, live->process);
-         number = number == SIGKILL ? number : 0) {
+    return process_signal_children(number, &(pid_list){.at = (pid_t[]){live->process}, .count = 1});
+}
+
+static bool are_leftovers_gone_by(double deadline, struct live_engine *live)
+{
+    while (signal_leftovers(0, live)) {
         if (clock_seconds() >= deadline)
             return false;
         live_engine_attend(live, LEFTOVER_PAUSE_MS);
@@ -159,23 +174,32 @@ static bool are_leftovers_gone_by(double deadline, int number, struct live_engin
 }
 
 /* They could write to the folder while it is emptied, and Slurm would end them with the job. */
-static void end_leftovers(struct program *program, struct live_engine *live)
+static void end_leftovers(struct program *program, pid_list *warned, struct live_engine *live)
 {
-    if (are_leftovers_gone_by(clock_seconds() + (program->was_stopped ? 0 : LEFTOVER_SECONDS), 0,
-                              live))
-        return;
-    if (!program->was_stopped)
+    if (!program->was_stopped) {
+        if (are_leftovers_gone_by(clock_seconds() + LEFTOVER_SECONDS, live))
+            return;
         log_notice("the command has left processes behind, which are ended now, so its last set "
                    "counts as partial; have it wait for them");
-    program->was_stopped = true;
-    if (!are_leftovers_gone_by(clock_seconds() + LEFTOVER_SECONDS, SIGTERM, live))
-        are_leftovers_gone_by(clock_seconds() + LEFTOVER_SECONDS, SIGKILL, live);
+        program->was_stopped = true;
+        program->kill_at = clock_seconds() + LEFTOVER_SECONDS;
+    }
+    vec_append(warned, live->process);
+    process_signal_children(SIGTERM, warned);
+    if (!are_leftovers_gone_by(program->kill_at, live) && warned->count > 1) {
+        signal_leftovers(SIGTERM, live);
+        are_leftovers_gone_by(clock_seconds() + LEFTOVER_SECONDS, live);
+    }
+    double deadline = clock_seconds() + LEFTOVER_SECONDS;
+    while (signal_leftovers(SIGKILL, live) && clock_seconds() < deadline)
+        live_engine_attend(live, LEFTOVER_PAUSE_MS);
 }
 
 void program_run(struct program *program, const word_list *command, const struct own_job *own,
                  struct live_engine *live)
 {
     pid_t child = start(program, command, own);
+    AUTO_VEC pid_list warned = {0}; /* the sruns whose tasks have had SIGTERM */
     sigset_t passed = passed_signals();
     AUTO_CLOSE int signals = signalfd(-1, &passed, SFD_NONBLOCK | SFD_CLOEXEC);
     while (child && !has_ended(program, child, live)) {
@@ -184,9 +208,9 @@ void program_run(struct program *program, const word_list *command, const struct
         poll(news, COUNT_OF(news), PAUSE_MS);
         pass_signals_on(signals, child);
         live_engine_attend(live, 0);
-        keep_reserve(program, child);
+        keep_reserve(program, own, child, &warned);
     }
-    end_leftovers(program, live);
+    end_leftovers(program, &warned, live);
 
     /* These two now stop the merge. The others stay blocked. */
     pass_signals_on(signals, 0);

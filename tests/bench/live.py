@@ -121,7 +121,7 @@ def the_cost_of_waiting(c):
 def an_array_of_a_thousand_tasks(c):
     row("Tasks", "The whole array", "Its merge")
     for tasks in (100, 1000):
-        script = 'cp /srv/in/rank$((SLURM_ARRAY_TASK_ID % 12)).h5 "$H5CONCAT_DIR/r$SLURM_ARRAY_TASK_ID.h5"'
+        script = "n=$SLURM_ARRAY_TASK_ID; cp /srv/in/rank$((n % 12)).h5 $H5CONCAT_DIR/r$n.h5"
         options = (f"--array=0-{tasks - 1}", "--h5-concat-output=all-%A.h5", "--output=/dev/null")
         start = time.monotonic()
         array = c.submit(*options, script=script, nodes=1)

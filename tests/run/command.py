@@ -118,6 +118,30 @@ def what_the_command_leaves_running_is_ended_first(t):
 
 
 @case
+def a_file_that_was_still_being_added_to_is_partial(t):
+    script = f"{shlex.join(map(str, simulation()))}; touch -d '+1 min' {{dir}}/snap_2.1.h5; exit 1"
+    assert t.run(*run_words(t, *MERGE), "sh", "-c", script) == 1
+    names = sorted(path.name for path in (t.folder / "out").glob("*.h5"))
+    assert names == ["snap_1.h5", "snap_2.partial.h5", "snap_3.partial.h5"]
+
+
+@case
+def the_shells_other_children_and_a_closed_pipe_do_no_harm(t):
+    run = shlex.join(t.command(*run_words(t, "--live", "--force", *MERGE), *simulation()))
+    for line in (f"exec {run} > >(tee log) 2>&1", f"set -o pipefail; {run} 2>&1 | true"):
+        done = subprocess.run(["bash", "-c", line], cwd=t.folder, capture_output=True, check=False)
+        assert done.returncode == 0, done
+        holds_snapshots(t.folder / "out", (1, 2, 3), 2)
+    assert (t.folder / "log").read_text().count("wrote") == 3
+
+
+@case
+def an_output_that_gets_nothing_is_a_failure(t):
+    assert t.run(*run_words(t, "-o", "all.h5"), "true") == 1
+    t.says("nothing to merge")
+
+
+@case
 def the_buffer_is_the_first_of_the_usual_variables(t):
     variables = {name: str(t.folder / name) for name in ("TMPDIR", "LOCAL_SCRATCH", "SLURM_TMPDIR")}
     env = {}
@@ -140,6 +164,7 @@ def mistakes_are_refused_before_the_command_starts(t):
         (["-o", "taken.h5"], 2, "--force"),
         (["-o", "all.h5", SNAPSHOTS], 2, "{step}"),
         (["-o", "$UNSET/all.h5"], 2, "$UNSET"),
+        (["-a", "-o", "absent.h5"], 2, "leave out -a"),
         (["--rules=misspelt"], 2, "misspelt"),
         (["--dry-run"], 2, "merge nothing"),
         (["a.h5", "b.h5"], 2, "one pattern"),

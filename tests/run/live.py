@@ -131,7 +131,9 @@ def a_file_that_is_written_after_all_is_saved_and_told(t):
                 file["late"] = [7]
         assert process.returncode == 1
         t.says("snap_1.0.h5 was written after its set was published", "saved 1 file")
-        equal(h5py.File(t.folder / f"out{keep}/snap_1.h5")["x"], [1])
+        assert "to try again" not in t.said and not (t.folder / f"out{keep}/snap_1.h5").exists()
+        equal(h5py.File(t.folder / f"out{keep}/snap_1.partial.h5")["x"], [1])
+        assert t.run("verify", f"out{keep}/snap_1.partial.h5") == 0, t.said
         equal(h5py.File(t.folder / f"out{keep}.parts/snap_1.0.h5")["late"], [7])
         is_tidy(t)
         for name in ("go", "dir"):
@@ -171,7 +173,7 @@ def the_merge_steps_back_and_its_death_harms_nothing(t):
     with started(
         t, *run_words(t, "--live", *MERGE), *simulation("--steps=4", "--hold=2")
     ) as process:
-        shows(t, process, "1 published")
+        shows(t, process, "1 published, 1 waiting")
         (engine,) = (pid for pid in children(process.pid) if "--job-live" in command_line(pid))
         assert os.getpriority(os.PRIO_PROCESS, engine) >= 10
         assert "--threads=1\0--buffer=32" in command_line(engine)

@@ -78,8 +78,58 @@ def tasks_that_fail_or_are_cancelled_before_they_start(c):
         c.run("user", "scancel", f"{array.id}_7")
         (c.home / "go").touch()
         gives(c, array, [1, 5, 9], missing=[3, 7])
-        kept = [path.relative_to(folder_of(c, array)) for path in folder_of(c, array).rglob("*.h5")]
-        assert list(map(str, kept)) == ["failed/3/result.h5"]
+        folder = folder_of(c, array).name
+        c.run("user", "mv", f"{folder}/failed/3", f"{folder}/done")
+        c.run("user", "mkdir", f"{folder}/done/7")
+        c.run("user", "cp", "/srv/in/rank7.h5", f"{folder}/done/7/result.h5")
+        c.run("user", "sh", "-c", array.status["retry"])
+        equal(h5py.File(c.home / f"all-{array.id}.h5")["x"], [1, 3, 5, 7, 9])
+        assert not folder_of(c, array).exists()
+
+
+@case
+def a_failed_task_that_is_requeued_afterwards_completes_the_array(c):
+    script = f'{WRITE}; [ {TASK} != 1 ] || [ "$SLURM_RESTART_COUNT" ]'
+    array = submit(c, script, OUTPUT, "--array=0-2", "--requeue", nodes=1)
+    gives(c, array, [0, 2], missing=[1])
+    c.run("root", "scontrol", "requeue", f"{array.id}_1")
+    c.wait_for_empty_queue()
+    equal(h5py.File(c.home / f"all-{array.id}.h5")["x"], range(3))
+    assert array.status["result"] == "merged"
+    assert [path.name for path in folder_of(c, array).iterdir()] == ["failed"]
+
+
+@case
+def ranks_that_a_failed_step_lacks_make_it_partial(c):
+    script = (
+        f"srun sh -c '[ $SLURM_PROCID = 0 ] && cp /srv/in/rank{TASK}.h5 $H5CONCAT_DIR/r0.h5'; :"
+    )
+    array = submit(c, script, OUTPUT, "--h5-concat=r{rank}.h5", "--array=0-1", "-n2", nodes=1)
+    c.wait_for_empty_queue()
+    equal(h5py.File(c.home / f"all-{array.id}.partial.h5")["x"], range(2))
+
+
+@case
+def tasks_that_ask_for_different_merges_are_refused_before_they_work(c):
+    run = f"{RUN} -o all-%A.h5"
+    script = (
+        f"{run} --where '/x!='{TASK} -- touch ran{TASK}; {run} --where '/x!='{TASK} -- touch again"
+    )
+    submit(c, script, "--array=0-1%1", nodes=1)
+    c.wait_for_empty_queue()
+    said = "".join(path.read_text() for path in c.home.glob("*.out"))
+    assert "one merge serves them all" in said and "already" in said, said
+    assert not (c.home / "ran1").exists() and not (c.home / "again").exists()
+
+
+@case
+def files_that_form_no_set_wait_for_a_pattern(c):
+    script = f"cp /srv/in/rank{TASK}.h5 $H5CONCAT_DIR/seed{TASK}-r0.h5"
+    array = submit(c, script, OUTPUT, "--array=0-1", nodes=1)
+    c.wait_for_empty_queue()
+    assert "pattern" in array.status["error"]
+    c.run("user", "sh", "-c", f"{array.status['retry']} 'seed*-r{{rank}}.h5'")
+    equal(h5py.File(c.home / f"all-{array.id}.h5")["x"], range(2))
 
 
 @case

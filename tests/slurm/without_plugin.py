@@ -84,6 +84,23 @@ def reserve_stops_the_command_in_time(c):
 
 
 @case
+def reserve_warns_the_tasks_of_srun(c):
+    task = c.script(
+        "warned", "trap 'cp /srv/in/rank$SLURM_PROCID.h5 $1; exit' TERM; sleep 600 & wait"
+    )
+    for name, command in (("a", f"srun {task} {{dir}}"), ("b", f"sh -c 'srun {task} {{dir}}; :'")):
+        submit(c, f"{RUN} --reserve=292 -o {name}.h5 -- {command}", "--time=5").ended("partial")
+        holds_ranks(c.home / f"{name}.partial.h5")
+
+
+@case
+def the_status_has_the_sets_of_every_run(c):
+    program = simulate(c, "{dir} --steps=1")
+    job = submit(c, f"{RUN_MERGE} --expect=9 -- {program}; {RUN} -o b/ -- {program}").wait()
+    status_shows(c, job, "1 published, 0 waiting, 1 failed", "out/snap_1.h5: ")
+
+
+@case
 def requeue(c):
     steps = '{dir} $([ "$SLURM_RESTART_COUNT" ] && echo --first=2 || echo --hold=3)'
     job = submit(c, f"{RUN_MERGE} -- {simulate(c, steps)}", "--requeue", "--open-mode=append")

@@ -174,7 +174,7 @@ class PartsSweep(Sweep):
 class JobSweep(Sweep):
     """A merge that a job's helper starts. A later one of the job must finish whatever it leaves."""
 
-    may_remain = ("-taken", "-lock")  # hidden, after a fault in the very last calls
+    may_remain = ("-lock",)  # hidden, after a fault in the very last calls
 
     def __init__(self, t, ranks, options):
         if ranks:
