@@ -86,8 +86,8 @@ static void unshuffle_bits(struct filter_call *call, struct bytes block, unsigne
 
 static uint64_t block_bytes(const struct pipeline_step *step)
 {
-    uint64_t usual =
-        max_u64(MIN_DEFAULT_BLOCK, DEFAULT_BLOCK_BYTES / step->element_size / GROUP * GROUP);
+    uint64_t groups = DEFAULT_BLOCK_BYTES / step->element_size / GROUP;
+    uint64_t usual = max_u64(MIN_DEFAULT_BLOCK, groups * GROUP);
     return (step->block ? step->block : usual) * step->element_size;
 }
 

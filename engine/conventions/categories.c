@@ -260,7 +260,7 @@ static int compare_keys(const void *left, const void *right)
 {
     const struct sort_key *a = &((const struct arrival *)left)->key,
                           *b = &((const struct arrival *)right)->key;
-    if (a->text.size)
+    if (a->text.size && b->text.size)
         return memcmp(a->text.data, b->text.data, a->text.size);
     return (a->number > b->number) - (a->number < b->number);
 }
@@ -343,7 +343,8 @@ static void replace_list(struct revision *revision, const struct category_list *
 static hid_t widen_codes(hid_t type, int member, size_t count)
 {
     struct numeric_field field;
-    code_field(type, member, &field);
+    if (!code_field(type, member, &field))
+        return H5Tcopy(type);
     uint32_t size = field.size;
     while (count > ldexpl(1, 8 * (int)size - (field.kind == NUMBER_SIGNED)) - 1)
         size *= 2;

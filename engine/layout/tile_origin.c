@@ -81,7 +81,8 @@ static bool locate_axis(const struct locator *locator, struct block *block, int 
     bool is_first = stretch.start == 0,
          is_last = stretch.whole && stretch.start + stretch.length == stretch.whole;
     block->source[axis] = (hsize_t)(halo - (is_first ? before : 0));
-    block->count[axis] = (hsize_t)(count + (is_first ? before : 0) + (is_last ? after : -shared));
+    int64_t kept = count + (is_first ? before : 0) + (is_last ? after : -shared);
+    block->count[axis] = (hsize_t)kept;
     block->origin[axis] = (hsize_t)stretch.start;
     block->whole[axis] = (hsize_t)stretch.whole;
     if (numbers->is_indexed) {

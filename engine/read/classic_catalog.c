@@ -1,5 +1,6 @@
 #include "read/classic_catalog.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
@@ -120,6 +121,7 @@ void classic_describe(const struct classic_header *header, struct classic_object
         describe_variable(header, object.variable, description);
         return;
     }
+    assert(object.dimension);
     /* Readers take the length of an unlimited one from its variables. */
     bool is_unlimited = object.dimension->is_unlimited;
     description_set_type(description, H5T_IEEE_F32BE);

@@ -46,7 +46,7 @@ static void choose_span(struct flat_read *read)
     for (int axis = read->box.rank; read->span_count && axis-- > 0;) {
         uint64_t stride = read->strides[axis], count = read->box.count[axis];
         grows = grows && stride - bytes <= MAX_GAP_BYTES;
-        uint64_t length = grows ? min_u64(count, max_u64(1, MAX_SPAN_BYTES / stride)) : 1;
+        uint64_t length = grows ? max_u64(1, min_u64(count, MAX_SPAN_BYTES / stride)) : 1;
         bytes += (length - 1) * stride;
         grows = grows && length == count;
         read->span_shape[axis] = length;

@@ -147,8 +147,8 @@ static bool suits_merge(const char *variable)
                                            "OMPI_COMM_",
                                            OWN,
                                            "H5CONCAT_DIR=",
-                                           WORDS_VARIABLE "=",
-                                           RECORDS_VARIABLE "="};
+                                           (WORDS_VARIABLE "="),
+                                           (RECORDS_VARIABLE "=")};
     for (size_t i = 0; i < COUNT_OF(kept); i++) {
         if (text_starts_with(variable, kept[i]))
             return true;
