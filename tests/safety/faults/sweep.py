@@ -99,13 +99,16 @@ class Sweep:
         assert self.run(clean) == 0, self.t.said
         writers = {call.rank for call in clean.calls if call.kind == "write"}
         assert len(writers) == max(1, self.ranks), "a rank has no work"
-        seen, temp_writes = collections.Counter(), collections.Counter()
+        seen, ordinals, temp_writes = (collections.Counter() for _ in range(3))
         engines = {call.pid for call in clean.calls if call.name.endswith(".h5")}
         engines |= {call.pid for call in clean.calls if call.rank != "0"}
         for call in sorted((c for c in clean.calls if c.pid in engines), key=lambda c: c.rank):
-            seen[call.rank, call.kind] += 1
+            seen[call.pid, call.kind] += 1
+            if ordinals[call.rank, call.kind] >= seen[call.pid, call.kind]:
+                continue  # each process counts for itself, so that fault hits this one too
+            ordinals[call.rank, call.kind] += 1
             for effect in EFFECTS[call.kind]:
-                yield Fault(call.kind, seen[call.rank, call.kind], effect, call.rank)
+                yield Fault(call.kind, seen[call.pid, call.kind], effect, call.rank)
             if call.kind == "write" and call.name.endswith(".tmp") and not self.kept:
                 temp_writes[call.rank] += 1
                 for effect in SILENT_EFFECTS:
