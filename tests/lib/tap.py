@@ -1,5 +1,6 @@
 """Runs a file's cases and reports them as TAP. Arguments choose cases by name."""
 
+import signal
 import sys
 import traceback
 
@@ -17,6 +18,9 @@ def case(function):
 
 def run(fixture):
     """Calls each case with what the context manager `fixture()` yields."""
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:  # under nohup or &
+            signal.signal(number, lambda *_: None)  # unlike ignoring, this is not inherited
     chosen = [c for c in CASES if c.__name__ in sys.argv[1:] or len(sys.argv) == 1]
     print(f"1..{len(chosen)}", flush=True)
     failed = not chosen

@@ -92,7 +92,7 @@ def a_command_that_is_killed_gives_the_status_of_a_shell(t):
     words = [*run_words(t, *MERGE), *simulation("--hold=2")]
     with started(t, *words, until="held1", start_new_session=True) as process:
         os.killpg(process.pid, signal.SIGHUP)
-        process.wait()
+        process.wait(timeout=120)
     assert process.returncode == 128 + signal.SIGHUP
     holds_snapshots(t.folder / "out", [1], 2, partial=[2])
 
