@@ -206,10 +206,15 @@ tests_scale_traffic_la_LIBADD = -ldl
 # Where generated inputs are kept from one run to the next.
 WORKLOADS = workloads
 
-.PHONY: bench bench-live check-scale
+.PHONY: bench bench-formats bench-live check-scale
 bench: all tests/env
 	. ./tests/env && $(PYTHON) $(srcdir)/tests/bench/bench.py $(WORKLOADS) $(BENCH_FLAGS)
+	$(MAKE) bench-formats
 	$(MAKE) bench-live
+
+bench-formats: all tests/env
+	$(srcdir)/scripts/readers
+	. ./tests/env && $(srcdir)/tests/lib/python $(srcdir)/tests/bench/formats.py $(WORKLOADS)
 
 bench-live: all tests/env $(check_LTLIBRARIES)
 	. ./tests/env && $(PYTHON) $(srcdir)/tests/bench/live.py $(LIVE_CASES)

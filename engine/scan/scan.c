@@ -156,6 +156,9 @@ static bool read_best_preset(struct scan_result *scan, const struct options *opt
         vec_append(&names, xstrdup("netcdf"));
     else
         presets_list(&names);
+    if (!names.count)
+        log_notice("no presets are installed, so no format's own rules apply; run make install, or "
+                   "set H5CONCAT_PRESETS to the source's etc/rules, or give --rules none");
     const char *best = NULL;
     size_t best_score = 0;
     vec_each (name, &names) {

@@ -123,4 +123,5 @@ def main():
     print(f"The chart is {picture}.")
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -1,11 +1,15 @@
 """The loop that users write for themselves: by_hand.py OUTPUT INPUT..."""
 
+import contextlib
 import sys
 
 import h5py
 import numpy as np
 
 from harness import datasets
+
+with contextlib.suppress(ImportError):
+    import hdf5plugin  # noqa: F401 - it registers its filters
 
 inputs = [h5py.File(path) for path in sys.argv[2:]]
 with h5py.File(sys.argv[1], "w") as file:

@@ -93,16 +93,16 @@ def options_for(name, listing):
     return ["-i", listing, *(["-k", "evt"] if name in ("events", "wide") else [])]
 
 
-def prepare(name, store, scale=1):
+def prepare(name, store, scale=1, workload=None, create=h5py.File):
     """Returns the path of the list of inputs, which are written unless they are there."""
-    write, count = WORKLOADS[name]
+    write, count = workload or WORKLOADS[name]
     folder = store / (name if scale == 1 else f"{name}-{scale:g}x")
     listing = folder / "list.txt"
     if not listing.exists():
         folder.mkdir(parents=True, exist_ok=True)
         paths = [folder.resolve() / f"rank{rank}.h5" for rank in range(count)]
         for rank, path in enumerate(paths):
-            with h5py.File(path, "w") as file:
+            with create(path, "w") as file:
                 write(file, np.random.default_rng([0, rank]), rank, scale)
         listing.write_text("".join(f"{path}\n" for path in paths))
     return listing

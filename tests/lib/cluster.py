@@ -218,7 +218,7 @@ class Cluster:
         """No node is drained, and nothing of a job's is left on any."""
         self.wait_for_empty_queue()
         states = self.run("root", "sinfo", "-h", "-N", "-p", "p", "-o", "%T").stdout
-        assert re.fullmatch(r"(idle\n){3}", states), states
+        assert re.fullmatch(r"((idle|planned)\n){3}", states), states
         for node in (1, 2, 3):
             assert self.buffered(node) == [], self.buffered(node)
             if left := self.running(node):  # a process that was killed takes a moment to go

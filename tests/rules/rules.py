@@ -307,6 +307,15 @@ def precedence(t):
 
 
 @case
+def a_copy_without_its_presets_says_so(t):
+    paths, nowhere = t.files({"x": [1]}, {"x": [2]}), {"H5CONCAT_PRESETS": "absent"}
+    t.merge(*paths, env=nowhere).close()
+    t.says("no presets are installed")
+    t.merge("--rules=none", *paths, env=nowhere).close()
+    assert "preset" not in t.said
+
+
+@case
 def misspelt_rules(t):
     paths = t.files({"x": [1], "s": ["a"]})
     for rule, word in {
