@@ -5,6 +5,7 @@
 
 #include "codec/codec.h"
 #include "util/fs.h"
+#include "util/id_table.h"
 #include "util/text.h"
 #include "util/threads.h"
 
@@ -33,8 +34,12 @@ struct read_request {
 };
 
 struct pending_chunk {
+    const struct read_request *request;
     struct stored_chunk stored;
-    uint64_t cell; /* in the request's grid */
+    uint64_t cell;  /* in the request's grid */
+    bool is_cut;    /* by the request's box, so that another request may want the rest */
+    bool is_served; /* by an earlier request's decoding of it */
+    struct pending_chunk *next_served;
 };
 
 /* One read: of a span of a flat array, of neighbouring chunks to decode, or of stored bytes. */
@@ -80,14 +85,14 @@ void read_queue_free(struct read_queue *queue)
     free(queue);
 }
 
-static bool decode(const struct read_request *request, const struct pending_chunk *pending,
-                   struct bytes stored, struct scratch *scratch, struct error *error)
+static bool decode(const struct pending_chunk *pending, struct bytes stored,
+                   struct scratch *scratch, struct error *error)
 {
-    struct box chunk, both;
+    const struct read_request *request = pending->request;
+    struct box chunk;
     grid_cell(&request->grid, pending->cell, &chunk);
-    box_intersect(&chunk, &request->box, &both);
     size_t size = box_volume(&chunk) * request->element_size;
-    bool in_place = box_equal(&both, &chunk) && box_is_contiguous(&chunk, &request->box);
+    bool in_place = !pending->is_cut && box_is_contiguous(&chunk, &request->box);
     unsigned char *to =
         in_place ? request->values + box_index(&request->box, chunk.start) * request->element_size
                  : buffer_resize(&scratch->chunk, size);
@@ -97,8 +102,9 @@ static bool decode(const struct read_request *request, const struct pending_chun
         AUTO_FREE char *reason = text_format("the chunk at %s is damaged", start);
         return input_file_cannot_read(request->file, request->path, ERROR_OTHER, reason, error);
     }
-    if (!in_place)
-        box_copy(request->values, &request->box, to, &chunk, request->element_size);
+    for (; pending && !in_place; pending = pending->next_served)
+        box_copy(pending->request->values, &pending->request->box, to, &chunk,
+                 request->element_size);
     return true;
 }
 
@@ -112,6 +118,8 @@ static bool run_job(void *context, size_t index, unsigned thread, struct error *
         return flat_read_span(request->flat, job->span, request->file->fd, &scratch->stored,
                               request->values) ||
                input_file_read_failed(request->file, request->path, errno, error);
+    if (job->chunk_count == 1 && queue->chunks.at[job->first_chunk].is_served)
+        return true;
     unsigned char *to =
         job->chunk_count ? buffer_resize(&scratch->stored, job->size) : request->values;
     if (!read_at(request->file->fd, to, job->size, job->address))
@@ -120,14 +128,47 @@ static bool run_job(void *context, size_t index, unsigned thread, struct error *
         const struct pending_chunk *chunk = &queue->chunks.at[job->first_chunk + i];
         struct bytes stored = {.data = to + (chunk->stored.address - job->address),
                                .size = chunk->stored.size};
-        if (!decode(request, chunk, stored, scratch, error))
+        if (!chunk->is_served && !decode(chunk, stored, scratch, error))
             return false;
     }
     return true;
 }
 
+/* In a damaged file, one address may stand for several chunks. */
+static bool is_same_chunk(const struct pending_chunk *a, const struct pending_chunk *b)
+{
+    struct box left, right;
+    grid_cell(&a->request->grid, a->cell, &left);
+    grid_cell(&b->request->grid, b->cell, &right);
+    return text_equal(a->request->path, b->request->path) && box_equal(&left, &right);
+}
+
+/* A chunk that lies across several boxes is decoded once for them all. */
+static void share_cut_chunks(struct read_queue *queue)
+{
+    AUTO(id_table_free) struct id_table places = {0};
+    AUTO_VEC VEC(struct pending_chunk *) firsts = {0};
+    vec_each (job, &queue->jobs) {
+        for (size_t i = 0; i < job->chunk_count; i++) {
+            struct pending_chunk *chunk = &queue->chunks.at[job->first_chunk + i];
+            if (!chunk->is_cut)
+                continue;
+            const uint64_t place[] = {job->request->file->number, chunk->stored.address};
+            uint32_t id = id_table_add(&places, place, sizeof place);
+            if (id >= firsts.count) {
+                vec_append(&firsts, chunk);
+            } else if (is_same_chunk(firsts.at[id], chunk)) {
+                chunk->is_served = true;
+                chunk->next_served = firsts.at[id]->next_served;
+                firsts.at[id]->next_served = chunk;
+            }
+        }
+    }
+}
+
 static bool run_jobs(struct read_queue *queue, bool ok, struct error *error)
 {
+    share_cut_chunks(queue);
     ok = ok && parallel_for(queue->threads, queue->jobs.count, run_job, queue, error);
     queue->jobs.count = queue->chunks.count = 0;
     return ok;
@@ -197,9 +238,11 @@ static enum read_queue_result add_chunks(struct read_queue *queue, struct input_
 
     uint64_t count = grid_over(&request->grid, &request->box, request->chunk);
     for (uint64_t cell = 0; cell < count; cell++) {
-        struct box chunk;
-        struct pending_chunk pending = {.cell = cell};
+        struct box chunk, both;
         grid_cell(&request->grid, cell, &chunk);
+        box_intersect(&chunk, &request->box, &both);
+        struct pending_chunk pending = {
+            .request = request, .cell = cell, .is_cut = !box_equal(&both, &chunk)};
         if (!dataset->file->format->locate_chunk(dataset, chunk.start, &pending.stored) ||
             !codec_decodes(&request->pipeline, pending.stored.filter_mask)) {
             while (queue->jobs.count && vec_last(&queue->jobs)->request == request)

@@ -74,4 +74,22 @@ def memory_follows_the_buffer_with_long_strings(t):
     assert h5py.File(t.out)["x"][()].tolist() == [text] * 1800
 
 
+@case
+def a_chunk_that_lies_across_two_tasks_is_read_once(t):
+    rng, chunks = np.random.default_rng(0), 32
+    paths = [t.folder / f"rank{rank}.h5" for rank in range(2)]
+    for path, rows in zip(paths, (100, 256 * chunks)):
+        with h5py.File(path, "w") as file:
+            values = rng.integers(2**16, size=(rows, 1024), dtype="u2")
+            file.create_dataset("x", data=values, chunks=(min(rows, 256), 1024), compression=1)
+    reads = []
+    for options in (["--dry-run"], []):
+        watcher = Fault(name="rank1.h5")
+        assert watcher.run(t, *options, "-o", t.out, *paths) == 0, t.said
+        reads.append(sum(call.kind == "read" for call in watcher.calls))
+    assert chunks <= reads[1] - reads[0] < 1.25 * chunks, reads
+    with h5py.File(t.out) as merged:
+        is_concatenation(merged, paths)
+
+
 main()
