@@ -1,6 +1,7 @@
 #include "comm/signals.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -8,10 +9,12 @@
 
 #include "util/log.h"
 #include "util/memory.h"
+#include "util/mpi_library.h"
 
 static const struct cleanup_files *_Atomic files_to_remove;
 static const char *_Atomic current_file;
 static pthread_t main_thread;
+static int hydra_socket = -1;
 static atomic_bool is_root, is_alone, is_held, is_pending;
 
 /* False if another rank was first. */
@@ -22,6 +25,18 @@ static bool remove_cleanup_files(const struct cleanup_files *cleanup_files)
     vec_each (other, &cleanup_files->others)
         unlink(*other);
     return true;
+}
+
+/*
+ * Once Hydra has passed a signal on, it may ignore the ranks' statuses and end with 0. This is what
+ * MPI_Abort, which no handler may call, would tell it.
+ */
+static void abort_under_hydra(void)
+{
+    static const char line[] = "cmd=abort exitcode=1\n";
+    poll(NULL, 0, 200); /* for our message to reach it first */
+    if (write(hydra_socket, line, sizeof line - 1) > 0)
+        sleep(1);
 }
 
 /*
@@ -45,6 +60,8 @@ static _Noreturn void exit_with_error(bool prints, enum error_code code, const c
         log_fatal(code, subject, message);
     else
         sleep(1); /* a launcher kills all ranks once one has ended, even the one that cleans up */
+    if (is_pending && hydra_socket >= 0)
+        abort_under_hydra();
     _exit(EXIT_FAILURE);
 }
 
@@ -92,6 +109,7 @@ void signals_start(bool is_root_rank, bool has_peers)
     main_thread = pthread_self();
     is_root = is_root_rank;
     is_alone = !has_peers;
+    hydra_socket = mpi_library_hydra_socket();
     memory_on_exhaustion(on_exhaustion);
 
     /* These would kill us in mid-merge; ignored, they make a write fail instead. */

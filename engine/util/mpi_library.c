@@ -1,6 +1,10 @@
 #include "util/mpi_library.h"
 
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
+
+#include "util/text.h"
 
 /* Which protocol a library speaks to Slurm is chosen when it is built, and cannot be asked. */
 static const struct mpi_library libraries[] = {
@@ -19,6 +23,13 @@ static const struct mpi_library libraries[] = {
 const struct mpi_library *mpi_library(enum mpi_family family)
 {
     return &libraries[family];
+}
+
+int mpi_library_hydra_socket(void)
+{
+    const char *number = getenv("MPI_LOCALRANKID") ? getenv("PMI_FD") : NULL;
+    int64_t fd;
+    return number && text_to_integer(number, 0, INT_MAX, &fd) ? (int)fd : -1;
 }
 
 const char *mpi_library_two_ranks(const struct mpi_library *library)

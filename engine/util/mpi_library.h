@@ -28,6 +28,9 @@ struct mpi_library {
 
 const struct mpi_library *mpi_library(enum mpi_family family);
 
+/* In a rank that Hydra has started, the socket on which they speak PMI. Otherwise -1. */
+int mpi_library_hydra_socket(void);
+
 /* The shell words after mpiexec that start two ranks on this node, before a program's. */
 const char *mpi_library_two_ranks(const struct mpi_library *library);
 

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -14,6 +13,7 @@
 #include "spank/job/process.h"
 #include "util/error.h"
 #include "util/fs.h"
+#include "util/mpi_library.h"
 #include "util/paths.h"
 
 #define MERGED_VARIABLE "H5CONCAT_MERGED_FOLDER"
@@ -83,12 +83,11 @@ static void ask_launcher(int fd, const char *line)
  */
 static void meet_under_hydra(void)
 {
-    const char *number = getenv("PMI_FD");
-    int64_t fd;
-    if (!getenv("MPI_LOCALRANKID") || !number || !text_to_integer(number, 0, INT_MAX, &fd))
+    int fd = mpi_library_hydra_socket();
+    if (fd < 0)
         return;
-    ask_launcher((int)fd, "cmd=init pmi_version=1 pmi_subversion=1\n");
-    ask_launcher((int)fd, "cmd=barrier_in\n");
+    ask_launcher(fd, "cmd=init pmi_version=1 pmi_subversion=1\n");
+    ask_launcher(fd, "cmd=barrier_in\n");
 }
 
 int rank_exec_main(void)

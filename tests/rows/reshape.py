@@ -1,5 +1,6 @@
 """Choosing, ordering and dividing datasets and rows on their way out."""
 
+import os
 import subprocess
 
 import h5py
@@ -259,7 +260,7 @@ def memory_does_not_grow_with_the_rows(t):
         paths = t.files({"id": np.arange(rows), "cut": np.arange(rows, dtype="u1")})
         words = ["--shuffle", 1, "--where", "cut", "-b", 4, "--force", "-q", "-o", t.out, *paths]
         command = ["/usr/bin/time", "-f", "%M", *t.command(*words)]
-        env = {"ASAN_OPTIONS": "quarantine_size_mb=1:verify_asan_link_order=0"}
+        env = os.environ | {"ASAN_OPTIONS": "quarantine_size_mb=1:verify_asan_link_order=0"}
         kib = int(subprocess.run(command, check=True, capture_output=True, env=env).stderr)
         equal(np.sort(h5py.File(t.out)["id"]), np.flatnonzero(np.arange(rows) % 256))
         return kib / 1024
