@@ -5,6 +5,7 @@ util_sources = \
 	engine/util/cgroup.c engine/util/cgroup.h \
 	engine/util/error.c engine/util/error.h \
 	engine/util/file_system.c engine/util/file_system.h \
+	engine/util/folders.c engine/util/folders.h \
 	engine/util/fs.c engine/util/fs.h \
 	engine/util/h5_magic.c engine/util/h5_magic.h \
 	engine/util/id_table.c engine/util/id_table.h \

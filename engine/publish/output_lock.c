@@ -13,6 +13,7 @@
 #include "options/output_names.h"
 #include "publish/replace_check.h"
 #include "util/file_system.h"
+#include "util/folders.h"
 #include "util/paths.h"
 #include "util/random.h"
 #include "util/text.h"
@@ -51,8 +52,10 @@ static bool prepare_folder(const struct output_lock *lock, const char *output,
                       (lock->has_parts && strchr(output_names_relative(lock->output), '/'));
     if (may_create && !options->dry_run && !make_folders(folder))
         return locked_file_cannot(output, "created", error);
-    if (access(folder, W_OK | X_OK) != 0 && !(may_create && errno == ENOENT))
-        return locked_file_cannot(output, "created", error);
+    for (int tries = 0; access(folder, W_OK | X_OK) != 0 && !(may_create && errno == ENOENT);) {
+        if (!wait_for_new_folder(output, &tries))
+            return locked_file_cannot(output, "created", error);
+    }
     return true;
 }
 
@@ -60,7 +63,7 @@ static bool prepare_folder(const struct output_lock *lock, const char *output,
 static bool open_and_lock(struct output_lock *lock, struct error *error)
 {
     for (;;) {
-        int fd = open(lock->path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+        int fd = create_in_new_folder(lock->path, O_RDWR | O_NOFOLLOW, 0666);
         if (fd < 0)
             return locked_file_cannot(lock->output, "created", error);
         enum lock_result result = file_system_lock(fd);

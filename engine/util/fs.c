@@ -9,6 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "util/folders.h"
 #include "util/paths.h"
 #include "util/text.h"
 
@@ -114,7 +115,7 @@ bool file_read_text(const char *path, struct buffer *contents)
 bool file_post(const char *path, struct bytes contents)
 {
     AUTO_FREE char *temp_file = path_temporary(path);
-    int fd = open(temp_file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    int fd = create_in_new_folder(temp_file, O_WRONLY | O_EXCL, 0600);
     if (fd < 0)
         return false;
     bool ok = write_at(fd, contents.data, contents.size, 0);
@@ -186,28 +187,6 @@ bool sync_folder_of(const char *path)
     AUTO_CLOSE int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     /* A drop box cannot be opened, and some file systems cannot sync a folder. */
     return fd < 0 ? errno == EACCES : fsync(fd) == 0 || errno == EINVAL;
-}
-
-static bool make_folder(const char *path)
-{
-    struct stat status;
-    if (stat(path, &status) == 0)
-        return true;
-    if (mkdir(path, 0777) != 0)
-        return errno == EEXIST;
-    return sync_folder_of(path);
-}
-
-bool make_folders(const char *folder)
-{
-    AUTO_FREE char *path = text_format("%s/", folder);
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        if (!make_folder(path))
-            return false;
-        *slash = '/';
-    }
-    return true;
 }
 
 bool list_files(const char *folder, strings *paths)

@@ -51,9 +51,6 @@ bool rename_no_replace(const char *from, const char *to);
 /* Makes the name of `path` survive a crash. */
 bool sync_folder_of(const char *path);
 
-/* As mkdir -p, and durably. */
-bool make_folders(const char *folder);
-
 /* Appends the path, relative to `folder`, of all that is below it and is no folder itself. */
 bool list_files(const char *folder, strings *paths);
 

@@ -12,6 +12,7 @@
 #include "spank/epilog/stage_out_plan.h"
 #include "spank/job/array_folder.h"
 #include "spank/job/engine_args.h"
+#include "util/folders.h"
 #include "util/fs.h"
 #include "util/paths.h"
 

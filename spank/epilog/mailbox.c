@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "spank/job/process.h"
+#include "util/folders.h"
 #include "util/fs.h"
 #include "util/log.h"
 #include "util/paths.h"
@@ -45,11 +46,6 @@ bool mailbox_post(const char *folder, const char *name, const char *kind, struct
 {
     AUTO_FREE char *path = message_path(folder, name, kind);
     return file_post(path, contents);
-}
-
-static bool is_private_folder(const struct stat *status)
-{
-    return S_ISDIR(status->st_mode) && status->st_uid == getuid() && !(status->st_mode & 077);
 }
 
 /* One call, which a network file system must answer from its server. */
@@ -172,15 +168,7 @@ static void discard_own_messages(const struct mailbox *mailbox)
 
 static bool enter(struct mailbox *mailbox, const char *parent, struct bytes here)
 {
-    struct stat status;
-    if (!make_folders(parent))
-        return false;
-    if (mkdir(mailbox->folder, 0700) != 0 && errno != EEXIST)
-        return false;
-    if (lstat(mailbox->folder, &status) != 0)
-        return false;
-    errno = EPERM;
-    if (!is_private_folder(&status))
+    if (!make_folders(parent) || !make_private_folder(mailbox->folder))
         return false;
     discard_own_messages(mailbox);
     mailbox_discard(mailbox->folder, mailbox->job->node, MESSAGE_REPORT);

@@ -11,6 +11,7 @@
 #include "spank/job/process.h"
 #include "util/arith.h"
 #include "util/file_system.h"
+#include "util/folders.h"
 #include "util/fs.h"
 #include "util/h5_magic.h"
 #include "util/paths.h"
@@ -81,7 +82,7 @@ static bool copy_file(const char *source, const char *temp_file, const struct co
     AUTO_CLOSE int from = open(source, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
     if (from < 0 || !descriptor_stat_fresh(from, &before))
         return false;
-    int to = open(temp_file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, before.st_mode & 0777);
+    int to = create_in_new_folder(temp_file, O_WRONLY | O_EXCL, before.st_mode & 0777);
     if (to < 0)
         return false;
     if (!copy_contents(from, to, &before, copying->deadline)) {

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "util/file_system.h"
+#include "util/folders.h"
 #include "util/fs.h"
 #include "util/paths.h"
 #include "util/text.h"
@@ -48,7 +49,7 @@ static bool make_as_user(const char *buffer, const char *path, const struct job_
     if (statfs(buffer, &system) != 0 || file_system_kind(system.f_type) == FILE_SYSTEM_LOCAL)
         return false;
     act_as(job->uid, job->gid);
-    mkdir(path, 0700);
+    mkdir_among_nodes(path, 0700);
     bool ok = is_folder_of(path, job->uid);
     act_as(geteuid(), getegid());
     return ok;
@@ -58,7 +59,7 @@ static bool make_as_user(const char *buffer, const char *path, const struct job_
 static bool make_owned_folder(const char *path, const struct job_identity *job)
 {
     struct stat status;
-    if (mkdir(path, 0700) != 0 && errno != EEXIST)
+    if (mkdir_among_nodes(path, 0700) != 0 && errno != EEXIST)
         return false;
     AUTO_CLOSE int folder = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (folder < 0) {

@@ -9,6 +9,7 @@
 #include "spank/common/job_files.h"
 #include "spank/common/stand_in.h"
 #include "spank/plugin/step.h"
+#include "util/folders.h"
 #include "util/fs.h"
 #include "util/paths.h"
 #include "util/text.h"
@@ -53,9 +54,9 @@ static bool give(spank_t spank, const char *folder, struct error *error)
 {
     AUTO_FREE char *run = job_files_run_folder(folder, restart_count(spank));
     AUTO_FREE char *files = path_join(run, JOB_FILES_DATA);
-    bool ok = mkdir(run, 0700) == 0 || errno == EEXIST;
+    bool ok = mkdir_among_nodes(run, 0700) == 0 || errno == EEXIST;
     if (ok)
-        ok = mkdir(files, 0700) == 0 || errno == EEXIST;
+        ok = mkdir_among_nodes(files, 0700) == 0 || errno == EEXIST;
     if (!ok)
         return fail(error, "%s cannot be created: %s", files, strerror(errno));
     if (spank_setenv(spank, "H5CONCAT_DIR", files, true) != ESPANK_SUCCESS)
@@ -77,10 +78,10 @@ static bool make_stand_in(const struct task_place *place, const char *own, const
     AUTO_FREE char *parent = path_folder(shared);
     if (!outside_view_agrees(&place->outside, parent))
         return false;
-    *is_new = mkdir(shared, 0700) == 0;
+    *is_new = mkdir_among_nodes(shared, 0700) == 0;
     if (!stand_in_is_own(shared))
         return false;
-    return mkdir(own, 0700) == 0 || errno == EEXIST;
+    return mkdir_among_nodes(own, 0700) == 0 || errno == EEXIST;
 }
 
 /* After "cd $H5CONCAT_DIR", srun would start all tasks in the folder of the script's node. */

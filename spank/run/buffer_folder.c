@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "spank/common/job_files.h"
+#include "util/folders.h"
 #include "util/fs.h"
 #include "util/paths.h"
 
@@ -23,15 +24,6 @@ static bool check_private(const char *buffer, const struct stat *status, struct 
                     buffer);
     return status->st_uid == 0 || status->st_uid == getuid() ||
            fail(error, "the buffer %s is not private, since it is another user's; " ADVICE, buffer);
-}
-
-static bool make_private(const char *path)
-{
-    struct stat status;
-    if ((mkdir(path, 0700) != 0 && errno != EEXIST) || lstat(path, &status) != 0)
-        return false;
-    errno = EPERM;
-    return S_ISDIR(status.st_mode) && status.st_uid == getuid() && !(status.st_mode & 077);
 }
 
 /* A quota shows only when something is written. */
@@ -58,7 +50,7 @@ bool buffer_folder_create(const char *buffer, const char *folder, struct error *
     if (!check_private(buffer, &status, error))
         return false;
     AUTO_FREE char *files = path_join(folder, JOB_FILES_DATA);
-    if (make_private(folder) && make_private(files) && has_room(folder))
+    if (make_private_folder(folder) && make_private_folder(files) && has_room(folder))
         return true;
     int cause = errno;
     buffer_folder_remove(folder, true);

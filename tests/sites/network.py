@@ -200,6 +200,16 @@ def both_stages_write_to_it(c):
         assert names(folder) == ["all.h5", "all.h5.json"]
 
 
+@case
+def nodes_that_make_the_same_folders_at_once_all_use_them(c):
+    """GlusterFS shows a folder to others before it is whole. Each level is one more race."""
+    c.configure("stage=epilog")
+    for attempt in range(4):
+        folder = f"raced{attempt}" + "/d" * 30
+        c.submit(to(folder)).ended("merged", stage="epilog")
+        holds_ranks(copied(c, folder) / "all.h5")
+
+
 def shared_buffer(c, name):
     c.run("user", "mkdir", "-m", "1777", f"{NET}/{name}")
     return f"buffer={NET}/{name}"
