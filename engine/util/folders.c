@@ -18,29 +18,31 @@ enum {
     TRIES_PER_SECOND = 2,
 };
 
-/* By the nearest folder that can be seen. The file systems that we know make a folder in one go. */
-static bool is_in_new_folder(const char *path)
+/* Of `path`, or else of the nearest folder above it that can be seen. */
+static bool stat_nearest(const char *path, struct stat *status, struct statfs *system)
+{
+    if (stat(path, status) == 0 && statfs(path, system) == 0)
+        return true;
+    AUTO_FREE char *folder = path_folder(path);
+    return !text_equal(folder, path) && stat_nearest(folder, status, system);
+}
+
+/* The file systems that we know make a folder in one go, and an old folder is closed for good. */
+static bool may_be_passing(const char *path, int cause)
 {
     struct stat status;
     struct statfs system;
-    AUTO_FREE char *folder = path_folder(path);
-    while (stat(folder, &status) != 0 || statfs(folder, &system) != 0) {
-        char *parent = path_folder(folder);
-        bool is_top = text_equal(parent, folder);
-        free(folder);
-        folder = parent;
-        if (is_top)
-            return false;
-    }
-    return file_system_kind(system.f_type) == FILE_SYSTEM_UNKNOWN &&
-           labs(time(NULL) - status.st_ctime) <= SETTLING_SECONDS;
+    if (cause != EACCES && cause != ENOENT && cause != ESTALE)
+        return false;
+    return stat_nearest(path, &status, &system) &&
+           file_system_kind(system.f_type) == FILE_SYSTEM_UNKNOWN &&
+           (cause != EACCES || labs(time(NULL) - status.st_ctime) <= SETTLING_SECONDS);
 }
 
 bool wait_for_new_folder(const char *path, int *tries)
 {
     int cause = errno;
-    bool may_pass = (cause == EACCES || cause == ENOENT || cause == ESTALE) &&
-                    ++*tries <= SETTLING_SECONDS * TRIES_PER_SECOND && is_in_new_folder(path);
+    bool may_pass = ++*tries <= SETTLING_SECONDS * TRIES_PER_SECOND && may_be_passing(path, cause);
     if (may_pass)
         poll(NULL, 0, 1000 / TRIES_PER_SECOND);
     errno = cause;
