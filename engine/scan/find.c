@@ -239,11 +239,12 @@ static void add_set(const struct options *options, struct set_files files, size_
     set.whole_output = output_name(options, files.at->output, false);
     vec_each (file, &files)
         set.is_finished &= file->fields.is_in_job_folder;
+    /* The other tasks may only be slow, so the count so far is no advice. */
     if (options->job_live && progress.lacks_count && options->expect == UNSET &&
         progress.later_sets > 1 && log_is_news("live without a count"))
-        log_notice("%s has %s, not one for each task, so it waits for the end of the job; with "
-                   "--expect %zu, such sets are merged live",
-                   set.output, label_count(files.count, "file").text, files.count);
+        log_notice("%s has %s so far, not one for each task, so it waits; if only some tasks "
+                   "write, give --expect the number of files in a whole set to merge them live",
+                   set.output, label_count(files.count, "file").text);
     vec_each (file, &files)
         vec_append(&set.inputs, input_of(options, file));
     struct error error;

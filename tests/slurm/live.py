@@ -115,7 +115,7 @@ def a_buffer_that_all_nodes_share(c):
 def fewer_files_than_tasks_need_a_count(c):
     script = simulate(c, "$H5CONCAT_DIR --hold=3").replace("srun", "srun --ntasks=3")
     job = submit(c, script, *LIVE, "--ntasks=6")
-    wait_for(lambda: "with --expect 3, such sets are merged live" in job.said, "the advice")
+    wait_for(lambda: "give --expect the number of files" in job.said, "the advice")
     assert not (c.home / "out").exists()
     (c.home / "go").touch()
     job.ended("merged")
