@@ -26,7 +26,8 @@ def fail_and_come_back(c):
     c.run("kill", 1)
     c.run("root", "scontrol", "update", "nodename=n1", "state=down", "reason=test")
     wait_for(lambda: job.state() == "PENDING", "the requeue")
-    c.run("root", "scontrol", "update", f"jobid={job.id}", "starttime=now")
+    # A late reply of the dead node can put it back into service.
+    c.run("root", "scontrol", "update", f"jobid={job.id}", "excnodelist=n1", "starttime=now")
     c.wait_for_file("second")
     c.run("start", 1)
     wait_for_epilog(c, job, 1)
