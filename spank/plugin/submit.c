@@ -206,10 +206,9 @@ static bool pass_to_job(spank_t spank, const struct request *request, struct err
         const char *name = pairs[i][0], *value = pairs[i][1];
         if (value && spank_job_control_setenv(spank, name, value, true) != ESPANK_SUCCESS)
             return fail(error, "Slurm does not take %s into the job", name);
-        /* A job of srun has them only in its prolog and epilog, and a live merge starts in a task.
-         */
+        /* Slurm gives srun's tasks none of these, which a live merge and RunInJob need there. */
         AUTO_FREE char *in_step = text_format("SLURM_SPANK_%s", name);
-        if (value && request->live && spank_context() == S_CTX_LOCAL)
+        if (value && switch_value && spank_context() == S_CTX_LOCAL)
             setenv(in_step, value, true);
     }
     return true;
