@@ -1,9 +1,14 @@
 #include "cmd_verify.h"
 
+#include <errno.h>
+#include <unistd.h>
+
+#include "comm/comm.h"
 #include "command.h"
 #include "util/log.h"
 #include "util/notices.h"
 #include "util/text.h"
+#include "verify/annex_verify.h"
 #include "verify/manifest_json.h"
 #include "verify/part_set.h"
 #include "verify/seq_order.h"
@@ -38,11 +43,29 @@ bool cmd_verify_values(const struct options *options, const char *path, struct m
     return true;
 }
 
+/* The data is sound without either, and a user may have meant to delete the undo file. */
+static bool check_annexes(const char *path, const struct manifest *manifest, struct error *error)
+{
+    if (!verify_origins(path, path, manifest, error))
+        log_notice("%s has lost the origins of its rows, as after h5repack, so h5concat which "
+                   "cannot trace them",
+                   path);
+    AUTO_FREE char *undo = manifest_undo_path(path);
+    if (manifest->undo.version &&
+        comm_any(comm_is_root() && access(undo, F_OK) != 0 && errno == ENOENT)) {
+        log_notice("%s is missing, so the merge cannot be undone", undo);
+        return true;
+    }
+    return verify_undo(undo, path, manifest, error);
+}
+
 static bool verify_one(const struct options *options, const char *path,
                        struct id_table *checked_sets, struct notices *faults, struct error *error)
 {
     AUTO(manifest_free) struct manifest manifest = {0};
     if (!cmd_verify_values(options, path, &manifest, faults, error))
+        return false;
+    if (!check_annexes(path, &manifest, error))
         return false;
     if (!seq_order_check(path, &manifest, resources_of(options).threads, options->quiet, error))
         return false;

@@ -11,4 +11,5 @@ struct command {
     bool (*run)(const struct options *options);
 };
 
-extern const struct command cmd_merge, cmd_verify, cmd_keys, cmd_info, cmd_doctor;
+extern const struct command cmd_merge, cmd_verify, cmd_keys, cmd_info, cmd_which, cmd_split,
+    cmd_doctor;

@@ -20,6 +20,7 @@ util_sources = \
 	engine/util/text.c engine/util/text.h \
 	engine/util/threads.c engine/util/threads.h \
 	engine/util/value.c engine/util/value.h \
+	engine/util/varint.c engine/util/varint.h \
 	engine/util/writers.c engine/util/writers.h
 
 options_sources = \
@@ -64,6 +65,7 @@ hdf5_sources = \
 codec_sources = \
 	engine/codec/blocks.h \
 	engine/codec/byte_shuffle.c engine/codec/byte_shuffle.h \
+	engine/codec/chunk_encoder.c engine/codec/chunk_encoder.h \
 	engine/codec/codec.c engine/codec/codec.h \
 	engine/codec/huffman.c engine/codec/huffman.h \
 	engine/codec/deflate.c \
@@ -116,6 +118,8 @@ read_sources = \
 	engine/read/traverse.c engine/read/traverse.h
 
 verify_sources = \
+	engine/verify/annex.c engine/verify/annex.h \
+	engine/verify/annex_verify.c engine/verify/annex_verify.h \
 	engine/verify/distinct_count.c engine/verify/distinct_count.h \
 	engine/verify/fingerprint.c engine/verify/fingerprint.h \
 	engine/verify/manifest.c engine/verify/manifest.h \
@@ -195,11 +199,13 @@ layout_sources = \
 	engine/layout/value_merge.c engine/layout/value_merge.h
 
 move_sources = \
+	engine/move/annex_writer.c engine/move/annex_writer.h \
 	engine/move/chunk_writer.c engine/move/chunk_writer.h \
 	engine/move/contiguous_writer.c engine/move/contiguous_writer.h \
 	engine/move/create_objects.c engine/move/create_objects.h \
 	engine/move/dataset_checksum.c engine/move/dataset_checksum.h \
 	engine/move/move.c engine/move/move.h \
+	engine/move/object_builder.c engine/move/object_builder.h \
 	engine/move/output_file.c engine/move/output_file.h \
 	engine/move/piece_read.c engine/move/piece_read.h \
 	engine/move/reference_write.c engine/move/reference_write.h \
@@ -254,6 +260,34 @@ doubts_sources = \
 	engine/doubts/row_counts.c \
 	engine/doubts/times.c
 
+origins_sources = \
+	engine/origins/origin_map.c engine/origins/origin_map.h \
+	engine/origins/origins_build.c engine/origins/origins_build.h \
+	engine/origins/origins_read.c engine/origins/origins_read.h
+
+undo_sources = \
+	engine/undo/bands.c engine/undo/bands.h \
+	engine/undo/earlier_recipes.c engine/undo/earlier_recipes.h \
+	engine/undo/item.c engine/undo/item.h \
+	engine/undo/keeper.c engine/undo/keeper.h \
+	engine/undo/original.c engine/undo/original.h \
+	engine/undo/recipe.c engine/undo/recipe.h \
+	engine/undo/refusals.c engine/undo/refusals.h \
+	engine/undo/taking.c engine/undo/taking.h \
+	engine/undo/undo.c engine/undo/undo.h \
+	engine/undo/undo_file.c engine/undo/undo_file.h
+
+split_sources = \
+	engine/split/array_copy.c engine/split/array_copy.h \
+	engine/split/classic_writer.c \
+	engine/split/file_check.c engine/split/file_check.h \
+	engine/split/file_writer.c engine/split/file_writer.h \
+	engine/split/hdf5_writer.c \
+	engine/split/names.c engine/split/names.h \
+	engine/split/rebuild.c engine/split/rebuild.h \
+	engine/split/split.c engine/split/split.h \
+	engine/split/staging.c engine/split/staging.h
+
 publish_sources = \
 	engine/publish/journal.c engine/publish/journal.h \
 	engine/publish/locked_file.c engine/publish/locked_file.h \
@@ -269,7 +303,9 @@ command_sources = \
 	engine/cmd_info.c \
 	engine/cmd_keys.c \
 	engine/cmd_merge.c \
+	engine/cmd_split.c \
 	engine/cmd_verify.c engine/cmd_verify.h \
+	engine/cmd_which.c \
 	engine/command.h \
 	engine/earlier_output.c engine/earlier_output.h \
 	engine/info_tables.c engine/info_tables.h \
@@ -290,7 +326,7 @@ libbase_la_LIBADD = $(XXHASH_LIBS) -lm
 libengine_la_SOURCES = $(comm_sources) $(hdf5_sources) $(codec_sources) $(read_sources) \
 	$(verify_sources) $(scan_sources) $(plan_sources) $(layout_sources) $(move_sources) \
 	$(conventions_sources) $(keys_sources) $(rows_sources) $(doubts_sources) \
-	$(publish_sources) $(command_sources)
+	$(origins_sources) $(undo_sources) $(split_sources) $(publish_sources) $(command_sources)
 libengine_la_CPPFLAGS = $(ENGINE_CPPFLAGS)
 libengine_la_LIBADD = libbase.la libjoin.la $(HDF5_LIBS) $(MPI_LIBS) $(DEFLATE_LIBS) $(ISAL_LIBS) \
 	$(CODEC_LIBS) $(JANSSON_LIBS) -ldl -lm

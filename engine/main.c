@@ -16,8 +16,9 @@
 #include "util/text.h"
 
 static const struct command *const commands[] = {
-    [COMMAND_MERGE] = &cmd_merge, [COMMAND_VERIFY] = &cmd_verify, [COMMAND_KEYS] = &cmd_keys,
-    [COMMAND_INFO] = &cmd_info,   [COMMAND_DOCTOR] = &cmd_doctor,
+    [COMMAND_MERGE] = &cmd_merge,   [COMMAND_VERIFY] = &cmd_verify, [COMMAND_KEYS] = &cmd_keys,
+    [COMMAND_INFO] = &cmd_info,     [COMMAND_WHICH] = &cmd_which,   [COMMAND_SPLIT] = &cmd_split,
+    [COMMAND_DOCTOR] = &cmd_doctor,
 };
 
 /* Each round allocates what the last one freed. Fresh pages would cost more than filling them. */

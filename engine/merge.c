@@ -6,6 +6,7 @@
 #include "conventions/conventions.h"
 #include "doubts/doubts.h"
 #include "keys/keys.h"
+#include "origins/origins_build.h"
 #include "plan/loss_check.h"
 #include "plan/plan_build.h"
 #include "publish/manifest_build.h"
@@ -20,8 +21,10 @@
 #include "scan/job_outputs.h"
 #include "scan/repeats.h"
 #include "summary.h"
+#include "undo/undo.h"
 #include "util/log.h"
 #include "util/records.h"
+#include "verify/annex_verify.h"
 #include "verify/manifest_json.h"
 #include "verify/verify.h"
 
@@ -32,6 +35,7 @@ enum {
 /* What outlasts one run of the stages, of which --skip-damaged may need several. */
 struct merge {
     const struct merge_request *request;
+    struct options options; /* the request's, and what an earlier output adds to them */
     double start;
     struct output_lock lock;
     struct manifest earlier;  /* of an output that is updated in place; otherwise empty */
@@ -60,13 +64,14 @@ static bool verifies(const struct merge *merge)
 
 /* Replaces merge->manifest by that of the part that was just written. */
 static void describe_part(struct merge *merge, const struct layout *layout,
-                          const struct write_result *written)
+                          const struct write_result *written, const struct undo_job *undo)
 {
     const struct merge_request *request = merge->request;
     struct manifest *manifest = &merge->manifest;
     manifest_free(manifest);
     if (comm_is_root()) {
         manifest_build(manifest, &merge->earlier, request->options, layout, written);
+        undo_describe(undo, manifest);
         if (request->carry_over)
             request->carry_over(manifest, &merge->earlier);
     }
@@ -79,6 +84,10 @@ static void describe_part(struct merge *merge, const struct layout *layout,
 static bool verify_part(const struct locked_file *file, struct manifest *manifest,
                         struct resources resources, struct error *error)
 {
+    if (!verify_origins(file->temp_file, file->output, manifest, error))
+        return false;
+    if (!verify_undo(file->unfinished_undo, file->output, manifest, error))
+        return false;
     if (manifest->has_statistics)
         return verify_and_summarise(file->temp_file, file->output, manifest, resources, error);
     return verify_file(file->temp_file, file->output, manifest, resources, NULL, error);
@@ -88,7 +97,7 @@ static bool verify_part(const struct locked_file *file, struct manifest *manifes
  * repeated. */
 static bool scan_in_order(struct merge *merge, struct scan_result *scan, struct error *error)
 {
-    const struct options *options = merge->request->options;
+    const struct options *options = &merge->options;
     struct input_set *set = merge->request->set;
     bool is_reordered = false;
     if (!input_order_sort(options, set, NULL, &is_reordered, error))
@@ -113,9 +122,18 @@ static bool scan_in_order(struct merge *merge, struct scan_result *scan, struct 
         set->output);
 }
 
+/* Under -a, only some of an array's chunks may be copied, so an undo needs the sum of its values.
+ */
+static bool decodes_copies(const struct merge *merge)
+{
+    const struct options *options = &merge->options;
+    return verifies(merge) || options->skip_damaged ||
+           (options->reversible && options_update_in_place(options));
+}
+
 static bool run_stages(struct merge *merge, struct error *error)
 {
-    const struct options *options = merge->request->options;
+    const struct options *options = &merge->options;
     const struct resources resources = resources_of(options);
     struct input_set *set = merge->request->set;
     struct manifest *manifest = &merge->manifest;
@@ -163,17 +181,23 @@ static bool run_stages(struct merge *merge, struct error *error)
     layout_schedule(&layout);
     if (!rows_size_buckets(&rows, error))
         return false;
+    AUTO(undo_free) struct undo_job undo = {0};
+    if (options->reversible && !undo_open(&undo, &layout, &merge->earlier, error))
+        return false;
     const struct timing layout_time = lap("layout", &since);
 
     /* 4. Move: write each part to a temp file, and read it back. Without --parts there is one. */
     AUTO(summary_free) struct summary summary = {.is_verified = verifies(merge)};
     for (uint32_t part = 0; part < merge->lock.files.count; part++) {
         const struct locked_file *file = &merge->lock.files.at[part];
+        AUTO(embedded_annex_free) struct embedded_annex origins = {0};
         const struct move_request move = {.path = options->dry_run ? NULL : file->temp_file,
-                                          .decodes_copies =
-                                              verifies(merge) || options->skip_damaged,
+                                          .decodes_copies = decodes_copies(merge),
+                                          .sums_blocks = options->reversible,
+                                          .origins = &origins,
                                           .computed = keys_value_source(&keys),
                                           .more_tasks = rows_begin_part(&rows, part)};
+        origins_build(&origins, &layout, &rows.row_map, &merge->earlier);
         AUTO(write_result_free) struct write_result written = {0};
         if (!move_values(&written, &layout, &move, error))
             return false;
@@ -181,7 +205,10 @@ static bool run_stages(struct merge *merge, struct error *error)
         if (options->dry_run)
             continue;
 
-        describe_part(merge, &layout, &written);
+        if (options->reversible &&
+            !undo_write(&undo, &written, file->unfinished_undo, file->temp_file, error))
+            return false;
+        describe_part(merge, &layout, &written, &undo);
         vec_append(&manifest->timings, scan_time);
         vec_append(&manifest->timings, layout_time);
         vec_append(&manifest->timings, lap("move", &since));
@@ -202,7 +229,7 @@ static bool run_stages(struct merge *merge, struct error *error)
     }
 
     /* 5. Publish: give all parts their names, or none. */
-    if (!publish_output(&merge->lock, error))
+    if (!publish_output(&merge->lock, manifest, error))
         return false;
     summary_merged(&summary, options, set, &merge->lock, clock_seconds() - merge->start);
     return true;
@@ -216,6 +243,7 @@ static bool write_output(struct merge *merge, struct error *error)
     if (request->open_earlier &&
         !request->open_earlier(request->options, request->set, &merge->earlier, error))
         return false;
+    merge->options.reversible |= merge->earlier.undo.version && !request->options->no_reversible;
     while (!run_stages(merge, error)) {
         if (!damaged_set_aside(request->set, request->options, &merge->damage, error))
             return false;
@@ -266,7 +294,9 @@ struct merge_request merge_request_for(const struct options *options, struct inp
 
 bool merge_set(const struct merge_request *request)
 {
-    AUTO(merge_free) struct merge merge = {.request = request, .start = clock_seconds()};
+    AUTO(merge_free)
+    struct merge merge = {
+        .request = request, .options = *request->options, .start = clock_seconds()};
     struct error error;
     bool ok = merge_under_lock(&merge, &error);
     if (merge.lock.output)

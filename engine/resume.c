@@ -6,6 +6,7 @@
 #include "util/log.h"
 #include "util/paths.h"
 #include "util/records.h"
+#include "verify/annex_verify.h"
 #include "verify/part_set.h"
 
 static uint64_t listed_bytes(const struct manifest *manifest)
@@ -38,6 +39,8 @@ bool resume_check(const struct options *options, const struct input_set *set,
     vec_each (file, &lock->files) {
         manifest_free(manifest);
         if (!cmd_verify_values(&checking, file->output, manifest, NULL, error))
+            return false;
+        if (!verify_undo(file->undo, file->output, manifest, error))
             return false;
         /* The helper may not have heard of it, and counts each name once. */
         records_write_output(file->output, file == lock->files.at ? listed_bytes(manifest) : 0,

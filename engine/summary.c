@@ -131,11 +131,14 @@ void summary_merged(const struct summary *summary, const struct options *options
     AUTO_FREE char *skipped = text_format(" (%zu skipped)", set->skipped.count);
     AUTO_FREE char *gpus =
         text_format(", keys on GPUs in %s", label_count(summary->gpu_ranks, "rank").text);
-    log_result("h5concat: wrote %s%s: %s%s, %s, %s in, %s out, %.2f s%s%s", lock->files.at->output,
-               lock->files.count > 1 ? last : "", label_count(set->inputs.count, "file").text,
-               set->skipped.count ? skipped : "", label_count(summary->rows, "row").text,
-               label_bytes(inputs_bytes(set)).text, label_bytes(size).text, seconds,
-               summary->is_verified ? ", verified" : "", summary->gpu_ranks ? gpus : "");
+    AUTO_FREE char *quoted = text_quote(lock->files.at->output);
+    AUTO_FREE char *undoing = text_format("; undo it with: h5concat split %s", quoted);
+    log_result("h5concat: wrote %s%s: %s%s, %s, %s in, %s out, %.2f s%s%s%s",
+               lock->files.at->output, lock->files.count > 1 ? last : "",
+               label_count(set->inputs.count, "file").text, set->skipped.count ? skipped : "",
+               label_count(summary->rows, "row").text, label_bytes(inputs_bytes(set)).text,
+               label_bytes(size).text, seconds, summary->is_verified ? ", verified" : "",
+               summary->gpu_ranks ? gpus : "", options->reversible ? undoing : "");
     if (options->job_folder)
         write_output_records(set, lock, summary);
 }

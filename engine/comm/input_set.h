@@ -27,6 +27,8 @@ struct input {
     uint32_t node;
     struct file_id id;
     bool is_earlier_output; /* under -a */
+    bool
+        is_read_verbatim; /* external links and dimension scales count as what they are stored as */
     bool is_to_be_removed, is_in_job_folder;
     char *writer; /* "process 7 on n1", if one has it open for writing */
     char *damage; /* why it is skipped, or NULL */

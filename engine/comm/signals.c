@@ -24,6 +24,8 @@ static bool remove_cleanup_files(const struct cleanup_files *cleanup_files)
         return errno != ENOENT || is_alone;
     vec_each (other, &cleanup_files->others)
         unlink(*other);
+    if (cleanup_files->folder)
+        rmdir(cleanup_files->folder);
     return true;
 }
 
@@ -75,7 +77,7 @@ static void on_stop_request(int signal_number)
     is_pending = true;
     if (!is_held)
         exit_with_error(is_root, ERROR_INTERRUPTED, "",
-                        "interrupted; nothing is lost, so run the merge again");
+                        "interrupted; nothing is lost, so run it again");
 }
 
 static void on_crash(int signal_number)

@@ -13,6 +13,7 @@ void signals_start(bool is_root_rank, bool has_peers);
 struct cleanup_files {
     const char *temp_file;
     VEC(const char *) others;
+    const char *folder; /* that holds them all, and goes too; may be NULL */
 };
 
 /* What to delete if the process ends, or NULL. It must last until the next call. */

@@ -61,6 +61,14 @@ void type_encode(hid_t type, struct buffer *encoded)
     H5Tencode(type, memset(buffer_resize(encoded, size), 0, size), &size);
 }
 
+bool types_are_equal(struct bytes a, struct bytes b)
+{
+    if (bytes_equal(a, b))
+        return true;
+    AUTO_H5 hid_t left = type_decode(a), right = type_decode(b);
+    return H5Tequal(left, right) > 0;
+}
+
 hid_t type_decode(struct bytes encoded)
 {
     return H5Tdecode(encoded.data);

@@ -14,12 +14,20 @@ void h5_release(const hid_t *id);
 void type_encode(hid_t type, struct buffer *encoded);
 hid_t type_decode(struct bytes encoded);
 
+/* Equal types can differ in their encoding. */
+bool types_are_equal(struct bytes a, struct bytes b);
+
 /* Whether a number in it claims bits beyond its size. HDF5 opens such a type, and crashes on it. */
 bool type_is_damaged(hid_t type);
 
 /* Whether a value holds pointers or addresses: variable-length data or references. */
 bool type_has_pointers(hid_t type);
 bool type_contains(hid_t type, hid_t part);
+
+static inline bool type_has_references(hid_t type)
+{
+    return type_contains(type, H5T_STD_REF_OBJ) || type_contains(type, H5T_STD_REF_DSETREG);
+}
 
 /* "int32", "string[8]", for the caller to free. */
 char *type_text(hid_t type);

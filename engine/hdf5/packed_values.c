@@ -79,6 +79,12 @@ static void layout_free(struct element_layout **layout)
 }
 #define AUTO_LAYOUT __attribute__((cleanup(layout_free)))
 
+bool packed_is_plain(hid_t type)
+{
+    AUTO_LAYOUT struct element_layout *layout = layout_of(type);
+    return layout->is_plain;
+}
+
 static H5R_type_t reference_kind(const struct slot *slot)
 {
     return slot->kind == REGION ? H5R_DATASET_REGION : H5R_OBJECT;

@@ -20,6 +20,9 @@ struct references {
     void *file;
 };
 
+/* Whether a type is its own packed form, with neither padding nor pointers. */
+bool packed_is_plain(hid_t type);
+
 /* Appends the packed form of `count` values in memory. */
 bool packed_encode(hid_t type, uint64_t count, const void *values,
                    const struct references *references, struct buffer *packed, struct error *error);

@@ -323,6 +323,13 @@ bool vfd_reserve_chunk(hid_t dataset, const hsize_t *start, struct stored_chunk 
     return status >= 0 && chunk->address != 0;
 }
 
+uint64_t vfd_reserve_bytes(hid_t file, uint64_t size)
+{
+    struct vfd_file *state = vfd_file_of(file);
+    state->end_of_space += size;
+    return state->end_of_space - size;
+}
+
 static int take_errno(int *failure)
 {
     int cause = *failure;

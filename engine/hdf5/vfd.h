@@ -68,6 +68,9 @@ bool vfd_locate_chunk(hid_t dataset, const hsize_t *start, struct stored_chunk *
 /* Enters a chunk of this size and mask in the index, and sets its address. */
 bool vfd_reserve_chunk(hid_t dataset, const hsize_t *start, struct stored_chunk *chunk);
 
+/* Sets bytes aside that HDF5 will never use, and returns their offset in the file. */
+uint64_t vfd_reserve_bytes(hid_t file, uint64_t size);
+
 /* The errno of the first failure since the last call, or 0. */
 int vfd_take_read_failure(void);
 int vfd_take_write_failure(void);

@@ -33,6 +33,13 @@ void block_seal(const struct block *block)
     *((struct block_head *)block->source - 1) = block->head;
 }
 
+void block_copy(struct buffer *message, const struct object_layout *object,
+                const struct block *block)
+{
+    buffer_append(message, &block->head, sizeof block->head);
+    buffer_append(message, block->source, encoded_size(object) - sizeof block->head);
+}
+
 static int compare_blocks(const void *left, const void *right)
 {
     const struct block_head *a = left, *b = right;

@@ -39,6 +39,10 @@ struct block block_append(struct buffer *message, const struct object_layout *ob
 /* Stores the head of the block that was appended last. */
 void block_seal(const struct block *block);
 
+/* Appends a copy to a message. */
+void block_copy(struct buffer *message, const struct object_layout *object,
+                const struct block *block);
+
 /* The blocks of a message, by object and input. They point into it. */
 void blocks_decode(const struct object_layout *objects, const struct buffer *message,
                    block_list *blocks);

@@ -41,5 +41,5 @@ bool object_has_references(const struct object_layout *object)
     if (!object->has_pointers)
         return false;
     AUTO_H5 hid_t type = type_decode(object->type);
-    return type_contains(type, H5T_STD_REF_OBJ) || type_contains(type, H5T_STD_REF_DSETREG);
+    return type_has_references(type);
 }

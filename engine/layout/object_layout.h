@@ -32,9 +32,10 @@ struct object_layout {
 
     /* From placement.h, or for an attribute or a scalar from value_merge.h. */
     hsize_t *dims;
-    struct bytes value;  /* packed, and on the root rank alone */
-    int decomposed_axes; /* of a grid whose rule names them; else 0 */
-    hsize_t *tile;       /* the largest block */
+    struct bytes value;       /* packed, and on the root rank alone */
+    uint32_t *stacked_inputs; /* likewise: the input of each entry, if values were stacked */
+    int decomposed_axes;      /* of a grid whose rule names them; else 0 */
+    hsize_t *tile;            /* the largest block */
     bool has_holes;
     enum mismatch mismatch;
     /* Its chunks line up with the output's and can be copied as they are. May be NULL. */

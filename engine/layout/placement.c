@@ -178,10 +178,7 @@ static bool stores_alike(const struct object_layout *object, const struct object
     if (!a->chunk || !a->fields.chunks_direct || !bytes_equal(a->filters, b->filters) ||
         memcmp(a->chunk, b->chunk, (size_t)a->fields.rank * sizeof(hsize_t)) != 0)
         return false;
-    if (bytes_equal(a->type, object->type))
-        return true;
-    AUTO_H5 hid_t type = type_decode(a->type), wanted = type_decode(object->type);
-    return H5Tequal(type, wanted) > 0;
+    return types_are_equal(a->type, object->type);
 }
 
 bool info_supplies_chunks(const struct object_layout *object, const struct object_info *info)

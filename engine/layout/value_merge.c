@@ -110,12 +110,24 @@ static bool copy_first(struct merger *merger, const struct value_input **other)
     return true;
 }
 
+static void note_stacked_inputs(struct merger *merger)
+{
+    if (merger->object->entry->attribute) /* only datasets are traced */
+        return;
+    uint32_t *inputs = xcalloc(merger->inputs.count, sizeof *inputs);
+    for (size_t i = 0; i < merger->inputs.count; i++)
+        inputs[i] = merger->inputs.at[i].input;
+    merger->object->stacked_inputs = arena_adopt(&merger->layout->arena, inputs);
+}
+
 static bool line_up(struct merger *merger, bool stacked)
 {
     if (!check_shapes(merger, !stacked))
         return false;
     set_shape(merger, merger->inputs.at->info, stacked);
     merger->result.size = 0;
+    if (stacked)
+        note_stacked_inputs(merger);
     vec_each (input, &merger->inputs) {
         if (!stacked && input > merger->inputs.at)
             merger->object->dims[0] += input->info->dims[0];

@@ -12,15 +12,12 @@ struct chunk {
     const hsize_t *start;
     struct stored_chunk stored; /* of size 0 if it need not be written */
     unsigned char *bytes;
+    uint32_t input; /* with the next, if it is summed for that input's block */
+    uint64_t sum;
 
     /* If it is still to be encoded: the array that it is cut from. */
     const struct box *box;
     const unsigned char *values;
-};
-
-struct encoder {
-    struct codec codec;
-    struct buffer whole_chunk;
 };
 
 struct chunk_writer {
@@ -28,14 +25,15 @@ struct chunk_writer {
     VEC(struct chunk) chunks;
     struct arena starts;
     unsigned threads;
-    struct encoder *encoders;
+    struct chunk_encoder *encoders;
 };
 
 struct chunk_writer *chunk_writer_new(struct output *output, unsigned threads)
 {
     struct chunk_writer *writer = xcalloc(1, sizeof *writer);
-    *writer = (struct chunk_writer){
-        .output = output, .threads = threads, .encoders = xcalloc(threads, sizeof(struct encoder))};
+    *writer = (struct chunk_writer){.output = output,
+                                    .threads = threads,
+                                    .encoders = xcalloc(threads, sizeof(struct chunk_encoder))};
     return writer;
 }
 
@@ -50,10 +48,8 @@ static void forget_chunks(struct chunk_writer *writer)
 void chunk_writer_free(struct chunk_writer *writer)
 {
     forget_chunks(writer);
-    for (unsigned i = 0; i < writer->threads; i++) {
-        codec_free(&writer->encoders[i].codec);
-        buffer_free(&writer->encoders[i].whole_chunk);
-    }
+    for (unsigned i = 0; i < writer->threads; i++)
+        chunk_encoder_free(&writer->encoders[i]);
     free(writer->chunks.at);
     free(writer->encoders);
     free(writer);
@@ -63,7 +59,8 @@ static struct chunk *add(struct chunk_writer *writer, const struct object_layout
                          const hsize_t *start)
 {
     start = arena_copy(&writer->starts, start, (size_t)object->rank * sizeof *start);
-    vec_append(&writer->chunks, (struct chunk){.object = object, .start = start});
+    vec_append(&writer->chunks,
+               (struct chunk){.object = object, .start = start, .input = NOT_FOUND});
     return vec_last(&writer->chunks);
 }
 
@@ -81,31 +78,21 @@ void chunk_writer_add_values(struct chunk_writer *writer, const struct object_la
 }
 
 void *chunk_writer_add_stored(struct chunk_writer *writer, const struct object_layout *object,
-                              const hsize_t *start, const struct stored_chunk *stored)
+                              uint32_t input, const hsize_t *start,
+                              const struct stored_chunk *stored)
 {
     struct chunk *chunk = add(writer, object, start);
     chunk->stored = *stored;
+    chunk->input = writer->output->block_sums ? input : NOT_FOUND;
     return chunk->bytes = xmalloc(stored->size);
 }
 
-void fill_values(const struct object_layout *object, unsigned char *values, uint64_t count)
+static uint64_t sum_stored(const struct chunk *chunk)
 {
-    size_t size = object->element_size;
-    if (!object->fill.size)
-        memset(values, 0, count * size);
-    for (uint64_t i = 0; object->fill.size && i < count; i++)
-        memcpy(values + i * size, object->fill.data, size);
-}
-
-/* Such a chunk reads the same if it is never written, so sparse data stays sparse. */
-static bool is_all_fill(const struct object_layout *object, struct bytes values)
-{
-    size_t size = object->element_size;
-    for (size_t i = 0; i < size; i++) {
-        if (values.data[i] != (object->fill.size ? object->fill.data[i] : 0))
-            return false;
-    }
-    return memcmp(values.data, values.data + size, values.size - size) == 0;
+    struct box cell;
+    box_set(&cell, chunk->object->rank, chunk->start, chunk->object->chunk);
+    return checksum_stored(chunk->object->dims, &cell, chunk->stored.filter_mask,
+                           bytes_of(chunk->bytes, chunk->stored.size));
 }
 
 static bool encode(void *context, size_t index, unsigned thread, struct error *error)
@@ -113,31 +100,16 @@ static bool encode(void *context, size_t index, unsigned thread, struct error *e
     (void)error;
     struct chunk_writer *writer = context;
     struct chunk *chunk = &writer->chunks.at[index];
-    struct encoder *encoder = &writer->encoders[thread];
     const struct object_layout *object = chunk->object;
-    if (!chunk->values)
-        return true;
-
-    struct box cell, inside;
-    box_set(&cell, object->rank, chunk->start, object->chunk);
-    box_intersect(&cell, chunk->box, &inside);
-    struct bytes values = {.data = chunk->values +
-                                   box_index(chunk->box, cell.start) * object->element_size,
-                           .size = box_volume(&cell) * object->element_size};
-    if (!box_equal(&inside, &cell) || !box_is_contiguous(&cell, chunk->box)) {
-        unsigned char *whole = buffer_resize(&encoder->whole_chunk, values.size);
-        if (!box_equal(&inside, &cell))
-            fill_values(object, whole, box_volume(&cell));
-        box_copy(whole, &cell, chunk->values, chunk->box, object->element_size);
-        values.data = whole;
-    }
-    if (is_all_fill(object, values))
-        return true;
-
-    struct buffer encoded = {0};
-    chunk->stored.filter_mask = codec_encode(&encoder->codec, &object->pipeline, values, &encoded);
-    chunk->stored.size = (uint32_t)encoded.size;
-    chunk->bytes = xrealloc(encoded.data, encoded.size, 1);
+    if (chunk->input != NOT_FOUND)
+        chunk->sum = sum_stored(chunk);
+    const struct chunk_format format = {.shape = object->chunk,
+                                        .element_size = object->element_size,
+                                        .fill = object->fill,
+                                        .pipeline = &object->pipeline};
+    if (chunk->values)
+        chunk->bytes = chunk_encode(&writer->encoders[thread], &format, chunk->start, chunk->box,
+                                    chunk->values, &chunk->stored);
     return true;
 }
 
@@ -170,15 +142,22 @@ static bool reserve(struct output *output, struct exchange *exchange, struct err
     return true;
 }
 
-static void sum_undecodable(const struct chunk_writer *writer, const struct chunk *chunk)
+static void add_to_sums(const struct output *output, const struct chunk *chunk)
 {
     const struct object_layout *object = chunk->object;
-    struct box cell;
+    if (object->is_undecodable)
+        dataset_checksum_add_sum(output->checksums, SUM_AS_STORED, object, sum_stored(chunk));
+    if (chunk->input == NOT_FOUND)
+        return;
+    struct box cell, whole;
     box_set(&cell, object->rank, chunk->start, object->chunk);
-    struct bytes stored = {.data = chunk->bytes, .size = chunk->stored.size};
-    dataset_checksum_add_sum(
-        writer->output->checksums, SUM_AS_STORED, object,
-        checksum_stored(object->dims, &cell, chunk->stored.filter_mask, stored));
+    box_set(&whole, object->rank, NULL, object->dims);
+    box_intersect(&cell, &whole, &cell);
+    block_sums_add(output->block_sums, (struct block_sum){.object = object->id,
+                                                          .input = chunk->input,
+                                                          .is_of_chunks = true,
+                                                          .elements = box_volume(&cell),
+                                                          .sum = chunk->sum});
 }
 
 static void send_end(struct buffer *message, uint64_t offset, struct bytes bytes)
@@ -215,8 +194,7 @@ static void gather_extents(struct chunk_writer *writer, struct bytes cuts, exten
     vec_each (chunk, &writer->chunks) {
         if (!chunk->stored.size || !cuts.size)
             continue;
-        if (chunk->object->is_undecodable)
-            sum_undecodable(writer, chunk);
+        add_to_sums(writer->output, chunk);
         divide(chunk, get_struct(&cuts, sizeof(struct cut)), own, &ends);
     }
     comm_alltoallv(&ends);

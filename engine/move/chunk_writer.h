@@ -1,8 +1,7 @@
 /* Writes chunks: the root rank reserves their addresses, and all ranks write the bytes. */
 #pragma once
 
-#include "codec/codec.h"
-#include "hdf5/vfd.h"
+#include "codec/chunk_encoder.h"
 #include "move/output_file.h"
 
 struct chunk_writer;
@@ -14,12 +13,13 @@ void chunk_writer_free(struct chunk_writer *writer);
 void chunk_writer_add_values(struct chunk_writer *writer, const struct object_layout *object,
                              const struct box *box, const unsigned char *values);
 
-/* Returns room for the bytes of a chunk of this size and mask, to be filled by then. */
+/*
+ * Returns room for the bytes of a chunk of this size and mask, to be filled by then. They count
+ * towards the block of `input`, unless that is NOT_FOUND.
+ */
 void *chunk_writer_add_stored(struct chunk_writer *writer, const struct object_layout *object,
-                              const hsize_t *start, const struct stored_chunk *stored);
+                              uint32_t input, const hsize_t *start,
+                              const struct stored_chunk *stored);
 
 /* Collective. Encodes all that was added, and starts writing it. Follow it by comm_all_ok. */
 bool chunk_writer_flush(struct chunk_writer *writer, struct error *error);
-
-/* Repeats the object's fill value. */
-void fill_values(const struct object_layout *object, unsigned char *values, uint64_t count);

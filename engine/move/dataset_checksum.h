@@ -36,6 +36,24 @@ void dataset_checksum_add_box(struct dataset_checksum *checksums, enum checksum_
                               const struct object_layout *object, const struct box *box,
                               struct bytes values);
 
-/* The same for a sum that the site took itself. It must be the object's site. */
+/* What that would add, wherever the object is summed. */
+uint64_t dataset_checksum_of_box(const struct object_layout *object, const struct box *box,
+                                 struct bytes values);
+
+/* Adds a sum that the site took itself. It must be the object's site. */
 void dataset_checksum_add_sum(struct dataset_checksum *checksums, enum checksum_site site,
                               const struct object_layout *object, uint64_t sum);
+
+/* What some elements of one input's block add. --reversible so learns each input's checksum. */
+struct block_sum {
+    uint32_t object, input;
+    uint64_t is_of_chunks; /* as they are stored, since they were copied and never decoded */
+    uint64_t elements, sum;
+};
+typedef VEC(struct block_sum) block_sum_list;
+
+/* For qsort: by object, input and form. */
+int block_sums_compare(const void *left, const void *right);
+
+/* Joins it to the last one, if they compare equal. `sums` may be NULL. */
+void block_sums_add(block_sum_list *sums, struct block_sum sum);

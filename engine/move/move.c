@@ -1,5 +1,7 @@
 #include "move/move.h"
 
+#include <errno.h>
+
 #include "comm/comm.h"
 #include "move/contiguous_writer.h"
 #include "move/create_objects.h"
@@ -96,9 +98,32 @@ static bool run_pass(struct mover *mover, task_filter *wanted, struct error *err
     return run_rounds(mover, queue, wanted, error);
 }
 
+static bool embed_annex(const struct output *output, struct embedded_annex *embedded,
+                        struct error *error)
+{
+    const char *name = output->layout->set->output;
+    struct annex annex = embedded->earlier;
+    uint64_t size = annex.size + annex_writer_pending(&embedded->writer);
+    annex.offset = comm_is_root() ? vfd_reserve_bytes(output->file, size) : 0;
+    comm_allreduce_sum(&annex.offset, 1);
+    if (!annex_check(name, &embedded->earlier, output->fd, annex.offset, error))
+        return fail(error, "%s: its origins cannot be copied: %s; check its storage", name,
+                    error->text);
+    annex_writer_attach(&embedded->writer, output->fd, annex, UINT64_MAX);
+    bool ok = annex_writer_finish(&embedded->writer) || output_cannot_write(output, errno, error);
+    return comm_all_ok(ok, error);
+}
+
+void embedded_annex_free(struct embedded_annex *embedded)
+{
+    annex_writer_free(&embedded->writer);
+}
+
 static bool write_objects(struct mover *mover, struct error *error)
 {
     if (!output_create(&mover->output, error))
+        return false;
+    if (!embed_annex(&mover->output, mover->request->origins, error))
         return false;
     if (!create_objects(&mover->output, error))
         return false;
@@ -129,20 +154,25 @@ bool move_values(struct write_result *result, const struct layout *layout,
 {
     unsigned threads = layout->resources.threads;
     struct dataset_checksum *checksums = xcalloc(layout->object_count, sizeof *checksums);
+    block_sum_list *block_sums = request->sums_blocks ? &result->block_sums : NULL;
     result->checksums = checksums;
-    struct mover mover = {
-        .layout = layout,
-        .request = request,
-        .output = {.layout = layout, .path = request->path, .checksums = checksums},
-        .serial_writer.output = &mover.output};
+    struct mover mover = {.layout = layout,
+                          .request = request,
+                          .output = {.layout = layout,
+                                     .path = request->path,
+                                     .checksums = checksums,
+                                     .block_sums = block_sums},
+                          .serial_writer.output = &mover.output};
     mover.round = (struct round){.source = {.layout = layout,
                                             .reader = scan_new_reader(layout->plan->scan, threads),
                                             .computed = request->computed,
-                                            .checksums = checksums},
+                                            .checksums = checksums,
+                                            .block_sums = block_sums},
                                  .chunks = chunk_writer_new(&mover.output, threads),
                                  .decodes_copies = request->decodes_copies};
 
     bool ok = request->path ? write_output(&mover, error) : run_pass(&mover, is_key, error);
+    result->origins = request->origins->writer.annex;
     serial_writer_free(&mover.serial_writer);
     chunk_writer_free(mover.round.chunks);
     reader_free(mover.round.source.reader);
@@ -156,4 +186,5 @@ bool move_values(struct write_result *result, const struct layout *layout,
 void write_result_free(struct write_result *result)
 {
     free(result->checksums);
+    free(result->block_sums.at);
 }

@@ -5,11 +5,21 @@
  */
 #pragma once
 
+#include "move/annex_writer.h"
 #include "move/round.h"
+
+/* Frames for space within the output that HDF5 does not use. Starts as zeros. */
+struct embedded_annex {
+    struct annex earlier; /* in the output that is written again; these frames come first */
+    struct annex_writer writer;
+};
+void embedded_annex_free(struct embedded_annex *embedded);
 
 struct move_request {
     const char *path; /* an empty file. If NULL, only keys are computed, to see that they match */
     bool decodes_copies; /* so that chunks that are copied get a checksum too */
+    bool sums_blocks;    /* as well as datasets */
+    struct embedded_annex *origins;
     struct value_source computed;
     struct task_source more_tasks; /* for the objects whose rows move; all zeros if none do */
 };
@@ -17,6 +27,8 @@ struct move_request {
 /* Starts as zeros. */
 struct write_result {
     struct dataset_checksum *checksums; /* by object, and summed over the ranks */
+    block_sum_list block_sums;          /* of what this rank has read, if they were asked for */
+    struct annex origins;
 };
 void write_result_free(struct write_result *result);
 

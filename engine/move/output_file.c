@@ -8,12 +8,11 @@
 #include "comm/comm.h"
 #include "hdf5/library.h"
 #include "hdf5/vfd.h"
+#include "move/object_builder.h"
 #include "move/stripes.h"
 #include "read/reference_read.h"
 #include "util/file_system.h"
 #include "util/fs.h"
-
-#define METADATA_CACHE_BYTES MIB
 
 bool output_cannot_write(const struct output *output, int cause, struct error *error)
 {
@@ -35,14 +34,6 @@ bool output_check(const struct output *output, bool ok, struct error *error)
 {
     int cause = vfd_take_write_failure();
     return cause ? output_cannot_write(output, cause, error) : ok;
-}
-
-void output_set_order(hid_t creation, const struct object_info *info)
-{
-    H5Pset_obj_track_times(creation, false);
-    H5Pset_attr_creation_order(creation, info->fields.attribute_order);
-    if (info->fields.kind == KIND_GROUP)
-        H5Pset_link_creation_order(creation, info->fields.link_order);
 }
 
 static hid_t open_in_slot(const struct output *output, struct open_object *slot,
@@ -95,19 +86,9 @@ static bool create_file(struct output *output, struct error *error)
         return output_cannot_write(output, errno, error);
 
     const struct object_info *root = output->layout->objects[0].info;
-    AUTO_H5 hid_t creation = H5Pcreate(H5P_FILE_CREATE), access = vfd_access();
-    H5Pset_userblock(creation, root->value.size);
-    output_set_order(creation, root);
     /* The oldest format with compact chunk indexes and attributes of any size. */
-    H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110);
-    h5_limit_cache(access, METADATA_CACHE_BYTES);
-    vfd_take_read_failure();
-    output->file = H5Fcreate(output->path, H5F_ACC_TRUNC, creation, access);
-    if (output->file < 0) {
-        int cause = vfd_take_read_failure();
-        return output_cannot_write(output, cause ? cause : EIO, error);
-    }
-    return write_at(output->fd, root->value.data, root->value.size, 0) ||
+    output->file = object_builder_create_file(output->path, root, H5F_LIBVER_V110);
+    return (output->file >= 0 && write_at(output->fd, root->value.data, root->value.size, 0)) ||
            output_cannot_write(output, errno, error);
 }
 

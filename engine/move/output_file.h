@@ -18,11 +18,12 @@ struct open_object {
     hid_t id;
 };
 
-/* The first three members are set once; the others start as zeros. */
+/* The first four members are set once; the others start as zeros. */
 struct output {
     const struct layout *layout;
     const char *path;
     struct dataset_checksum *checksums;
+    block_sum_list *block_sums; /* may be NULL */
     int fd;
     hid_t file;
     uint64_t stripe_size;
@@ -45,9 +46,6 @@ bool output_close(struct output *output, bool ok, struct error *error);
  * call, or of output_end_metadata.
  */
 bool output_write_behind(struct output *output, extent_list *extents, bool ok, struct error *error);
-
-/* Has a new file or group track the order of its links and attributes, if `info` does. */
-void output_set_order(hid_t creation, const struct object_info *info);
 
 /* An object of the file, open until the next call. */
 hid_t output_open_object(struct output *output, const struct object_layout *object);

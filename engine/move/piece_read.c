@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "hdf5/packed_values.h"
 #include "read/rule_match.h"
 #include "util/arith.h"
 #include "util/threads.h"
@@ -10,6 +9,7 @@
 struct piece_loop {
     const struct piece_reader *source;
     struct piece_data **pieces;
+    uint64_t *sums; /* by piece */
 };
 
 /* So that each file and dataset is opened once, and an input's keys are joined together. */
@@ -37,16 +37,31 @@ static bool read_piece(const struct layout *layout, struct reader *reader, struc
     return reader_read(reader, &source, object->type, data->values, error);
 }
 
-static bool apply_rules(const struct layout *layout, const struct piece_data *data, void *values,
-                        struct error *error)
+static bool apply_rules(const struct layout *layout, struct piece_data *data, struct error *error)
 {
     const struct object_layout *object = &layout->objects[data->piece.head.object];
     struct box source;
     piece_source(object, &data->piece, &source);
-    return field_ops_apply(&object->ops, &source, values, object->element_size, data->piece.stats,
-                           error) ||
-           fail(error, "%s: %s: %s", layout_input(layout, data->piece.head.input),
-                object->entry->path, error->text);
+    bool ok = object->has_pointers
+                  ? field_ops_apply_packed(&object->ops, &source, &data->packed, object->type,
+                                           data->piece.stats, error)
+                  : field_ops_apply(&object->ops, &source, data->values, object->element_size,
+                                    data->piece.stats, error);
+    return ok || fail(error, "%s: %s: %s", layout_input(layout, data->piece.head.input),
+                      object->entry->path, error->text);
+}
+
+static uint64_t sum_piece(const struct piece_reader *source, const struct piece_data *data)
+{
+    const struct object_layout *object = &source->layout->objects[data->piece.head.object];
+    bool is_site = checksum_site_of(object) == SUM_AS_READ;
+    if (!is_site && !source->block_sums)
+        return 0;
+    uint64_t sum =
+        dataset_checksum_of_box(object, &data->piece.box, piece_data_bytes(data, object));
+    if (is_site)
+        dataset_checksum_add_sum(source->checksums, SUM_AS_READ, object, sum);
+    return sum;
 }
 
 static bool finish_fixed(void *context, size_t index, unsigned thread, struct error *error)
@@ -58,30 +73,18 @@ static bool finish_fixed(void *context, size_t index, unsigned thread, struct er
     const struct object_layout *object = &layout->objects[data->piece.head.object];
     if (object->has_pointers)
         return true;
-    if (object->ops.count && !data->piece.head.is_derived &&
-        !apply_rules(layout, data, data->values, error))
+    if (object->ops.count && !data->piece.head.is_derived && !apply_rules(layout, data, error))
         return false;
-    dataset_checksum_add_box(loop->source->checksums, SUM_AS_READ, object, &data->piece.box,
-                             piece_data_bytes(data, object));
+    loop->sums[index] = sum_piece(loop->source, data);
     return true;
 }
 
 static bool finish_variable(const struct piece_reader *source, struct piece_data *data,
-                            struct error *error)
+                            uint64_t *sum, struct error *error)
 {
-    const struct layout *layout = source->layout;
-    const struct object_layout *object = &layout->objects[data->piece.head.object];
-    AUTO_H5 hid_t type = type_decode(object->type);
-    uint64_t count = box_volume(&data->piece.box);
-    if (object->ops.count) {
-        AUTO_FREE unsigned char *values = xcalloc(count, object->element_size);
-        packed_copy_own_bytes(type, count, &data->packed, values, false);
-        if (!apply_rules(layout, data, values, error))
-            return false;
-        packed_copy_own_bytes(type, count, &data->packed, values, true);
-    }
-    dataset_checksum_add_box(source->checksums, SUM_AS_READ, object, &data->piece.box,
-                             buffer_bytes(&data->packed));
+    if (!apply_rules(source->layout, data, error))
+        return false;
+    *sum = sum_piece(source, data);
     return true;
 }
 
@@ -133,13 +136,21 @@ static bool finish_pieces(const struct piece_reader *source, const piece_data_li
                           struct error *error)
 {
     const struct layout *layout = source->layout;
-    struct piece_loop loop = {.source = source, .pieces = pieces->at};
+    AUTO_FREE uint64_t *sums = xcalloc(pieces->count, sizeof *sums);
+    struct piece_loop loop = {.source = source, .pieces = pieces->at, .sums = sums};
     if (!parallel_for(layout->resources.threads, pieces->count, finish_fixed, &loop, error))
         return false;
     vec_each (data, pieces) {
         const struct object_layout *object = &layout->objects[(*data)->piece.head.object];
-        if (object->has_pointers && !finish_variable(source, *data, error))
+        uint64_t *sum = &sums[data - pieces->at];
+        if (object->has_pointers && !finish_variable(source, *data, sum, error))
             return false;
+        if (object->action == ACTION_PLACE && !(*data)->piece.head.is_derived)
+            block_sums_add(source->block_sums,
+                           (struct block_sum){.object = object->id,
+                                              .input = (*data)->piece.head.input,
+                                              .elements = box_volume(&(*data)->piece.box),
+                                              .sum = *sum});
         if (object->planned->owners != NOT_FOUND &&
             !keep_own_elements(layout, source->reader, *data, error))
             return false;

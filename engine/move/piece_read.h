@@ -19,6 +19,7 @@ struct piece_reader {
     struct reader *reader;
     struct value_source computed;
     struct dataset_checksum *checksums; /* may be NULL if only rows that move are read */
+    block_sum_list *block_sums;         /* may be NULL */
 };
 
 /* In any order. It may be collective, as the value source is, so call it after a failure too. */

@@ -20,10 +20,10 @@ static bool select_moved(hid_t space, const struct object_layout *object, const 
                          struct bytes rest)
 {
     int rank = object->rank, skip = block ? object_added_axes(object, block->head.input) : 0;
-    bool is_points = get_u64(&rest) == SELECT_POINTS;
+    enum region_shape shape = (enum region_shape)get_u64(&rest);
     size_t corners = get_u64(&rest);
     if (object->action == ACTION_VALUE)
-        return rank == 0 && (corners ? H5Sselect_all(space) : H5Sselect_none(space)) >= 0;
+        return rank == 0 && region_select(space, shape, corners, NULL);
 
     const hsize_t *from = (const hsize_t *)rest.data;
     AUTO_FREE hsize_t *moved = xcalloc(corners * (size_t)rank, sizeof *moved);
@@ -38,17 +38,18 @@ static bool select_moved(hid_t space, const struct object_layout *object, const 
         if (op->kind == RULE_DROP)
             return false;
     }
-    if (is_points)
-        return H5Sselect_elements(space, H5S_SELECT_SET, corners, moved) >= 0;
-    bool ok = H5Sselect_none(space) >= 0;
-    for (size_t i = 0; ok && i < corners; i += 2) {
-        hsize_t *first = moved + i * (size_t)rank, *count = first + rank;
-        for (int axis = 0; axis < rank; axis++)
-            count[axis] += 1 - first[axis];
-        ok = H5Sselect_hyperslab(space, i ? H5S_SELECT_OR : H5S_SELECT_SET, first, NULL, count,
-                                 NULL) >= 0;
-    }
-    return ok;
+    return region_select(space, shape, corners, moved);
+}
+
+static bool create_reference(hid_t file, const char *path, H5R_type_t kind, hid_t space,
+                             void *reference, struct error *error)
+{
+    haddr_t made[2] = {0}; /* aligned, which a field of a packed compound may not be */
+    if (H5Rcreate(made, file, path, kind, space) < 0)
+        return fail(error, "its reference to %s cannot be made (%s)", path, h5_reason());
+    memcpy(reference, made,
+           kind == H5R_DATASET_REGION ? sizeof(hdset_reg_ref_t) : sizeof(hobj_ref_t));
+    return true;
 }
 
 static bool resolve_reference(void *context, H5R_type_t kind, struct bytes name, void *reference,
@@ -75,11 +76,31 @@ static bool resolve_reference(void *context, H5R_type_t kind, struct bytes name,
                         "drop the reference",
                         path);
     }
-    haddr_t made[2] = {0}; /* aligned, which a field of a packed compound may not be */
-    if (H5Rcreate(made, writer->file, path, kind, space) < 0)
-        return fail(error, "its reference to %s cannot be made (%s)", path, h5_reason());
-    memcpy(reference, made, is_region ? sizeof(hdset_reg_ref_t) : sizeof(hobj_ref_t));
-    return true;
+    return create_reference(writer->file, path, kind, space, reference, error);
+}
+
+static bool resolve_unmoved(void *context, H5R_type_t kind, struct bytes name, void *reference,
+                            struct error *error)
+{
+    hid_t file = *(const hid_t *)context;
+    if (!name.size)
+        return true;
+    AUTO_BUFFER struct buffer aligned = {0};
+    buffer_append(&aligned, name.data, name.size);
+    struct bytes rest = buffer_bytes(&aligned);
+    const char *path = get_string(&rest);
+    if (kind != H5R_DATASET_REGION)
+        return create_reference(file, path, kind, H5I_INVALID_HID, reference, error);
+    get_u64(&rest); /* the input's number */
+    AUTO_H5 hid_t dataset = H5Dopen2(file, path, H5P_DEFAULT), space = H5Dget_space(dataset);
+    if (!region_select_packed(space, rest))
+        return fail(error, "its region of %s cannot be selected (%s)", path, h5_reason());
+    return create_reference(file, path, kind, space, reference, error);
+}
+
+struct references references_unmoved(hid_t *file)
+{
+    return (struct references){.resolve = resolve_unmoved, .file = file};
 }
 
 struct references references_into(struct reference_writer *writer)

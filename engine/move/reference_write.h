@@ -10,3 +10,6 @@ struct reference_writer {
     const struct layout *layout;
 };
 struct references references_into(struct reference_writer *writer);
+
+/* For a file whose objects are where they were when the references were read. */
+struct references references_unmoved(hid_t *file);

@@ -103,6 +103,12 @@ void round_clear(struct round *round)
     arena_free(&round->memory);
 }
 
+/* Whether chunks that are copied are decoded too. */
+static bool is_decoded(const struct round *round, const struct object_layout *object)
+{
+    return round->decodes_copies && !object->is_undecodable;
+}
+
 /*
  * Starts reading a task's stored chunks. If one was never written, it is encoded after all.
  * copy_file_range would be slower on ext4, and Linux refuses it between file systems of different
@@ -129,10 +135,12 @@ static bool copy_chunks(struct round *round, struct round_task *task, struct err
             return true;
         }
     }
+    uint32_t input = is_decoded(round, object) ? NOT_FOUND : piece->head.input;
     for (uint64_t i = 0; i < count; i++) {
         grid_cell(&grid, i, &cell);
-        reader_read_stored(round->source.reader, &found[i],
-                           chunk_writer_add_stored(round->chunks, object, cell.start, &found[i]));
+        reader_read_stored(
+            round->source.reader, &found[i],
+            chunk_writer_add_stored(round->chunks, object, input, cell.start, &found[i]));
     }
     return true;
 }
@@ -152,13 +160,13 @@ static void prepare(struct round *round, struct round_task *task, piece_data_lis
                     struct exchange *requests)
 {
     const struct object_layout *object = object_of(round, task);
-    if (task->task.head.route == ROUTE_COPY && (!round->decodes_copies || object->is_undecodable)) {
+    if (task->task.head.route == ROUTE_COPY && !is_decoded(round, object)) {
         round->source.checksums[object->id].gaps |= !object->is_undecodable;
         return;
     }
     task->values = room_for(&round->memory, object, &task->task.box);
     if (task->values && object->has_holes)
-        fill_values(object, task->values, box_volume(&task->task.box));
+        fill_values(object->fill, object->element_size, task->values, box_volume(&task->task.box));
     for (uint32_t i = 0; i < task->task.head.piece_count; i++) {
         struct piece_data *data = &task->pieces[i];
         find_room(round, task, data);

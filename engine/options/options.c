@@ -37,6 +37,8 @@ static const struct option table[] = {
     {0, "verify", NULL, FLAG, AT(verify), "read the output back before publishing it", 0, 0},
     {0, "no-verify", NULL, FLAG, AT(no_verify), "do not, even in a Slurm job", 0, 0},
     {0, "remove-inputs", NULL, FLAG, AT(remove_inputs), "delete the inputs after a verified merge", 0, 0},
+    {0, "reversible", NULL, FLAG, AT(reversible), "keep what split needs to give the inputs back", 0, 0},
+    {0, "no-reversible", NULL, FLAG, AT(no_reversible), "do not, even where that is the default", 0, 0},
     {0, "force", NULL, FLAG, AT(force), "replace an existing output", 0, 0},
     {0, "dry-run", NULL, FLAG, AT(dry_run), "check the inputs, print the plan, write nothing", 0, 0},
     {0, "strict", NULL, FLAG, AT(strict), "refuse where the inputs cast doubt on the result", 0, 0},
@@ -77,6 +79,7 @@ static const struct option table[] = {
     {'h', "help", NULL, FLAG, AT(help), "print this and exit", 0, 0},
     {'V', "version", NULL, FLAG, AT(version), "print the version and exit", 0, 0},
     {.name = "job-folder", .argument = "DIR", .kind = TEXT, .field = AT(job_folder)},
+    {.name = "job-id", .argument = "N", .kind = NUMBER, .field = AT(job_id), .most = UINT32_MAX},
     {.name = "job-start", .argument = "TIME", .kind = NUMBER, .field = AT(job_start), .most = UINT32_MAX},
     {.name = "job-tasks", .argument = "N", .kind = NUMBER, .field = AT(job_tasks), .most = INT32_MAX},
     {.name = "job-restarts", .argument = "N", .kind = NUMBER, .field = AT(job_restarts), .most = INT32_MAX},
@@ -99,9 +102,9 @@ static const struct option table[] = {
 // clang-format on
 
 static const char *const commands[] = {
-    [COMMAND_VERIFY] = "verify", [COMMAND_KEYS] = "keys", [COMMAND_INFO] = "info",
-    [COMMAND_DOCTOR] = "doctor", [COMMAND_RUN] = "run",   [COMMAND_STATUS] = "status",
-    [COMMAND_FINISH] = "finish"};
+    [COMMAND_VERIFY] = "verify", [COMMAND_KEYS] = "keys",   [COMMAND_INFO] = "info",
+    [COMMAND_DOCTOR] = "doctor", [COMMAND_RUN] = "run",     [COMMAND_STATUS] = "status",
+    [COMMAND_FINISH] = "finish", [COMMAND_WHICH] = "which", [COMMAND_SPLIT] = "split"};
 
 struct parser {
     struct options *options;
@@ -207,6 +210,9 @@ static bool check_combinations(const struct options *options, struct error *erro
     if (options->command != COMMAND_MERGE && options->command < COMMAND_DOCTOR &&
         !options->inputs.count && !options->help)
         return fail(error, "%s needs the name of a merged file", commands[options->command]);
+    if (options->command == COMMAND_WHICH && options->inputs.count != 3 && !options->help)
+        return fail(error, "which needs a merged file, a dataset and an index, as in "
+                           "h5concat which all.h5 /x 12,0");
     if (options->command == COMMAND_KEYS && (options->output || options->remove_inputs))
         return fail(error,
                     "keys changes the files that it is given; leave out -o and --remove-inputs");
@@ -268,6 +274,21 @@ static bool parse_key(struct options *options, struct error *error)
     return true;
 }
 
+/* The later wins, as for the codec. */
+static bool parse_reversible(struct options *options, struct error *error)
+{
+    vec_each (name, &options->given) {
+        if (text_ends_with(*name, "reversible")) {
+            options->reversible = text_equal(*name, "reversible");
+            options->no_reversible = !options->reversible;
+        }
+    }
+    return !options->reversible || !(options_move_rows(&options->rows) || options->rows.parts) ||
+           fail(error,
+                "--reversible cannot undo --rows, --where, --shuffle, --parts or --key-sort; "
+                "select from the merged file afterwards, or give --no-reversible");
+}
+
 static bool parse_row_options(struct options *options, struct error *error)
 {
     if (options_update_in_place(options) &&
@@ -300,7 +321,9 @@ static bool parse_row_options(struct options *options, struct error *error)
 
 bool options_parse(struct options *options, size_t count, char *const *words, struct error *error)
 {
-    *options = (struct options){.expect = UNSET,
+    *options = (struct options){.words = words,
+                                .word_count = count,
+                                .expect = UNSET,
                                 .storage = {.deflate_level = UNSET, .chunk_rows = UNSET},
                                 .keys.missing = UNSET,
                                 .rows.shuffle = UNSET};
@@ -339,6 +362,8 @@ bool options_parse(struct options *options, size_t count, char *const *words, st
     if (!parse_codec(options, error))
         return false;
     if (!parse_key(options, error))
+        return false;
+    if (!parse_reversible(options, error))
         return false;
     return parse_row_options(options, error);
 }
@@ -391,6 +416,8 @@ void options_print_help(FILE *stream)
           "       h5concat finish [OPTION...] FOLDER [PATTERN]\n"
           "       h5concat keys [-k NAME] [OPTION...] FILE...\n"
           "       h5concat verify OUTPUT...\n"
+          "       h5concat which OUTPUT DATASET INDEX[,INDEX...]\n"
+          "       h5concat split OUTPUT [-o FOLDER]\n"
           "       h5concat info FILE...\n"
           "       h5concat doctor [-o FOLDER]\n"
           "Merge HDF5 files into one, alone or under mpiexec or srun. An INPUT is a file or a\n"

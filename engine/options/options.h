@@ -62,6 +62,8 @@ enum command_id {
     COMMAND_VERIFY,
     COMMAND_KEYS,
     COMMAND_INFO,
+    COMMAND_WHICH,
+    COMMAND_SPLIT,
     COMMAND_DOCTOR,
     /* These are the job helper's; see spank/run/commands.h. */
     COMMAND_RUN,
@@ -86,6 +88,7 @@ struct options {
     bool allow_gaps, allow_ragged, allow_repeats, allow_unclosed, skip_damaged, strict;
     bool append, verify, no_verify, remove_inputs, force, dry_run, stats, quiet, help, version;
     bool unpack;
+    bool reversible, no_reversible; /* of the two, only the later is set */
     word_list rules, rule_files;
     bool skips_presets; /* none is chosen by itself */
     int64_t buffer_mib, threads;
@@ -95,6 +98,8 @@ struct options {
     struct row_options rows;
     struct run_options run;
 
+    char *const *words;
+    size_t word_count;
     word_list given;      /* the long names of the options that were, of those in the help */
     strings overridden;   /* each option whose text a later one replaced */
     uint64_t fingerprint; /* the same for the same words */
@@ -103,7 +108,7 @@ struct options {
     bool has_job_options;
     const char *job_folder, *job_array;
     const char *job_origin; /* the buffer from which the folder's files were saved */
-    int64_t job_start, job_tasks, job_restarts;
+    int64_t job_id, job_start, job_tasks, job_restarts;
     int64_t job_live; /* how many sets stay in the buffer; 0 unless the job is still at work */
     bool job_failed, job_step_failed;
     bool job_has_outputs;      /* so it is no fault if nothing is left to merge */

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "hdf5/packed_values.h"
 #include "hdf5/type_promote.h"
 
 /* An index must stay exact in a float; a sum may round. */
@@ -189,6 +190,38 @@ bool field_ops_apply(const field_op_list *ops, const struct box *box, void *valu
         }
     }
     return true;
+}
+
+bool field_ops_apply_packed(const field_op_list *ops, const struct box *box, struct buffer *packed,
+                            struct bytes type, const struct field_stats *stats, struct error *error)
+{
+    if (!ops->count)
+        return true;
+    AUTO_H5 hid_t decoded = type_decode(type);
+    size_t size = H5Tget_size(decoded);
+    if (!type_has_pointers(decoded))
+        return field_ops_apply(ops, box, packed->data, size, stats, error);
+    AUTO_FREE unsigned char *values = xcalloc(box_volume(box), size);
+    packed_copy_own_bytes(decoded, box_volume(box), packed, values, false);
+    if (!field_ops_apply(ops, box, values, size, stats, error))
+        return false;
+    packed_copy_own_bytes(decoded, box_volume(box), packed, values, true);
+    return true;
+}
+
+void field_ops_unshift(const field_op_list *ops, const uint64_t *amounts, const struct box *box,
+                       void *values, size_t element_size)
+{
+    uint64_t count = box_volume(box);
+    vec_each (op, ops) {
+        uint64_t amount = amounts[op - ops->at];
+        for (uint64_t i = 0; amount && op->is_number && i < count; i++) {
+            unsigned char *element = (unsigned char *)values + i * element_size;
+            long double value = numeric_field_load(&op->field, element);
+            if (value >= amount && op_covers(ops, op, box, i))
+                numeric_field_store(&op->field, element, value - amount);
+        }
+    }
 }
 
 /* Under offset's by=, all inputs but an element's owner bring zero. */

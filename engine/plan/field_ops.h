@@ -66,6 +66,15 @@ hid_t field_ops_widen(const field_op_list *ops, hid_t type, const struct value_r
 bool field_ops_apply(const field_op_list *ops, const struct box *box, void *values,
                      size_t element_size, const struct field_stats *stats, struct error *error);
 
+/* The same for packed values of an encoded type. */
+bool field_ops_apply_packed(const field_op_list *ops, const struct box *box, struct buffer *packed,
+                            struct bytes type, const struct field_stats *stats,
+                            struct error *error);
+
+/* Takes back what offset has added. `amounts` is by op, and the ops' kinds play no part. */
+void field_ops_unshift(const field_op_list *ops, const uint64_t *amounts, const struct box *box,
+                       void *values, size_t element_size);
+
 /* Makes one array of several, in the order that they are added. Starts as zeros. */
 struct reduction {
     struct buffer result;

@@ -6,6 +6,8 @@
 bool loss_check(const struct plan *plan, const struct options *options, const strings *omitted,
                 struct error *error)
 {
+    if (options->reversible)
+        return true;
     if (options->job_folder)
         notices_warn(plan->notices, "left out as asked, and not saved from the buffer", omitted);
     AUTO_FREE char *list = text_list(omitted);

@@ -1,6 +1,7 @@
 /*
  * What the user leaves out is gone for good once the inputs are removed, or the job's buffer is
- * wiped. So --remove-inputs then needs --force, and a job gets a warning.
+ * wiped. So --remove-inputs then needs --force, and a job gets a warning, unless the merge is
+ * reversible.
  */
 #pragma once
 

@@ -219,14 +219,25 @@ static bool rename_all(const struct journal *journal, struct record *record)
     return barrier(journal, record);
 }
 
+/* A temp manifest is what tells journal_recover that there is work left, so it goes last. */
+static bool name_companions(const struct locked_file *file)
+{
+    if (access(file->temp_undo, F_OK) == 0) {
+        if (rename(file->temp_undo, file->undo) != 0 || !sync_folder_of(file->output))
+            return false;
+    } else if (errno != ENOENT) {
+        return false;
+    }
+    if (rename(file->temp_manifest, file->manifest) != 0)
+        return false;
+    return sync_folder_of(file->output);
+}
+
 /* Step 4. */
 static bool finish(const struct journal *journal, const struct record *record)
 {
-    if (!journal->has_parts) {
-        if (rename(journal->files->at->temp_manifest, journal->files->at->manifest) != 0)
-            return false;
-        return sync_folder_of(journal->output);
-    }
+    if (!journal->has_parts)
+        return name_companions(journal->files->at);
     if (!write_at(journal->fd, FINAL_MARK, strlen(FINAL_MARK), record->size))
         return false;
     if (fsync(journal->fd) != 0)
@@ -252,7 +263,7 @@ static bool undo(const struct journal *journal, const struct record *record)
 {
     assert(!record->is_final);
     if (!journal->has_parts) /* never delete the one file: it has no backup */
-        return file_delete(journal->files->at->temp_manifest);
+        return locked_file_delete_companions(journal->files->at);
     for (size_t i = record->files.count; i-- > 0;) {
         const struct new_file *file = &record->files.at[i];
         enum occupant occupant = occupant_of(file->path, file->id);
@@ -359,7 +370,7 @@ static bool finish_again(const struct journal *journal, const struct record *rec
         return false;
     if (!standing_fits) /* a network file system may have changed the time after the last write */
         return finish(journal, record);
-    if (!file_delete(file->temp_manifest))
+    if (!locked_file_delete_companions(file))
         return false;
     return sync_folder_of(file->output);
 }

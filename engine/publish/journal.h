@@ -20,7 +20,8 @@
  *
  * One file needs no backup: a single rename replaces the old file, so the name is never vacant and
  * there is never anything to undo. Its old manifest must stay as long as the old file does, so the
- * new one is left out of the record, and step 4 is to rename it and to sync both.
+ * new one is left out of the record, and step 4 is to rename it and to sync both. An undo file
+ * waits beside that manifest, and is renamed just before it.
  *
  * The record outlives the commit, until the last input is removed. A rerun would otherwise replace
  * a complete output with the inputs that happen to be left. By the hash, the same command knows to

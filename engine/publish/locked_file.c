@@ -11,10 +11,14 @@
 struct locked_file locked_file_named(const char *output, uint64_t merge_id)
 {
     AUTO_FREE char *suffix = text_format("%016" PRIx64 ".tmp", merge_id);
+    AUTO_FREE char *undo_suffix = text_format("%016" PRIx64 ".tmp", merge_id + 1);
     return (struct locked_file){.output = xstrdup(output),
                                 .temp_file = path_hidden(output, suffix),
                                 .manifest = manifest_path(output),
-                                .temp_manifest = manifest_temp_path(output)};
+                                .temp_manifest = manifest_temp_path(output),
+                                .undo = manifest_undo_path(output),
+                                .temp_undo = manifest_undo_temp_path(output),
+                                .unfinished_undo = path_hidden(output, undo_suffix)};
 }
 
 void locked_file_free(struct locked_file *file)
@@ -23,6 +27,9 @@ void locked_file_free(struct locked_file *file)
     free(file->temp_file);
     free(file->manifest);
     free(file->temp_manifest);
+    free(file->undo);
+    free(file->temp_undo);
+    free(file->unfinished_undo);
 }
 
 bool locked_file_cannot(const char *output, const char *verb, struct error *error)
@@ -59,6 +66,11 @@ static bool check_output(struct locked_file *file, const struct options *options
     return true;
 }
 
+bool locked_file_delete_companions(const struct locked_file *file)
+{
+    return file_delete(file->temp_undo) && file_delete(file->temp_manifest);
+}
+
 bool locked_file_read_manifest(const char *path, struct manifest *manifest)
 {
     AUTO_BUFFER struct buffer json = {0};
@@ -78,6 +90,22 @@ static bool is_manifest(const char *path)
     return ok;
 }
 
+/* One that the manifest does not list may be all that can undo a merge that was moved away. */
+static bool check_undo(struct locked_file *file, const struct options *options, struct error *error)
+{
+    struct stat status;
+    if (lstat(file->undo, &status) != 0)
+        return errno == ENOENT || !options->reversible ||
+               locked_file_cannot(file->undo, "created", error);
+    AUTO(manifest_free) struct manifest manifest = {0};
+    file->replaces_undo = S_ISREG(status.st_mode) && manifest_read(file->manifest, &manifest) &&
+                          manifest.undo.version;
+    if (options->reversible && !file->replaces_undo && !(options->force && S_ISREG(status.st_mode)))
+        return fail(error, "%s is where the undo file goes, and holds something else; move it away",
+                    file->undo);
+    return true;
+}
+
 bool locked_file_check(struct locked_file *file, const struct options *options, struct error *error)
 {
     if (!check_output(file, options, error))
@@ -90,7 +118,7 @@ bool locked_file_check(struct locked_file *file, const struct options *options, 
         (!S_ISREG(status.st_mode) || (!options->force && !is_manifest(file->manifest))))
         return fail(error, "%s is where the manifest goes, and holds something else; move it away",
                     file->manifest);
-    return true;
+    return check_undo(file, options, error);
 }
 
 bool locked_file_check_unchanged(const struct locked_file *file, struct error *error)

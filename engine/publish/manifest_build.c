@@ -46,6 +46,25 @@ static void add_inputs(struct manifest *manifest, const struct scan_result *scan
     }
 }
 
+static uint64_t given_or_set(int64_t given, const char *variable)
+{
+    const char *text = getenv(variable);
+    return given || !text ? (uint64_t)given : strtoull(text, NULL, 10);
+}
+
+static void add_provenance(struct manifest *manifest, const struct options *options)
+{
+    vec_append(&manifest->command, PACKAGE_NAME);
+    for (size_t i = 0; i < options->word_count; i++)
+        vec_append(&manifest->command, options->words[i]);
+    manifest->job = (struct manifest_job){
+        .id = given_or_set(options->job_id, "SLURM_JOB_ID"),
+        .tasks = (uint64_t)options->job_tasks,
+        .restarts = given_or_set(options->job_restarts, "SLURM_RESTART_COUNT")};
+    for (uint32_t node = 0; node < comm_topology()->node_count; node++)
+        vec_append(&manifest->nodes, manifest_keep(manifest, comm_topology()->node_names[node]));
+}
+
 static void add_doubt(struct manifest *manifest, const char *text)
 {
     vec_each (known, &manifest->doubts) {
@@ -115,6 +134,9 @@ void manifest_build(struct manifest *manifest, const struct manifest *earlier,
     manifest->key = manifest_keep(manifest, options->keys.text);
     vec_each (rule, &layout->plan->rules->rules)
         vec_append(&manifest->rules, manifest_keep(manifest, rule->text));
+    manifest->is_partial = layout->set->is_partial || earlier->is_partial;
+    manifest->origins = written->origins;
+    add_provenance(manifest, options);
     add_history(manifest, earlier);
     add_row_options(manifest, &options->rows);
     add_inputs(manifest, layout->plan->scan, options);

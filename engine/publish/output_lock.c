@@ -53,7 +53,7 @@ static bool prepare_folder(const struct output_lock *lock, const char *output,
     if (may_create && !options->dry_run && !make_folders(folder))
         return locked_file_cannot(output, "created", error);
     for (int tries = 0; access(folder, W_OK | X_OK) != 0 && !(may_create && errno == ENOENT);) {
-        if (!wait_for_new_folder(output, &tries))
+        if (!may_create || !wait_for_new_folder(output, &tries))
             return locked_file_cannot(output, "created", error);
     }
     return true;
@@ -187,6 +187,10 @@ static void delete_on_signal(struct output_lock *lock, bool keeps_lock_file)
     vec_each (file, &lock->files) {
         if (file != lock->files.at)
             vec_append(&cleanup_files->others, file->temp_file);
+        if (!lock->has_parts) {
+            vec_append(&cleanup_files->others, file->unfinished_undo);
+            vec_append(&cleanup_files->others, file->temp_undo);
+        }
         vec_append(&cleanup_files->others, file->temp_manifest);
     }
     if (!keeps_lock_file)
@@ -200,8 +204,12 @@ static bool delete_temp_files(const struct output_lock *lock)
     bool is_clear = true;
     vec_each (file, &lock->files) {
         is_clear &= file_delete(file->temp_file);
-        if (lock->has_parts || lock->journal.state != JOURNAL_UNSETTLED)
+        if (!lock->has_parts)
+            is_clear &= file_delete(file->unfinished_undo);
+        if (lock->has_parts)
             is_clear &= file_delete(file->temp_manifest);
+        else if (lock->journal.state != JOURNAL_UNSETTLED)
+            is_clear &= locked_file_delete_companions(file);
     }
     return is_clear;
 }

@@ -40,6 +40,9 @@ static bool prepare_on_root(const struct output_lock *lock, uint32_t part,
         open(file->temp_manifest, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, status.st_mode & 0666);
     if (fd < 0 || !write_durably(fd, buffer_bytes(&json)))
         return locked_file_cannot(file->output, "given its manifest", error);
+    if (manifest->undo.version &&
+        (rename(file->unfinished_undo, file->temp_undo) != 0 || !sync_folder_of(file->output)))
+        return locked_file_cannot(file->undo, "finished", error);
     return true;
 }
 
@@ -59,22 +62,49 @@ bool publish_prepare(const struct output_lock *lock, uint32_t part, struct manif
     return true;
 }
 
-bool publish_output(struct output_lock *lock, struct error *error)
+static void delete_outdated_undo_files(const struct output_lock *lock)
+{
+    vec_each (file, &lock->files) {
+        if (file->replaces_undo)
+            unlink(file->undo);
+    }
+}
+
+bool publish_output(struct output_lock *lock, const struct manifest *manifest, struct error *error)
 {
     /* A crash from here on must leave the journal, and the files that it names. */
     signals_set_cleanup_files(NULL);
     bool ok = !comm_is_root() || journal_commit(&lock->journal, error);
     lock->is_published = comm_all_ok(ok, error);
+    if (lock->is_published && !manifest->undo.version && comm_is_root())
+        delete_outdated_undo_files(lock);
     if (lock->is_published && lock->has_parts && comm_is_root())
         part_set_notice_surplus(lock->output, (uint32_t)lock->files.count);
     return lock->is_published;
 }
 
+static void rename_companions_as_partial(const struct locked_file *file, const char *name)
+{
+    AUTO_FREE char *path = manifest_path(name);
+    AUTO_FREE char *undo = manifest_undo_path(name);
+    AUTO(manifest_free) struct manifest manifest = {0};
+    struct stat status;
+    if (!rename_no_replace(file->manifest, path) || !manifest_read(path, &manifest))
+        return;
+    if (manifest.undo.version)
+        rename_no_replace(file->undo, undo);
+
+    AUTO_BUFFER struct buffer json = {0};
+    manifest.is_partial = true;
+    manifest_encode(&manifest, &json);
+    if (stat(path, &status) == 0 && file_post(path, buffer_bytes(&json)))
+        chmod(path, status.st_mode & 0666);
+}
+
 bool publish_rename_as_partial(const struct output_lock *lock, const char *name)
 {
-    AUTO_FREE char *manifest = manifest_path(name);
     bool is_renamed = comm_is_root() && !lock->has_parts && rename_no_replace(lock->output, name);
     if (is_renamed)
-        rename_no_replace(lock->files.at->manifest, manifest);
+        rename_companions_as_partial(lock->files.at, name);
     return comm_any(is_renamed);
 }

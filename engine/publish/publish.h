@@ -16,5 +16,5 @@ bool publish_prepare(const struct output_lock *lock, uint32_t part, struct manif
 /* For an output that a job has published too soon. False if it keeps its name. */
 bool publish_rename_as_partial(const struct output_lock *lock, const char *name);
 
-/* Gives all temp files their names, or none. */
-bool publish_output(struct output_lock *lock, struct error *error);
+/* Gives all temp files their names, or none. `manifest` is that of the last part. */
+bool publish_output(struct output_lock *lock, const struct manifest *manifest, struct error *error);

@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "read/flat_array.h"
 #include "read/netcdf4_model.h"
 #include "util/text.h"
 
@@ -50,6 +49,15 @@ static const struct classic_dimension *find_dimension(const struct classic_heade
 {
     uint32_t id = id_table_find(&header->dimension_names, name, strlen(name));
     return id == NOT_FOUND ? NULL : &header->dimensions.at[id];
+}
+
+struct flat_array classic_locate(const struct classic_header *header,
+                                 const struct classic_variable *variable, uint64_t rows)
+{
+    return (struct flat_array){.address = variable->begin,
+                               .row_stride = variable->has_records ? header->record_size
+                                                                   : variable->size / rows,
+                               .is_swapped = true};
 }
 
 static bool is_coordinate(const struct classic_header *header,

@@ -3,6 +3,7 @@
 
 #include "read/catalog_file.h"
 #include "read/classic_header.h"
+#include "read/flat_array.h"
 
 /* A variable or else a bare dimension; both NULL for nothing. */
 struct classic_object {
@@ -14,6 +15,10 @@ struct classic_object classic_find(const struct classic_header *header, const ch
 /* All but the value of a scalar. */
 void classic_describe(const struct classic_header *header, struct classic_object object,
                       struct description *description);
+
+/* Of a variable that has this many rows. */
+struct flat_array classic_locate(const struct classic_header *header,
+                                 const struct classic_variable *variable, uint64_t rows);
 
 bool classic_catalog(const struct input_file *file, const struct classic_header *header,
                      struct catalog_builder *builder, struct error *error);

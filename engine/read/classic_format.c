@@ -101,6 +101,12 @@ static const struct classic_header *header_of(const struct input_file *owner)
     return &((const struct classic_file *)owner->state)->header;
 }
 
+struct bytes classic_format_header(const struct input_file *owner)
+{
+    const struct classic_file *file = owner->state;
+    return bytes_of(file->start.data, file->header.size);
+}
+
 static bool catalog(struct input_file *file, struct catalog_builder *builder, struct error *error)
 {
     return classic_catalog(file, header_of(file), builder, error);
@@ -125,12 +131,7 @@ static void close_dataset(struct input_dataset *dataset)
 
 static bool locate_values(struct input_dataset *dataset, struct flat_array *array)
 {
-    const struct classic_variable *variable = dataset->state;
-    *array = (struct flat_array){.address = variable->begin,
-                                 .row_stride = variable->has_records
-                                                   ? header_of(dataset->file)->record_size
-                                                   : variable->size / dataset->description.rows,
-                                 .is_swapped = true};
+    *array = classic_locate(header_of(dataset->file), dataset->state, dataset->description.rows);
     return true;
 }
 

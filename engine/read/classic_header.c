@@ -270,7 +270,7 @@ bool classic_header_parse(struct bytes start, uint64_t file_size, struct classic
         return false;
 
     header->is_streamed = header->records == (parser.version == 5 ? UINT64_MAX : UINT32_MAX);
-    header->end = start.size - parser.rest.size;
+    header->end = header->size = start.size - parser.rest.size;
     if (!check_order(header, false, &header->end, error))
         return false;
     if (!measure_records(header, file_size, error))

@@ -67,7 +67,8 @@ struct classic_header {
     struct classic_attributes global;
     bool is_streamed; /* its writer did not know the number of records, so the size has told */
     uint64_t records, record_size;
-    uint64_t end; /* of the last value */
+    uint64_t size; /* of the header itself */
+    uint64_t end;  /* of the last value */
     struct arena names;
 };
 void classic_header_free(struct classic_header *header);

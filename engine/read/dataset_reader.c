@@ -203,15 +203,6 @@ uint64_t reader_stored_bytes(struct reader *reader)
     return format_of(reader)->stored_bytes(&reader->dataset);
 }
 
-/* Equal types can differ in their encoding. */
-static bool is_same_type(struct bytes a, struct bytes b)
-{
-    if (bytes_equal(a, b))
-        return true;
-    AUTO_H5 hid_t left = type_decode(a), right = type_decode(b);
-    return H5Tequal(left, right) > 0;
-}
-
 /* The box as the input has it. */
 static struct box stored_box(const struct reader *reader, const struct box *box)
 {
@@ -226,7 +217,7 @@ static bool read_stored(struct reader *reader, const struct box *wanted, struct 
 {
     const struct input_format *format = format_of(reader);
     const struct box stored = stored_box(reader, wanted), *box = &stored;
-    if (is_same_type(type, reader->dataset.description.info.type)) {
+    if (types_are_equal(type, reader->dataset.description.info.type)) {
         enum read_queue_result result =
             read_queue_add_box(reader->queue, &reader->dataset, box, values, error);
         if (result != READ_DECLINED)
@@ -343,15 +334,14 @@ bool reader_read_packed(struct reader *reader, const struct box *box, struct byt
     return format_of(reader)->read_packed(&reader->dataset, &stored, type, packed, error);
 }
 
-static void choose_shape(const struct reader *reader, uint64_t bytes, hsize_t *shape)
+void reader_choose_shape(const struct object_info *info, uint64_t file_size, uint64_t bytes,
+                         hsize_t *shape)
 {
-    const struct object_info *info = &reader->seen->info;
     int rank = info->fields.rank;
     uint64_t estimated_bytes = info->fields.element_size;
     if (info->fields.has_pointers)
         estimated_bytes = max_u64(POINTED_TO_FACTOR * estimated_bytes,
-                                  reader->dataset.file->input->id.size /
-                                      max_u64(1, shape_volume(rank, info->dims)));
+                                  file_size / max_u64(1, shape_volume(rank, info->dims)));
     uint64_t most = max_u64(1, bytes / estimated_bytes);
     if (!info->chunk || info->fields.has_pointers) {
         memcpy(shape, info->dims, (size_t)rank * sizeof *shape);
@@ -370,7 +360,8 @@ struct box_cursor reader_first_box(const struct reader *reader, const struct box
 {
     struct box_cursor cursor = {.all = *all};
     if (box_volume(all) > 0)
-        choose_shape(reader, bytes, cursor.shape);
+        reader_choose_shape(&reader->seen->info, reader->dataset.file->input->id.size, bytes,
+                            cursor.shape);
     return cursor;
 }
 

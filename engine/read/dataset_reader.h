@@ -70,6 +70,10 @@ struct box_cursor reader_first_box(const struct reader *reader, const struct box
                                    uint64_t bytes);
 bool box_cursor_find(struct box_cursor *cursor);
 
+/* The shape of its boxes, for a dataset whose dims include the rows. */
+void reader_choose_shape(const struct object_info *info, uint64_t file_size, uint64_t bytes,
+                         hsize_t *shape);
+
 /*
  * Goes through the box `all` of the open dataset in row-major order. Each cursor.box is about
  * `bytes` of whole chunks, and at least one, so that no chunk is decoded twice.

@@ -7,7 +7,7 @@
 /* Starts as zeros, and can be used again. */
 struct description {
     struct object_info info;
-    hsize_t dims[MAX_RANK], chunk[MAX_RANK];
+    hsize_t dims[MAX_RANK], max_dims[MAX_RANK], chunk[MAX_RANK];
     uint64_t rows;
     bool is_contiguous; /* in this file itself, but for what may lie between its rows */
     struct buffer type, filters, fill, scales, value;

@@ -69,43 +69,75 @@ void flat_read_plan(struct flat_read *read, const struct flat_array *array, cons
     choose_span(read);
 }
 
-/* Copies the runs that begin along the axes from `axis` to `run_axis`, and returns their end. */
-static unsigned char *pick_runs(const struct flat_read *read, const struct box *span, int axis,
-                                int run_axis, size_t run_bytes, const unsigned char *from,
-                                unsigned char *to)
-{
-    if (axis == run_axis)
-        return mempcpy(to, from, run_bytes);
-    for (hsize_t i = 0; i < span->count[axis]; i++)
-        to = pick_runs(read, span, axis + 1, run_axis, run_bytes, from + i * read->strides[axis],
-                       to);
-    return to;
-}
+/* One span: the part of the box that it holds, in runs, and where it lies. */
+struct span {
+    struct box part;
+    uint64_t address, size, run_bytes;
+    int run_axis; /* 0 if it has no gaps */
+};
 
-bool flat_read_span(const struct flat_read *read, uint64_t span, int fd, struct buffer *scratch,
-                    unsigned char *values)
+static void find_span(const struct flat_read *read, uint64_t index, struct span *span)
 {
-    struct box part = {.rank = read->box.rank};
-    uint64_t address = read->address, size = read->element_size, run_bytes = size;
-    int run_axis = part.rank;
-    for (int axis = part.rank; axis-- > 0;) {
+    struct box *part = &span->part;
+    span->run_axis = part->rank = read->box.rank;
+    span->address = read->address;
+    span->run_bytes = span->size = read->element_size;
+    for (int axis = part->rank; axis-- > 0;) {
         uint64_t length = read->span_shape[axis], spans = divide_up(read->box.count[axis], length);
-        part.start[axis] = span % spans * length;
-        part.count[axis] = min_u64(length, read->box.count[axis] - part.start[axis]);
-        span /= spans;
-        address += part.start[axis] * read->strides[axis];
-        size += (part.count[axis] - 1) * read->strides[axis];
-        if (run_axis == axis + 1 && size == run_bytes * part.count[axis]) {
-            run_axis = axis;
-            run_bytes = size;
+        part->start[axis] = index % spans * length;
+        part->count[axis] = min_u64(length, read->box.count[axis] - part->start[axis]);
+        index /= spans;
+        span->address += part->start[axis] * read->strides[axis];
+        span->size += (part->count[axis] - 1) * read->strides[axis];
+        if (span->run_axis == axis + 1 && span->size == span->run_bytes * part->count[axis]) {
+            span->run_axis = axis;
+            span->run_bytes = span->size;
         }
     }
-    unsigned char *to = values + box_index(&read->box, part.start) * read->element_size;
-    if (!read_at(fd, run_axis ? buffer_resize(scratch, size) : to, size, address))
-        return false;
-    if (run_axis)
-        pick_runs(read, &part, 0, run_axis, run_bytes, scratch->data, to);
+}
+
+/* Copies the runs that begin along the axes from `axis` on. Returns their end among the values. */
+static unsigned char *copy_runs(const struct flat_read *read, const struct span *span, int axis,
+                                unsigned char *stored, unsigned char *values, bool is_writing)
+{
+    if (axis == span->run_axis) {
+        memcpy(is_writing ? stored : values, is_writing ? values : stored, span->run_bytes);
+        return values + span->run_bytes;
+    }
+    for (hsize_t i = 0; i < span->part.count[axis]; i++)
+        values =
+            copy_runs(read, span, axis + 1, stored + i * read->strides[axis], values, is_writing);
+    return values;
+}
+
+bool flat_write_span(const struct flat_read *read, uint64_t index, int fd, struct buffer *scratch,
+                     unsigned char *values)
+{
+    struct span span;
+    find_span(read, index, &span);
+    unsigned char *from = values + box_index(&read->box, span.part.start) * read->element_size;
     if (read->is_swapped)
-        swap_bytes(to, box_volume(&part), read->element_size);
+        swap_bytes(from, box_volume(&span.part), read->element_size);
+    if (!span.run_axis)
+        return write_at(fd, from, span.size, span.address);
+    if (!read_at(fd, buffer_resize(scratch, span.size), span.size, span.address))
+        return false;
+    copy_runs(read, &span, 0, scratch->data, from, true);
+    return write_at(fd, scratch->data, span.size, span.address);
+}
+
+bool flat_read_span(const struct flat_read *read, uint64_t index, int fd, struct buffer *scratch,
+                    unsigned char *values)
+{
+    struct span span;
+    find_span(read, index, &span);
+    unsigned char *to = values + box_index(&read->box, span.part.start) * read->element_size;
+    if (!read_at(fd, span.run_axis ? buffer_resize(scratch, span.size) : to, span.size,
+                 span.address))
+        return false;
+    if (span.run_axis)
+        copy_runs(read, &span, 0, scratch->data, to, false);
+    if (read->is_swapped)
+        swap_bytes(to, box_volume(&span.part), read->element_size);
     return true;
 }

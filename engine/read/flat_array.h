@@ -26,7 +26,11 @@ void flat_read_plan(struct flat_read *read, const struct flat_array *array, cons
                     size_t element_size, const struct box *box);
 
 /* Reads one span into its place among the box's `values`. A failure leaves its cause in errno. */
-bool flat_read_span(const struct flat_read *read, uint64_t span, int fd, struct buffer *scratch,
+bool flat_read_span(const struct flat_read *read, uint64_t index, int fd, struct buffer *scratch,
                     unsigned char *values);
+
+/* The reverse, into a file that has its full size. It may leave the values swapped. */
+bool flat_write_span(const struct flat_read *read, uint64_t index, int fd, struct buffer *scratch,
+                     unsigned char *values);
 
 void swap_bytes(unsigned char *values, uint64_t count, size_t element_size);

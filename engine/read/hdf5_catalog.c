@@ -19,6 +19,7 @@ struct cataloger {
     struct catalog_builder *builder;
     struct object_header header; /* with the next, of the object at hand */
     struct description description;
+    bool has_scales;
 };
 
 static herr_t collect(hid_t object, const char *name, const H5A_info_t *h5_info, void *context)
@@ -84,12 +85,15 @@ static void note_special_attributes(struct cataloger *cataloger, hid_t dataset,
         if (text_equal(attribute->name, "CLASS"))
             info->fields.is_scale = says_dimension_scale(cataloger, dataset);
     }
+    if (hdf5_file_is_read_verbatim(cataloger->file))
+        return;
     vec_each (attribute, attributes) {
         bool is_dropped = info->fields.is_scale && text_equal(attribute->name, "REFERENCE_LIST");
         if (text_equal(attribute->name, "DIMENSION_LIST")) {
             AUTO_H5 hid_t list = H5Aopen(dataset, attribute->name, H5P_DEFAULT);
             is_dropped = inspect_scales(&cataloger->description, cataloger->file, list, dataset);
         }
+        cataloger->has_scales |= is_dropped;
         if (is_dropped)
             attribute->name[0] = '\0';
     }
@@ -120,6 +124,7 @@ static bool describe_dataset(struct cataloger *cataloger, const char *path, hid_
         return false;
     /* How an empty dataset is stored matters in its first input at most, and asking is slow. */
     bool is_known = description->info.fields.is_empty && !cataloger->header.cache_key_size &&
+                    !cataloger->file->owner->describes_all_storage &&
                     catalog_builder_has_met(cataloger->builder, path);
     if (!is_known && !inspect_storage(description, cataloger->file, dataset))
         return false;
@@ -155,10 +160,15 @@ static bool add_attribute(struct cataloger *cataloger, const char *path, hid_t o
                           .fields = {.kind = KIND_ATTRIBUTE,
                                      .name_is_utf8 = attribute->h5_info.cset == H5T_CSET_UTF8}});
     AUTO_H5 hid_t id = H5Aopen(object, attribute->name, H5P_DEFAULT);
-    if (id < 0 || !describe_attribute(description, cataloger->file, id, object))
-        return false;
-    catalog_builder_add(cataloger->builder, path, attribute->name, description);
-    return true;
+    /* A dataset or a scale that was deleted leaves its reference behind in these. */
+    cataloger->file->forgives_dangling =
+        hdf5_file_is_read_verbatim(cataloger->file) &&
+        text_index_in("DIMENSION_LIST, REFERENCE_LIST", ',', attribute->name) >= 0;
+    bool ok = id >= 0 && describe_attribute(description, cataloger->file, id, object);
+    cataloger->file->forgives_dangling = false;
+    if (ok)
+        catalog_builder_add(cataloger->builder, path, attribute->name, description);
+    return ok;
 }
 
 static bool read_user_block(struct cataloger *cataloger)
@@ -215,8 +225,10 @@ bool hdf5_catalog(struct input_file *file, struct catalog_builder *builder, stru
     struct cataloger cataloger = {.file = file->state, .builder = builder};
     struct traverse_visitor visitor = {
         .try_cache = try_cache, .visit = visit, .context = &cataloger};
-    struct object_names names = {0};
+    struct object_names names = {.stays_in_file = file->input->is_read_verbatim};
     bool ok = traverse_file(cataloger.file->id, &names, &visitor, error);
+    file->is_catalog_verbatim = !file->rules && !names.linked.count && !cataloger.has_scales &&
+                                !cataloger.file->has_regions;
     object_names_free(&names);
     description_free(&cataloger.description);
     return ok || input_file_blame(file, error);

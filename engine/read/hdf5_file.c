@@ -123,6 +123,7 @@ haddr_t hdf5_file_address_of(struct hdf5_file *file, const char *path)
 static char *name_in(struct hdf5_file *file, unsigned long file_number, haddr_t address)
 {
     struct error unused;
+    file->names.stays_in_file = hdf5_file_is_read_verbatim(file);
     if (!file->names.paths.count)
         traverse_file(file->id, &file->names, NULL, &unused);
     const char *path = object_names_find(&file->names, file_number, address);

@@ -15,7 +15,14 @@ struct hdf5_file {
     struct object_names names; /* filled on first need */
     char *group_path;          /* with the next, the group that was last looked in */
     hid_t group;
+    bool has_regions;       /* in what has been inspected */
+    bool forgives_dangling; /* a reference to nothing reads as a null one */
 };
+
+static inline bool hdf5_file_is_read_verbatim(const struct hdf5_file *file)
+{
+    return file->owner && file->owner->input->is_read_verbatim;
+}
 
 /* As an input_format's `open` and `close`. */
 bool hdf5_file_open(struct input_file *owner, int *fd, bool allow_unclosed, struct error *error);

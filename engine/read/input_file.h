@@ -9,11 +9,13 @@ struct input_file {
     uint32_t number;              /* of the input */
     const struct rule_set *rules; /* for per-rank; may be NULL */
     const struct input_set *set;  /* that it is merged with; may be NULL */
+    bool describes_all_storage;   /* even that of empty datasets, which a merge does not need */
 
     /* The rest starts as zeros, and is set while the file is open. */
     const struct input_format *format;
     void *state; /* the format's own */
     int fd;
+    bool is_catalog_verbatim; /* it is what reading the input verbatim would have given */
 };
 
 /* Makes an input of a merged file, so that it can be opened. The texts are not copied. */

@@ -55,3 +55,6 @@ struct input_format {
 };
 
 extern const struct input_format classic_format, hdf5_format;
+
+/* The header of a file that is open in the first, as it is stored. */
+struct bytes classic_format_header(const struct input_file *owner);

@@ -42,6 +42,7 @@ static bool describe_type(struct description *description, struct hdf5_file *fil
             description,
             xstrdup("HDF5 1.10 cannot hold its references; write them as H5T_STD_REF_OBJ"));
 #endif
+    file->has_regions |= info->fields.has_pointers && type_contains(type, H5T_STD_REF_DSETREG);
     bool is_committed = H5Tcommitted(type) > 0;
     if (is_committed && info->fields.kind != KIND_TYPE)
         info->type_path = arena_adopt(&description->texts, hdf5_file_name_of(file, type));
@@ -64,7 +65,7 @@ bool inspect_array(struct description *description, struct hdf5_file *file, hid_
         type = H5Dget_type(array);
         space = H5Dget_space(array);
     }
-    hsize_t most[MAX_RANK];
+    hsize_t *most = description->max_dims;
     int rank = H5Sget_simple_extent_dims(space, description->dims, most);
     if (rank < 0 || !describe_type(description, file, type))
         return false;
@@ -79,6 +80,8 @@ bool inspect_array(struct description *description, struct hdf5_file *file, hid_
     for (int axis = 0; axis < rank; axis++) {
         info->fields.unlimited |= (uint32_t)(most[axis] == H5S_UNLIMITED) << axis;
         bytes = saturating_multiply(bytes, max_u64(1, description->dims[axis]));
+        if (most[axis] != H5S_UNLIMITED && most[axis] != description->dims[axis])
+            info->max_dims = bytes_of(most, (size_t)rank * sizeof *most);
         if (description->dims[axis] > most[axis])
             note_problem(
                 description,
@@ -135,7 +138,7 @@ static bool describe_fill(struct description *description, struct hdf5_file *fil
         return true;
     AUTO_H5 hid_t type = type_decode(description->info.type);
     AUTO_FREE void *value = xcalloc(1, description->info.fields.element_size);
-    if (type_contains(type, H5T_STD_REF_OBJ) || type_contains(type, H5T_STD_REF_DSETREG))
+    if (type_has_references(type))
         return true; /* its target may not exist yet when the dataset is made */
     if (H5Pget_fill_value(creation, type, value) < 0)
         return false;
@@ -155,6 +158,7 @@ bool inspect_storage(struct description *description, struct hdf5_file *file, hi
         return false;
     if (layout != H5D_CHUNKED && !external_data_check(file->owner, dataset, creation, &error))
         return note_problem(description, xstrdup(error.text));
+    description->info.fields.is_compact = layout == H5D_COMPACT;
     description->is_contiguous = layout == H5D_CONTIGUOUS && H5Pget_external_count(creation) == 0 &&
                                  !description->info.linked_from;
     if (H5Pget_attr_creation_order(creation, &description->info.fields.attribute_order) < 0)

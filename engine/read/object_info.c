@@ -52,6 +52,7 @@ void info_encode(const struct object_info *info, struct buffer *encoded)
                                   info->fill,
                                   info->scales,
                                   info->value,
+                                  info->max_dims,
                                   axes(info, info->dims),
                                   axes(info, info->chunk)};
     for (size_t i = 0; i < COUNT_OF(blobs); i++)
@@ -70,6 +71,7 @@ void info_decode(struct bytes encoded, struct object_info *info)
     info->fill = get_bytes(&encoded);
     info->scales = get_bytes(&encoded);
     info->value = get_bytes(&encoded);
+    info->max_dims = get_bytes(&encoded);
     info->dims = (const hsize_t *)get_bytes(&encoded).data;
     struct bytes chunk = get_bytes(&encoded);
     info->chunk = chunk.size ? (const hsize_t *)chunk.data : NULL;

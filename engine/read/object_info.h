@@ -47,6 +47,7 @@ struct object_info {
         uint32_t is_stack_dimension; /* no input has it; see scan/netcdf.h */
         uint32_t is_moved;      /* by per-rank or apart: 1 + where its path gained a component */
         uint32_t chunks_direct; /* its stored chunks mean the same in another file */
+        uint32_t is_compact;    /* its values are in its header */
         uint32_t stack_height;  /* under -a: an earlier merge stacked this many */
     } fields;
 
@@ -57,12 +58,13 @@ struct object_info {
     const char *type_path;   /* of the committed type that it uses */
 
     struct bytes type;
-    const hsize_t *dims;  /* for a dataset, with 0 in place of the rows */
-    const hsize_t *chunk; /* NULL unless chunked */
-    struct bytes filters; /* as put_filter writes them */
-    struct bytes fill;    /* packed; empty for the default */
-    struct bytes scales;  /* pairs of an axis and the path of a scale */
-    struct bytes value;   /* packed, of an attribute or a scalar; of the root, the user block */
+    const hsize_t *dims;   /* for a dataset, with 0 in place of the rows */
+    const hsize_t *chunk;  /* NULL unless chunked */
+    struct bytes max_dims; /* empty if each is the length, or unlimited */
+    struct bytes filters;  /* as put_filter writes them */
+    struct bytes fill;     /* packed; empty for the default */
+    struct bytes scales;   /* pairs of an axis and the path of a scale */
+    struct bytes value;    /* packed, of an attribute or a scalar; of the root, the user block */
 
     /* Not encoded. After the scan: a filter that some rank cannot decode, described, or NULL. */
     char *missing_filter;

@@ -27,6 +27,41 @@ static bool put_selection(struct buffer *name, hid_t space)
                : H5Sget_select_bounds(space, at, at + rank) >= 0;
 }
 
+bool region_select(hid_t space, enum region_shape shape, size_t corner_count, hsize_t *corners)
+{
+    int rank = H5Sget_simple_extent_ndims(space);
+    if (rank == 0 && corner_count)
+        return H5Sselect_all(space) >= 0;
+    if (shape == SELECT_POINTS && corner_count)
+        return H5Sselect_elements(space, H5S_SELECT_SET, corner_count, corners) >= 0;
+    bool ok = H5Sselect_none(space) >= 0;
+    for (size_t i = 0; ok && i < corner_count; i += 2) {
+        hsize_t *first = corners + i * (size_t)rank, *count = first + rank;
+        for (int axis = 0; axis < rank; axis++)
+            count[axis] += 1 - first[axis];
+        ok = H5Sselect_hyperslab(space, i ? H5S_SELECT_OR : H5S_SELECT_SET, first, NULL, count,
+                                 NULL) >= 0;
+    }
+    return ok;
+}
+
+bool region_select_packed(hid_t space, struct bytes selection)
+{
+    enum region_shape shape = (enum region_shape)get_u64(&selection);
+    size_t corner_count = get_u64(&selection);
+    AUTO_BUFFER struct buffer corners = {0};
+    buffer_append(&corners, selection.data, selection.size);
+    return region_select(space, shape, corner_count, (hsize_t *)corners.data);
+}
+
+/* HDF5 joins boxes that touch. Once it has, a region that is written again reads the same. */
+static bool join_boxes(hid_t space)
+{
+    AUTO_BUFFER struct buffer selection = {0};
+    return put_selection(&selection, space) &&
+           region_select_packed(space, buffer_bytes(&selection));
+}
+
 static bool name_reference(void *context, H5R_type_t kind, const void *reference,
                            struct buffer *name, struct error *error)
 {
@@ -42,13 +77,15 @@ static bool name_reference(void *context, H5R_type_t kind, const void *reference
     AUTO_FREE char *path = is_region ? hdf5_file_name_of(reader->file, dataset)
                                      : hdf5_file_name_at(reader->file, reader->holder, address);
     if (!path)
-        return fail(error, "a reference in it points at an object that has no name; mend that");
+        return reader->file->forgives_dangling ||
+               fail(error, "a reference in it points at an object that has no name; mend that");
     put_string(name, path);
     if (!is_region)
         return true;
     put_u64(name, reader->file->owner ? reader->file->owner->number : 0);
     AUTO_H5 hid_t space = H5Rget_region(reader->holder, kind, reference);
-    return put_selection(name, space) ||
+    bool ok = !hdf5_file_is_read_verbatim(reader->file) || join_boxes(space);
+    return (ok && put_selection(name, space)) ||
            fail(error, "a region in it cannot be read (%s)", h5_reason());
 }
 

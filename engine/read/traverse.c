@@ -204,6 +204,8 @@ static bool traverse_link(struct traversal *traversal, hid_t group,
     info.fields.kind = KIND_OUTSIDE_LINK;
     if (H5Lunpack_elink_val(value, size, &flags, &info.link_file, &info.link_target) < 0)
         return unreadable(traversal, path);
+    if (traversal->names->stays_in_file)
+        return visit(traversal, path, H5I_INVALID_HID, &info);
     return traverse_external(traversal, group, link->name, location, &info);
 }
 

@@ -8,7 +8,8 @@
 struct object_names {
     struct id_table addresses; /* each with its file's number */
     strings paths;             /* by the address's id */
-    VEC(hid_t) linked; /* in other files; held open, so that their files keep their numbers */
+    VEC(hid_t) linked;  /* in other files; held open, so that their files keep their numbers */
+    bool stays_in_file; /* external links are not followed */
 };
 const char *object_names_find(const struct object_names *names, unsigned long file_number,
                               haddr_t address);

@@ -7,6 +7,10 @@
 struct slice_count {
     uint64_t dropped;
     uint64_t leading, trailing; /* those of them before the first row that stays, and after */
+
+    /* In a table with .seq. */
+    uint64_t first_part, last_part;
+    uint64_t strays; /* rows that their event takes elsewhere than their place would */
 };
 
 struct count_pass {
@@ -25,6 +29,23 @@ static bool mark_events(void *context, const struct row_mask *mask, struct error
     return true;
 }
 
+static void count_strays(const struct row_map *row_map, const struct row_mask *mask,
+                         struct slice_count *count)
+{
+    bool are_events = mask->slice->table == row_map->events.table;
+    for (uint64_t row = 0; row < mask->slice->rows && !count->strays; row++) {
+        int64_t own = (int64_t)(mask->slice->first + row);
+        if (are_events) {
+            count->strays = row_map_move_event(row_map, &own) && own != mask->events[row];
+            continue;
+        }
+        uint32_t part = mask->kept[row] ? row_map_event_part(row_map, mask->events[row]) : 0;
+        count->strays = !mask->kept[row] || row_map->sorts_by_event || part < count->last_part;
+        count->first_part = row ? count->first_part : part;
+        count->last_part = part;
+    }
+}
+
 static bool count_slice(void *context, const struct row_mask *mask, struct error *error)
 {
     (void)error;
@@ -37,8 +58,10 @@ static bool count_slice(void *context, const struct row_mask *mask, struct error
         count->leading++;
     while (count->leading < rows && !mask->kept[rows - 1 - count->trailing])
         count->trailing++;
-    if (mask->table->seq)
+    if (mask->table->seq) {
+        count_strays(pass->row_map, mask, count);
         event_offsets_request(pass->event_offsets, mask, &pass->requests);
+    }
     return true;
 }
 
@@ -81,10 +104,13 @@ static bool find_kept_events(struct count_pass *pass, const struct row_inputs *r
 static void finalize_table(const struct count_pass *pass, struct table *table)
 {
     const struct row_map *row_map = pass->row_map;
-    uint64_t kept = 0;
+    uint64_t kept = 0, last_part = 0;
+    table->is_regular = true;
     for (size_t i = table->first_slice; i < table->first_slice + table->slice_count; i++) {
         struct slice *slice = &row_map->slices.at[i];
         struct slice_count count = pass->counts[i];
+        table->is_regular &= !count.strays && count.first_part >= last_part;
+        last_part = count.last_part;
         slice->kept_before = kept;
         kept += slice->rows - count.dropped;
         slice->first += count.leading;

@@ -52,6 +52,26 @@ static inline void encipher(const struct permutation *permutation, uint64_t *row
         rows[i] |= highs[i] << permutation->low_bits;
 }
 
+static uint64_t decipher(const struct permutation *permutation, uint64_t row)
+{
+    uint64_t high = row >> permutation->low_bits, low = row & permutation->low_mask;
+    for (unsigned round = PERMUTATION_ROUNDS; round > 0; round -= 2) {
+        low ^= noise(high, permutation->keys[round - 1]) & permutation->low_mask;
+        high ^= noise(low, permutation->keys[round - 2]) & permutation->high_mask;
+    }
+    return low | high << permutation->low_bits;
+}
+
+uint64_t unpermute(const struct permutation *permutation, uint64_t row)
+{
+    if (permutation->size == 0)
+        return row;
+    do
+        row = decipher(permutation, row);
+    while (row >= permutation->size);
+    return row;
+}
+
 uint64_t permute(const struct permutation *permutation, uint64_t row)
 {
     if (permutation->size == 0)

@@ -21,6 +21,7 @@ struct permutation {
 
 struct permutation permutation_of(uint64_t size, uint64_t seed);
 uint64_t permute(const struct permutation *permutation, uint64_t row);
+uint64_t unpermute(const struct permutation *permutation, uint64_t row);
 
 /* The same for the keys of runs, under a permutation that is not all zeros. */
 void permute_runs(const struct permutation *permutation, run_list *runs);

@@ -38,6 +38,9 @@ struct table {
     uint32_t counts;                 /* the table of its .seq_cnt, or NOT_FOUND */
     bool is_counts;                  /* such a table is made afresh, and has no slices */
 
+    /* Though it has a .seq, its rows move as those of a table without one would. */
+    bool is_regular;
+
     size_t first_slice, slice_count;
     struct permutation order; /* of the rows that stay, if it has no .seq */
     uint64_t *part_starts;    /* the first output row of each part, and the end */

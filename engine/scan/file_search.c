@@ -55,7 +55,8 @@ static bool is_file(const char *path, const struct stat *file)
 static bool is_output(const char *output, const struct stat *file)
 {
     AUTO_FREE char *manifest = manifest_path(output);
-    return is_file(output, file) || is_file(manifest, file);
+    AUTO_FREE char *undo = manifest_undo_path(output);
+    return is_file(output, file) || is_file(manifest, file) || is_file(undo, file);
 }
 
 /* The time may change when both are copied. */
@@ -89,7 +90,7 @@ static bool is_own_merge(const char *manifest_file, const char *output, const st
            describes(&manifest, output, file_id_of(file)) && !stands_for_others(&manifest, pattern);
 }
 
-/* Whether a file under the output's name, or its manifest's, is no input that a pattern meant. */
+/* Whether a file under the output's name, or a companion's, is no input that a pattern meant. */
 static bool is_earlier_output(const struct file_search *search, const char *output,
                               const struct stat *file, const char *pattern)
 {

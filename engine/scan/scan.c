@@ -31,6 +31,13 @@ struct reader *scan_new_reader(const struct scan_result *scan, unsigned threads)
     return reader_new(scan->set, moving_rules(scan), &scan->conversions, threads);
 }
 
+char *scan_output_path(const struct scan_result *scan, uint32_t input, const char *path)
+{
+    const struct input_file file = {.input = &scan->set->inputs.at[input],
+                                    .rules = moving_rules(scan)};
+    return input_file_output_path(&file, path, NULL);
+}
+
 static void encode_catalog(const void *catalog, struct buffer *encoded)
 {
     catalog_encode(catalog, encoded);
@@ -62,8 +69,11 @@ static bool scan_one(const struct scanner *scanner, uint32_t number, struct cata
     struct scan_result *scan = scanner->scan;
     const struct input *input = &scan->set->inputs.at[number];
     AUTO(input_file_close)
-    struct input_file file = {
-        .input = input, .number = number, .rules = moving_rules(scan), .set = scan->set};
+    struct input_file file = {.input = input,
+                              .number = number,
+                              .rules = moving_rules(scan),
+                              .set = scan->set,
+                              .describes_all_storage = scanner->options->reversible};
     const strings none = {0};
     const strings *stacks = input->is_earlier_output ? &scan->set->earlier_stacks : &none;
     size_t first = scan->input_entries.count;
@@ -71,6 +81,10 @@ static bool scan_one(const struct scanner *scanner, uint32_t number, struct cata
         return false;
     if (!catalog_add_file(&file, stacks, own, &scan->input_entries, error))
         return false;
+    if (scanner->options->reversible && file.is_catalog_verbatim && !input->is_earlier_output) {
+        for (size_t i = first; i < scan->input_entries.count; i++)
+            vec_append(&scan->original_entries, scan->input_entries.at[i]);
+    }
     if (has_only_empty_arrays(own, &scan->input_entries, first))
         scan->fingerprints[number] = FINGERPRINT_EMPTY;
     else if (!fingerprint_take(file.fd, input->id.size, &scan->fingerprints[number]))
@@ -137,13 +151,18 @@ static bool make_catalog(const struct scanner *scanner, struct error *error)
 {
     struct scan_result *scan = scanner->scan;
     AUTO(catalog_free) struct catalog own = {0};
-    scan->input_entries.count = 0;
+    scan->input_entries.count = scan->original_entries.count = 0;
+    catalog_free(&scan->original_catalog);
     free(scan->fingerprints);
     scan->fingerprints = xcalloc(scan->set->inputs.count, sizeof *scan->fingerprints);
     if (!comm_all_ok(scan_own(scanner, &own, error), error))
         return false;
     comm_allreduce_sum(scan->fingerprints, scan->set->inputs.count);
     scan_share_catalog(scan, &own);
+    if (scan->original_entries.count) {
+        scan->original_catalog = own;
+        own = (struct catalog){0};
+    }
     return true;
 }
 
@@ -232,6 +251,8 @@ bool scan_inputs(struct scan_result *scan, const struct input_set *set,
 void scan_result_free(struct scan_result *scan)
 {
     catalog_free(&scan->catalog);
+    catalog_free(&scan->original_catalog);
+    free(scan->original_entries.at);
     rule_set_free(&scan->rules);
     free(scan->input_entries.at);
     free(scan->fingerprints);

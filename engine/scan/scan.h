@@ -16,6 +16,13 @@ struct scan_result {
     input_entry_list input_entries; /* of the inputs that this rank scanned, input by input */
     uint64_t *fingerprints;         /* by input, on all ranks; see repeats.h */
     struct conversions conversions; /* on all ranks; see revision.h */
+
+    /*
+     * Under --reversible: this rank's inputs before anything revised them. An input that would read
+     * otherwise verbatim has no entries.
+     */
+    struct catalog original_catalog;
+    input_entry_list original_entries;
 };
 void scan_result_free(struct scan_result *scan);
 
@@ -36,6 +43,9 @@ bool scan_inputs(struct scan_result *scan, const struct input_set *set,
 
 /* Collective. Makes the catalog from each rank's `own`, by which its input entries are numbered. */
 void scan_share_catalog(struct scan_result *scan, struct catalog *own);
+
+/* Where an input's object goes in the output. To be freed. */
+char *scan_output_path(const struct scan_result *scan, uint32_t input, const char *path);
 
 /* A reader of the inputs, which knows where per-rank has moved their objects. */
 struct reader *scan_new_reader(const struct scan_result *scan, unsigned threads);

@@ -183,6 +183,8 @@ void manifest_free(struct manifest *manifest)
 {
     vec_each (dataset, &manifest->datasets)
         free(dataset->statistics.at);
+    free(manifest->command.at);
+    free(manifest->nodes.at);
     free(manifest->rules.at);
     free(manifest->reshaping.at);
     free(manifest->doubts.at);

@@ -4,11 +4,19 @@
 #include "comm/input_set.h"
 #include "options/options.h"
 #include "read/catalog.h"
+#include "verify/annex.h"
 #include "verify/fingerprint.h"
 #include "verify/statistics.h"
 
 enum {
     MANIFEST_VERSION = 1
+};
+
+/* How a reversible merge gives one input back. */
+struct manifest_undo {
+    uint64_t recipe;          /* its position in OUTPUT.undo; 0 if there is none */
+    uint64_t checksum;        /* of the recipe and the values */
+    uint64_t chunks_checksum; /* of the chunks that were never decoded; 0 once -a has done that */
 };
 
 struct manifest_input {
@@ -17,7 +25,8 @@ struct manifest_input {
     const char *damage;     /* why it was skipped, or NULL */
     const char *array_task; /* of a job array, that merged it; or NULL */
     struct file_id id;
-    uint64_t fingerprint;   /* 0 if unknown */
+    uint64_t fingerprint; /* 0 if unknown */
+    struct manifest_undo undo;
     bool is_earlier;        /* merged before the last -a */
     bool is_to_be_removed;  /* once the output is published */
     bool was_to_be_removed; /* by an earlier merge, which may have stopped half way */
@@ -55,6 +64,13 @@ struct manifest_part {
     uint64_t merge;        /* the same in all, and in no other */
 };
 
+/* The Slurm job in which it was merged. */
+struct manifest_job {
+    uint64_t id;    /* 0 for none */
+    uint64_t tasks; /* 0 if unknown */
+    uint64_t restarts;
+};
+
 struct timing {
     const char *stage;
     double seconds;
@@ -65,6 +81,10 @@ struct manifest {
     uint64_t fingerprint;  /* of the output; 0 if unknown */
     bool is_verified, has_statistics;
     bool has_unfinished_removal; /* -a added to it while an earlier merge had inputs to remove */
+    bool is_partial;
+    struct manifest_job job;
+    word_list command, nodes;
+    struct annex origins, undo;
     const char *preset, *key;
     word_list rules;
     word_list reshaping; /* the options that chose and ordered the rows */

@@ -27,6 +27,16 @@ char *manifest_temp_path(const char *output)
     return path_hidden(output, "manifest");
 }
 
+char *manifest_undo_path(const char *output)
+{
+    return text_format("%s.undo", output);
+}
+
+char *manifest_undo_temp_path(const char *output)
+{
+    return path_hidden(output, "undo");
+}
+
 static json_t *hex_object(const char *text)
 {
     AUTO_FREE char *hex =
@@ -55,6 +65,30 @@ static json_t *checksum_to_json(uint64_t checksum)
     return json_sprintf("%016" PRIx64, checksum);
 }
 
+static json_t *undo_to_json(const struct manifest_undo *undo)
+{
+    return json_pack("{sI so so*}", "recipe", (json_int_t)undo->recipe, "checksum",
+                     checksum_to_json(undo->checksum), "chunks_checksum",
+                     undo->chunks_checksum ? checksum_to_json(undo->chunks_checksum) : NULL);
+}
+
+static json_t *annex_to_json(const struct annex *annex)
+{
+    if (!annex->version)
+        return json_null();
+    return json_pack("{sI sI sI so}", "version", (json_int_t)annex->version, "offset",
+                     (json_int_t)annex->offset, "bytes", (json_int_t)annex->size, "checksum",
+                     checksum_to_json(annex->checksum));
+}
+
+static json_t *job_to_json(const struct manifest_job *job)
+{
+    if (!job->id)
+        return json_null();
+    return json_pack("{sI sI sI}", "id", (json_int_t)job->id, "restarts", (json_int_t)job->restarts,
+                     "tasks", (json_int_t)job->tasks);
+}
+
 static json_t *input_to_json(const struct manifest_input *input)
 {
     json_t *json = json_pack("{so so* sI so so}", "path", text_to_json(input->path), "node",
@@ -68,6 +102,8 @@ static json_t *input_to_json(const struct manifest_input *input)
         json_object_set_new(json, "array_task", text_to_json(input->array_task));
     if (input->damage)
         json_object_set_new(json, "skipped", text_to_json(input->damage));
+    if (input->undo.recipe)
+        json_object_set_new(json, "undo", undo_to_json(&input->undo));
     if (input->is_earlier)
         json_object_set_new(json, "earlier", json_true());
     if (input->is_to_be_removed)
@@ -167,6 +203,12 @@ void manifest_encode(const struct manifest *manifest, struct buffer *json)
     write_json(json, ",\n\"fingerprint\": ", checksum_to_json(manifest->fingerprint));
     if (manifest->has_unfinished_removal)
         write_json(json, ",\n\"unfinished_removal\": ", json_true());
+    write_json(json, ",\n\"command\": ", words_to_json(&manifest->command));
+    write_json(json, ",\n\"job\": ", job_to_json(&manifest->job));
+    write_json(json, ",\n\"nodes\": ", words_to_json(&manifest->nodes));
+    write_json(json, ",\n\"partial\": ", json_boolean(manifest->is_partial));
+    write_json(json, ",\n\"origins\": ", annex_to_json(&manifest->origins));
+    write_json(json, ",\n\"undo\": ", annex_to_json(&manifest->undo));
     write_json(json, ",\n\"verified\": ", json_boolean(manifest->is_verified));
     write_json(json, ",\n\"statistics\": ", json_boolean(manifest->has_statistics));
     write_json(json, ",\n\"preset\": ", text_to_json(manifest->preset));
@@ -231,6 +273,36 @@ static bool part_from_json(struct manifest *manifest, const json_t *json)
            output_names_has_part(part->names) && number_from_json(json, "merge", 16, &part->merge);
 }
 
+static struct annex annex_from_json(const json_t *json)
+{
+    struct annex annex = {.version = json_count_in(json, "version"),
+                          .offset = json_count_in(json, "offset"),
+                          .size = json_count_in(json, "bytes")};
+    number_from_json(json, "checksum", 16, &annex.checksum);
+    return annex;
+}
+
+static struct manifest_undo undo_from_json(const json_t *json)
+{
+    struct manifest_undo undo = {.recipe = json_count_in(json, "recipe")};
+    number_from_json(json, "checksum", 16, &undo.checksum);
+    number_from_json(json, "chunks_checksum", 16, &undo.chunks_checksum);
+    return undo;
+}
+
+static bool provenance_from_json(struct manifest *manifest, const json_t *root)
+{
+    const json_t *job = json_object_get(root, "job");
+    manifest->job = (struct manifest_job){.id = json_count_in(job, "id"),
+                                          .tasks = json_count_in(job, "tasks"),
+                                          .restarts = json_count_in(job, "restarts")};
+    manifest->is_partial = json_is_true(json_object_get(root, "partial"));
+    manifest->origins = annex_from_json(json_object_get(root, "origins"));
+    manifest->undo = annex_from_json(json_object_get(root, "undo"));
+    return words_from_json(manifest, json_object_get(root, "command"), &manifest->command) &&
+           words_from_json(manifest, json_object_get(root, "nodes"), &manifest->nodes);
+}
+
 static bool input_from_json(struct manifest *manifest, const json_t *json)
 {
     struct manifest_input input = {
@@ -239,6 +311,7 @@ static bool input_from_json(struct manifest *manifest, const json_t *json)
         .damage = text_member(manifest, json, "skipped"),
         .array_task = text_member(manifest, json, "array_task"),
         .id.size = (uint64_t)json_integer_value(json_object_get(json, "bytes")),
+        .undo = undo_from_json(json_object_get(json, "undo")),
         .is_earlier = json_is_true(json_object_get(json, "earlier")),
         .is_to_be_removed = json_is_true(json_object_get(json, "remove")),
         .was_to_be_removed = json_is_true(json_object_get(json, "removed_earlier"))};
@@ -348,6 +421,7 @@ bool manifest_decode(struct bytes json, const char *path, struct manifest *manif
     ok = ok && words_from_json(manifest, json_object_get(root, "rules"), &manifest->rules);
     ok = ok && words_from_json(manifest, json_object_get(root, "reshaping"), &manifest->reshaping);
     ok = ok && words_from_json(manifest, json_object_get(root, "doubts"), &manifest->doubts);
+    ok = ok && provenance_from_json(manifest, root);
     ok = ok && objects_from_json(manifest, json_object_get(root, "objects"));
     ok = ok && part_from_json(manifest, json_object_get(root, "part"));
     for (size_t i = 0; ok && i < json_array_size(inputs); i++)

@@ -9,6 +9,10 @@ char *manifest_path(const char *output);
 /* Its hidden name while it is written. */
 char *manifest_temp_path(const char *output);
 
+/* OUTPUT.undo, and its hidden name between its verification and the commit. */
+char *manifest_undo_path(const char *output);
+char *manifest_undo_temp_path(const char *output);
+
 void manifest_encode(const struct manifest *manifest, struct buffer *json);
 
 /* `path` is for messages. */

@@ -105,6 +105,8 @@ void engine_args_history(const struct job *job, bool has_job_failed, strings *wo
 {
     AUTO_FREE char *array_task = job_array_task(job);
     argv_add(words, "--job-tasks=%" PRIu64, engine_args_tasks(job));
+    if (job->id)
+        argv_add(words, "--job-id=%lu", strtoul(job->id, NULL, 10));
     if (job_restarts(job))
         argv_add(words, "--job-restarts=%" PRIu32, job_restarts(job));
     if (array_task)
