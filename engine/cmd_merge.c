@@ -1,4 +1,5 @@
 /* h5concat without a command word: merges each set of inputs into its output. */
+#include "checkpoint_save.h"
 #include "comm/comm.h"
 #include "command.h"
 #include "live.h"
@@ -36,6 +37,22 @@ static void notice_idle_options(const struct options *options)
         log_notice("--device has no effect without -k");
 }
 
+/* They go first, since the time may run out. */
+static bool merge_checkpoints(const struct options *options, const set_list *others)
+{
+    AUTO(checkpoints_free) struct checkpoints checkpoints = {0};
+    struct error error;
+    bool all_ok = checkpoints_find(&checkpoints, options, others, &error);
+    if (!all_ok)
+        log_error("%s", error.text);
+    else if (options->job_checkpoint && !checkpoints.sets.count && !options->job_failed)
+        log_notice("the job has left no checkpoint, since no file in its folder matches %s",
+                   checkpoints.spec.pattern);
+    vec_each (set, &checkpoints.sets)
+        all_ok &= checkpoints_merge(&checkpoints, (struct merge_request){.set = set});
+    return all_ok;
+}
+
 static bool run(const struct options *options)
 {
     notice_idle_options(options);
@@ -51,7 +68,7 @@ static bool run(const struct options *options)
     if (!find_sets(options, &sets, &error))
         vec_append(&sets, (struct input_set){.output = find_output(options),
                                              .refusal = xstrdup(error.text)});
-    bool all_ok = true;
+    bool all_ok = merge_checkpoints(options, &sets);
     AUTO(id_table_free) struct id_table written = {0};
     vec_each (set, &sets) {
         const struct merge_request request = merge_request_for(options, set);

@@ -7,9 +7,11 @@ struct command {
     /* The long names of the options that it uses, with commas; NULL for all. */
     const char *options;
 
+    bool works_alone; /* even under a launcher, whose MPI is for the program that follows */
+
     /* Collective. It reports its own failures. */
     bool (*run)(const struct options *options);
 };
 
 extern const struct command cmd_merge, cmd_verify, cmd_keys, cmd_info, cmd_which, cmd_split,
-    cmd_doctor;
+    cmd_restore, cmd_doctor;

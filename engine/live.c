@@ -7,8 +7,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "checkpoint_save.h"
 #include "comm/comm.h"
-#include "merge.h"
 #include "publish/removal.h"
 #include "scan/find.h"
 #include "util/log.h"
@@ -88,18 +88,24 @@ static bool is_due(const struct watch *watch, const struct input_set *set)
            !(is_among(&watch->published, set) && stays(watch->options, set));
 }
 
-static void merge(struct watch *watch, struct input_set *set)
+/* `checkpoints` is NULL for any other set. */
+static void merge(struct watch *watch, struct input_set *set, const struct checkpoints *checkpoints)
 {
+    if (!is_due(watch, set) || comm_any(has_input_ended(0)))
+        return;
+    watch->is_held_up = true; /* or may be, by the time that it is to be removed */
+    if (removal_is_set_open(set))
+        return;
     struct merge_request request = merge_request_for(watch->options, set);
     request.finish = finish;
-    id_table_add(merge_set(&request) ? &watch->published : &watch->failed, set->whole_output,
+    bool ok = checkpoints ? checkpoints_merge(checkpoints, request) : merge_set(&request);
+    id_table_add(ok ? &watch->published : &watch->failed, set->whole_output,
                  strlen(set->whole_output));
     signals_hold(false);
 }
 
 static void list_waiting(struct watch *watch, const set_list *sets)
 {
-    watch->waiting.size = 0;
     vec_each (set, sets) {
         watch->is_shared |= set->inputs.at->node == EVERY_NODE;
         if (!is_among(&watch->published, set) && !is_among(&watch->failed, set))
@@ -112,14 +118,15 @@ static void survey(struct watch *watch)
     AUTO(sets_free) set_list sets = {0};
     struct error unused; /* the merge at the job's end meets it again */
     find_sets(watch->options, &sets, &unused);
+    AUTO(checkpoints_free) struct checkpoints checkpoints = {0};
+    checkpoints_find(&checkpoints, watch->options, &sets, &unused);
     watch->is_held_up = false;
-    vec_each (set, &sets) {
-        if (!is_due(watch, set) || comm_any(has_input_ended(0)))
-            continue;
-        watch->is_held_up = true; /* or may be, by the time that it is to be removed */
-        if (!removal_is_set_open(set))
-            merge(watch, set);
-    }
+    vec_each (set, &checkpoints.sets)
+        merge(watch, set, &checkpoints);
+    vec_each (set, &sets)
+        merge(watch, set, NULL);
+    watch->waiting.size = 0;
+    list_waiting(watch, &checkpoints.sets);
     list_waiting(watch, &sets);
 }
 

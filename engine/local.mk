@@ -24,6 +24,7 @@ util_sources = \
 	engine/util/writers.c engine/util/writers.h
 
 options_sources = \
+	engine/options/checkpoint_spec.c engine/options/checkpoint_spec.h \
 	engine/options/codec_spec.c engine/options/codec_spec.h \
 	engine/options/expression.c engine/options/expression.h \
 	engine/options/file_pattern.c engine/options/file_pattern.h \
@@ -297,12 +298,20 @@ publish_sources = \
 	engine/publish/publish.c engine/publish/publish.h \
 	engine/publish/replace_check.c engine/publish/replace_check.h
 
+checkpoint_sources = \
+	engine/checkpoint/choice.c engine/checkpoint/choice.h \
+	engine/checkpoint/restore.c engine/checkpoint/restore.h \
+	engine/checkpoint/store.c engine/checkpoint/store.h \
+	engine/checkpoint/wholeness.c engine/checkpoint/wholeness.h
+
 command_sources = \
 	engine/append.c engine/append.h \
+	engine/checkpoint_save.c engine/checkpoint_save.h \
 	engine/cmd_doctor.c \
 	engine/cmd_info.c \
 	engine/cmd_keys.c \
 	engine/cmd_merge.c \
+	engine/cmd_restore.c \
 	engine/cmd_split.c \
 	engine/cmd_verify.c engine/cmd_verify.h \
 	engine/cmd_which.c \
@@ -326,7 +335,8 @@ libbase_la_LIBADD = $(XXHASH_LIBS) -lm
 libengine_la_SOURCES = $(comm_sources) $(hdf5_sources) $(codec_sources) $(read_sources) \
 	$(verify_sources) $(scan_sources) $(plan_sources) $(layout_sources) $(move_sources) \
 	$(conventions_sources) $(keys_sources) $(rows_sources) $(doubts_sources) \
-	$(origins_sources) $(undo_sources) $(split_sources) $(publish_sources) $(command_sources)
+	$(origins_sources) $(undo_sources) $(split_sources) $(publish_sources) \
+	$(checkpoint_sources) $(command_sources)
 libengine_la_CPPFLAGS = $(ENGINE_CPPFLAGS)
 libengine_la_LIBADD = libbase.la libjoin.la $(HDF5_LIBS) $(MPI_LIBS) $(DEFLATE_LIBS) $(ISAL_LIBS) \
 	$(CODEC_LIBS) $(JANSSON_LIBS) -ldl -lm

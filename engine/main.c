@@ -16,9 +16,9 @@
 #include "util/text.h"
 
 static const struct command *const commands[] = {
-    [COMMAND_MERGE] = &cmd_merge,   [COMMAND_VERIFY] = &cmd_verify, [COMMAND_KEYS] = &cmd_keys,
-    [COMMAND_INFO] = &cmd_info,     [COMMAND_WHICH] = &cmd_which,   [COMMAND_SPLIT] = &cmd_split,
-    [COMMAND_DOCTOR] = &cmd_doctor,
+    [COMMAND_MERGE] = &cmd_merge,   [COMMAND_VERIFY] = &cmd_verify,   [COMMAND_KEYS] = &cmd_keys,
+    [COMMAND_INFO] = &cmd_info,     [COMMAND_WHICH] = &cmd_which,     [COMMAND_SPLIT] = &cmd_split,
+    [COMMAND_DOCTOR] = &cmd_doctor, [COMMAND_RESTORE] = &cmd_restore,
 };
 
 /* Each round allocates what the last one freed. Fresh pages would cost more than filling them. */
@@ -79,7 +79,8 @@ int main(int argc, char **argv)
 
     h5_start();
     filters_register();
-    bool is_joined = comm_start(&error);
+    bool is_alone = options.command < COUNT_OF(commands) && commands[options.command]->works_alone;
+    bool is_joined = comm_start(is_alone, &error);
     if (!is_joined)
         status = EXIT_USAGE;
     /* To a job's helper, ranks that did not join are a launch that failed, not a verdict. */

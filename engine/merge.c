@@ -42,6 +42,7 @@ struct merge {
     struct manifest manifest; /* of the part that was written last */
     struct buffer damage;     /* the damaged inputs that this rank has found */
     struct notices notices;   /* of the latest run */
+    bool is_laid_out;         /* in that run, so that a failure is no refusal */
 };
 
 /* The seconds since `*since`, which becomes now. */
@@ -140,6 +141,8 @@ static bool run_stages(struct merge *merge, struct error *error)
     struct notices *notices = &merge->notices;
     double since = clock_seconds();
 
+    merge->is_laid_out = false;
+
     /* 1. Scan: what is in the inputs, and which rules apply? */
     AUTO(scan_result_free) struct scan_result scan = {0};
     if (!scan_in_order(merge, &scan, error))
@@ -186,6 +189,8 @@ static bool run_stages(struct merge *merge, struct error *error)
         return false;
     const struct timing layout_time = lap("layout", &since);
 
+    merge->is_laid_out = true;
+
     /* 4. Move: write each part to a temp file, and read it back. Without --parts there is one. */
     AUTO(summary_free) struct summary summary = {.is_verified = verifies(merge)};
     for (uint32_t part = 0; part < merge->lock.files.count; part++) {
@@ -222,7 +227,9 @@ static bool run_stages(struct merge *merge, struct error *error)
         vec_append(&summary.sizes, manifest->output.size);
     }
     summary.gpu_ranks = keys_report_device(&keys);
-    summary_notices(set, notices, manifest, options->dry_run);
+    /* Whatever the rules have done to a checkpoint, a restore undoes it. */
+    summary_notices(set, options->are_for_checkpoints ? &set->notices : notices, manifest,
+                    options->dry_run);
     if (options->dry_run) {
         summary_plan(&summary, &layout);
         return true;
@@ -232,6 +239,15 @@ static bool run_stages(struct merge *merge, struct error *error)
     if (!publish_output(&merge->lock, manifest, error))
         return false;
     summary_merged(&summary, options, set, &merge->lock, clock_seconds() - merge->start);
+    return true;
+}
+
+static bool fall_back(struct merge *merge, const struct error *error)
+{
+    const char *const *rule = &merge->request->fallback_rule;
+    if (!*rule || merge->is_laid_out || merge->options.rules.count || error->code != ERROR_OTHER)
+        return false;
+    merge->options.rules = (word_list){.at = (const char **)rule, .count = 1};
     return true;
 }
 
@@ -245,7 +261,8 @@ static bool write_output(struct merge *merge, struct error *error)
         return false;
     merge->options.reversible |= merge->earlier.undo.version && !request->options->no_reversible;
     while (!run_stages(merge, error)) {
-        if (!damaged_set_aside(request->set, request->options, &merge->damage, error))
+        if (!damaged_set_aside(request->set, request->options, &merge->damage, error) &&
+            !fall_back(merge, error))
             return false;
     }
     return true;

@@ -17,6 +17,9 @@ struct merge_request {
                          struct manifest *earlier, struct error *error);
     void (*carry_over)(struct manifest *manifest, const struct manifest *earlier);
 
+    /* If not NULL, a rule to try when the inputs are refused under the options' own. */
+    const char *fallback_rule;
+
     /* Collective. If not NULL, it takes the place of removal_finish. */
     bool (*finish)(const struct merge_request *request, struct output_lock *lock,
                    const struct manifest *manifest, struct error *error);

@@ -43,8 +43,9 @@ bool resume_check(const struct options *options, const struct input_set *set,
         if (!verify_undo(file->undo, file->output, manifest, error))
             return false;
         /* The helper may not have heard of it, and counts each name once. */
-        records_write_output(file->output, file == lock->files.at ? listed_bytes(manifest) : 0,
-                             manifest->output.size, 0, set->is_partial);
+        if (!set->is_restored)
+            records_write_output(file->output, file == lock->files.at ? listed_bytes(manifest) : 0,
+                                 manifest->output.size, 0, set->is_partial);
     }
     AUTO(id_table_free) struct id_table checked_sets = {0};
     if (!part_set_check(vec_last(&lock->files)->output, &manifest->part, &checked_sets, error))

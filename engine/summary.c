@@ -138,7 +138,8 @@ void summary_merged(const struct summary *summary, const struct options *options
                label_count(set->inputs.count, "file").text, set->skipped.count ? skipped : "",
                label_count(summary->rows, "row").text, label_bytes(inputs_bytes(set)).text,
                label_bytes(size).text, seconds, summary->is_verified ? ", verified" : "",
-               summary->gpu_ranks ? gpus : "", options->reversible ? undoing : "");
+               summary->gpu_ranks ? gpus : "",
+               options->reversible && !options->are_for_checkpoints ? undoing : "");
     if (options->job_folder)
         write_output_records(set, lock, summary);
 }

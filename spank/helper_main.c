@@ -11,7 +11,9 @@
 #include "spank/job/process.h"
 #include "spank/job/rank_exec.h"
 #include "spank/job/slurm_library.h"
+#include "util/fs.h"
 #include "util/log.h"
+#include "util/paths.h"
 #include "util/text.h"
 
 #define NOT_BY_HAND "this program is for the Slurm plugin to run; see spank_h5concat(8)"
@@ -34,6 +36,13 @@ static void await_live(struct job *job)
     job->state.id = (uint32_t)strtoul(job->id, NULL, 10);
     slurm_library_watch_job(&job->state);
     live_daemon_await(job, job->deadline);
+}
+
+static void mark_failed_task(struct job *job)
+{
+    AUTO_FREE char *path = job->folder ? path_join(job->folder, JOB_FILES_TASK_FAILED) : NULL;
+    if (path)
+        file_post(path, (struct bytes){0});
 }
 
 /* A live merge may have slipped through the end of the job, and soon ends by itself. */
@@ -82,6 +91,8 @@ int main(int argc, char **argv)
         return run_for_job(live_daemon_start, argc - 2, argv + 2);
     if (text_equal(mode, "live-end"))
         return run_for_job(await_live, argc - 2, argv + 2);
+    if (text_equal(mode, "task-failed"))
+        return run_for_job(mark_failed_task, argc - 2, argv + 2);
     if (text_equal(mode, "epilog"))
         return run_for_job(run_epilog, argc - 2, argv + 2);
     if (text_equal(mode, "doctor"))

@@ -1,5 +1,6 @@
 spank_common_sources = \
 	spank/common/argv.c spank/common/argv.h \
+	spank/common/checkpoint.c spank/common/checkpoint.h \
 	spank/common/config.c spank/common/config.h \
 	spank/common/job_description.c spank/common/job_description.h \
 	spank/common/job_files.h \
@@ -44,6 +45,7 @@ h5concat_SOURCES += \
 	spank/run/keepers.c spank/run/keepers.h \
 	spank/run/own_job.c spank/run/own_job.h \
 	spank/run/program.c spank/run/program.h \
+	spank/run/run_restart.c spank/run/run_restart.h \
 	spank/run/slurm_commands.c \
 	spank/run/steps.c spank/run/steps.h
 
@@ -63,6 +65,7 @@ plugin_LTLIBRARIES = h5concat.la
 h5concat_la_SOURCES = $(util_sources) $(options_sources) $(spank_common_sources) $(root_sources) \
 	spank/plugin/plugin.c \
 	spank/plugin/outside_view.c spank/plugin/outside_view.h \
+	spank/plugin/restart.c spank/plugin/restart.h \
 	spank/plugin/step.h \
 	spank/plugin/stepd.c spank/plugin/stepd.h \
 	spank/plugin/submit.c spank/plugin/submit.h \

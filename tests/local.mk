@@ -99,6 +99,17 @@ python_tests += tests/rows/parts.py tests/rows/reshape.py tests/rows/reshape_eve
 python_tests += tests/verify/manifest.py tests/verify/stats.py
 EXTRA_DIST += tests/verify/manifest-1.json
 
+## origins
+
+python_tests += tests/origins/properties.py tests/origins/split.py tests/origins/which.py
+EXTRA_DIST += tests/origins/undo-1.tar.xz.base64
+
+# Makes each merge of the tests of objects, rules and formats reversibly too, and splits it.
+.PHONY: check-undo
+check-undo:
+	H5CONCAT_TEST_UNDO=1 $(MAKE) check TESTS="$$(printf '%s\n' $(python_tests) | \
+		grep -E '/(merge|rules|formats|keys)/' | tr '\n' ' ')"
+
 ## safety
 
 python_tests += tests/safety/faults/sweep.py tests/safety/publish.py tests/safety/recovery.py \
@@ -116,11 +127,11 @@ fault-sweep: all tests/env tests/safety/faults/inject.la
 
 ## run
 
-python_tests += tests/run/command.py tests/run/live.py
+python_tests += tests/run/checkpoints.py tests/run/command.py tests/run/live.py
 
 ## slurm
 
-slurm_tests = tests/slurm/arrays.py tests/slurm/live.py tests/slurm/without_plugin.py \
+slurm_tests = tests/slurm/arrays.py tests/slurm/checkpoints.py tests/slurm/live.py tests/slurm/without_plugin.py \
 	tests/slurm/burst_buffer.py tests/slurm/comeback.py tests/slurm/confined.py \
 	tests/slurm/endings.py tests/slurm/keys.py tests/slurm/main_job.py tests/slurm/nodes.py tests/slurm/policy.py \
 	tests/slurm/privilege.py tests/slurm/records.py tests/slurm/rescue.py tests/slurm/slips.py \
@@ -206,11 +217,12 @@ tests_scale_traffic_la_LIBADD = -ldl
 # Where generated inputs are kept from one run to the next.
 WORKLOADS = workloads
 
-.PHONY: bench bench-formats bench-live check-scale
+.PHONY: bench bench-formats bench-live bench-undo check-scale
 bench: all tests/env
 	. ./tests/env && $(PYTHON) $(srcdir)/tests/bench/bench.py $(WORKLOADS) $(BENCH_FLAGS)
 	$(MAKE) bench-formats
 	$(MAKE) bench-live
+	$(MAKE) bench-undo
 
 bench-formats: all tests/env
 	$(srcdir)/scripts/readers
@@ -218,6 +230,9 @@ bench-formats: all tests/env
 
 bench-live: all tests/env $(check_LTLIBRARIES)
 	. ./tests/env && $(PYTHON) $(srcdir)/tests/bench/live.py $(LIVE_CASES)
+
+bench-undo: all tests/env
+	. ./tests/env && $(PYTHON) $(srcdir)/tests/bench/undo.py $(WORKLOADS) $(BENCH_FLAGS)
 
 check-scale: all tests/env tests/scale/traffic.la
 	. ./tests/env && H5CONCAT_WORKLOADS='$(WORKLOADS)' \

@@ -11,8 +11,8 @@
 #include "util/buffer.h"
 #include "util/error.h"
 
-/* Starts MPI only under a launcher. */
-bool comm_start(struct error *error);
+/* Starts MPI only under a launcher, and not for a process that `is_alone` in any case. */
+bool comm_start(bool is_alone, struct error *error);
 
 /* The work is done by now, so if MPI does not stop, the process ends with this status. */
 void comm_stop(int status);

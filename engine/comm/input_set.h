@@ -26,6 +26,7 @@ struct input {
     char *label; /* the path, and the node if only that one has it */
     uint32_t node;
     struct file_id id;
+    uint64_t rank, born_ns; /* as the search found them */
     bool is_earlier_output; /* under -a */
     bool
         is_read_verbatim; /* external links and dimension scales count as what they are stored as */
@@ -49,10 +50,11 @@ struct input_set {
     bool is_partial;                 /* and named so */
     char *whole_output;              /* its name if it were not */
     bool is_published;               /* by an earlier merge of the same job */
-    bool is_finished;                /* see scan/finished_sets.h */
-    size_t later_sets;               /* of its series */
-    struct notices notices;          /* about which files it has */
-    char *refusal;                   /* why this set, alone of several, cannot be merged */
+    bool is_restored;       /* the same, by an earlier job, whose checkpoint its files came from */
+    bool is_finished;       /* see scan/finished_sets.h */
+    size_t later_sets;      /* of its series */
+    struct notices notices; /* about which files it has */
+    char *refusal;          /* why this set, alone of several, cannot be merged */
 };
 typedef VEC(struct input_set) set_list;
 

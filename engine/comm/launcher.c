@@ -31,11 +31,20 @@ static const struct launcher *find_launcher(void)
     return NULL;
 }
 
-bool launcher_started_this_first(void)
+void launcher_place(uint64_t *rank, uint64_t *size)
 {
     const struct launcher *launcher = find_launcher();
-    const char *rank = launcher ? getenv(launcher->rank) : NULL;
-    return !rank || text_equal(rank, "0");
+    const char *rank_text = launcher ? getenv(launcher->rank) : NULL;
+    const char *size_text = launcher ? getenv(launcher->size) : NULL;
+    *rank = rank_text ? strtoull(rank_text, NULL, 10) : 0;
+    *size = size_text ? strtoull(size_text, NULL, 10) : 1;
+}
+
+bool launcher_started_this_first(void)
+{
+    uint64_t rank, size;
+    launcher_place(&rank, &size);
+    return rank == 0;
 }
 
 static char *size_variables(void)

@@ -8,6 +8,9 @@
 /* Whether a launcher waits for this process to start MPI. */
 bool launcher_speaks_mpi(void);
 
+/* Which of how many processes this is; 0 of 1 where no launcher started it. */
+void launcher_place(uint64_t *rank, uint64_t *size);
+
 /* True also where no launcher started it. */
 bool launcher_started_this_first(void);
 

@@ -67,16 +67,16 @@ static void tune_open_mpi(void)
     }
 }
 
-bool comm_start(struct error *error)
+bool comm_start(bool is_alone, struct error *error)
 {
-    bool is_launched = launcher_speaks_mpi();
+    bool is_launched = !is_alone && launcher_speaks_mpi();
     if (is_launched) {
         int provided;
         tune_open_mpi();
         MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
     }
     comm_use(is_launched ? MPI_COMM_WORLD : MPI_COMM_NULL);
-    return launcher_check_joined(comm_size(), error);
+    return is_alone || launcher_check_joined(comm_size(), error);
 }
 
 static bool is_mpich_over_ucx(void)

@@ -2,11 +2,11 @@
 #include "comm/comm.h"
 #include "comm/launcher.h"
 
-bool comm_start(struct error *error)
+bool comm_start(bool is_alone, struct error *error)
 {
     struct rank_place place = comm_place_alone();
     comm_set_place(&place);
-    return launcher_check_joined(comm_size(), error);
+    return is_alone || launcher_check_joined(comm_size(), error);
 }
 
 void comm_stop(int status)

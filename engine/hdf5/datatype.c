@@ -139,6 +139,18 @@ bool type_has_pointers(hid_t type)
     return holds_anywhere(type, is_pointer, H5I_INVALID_HID);
 }
 
+static bool is_reference(hid_t type, hid_t unused)
+{
+    (void)unused;
+    return H5Tget_class(type) == H5T_REFERENCE;
+}
+
+/* By class, since one within a sequence does not equal H5T_STD_REF_OBJ. */
+bool type_has_references(hid_t type)
+{
+    return holds_anywhere(type, is_reference, H5I_INVALID_HID);
+}
+
 bool type_contains(hid_t type, hid_t part)
 {
     return holds_anywhere(type, equals, part);

@@ -23,11 +23,7 @@ bool type_is_damaged(hid_t type);
 /* Whether a value holds pointers or addresses: variable-length data or references. */
 bool type_has_pointers(hid_t type);
 bool type_contains(hid_t type, hid_t part);
-
-static inline bool type_has_references(hid_t type)
-{
-    return type_contains(type, H5T_STD_REF_OBJ) || type_contains(type, H5T_STD_REF_DSETREG);
-}
+bool type_has_references(hid_t type);
 
 /* "int32", "string[8]", for the caller to free. */
 char *type_text(hid_t type);

@@ -257,14 +257,16 @@ static const char *own_name(const char *pattern)
 
 /*
  * Appends `text` with its sets filled in. A pattern loses its other wildcards. An output's name
- * keeps them, and any backslash that protects nothing.
+ * keeps them, and any backslash that protects nothing. Without a match, a pattern stays one.
  */
 static void append_filled(struct buffer *name, const char *text, const struct match *match,
                           bool is_pattern)
 {
     for (struct token t = token_at(text); t.kind != END; t = token_after(t)) {
-        const struct capture *capture = capture_of(match, t);
-        if (capture) {
+        const struct capture *capture = match ? capture_of(match, t) : NULL;
+        if (!match && (t.kind == SET || t.kind == LITERAL)) {
+            buffer_append(name, t.text, t.length);
+        } else if (capture) {
             buffer_append(name, capture->text, capture->text_length);
         } else if (t.kind == LITERAL && (is_pattern || strchr(SPECIAL_CHARACTERS, literal_of(t)))) {
             buffer_append(name, (char[]){literal_of(t)}, 1);
@@ -294,6 +296,12 @@ char *pattern_output_in_tree(const char *pattern, const struct match *match, con
 char *pattern_output(const char *pattern, const struct match *match, const char *output)
 {
     return pattern_output_in_tree(own_name(pattern), match, output);
+}
+
+char *pattern_of_outputs(const char *pattern)
+{
+    AUTO_FREE char *rooted = pattern_output(pattern, NULL, "/");
+    return xstrdup(rooted + 1);
 }
 
 char *pattern_guess(const char *path)

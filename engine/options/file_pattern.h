@@ -52,5 +52,8 @@ char *pattern_output(const char *pattern, const struct match *match, const char 
 /* The same, but keeping the pattern's folders too. */
 char *pattern_output_in_tree(const char *pattern, const struct match *match, const char *output);
 
+/* A pattern for the names that pattern_output gives within a folder/. */
+char *pattern_of_outputs(const char *pattern);
+
 /* A pattern with {rank} for the last number before the extension of `path`, or NULL. */
 char *pattern_guess(const char *path);

@@ -75,6 +75,8 @@ static const struct option table[] = {
     {0, "buffer-dir", "DIR", TEXT, AT(run.buffer_dir), "run: where each node's folder goes", 0, 0},
     {0, "reserve", "SECONDS", NUMBER, AT(run.reserve_seconds), "run: stop the command this long before the time limit", 1, INT32_MAX},
     {0, "live", OPTIONAL_KEEP, NUMBER, AT(run.live), "run: merge each set once it is finished", 0, INT32_MAX},
+    {0, "checkpoint", "DIR/PATTERN", TEXT, AT(run.checkpoint), "run: keep these in DIR, and bring the newest back", 0, 0},
+    {0, "checkpoint-keep", "N", NUMBER, AT(run.checkpoint_keep), "run: delete all but the newest N of those", 1, INT32_MAX},
     {'q', "quiet", NULL, FLAG, AT(quiet), "no progress bar and no closing line", 0, 0},
     {'h', "help", NULL, FLAG, AT(help), "print this and exit", 0, 0},
     {'V', "version", NULL, FLAG, AT(version), "print the version and exit", 0, 0},
@@ -90,6 +92,10 @@ static const struct option table[] = {
     {.name = "job-has-task-folders", .kind = FLAG, .field = AT(job_has_task_folders)},
     {.name = "job-array", .argument = "ARRAY_TASK", .kind = TEXT, .field = AT(job_array)},
     {.name = "job-shares-names", .kind = FLAG, .field = AT(job_shares_names)},
+    {.name = "job-checkpoint", .argument = "DIR/PATTERN", .kind = TEXT, .field = AT(job_checkpoint)},
+    {.name = "job-checkpoint-files", .argument = "DIR", .kind = TEXT, .field = AT(job_checkpoint_files)},
+    {.name = "job-checkpoint-keep", .argument = "N", .kind = NUMBER, .field = AT(job_checkpoint_keep), .most = INT32_MAX},
+    {.name = "job-restores-all", .kind = FLAG, .field = AT(job_restores_all)},
     {.name = "job-failed", .kind = FLAG, .field = AT(job_failed)},
     {.name = "job-step-failed", .kind = FLAG, .field = AT(job_step_failed)},
     /* These tune the internals of ph5concat. */
@@ -102,9 +108,10 @@ static const struct option table[] = {
 // clang-format on
 
 static const char *const commands[] = {
-    [COMMAND_VERIFY] = "verify", [COMMAND_KEYS] = "keys",   [COMMAND_INFO] = "info",
-    [COMMAND_DOCTOR] = "doctor", [COMMAND_RUN] = "run",     [COMMAND_STATUS] = "status",
-    [COMMAND_FINISH] = "finish", [COMMAND_WHICH] = "which", [COMMAND_SPLIT] = "split"};
+    [COMMAND_VERIFY] = "verify",  [COMMAND_KEYS] = "keys",   [COMMAND_INFO] = "info",
+    [COMMAND_DOCTOR] = "doctor",  [COMMAND_RUN] = "run",     [COMMAND_STATUS] = "status",
+    [COMMAND_FINISH] = "finish",  [COMMAND_WHICH] = "which", [COMMAND_SPLIT] = "split",
+    [COMMAND_RESTORE] = "restore"};
 
 struct parser {
     struct options *options;
@@ -129,6 +136,14 @@ static bool is_for_run(const struct option *option)
     return option->field >= AT(run) && option->field < AT(run) + sizeof(struct run_options);
 }
 
+static bool refuse_outside_run(const struct option *option, const char *spelling,
+                               struct error *error)
+{
+    bool has_twin = option->field == AT(run.live) || text_starts_with(option->name, "checkpoint");
+    return fail(error, "%s is an option of h5concat run alone%s%s", spelling,
+                has_twin ? "; sbatch has --h5-concat-" : "", has_twin ? option->name : "");
+}
+
 static void pass_to_engine(struct options *options, const struct option *option, const char *value)
 {
     if (option->name && option->letter != 'o' && !is_for_run(option))
@@ -146,8 +161,7 @@ static bool apply(struct parser *parser, const char *spelling, const char *value
     if (!option->argument && value)
         return fail(error, "%s takes no value", spelling);
     if (is_for_run(option) && parser->options->command != COMMAND_RUN)
-        return fail(error, "%s is an option of h5concat run alone%s", spelling,
-                    option->field == AT(run.live) ? "; sbatch has --h5-concat-live" : "");
+        return refuse_outside_run(option, spelling, error);
     /* The newest set is never finished, so it stays in any case. */
     if (text_equal(option->argument, OPTIONAL_KEEP) && (!value || text_equal(value, "0")))
         value = "1";
@@ -213,6 +227,12 @@ static bool check_combinations(const struct options *options, struct error *erro
     if (options->command == COMMAND_WHICH && options->inputs.count != 3 && !options->help)
         return fail(error, "which needs a merged file, a dataset and an index, as in "
                            "h5concat which all.h5 /x 12,0");
+    if (options->command == COMMAND_SPLIT && options->inputs.count > 1)
+        return fail(error, "split takes one merged file, but has %s too; name the folder with -o",
+                    options->inputs.at[1]);
+    if (options->command == COMMAND_RESTORE && options->inputs.count)
+        return fail(error,
+                    "restore takes no file; put -- before the program, or use h5concat split");
     if (options->command == COMMAND_KEYS && (options->output || options->remove_inputs))
         return fail(error,
                     "keys changes the files that it is given; leave out -o and --remove-inputs");
@@ -340,7 +360,7 @@ bool options_parse(struct options *options, size_t count, char *const *words, st
     }
     for (bool only_inputs = false; parser.next < count;) {
         const char *word = words[parser.next++];
-        if (only_inputs && options->command == COMMAND_RUN)
+        if (only_inputs && (options->command == COMMAND_RUN || options->command == COMMAND_RESTORE))
             vec_append(&options->run.command, word);
         else if (only_inputs || word[0] != '-' || !word[1])
             vec_append(&options->inputs, word);
@@ -418,6 +438,7 @@ void options_print_help(FILE *stream)
           "       h5concat verify OUTPUT...\n"
           "       h5concat which OUTPUT DATASET INDEX[,INDEX...]\n"
           "       h5concat split OUTPUT [-o FOLDER]\n"
+          "       h5concat restore [-- PROGRAM...]\n"
           "       h5concat info FILE...\n"
           "       h5concat doctor [-o FOLDER]\n"
           "Merge HDF5 files into one, alone or under mpiexec or srun. An INPUT is a file or a\n"

@@ -65,6 +65,7 @@ enum command_id {
     COMMAND_WHICH,
     COMMAND_SPLIT,
     COMMAND_DOCTOR,
+    COMMAND_RESTORE,
     /* These are the job helper's; see spank/run/commands.h. */
     COMMAND_RUN,
     COMMAND_STATUS,
@@ -75,7 +76,9 @@ enum command_id {
 struct run_options {
     const char *buffer_dir;
     int64_t reserve_seconds, live; /* the second is KEEP, or 0 */
-    word_list command;
+    const char *checkpoint;
+    int64_t checkpoint_keep;
+    word_list command;  /* also of h5concat restore */
     strings for_engine; /* the other options, but for -o */
 };
 
@@ -104,12 +107,18 @@ struct options {
     strings overridden;   /* each option whose text a later one replaced */
     uint64_t fingerprint; /* the same for the same words */
 
+    bool are_for_checkpoints; /* made by checkpoint_save.c, and not parsed */
+
     /* From the job's helper. */
     bool has_job_options;
     const char *job_folder, *job_array;
     const char *job_origin; /* the buffer from which the folder's files were saved */
     int64_t job_id, job_start, job_tasks, job_restarts;
     int64_t job_live; /* how many sets stay in the buffer; 0 unless the job is still at work */
+    const char *job_checkpoint;       /* as checkpoint_spec.h says, with all variables filled in */
+    const char *job_checkpoint_files; /* a pattern for their folder, if that is not the job's */
+    int64_t job_checkpoint_keep;      /* 0 for all */
+    bool job_restores_all;            /* for the tasks to come, which are all on this node */
     bool job_failed, job_step_failed;
     bool job_has_outputs;      /* so it is no fault if nothing is left to merge */
     bool job_keeps_inputs;     /* since a later merge may have more of them */

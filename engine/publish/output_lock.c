@@ -168,7 +168,8 @@ static bool take_on_root(struct output_lock *lock, const struct options *options
     lock->has_unfinished_removal =
         is_unfinished && lock->files.at->is_update && replace_may_have_removed(lock->files.at);
     vec_each (file, &lock->files) {
-        if (!replace_check(file, set, options, is_unfinished, error))
+        if (!options->are_for_checkpoints &&
+            !replace_check(file, set, options, is_unfinished, error))
             return false;
         if (!locked_file_check(file, options, error))
             return false;
@@ -265,6 +266,20 @@ bool output_lock_take(struct output_lock *lock, const struct options *options,
     if (!comm_is_root() && !options->dry_run && !lock->is_published)
         delete_on_signal(lock, keeps_lock_file);
     return true;
+}
+
+bool output_lock_settle(const struct options *options, const char *output, struct error *error)
+{
+    if (!output_lock_is_pending(options, output))
+        return true;
+    struct output_lock lock;
+    bool ok = output_lock_take(
+        &lock, options, &(struct input_set){.output = (char *)output, .is_published = true}, error);
+    if (ok)
+        lock.journal.state = JOURNAL_EMPTY;
+    lock.is_published = false; /* so that its temp files go */
+    output_lock_release(&lock);
+    return ok;
 }
 
 void output_lock_release(struct output_lock *lock)

@@ -33,5 +33,8 @@ bool output_lock_is_pending(const struct options *options, const char *output);
 bool output_lock_take(struct output_lock *lock, const struct options *options,
                       const struct input_set *set, struct error *error);
 
+/* Collective. Finishes or undoes a killed merge, whose inputs have gone with their buffer. */
+bool output_lock_settle(const struct options *options, const char *output, struct error *error);
+
 /* Deletes the temp files that are left, and the lock file unless a later merge needs it. */
 void output_lock_release(struct output_lock *lock);

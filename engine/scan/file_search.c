@@ -273,7 +273,7 @@ char *found_file_writer(const struct found_file *found_file)
                        comm_topology()->node_names[found_file->fields.writer_node]);
 }
 
-static void found_file_free(struct found_file *found_file)
+void found_file_free(struct found_file *found_file)
 {
     free(found_file->path);
     free(found_file->absolute_path);

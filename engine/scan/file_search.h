@@ -66,4 +66,5 @@ char *found_file_label(const struct found_file *found_file);
 /* "process 7 on n1", to be freed; NULL if it has no writer. */
 char *found_file_writer(const struct found_file *found_file);
 
+void found_file_free(struct found_file *found_file);
 void found_files_free(found_file_list *list);

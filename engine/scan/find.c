@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "comm/comm.h"
+#include "options/checkpoint_spec.h"
 #include "options/file_pattern.h"
 #include "options/output_names.h"
 #include "scan/finished_sets.h"
@@ -53,6 +54,13 @@ char *find_output(const struct options *options)
 {
     return output_name(options, options->output ? options->output : DEFAULT_OUTPUT,
                        options->job_failed);
+}
+
+char *find_checkpoint_folder(const struct options *options)
+{
+    if (options->job_checkpoint_files)
+        return xstrdup(options->job_checkpoint_files);
+    return pattern_escape(options->job_folder ? options->job_folder : ".");
 }
 
 static int compare_for_merging(const void *left, const void *right)
@@ -107,6 +115,24 @@ static void filter_parts(const struct options *options, const strings *names, fo
     list->count = kept;
 }
 
+/* They are sets of their own, whatever else would match them. */
+static void filter_checkpoints(const struct options *options, found_file_list *list)
+{
+    AUTO(checkpoint_spec_free) struct checkpoint_spec spec = {0};
+    struct error unused;
+    checkpoint_spec_parse(options->job_checkpoint, &spec, &unused);
+    AUTO_FREE char *folder = find_checkpoint_folder(options);
+    AUTO_FREE char *pattern = path_join(folder, spec.pattern);
+    size_t kept = 0;
+    vec_each (found_file, list) {
+        if (pattern_match(pattern, found_file->path, &(struct match){0}))
+            found_file_free(found_file);
+        else
+            list->at[kept++] = *found_file;
+    }
+    list->count = kept;
+}
+
 static void search_folder(found_file_list *list, const struct file_search *search,
                           const strings *names)
 {
@@ -149,6 +175,8 @@ static void search_nodes(const struct options *options, found_file_list *list,
     search->writers = NULL;
     if (options->rows.parts)
         filter_parts(options, names, list);
+    if (options->job_checkpoint)
+        filter_checkpoints(options, list);
     file_search_allgather(list);
 }
 
@@ -188,6 +216,8 @@ static struct input input_of(const struct options *options, const struct found_f
                           .label = found_file_label(found_file),
                           .node = is_shared ? EVERY_NODE : (uint32_t)found_file->fields.node,
                           .id = found_file->fields.id,
+                          .rank = found_file->fields.rank,
+                          .born_ns = found_file->fields.born_ns,
                           .writer = found_file_writer(found_file),
                           .is_in_job_folder = found_file->fields.is_in_job_folder,
                           .is_to_be_removed =
@@ -240,8 +270,8 @@ static void add_set(const struct options *options, struct set_files files, size_
     vec_each (file, &files)
         set.is_finished &= file->fields.is_in_job_folder;
     /* The other tasks may only be slow, so the count so far is no advice. */
-    if (options->job_live && progress.lacks_count && options->expect == UNSET &&
-        progress.later_sets > 1 && log_is_news("live without a count"))
+    if (options->job_live && !options->are_for_checkpoints && progress.lacks_count &&
+        options->expect == UNSET && progress.later_sets > 1 && log_is_news("live without a count"))
         log_notice("%s has %s so far, not one for each task, so it waits; if only some tasks "
                    "write, give --expect the number of files in a whole set to merge them live",
                    set.output, label_count(files.count, "file").text);
@@ -253,6 +283,11 @@ static void add_set(const struct options *options, struct set_files files, size_
     else
         set.refusal = xstrdup(error.text);
     vec_append(sets, set);
+}
+
+static bool may_find_nothing(const struct options *options)
+{
+    return options->job_live || options->job_has_outputs || options->job_checkpoint_files;
 }
 
 static bool search_everywhere(const struct options *options, found_file_list *list,
@@ -277,13 +312,15 @@ static bool search_everywhere(const struct options *options, found_file_list *li
         return false;
 
     search_nodes(options, list, &search, &names);
-    if (!list->count && (options->job_live || options->job_has_outputs))
+    if (!list->count && may_find_nothing(options))
         return true;
     if (options->job_folder && !list->count && names.count && !search.is_of_array) {
         search.folder = NULL;
         search.not_before_s = (uint64_t)options->job_start;
         search_nodes(options, list, &search, &names);
     }
+    if (!list->count && options->job_checkpoint && options->job_failed) /* it may not have begun */
+        return true;
     if (!check_all_found(options, &names, is_list, list, error))
         return false;
 

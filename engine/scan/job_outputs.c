@@ -56,9 +56,9 @@ static bool is_own(const struct options *options, const struct input_set *set, c
                     has_read_from_buffer(options, set, &manifest));
 }
 
-static char *restart_name(const struct options *options, const char *output)
+static char *restart_name(const char *output, int64_t number)
 {
-    AUTO_FREE char *mark = text_format("restart-%" PRId64, options->job_restarts);
+    AUTO_FREE char *mark = text_format("restart-%" PRId64, number);
     return path_marked(output, mark);
 }
 
@@ -73,25 +73,42 @@ static bool adopt_if_own(const struct options *options, struct input_set *set, c
     return true;
 }
 
+/* True if the set has its name. A job that goes on from a checkpoint takes the first that is free.
+ */
+static bool try_restart_name(const struct options *options, struct input_set *set, int64_t number)
+{
+    const char *when = options->job_restarts ? "the job was requeued" : "this job";
+    AUTO_FREE char *whole = restart_name(set->whole_output, number);
+    if (options->job_folder && !options->job_keeps_inputs && adopt_if_own(options, set, whole))
+        return true;
+    if (!exists(options, set->output))
+        return true;
+    if (options->force) {
+        log_notice("%s is there from before %s, and --force replaces it", set->output, when);
+        return true;
+    }
+    AUTO_FREE char *beside = restart_name(set->output, number);
+    if (options->job_checkpoint && exists(options, beside))
+        return false;
+    log_notice("%s is there from before %s, so this run's is %s", set->output, when, beside);
+    free(set->output);
+    set->output = xstrdup(beside);
+    return true;
+}
+
 void job_outputs_choose(const struct options *options, struct input_set *set)
 {
     bool may_be_own = options->job_folder && !options->job_keeps_inputs;
-    if (!set->inputs.count || (may_be_own && adopt_if_own(options, set, set->whole_output)) ||
-        !options->job_restarts || options->append)
+    if (!set->inputs.count || options->are_for_checkpoints ||
+        (may_be_own && adopt_if_own(options, set, set->whole_output)) ||
+        !(options->job_restarts || options->job_checkpoint) || options->append)
         return;
-    AUTO_FREE char *beside = restart_name(options, set->whole_output);
-    if ((may_be_own && adopt_if_own(options, set, beside)) || !exists(options, set->output))
-        return;
-    if (options->force) {
-        log_notice("%s is there from before the job was requeued, and --force replaces it",
-                   set->output);
-        return;
-    }
-    AUTO_FREE char *taken = set->output;
-    set->output = restart_name(options, taken);
-    log_notice("%s is there from before the job was requeued, so this run's is %s", taken,
-               set->output);
+    for (int64_t number = options->job_restarts ? options->job_restarts : 1;
+         !try_restart_name(options, set, number);)
+        number++;
 }
+
+typedef VEC(bool) flag_list;
 
 static struct bytes file_key(struct buffer *key, const char *path, uint64_t size, uint64_t time)
 {
@@ -102,25 +119,50 @@ static struct bytes file_key(struct buffer *key, const char *path, uint64_t size
     return buffer_bytes(key);
 }
 
-bool job_outputs_check_inputs(const struct input_set *set, struct manifest *manifest,
-                              struct error *error)
+static void list_files_of(const struct manifest *manifest, bool by_size, struct id_table *known,
+                          flag_list *is_merged)
 {
     AUTO_BUFFER struct buffer scratch = {0};
-    AUTO(id_table_free) struct id_table known = {0};
-    AUTO_VEC VEC(bool) is_merged = {0};
     vec_each (listed, &manifest->inputs) {
         /* A copy may be on a file system that keeps whole seconds. */
         const uint64_t time = listed->id.modified_ns, times[] = {time, time - time % SECOND_NS};
         for (size_t i = 0; i < COUNT_OF(times); i++) {
-            struct bytes key = file_key(&scratch, listed->path, listed->id.size, times[i]);
-            if (id_table_add(&known, key.data, key.size) == is_merged.count)
-                vec_append(&is_merged, !listed->damage);
+            struct bytes key =
+                file_key(&scratch, listed->path, by_size ? listed->id.size : 0, times[i]);
+            if (id_table_add(known, key.data, key.size) == is_merged->count)
+                vec_append(is_merged, !listed->damage);
         }
     }
+}
+
+static uint32_t find_file(const struct id_table *known, const struct input *input, bool by_size)
+{
+    AUTO_BUFFER struct buffer scratch = {0};
+    struct bytes key =
+        file_key(&scratch, input->path, by_size ? input->id.size : 0, input->id.modified_ns);
+    return id_table_find(known, key.data, key.size);
+}
+
+size_t job_outputs_count_listed(const struct input_set *set, const struct manifest *manifest)
+{
+    AUTO(id_table_free) struct id_table known = {0};
+    AUTO_VEC flag_list is_merged = {0};
+    list_files_of(manifest, false, &known, &is_merged);
+    size_t count = 0;
+    vec_each (input, &set->inputs)
+        count += find_file(&known, input, false) != NOT_FOUND;
+    return count;
+}
+
+bool job_outputs_check_inputs(const struct input_set *set, struct manifest *manifest,
+                              struct error *error)
+{
+    AUTO(id_table_free) struct id_table known = {0};
+    AUTO_VEC flag_list is_merged = {0};
+    list_files_of(manifest, !set->is_restored, &known, &is_merged);
     manifest->inputs.count = 0;
     vec_each (input, &set->inputs) {
-        struct bytes key = file_key(&scratch, input->path, input->id.size, input->id.modified_ns);
-        uint32_t id = id_table_find(&known, key.data, key.size);
+        uint32_t id = find_file(&known, input, !set->is_restored);
         if (id >= is_merged.count)
             return fail_with_code(
                 error, ERROR_WRITTEN_LATE,

@@ -145,9 +145,11 @@ bool split_files(const struct split_request *request, uint64_t *bytes, struct no
                  struct error *error)
 {
     AUTO(split_free)
-    struct split split = {.request = request,
-                          .rebuilder = {.undo = &split.undo, .notices = notices},
-                          .staging.folder = request->folder};
+    struct split split = {
+        .request = request,
+        .rebuilder = {.undo = &split.undo, .notices = notices},
+        .staging = {.folder = request->folder,
+                    .scratch = request->scratch ? request->scratch : request->folder}};
     bool ok = undo_file_open(&split.undo, request->merged, request->manifest, error) &&
               input_from_path(&split.merged, request->merged, request->merged, error);
     if (!comm_all_ok(ok, error))

@@ -7,6 +7,8 @@
 
 struct split_request {
     const char *merged, *folder;
+    const char
+        *scratch; /* for unfinished files, on the folder's file system; NULL for the folder */
     const struct manifest *manifest;
     struct resources resources;
 

@@ -14,22 +14,11 @@
 #include "util/random.h"
 #include "util/text.h"
 
-static void remove_hidden_folder(const char *folder)
-{
-    AUTO_STRINGS strings names = {0};
-    list_folder(folder, &names);
-    vec_each (name, &names) {
-        AUTO_FREE char *path = path_join(folder, *name);
-        unlink(path);
-    }
-    rmdir(folder);
-}
-
 void staging_close(struct staging *staging)
 {
     comm_any(false); /* no rank has a file open any more */
     if (staging->hidden && comm_is_root())
-        remove_hidden_folder(staging->hidden);
+        remove_tree(staging->hidden);
     signals_set_cleanup_files(NULL);
     vec_each (file, &staging->files) {
         free(file->path);
@@ -77,7 +66,7 @@ static void remove_stale_folders(const char *folder, const char *prefix)
         AUTO_FREE char *path = path_join(folder, entry->d_name);
         struct stat status;
         if (lstat(path, &status) == 0 && is_private_folder(&status))
-            remove_hidden_folder(path);
+            remove_tree(path);
     }
     if (listing)
         closedir(listing);
@@ -88,7 +77,7 @@ static void name_temp_files(struct staging *staging, const char *prefix)
     uint64_t random = comm_is_root() ? random_u64() : 0;
     comm_allreduce_sum(&random, 1);
     AUTO_FREE char *name = text_format("%s%016" PRIx64, prefix, random);
-    staging->hidden = path_join(staging->folder, name);
+    staging->hidden = path_join(staging->scratch, name);
     staging->marker = path_join(staging->hidden, "unfinished");
     staging->cleanup =
         (struct cleanup_files){.temp_file = staging->marker, .folder = staging->hidden};
@@ -101,12 +90,13 @@ static void name_temp_files(struct staging *staging, const char *prefix)
 static bool make_hidden_folder(const struct staging *staging, const char *prefix,
                                struct error *error)
 {
-    remove_stale_folders(staging->folder, prefix);
+    remove_stale_folders(staging->scratch, prefix);
     vec_each (file, &staging->files) {
         if (!check_name_is_free(file, error))
             return false;
     }
-    if (!make_folders(staging->folder) || !make_private_folder(staging->hidden))
+    if (!make_folders(staging->folder) || !make_folders(staging->scratch) ||
+        !make_private_folder(staging->hidden))
         return split_cannot_write(staging->folder, errno, error);
     AUTO_CLOSE int fd = create_in_new_folder(staging->marker, O_WRONLY | O_EXCL, 0600);
     return fd >= 0 || split_cannot_write(staging->folder, errno, error);

@@ -12,9 +12,9 @@ struct staged_file {
     char *path, *temp_path;
 };
 
-/* The first is set by the caller, and the others start as zeros. */
+/* The first two are set by the caller, and the others start as zeros. */
 struct staging {
-    const char *folder;
+    const char *folder, *scratch; /* the hidden one is made in the second */
     VEC(struct staged_file) files;
     char *hidden, *marker;
     struct cleanup_files cleanup;

@@ -234,6 +234,18 @@ void remove_empty_folders(const char *folder)
     nftw(folder, remove_if_empty, 16, FTW_DEPTH | FTW_PHYS);
 }
 
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
+{
+    (void)status, (void)kind, (void)walk;
+    remove(path);
+    return 0;
+}
+
+void remove_tree(const char *folder)
+{
+    nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
 const char *errno_advice(int cause)
 {
     switch (cause) {

@@ -60,6 +60,9 @@ void list_folder(const char *folder, strings *names);
 /* Removes the empty folders below `folder`, and that too if it is then empty. */
 void remove_empty_folders(const char *folder);
 
+/* Removes a folder with all that is in it. It follows no link, and enters no mount. */
+void remove_tree(const char *folder);
+
 /* What a user can do about a file that cannot be written, for this errno. */
 const char *errno_advice(int cause);
 

@@ -38,6 +38,8 @@ static const struct job_variable variables[] = {
     VARIABLE(REQUEST_OPTIONS, request.options, FROM_REQUEST),
     VARIABLE(REQUEST_REQUIRED, request.required, FROM_REQUEST),
     VARIABLE(REQUEST_LIVE, request.live, FROM_REQUEST),
+    VARIABLE(REQUEST_CHECKPOINT, request.checkpoint, FROM_REQUEST),
+    VARIABLE(REQUEST_CHECKPOINT_KEEP, request.checkpoint_keep, FROM_REQUEST),
     VARIABLE(REQUEST_UMASK, umask, FROM_REQUEST),
 };
 

@@ -6,7 +6,9 @@
  *                      /outcome     the status of a merge in the last step
  *                      /live        the lock of a live merge, and the process that it lasts for
  *                      /keeper      the lock of the one node that empties a shared folder
- *                      /restart-N/  the same five, for a later run of a job that was requeued
+ *                      /restored/   which ranks have had their files of a checkpoint
+ *                      /task-failed an empty mark, in a job that has checkpoints
+ *                      /restart-N/  all of those, for a later run of a job that was requeued
  *
  * A node that failed still has the files of that run, and they must not mix with the next one's.
  * The names stay as they are, since a job may start under one release and end under the next.
@@ -20,6 +22,8 @@
 #define JOB_FILES_STATUS "outcome"
 #define JOB_FILES_LOCK "keeper"
 #define JOB_FILES_LIVE "live"
+#define JOB_FILES_RESTORED "restored"
+#define JOB_FILES_TASK_FAILED "task-failed"
 #define JOB_FILES_RESTART "restart-"
 
 /* The saved environment is a packed list (see argv.h) of these, and then the job's variables. */

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "options/checkpoint_spec.h"
 #include "options/file_pattern.h"
 #include "options/options.h"
 #include "options/output_names.h"
@@ -171,9 +172,53 @@ bool request_names_whole_array(const struct request *request)
     return strchr(used, 'A') && !strpbrk(used, "aj");
 }
 
+bool request_is_undescribed(const struct request *request)
+{
+    static const char say_nothing_of_the_data[] =
+        "buffer, chunk-rows, codec, compress-from, contiguous, deflate, device, expect, force, "
+        "no-verify, quiet, stats, strict, stripe-count, stripe-size, threads, verify";
+    AUTO_STRINGS strings words = {0};
+    struct error unused;
+    text_split_words(request->options ? request->options : "", &words, &unused);
+    AUTO(options_free) struct options options;
+    options_parse(&options, words.count, words.at, &unused);
+    bool is_described = request->pattern != NULL;
+    vec_each (name, &options.given)
+        is_described |= text_index_in(say_nothing_of_the_data, ',', *name) < 0;
+    return !is_described;
+}
+
+static bool check_checkpoint(const struct request *request, struct error *error)
+{
+    const char *option = request->is_of_run ? "--checkpoint" : "--h5-concat-checkpoint";
+    int64_t keep;
+    if (request->checkpoint_keep && !request->checkpoint)
+        return fail(error, "%s-keep needs %s", option, option);
+    if (request->checkpoint_keep && !text_to_integer(request->checkpoint_keep, 1, INT32_MAX, &keep))
+        return fail(error, "%s-keep takes a number from 1 on, not '%s'", option,
+                    request->checkpoint_keep);
+    if (!request->checkpoint)
+        return true;
+    if (request_names_whole_array(request))
+        return fail(error, "%s does not go with one output for a whole array; put %%a in its name",
+                    option);
+    if (strstr(request->checkpoint, "H5CONCAT_DIR") || strstr(request->checkpoint, "{dir}"))
+        return fail(error,
+                    "%s starts with the folder that outlasts the job; name that, and leave "
+                    "the buffer out",
+                    option);
+    struct substitutions with = {.variable = any_variable, .field = any_field};
+    AUTO_FREE char *text = request_expand(request->checkpoint, &with, error);
+    AUTO(checkpoint_spec_free) struct checkpoint_spec spec = {0};
+    return (text && checkpoint_spec_parse(text, &spec, error)) ||
+           fail(error, "%s=%s", option, error->text);
+}
+
 bool request_check(const struct request *request, struct error *error)
 {
     bool is_of_run = request->is_of_run;
+    if (!check_checkpoint(request, error))
+        return false;
     int64_t parts = 0;
     if (request->options && !read_options(request->options, &parts, error))
         return fail(error, "%s: %s", is_of_run ? "run" : "--h5-concat-options", error->text);

@@ -14,6 +14,8 @@
 #define REQUEST_OPTIONS "H5CONCAT_OPTIONS"
 #define REQUEST_REQUIRED "H5CONCAT_REQUIRED"
 #define REQUEST_LIVE "H5CONCAT_LIVE" /* KEEP */
+#define REQUEST_CHECKPOINT "H5CONCAT_CHECKPOINT"
+#define REQUEST_CHECKPOINT_KEEP "H5CONCAT_CHECKPOINT_KEEP"
 #define REQUEST_UMASK "H5CONCAT_UMASK"
 #define REQUEST_SUBMIT_DIR "H5CONCAT_SUBMIT_DIR"
 
@@ -21,7 +23,7 @@
 
 /* Each is NULL if it was not given. */
 struct request {
-    const char *pattern, *output, *options, *required, *live;
+    const char *pattern, *output, *options, *required, *live, *checkpoint, *checkpoint_keep;
     bool is_of_run; /* h5concat run has its own names for these */
 };
 
@@ -30,6 +32,9 @@ int64_t request_live_keep(const struct request *request);
 
 /* Whether the output has %A, and nothing that tells the tasks of an array apart. */
 bool request_names_whole_array(const struct request *request);
+
+/* Whether nobody has said which files are a set or how they merge, so that both are guessed. */
+bool request_is_undescribed(const struct request *request);
 
 bool request_check(const struct request *request, struct error *error);
 bool request_check_options(const char *text, struct error *error);

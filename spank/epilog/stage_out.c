@@ -169,11 +169,13 @@ static const char *dispose(const char *source, const char *copy, enum disposal d
 static void remove_bookkeeping(const char *folder, int64_t run, bool is_stand_in)
 {
     static const char *const names[] = {JOB_FILES_SAVED_ENV, JOB_FILES_STATUS, JOB_FILES_LIVE,
-                                        JOB_FILES_LOCK};
+                                        JOB_FILES_TASK_FAILED, JOB_FILES_LOCK};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         AUTO_FREE char *path = path_join(folder, names[i]);
         remove(path);
     }
+    AUTO_FREE char *restored = path_join(folder, JOB_FILES_RESTORED);
+    remove_tree(restored);
     AUTO_FREE char *path = xstrdup(folder);
     for (int levels = (run > 0) + 2 * is_stand_in; levels > 0 && rmdir(path) == 0; levels--)
         *strrchr(path, '/') = '\0';

@@ -5,8 +5,10 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "options/checkpoint_spec.h"
 #include "options/file_pattern.h"
 #include "options/object_selector.h"
+#include "spank/common/argv.h"
 #include "spank/job/engine_args.h"
 #include "util/file_system.h"
 #include "util/fs.h"
@@ -65,11 +67,15 @@ static char *retry_pattern(const struct job *job, const char *pattern, const cha
 {
     if (pattern)
         return xstrdup(stage_out_relative_pattern(pattern, files));
+    AUTO(checkpoint_spec_free) struct checkpoint_spec spec = {0};
+    if (job_checkpoint(job))
+        checkpoint_spec_parse(job_checkpoint(job), &spec, &(struct error){0});
     AUTO_STRINGS strings names = {0};
     job_list_files(job, &names);
     vec_each (name, &names) {
         AUTO_FREE char *path = path_join(files, *name);
-        char *guess = is_data_file(path) ? pattern_guess(*name) : NULL;
+        bool is_checkpoint = spec.pattern && pattern_match(spec.pattern, *name, &(struct match){0});
+        char *guess = !is_checkpoint && is_data_file(path) ? pattern_guess(*name) : NULL;
         if (guess)
             return guess;
     }
@@ -89,6 +95,8 @@ static char *retry_command(const struct job *job, const char *pattern, const cha
     job_options(job, &options);
 
     engine_args_history(job, !job->state.has_succeeded, &options);
+    if (job_checkpoint(job))
+        argv_add(&options, "--job-checkpoint-files=%s%s", escaped, has_folder_per_node ? "/*" : "");
 
     struct buffer command = {0};
     buffer_append_text(&command, "cd ");

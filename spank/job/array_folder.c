@@ -238,7 +238,8 @@ static struct job array_as_job(const struct array_request *request, const struct
     struct job array = *task;
     array.id = request->id;
     array.work_dir = request->work_dir;
-    array.request = (struct request){.options = request->options};
+    array.request = (struct request){.pattern = *request->pattern ? request->pattern : NULL,
+                                     .options = request->options};
     array.state = (struct job_state){0};
     array.saved_env = (struct buffer){0};
     AUTO_STRINGS strings variables = {0};

@@ -111,6 +111,10 @@ void engine_args_history(const struct job *job, bool has_job_failed, strings *wo
         argv_add(words, "--job-restarts=%" PRIu32, job_restarts(job));
     if (array_task)
         argv_add(words, "--job-array=%s", array_task);
+    if (job_checkpoint(job))
+        argv_add(words, "--job-checkpoint=%s", job_checkpoint(job));
+    if (job_checkpoint(job) && job->request.checkpoint_keep)
+        argv_add(words, "--job-checkpoint-keep=%s", job->request.checkpoint_keep);
     if (has_job_failed)
         argv_add(words, "--job-failed");
     else if (job->state.has_failed_step)

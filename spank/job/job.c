@@ -9,6 +9,7 @@
 
 #include "options/options.h"
 #include "spank/common/argv.h"
+#include "spank/common/checkpoint.h"
 #include "spank/common/job_files.h"
 #include "spank/common/stand_in.h"
 #include "util/fs.h"
@@ -285,6 +286,14 @@ void job_options(const struct job *job, strings *words)
     argv_add_split(words, job->settings.options);
     if (job->request.options)
         argv_add_split(words, job->request.options);
+    if (request_is_undescribed(&job->request))
+        argv_add(words, "--reversible");
+}
+
+const char *job_checkpoint(const struct job *job)
+{
+    bool is_own = text_equal(job_getenv(job, CHECKPOINT_JOB_VARIABLE), job->id);
+    return job->request.checkpoint && is_own ? job_getenv(job, CHECKPOINT_SPEC_VARIABLE) : NULL;
 }
 
 uint32_t job_restarts(const struct job *job)

@@ -72,8 +72,11 @@ char *job_array_task(const struct job *job);
 /* Whether it is a task of an array that is to have one output for all. */
 bool job_is_part_of_array_merge(const struct job *job);
 
-/* The engine's options: the site's, then the user's. */
+/* The engine's options: the site's, then the user's. A merge by guess must be reversible. */
 void job_options(const struct job *job, strings *words);
+
+/* DIR/PATTERN, as it was filled in when the job began; or NULL. */
+const char *job_checkpoint(const struct job *job);
 
 /* How often it was requeued before this run. */
 uint32_t job_restarts(const struct job *job);

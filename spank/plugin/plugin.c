@@ -5,6 +5,7 @@
 #include <slurm/spank.h>
 
 #include "spank/plugin/prolog_epilog.h"
+#include "spank/plugin/restart.h"
 #include "spank/plugin/stepd.h"
 #include "spank/plugin/submit.h"
 #include "util/text.h"
@@ -40,6 +41,12 @@ int slurm_spank_init_post_opt(spank_t spank, int count, char **arguments)
         logged(false, &error);
         exit(EXIT_FAILURE);
     }
+    return ESPANK_SUCCESS;
+}
+
+int slurm_spank_local_user_init(spank_t spank, int count, char **arguments)
+{
+    restart_prepare_step(spank, count, arguments);
     return ESPANK_SUCCESS;
 }
 

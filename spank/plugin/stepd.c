@@ -5,13 +5,14 @@
 #include "spank/common/job_files.h"
 #include "spank/common/stand_in.h"
 #include "spank/plugin/job_groups.h"
+#include "spank/plugin/restart.h"
 #include "spank/plugin/run_as_user.h"
 #include "spank/plugin/step.h"
 #include "spank/plugin/task_folder.h"
 #include "util/text.h"
 
 enum {
-    LIVE_START_SECONDS = 10
+    QUICK_SECONDS = 10
 };
 
 /* One slurmstepd serves one step. */
@@ -130,28 +131,45 @@ bool stepd_start_task(spank_t spank, int count, char *const *arguments, struct e
     if (!is_served(spank))
         return true;
     bool ok = task_folder_give(spank, &place, error); /* a stand-in is given with a complaint */
+    ok = task_folder_save_environment(spank, false, error) && ok;
+    if (restart_prepare_task(spank, count, arguments))
+        ok = task_folder_save_environment(spank, true, error) && ok;
     if (!hosts_live_merge(spank))
         return ok;
     AUTO_FREE char *id = xstrdup(step_getenv(spank, "SLURM_JOB_ID"));
     spank_setenv(spank, LIVE_VARIABLE, id, true);
-    struct helper_command helper = {.mode = "live",
-                                    .seconds = LIVE_START_SECONDS,
-                                    .argument_count = count,
-                                    .arguments = arguments};
+    struct helper_command helper = {
+        .mode = "live", .seconds = QUICK_SECONDS, .argument_count = count, .arguments = arguments};
     return run_helper(spank, helper, "", error) && ok;
+}
+
+/* Slurm's own record of a failed step outlasts a requeue, so it cannot tell of this run. */
+static bool mark_failed_task(spank_t spank, int count, char *const *arguments, struct error *error)
+{
+    static bool is_marked;
+    if (is_marked || !step_getenv(spank, "SLURM_SPANK_" REQUEST_CHECKPOINT))
+        return true;
+    is_marked = true;
+    const struct helper_command helper = {.mode = "task-failed",
+                                          .seconds = QUICK_SECONDS,
+                                          .argument_count = count,
+                                          .arguments = arguments};
+    return run_helper(spank, helper, "", error);
 }
 
 bool stepd_end_task(spank_t spank, int count, char *const *arguments, struct error *error)
 {
     bool is_script = step_is_batch_script(spank);
-    if (!is_merged || !(is_script || (is_served(spank) && hosts_live_merge(spank))))
-        return true;
     int status = -1;
     spank_get_item(spank, S_TASK_EXIT_STATUS, &status);
+    bool ok = !status || is_script || !is_served(spank) ||
+              mark_failed_task(spank, count, arguments, error);
+    if (!is_merged || !(is_script || (is_served(spank) && hosts_live_merge(spank))))
+        return ok;
     AUTO_FREE char *code = text_format("%d", status);
     struct helper_command helper = {.mode = is_script ? "step" : "live-end",
                                     .ends_with_daemon = true,
                                     .argument_count = count,
                                     .arguments = arguments};
-    return run_helper(spank, helper, code, error);
+    return run_helper(spank, helper, code, error) && ok;
 }

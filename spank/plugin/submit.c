@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "spank/common/argv.h"
+#include "spank/common/checkpoint.h"
 #include "spank/common/config.h"
 #include "spank/common/request.h"
 #include "util/fs.h"
@@ -20,6 +21,8 @@ enum option_id {
     OPTION_OPTIONS,
     OPTION_REQUIRED,
     OPTION_LIVE,
+    OPTION_CHECKPOINT,
+    OPTION_CHECKPOINT_KEEP,
     OPTION_OFF,
     OPTION_COUNT
 };
@@ -78,6 +81,18 @@ static struct spank_option options[] = {
      .has_arg = optional_argument,
      .val = OPTION_LIVE,
      .cb = on_option},
+    {.name = "h5-concat-checkpoint",
+     .arginfo = "DIR/PATTERN",
+     .usage = "keep these checkpoints in DIR, and give each task its file of the newest",
+     .has_arg = required_argument,
+     .val = OPTION_CHECKPOINT,
+     .cb = on_option},
+    {.name = "h5-concat-checkpoint-keep",
+     .arginfo = "N",
+     .usage = "delete all but the newest N of those",
+     .has_arg = required_argument,
+     .val = OPTION_CHECKPOINT_KEEP,
+     .cb = on_option},
     {.name = "no-h5-concat",
      .usage = "do not merge, even where the site would",
      .val = OPTION_OFF,
@@ -92,7 +107,8 @@ static void forget_parents_request(void)
         char *name = xstrndup(*variable, strcspn(*variable, "="));
         bool is_ours = text_starts_with(name, "SLURM_SPANK_" REQUEST_SWITCH) ||
                        strstr(name, "SLURM_SPANK_OPTION_h5concat_") ||
-                       text_equal(name, "H5CONCAT_DIR");
+                       text_starts_with(name, "SLURM_H5CONCAT_CHECKPOINT_") ||
+                       text_equal(name, CHECKPOINT_VARIABLE) || text_equal(name, "H5CONCAT_DIR");
         if (is_ours)
             vec_append(&names, name);
         else
@@ -113,12 +129,14 @@ void submit_register(spank_t spank)
 /* The job's own options come back in the environment of an srun inside it. */
 static bool check_step_adds_nothing(const struct request *request, struct error *error)
 {
-    bool are_the_jobs_own = text_equal(switch_value, getenv("SLURM_SPANK_" REQUEST_SWITCH)) &&
-                            text_equal(request->pattern, getenv("SLURM_SPANK_" REQUEST_PATTERN)) &&
-                            text_equal(request->output, getenv("SLURM_SPANK_" REQUEST_OUTPUT)) &&
-                            text_equal(request->options, getenv("SLURM_SPANK_" REQUEST_OPTIONS)) &&
-                            text_equal(request->live, getenv("SLURM_SPANK_" REQUEST_LIVE)) &&
-                            (!request->required || getenv("SLURM_SPANK_" REQUEST_REQUIRED));
+    bool are_the_jobs_own =
+        text_equal(switch_value, getenv("SLURM_SPANK_" REQUEST_SWITCH)) &&
+        text_equal(request->pattern, getenv("SLURM_SPANK_" REQUEST_PATTERN)) &&
+        text_equal(request->output, getenv("SLURM_SPANK_" REQUEST_OUTPUT)) &&
+        text_equal(request->options, getenv("SLURM_SPANK_" REQUEST_OPTIONS)) &&
+        text_equal(request->live, getenv("SLURM_SPANK_" REQUEST_LIVE)) &&
+        text_equal(request->checkpoint, getenv("SLURM_SPANK_" REQUEST_CHECKPOINT)) &&
+        (!request->required || getenv("SLURM_SPANK_" REQUEST_REQUIRED));
     if (are_the_jobs_own || !text_equal(switch_value, "on"))
         return true;
     return fail(error,
@@ -197,11 +215,16 @@ static bool pass_to_job(spank_t spank, const struct request *request, struct err
     umask(mask);
     AUTO_FREE char *octal = text_format("%04o", (unsigned)mask);
     AUTO_FREE char *submit_dir = getcwd(NULL, 0);
-    const char *const pairs[][2] = {
-        {REQUEST_SWITCH, switch_value},        {REQUEST_PATTERN, request->pattern},
-        {REQUEST_OUTPUT, request->output},     {REQUEST_OPTIONS, request->options},
-        {REQUEST_REQUIRED, request->required}, {REQUEST_UMASK, octal},
-        {REQUEST_SUBMIT_DIR, submit_dir},      {REQUEST_LIVE, request->live}};
+    const char *const pairs[][2] = {{REQUEST_SWITCH, switch_value},
+                                    {REQUEST_PATTERN, request->pattern},
+                                    {REQUEST_OUTPUT, request->output},
+                                    {REQUEST_OPTIONS, request->options},
+                                    {REQUEST_REQUIRED, request->required},
+                                    {REQUEST_UMASK, octal},
+                                    {REQUEST_SUBMIT_DIR, submit_dir},
+                                    {REQUEST_LIVE, request->live},
+                                    {REQUEST_CHECKPOINT, request->checkpoint},
+                                    {REQUEST_CHECKPOINT_KEEP, request->checkpoint_keep}};
     for (size_t i = 0; i < COUNT_OF(pairs); i++) {
         const char *name = pairs[i][0], *value = pairs[i][1];
         if (value && spank_job_control_setenv(spank, name, value, true) != ESPANK_SUCCESS)
@@ -221,12 +244,15 @@ bool submit_request(spank_t spank, int count, char *const *arguments, struct err
                               .output = values[OPTION_OUTPUT],
                               .options = values[OPTION_OPTIONS],
                               .required = values[OPTION_REQUIRED],
-                              .live = values[OPTION_LIVE]};
+                              .live = values[OPTION_LIVE],
+                              .checkpoint = values[OPTION_CHECKPOINT],
+                              .checkpoint_keep = values[OPTION_CHECKPOINT_KEEP]};
     if (spank_context() == S_CTX_LOCAL && getenv("SLURM_JOB_ID"))
         return check_step_adds_nothing(&request, error);
 
     /* Saying where the merged file goes, or how, is asking for it. */
-    if (!switch_value && (request.output || request.options || request.required || request.live))
+    if (!switch_value && (request.output || request.options || request.required || request.live ||
+                          request.checkpoint || request.checkpoint_keep))
         switch_value = "on";
     components++;
     if (text_equal(switch_value, "on")) {

@@ -17,13 +17,16 @@
 /* Left unset, $H5CONCAT_DIR/x would be /x. Below this, every write fails. */
 #define NO_FOLDER "/dev/null/h5concat-has-no-folder"
 
-/* The epilog sees neither the job's variables nor the true name of its output file. */
-static bool save_environment(spank_t spank, const char *run, struct error *error)
+bool task_folder_save_environment(spank_t spank, bool replaces, struct error *error)
 {
+    const char *files = step_getenv(spank, "H5CONCAT_DIR");
+    if (!files || text_equal(files, NO_FOLDER))
+        return true;
+    AUTO_FREE char *run = path_folder(files);
     AUTO_FREE char *path = path_join(run, JOB_FILES_SAVED_ENV);
     int task = -1;
     spank_get_item(spank, S_TASK_ID, &task);
-    if (task != 0 || access(path, F_OK) == 0)
+    if (task != 0 || (!replaces && access(path, F_OK) == 0))
         return true;
 
     AUTO_STRINGS strings own = {0};
@@ -59,9 +62,8 @@ static bool give(spank_t spank, const char *folder, struct error *error)
         ok = mkdir_among_nodes(files, 0700) == 0 || errno == EEXIST;
     if (!ok)
         return fail(error, "%s cannot be created: %s", files, strerror(errno));
-    if (spank_setenv(spank, "H5CONCAT_DIR", files, true) != ESPANK_SUCCESS)
-        return fail(error, "Slurm does not take H5CONCAT_DIR into the job");
-    return save_environment(spank, run, error);
+    return spank_setenv(spank, "H5CONCAT_DIR", files, true) == ESPANK_SUCCESS ||
+           fail(error, "Slurm does not take H5CONCAT_DIR into the job");
 }
 
 static bool sees_folder(const struct task_place *place)

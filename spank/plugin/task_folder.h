@@ -17,3 +17,6 @@ struct task_place {
 
 /* The task gets that folder only if it sees the very same. Otherwise it gets the stand-in. */
 bool task_folder_give(spank_t spank, const struct task_place *place, struct error *error);
+
+/* Into that folder. The epilog sees neither the job's variables nor the true name of its output. */
+bool task_folder_save_environment(spank_t spank, bool replaces, struct error *error);

@@ -12,6 +12,7 @@
 #include "spank/run/commands.h"
 #include "spank/run/keepers.h"
 #include "spank/run/program.h"
+#include "spank/run/run_restart.h"
 #include "util/log.h"
 
 enum {
@@ -69,7 +70,7 @@ static bool check_request(const struct options *options, const struct job *job, 
         return !options->append ||
                fail(error, "%s does not exist, so there is nothing to add to; leave out -a",
                     output);
-    return options->force || options->append || job_restarts(job) ||
+    return options->force || options->append || job_restarts(job) || job->request.checkpoint ||
            fail(error, "%s exists; choose another output, add to it with -a, or give --force",
                 output);
 }
@@ -165,9 +166,17 @@ int cmd_run(const struct options *options)
     struct program program;
     if (!check_request(options, &own.job, &error) || !plan_reserve(options, &own, &program, &error))
         return report(EXIT_USAGE, &error);
+    if (!run_restart_describe(&own, &error))
+        return report(EXIT_USAGE, &error);
     struct keepers keepers;
     if (!keepers_start(&keepers, &own, &error))
         return report(EXIT_FAILURE, &error);
+
+    if (!run_restart_prepare(&own, &options->run.command)) {
+        run_restart_withdraw(&own);
+        keepers_withdraw(&keepers);
+        return EXIT_FAILURE;
+    }
 
     struct live_engine live = {0};
     if (options->run.live)
@@ -176,6 +185,7 @@ int cmd_run(const struct options *options)
     if (!program.has_started) {
         live_engine_stop(&live, INFINITY);
         status_file_forget_progress(&own.job);
+        run_restart_withdraw(&own);
         keepers_withdraw(&keepers);
         return program.exit_status;
     }

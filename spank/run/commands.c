@@ -3,6 +3,7 @@
 #include "spank/epilog/mpiexec_agent.h"
 #include "spank/job/rank_exec.h"
 #include "spank/run/keeper.h"
+#include "spank/run/run_restart.h"
 
 static bool try_as_helper(int argc, char **argv, int *status)
 {
@@ -12,6 +13,8 @@ static bool try_as_helper(int argc, char **argv, int *status)
         *status = rank_exec_main();
     else if (argc == 2 && text_equal(argv[1], KEEPER_MODE))
         *status = keeper_main();
+    else if (argc == 1 && run_restart_is_task_prolog())
+        *status = run_restart_task_prolog();
     else
         return false;
     return true;
@@ -24,9 +27,11 @@ bool commands_try(int argc, char **argv, int *status)
     AUTO(options_free) struct options options;
     struct error unused; /* the engine reports it */
     if (!options_parse(&options, (size_t)argc - 1, argv + 1, &unused) || options.help ||
-        options.version || options.command < COMMAND_RUN)
+        options.version || (options.command < COMMAND_RUN && !options.run.command.count))
         return false;
-    if (options.command == COMMAND_RUN)
+    if (options.command == COMMAND_RESTORE)
+        *status = cmd_restore_and_run(&options);
+    else if (options.command == COMMAND_RUN)
         *status = cmd_run(&options);
     else
         *status = options.command == COMMAND_STATUS ? cmd_status(&options) : cmd_finish(&options);

@@ -55,6 +55,9 @@ static void add_request(const struct options *options, strings *own)
     argv_addenv(own, OWN REQUEST_OPTIONS, text);
     if (options->run.live)
         argv_add(own, OWN REQUEST_LIVE "=%" PRId64, options->run.live);
+    argv_addenv(own, OWN REQUEST_CHECKPOINT, options->run.checkpoint);
+    if (options->run.checkpoint_keep)
+        argv_add(own, OWN REQUEST_CHECKPOINT_KEEP "=%" PRId64, options->run.checkpoint_keep);
 }
 
 static bool add_folder(const struct options *options, const char *id, const char *work_dir,

@@ -12,6 +12,7 @@ import h5py
 import numpy as np
 
 import tap
+from undoing import undo_aside
 
 PROGRAM = os.environ["H5CONCAT"]
 BUILD = pathlib.Path(PROGRAM).parent
@@ -102,6 +103,8 @@ class Trial:
     def merge(self, *arguments, **how):
         """Merges into a fresh out.h5, which must succeed, and returns that open."""
         self.out.unlink(missing_ok=True)
+        if os.environ.get("H5CONCAT_TEST_UNDO"):
+            undo_aside(self, arguments, how)
         assert self.run("-o", self.out, *arguments, **how) == 0, f"refused: {self.said}"
         return h5py.File(self.out)
 

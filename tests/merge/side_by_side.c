@@ -38,7 +38,7 @@ int main(int argc, char **argv)
 {
     struct error error;
     h5_start();
-    if (!comm_start(&error))
+    if (!comm_start(false, &error))
         return EXIT_FAILURE;
     int plus = 1;
     while (plus < argc && strcmp(argv[plus], "+") != 0)

@@ -72,10 +72,11 @@ def verify_catches_a_write_that_went_wrong(t):
         ("flip", ["-z1"]),
         ("drop", ["-c"]),
     ):
-        fault = Fault("write", 1, effect, rank=1)
-        assert fault.run(t, "--verify", *options, *MERGE, ranks=2) == 1, t.said
-        t.says("out.h5", "/x")
-        assert names(t) == INPUTS
+        for number, spoilt in ((1, "origins"), (2, "/x")):
+            fault = Fault("write", number, effect, rank=1)
+            assert fault.run(t, "--verify", *options, *MERGE, ranks=2) == 1, t.said
+            t.says("out.h5", spoilt)
+            assert names(t) == INPUTS
 
 
 @case

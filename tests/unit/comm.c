@@ -122,7 +122,7 @@ int main(int argc, char **argv)
     if (argc == 1)
         return launch(argv[0]);
     struct error error;
-    if (!comm_start(&error))
+    if (!comm_start(false, &error))
         return EXIT_FAILURE;
     test("bcast gives all ranks the root's message", bcast_works);
     test("gather joins the messages on the root, and empties the others", gather_works);
