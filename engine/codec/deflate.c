@@ -151,7 +151,30 @@ static size_t deflate_fast(struct deflate_state *state, struct bytes data, size_
     return size;
 }
 
+/* Making codes for a small chunk takes several times as long as using them. */
+static size_t deflate_with_fixed_codes(struct deflate_state *state, struct bytes data,
+                                       unsigned char *to, size_t room)
+{
+    struct isal_zstream *stream =
+        (struct isal_zstream *)buffer_resize(&state->work, sizeof(struct isal_zstream));
+    isal_deflate_stateless_init(stream);
+    isal_deflate_set_hufftables(stream, NULL, IGZIP_HUFFTABLE_STATIC);
+    stream->gzip_flag = IGZIP_ZLIB;
+    stream->end_of_stream = true;
+    stream->next_in = (uint8_t *)data.data;
+    stream->avail_in = (uint32_t)data.size;
+    stream->next_out = to;
+    stream->avail_out = (uint32_t)min_u64(room, 2 * MIN_FAST_BYTES);
+    return isal_deflate_stateless(stream) == COMP_OK ? stream->total_out : 0;
+}
+
 #else
+
+static size_t deflate_with_fixed_codes(struct deflate_state *state, struct bytes data,
+                                       unsigned char *to, size_t room)
+{
+    return deflate_at_level(state, 1, data, to, room);
+}
 
 static size_t deflate_fast(struct deflate_state *state, struct bytes data, size_t plane_size,
                            unsigned char *to, size_t room)
@@ -165,7 +188,9 @@ static size_t deflate_fast(struct deflate_state *state, struct bytes data, size_
 static size_t encode(struct filter_call *call, struct bytes from, unsigned char *to, size_t room)
 {
     struct deflate_state *state = state_of(call);
-    if (call->step->level != FASTEST)
+    if (call->step->level == HASTY && from.size < MIN_FAST_BYTES)
+        return deflate_with_fixed_codes(state, from, to, room);
+    if (call->step->level >= 0)
         return deflate_at_level(state, call->step->level, from, to, room);
     if (from.size < MIN_FAST_BYTES)
         return deflate_at_level(state, SMALL_CHUNK_LEVEL, from, to, room);

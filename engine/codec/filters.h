@@ -18,6 +18,7 @@ enum {
     MAX_BUILTIN_FILTERS = 8,
     MAX_STEPS = 4,
     FASTEST = -1, /* in place of a level of deflate */
+    HASTY = -2,   /* the same, but small chunks get the fixed codes, for very many of them */
 };
 
 /* A filter as a file declares it. The catalog holds a dataset's filters as a run of these. */

@@ -134,7 +134,7 @@ bool array_copy_plan(struct array_copy *copy, struct array_target *target, struc
     target->pipeline = pipeline_of(item->info.filters, item->info.fields.element_size);
     struct pipeline_step *deflate = pipeline_find(&target->pipeline, H5Z_FILTER_DEFLATE);
     if (deflate && deflate->level)
-        deflate->level = FASTEST;
+        deflate->level = HASTY;
     target->needs_foreign_filter = !target->pipeline.is_builtin && !are_all_chunks_copied(target);
     return true;
 }

@@ -7,11 +7,16 @@
 #include "move/reference_write.h"
 #include "split/file_writer.h"
 
+#define MAX_GATHERED_BYTES (128 * KIB)
+
 struct hdf5_writer {
     struct object_builder builder;
     struct id_table type_paths; /* with the next, the named types that were asked for */
     VEC(struct bytes) types;
     const struct recipe *recipe;
+
+    struct buffer gathered; /* small chunks that are neighbours, and not yet written */
+    uint64_t gathered_at;
 };
 
 static struct bytes search_named_type(const struct recipe *recipe, const char *path)
@@ -66,10 +71,21 @@ static bool open_file(struct file_writer *writer, const struct item *root, struc
            split_cannot_write(writer->label, errno, error);
 }
 
+static bool write_gathered(const struct file_writer *writer, struct error *error)
+{
+    struct hdf5_writer *state = writer->state;
+    struct bytes bytes = buffer_bytes(&state->gathered);
+    state->gathered.size = 0;
+    return write_at(writer->fd, bytes.data, bytes.size, state->gathered_at) ||
+           split_cannot_write(writer->label, errno, error);
+}
+
 static bool close_file(struct file_writer *writer, bool ok, struct error *error)
 {
     struct hdf5_writer *state = writer->state;
     hid_t file = state->builder.file;
+    ok = ok && write_gathered(writer, error);
+    buffer_free(&state->gathered);
     object_builder_free(&state->builder);
     id_table_free(&state->type_paths);
     free(state->types.at);
@@ -137,10 +153,21 @@ static bool write_chunk(struct file_writer *writer, const struct item *item, con
                         const struct stored_chunk *chunk, const void *stored, struct error *error)
 {
     hid_t dataset = object_builder_open(builder_of(writer), item->path);
-    return check(
-        writer, item->path,
-        H5Dwrite_chunk(dataset, H5P_DEFAULT, chunk->filter_mask, start, chunk->size, stored) >= 0,
-        error);
+    struct hdf5_writer *state = writer->state;
+    struct stored_chunk placed = *chunk;
+    if (!check(writer, item->path, vfd_reserve_chunk(dataset, start, &placed), error))
+        return false;
+    if (placed.address != state->gathered_at + state->gathered.size ||
+        state->gathered.size + placed.size > MAX_GATHERED_BYTES) {
+        if (!write_gathered(writer, error))
+            return false;
+        state->gathered_at = placed.address;
+    }
+    if (placed.size > MAX_GATHERED_BYTES)
+        return write_at(writer->fd, stored, placed.size, placed.address) ||
+               split_cannot_write(writer->label, errno, error);
+    buffer_append(&state->gathered, stored, placed.size);
+    return true;
 }
 
 const struct writer_format hdf5_writer = {.open = open_file,
