@@ -250,9 +250,12 @@ text_fuzzers = tests/fuzz/config.fuzzer tests/fuzz/options.fuzzer tests/fuzz/pat
 	tests/fuzz/request.fuzzer tests/fuzz/rules.fuzzer
 format_fuzzers = tests/fuzz/chunk_btree.fuzzer tests/fuzz/heap_check.fuzzer \
 	tests/fuzz/object_header.fuzzer
-own_fuzzers = tests/fuzz/classic_header.fuzzer tests/fuzz/codec.fuzzer tests/fuzz/time_units.fuzzer
+own_fuzzers = tests/fuzz/classic_header.fuzzer tests/fuzz/codec.fuzzer tests/fuzz/time_units.fuzzer \
+	tests/fuzz/undo.fuzzer
 fuzzers = $(text_fuzzers) $(format_fuzzers) $(own_fuzzers)
-own_parser_sources = engine/read/classic_header.c engine/conventions/time_units.c $(codec_sources)
+own_parser_sources = engine/read/classic_header.c engine/conventions/time_units.c $(codec_sources) \
+	engine/hdf5/box.c engine/origins/origin_map.c engine/rows/permutation.c engine/undo/item.c \
+	engine/undo/recipe.c
 text_parser_sources = $(options_sources) spank/common/request.c spank/common/request.h \
 	spank/common/config.c spank/common/config.h
 format_parser_sources = engine/hdf5/box.c engine/hdf5/chunk_btree.c engine/hdf5/file_signature.c \
@@ -289,7 +292,7 @@ fuzz: $(fuzzers) tests/env tests/unit/chunk_btree$(EXEEXT) tests/unit/heap_check
 			seeds= max_len=16384; \
 			FUZZ_CORPUS=$$corpus tests/unit/$$name >$$fuzzer.log || { cat $$fuzzer.log; exit 1; } ;; \
 		esac; \
-		test $$name != codec || seeds= ; \
+		case $$name in codec | undo) seeds= ;; esac; \
 		test $$name != classic_header || { seeds= max_len=4096; for kind in 3 6 5; do \
 			ncgen -$$kind -o $$corpus/$$kind.nc $(srcdir)/tests/fuzz/seeds/classic.cdl || exit 1; done; }; \
 		test $$name != rules || seeds=$(srcdir)/etc/rules; \

@@ -87,18 +87,9 @@ static void rename_companions_as_partial(const struct locked_file *file, const c
 {
     AUTO_FREE char *path = manifest_path(name);
     AUTO_FREE char *undo = manifest_undo_path(name);
-    AUTO(manifest_free) struct manifest manifest = {0};
-    struct stat status;
-    if (!rename_no_replace(file->manifest, path) || !manifest_read(path, &manifest))
-        return;
-    if (manifest.undo.version)
-        rename_no_replace(file->undo, undo);
-
-    AUTO_BUFFER struct buffer json = {0};
-    manifest.is_partial = true;
-    manifest_encode(&manifest, &json);
-    if (stat(path, &status) == 0 && file_post(path, buffer_bytes(&json)))
-        chmod(path, status.st_mode & 0666);
+    rename_no_replace(file->undo, undo);
+    if (rename_no_replace(file->manifest, path))
+        manifest_mark_partial(path);
 }
 
 bool publish_rename_as_partial(const struct output_lock *lock, const char *name)

@@ -82,7 +82,7 @@ static void name_temp_files(struct staging *staging, const char *prefix)
     staging->cleanup =
         (struct cleanup_files){.temp_file = staging->marker, .folder = staging->hidden};
     vec_each (file, &staging->files) {
-        file->temp_path = text_format("%s/%td", staging->hidden, file - staging->files.at);
+        file->temp_path = text_format("%s/%td.tmp", staging->hidden, file - staging->files.at);
         vec_append(&staging->cleanup.others, file->temp_path);
     }
 }

@@ -1,6 +1,7 @@
 #include "verify/manifest_json.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
@@ -232,6 +233,17 @@ void manifest_encode(const struct manifest *manifest, struct buffer *json)
         write_json(json, dataset == manifest->datasets.at ? "\n  " : ",\n  ",
                    dataset_to_json(dataset));
     buffer_append_text(json, "\n]\n}\n");
+}
+
+/* In place and at the same length, so that no crash can leave an output without its manifest. */
+void manifest_mark_partial(const char *path)
+{
+    static const char whole[] = "\n\"partial\": false", partial[] = "\n\"partial\": true ";
+    AUTO_BUFFER struct buffer json = {0};
+    AUTO_CLOSE int fd = file_read_text(path, &json) ? open(path, O_WRONLY | O_CLOEXEC) : -1;
+    const unsigned char *at = fd < 0 ? NULL : memmem(json.data, json.size, whole, strlen(whole));
+    if (at)
+        write_at(fd, partial, strlen(partial), (uint64_t)(at - json.data));
 }
 
 static const char *text_member(struct manifest *manifest, const json_t *object, const char *key)

@@ -14,6 +14,7 @@ char *manifest_undo_path(const char *output);
 char *manifest_undo_temp_path(const char *output);
 
 void manifest_encode(const struct manifest *manifest, struct buffer *json);
+void manifest_mark_partial(const char *path);
 
 /* `path` is for messages. */
 bool manifest_decode(struct bytes json, const char *path, struct manifest *manifest,

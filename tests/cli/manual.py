@@ -12,6 +12,7 @@ import numpy as np
 
 from harness import SOURCE, equal, main
 from tap import case
+from undoing import same_file
 
 
 def write_inputs(t):
@@ -107,6 +108,17 @@ def recipes(t):
     run_commands(t, "".join(code_blocks("docs/recipes.md")))
     assert rows(t, "first.h5", "hits/evt") == 200
     assert rows(t, "train3.h5", "spill/evt") == 25
+
+
+@case
+def going_back(t):
+    write_inputs(t)
+    tracing, undoing = code_blocks("docs/undo.md")
+    run_commands(t, tracing)
+    t.says("/rank1.h5\t12,2")
+    run_commands(t, undoing)
+    assert not (t.folder / "rank1.h5").exists()
+    same_file(t.folder / "subrun1.h5", t.folder / "raw/rank1.h5")
 
 
 @case

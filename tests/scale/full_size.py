@@ -70,6 +70,18 @@ def memory_stays_near_the_buffer(t):
 
 
 @case
+def undoing_takes_memory_that_does_not_grow(t):
+    peaks = []
+    for name in ("events", "particles", "frames"):
+        peaks.append(workload_cost(t, name, 10, "-b16", "--reversible", runs=1).peak_mb)
+        back = t.folder / "back"
+        peaks.append(cost_of(t.command("split", t.out, "-qb16", "-o", back, ranks=CORES)).peak_mb)
+        shutil.rmtree(back)
+        print(f"# {name} with -b 16: {peaks[-2]:.0f} MB, and its split {peaks[-1]:.0f} MB")
+    assert max(peaks) <= 16 * 2**20 / 1e6 + SPARE_MB
+
+
+@case
 def ten_thousand_inputs_take_linear_time(t):
     rng = np.random.default_rng(0)
     models = t.files(*({f"g/x{n}": rng.random(rows) for n in range(20)} for rows in range(90, 97)))

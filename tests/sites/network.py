@@ -197,7 +197,7 @@ def both_stages_write_to_it(c):
         c.submit(to(stage)).ended("merged", stage=stage)
         folder = copied(c, stage)
         holds_ranks(folder / "all.h5")
-        assert names(folder) == ["all.h5", "all.h5.json"]
+        assert names(folder) == ["all.h5", "all.h5.json", "all.h5.undo"]
 
 
 @case
@@ -254,7 +254,7 @@ def cancel_in_mid_merge(c):
         job.ended("partial", stage="epilog")
         folder = copied(c, name)
         holds_ranks(folder / "all.partial.h5")
-        assert names(folder) == ["all.partial.h5", "all.partial.h5.json"]
+        assert names(folder) == [f"all.partial.h5{end}" for end in ("", ".json", ".undo")]
     assert names(copied(c, "cancelled")) == []
 
 

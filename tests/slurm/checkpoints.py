@@ -1,9 +1,10 @@
 """A long simulation: jobs that are cancelled in a checkpoint, and those that go on from one."""
 
+import re
 import shutil
 
 from cluster import main, wait_for
-from harness import MPI_FAMILY
+from harness import MPI_FAMILY, SOURCE
 from simulated_jobs import PLUGIN_MERGE, PREFIX, QUICK_REQUEUE, RUN, submit, wait_until_held
 from snapshots import (
     CHECKPOINTS,
@@ -142,6 +143,25 @@ def mpirun_and_the_job_that_a_job_submits(c):
     c.last_job().ended("merged", "from the checkpoint /srv/home/ckpt/ckpt_2.h5")
     nodes_had_only(c, 2, (0,), (1,), (2,))
     equals_unbroken_run(c.home / "out", 3, 4)
+
+
+@case
+def the_long_simulation_of_the_manual(c):
+    page = (SOURCE / "docs/long-simulation.md").read_text()
+    plugin, run, _, split = re.findall(r"(?s)```sh\n(.*?)```", page)
+    c.run("user", "ln", "-s", c.script("simulate", program(c, "$2 $HOW")), ".")
+    exported = "--export=ALL,TMPDIR=/mnt/bb,HOW="
+    for script in (plugin, run):
+        (c.home / "long.sh").write_text(script)
+        start = ["user", *PREFIX, "sbatch", "-N3", "-n3", "--dependency=singleton"]
+        c.run(*start, f"{exported}--hold=4", "long.sh")
+        cancel_when_held(c, c.last_job(), 3)
+        c.run(*start, exported, "long.sh")
+        c.last_job().ended("merged", "ckpt_4.partial.h5 is passed over", "checkpoints/ckpt_2.h5")
+        equals_unbroken_run(c.home / "results", 3, 6)
+        assert stored_checkpoints(c.home / "checkpoints") == ["4", "6"]
+        c.run("user", "sh", "-ec", f"{split}test -s restart/ckpt_6.2.h5")
+        c.run("user", "rm", "-r", "results", "checkpoints", "restart")
 
 
 main(QUICK_REQUEUE)

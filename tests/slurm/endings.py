@@ -24,7 +24,8 @@ THEN_HANG = f"{WRITE}; touch written; sleep 600"
 def merged_once(job, result, name, count=3, stage=None):
     job.ended(result, stage=stage)
     assert job.said.count("h5concat: wrote") == 1, job.said
-    assert sorted(path.name for path in job.folder.iterdir()) == [name, f"{name}.json"]
+    names = sorted(path.name for path in job.folder.iterdir())
+    assert names == [name, f"{name}.json", f"{name}.undo"], names
     holds_ranks(job.folder / name, count)
 
 

@@ -138,7 +138,8 @@ def buffer_that_is_a_link_or_is_missing(c):
     (c.root / "link").symlink_to("/mnt/bb")
     c.configure("buffer=/srv/link")
     job = c.submit("--h5-concat").ended("merged")
-    assert sorted(path.name for path in job.folder.iterdir()) == ["rank.h5", "rank.h5.json"]
+    names = sorted(path.name for path in job.folder.iterdir())
+    assert names == ["rank.h5", "rank.h5.json", "rank.h5.undo"], names
 
     c.configure("buffer=/nowhere")
     job = c.submit("--h5-concat").ended("merged", "out of order", "stands in")
@@ -154,7 +155,7 @@ def shared_buffer(c):
         job = c.submit("--h5-concat", script=WITH_NOTES).ended("merged", "moved 1 file")
         holds_ranks(job.folder / "rank.h5")
 
-        job = c.submit("--h5-concat-output=$H5CONCAT_DIR/all.h5").ended("merged", "moved 2 files")
+        job = c.submit("--h5-concat-output=$H5CONCAT_DIR/all.h5").ended("merged", "moved 3 files")
         holds_ranks(job.folder / "all.h5")
         assert job.status["outputs"] == [f"/srv/home/h5concat-{job.id}/all.h5"]
         assert not list(shared.iterdir())

@@ -37,7 +37,7 @@ def success_and_failure(c):
     job = submit(c, f"{RUN_MERGE} -- {simulate(c, '{dir}')}", "--ntasks=6").ended("merged")
     assert job.state() == "COMPLETED" and job.status["stage"] == "step"
     holds_snapshots(c.home / "out", (1, 2, 3), 6)
-    script = f"{RUN} -o failed/ -- {simulate(c, '{dir} --fail=2')}"
+    script = f"{RUN} -o failed/ --no-reversible -- {simulate(c, '{dir} --fail=2')}"
     job = submit(c, script, nodes=1).ended("partial")
     assert exit_code(c, job) == "3:0"
     holds_snapshots(c.home / "failed", [1], 1, partial=[2])

@@ -13,7 +13,7 @@ static bool is_bijection(uint64_t size)
     AUTO_FREE bool *taken = xcalloc(size, sizeof *taken);
     for (uint64_t row = 0; row < size; row++) {
         uint64_t place = permute(&permutation, row);
-        if (place >= size || taken[place])
+        if (place >= size || taken[place] || unpermute(&permutation, place) != row)
             return false;
         taken[place] = true;
     }
@@ -67,7 +67,8 @@ int main(void)
 {
     const uint64_t sizes[] = {1, 2, 3, 255, 256, 257, 1000, 65535, 65536, 65537, 300001};
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
-        ok(is_bijection(sizes[i]), "each of %" PRIu64 " rows has a place of its own", sizes[i]);
+        ok(is_bijection(sizes[i]), "each of %" PRIu64 " rows has its own place, and back",
+           sizes[i]);
     ok(orders_of_five_are_even(), "all orders of five rows are equally likely");
     for (uint64_t size = 3200000; size < UINT64_C(1) << 50; size *= 1001) {
         for (uint64_t distance = 1; distance <= 1 << 20; distance <<= 10)

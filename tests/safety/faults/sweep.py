@@ -18,6 +18,7 @@ import numpy as np
 from faults import Fault, names
 from harness import main, need_mpi
 from tap import case
+from undoing import same_file
 
 SAMPLE_SIZE = {0: 40, 2: 10}  # by ranks
 EFFECTS = {
@@ -62,6 +63,7 @@ def joined(files):
 
 class Sweep:
     outputs = ("out.h5",)
+    kinds = frozenset(EFFECTS)
 
     def __init__(self, t, ranks, options):
         if ranks:
@@ -74,11 +76,12 @@ class Sweep:
             write_input(path, number)
         self.expected = joined([contents(path) for path in inputs])
         if "-a" in options:
-            assert t.run("--remove-inputs", "-o", "out.h5", "earlier.h5") == 0, t.said
+            assert t.run(*options[1:], "--remove-inputs", "-o", "out.h5", "earlier.h5") == 0, t.said
         self.before = self.snapshot()
         self.inputs = {"rank0.h5", "rank1.h5"}
         self.kept = set() if "--remove-inputs" in options else self.inputs
-        self.published = {name + end for name in self.outputs for end in ("", ".json")}
+        ends = ("", ".json", ".undo") if "--reversible" in options else ("", ".json")
+        self.published = {name + end for name in self.outputs for end in ends}
         self.finished = sorted(self.kept | self.published)
 
     def snapshot(self):
@@ -144,6 +147,16 @@ class Sweep:
         assert self.check_promise() and names(t) == self.finished, names(t)
         assert t.run("verify", *self.outputs) == 0, t.said
         return "unharmed" if status == 0 else "finished by rerun" if is_published else "redone"
+
+
+class ReversibleSweep(Sweep):
+    def check(self, fault):
+        outcome = super().check(fault)
+        assert self.t.run("split", "out.h5", "-o", "back") == 0, self.t.said
+        back = sorted((self.t.folder / "back").iterdir())
+        assert joined([contents(path) for path in back]) == self.expected, "it is undone wrongly"
+        shutil.rmtree(self.t.folder / "back")
+        return outcome
 
 
 class PartsSweep(Sweep):
@@ -282,10 +295,95 @@ class ArraySweep(JobSweep):
             assert self.t.run("finish", "all.h5.tasks") == 0, f"the rerun failed: {self.t.said}"
 
 
+class SplitSweep(JobSweep):
+    """The merge is a checkpoint, so that it can be restored too."""
+
+    sets: ClassVar = {"ckpt/c1.h5": [f"raw/c1.{rank}.h5" for rank in range(2)]}
+    wanted = ("c1.0.h5", "c1.1.h5")
+    words = ("split", "--threads=1", "ckpt/c1.h5", "-o", "job/files")
+    variables: ClassVar = {}
+    kinds = Sweep.kinds - {"unlink"}
+
+    def prepare(self):
+        (self.t.folder / "ckpt").mkdir()
+        for output, inputs in self.sets.items():
+            assert self.t.run("--reversible", "--rule=/g/plain=sum", "-o", output, *inputs) == 0
+
+    def merge(self, fault, env):
+        how = {"ranks": self.ranks, "env": env | self.variables}
+        with fault.start(self.t, *self.words, **how) as process:
+            pass
+        return process.returncode
+
+    def check_promise(self):
+        """Returns the files that stand."""
+        now = self.snapshot()
+        assert all(now.get(name) == data for name, data in self.before.items()), "a file changed"
+        standing = sorted(self.t.folder.glob("job/files/[!.]*"))
+        for path in standing:
+            same_file(self.t.folder / "raw" / path.name, path)
+        return standing
+
+    def before_rerun(self, standing):
+        for path in standing:
+            path.unlink()
+
+    def check(self, fault):
+        status = self.run(fault)
+        assert fault.hit(), "the call never came"
+        standing = self.check_promise()
+        assert status != 0 or len(standing) == len(self.wanted), "success without the files"
+        if fault.effect != "kill":
+            assert status in (0, 1) and self.t.said.count("h5concat: error:") == status, self.t.said
+            assert status == 0 or fault.effect != "short", "a short transfer is no failure"
+        if status != 0:
+            self.before_rerun(standing)
+            assert self.t.run(*self.words, env=self.variables) == 0, f"the rerun: {self.t.said}"
+        assert tuple(path.name for path in self.check_promise()) == self.wanted
+        assert fault.kind == "unlink" or not list(self.t.folder.rglob("*.tmp")), "left behind"
+        return "redone" if status else "unharmed"
+
+
+class RestoreSweep(SplitSweep):
+    """The second of two tasks gets its file."""
+
+    wanted = ("c1.1.h5",)
+    words = ("restore",)
+    kinds = SplitSweep.kinds - {"fsync"}  # a buffer does not outlast its node's crash
+
+    def prepare(self):
+        super().prepare()
+        self.variables = {
+            "H5CONCAT_DIR": f"{self.t.folder}/job/files",
+            "SLURM_H5CONCAT_CHECKPOINT_SPEC": f"{self.t.folder}/ckpt/c{{step}}.{{rank}}.h5",
+            "SLURM_H5CONCAT_CHECKPOINT_CHOICE": f"task:{self.t.folder}/ckpt/c1.h5",
+            "SLURM_PROCID": "1",
+            "SLURM_STEP_NUM_TASKS": "2",
+        }
+
+    def before_rerun(self, standing):
+        pass
+
+
+class ChoiceSweep(RestoreSweep):
+    """A checkpoint that cannot be read must not be taken for none."""
+
+    wanted = SplitSweep.wanted
+
+    def prepare(self):
+        SplitSweep.prepare(self)
+        spec = f"--job-checkpoint={self.t.folder}/ckpt/c{{step}}.{{rank}}.h5"
+        self.words = ("restore", spec, "--job-restores-all", "--job-folder=job/files")
+
+    def before_rerun(self, standing):
+        shutil.rmtree(self.t.folder / "job", ignore_errors=True)  # the next job has its own
+
+
 def sweep(t, ranks, *options, kind=Sweep):
     merge = kind(t, ranks, options)
     faults = list(merge.faults())
-    assert {fault.kind for fault in faults} == set(EFFECTS), "the library misses some calls"
+    missed = merge.kinds - {fault.kind for fault in faults}
+    assert not missed, f"the library misses some calls: {missed}"
     if os.environ.get("FAULT_SWEEP") != "all":
         seed = os.environ.get("FAULT_SEED", "0")
         print(f"# FAULT_SEED={seed}")
@@ -365,6 +463,36 @@ def live_on_two_ranks(t):
 @case
 def finish_an_array(t):
     sweep(t, 0, kind=ArraySweep)
+
+
+@case
+def reversibly_alone(t):
+    sweep(t, 0, "-a", "--reversible", "--remove-inputs", kind=ReversibleSweep)
+
+
+@case
+def reversibly_on_two_ranks(t):
+    sweep(t, 2, "--reversible", "--remove-inputs", kind=ReversibleSweep)
+
+
+@case
+def split_alone(t):
+    sweep(t, 0, kind=SplitSweep)
+
+
+@case
+def split_on_two_ranks(t):
+    sweep(t, 2, kind=SplitSweep)
+
+
+@case
+def choose_a_checkpoint(t):
+    sweep(t, 0, kind=ChoiceSweep)
+
+
+@case
+def restore_a_tasks_file(t):
+    sweep(t, 0, kind=RestoreSweep)
 
 
 main()
