@@ -96,7 +96,8 @@ static void compare_with_stored(struct input_set *set)
     comm_allreduce_sum(&listed, 1);
     set->is_restored = listed == set->inputs.count && !comm_any(merged);
     if (listed && listed < set->inputs.count && !set->is_partial)
-        wholeness_deny(set, "only some of its files were written again");
+        wholeness_deny(set, "only some of its files were written again; a program that just reads "
+                            "its own should open it read-only");
     if (listed < set->inputs.count)
         return;
     free(set->output);
@@ -105,11 +106,25 @@ static void compare_with_stored(struct input_set *set)
     set->is_partial = false;
 }
 
+/* Where the number of tasks is not known, nothing in the buffer shows that the last rank lags. */
+static void compare_with_earlier(const struct checkpoints *checkpoints, struct input_set *set)
+{
+    if (set->is_published || set->is_partial ||
+        set->inputs.count == (uint64_t)checkpoints->options.job_tasks)
+        return;
+    uint64_t count = comm_is_root() ? checkpoint_store_newest_count(&checkpoints->spec) : 0;
+    comm_allreduce_sum(&count, 1);
+    if (set->inputs.count < count)
+        wholeness_deny(set, "it has fewer files than the one before; if that is meant, give their "
+                            "number to --expect");
+}
+
 bool checkpoints_merge(const struct checkpoints *checkpoints, struct merge_request request)
 {
     struct input_set *set = request.set;
     struct options options = checkpoints->options;
     compare_with_stored(set);
+    compare_with_earlier(checkpoints, set);
     if ((set->is_published && !options.job_folder) || (set->is_partial && options.job_live))
         return true;
     options.skip_damaged = set->is_partial; /* they are saved as they are */

@@ -59,6 +59,8 @@ static void read_manifest(const struct checkpoint_spec *spec, struct stored_chec
     checkpoint->file_count = manifest.inputs.count;
     checkpoint->tasks = manifest.job.tasks;
     checkpoint->written_ns = written_ns;
+    checkpoint->size = manifest.output.size;
+    checkpoint->fingerprint = manifest.fingerprint;
 }
 
 /* False if the name is no checkpoint's. */
@@ -78,9 +80,20 @@ static bool parse_name(const char *outputs, const char *path, struct stored_chec
     return true;
 }
 
+/* Such as 0.25 or 9.5e-01, but no word that strtod knows. */
+static bool read_number(const char *fields, double *number)
+{
+    char *end;
+    *number = strtod(fields, &end);
+    return end > fields && (!*end || *end == '/') && fields + strspn(fields, DIGITS "+-.eE") == end;
+}
+
 static int compare_newest_first(const void *left, const void *right)
 {
     const struct stored_checkpoint *a = left, *b = right;
+    double own, other;
+    if (read_number(a->fields, &own) && read_number(b->fields, &other) && own != other)
+        return own > other ? -1 : 1;
     int order = text_compare_numeric(b->fields, a->fields);
     return order ? order : b->is_partial - a->is_partial;
 }
@@ -133,6 +146,9 @@ void checkpoint_store_list_pending(const struct checkpoint_spec *spec, strings *
 bool checkpoints_are_of_one_series(const struct stored_checkpoint *a,
                                    const struct stored_checkpoint *b)
 {
+    double number;
+    if (read_number(a->fields, &number) && read_number(b->fields, &number))
+        return true;
     for (const char *left = a->fields, *right = b->fields;; left++, right++) {
         left += strspn(left, DIGITS);
         right += strspn(right, DIGITS);
@@ -156,6 +172,29 @@ static void delete_checkpoint(const struct checkpoint_spec *spec, const char *pa
         rmdir(folder);
 }
 
+uint64_t checkpoint_store_newest_count(const struct checkpoint_spec *spec)
+{
+    AUTO(checkpoint_list_free) checkpoint_list list = {0};
+    checkpoint_store_list(spec, &list, &(struct error){0});
+    vec_each (checkpoint, &list) {
+        if (checkpoint->file_count && !checkpoint->is_partial)
+            return checkpoint->file_count;
+    }
+    return 0;
+}
+
+/* As far as can be told without reading it all again. */
+static bool looks_whole(const struct stored_checkpoint *checkpoint)
+{
+    AUTO_FREE char *undo = manifest_undo_path(checkpoint->path);
+    struct file_id id;
+    uint64_t fingerprint;
+    return access(undo, F_OK) == 0 && file_id_read(checkpoint->path, &id) &&
+           id.size == checkpoint->size &&
+           fingerprint_of_path(checkpoint->path, id.size, &fingerprint) &&
+           fingerprint == checkpoint->fingerprint;
+}
+
 void checkpoint_store_prune(const struct checkpoint_spec *spec, const char *sound, uint64_t keep)
 {
     AUTO(checkpoint_list_free) checkpoint_list list = {0};
@@ -171,9 +210,10 @@ void checkpoint_store_prune(const struct checkpoint_spec *spec, const char *soun
         if (!checkpoint->file_count || checkpoint->written_ns > newest->written_ns ||
             !checkpoints_are_of_one_series(checkpoint, newest))
             continue;
-        if (!checkpoint->is_partial && kept < keep)
-            kept++;
-        else
+        if (checkpoint->is_partial ||
+            (kept >= keep && checkpoint->file_count == newest->file_count))
             delete_checkpoint(spec, checkpoint->path);
+        else if (kept < keep)
+            kept += looks_whole(checkpoint);
     }
 }

@@ -10,7 +10,7 @@ struct stored_checkpoint {
     bool is_partial;
 
     /* From its manifest. All are 0 unless that is of a merge of this checkpoint's files. */
-    uint64_t file_count, tasks, written_ns;
+    uint64_t file_count, tasks, written_ns, size, fingerprint;
 };
 typedef VEC(struct stored_checkpoint) checkpoint_list;
 
@@ -26,8 +26,12 @@ void checkpoint_store_list_pending(const struct checkpoint_spec *spec, strings *
 bool checkpoints_are_of_one_series(const struct stored_checkpoint *a,
                                    const struct stored_checkpoint *b);
 
+/* How many files the newest has that is not partial; 0 if there is none. */
+uint64_t checkpoint_store_newest_count(const struct checkpoint_spec *spec);
+
 /*
  * `sound` has just been verified. Deletes those before it, but for so many whole ones that `keep`
- * remain with it. One that was written after it stays too, and so does any file that is not ours.
+ * remain with it. One that was written after it, or by another number of ranks, stays too, and so
+ * does any file that is not ours.
  */
 void checkpoint_store_prune(const struct checkpoint_spec *spec, const char *sound, uint64_t keep);

@@ -13,14 +13,18 @@ struct beginnings {
     VEC(uint64_t) latest_ns;
 };
 
-static void add_beginnings(struct beginnings *beginnings, const set_list *sets)
+/* The last write to a log says nothing of when it began. That to a later checkpoint will do. */
+static void add_beginnings(struct beginnings *beginnings, const set_list *sets,
+                           bool are_checkpoints)
 {
     vec_each (set, sets) {
         vec_each (input, &set->inputs) {
             uint32_t id = id_table_add(&beginnings->ranks, &input->rank, sizeof input->rank);
             if (id >= beginnings->latest_ns.count)
                 vec_append(&beginnings->latest_ns, 0);
-            beginnings->latest_ns.at[id] = max_u64(beginnings->latest_ns.at[id], input->born_ns);
+            uint64_t born_ns =
+                input->born_ns || !are_checkpoints ? input->born_ns : input->id.modified_ns;
+            beginnings->latest_ns.at[id] = max_u64(beginnings->latest_ns.at[id], born_ns);
         }
     }
 }
@@ -75,8 +79,8 @@ void wholeness_deny(struct input_set *checkpoint, const char *reason)
 void wholeness_judge(const struct options *options, set_list *checkpoints, const set_list *others)
 {
     struct beginnings beginnings = {0};
-    add_beginnings(&beginnings, checkpoints);
-    add_beginnings(&beginnings, others);
+    add_beginnings(&beginnings, checkpoints, true);
+    add_beginnings(&beginnings, others, false);
     size_t fullest = 0;
     vec_each (set, checkpoints)
         fullest = max_u64(fullest, set->inputs.count);

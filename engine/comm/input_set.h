@@ -26,7 +26,7 @@ struct input {
     char *label; /* the path, and the node if only that one has it */
     uint32_t node;
     struct file_id id;
-    uint64_t rank, born_ns; /* as the search found them */
+    uint64_t rank, born_ns; /* as the search found them; the second is 0 if unknown */
     bool is_earlier_output; /* under -a */
     bool
         is_read_verbatim; /* external links and dimension scales count as what they are stored as */

@@ -12,6 +12,19 @@ static bool leaves_folder(const char *path)
            text_index_in(path, '/', "") >= 0;
 }
 
+static bool has_two_fields(const char *pattern)
+{
+    const char *first = NULL;
+    for (const char *field = pattern; *(field = find_unescaped(field, "{")); field++) {
+        if (text_starts_with(field, "{rank}"))
+            continue;
+        first = first ? first : field;
+        if (strncmp(first, field, strcspn(first, "}") + 1) != 0)
+            return true;
+    }
+    return false;
+}
+
 bool checkpoint_spec_parse(const char *text, struct checkpoint_spec *spec, struct error *error)
 {
     const char *slash = memrchr(text, '/', (size_t)(find_unescaped(text, "{") - text));
@@ -26,6 +39,11 @@ bool checkpoint_spec_parse(const char *text, struct checkpoint_spec *spec, struc
         return fail(error,
                     "%s: each task must get its own file back, so write {rank} and a field such as "
                     "{step} in place of *, ? and [",
+                    text);
+    if (has_two_fields(pattern))
+        return fail(error,
+                    "%s: a checkpoint is one file for each rank, and only the newest comes back; "
+                    "write one field beside {rank}, which tells which is the newer",
                     text);
     return pattern_check(pattern, spec->folder, error);
 }

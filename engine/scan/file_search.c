@@ -118,14 +118,14 @@ enum finder {
     BY_GUESS
 };
 
-/* A copy that keeps the original's time counts as born then. */
+/* 0 if unknown, as for a copy that keeps the original's time. */
 static uint64_t birth_of(int fd, struct file_id id)
 {
     struct statx status;
     if (statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &status) != 0 || !(status.stx_mask & STATX_BTIME))
-        return id.modified_ns;
+        return 0;
     uint64_t born = (uint64_t)status.stx_btime.tv_sec * 1000000000 + status.stx_btime.tv_nsec;
-    return born ? min_u64(born, id.modified_ns) : id.modified_ns;
+    return born <= id.modified_ns ? born : 0;
 }
 
 /* Opens the file, since only that makes a network file system report its present size. */
@@ -160,7 +160,8 @@ static void stat_candidate(found_file_list *list, const struct file_search *sear
     fields.node_count = 1;
     fields.disk = disk_of(fd, status.st_dev);
     fields.id = file_id_of(&status);
-    fields.born_ns = birth_of(fd, fields.id);
+    fields.known_birth_ns = birth_of(fd, fields.id);
+    fields.born_ns = fields.known_birth_ns ? fields.known_birth_ns : fields.id.modified_ns;
     fields.task = search->task;
     fields.writer = (uint64_t)writers_of(search->writers, &status);
     fields.writer_node = comm_node();

@@ -16,7 +16,8 @@ struct found_file {
         uint64_t node_count; /* how many do */
         uint64_t disk;       /* tells file systems of one machine apart; 0 for a network's */
         struct file_id id;
-        uint64_t born_ns;           /* or, where that is unknown, modified */
+        uint64_t known_birth_ns;    /* or 0 */
+        uint64_t born_ns;           /* that, or else when it was modified */
         uint64_t head, fingerprint; /* hashes of some of its bytes, or 0 */
         uint64_t is_in_job_folder;
         uint64_t failure;             /* the errno of opening it */

@@ -217,7 +217,7 @@ static struct input input_of(const struct options *options, const struct found_f
                           .node = is_shared ? EVERY_NODE : (uint32_t)found_file->fields.node,
                           .id = found_file->fields.id,
                           .rank = found_file->fields.rank,
-                          .born_ns = found_file->fields.born_ns,
+                          .born_ns = found_file->fields.known_birth_ns,
                           .writer = found_file_writer(found_file),
                           .is_in_job_folder = found_file->fields.is_in_job_folder,
                           .is_to_be_removed =

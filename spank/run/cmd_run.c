@@ -166,7 +166,7 @@ int cmd_run(const struct options *options)
     struct program program;
     if (!check_request(options, &own.job, &error) || !plan_reserve(options, &own, &program, &error))
         return report(EXIT_USAGE, &error);
-    if (!run_restart_describe(&own, &error))
+    if (!run_restart_describe(&own, &options->run.command, &error))
         return report(EXIT_USAGE, &error);
     struct keepers keepers;
     if (!keepers_start(&keepers, &own, &error))

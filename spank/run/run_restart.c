@@ -1,6 +1,7 @@
 #include "spank/run/run_restart.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "spank/common/argv.h"
@@ -41,6 +42,9 @@ static uint64_t ranks_of(const word_list *command)
             return text_to_integer(command->at[i + 1], 1, INT32_MAX, &ranks) ? (uint64_t)ranks : 0;
         if (word[0] != '-' && command->at[i - 1][0] != '-')
             break;
+        if (word[0] == '-' &&
+            (text_ends_with(word, "mca") || text_index_in("-env, -genv", ',', word) >= 0))
+            i += 2; /* a name and a value */
     }
     return 0;
 }
@@ -70,7 +74,7 @@ static void become_task_prolog(const char *program)
     setenv(TASK_PROLOG_VARIABLE, program, true);
 }
 
-bool run_restart_describe(struct own_job *own, struct error *error)
+bool run_restart_describe(struct own_job *own, const word_list *command, struct error *error)
 {
     struct job *job = &own->job;
     if (!job->request.checkpoint)
@@ -83,6 +87,8 @@ bool run_restart_describe(struct own_job *own, struct error *error)
     AUTO_STRINGS strings variables = {0};
     argv_addenv(&variables, CHECKPOINT_JOB_VARIABLE, job->id);
     argv_addenv(&variables, CHECKPOINT_SPEC_VARIABLE, spec);
+    if (ranks_of(command)) /* which the choice and the merges take for the number of tasks */
+        argv_add(&variables, "SLURM_NTASKS=%" PRIu64, ranks_of(command));
     AUTO_BUFFER struct buffer rest = job->saved_env; /* of two values, the first counts */
     job->saved_env = (struct buffer){0};
     argv_pack(argv_terminated(&variables), &job->saved_env);
@@ -104,12 +110,11 @@ bool run_restart_prepare(const struct own_job *own, const word_list *command)
     }
     struct settings settings = job->settings;
     settings.environment.count = 0; /* they are this process's own */
-    uint64_t ranks = ranks_of(command);
     const struct checkpoint_job asked = {.request = &job->request,
                                          .settings = &settings,
                                          .environment = environ,
                                          .id = job->id,
-                                         .tasks = ranks ? ranks : engine_args_tasks(job)};
+                                         .tasks = engine_args_tasks(job)};
     AUTO_FREE char *files = is_on_one_node ? job_data_folder(job) : NULL;
     AUTO_STRINGS strings variables = {0};
     if (!checkpoint_choose_for_job(&asked, job_checkpoint(job), files, &variables))

@@ -8,7 +8,7 @@
 #include "spank/run/own_job.h"
 
 /* Fills DIR/PATTERN in, and adds that to what the keepers will be told. */
-bool run_restart_describe(struct own_job *own, struct error *error);
+bool run_restart_describe(struct own_job *own, const word_list *command, struct error *error);
 
 /* Chooses the checkpoint, and sets the variables that the command inherits. Reports its failures.
  */

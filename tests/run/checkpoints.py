@@ -9,7 +9,7 @@ import sys
 import h5py
 
 from faults import killed, wait_until
-from harness import MPIEXEC, PROGRAM, main, need_mpi, write_file
+from harness import MPI_FAMILY, MPIEXEC, PROGRAM, RANK, main, need_mpi, write_file
 from running import buffered, is_tidy, run_words, started, status_of
 from snapshots import (
     CHECKPOINTS,
@@ -245,6 +245,60 @@ def the_command_to_try_again_merges_the_checkpoints_too(t):
     (t.folder / "ckpt").unlink()
     subprocess.run(retry, shell=True, check=True, capture_output=True)
     assert stored(t) == ["2", "4"]
+
+
+def writing(t, *names):
+    t.files({"x": [1]})
+    return "".join(f'cp rank0.h5 "$1/{name}"; ' for name in names)
+
+
+@case
+def decimal_fields_go_by_their_values_and_a_second_field_is_refused(t):
+    assert t.run(*run_words(t, "--checkpoint=ckpt/{step}_{block}.{rank}.h5"), "true") == 2
+    t.says("one field beside {rank}")
+    for steps in (["0.25", "0.5"], ["9.5e-01", "1.0e+00"], ["2"]):
+        shell(t, writing(t, *(f"ckpt_{step}.0.h5" for step in steps)))
+        shell(t, "")
+        t.says(f"from the checkpoint /ckpt/ckpt_{steps[-1]}.h5")
+
+
+@case
+def a_damaged_checkpoint_is_not_among_those_that_are_kept(t):
+    simulate(t, "--steps=4")
+    os.truncate(t.folder / "ckpt/ckpt_4.h5", 900)
+    shell(t, writing(t, "ckpt_5.0.h5", "ckpt_5.1.h5"), "--checkpoint-keep=2")
+    assert stored(t) == ["2", "4", "5"]
+
+
+@case
+def one_with_fewer_or_more_files_never_displaces_a_whole_one(t):
+    simulate(t, "--steps=2")
+    shell(t, 'rm "$1"/*; ' + writing(t, "ckpt_3.0.h5"), "--checkpoint-keep=1", status=1)
+    t.says("fewer files than the one before")
+    assert stored(t) == ["2", "3.partial"]
+    more = writing(t, *(f"ckpt_4.{rank}.h5" for rank in range(3)))
+    shell(t, 'rm "$1"/*; ' + more, "--checkpoint-keep=1")
+    assert stored(t) == ["2", "4"]
+
+
+@case
+def the_ranks_of_mpiexec_count_for_the_choice_and_for_wholeness(t):
+    need_mpi()
+    setting = ["--mca", "btl", "^openib"] if MPI_FAMILY == "openmpi" else ["-genv", "A", "b"]
+    run = [*run_words(t, f"--checkpoint={CHECKPOINTS}"), *MPIEXEC, *setting, "-n"]
+    write = writing(t) + f'test {RANK} = 2 || cp rank0.h5 "$1/ckpt_1.{RANK}.h5"'
+    task = ["sh", "-c", write, "sh", "{dir}"]
+    assert t.run(*run, 3, *task) == 1 and stored(t) == ["1.partial"], t.said
+    assert t.run(*run, 2, *task) == 0, t.said
+    assert t.run(*run, 4, "touch", "ran") == 1 and not (t.folder / "ran").exists(), t.said
+
+
+@case
+def a_late_write_to_a_copied_log_proves_nothing(t):
+    logs = 'touch -d "1 hour ago" "$1"/ckpt*; touch -d "1 minute ago" "$1"/log*; '
+    script = writing(t, "log.0.h5", "ckpt_2.0.h5") + logs + "exit 2"
+    shell(t, script, "-o", "log.h5", "log.{rank}.h5", status=2)
+    assert stored(t) == ["2.partial"]
 
 
 @case

@@ -25,7 +25,8 @@ def merged_once(job, result, name, count=3, stage=None):
     job.ended(result, stage=stage)
     assert job.said.count("h5concat: wrote") == 1, job.said
     names = sorted(path.name for path in job.folder.iterdir())
-    assert names == [name, f"{name}.json", f"{name}.undo"], names
+    ends = ("", ".json", ".undo") if "undo it with" in job.said else ("", ".json")
+    assert names == [name + end for end in ends], names
     holds_ranks(job.folder / name, count)
 
 
