@@ -16,7 +16,8 @@ AM_CFLAGS = $(COMMON_CFLAGS) $(SANITIZE)
 
 noinst_LTLIBRARIES =
 CLEANFILES =
-dist_doc_DATA = docs/admin-guide.md docs/architecture.md docs/formats.md docs/jobs.md docs/keys.md \
+dist_doc_DATA = docs/admin-guide.md docs/architecture.md docs/boxes.md docs/formats.md \
+	docs/jobs.md docs/keys.md \
 	docs/long-simulation.md docs/manifest.md docs/performance.md docs/performance.svg docs/recipes.md \
 	docs/rules.md docs/safety.md docs/undo-format.md docs/undo.md docs/user-guide.md
 EXTRA_DIST = README.md docs packaging scripts .clang-format .clang-tidy ruff.toml

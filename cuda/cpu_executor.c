@@ -11,6 +11,8 @@
 
 enum {
     MAX_THREADS = 256,
+    BLOCK_POINTS = 256,
+    BLOCK_CANDIDATES = 1024,
     MIN_ROWS_PER_THREAD = 1 << 15, /* fewer take less time than starting a thread */
 };
 
@@ -75,13 +77,85 @@ PORTABLE void probe_windows(const struct join_work *work, uint64_t begin, uint64
     }
 }
 
+struct candidate {
+    uint32_t point, box;
+};
+
+PORTABLE void test_candidates(const struct join_work *work, uint64_t first,
+                              const struct candidate *candidates, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(&work->boxes[candidates[i].box].last[1]);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t point = first + candidates[i].point;
+        work->matches[point] = join_match_box(work->matches[point], &work->boxes[candidates[i].box],
+                                              work->probe_keys + point * work->width, work->width);
+    }
+}
+
+/*
+ * A slot, its entries and their boxes are three waits for memory in a row. A GPU hides them behind
+ * other threads. A core takes each step for a block of points, so that their waits overlap.
+ */
+PORTABLE void count_block(const struct join_work *work, const struct join_level *level,
+                          uint64_t first, uint32_t count)
+{
+    struct join_look looks[BLOCK_POINTS];
+    uint32_t busy[BLOCK_POINTS], busy_count = 0;
+    struct candidate candidates[BLOCK_CANDIDATES];
+    size_t found = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        looks[i] = join_look_of(work, level, work->probe_keys + (first + i) * work->width);
+        __builtin_prefetch(looks[i].slot);
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        __builtin_prefetch(work->entries + (*looks[i].slot >> 32));
+        busy[busy_count] = i;
+        busy_count += *looks[i].slot != 0;
+    }
+    for (uint32_t i = 0; i < busy_count; i++) {
+        const struct join_look look = looks[busy[i]];
+        const uint64_t *entry = work->entries + (*look.slot >> 32);
+        for (const uint64_t *end = entry + (*look.slot & JOIN_LOW_HALF); entry < end; entry++) {
+            __builtin_prefetch(&work->boxes[*entry & JOIN_LOW_HALF]);
+            candidates[found] = (struct candidate){.point = busy[i], .box = (uint32_t)*entry};
+            found += *entry >> 32 == look.tag;
+            if (found == BLOCK_CANDIDATES) {
+                test_candidates(work, first, candidates, found);
+                found = 0;
+            }
+        }
+    }
+    test_candidates(work, first, candidates, found);
+}
+
+PORTABLE void count_points(struct join_work work, uint64_t axes, uint64_t real_axes, uint64_t begin,
+                           uint64_t end)
+{
+    work.width = axes;
+    work.real_axes = real_axes;
+    for (uint64_t first = begin; first < end; first += BLOCK_POINTS) {
+        uint32_t count = end - first < BLOCK_POINTS ? (uint32_t)(end - first) : BLOCK_POINTS;
+        memset(work.matches + first, 0, count * sizeof *work.matches);
+        for (uint64_t level = 0; level < work.level_count; level++)
+            count_block(&work, &work.levels[level], first, count);
+    }
+}
+
 static void *run_kernel(void *argument)
 {
     const struct range *range = argument;
     const struct join_work work = *range->work; /* copies that no store can alias */
     const uint64_t begin = range->begin, end = range->end;
     const enum join_kernel kernel = range->kernel;
-    if (kernel != JOIN_PROBE) {
+    if (kernel == JOIN_BOX_COUNT && work.real_axes == 7) {
+        count_points(work, 3, 7, begin, end);
+    } else if (kernel == JOIN_BOX_COUNT) {
+        count_points(work, work.width, work.real_axes, begin, end);
+    } else if (kernel == JOIN_BOX_LIST) {
+        for (uint64_t point = begin; point < end; point++)
+            join_list_point(&work, point);
+    } else if (kernel != JOIN_PROBE || work.table == JOIN_BOXES) {
         for (uint64_t index = begin; index < end; index++)
             join_run_kernel(kernel, &work, index);
     } else if (work.table == JOIN_WINDOWS) {
@@ -100,9 +174,9 @@ static bool launch(struct join_executor *self, unsigned stream, enum join_kernel
                    const struct join_work *work, uint64_t count)
 {
     (void)stream;
-    share_out(self->threads, run_kernel,
-              (struct range){.work = work, .kernel = kernel, .end = count},
-              kernel == JOIN_SUM || kernel == JOIN_FILL ? JOIN_TILE_ROWS : 1);
+    share_out(
+        self->threads, run_kernel, (struct range){.work = work, .kernel = kernel, .end = count},
+        kernel == JOIN_SUM || kernel == JOIN_FILL || kernel == JOIN_BOX_SUM ? JOIN_TILE_ROWS : 1);
     return true;
 }
 

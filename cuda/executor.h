@@ -51,8 +51,8 @@ void join_cpu_copy(unsigned threads, uint64_t *to, const uint64_t *from, uint64_
  * the structures above, so that a stale module is never called.
  */
 typedef bool join_gpu_opener(struct join_executor *executor, unsigned turn, unsigned threads);
-join_gpu_opener join_gpu_open_2;
-#define JOIN_GPU_OPENER_NAME "join_gpu_open_2"
+join_gpu_opener join_gpu_open_3;
+#define JOIN_GPU_OPENER_NAME "join_gpu_open_3"
 
 #ifdef __cplusplus
 }

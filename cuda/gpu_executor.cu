@@ -64,7 +64,7 @@ static bool copy(struct join_executor *self, unsigned stream, void *to, const vo
     return check(self, cudaMemcpyAsync(to, from, size, cudaMemcpyDefault, streams[stream]));
 }
 
-bool join_gpu_open_2(struct join_executor *executor, unsigned turn, unsigned threads)
+bool join_gpu_open_3(struct join_executor *executor, unsigned turn, unsigned threads)
 {
     *executor = join_executor();
     int driver_version = 0, count = 0;

@@ -2,63 +2,8 @@
 
 #include <stdlib.h>
 
+#include "areas.h"
 #include "perfect.h"
-
-#define WORD sizeof(uint64_t)
-
-static void release(struct join *join, enum join_memory kind, struct join_area *area)
-{
-    if (area->words)
-        join->executor->release(kind, area->words);
-    *area = (struct join_area){0};
-}
-
-/* With some to spare, since a GPU allocates slowly and one input is much like the next. */
-static bool reserve(struct join *join, enum join_memory kind, struct join_area *area,
-                    uint64_t words)
-{
-    if (area->words && words <= area->capacity)
-        return true;
-    release(join, kind, area);
-    area->capacity = words + words / 8 + 1;
-    area->words = join->executor->allocate(join->executor, kind, area->capacity * WORD);
-    return area->words != NULL;
-}
-
-/* All but probes goes through the first stream. */
-static bool launch(struct join *join, enum join_kernel kernel, uint64_t count)
-{
-    return join->executor->launch(join->executor, 0, kernel, &join->work, count);
-}
-
-/* Replaces `*data` by a pointer that kernels can follow. */
-static bool upload(struct join *join, const void **data, uint64_t words)
-{
-    struct join_executor *executor = join->executor;
-    if (!executor->copy || words == 0)
-        return true;
-    if (!reserve(join, JOIN_DEVICE, &join->build_keys, words) ||
-        !executor->copy(executor, 0, join->build_keys.words, *data, words * WORD))
-        return false;
-    *data = join->build_keys.words;
-    return true;
-}
-
-static bool download(struct join *join, uint64_t *to, const uint64_t *from, uint64_t words)
-{
-    struct join_executor *executor = join->executor;
-    if (executor->copy)
-        return executor->copy(executor, 0, to, from, words * WORD) && executor->wait(executor, 0);
-    join_cpu_copy(1, to, from, words);
-    return true;
-}
-
-static bool reserve_slots(struct join *join)
-{
-    bool ok = reserve(join, JOIN_DEVICE, &join->slots, join->work.slot_count + 1);
-    join->work.slots = join->slots.words;
-    return ok;
-}
 
 bool join_build(struct join *join, const uint64_t *keys, uint64_t rows, uint64_t width,
                 uint64_t *repeat)
@@ -72,11 +17,12 @@ bool join_build(struct join *join, const uint64_t *keys, uint64_t rows, uint64_t
             work->slot_count *= 2;
     }
     const void *data = rows ? keys : NULL;
-    if (!reserve_slots(join) || !upload(join, &data, rows * width))
+    if (!join_reserve_slots(join) || !join_upload(join, &join->build_keys, &data, rows * width))
         return false;
     work->build_keys = data;
-    return launch(join, JOIN_CLEAR, work->slot_count + 1) && launch(join, JOIN_INSERT, rows) &&
-           download(join, repeat, &work->slots[work->slot_count], 1);
+    return join_launch(join, JOIN_CLEAR, work->slot_count + 1) &&
+           join_launch(join, JOIN_INSERT, rows) &&
+           join_download(join, repeat, &work->slots[work->slot_count], 1);
 }
 
 static int compare_windows(const void *left, const void *right)
@@ -120,10 +66,11 @@ bool join_build_windows(struct join *join, const struct join_window *windows, ui
     work->slot_count = (span >> work->bucket_shift) + 1;
 
     const void *data = windows;
-    if (!reserve_slots(join) || !upload(join, &data, count * (sizeof *windows / WORD)))
+    if (!join_reserve_slots(join) ||
+        !join_upload(join, &join->build_keys, &data, count * (sizeof *windows / WORD)))
         return false;
     work->windows = data;
-    return launch(join, JOIN_BUCKET, work->slot_count + 1) &&
+    return join_launch(join, JOIN_BUCKET, work->slot_count + 1) &&
            join->executor->wait(join->executor, 0);
 }
 
@@ -133,8 +80,8 @@ static bool send_batch(struct join *join, unsigned stream, const uint64_t *keys,
     struct join_batch *batch = &join->batches[stream];
     struct join_work work = join->work;
     uint64_t words = rows * work.width;
-    if (!reserve(join, JOIN_PINNED, &batch->pinned, words + rows) ||
-        !reserve(join, JOIN_DEVICE, &batch->device, words + rows))
+    if (!join_reserve(join, JOIN_PINNED, &batch->pinned, words + rows) ||
+        !join_reserve(join, JOIN_DEVICE, &batch->device, words + rows))
         return false;
     work.probe_keys = batch->device.words;
     work.matches = batch->device.words + words;
@@ -179,7 +126,7 @@ bool join_probe(struct join *join, const uint64_t *keys, uint64_t rows, uint64_t
         return probe_in_batches(join, keys, rows, matches);
     join->work.probe_keys = keys;
     join->work.matches = matches;
-    return launch(join, JOIN_PROBE, rows);
+    return join_launch(join, JOIN_PROBE, rows);
 }
 
 /* The table names each value's first row. Its count goes there, and a scan packs those rows. */
@@ -192,29 +139,34 @@ bool join_count(struct join *join, const uint64_t *values, uint64_t rows, uint64
     if (rows == 0)
         return true;
     if (!join_build(join, values, rows, 1, &repeat) ||
-        !reserve(join, JOIN_DEVICE, &join->counts, rows) ||
-        !reserve(join, JOIN_DEVICE, &join->tiles, tiles + 1))
+        !join_reserve(join, JOIN_DEVICE, &join->counts, rows) ||
+        !join_reserve(join, JOIN_DEVICE, &join->tiles, tiles + 1))
         return false;
     work->counts = join->counts.words;
     work->tiles = join->tiles.words;
-    if (!launch(join, JOIN_ZERO, rows) || !launch(join, JOIN_COUNT, rows) ||
-        !launch(join, JOIN_SUM, tiles) || !launch(join, JOIN_SCAN, 1) ||
-        !download(join, pair_count, &work->tiles[tiles], 1) ||
-        !reserve(join, JOIN_DEVICE, &join->pairs, 2 * *pair_count))
+    if (!join_launch(join, JOIN_ZERO, rows) || !join_launch(join, JOIN_COUNT, rows) ||
+        !join_launch(join, JOIN_SUM, tiles) || !join_launch(join, JOIN_SCAN, 1) ||
+        !join_download(join, pair_count, &work->tiles[tiles], 1) ||
+        !join_reserve(join, JOIN_DEVICE, &join->pairs, 2 * *pair_count))
         return false;
     work->pairs = join->pairs.words;
-    return launch(join, JOIN_FILL, tiles) && download(join, pairs, work->pairs, 2 * *pair_count);
+    return join_launch(join, JOIN_FILL, tiles) &&
+           join_download(join, pairs, work->pairs, 2 * *pair_count);
 }
 
 void join_free(struct join *join)
 {
-    release(join, JOIN_DEVICE, &join->build_keys);
-    release(join, JOIN_DEVICE, &join->slots);
-    release(join, JOIN_DEVICE, &join->counts);
-    release(join, JOIN_DEVICE, &join->tiles);
-    release(join, JOIN_DEVICE, &join->pairs);
+    join_release(join, JOIN_DEVICE, &join->build_keys);
+    join_release(join, JOIN_DEVICE, &join->slots);
+    join_release(join, JOIN_DEVICE, &join->levels);
+    join_release(join, JOIN_DEVICE, &join->entries);
+    join_release(join, JOIN_DEVICE, &join->points);
+    join_release(join, JOIN_DEVICE, &join->matches);
+    join_release(join, JOIN_DEVICE, &join->counts);
+    join_release(join, JOIN_DEVICE, &join->tiles);
+    join_release(join, JOIN_DEVICE, &join->pairs);
     for (unsigned stream = 0; stream < JOIN_STREAMS; stream++) {
-        release(join, JOIN_PINNED, &join->batches[stream].pinned);
-        release(join, JOIN_DEVICE, &join->batches[stream].device);
+        join_release(join, JOIN_PINNED, &join->batches[stream].pinned);
+        join_release(join, JOIN_DEVICE, &join->batches[stream].device);
     }
 }

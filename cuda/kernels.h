@@ -9,8 +9,7 @@
 
 #include <stddef.h>
 
-#include "portable.h"
-#include "work.h"
+#include "box_kernels.h"
 
 PORTABLE uint64_t join_hash(const uint64_t *key, uint64_t width)
 {
@@ -122,6 +121,10 @@ PORTABLE const struct join_window *join_find_window(const struct join_work *work
 
 PORTABLE uint64_t join_find(const struct join_work *work, const uint64_t *key)
 {
+    if (work->table == JOIN_BOXES) {
+        uint64_t match = join_find_boxes(work, key, true, NULL, 0);
+        return match >> 32 ? match & JOIN_LOW_HALF : JOIN_NO_ROW;
+    }
     if (work->table == JOIN_WINDOWS) {
         const struct join_window *window = join_find_window(work, *key);
         return window ? window->row : JOIN_NO_ROW;
@@ -210,6 +213,22 @@ PORTABLE void join_run_kernel(enum join_kernel kernel, const struct join_work *w
         break;
     case JOIN_FILL:
         join_fill_tile(work, index);
+        break;
+    case JOIN_BOX_TALLY:
+    case JOIN_BOX_ENTER:
+        join_enter_box(work, index, kernel == JOIN_BOX_ENTER);
+        break;
+    case JOIN_BOX_PLACE:
+        join_place_slot(work, index);
+        break;
+    case JOIN_BOX_COUNT:
+        join_count_point(work, index);
+        break;
+    case JOIN_BOX_SUM:
+        join_sum_points(work, index);
+        break;
+    case JOIN_BOX_LIST:
+        join_list_point(work, index);
         break;
     }
 }

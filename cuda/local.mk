@@ -1,8 +1,10 @@
-join_headers = cuda/executor.h cuda/join.h cuda/kernels.h cuda/perfect.h cuda/portable.h cuda/work.h
-join_sources = cuda/cpu_executor.c cuda/join.c cuda/perfect.c
+join_headers = cuda/areas.h cuda/box_grids.h cuda/box_kernels.h \
+	cuda/executor.h cuda/join.h cuda/kernels.h cuda/perfect.h cuda/portable.h cuda/work.h
+join_sources = cuda/areas.c cuda/box_grids.c cuda/box_join.c cuda/cpu_executor.c cuda/join.c cuda/perfect.c
 
 noinst_LTLIBRARIES += libjoin.la
 libjoin_la_SOURCES = $(join_sources) $(join_headers)
+libjoin_la_LIBADD = -lm
 
 EXTRA_DIST += cuda/gpu_executor.cu
 

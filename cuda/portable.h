@@ -36,12 +36,24 @@ PORTABLE uint64_t portable_lower_to(uint64_t *place, uint64_t value)
 #endif
 }
 
-PORTABLE void portable_add_to(uint64_t *place, uint64_t value)
+/* Returns what was there. */
+PORTABLE uint64_t portable_add_to(uint64_t *place, uint64_t value)
 {
 #ifdef __CUDACC__
-    atomicAdd((unsigned long long *)place, value);
+    return atomicAdd((unsigned long long *)place, value);
 #else
-    __atomic_fetch_add(place, value, __ATOMIC_RELAXED);
+    return __atomic_fetch_add(place, value, __ATOMIC_RELAXED);
+#endif
+}
+
+PORTABLE double portable_double_of(uint64_t bits)
+{
+#ifdef __CUDACC__
+    return __longlong_as_double((long long)bits);
+#else
+    double real;
+    __builtin_memcpy(&real, &bits, sizeof real);
+    return real;
 #endif
 }
 

@@ -29,6 +29,8 @@ static const struct table_column statistics_columns[] = {
     {.heading = "NaN", .is_right = true},
     {.heading = "fill", .is_right = true},
     {.heading = "distinct", .is_right = true},
+    {.heading = "mean", .is_right = true},
+    {.heading = "std", .is_right = true},
 };
 
 static void print_paragraph(const struct table_column *columns, size_t count, const strings *cells)
@@ -86,6 +88,11 @@ static char *extreme_text(const struct statistics *statistics, long double value
                                   : text_format("%.*Lg", FLT_DIG + 1, value);
 }
 
+static char *moment_text(const struct moments *moments, long double value)
+{
+    return moments->count ? text_format("%.*Lg", FLT_DIG + 1, value) : xstrdup("-");
+}
+
 void info_tables_statistics(const struct manifest *manifest)
 {
     AUTO_STRINGS strings cells = {0};
@@ -99,6 +106,8 @@ void info_tables_statistics(const struct manifest *manifest)
             vec_append(&cells,
                        text_format("%s%" PRIu64, own->distinct > DISTINCT_MAX_EXACT ? "~" : "",
                                    own->distinct));
+            vec_append(&cells, moment_text(&own->moments, moments_mean(&own->moments)));
+            vec_append(&cells, moment_text(&own->moments, moments_deviation(&own->moments)));
         }
     }
     print_paragraph(statistics_columns, COUNT_OF(statistics_columns), &cells);

@@ -29,6 +29,8 @@ options_sources = \
 	engine/options/expression.c engine/options/expression.h \
 	engine/options/file_pattern.c engine/options/file_pattern.h \
 	engine/options/filter_spec.c engine/options/filter_spec.h \
+	engine/options/formula.c engine/options/formula.h \
+	engine/options/box_spec.c engine/options/box_spec.h \
 	engine/options/key_spec.c engine/options/key_spec.h \
 	engine/options/object_selector.c engine/options/object_selector.h \
 	engine/options/options.c engine/options/options.h \
@@ -125,6 +127,7 @@ verify_sources = \
 	engine/verify/fingerprint.c engine/verify/fingerprint.h \
 	engine/verify/manifest.c engine/verify/manifest.h \
 	engine/verify/manifest_json.c engine/verify/manifest_json.h \
+	engine/verify/moments.c engine/verify/moments.h \
 	engine/verify/part_set.c engine/verify/part_set.h \
 	engine/verify/seq_order.c engine/verify/seq_order.h \
 	engine/verify/statistics.c engine/verify/statistics.h \
@@ -231,8 +234,19 @@ keys_sources = \
 	engine/keys/time_key.c engine/keys/time_key.h \
 	engine/keys/window_join.c
 
+boxes_sources = \
+	engine/boxes/box_datasets.c engine/boxes/box_datasets.h \
+	engine/boxes/box_tasks.c engine/boxes/box_tasks.h \
+	engine/boxes/boxes.c engine/boxes/boxes.h \
+	engine/boxes/corners.c engine/boxes/corners.h \
+	engine/boxes/pair_search.c engine/boxes/pair_search.h \
+	engine/boxes/pair_sort.c engine/boxes/pair_sort.h \
+	engine/boxes/pair_store.c engine/boxes/pair_store.h \
+	engine/boxes/space.c engine/boxes/space.h
+
 rows_sources = \
 	engine/rows/buckets.c engine/rows/buckets.h \
+	engine/rows/column_scan.c engine/rows/column_scan.h \
 	engine/rows/count_pass.c engine/rows/count_pass.h \
 	engine/rows/event_offsets.c engine/rows/event_offsets.h \
 	engine/rows/packer.c engine/rows/packer.h \
@@ -245,6 +259,8 @@ rows_sources = \
 	engine/rows/row_sums.c engine/rows/row_sums.h \
 	engine/rows/rows.c engine/rows/rows.h \
 	engine/rows/runs.c engine/rows/runs.h \
+	engine/rows/segments.c engine/rows/segments.h \
+	engine/rows/slice_order.c engine/rows/slice_order.h \
 	engine/rows/slice_reader.c engine/rows/slice_reader.h \
 	engine/rows/slices.c engine/rows/slices.h \
 	engine/rows/spill.c engine/rows/spill.h \
@@ -272,7 +288,7 @@ undo_sources = \
 	engine/undo/item.c engine/undo/item.h \
 	engine/undo/keeper.c engine/undo/keeper.h \
 	engine/undo/original.c engine/undo/original.h \
-	engine/undo/recipe.c engine/undo/recipe.h \
+	engine/undo/recipe.c engine/undo/recipe.h engine/undo/recipe_read.c \
 	engine/undo/refusals.c engine/undo/refusals.h \
 	engine/undo/taking.c engine/undo/taking.h \
 	engine/undo/undo.c engine/undo/undo.h \
@@ -295,6 +311,7 @@ publish_sources = \
 	engine/publish/manifest_build.c engine/publish/manifest_build.h \
 	engine/publish/output_lock.c engine/publish/output_lock.h \
 	engine/publish/removal.c engine/publish/removal.h \
+	engine/publish/split_statistics.c engine/publish/split_statistics.h \
 	engine/publish/publish.c engine/publish/publish.h \
 	engine/publish/replace_check.c engine/publish/replace_check.h
 
@@ -334,7 +351,7 @@ libbase_la_LIBADD = $(XXHASH_LIBS) -lm
 
 libengine_la_SOURCES = $(comm_sources) $(hdf5_sources) $(codec_sources) $(read_sources) \
 	$(verify_sources) $(scan_sources) $(plan_sources) $(layout_sources) $(move_sources) \
-	$(conventions_sources) $(keys_sources) $(rows_sources) $(doubts_sources) \
+	$(conventions_sources) $(keys_sources) $(rows_sources) $(boxes_sources) $(doubts_sources) \
 	$(origins_sources) $(undo_sources) $(split_sources) $(publish_sources) \
 	$(checkpoint_sources) $(command_sources)
 libengine_la_CPPFLAGS = $(ENGINE_CPPFLAGS)

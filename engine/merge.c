@@ -2,9 +2,12 @@
 #include "merge.h"
 
 #include "append.h"
+#include "boxes/box_datasets.h"
+#include "boxes/boxes.h"
 #include "comm/comm.h"
 #include "conventions/conventions.h"
 #include "doubts/doubts.h"
+#include "keys/key_datasets.h"
 #include "keys/keys.h"
 #include "origins/origins_build.h"
 #include "plan/loss_check.h"
@@ -12,6 +15,7 @@
 #include "publish/manifest_build.h"
 #include "publish/publish.h"
 #include "publish/removal.h"
+#include "publish/split_statistics.h"
 #include "read/header_cache.h"
 #include "resume.h"
 #include "rows/rows.h"
@@ -94,9 +98,19 @@ static bool verify_part(const struct locked_file *file, struct manifest *manifes
     return verify_file(file->temp_file, file->output, manifest, resources, NULL, error);
 }
 
-/* The order may depend on what a scan finds, and the scan goes by it. So it may have to be
- * repeated. */
-static bool scan_in_order(struct merge *merge, struct scan_result *scan, struct error *error)
+/* The catalog's hook, for the datasets of both joins. */
+static bool add_joined(const void *context, const struct input *input, struct catalog *catalog,
+                       input_entry_list *entries, size_t first, struct error *error)
+{
+    const struct box_job *boxes = context;
+    return key_datasets_add(&boxes->options->keys, input, catalog, entries, first, error) &&
+           box_datasets_add(&boxes->options->rows.boxes, &boxes->corners, input, catalog, entries,
+                            first, error);
+}
+
+/* The scan goes by the order, which may depend on what it finds. So it may have to be repeated. */
+static bool scan_in_order(struct merge *merge, struct scan_result *scan, struct catalog_hook hook,
+                          struct error *error)
 {
     const struct options *options = &merge->options;
     struct input_set *set = merge->request->set;
@@ -108,8 +122,7 @@ static bool scan_in_order(struct merge *merge, struct scan_result *scan, struct 
         merge->notices = notices_copy(&set->notices);
         scan_result_free(scan);
         inputs_share_out(set, comm_topology());
-        if (!scan_inputs(scan, set, options, keys_catalog_hook(&options->keys), &merge->damage,
-                         error))
+        if (!scan_inputs(scan, set, options, hook, &merge->damage, error))
             return false;
         is_reordered = false;
         if (!conventions_apply(scan, set, options, &merge->notices, &is_reordered, error))
@@ -144,8 +157,12 @@ static bool run_stages(struct merge *merge, struct error *error)
     merge->is_laid_out = false;
 
     /* 1. Scan: what is in the inputs, and which rules apply? */
+    AUTO(boxes_free) struct box_job boxes = {0};
+    if (!boxes_open(&boxes, options, error))
+        return false;
     AUTO(scan_result_free) struct scan_result scan = {0};
-    if (!scan_in_order(merge, &scan, error))
+    if (!scan_in_order(merge, &scan, (struct catalog_hook){.add = add_joined, .context = &boxes},
+                       error))
         return false;
     if (!repeats_check(&scan, options, notices, error))
         return false;
@@ -158,6 +175,8 @@ static bool run_stages(struct merge *merge, struct error *error)
     if (!comm_all_ok(plan_build(&plan, &scan, options, notices, error), error))
         return false;
     if (!comm_all_ok(keys_plan(&plan, &options->keys, error), error))
+        return false;
+    if (!comm_all_ok(box_datasets_plan(&plan, options, &merge->earlier, error), error))
         return false;
     if (!comm_all_ok(loss_check_datasets(&plan, options, error), error))
         return false;
@@ -181,6 +200,10 @@ static bool run_stages(struct merge *merge, struct error *error)
     AUTO(rows_free) struct row_job rows = {0};
     if (!rows_open(&rows, &layout, options, keys_value_source(&keys), error))
         return false;
+    if (!boxes_build(&boxes, &rows, error) || !rows_count(&rows, options, error) ||
+        !boxes_search(&boxes, &rows, error))
+        return false;
+    rows_shape(&rows, options);
     layout_schedule(&layout);
     if (!rows_size_buckets(&rows, error))
         return false;
@@ -193,15 +216,17 @@ static bool run_stages(struct merge *merge, struct error *error)
 
     /* 4. Move: write each part to a temp file, and read it back. Without --parts there is one. */
     AUTO(summary_free) struct summary summary = {.is_verified = verifies(merge)};
+    AUTO(manifest_list_free) manifest_list waiting = {0};
     for (uint32_t part = 0; part < merge->lock.files.count; part++) {
         const struct locked_file *file = &merge->lock.files.at[part];
         AUTO(embedded_annex_free) struct embedded_annex origins = {0};
-        const struct move_request move = {.path = options->dry_run ? NULL : file->temp_file,
-                                          .decodes_copies = decodes_copies(merge),
-                                          .sums_blocks = options->reversible,
-                                          .origins = &origins,
-                                          .computed = keys_value_source(&keys),
-                                          .more_tasks = rows_begin_part(&rows, part)};
+        const struct move_request move = {
+            .path = options->dry_run ? NULL : file->temp_file,
+            .decodes_copies = decodes_copies(merge),
+            .sums_blocks = options->reversible,
+            .origins = &origins,
+            .computed = keys_value_source(&keys),
+            .more_tasks = {rows_begin_part(&rows, part), boxes_begin_part(&boxes, &rows, part)}};
         origins_build(&origins, &layout, &rows.row_map, &merge->earlier);
         AUTO(write_result_free) struct write_result written = {0};
         if (!move_values(&written, &layout, &move, error))
@@ -222,10 +247,11 @@ static bool run_stages(struct merge *merge, struct error *error)
                 return false;
             vec_append(&manifest->timings, lap("verify", &since));
         }
-        if (!publish_prepare(&merge->lock, part, manifest, error))
+        if (!split_statistics_prepare(&merge->lock, &options->rows.division, part, manifest,
+                                      &waiting, error))
             return false;
-        vec_append(&summary.sizes, manifest->output.size);
     }
+    summary.box_gpu_ranks = join_device_report(&boxes.device, "boxes");
     summary.gpu_ranks = keys_report_device(&keys);
     /* Whatever the rules have done to a checkpoint, a restore undoes it. */
     summary_notices(set, options->are_for_checkpoints ? &set->notices : notices, manifest,

@@ -40,7 +40,6 @@ void summary_add_shapes(struct summary *summary, const struct layout *layout)
 
 void summary_free(struct summary *summary)
 {
-    free(summary->sizes.at);
     free(summary->axes.at);
 }
 
@@ -109,12 +108,11 @@ void summary_plan(const struct summary *summary, const struct layout *layout)
 }
 
 /* The plugin adds them up, so only the first counts the inputs. */
-static void write_output_records(const struct input_set *set, const struct output_lock *lock,
-                                 const struct summary *summary)
+static void write_output_records(const struct input_set *set, const struct output_lock *lock)
 {
     for (size_t part = 0; part < lock->files.count; part++) {
         records_write_output(lock->files.at[part].output, part ? 0 : inputs_bytes(set),
-                             summary->sizes.at[part], part ? 0 : set->skipped.count,
+                             lock->files.at[part].size, part ? 0 : set->skipped.count,
                              set->is_partial);
     }
 }
@@ -125,12 +123,13 @@ void summary_merged(const struct summary *summary, const struct options *options
     if (options->quiet)
         return;
     uint64_t size = 0;
-    vec_each (own, &summary->sizes)
-        size += *own;
+    vec_each (file, &lock->files)
+        size += file->size;
     AUTO_FREE char *last = text_format(" to %s", vec_last(&lock->files)->output);
     AUTO_FREE char *skipped = text_format(" (%zu skipped)", set->skipped.count);
-    AUTO_FREE char *gpus =
-        text_format(", keys on GPUs in %s", label_count(summary->gpu_ranks, "rank").text);
+    uint64_t gpu_ranks = max_u64(summary->gpu_ranks, summary->box_gpu_ranks);
+    AUTO_FREE char *gpus = text_format(", %s on GPUs in %s", summary->gpu_ranks ? "keys" : "boxes",
+                                       label_count(gpu_ranks, "rank").text);
     AUTO_FREE char *quoted = text_quote(lock->files.at->output);
     AUTO_FREE char *undoing = text_format("; undo it with: h5concat split %s", quoted);
     log_result("h5concat: wrote %s%s: %s%s, %s, %s in, %s out, %.2f s%s%s%s",
@@ -138,8 +137,8 @@ void summary_merged(const struct summary *summary, const struct options *options
                label_count(set->inputs.count, "file").text, set->skipped.count ? skipped : "",
                label_count(summary->rows, "row").text, label_bytes(inputs_bytes(set)).text,
                label_bytes(size).text, seconds, summary->is_verified ? ", verified" : "",
-               summary->gpu_ranks ? gpus : "",
+               gpu_ranks ? gpus : "",
                options->reversible && !options->are_for_checkpoints ? undoing : "");
     if (options->job_folder)
-        write_output_records(set, lock, summary);
+        write_output_records(set, lock);
 }

@@ -12,8 +12,7 @@ struct axis_lengths {
 /* What the parts of a merge add up to. Starts as zeros. */
 struct summary {
     bool is_verified;
-    uint64_t parts, rows, gpu_ranks;
-    VEC(uint64_t) sizes;           /* by part */
+    uint64_t parts, rows, gpu_ranks, box_gpu_ranks;
     VEC(struct axis_lengths) axes; /* of each object in turn */
 };
 void summary_free(struct summary *summary);

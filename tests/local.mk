@@ -80,7 +80,8 @@ EXTRA_DIST += cuda/tests/join_benchmark.c
 mock_sources = cuda/tests/mock_executor.c cuda/tests/mock_executor.h
 
 c_tests += tests/keys/join
-tests_keys_join_SOURCES = cuda/tests/join_test.c cuda/tests/random.h $(mock_sources)
+tests_keys_join_SOURCES = cuda/tests/join_test.c cuda/tests/box_scenes.h cuda/tests/random.h \
+	$(mock_sources)
 tests_keys_join_CFLAGS = $(AM_CFLAGS)
 tests_keys_join_LDADD = libjoin.la
 
@@ -92,7 +93,11 @@ tests_mock_gpu_la_LDFLAGS = $(TEST_MODULE_LDFLAGS)
 ## rows
 
 python_tests += tests/rows/parts.py tests/rows/reshape.py tests/rows/reshape_events.py \
-	tests/rows/reshape_properties.py
+	tests/rows/reshape_properties.py tests/rows/training.py
+
+## boxes
+
+python_tests += tests/boxes/join.py
 
 ## verify
 
@@ -217,12 +222,16 @@ tests_scale_traffic_la_LIBADD = -ldl
 # Where generated inputs are kept from one run to the next.
 WORKLOADS = workloads
 
-.PHONY: bench bench-formats bench-live bench-undo check-scale
+.PHONY: bench bench-boxes bench-formats bench-live bench-undo check-scale
 bench: all tests/env
 	. ./tests/env && $(PYTHON) $(srcdir)/tests/bench/bench.py $(WORKLOADS) $(BENCH_FLAGS)
+	$(MAKE) bench-boxes
 	$(MAKE) bench-formats
 	$(MAKE) bench-live
 	$(MAKE) bench-undo
+
+bench-boxes: all tests/env
+	. ./tests/env && $(PYTHON) $(srcdir)/tests/bench/boxes.py $(WORKLOADS)
 
 bench-formats: all tests/env
 	$(srcdir)/scripts/readers

@@ -7,18 +7,21 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "../join.h"
-#include "random.h"
+#include "../areas.h"
+#include "box_scenes.h"
 
 enum {
     EVENTS = 1 << 18,
     ROWS_PER_EVENT = 128, /* on average */
     ROWS = EVENTS * ROWS_PER_EVENT,
     REPEATS = 5,
+    BOXES = 200000,
+    POINTS = 1 << 23,
 };
 
 static uint64_t keys[EVENTS], probes[ROWS], matches[ROWS];
 static struct join_window windows[EVENTS];
+static struct join_box boxes[BOXES];
 
 static double now(void)
 {
@@ -76,6 +79,41 @@ static double probes_per_second(struct join *join)
     return best;
 }
 
+/* With the points already where the kernels are, and the pairs left there. */
+static bool launch_again(struct join *join)
+{
+    uint64_t tiles = POINTS / JOIN_TILE_ROWS;
+    return join_launch(join, JOIN_BOX_COUNT, POINTS) && join_launch(join, JOIN_BOX_SUM, tiles) &&
+           join_launch(join, JOIN_SCAN, 1) && join_launch(join, JOIN_BOX_LIST, POINTS) &&
+           join->executor->wait(join->executor, 0);
+}
+
+static void measure_boxes(struct join *join)
+{
+    struct scene halos = {"halos", 3, 7, 1 << 20, 400, 100, 30, true, 0, 0};
+    double rates[2][2] = {{0}};
+    scene_make_boxes(&halos, boxes, BOXES);
+    need(join_build_boxes(join, boxes, BOXES, halos.axes, halos.real_axes), join->executor);
+    for (int is_random = 0; is_random < 2; is_random++) {
+        halos.run = is_random ? 1 : 64;
+        scene_make_points(&halos, BOXES, probes, POINTS);
+        for (int i = 0; i < REPEATS; i++) {
+            uint64_t count;
+            double start = now();
+            need(join_count_pairs(join, probes, POINTS, &count) && count && count <= ROWS &&
+                     join_list_pairs(join, matches),
+                 join->executor);
+            double middle = now();
+            need(launch_again(join), join->executor);
+            rates[0][is_random] = fmax(rates[0][is_random], POINTS / (middle - start));
+            rates[1][is_random] = fmax(rates[1][is_random], POINTS / (now() - middle));
+        }
+    }
+    printf("%-16s %8.0f %8.0f\n", "boxes", rates[0][0] / 1e6, rates[0][1] / 1e6);
+    if (join->executor->copy)
+        printf("%-16s %8.0f %8.0f\n", "boxes, no copies", rates[1][0] / 1e6, rates[1][1] / 1e6);
+}
+
 static void measure(struct join_executor *executor)
 {
     static const char *const names[] = {"perfect hash", "open addressing", "windows"};
@@ -89,6 +127,7 @@ static void measure(struct join_executor *executor)
         make_probes(table, false);
         printf("%-16s %8.0f %8.0f\n", names[table], sorted / 1e6, probes_per_second(&join) / 1e6);
     }
+    measure_boxes(&join);
     join_free(&join);
 }
 
@@ -118,7 +157,7 @@ int main(int argc, char **argv)
     join_cpu_open(&executor, (unsigned)threads);
     measure(&executor);
 #ifdef __NVCC__
-    if (!join_gpu_open_2(&executor, 0, (unsigned)threads)) {
+    if (!join_gpu_open_3(&executor, 0, (unsigned)threads)) {
         printf("no GPU was measured: %s\n", executor.failure ? executor.failure : "there is none");
         return EXIT_SUCCESS;
     }

@@ -7,10 +7,10 @@
 #include <string.h>
 
 #include "../../tests/lib/tap.h"
-#include "../join.h"
+#include "../box_grids.h"
 #include "../kernels.h"
+#include "box_scenes.h"
 #include "mock_executor.h"
-#include "random.h"
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
@@ -260,6 +260,96 @@ static bool finds_windows(struct join *join, const struct timeline *timeline)
     return true;
 }
 
+enum {
+    BOXES = 2000,
+    POINTS = 4001,
+    MAX_MISSES = 30, /* candidates for each point that do not hold it */
+};
+
+static struct join_box boxes[BOXES];
+
+static const struct scene scenes[] = {
+    {"cubes that differ a thousandfold", 3, 7, 1e6, 100, 1000, 3, true, 0, 1},
+    {"needles and plates", 3, 7, 1e6, 100, 1000, 1, false, 0, 1},
+    {"columns without end", 3, 7, 1, 1e-3, 10, 1, true, 2, 1},
+    {"lengths from 1e-300 to 1e300", 2, 3, 1e300, 1e-8, 1e307, 1, false, 0, 1},
+    {"a speck of space", 2, 3, 1e-305, 1e-308, 10, 1, true, 0, 1},
+    {"a line with one endless interval", 1, 1, 1e9, 1, 1e6, 2, true, BOXES, 1},
+    {"single huge integers", 1, 0, 3000, 0, 1, 1, true, 0, 1},
+    {"integers beside reals", 3, 2, 1000, 2, 50, 1, false, 100, 1},
+    {"all in one place", 3, 7, 0, 0, 1, 1, true, 0, POINTS},
+};
+
+static int compare_pairs(const void *left, const void *right)
+{
+    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
+static bool is_in_box(const struct join_box *box, const uint64_t *point, uint64_t axes)
+{
+    for (uint64_t axis = 0; axis < axes; axis++) {
+        if (point[axis] < box->first[axis] || point[axis] > box->last[axis])
+            return false;
+    }
+    return true;
+}
+
+static bool finds_boxes(struct join *join, const struct scene *scene)
+{
+    uint64_t points = scene->run > 1 ? 130 : POINTS, axes = scene->axes, count = 0, next = 0;
+    scene_make_boxes(scene, boxes, BOXES);
+    scene_make_points(scene, BOXES, probes, points);
+    if (!join_build_boxes(join, boxes, BOXES, axes, scene->real_axes) ||
+        !join_probe(join, probes, points, results) ||
+        !join_count_pairs(join, probes, points, &count))
+        return false;
+    uint64_t *pairs = calloc(count + 1, sizeof *pairs);
+    bool is_right = pairs && count && join_list_pairs(join, pairs);
+    if (is_right)
+        qsort(pairs, count, sizeof *pairs, compare_pairs);
+    for (uint64_t point = 0; is_right && point < points; point++) {
+        uint64_t before = next;
+        for (uint64_t box = 0; is_right && box < BOXES; box++) {
+            if (is_in_box(&boxes[box], probes + point * axes, axes))
+                is_right = next < count && pairs[next++] == (point << 32 | box);
+        }
+        if (!join->executor->copy) /* whose cores count in blocks, and not as a GPU does */
+            is_right &= join_find_boxes(&join->work, probes + point * axes, false, NULL, 0) ==
+                        join->work.matches[point];
+        is_right &= next == before
+                        ? results[point] == JOIN_NO_ROW
+                        : results[point] < BOXES &&
+                              is_in_box(&boxes[results[point]], probes + point * axes, axes);
+    }
+    free(pairs);
+    return is_right && next == count;
+}
+
+/* From the grids of the last scene, on the host. */
+static bool stays_small(const struct join *join, const struct scene *scene)
+{
+    uint64_t misses = 0, points = 130;
+    for (const struct join_box *box = boxes; box < boxes + BOXES; box++) {
+        const struct join_level *level = &join->grids[box->level];
+        const struct join_cells cells = join_cells_of(box, level, scene->axes, scene->real_axes);
+        for (const uint64_t *point = probes; point < probes + points * scene->axes;
+             point += scene->axes) {
+            bool is_candidate = true;
+            for (uint64_t axis = 0; axis < scene->axes; axis++)
+                is_candidate &=
+                    join_cell(level, scene->real_axes, axis, point[axis]) - cells.first[axis] <=
+                    cells.more[axis];
+            misses += is_candidate && !is_in_box(box, point, scene->axes);
+        }
+    }
+    printf("# %s: %d grids, %.1f entries a box, %.1f misses a point\n", scene->name,
+           (int)join->work.level_count, (double)join->entry_count / BOXES,
+           (double)misses / (double)points);
+    return join->entry_count <= BOX_GRIDS_MAX_ENTRIES * BOXES + 64 * JOIN_MAX_LEVELS &&
+           misses <= MAX_MISSES * points;
+}
+
 /* One join serves all samples, as it serves all inputs. */
 static void test_executor(struct join_executor *executor)
 {
@@ -272,6 +362,11 @@ static void test_executor(struct join_executor *executor)
     }
     for (size_t i = 0; i < COUNT_OF(timelines); i++)
         ok(finds_windows(&join, &timelines[i]), "%s finds %s", executor->name, timelines[i].name);
+    for (const struct scene *scene = scenes; scene < scenes + COUNT_OF(scenes); scene++) {
+        ok(finds_boxes(&join, scene), "%s joins points to %s", executor->name, scene->name);
+        if (!executor->copy)
+            ok(stays_small(&join, scene), "table and candidates stay few for %s", scene->name);
+    }
     if (executor->failure)
         printf("# %s\n", executor->failure);
     join_free(&join);
@@ -292,7 +387,9 @@ static bool use_everything(struct join_executor *executor, uint64_t probe_rows)
     bool done = join_build(&join, keys, 200, 1, &word) &&
                 join_probe(&join, probes, probe_rows, results) &&
                 join_build_windows(&join, &(struct join_window){.start = 1, .end = 2}, 1) &&
-                join_count(&join, keys, 200, results, &word);
+                join_count(&join, keys, 200, results, &word) &&
+                join_build_boxes(&join, &(struct join_box){.last = {UINT64_MAX}}, 1, 1, 0) &&
+                join_count_pairs(&join, keys, 200, &word) && join_list_pairs(&join, results);
     join_free(&join);
     return done;
 }
@@ -328,7 +425,7 @@ int main(void)
     test_overlaps();
     test_streaming_and_failures();
 #ifdef __NVCC__
-    if (join_gpu_open_2(&executor, 0, THREADS))
+    if (join_gpu_open_3(&executor, 0, THREADS))
         test_executor(&executor);
     else
         skip("the GPU", executor.failure ? executor.failure : "this machine has none");

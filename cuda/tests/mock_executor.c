@@ -101,8 +101,9 @@ static bool enqueue(struct join_executor *self, unsigned stream, struct operatio
 static bool launch(struct join_executor *self, unsigned stream, enum join_kernel kernel,
                    const struct join_work *work, uint64_t count)
 {
-    const void *pointers[] = {work->build_keys, work->windows, work->slots, work->probe_keys,
-                              work->matches,    work->counts,  work->tiles, work->pairs};
+    const void *pointers[] = {work->build_keys, work->windows, work->slots,  work->probe_keys,
+                              work->matches,    work->counts,  work->tiles,  work->pairs,
+                              work->boxes,      work->levels,  work->entries};
     for (size_t i = 0; i < sizeof pointers / sizeof *pointers; i++)
         assert(!pointers[i] || device_block(pointers[i], 1));
     return enqueue(self, stream,

@@ -24,7 +24,7 @@ __attribute__((destructor)) static void write_log(void)
     fclose(log);
 }
 
-bool join_gpu_open_2(struct join_executor *executor, unsigned turn, unsigned threads)
+bool join_gpu_open_3(struct join_executor *executor, unsigned turn, unsigned threads)
 {
     const char *fail_at = getenv("MOCK_GPU_FAIL_AT");
     fail_at = fail_at ? fail_at : "0";

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "comm/comm.h"
+#include "util/log.h"
 #include "util/text.h"
 
 /* A thread joins fewer rows in a few milliseconds, which is less than it takes to open a GPU. */
@@ -109,4 +111,29 @@ uint64_t join_device_count(struct join_device *device, const uint64_t *values, u
     while (!join_count(&device->counter, values, rows, pairs, &pair_count))
         fall_back(device);
     return pair_count;
+}
+
+uint64_t join_device_pairs(struct join_device *device, struct join_device_table *table,
+                           const uint64_t *points, uint64_t count, uint64_t most,
+                           struct buffer *pairs)
+{
+    for (uint64_t found;; fall_back(device)) {
+        if (!ensure_built(table) || !join_count_pairs(&table->join, points, count, &found))
+            continue;
+        if (found > most ||
+            join_list_pairs(&table->join, (uint64_t *)buffer_resize(pairs, found * sizeof found)))
+            return found;
+    }
+}
+
+uint64_t join_device_report(const struct join_device *device, const char *what)
+{
+    struct error trouble;
+    if (device->notice)
+        error_set(&trouble, "%s: %s", comm_topology()->node_names[comm_node()], device->notice);
+    if (!comm_all_ok(!device->notice, &trouble))
+        log_notice("%s, so %s were joined on the CPU", trouble.text, what);
+    uint64_t gpu_ranks = device->is_on_gpu;
+    comm_allreduce_sum(&gpu_ranks, 1);
+    return gpu_ranks;
 }

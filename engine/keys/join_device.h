@@ -3,6 +3,7 @@
 
 #include "cuda/join.h"
 #include "options/options.h"
+#include "util/buffer.h"
 
 /* Calls join_build or one of its like. */
 typedef bool join_builder(struct join *join, void *context);
@@ -37,3 +38,12 @@ void join_device_probe(struct join_device *device, struct join_device_table *tab
                        const uint64_t *keys, uint64_t rows, uint64_t *matches);
 uint64_t join_device_count(struct join_device *device, const uint64_t *values, uint64_t rows,
                            uint64_t *pairs);
+
+/* Returns the number of pairs, which replace `pairs` unless they are more than `most`. */
+uint64_t join_device_pairs(struct join_device *device, struct join_device_table *table,
+                           const uint64_t *points, uint64_t count, uint64_t most,
+                           struct buffer *pairs);
+
+/* Collective. Says so if the CPU took over the join of `what`. Returns the ranks that used a GPU.
+ */
+uint64_t join_device_report(const struct join_device *device, const char *what);

@@ -190,10 +190,10 @@ static bool add_to_group(struct deriver *deriver, const char *group, struct erro
     return true;
 }
 
-bool key_datasets_add(const void *context, const struct input *input, struct catalog *catalog,
-                      input_entry_list *input_entries, size_t first, struct error *error)
+bool key_datasets_add(const struct key_options *options, const struct input *input,
+                      struct catalog *catalog, input_entry_list *input_entries, size_t first,
+                      struct error *error)
 {
-    const struct key_options *options = context;
     if (!options->spec.table)
         return true;
     size_t end = input_entries->count, entry_count = catalog->entries.count;

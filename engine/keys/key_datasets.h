@@ -5,6 +5,7 @@
 #include "options/options.h"
 #include "read/catalog.h"
 
-/* A catalog_hook, whose context is the key_options. */
-bool key_datasets_add(const void *context, const struct input *input, struct catalog *catalog,
-                      input_entry_list *input_entries, size_t first, struct error *error);
+/* For a catalog_hook. */
+bool key_datasets_add(const struct key_options *options, const struct input *input,
+                      struct catalog *catalog, input_entry_list *input_entries, size_t first,
+                      struct error *error);

@@ -1,14 +1,6 @@
 #include "keys/keys.h"
 
-#include "comm/comm.h"
-#include "keys/key_datasets.h"
 #include "keys/key_from.h"
-#include "util/log.h"
-
-struct catalog_hook keys_catalog_hook(const struct key_options *options)
-{
-    return (struct catalog_hook){.add = key_datasets_add, .context = options};
-}
 
 bool keys_open(struct keys *keys, const struct plan *plan, const struct key_options *options,
                struct resources resources, struct error *error)
@@ -68,13 +60,5 @@ struct value_source keys_value_source(struct keys *keys)
 
 uint64_t keys_report_device(const struct keys *keys)
 {
-    const struct join_device *device = &keys->join.events.device;
-    struct error trouble;
-    if (device->notice)
-        error_set(&trouble, "%s: %s", comm_topology()->node_names[comm_node()], device->notice);
-    if (!comm_all_ok(!device->notice, &trouble))
-        log_notice("%s, so keys were joined on the CPU", trouble.text);
-    uint64_t gpu_ranks = device->is_on_gpu;
-    comm_allreduce_sum(&gpu_ranks, 1);
-    return gpu_ranks;
+    return join_device_report(&keys->join.events.device, "keys");
 }

@@ -17,8 +17,6 @@ struct keys {
 };
 void keys_free(struct keys *keys);
 
-struct catalog_hook keys_catalog_hook(const struct key_options *options);
-
 /* After plan_build. Makes each .seq shift with the event table, and refuses rules that conflict. */
 bool keys_plan(struct plan *plan, const struct key_options *options, struct error *error);
 

@@ -13,6 +13,8 @@ char *object_rule_text(const struct object_layout *object)
         return xstrdup(object_kind_text(object->info->fields.kind));
     if (object_is_key(object))
         return xstrdup("key");
+    if (object->info->fields.is_derived == DERIVED_PAIRS)
+        return xstrdup(PAIRS_RULE);
 
     struct buffer text = {0};
     bool has_argument =

@@ -50,6 +50,9 @@ struct object_layout {
     bool is_undecodable; /* copied under a filter whose plugin is missing */
 };
 
+/* What the manifest says of the results of --points. */
+#define PAIRS_RULE "boxes"
+
 /* "concat", "offset:/hits", ..., for the caller to free. */
 char *object_rule_text(const struct object_layout *object);
 

@@ -123,8 +123,8 @@ static const char *tie_between(const struct layout *layout, const struct sample 
         return "share a dimension";
     if (comparison.agreements >= 2 && comparison.agreements > comparison.differences)
         return "match in most inputs";
-    vec_each (condition, &layout->plan->filter->conditions) {
-        const struct object_layout *tested = layout_find(layout, condition->path);
+    vec_each (condition, &layout->plan->conditions) {
+        const struct object_layout *tested = layout_find(layout, (*condition)->path);
         if (tested && tested->entry->parent == a->group &&
             layout->objects[a->object].dims[0] == layout->objects[b->object].dims[0])
             return "are one table to --where";

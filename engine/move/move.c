@@ -89,9 +89,11 @@ static bool run_rounds(struct mover *mover, struct task_source tasks, task_filte
 
 static bool run_pass(struct mover *mover, task_filter *wanted, struct error *error)
 {
-    struct task_source more = mover->request->more_tasks;
-    if (more.begin && !run_rounds(mover, more, wanted, error))
-        return false;
+    for (size_t i = 0; i < COUNT_OF(mover->request->more_tasks); i++) {
+        struct task_source more = mover->request->more_tasks[i];
+        if (more.begin && !run_rounds(mover, more, wanted, error))
+            return false;
+    }
     struct queue_pass pass = {.all = buffer_bytes(&mover->layout->queue)};
     struct task_source queue = {
         .begin = begin_queue, .next_round = next_queued_round, .context = &pass};

@@ -21,7 +21,7 @@ struct move_request {
     bool sums_blocks;    /* as well as datasets */
     struct embedded_annex *origins;
     struct value_source computed;
-    struct task_source more_tasks; /* for the objects whose rows move; all zeros if none do */
+    struct task_source more_tasks[2]; /* for rows that move, and for boxes; all zeros if none */
 };
 
 /* Starts as zeros. */

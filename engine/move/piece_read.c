@@ -54,7 +54,7 @@ static bool apply_rules(const struct layout *layout, struct piece_data *data, st
 static uint64_t sum_piece(const struct piece_reader *source, const struct piece_data *data)
 {
     const struct object_layout *object = &source->layout->objects[data->piece.head.object];
-    bool is_site = checksum_site_of(object) == SUM_AS_READ;
+    bool is_site = source->checksums && checksum_site_of(object) == SUM_AS_READ;
     if (!is_site && !source->block_sums)
         return 0;
     uint64_t sum =

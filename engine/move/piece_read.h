@@ -18,7 +18,7 @@ struct piece_reader {
     const struct layout *layout;
     struct reader *reader;
     struct value_source computed;
-    struct dataset_checksum *checksums; /* may be NULL if only rows that move are read */
+    struct dataset_checksum *checksums; /* NULL if the pieces are not written as they are */
     block_sum_list *block_sums;         /* may be NULL */
 };
 

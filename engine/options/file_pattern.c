@@ -127,8 +127,9 @@ bool pattern_check(const char *pattern, const char *output, struct error *error)
     }
     for (struct token t = token_at(output ? output : ""); t.kind != END; t = token_after(t)) {
         if (t.kind == RANK || (t.kind == SET && !is_part(t) && !mentions(pattern, t)))
-            return fail(error, "%s: %.*s names no set of %s; take it out of the output's name",
-                        output, (int)t.length, t.text, pattern);
+            return fail(error, "%s: %.*s names no set of %s; take it out of the output's name%s",
+                        output, (int)t.length, t.text, pattern,
+                        text_starts_with(t.text, "{split}") ? ", or give --split" : "");
     }
     return true;
 }

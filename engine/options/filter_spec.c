@@ -1,6 +1,5 @@
 #include "options/filter_spec.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "util/arith.h"
@@ -19,21 +18,6 @@ bool filter_spec_add_glob(struct filter_spec *filter_spec, const char *text, boo
                 "%s '%s' must name whole datasets; leave out an attribute or a column with --rule "
                 "PATH=drop, or write \\@ and \\[ for those characters",
                 option, text);
-}
-
-/* From the root, without a slash at the end, and without the backslashes that made it plain. */
-static const char *plain_path(struct filter_spec *filter_spec, const char *text)
-{
-    char *path = arena_adopt(&filter_spec->arena, text_format("/%s", text + (*text == '/')));
-    char *end = path;
-    for (const char *from = path; *from; from++) {
-        from += from[0] == '\\' && from[1];
-        *end++ = *from;
-    }
-    while (end > path + 1 && end[-1] == '/')
-        end--;
-    *end = '\0';
-    return path;
 }
 
 /* No text leaves `row` as it is. */
@@ -97,7 +81,7 @@ bool filter_spec_add_rows(struct filter_spec *filter_spec, const char *text, str
 {
     const char *equals = strrchr(text, '=');
     AUTO_FREE char *name = xstrndup(text, equals ? (size_t)(equals - text) : 0);
-    const char *group = plain_path(filter_spec, text_trim(name));
+    const char *group = arena_adopt(&filter_spec->arena, plain_path(text_trim(name)));
     vec_each (earlier, &filter_spec->choices) {
         if (equals && text_equal(earlier->group, group))
             return fail(error, "--rows is given twice for %s; give all its ranges at once", group);
@@ -111,45 +95,22 @@ bool filter_spec_add_rows(struct filter_spec *filter_spec, const char *text, str
                 text);
 }
 
-static bool parse_comparison(const char *text, struct condition *condition)
+bool filter_spec_add_where(struct filter_spec *filter_spec, const char *text, struct error *error)
 {
-    static const struct {
-        const char *spelling;
-        unsigned relations;
-    } operators[] = {{"<=", BELOW | EQUAL}, {">=", ABOVE | EQUAL},
-                     {"==", EQUAL},         {"!=", BELOW | ABOVE | UNORDERED},
-                     {"<", BELOW},          {">", ABOVE}};
-    for (size_t i = 0; i < COUNT_OF(operators); i++) {
-        if (!text_starts_with(text, operators[i].spelling))
-            continue;
-        const char *number = text + strlen(operators[i].spelling);
-        char *end;
-        condition->relations = operators[i].relations;
-        condition->bound = strtold(number, &end);
-        return end > number && !end[strspn(end, " ")] && !isnan(condition->bound);
-    }
-    return false;
+    struct error unused;
+    struct where where = {.literal = formula_parse_literally(text, &filter_spec->arena, &unused),
+                          .formula = formula_parse(text, &filter_spec->arena, error)};
+    where.formula = where.formula ? where.formula : where.literal;
+    vec_append(&filter_spec->wheres, where);
+    return where.formula != NULL;
 }
 
-bool filter_spec_add_condition(struct filter_spec *filter_spec, const char *text,
-                               struct error *error)
+bool filter_spec_add_table(struct filter_spec *filter_spec, const char *text, struct error *error)
 {
-    const char *comparison = find_unescaped(text, "<>=!");
-    AUTO_FREE char *name = xstrndup(text, (size_t)(comparison - text));
-    struct selector selector;
-    struct condition condition = {.text = text};
-    if (!selector_parse(text_trim(name), &selector, &filter_spec->arena, error))
-        return fail(error, "--where: %s", error->text);
-    if (!*selector.path || selector.attribute ||
-        !parse_comparison(*comparison ? comparison : "!=0", &condition))
-        return fail(error,
-                    "--where '%s' is not a condition; write a dataset, one of < <= == != >= > and "
-                    "a number, as in '/hits/energy>=0.5', and give --where again for a second one",
-                    text);
-    condition.path = plain_path(filter_spec, selector.path);
-    condition.column = selector.column;
-    vec_append(&filter_spec->conditions, condition);
-    return true;
+    vec_append(&filter_spec->tables, (struct joint_table){.text = text});
+    word_list *groups = &vec_last(&filter_spec->tables)->groups;
+    return (plain_paths(text, groups, &filter_spec->arena) && groups->count > 1) ||
+           fail(error, "--table '%s' needs two groups or more, as in /inputs,/targets", text);
 }
 
 void filter_spec_free(struct filter_spec *filter_spec)
@@ -158,6 +119,9 @@ void filter_spec_free(struct filter_spec *filter_spec)
         free(choice->spans.at);
     free(filter_spec->globs.at);
     free(filter_spec->choices.at);
-    free(filter_spec->conditions.at);
+    free(filter_spec->wheres.at);
+    vec_each (table, &filter_spec->tables)
+        free(table->groups.at);
+    free(filter_spec->tables.at);
     arena_free(&filter_spec->arena);
 }

@@ -1,6 +1,7 @@
-/* The syntax of --include, --exclude, --rows and --where. docs/recipes.md is the reference. */
+/* The syntax of --include, --exclude, --rows, --where and --table; see docs/recipes.md. */
 #pragma once
 
+#include "options/formula.h"
 #include "options/object_selector.h"
 
 /* One --include or --exclude. */
@@ -20,33 +21,29 @@ struct row_choice {
     VEC(struct span) spans; /* those to keep: ascending, apart, and maybe beyond the last row */
 };
 
-/* A bit for each way that a value can lie to a bound. */
-enum relation {
-    BELOW = 1,
-    EQUAL = 2,
-    ABOVE = 4,
-    UNORDERED = 8, /* NaN */
+/* One --where. If the inputs have a dataset of the literal name, that is the meaning. */
+struct where {
+    const struct formula *formula, *literal; /* the second may be NULL */
 };
 
-/* One --where. */
-struct condition {
-    const char *text, *path;
-    const char *column; /* a field, an index, or NULL */
-    unsigned relations; /* under which it holds */
-    long double bound;
+/* One --table. */
+struct joint_table {
+    const char *text;
+    word_list groups;
 };
 
 /* Starts as zeros. The texts that are added must outlive it. */
 struct filter_spec {
     VEC(struct glob) globs;
     VEC(struct row_choice) choices;
-    VEC(struct condition) conditions;
+    VEC(struct where) wheres;
+    VEC(struct joint_table) tables;
     struct arena arena;
 };
 
 bool filter_spec_add_glob(struct filter_spec *filter_spec, const char *text, bool excludes,
                           struct error *error);
 bool filter_spec_add_rows(struct filter_spec *filter_spec, const char *text, struct error *error);
-bool filter_spec_add_condition(struct filter_spec *filter_spec, const char *text,
-                               struct error *error);
+bool filter_spec_add_where(struct filter_spec *filter_spec, const char *text, struct error *error);
+bool filter_spec_add_table(struct filter_spec *filter_spec, const char *text, struct error *error);
 void filter_spec_free(struct filter_spec *filter_spec);

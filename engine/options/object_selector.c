@@ -13,6 +13,39 @@ const char *find_unescaped(const char *text, const char *characters)
     return text;
 }
 
+char *unescape(const char *text)
+{
+    char *plain = xstrdup(text), *end = plain;
+    for (; *text; text++) {
+        text += text[0] == '\\' && text[1];
+        *end++ = *text;
+    }
+    *end = '\0';
+    return plain;
+}
+
+char *plain_path(const char *text)
+{
+    AUTO_FREE char *plain = unescape(text + (*text == '/'));
+    size_t length = strlen(plain);
+    while (length && plain[length - 1] == '/')
+        length--;
+    return text_format("/%.*s", (int)length, plain);
+}
+
+bool plain_paths(const char *text, word_list *paths, struct arena *arena)
+{
+    AUTO_FREE char *copy = xstrdup(text);
+    for (char *name = copy, *rest; name; name = rest) {
+        rest = cut_at(name, find_unescaped(name, ","));
+        name = text_trim(name);
+        if (!*name)
+            return false;
+        vec_append(paths, arena_adopt(arena, plain_path(name)));
+    }
+    return true;
+}
+
 char *cut_at(char *text, const char *separator)
 {
     if (!*separator)

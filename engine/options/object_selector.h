@@ -21,6 +21,15 @@ bool glob_matches(const char *glob, const char *text);
 /* The first of `characters` in `text` that no backslash protects, or the end. */
 const char *find_unescaped(const char *text, const char *characters);
 
+/* Without the backslashes that made characters plain. To be freed. */
+char *unescape(const char *text);
+
+/* The same, from the root and without a slash at the end. */
+char *plain_path(const char *text);
+
+/* Appends the plain paths between commas, which `arena` owns. False if one is empty. */
+bool plain_paths(const char *text, word_list *paths, struct arena *arena);
+
 /* Ends `text` at `separator`, which points into it, and returns the trimmed rest; NULL at the end.
  */
 char *cut_at(char *text, const char *separator);

@@ -3,7 +3,6 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "options/output_names.h"
 #include "options/rules_file.h"
 #include "util/text.h"
 #include "util/value.h"
@@ -59,8 +58,16 @@ static const struct option table[] = {
     {0, "rows", "GROUP=A:B,...", LIST, AT(rows.ranges), "keep these merged rows; after ^, the others", 0, 0},
     {0, "where", "CONDITION", LIST, AT(rows.wheres), "keep the rows where, say, '/hits/e>=2' holds", 0, 0},
     {0, "shuffle", "SEED", NUMBER, AT(rows.shuffle), "permute each group's rows, or the events", 0, INT64_MAX},
-    {0, "parts", "N", NUMBER, AT(rows.parts), "write N balanced outputs, named by {part}", 1, MAX_PARTS},
-    {0, "stats", NULL, FLAG, AT(stats), "put each dataset's range and counts in the manifest", 0, 0},
+    {0, "parts", "N", NUMBER, AT(rows.division.parts), "write N balanced outputs, named by {part}", 1, MAX_PARTS},
+    {0, "split", "NAME=SHARE,..", TEXT, AT(rows.splits), "write a share of the rows to each {split}", 0, 0},
+    {0, "table", "GROUP,GROUP..", LIST, AT(rows.tables), "keep the rows of these groups together", 0, 0},
+    {0, "points", "DATASET,...", LIST, AT(rows.boxes.point_texts), "list the rows of this group that lie in each box", 0, 0},
+    {0, "boxes", "LOW,HIGH", TEXT, AT(rows.boxes.corner_text), "the datasets of the boxes' corners", 0, 0},
+    {0, "boxes-from", "FILE", TEXT, AT(rows.boxes.file), "take those two from this file", 0, 0},
+    {0, "period", "L,...", TEXT, AT(rows.boxes.period_text), "space wraps at these lengths", 0, 0},
+    {0, "inside", NULL, FLAG, AT(rows.boxes.keeps_only_inside), "keep only the points that lie in a box", 0, 0},
+    {0, "max-pairs", "N", NUMBER, AT(rows.boxes.max_pairs), "refuse more pairs of a point and a box", 1, INT64_MAX},
+    {0, "stats", NULL, FLAG, AT(stats), "put ranges, means and counts in the manifest", 0, 0},
     {0, "codec", "NAME[:LEVEL]", TEXT, AT(storage.codec_text), "deflate, zstd, lzf, lz4, blosc, bitshuffle, none, keep", 0, 0},
     {'z', "deflate", "LEVEL", NUMBER, AT(storage.deflate_level), "plain deflate at this level; 0 for none", 0, 9},
     {'m', "compress-from", "MIB", NUMBER, AT(storage.compress_from_mib), "leave smaller datasets uncompressed", 0, MAX_MIB},
@@ -71,7 +78,7 @@ static const struct option table[] = {
     {0, "stripe-count", "N", NUMBER, AT(storage.stripe_count), "Lustre targets for the output; -1 for all", -1, 2000},
     {0, "stripe-size", "MIB", NUMBER, AT(storage.stripe_mib), "the output's stripes, which writes align to", 0, 4095},
     {0, "threads", "N", NUMBER, AT(threads), "threads per rank (its share of the cores)", 1, 4096},
-    {0, "device", "auto|cpu|gpu", CHOICE, AT(keys.device), "where keys are joined (auto)", 0, 0},
+    {0, "device", "auto|cpu|gpu", CHOICE, AT(keys.device), "where keys and boxes are joined (auto)", 0, 0},
     {0, "buffer-dir", "DIR", TEXT, AT(run.buffer_dir), "run: where each node's folder goes", 0, 0},
     {0, "reserve", "SECONDS", NUMBER, AT(run.reserve_seconds), "run: stop the command this long before the time limit", 1, INT32_MAX},
     {0, "live", OPTIONAL_KEEP, NUMBER, AT(run.live), "run: merge each set once it is finished", 0, INT32_MAX},
@@ -304,9 +311,24 @@ static bool parse_reversible(struct options *options, struct error *error)
         }
     }
     return !options->reversible || !(options_move_rows(&options->rows) || options->rows.parts) ||
-           fail(error,
-                "--reversible cannot undo --rows, --where, --shuffle, --parts or --key-sort; "
-                "select from the merged file afterwards, or give --no-reversible");
+           fail(
+               error,
+               "--reversible cannot undo --rows, --where, --inside, --shuffle, --parts, --split or "
+               "--key-sort; select from the merged file afterwards, or give --no-reversible");
+}
+
+static bool parse_division(struct options *options, struct error *error)
+{
+    struct division *division = &options->rows.division;
+    if (options->rows.splits && !division_parse_splits(division, options->rows.splits, error))
+        return false;
+    options->rows.parts = division_count(division);
+    if (!output_names_check(division, options->output, error))
+        return false;
+    if (options->output)
+        options->output =
+            arena_adopt(&division->arena, output_names_bind(division, options->output));
+    return true;
 }
 
 static bool parse_row_options(struct options *options, struct error *error)
@@ -318,8 +340,12 @@ static bool parse_row_options(struct options *options, struct error *error)
                     "%s changes a file in its place, so it cannot select, reorder or split; merge "
                     "into a new output, with that file as the first input",
                     options->command == COMMAND_KEYS ? "keys" : "-a");
-    if (!output_names_check(options->rows.parts, options->output, error))
+    if (!box_spec_parse(&options->rows.boxes, error))
         return false;
+    vec_each (text, &options->rows.tables) {
+        if (!filter_spec_add_table(&options->rows.filter, *text, error))
+            return false;
+    }
     vec_each (text, &options->rows.includes) {
         if (!filter_spec_add_glob(&options->rows.filter, *text, false, error))
             return false;
@@ -333,7 +359,7 @@ static bool parse_row_options(struct options *options, struct error *error)
             return false;
     }
     vec_each (text, &options->rows.wheres) {
-        if (!filter_spec_add_condition(&options->rows.filter, *text, error))
+        if (!filter_spec_add_where(&options->rows.filter, *text, error))
             return false;
     }
     return true;
@@ -383,6 +409,8 @@ bool options_parse(struct options *options, size_t count, char *const *words, st
         return false;
     if (!parse_key(options, error))
         return false;
+    if (!parse_division(options, error))
+        return false;
     if (!parse_reversible(options, error))
         return false;
     return parse_row_options(options, error);
@@ -405,7 +433,10 @@ void options_free(struct options *options)
     free(options->rows.excludes.at);
     free(options->rows.ranges.at);
     free(options->rows.wheres.at);
+    free(options->rows.tables.at);
     filter_spec_free(&options->rows.filter);
+    box_spec_free(&options->rows.boxes);
+    division_free(&options->rows.division);
 }
 
 const char *options_command_name(enum command_id command)

@@ -6,9 +6,11 @@
 
 #include <stdio.h>
 
+#include "options/box_spec.h"
 #include "options/codec_spec.h"
 #include "options/filter_spec.h"
 #include "options/key_spec.h"
+#include "options/output_names.h"
 #include "util/error.h"
 
 enum {
@@ -50,9 +52,13 @@ struct key_options {
 
 /* What is kept, in which order, and in how many parts. */
 struct row_options {
-    word_list includes, excludes, ranges, wheres;
-    struct filter_spec filter; /* of those four */
-    int64_t shuffle, parts;    /* parts is 0 if not given */
+    word_list includes, excludes, ranges, wheres, tables;
+    struct filter_spec filter; /* of those five */
+    struct box_spec boxes;
+    int64_t shuffle;
+    const char *splits;
+    struct division division; /* of those and --parts */
+    int64_t parts;            /* in all splits together; 0 with neither option */
     bool key_sort;
     const char *scratch;
 };
@@ -154,9 +160,13 @@ static inline bool options_move_all_rows(const struct row_options *rows)
     return rows->shuffle != UNSET || rows->parts > 1;
 }
 
+static inline bool options_filter_rows(const struct row_options *rows)
+{
+    return rows->ranges.count || rows->wheres.count || rows->boxes.keeps_only_inside;
+}
+
 /* Whether a row may end up elsewhere than in a plain merge, or nowhere. */
 static inline bool options_move_rows(const struct row_options *rows)
 {
-    return rows->ranges.count || rows->wheres.count || rows->key_sort ||
-           options_move_all_rows(rows);
+    return options_filter_rows(rows) || rows->key_sort || options_move_all_rows(rows);
 }

@@ -169,9 +169,13 @@ static bool argument_parse(struct rule *rule, char *argument, struct arena *aren
         return rule->axis != NULL;
     }
     char *setting = rule->kind == RULE_OFFSET && argument ? cut_after(argument, ",") : NULL;
-    if (setting && !text_starts_with(setting, "by="))
-        return fail(error, "offset takes by=DATASET after its comma, not '%s'", setting);
-    rule->owners = setting ? setting + strlen("by=") : NULL;
+    if (setting && text_starts_with(setting, "by="))
+        rule->owners = setting + strlen("by=");
+    else if (setting && text_starts_with(setting, "count="))
+        rule->counts = setting + strlen("count=");
+    else if (setting)
+        return fail(error, "offset takes by=DATASET or count=NAME after its comma, not '%s'",
+                    setting);
     return true;
 }
 

@@ -89,7 +89,7 @@ struct rule {
     enum rule_kind kind;
     enum rule_form form;
     const char *argument;          /* after the colon, or NULL */
-    const char *owners;            /* offset's by= */
+    const char *owners, *counts;   /* offset's by= and count= */
     const struct expression *axis; /* concat's, or NULL */
     struct selector categories;    /* codes' */
     struct expression *numbers;    /* with the next, compute's */

@@ -36,6 +36,10 @@ static const char *trace_rows(const struct row_map *row_map, const struct table 
 {
     if (table->predicates.count)
         return "--where chose its rows, and which it left out is not recorded";
+    if (table->inside)
+        return "--inside chose its rows, and which it left out is not recorded";
+    if (table->holder)
+        return "its rows were chosen or moved with the events that hold them; ask for the event";
     if (table->seq && !table->is_regular)
         return "its rows were chosen or moved with their events, by values that are not recorded; "
                "ask for the event that its .seq names";
@@ -130,10 +134,13 @@ static void map_stacked_scalars(struct builder *builder, const struct object_lay
 static bool map_object(struct builder *builder, const struct object_layout *object)
 {
     struct blocks blocks = blocks_of(&builder->layout->blocks, object->id);
-    bool is_own = object->action == ACTION_VALUE ? comm_is_root() : blocks.count > 0;
+    bool is_of_boxes = info_is_of_boxes(object->info);
+    bool is_own = object->action == ACTION_VALUE || is_of_boxes ? comm_is_root() : blocks.count > 0;
     if (!is_own || object->entry->attribute || object->rank <= 0 || object->planned->is_hidden)
         return false;
-    if (object->stacked_inputs) {
+    if (is_of_boxes) {
+        origin_map_set_unknown(&builder->map, "--points computed it, or --boxes-from brought it");
+    } else if (object->stacked_inputs) {
         map_stacked_scalars(builder, object);
     } else if (object->action == ACTION_PLACE) {
         const char *reason = map_array(builder, object, blocks);

@@ -14,10 +14,11 @@ static bool is_object(const struct output_object *object)
     return !object->entry->attribute && object->entry->parent != NOT_FOUND;
 }
 
-static bool is_made_by_key(const struct plan *plan, const struct output_object *object)
+static bool is_made_by_join(const struct plan *plan, const struct output_object *object)
 {
     const char *name = path_name(object->entry->path);
-    return text_equal(name, plan->key->seq) || text_equal(name, plan->key->counts);
+    return text_equal(name, plan->key->seq) || text_equal(name, plan->key->counts) ||
+           info_is_of_boxes(object->info);
 }
 
 /* A glob that matches nothing is a typo, and would keep or lose data that it was not meant to. */
@@ -87,10 +88,10 @@ static void keep_surroundings(const struct plan *plan, struct inclusion *inclusi
         parent->stays |= inclusions[id].stays;
         parent->holds_data |= inclusions[id].holds_data;
     }
-    /* Headers, named types and keys need no --include: they stay if their group does. */
+    /* Headers, named types and joins need no --include: they stay if their group does. */
     for_each_object (object, plan) {
         struct inclusion *own = &inclusions[object->id];
-        if (is_object(object) && (!own->holds_data || is_made_by_key(plan, object)))
+        if (is_object(object) && (!own->holds_data || is_made_by_join(plan, object)))
             own->stays |= inclusions[object->entry->parent].stays && !own->is_excluded;
     }
 }
@@ -149,8 +150,8 @@ static void hide(struct output_object *object)
 
 void include_exclude_hide_filter_columns(struct plan *plan)
 {
-    vec_each (condition, &plan->filter->conditions)
-        hide(plan_find(plan, condition->path));
+    vec_each (condition, &plan->conditions)
+        hide(plan_find(plan, (*condition)->path));
     if (!plan->key->table || !plan->moves_rows)
         return;
     for_each_object (object, plan) {

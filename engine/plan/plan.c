@@ -135,6 +135,8 @@ void plan_free(struct plan *plan)
     for_each_object (object, plan)
         free(object->ops.at);
     free(plan->objects);
+    free(plan->formulas.at);
+    free(plan->conditions.at);
 
     arena_free(&plan->arena);
 }

@@ -51,7 +51,9 @@ struct plan {
     const struct catalog *catalog;
     const struct rule_set *rules;
     const struct filter_spec *filter;
-    const struct key_spec *key; /* all zeros without -k */
+    VEC(const struct formula *) formulas; /* what each --where means for these inputs */
+    condition_list conditions;            /* of all those */
+    const struct key_spec *key;           /* all zeros without -k */
     bool moves_rows, drops_rows;
     struct notices *notices;
 

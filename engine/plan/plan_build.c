@@ -58,13 +58,26 @@ static bool check_required(const struct plan *plan, const struct output_object *
                 entry->attribute ? "" : drop);
 }
 
+/* What a join to boxes makes takes the place of an input's own. */
+static const struct object_info *first_info(const struct catalog *catalog,
+                                            const struct entry *entry)
+{
+    for_each_variant (variant, entry) {
+        if (info_is_of_boxes(variant_info(catalog, variant)))
+            return variant_info(catalog, variant);
+    }
+    return variant_info(catalog, entry->variants);
+}
+
 static void match_rules(struct plan *plan)
 {
     for_each_object (object, plan) {
         object->id = (uint32_t)(object - plan->objects);
         object->entry = &plan->catalog->entries.at[object->id];
-        object->info = variant_info(plan->catalog, object->entry->variants);
-        object->rule = rule_match_entry(plan->rules, plan->catalog, object->entry);
+        object->info = first_info(plan->catalog, object->entry);
+        object->rule = info_is_of_boxes(object->info)
+                           ? NULL
+                           : rule_match_entry(plan->rules, plan->catalog, object->entry);
         object->rule_kind = object->rule ? object->rule->kind : RULE_NONE;
         object->owners = NOT_FOUND;
         bool is_root = object->entry->parent == NOT_FOUND;
@@ -200,24 +213,34 @@ static bool is_sound(const struct plan *plan, struct output_object *object)
     return object->action != ACTION_DROP;
 }
 
+static void choose_formulas(struct plan *plan)
+{
+    vec_each (where, &plan->filter->wheres) {
+        bool is_literal = where->literal && plan_find(plan, where->literal->condition.path);
+        vec_append(&plan->formulas, is_literal ? where->literal : where->formula);
+        formula_list_conditions(*vec_last(&plan->formulas), &plan->conditions);
+    }
+}
+
 bool plan_build(struct plan *plan, const struct scan_result *scan, const struct options *options,
                 struct notices *notices, struct error *error)
 {
     size_t count = scan->catalog.entries.count;
-    *plan = (struct plan){.scan = scan,
-                          .set = scan->set,
-                          .catalog = &scan->catalog,
-                          .rules = &scan->rules,
-                          .filter = &options->rows.filter,
-                          .key = &options->keys.spec,
-                          .moves_rows = options_move_rows(&options->rows),
-                          .drops_rows = options->rows.ranges.count || options->rows.wheres.count ||
-                                        options->rows.parts > 1,
-                          .notices = notices,
-                          .objects = xcalloc(count, sizeof *plan->objects),
-                          .object_count = count};
+    *plan =
+        (struct plan){.scan = scan,
+                      .set = scan->set,
+                      .catalog = &scan->catalog,
+                      .rules = &scan->rules,
+                      .filter = &options->rows.filter,
+                      .key = &options->keys.spec,
+                      .moves_rows = options_move_rows(&options->rows),
+                      .drops_rows = options_filter_rows(&options->rows) || options->rows.parts > 1,
+                      .notices = notices,
+                      .objects = xcalloc(count, sizeof *plan->objects),
+                      .object_count = count};
     match_rules(plan);
     check_rules_match(plan);
+    choose_formulas(plan);
     if (options->expect == UNSET && !file_count_check(plan, error))
         notices_fault(notices, "", error->text);
     if (!choose_what_stays(plan, error))

@@ -14,6 +14,8 @@
 const struct object_info *first_filled_info(const struct plan *plan,
                                             const struct output_object *object)
 {
+    if (info_is_of_boxes(object->info))
+        return object->info;
     for_each_variant (variant, object->entry) {
         if (!variant_info(plan->catalog, variant)->fields.is_empty)
             return variant_info(plan->catalog, variant);

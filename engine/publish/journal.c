@@ -57,10 +57,15 @@ static bool write_record(const struct journal *journal, struct record *record)
 {
     char hash[32], line[128];
     snprintf(hash, sizeof hash, "%016" PRIx64, record->command_hash);
-    snprintf(line, sizeof line, "%s %zu\n", hash, record->files.count);
+    snprintf(line, sizeof line, "%s %zu", hash, record->files.count);
     AUTO_BUFFER struct buffer text = {0};
-    if (journal->has_parts)
-        buffer_append_text(&text, line);
+    if (journal->has_parts) {
+        const char *names = output_names_relative(journal->output);
+        AUTO_FREE char *hex =
+            bytes_to_hex(bytes_of(names, output_names_has_split(names) ? strlen(names) : 0));
+        AUTO_FREE char *head = text_format("%s%s%s\n", line, *hex ? " " : "", hex);
+        buffer_append_text(&text, head);
+    }
     vec_each (file, &record->files) {
         snprintf(line, sizeof line, "%" PRIu64 " %" PRIu64 " %" PRIu64 " %s\n", file->id.inode,
                  file->id.size, file->id.modified_ns, journal->has_parts ? "" : hash);
@@ -79,6 +84,19 @@ static struct file_id parse_id(char **text)
     return id;
 }
 
+/* The merges of one lock have the same first part, and so that leads from one to the other. */
+static char *recorded_names(const struct journal *journal, const char *hex)
+{
+    AUTO_BUFFER struct buffer bytes = {0};
+    bytes_from_hex(hex + strspn(hex, " "), &bytes);
+    AUTO_FREE char *names = buffer_take_text(&bytes);
+    AUTO_FREE char *end = output_names_fill(names, 0);
+    AUTO_FREE char *first = output_names_fill(journal->output, 0);
+    if (!*names || !text_ends_with(first, end))
+        return xstrdup(journal->output);
+    return text_format("%.*s%s", (int)(strlen(first) - strlen(end)), first, names);
+}
+
 /* A record that is not whole was cut short in step 1, and gets no files. */
 static void parse_record(const struct journal *journal, char *text, struct record *record)
 {
@@ -93,14 +111,15 @@ static void parse_record(const struct journal *journal, char *text, struct recor
     }
 
     record->size = strlen(text) - strlen(*vec_last(&lines));
-    record->command_hash = strtoull(text, &text, 16);
-    size_t count = strtoull(text, NULL, 10);
+    record->command_hash = strtoull(lines.at[0], &text, 16);
+    size_t count = strtoull(text, &text, 10);
+    AUTO_FREE char *names = recorded_names(journal, text);
     if (count == 0 || count != lines.count - 2)
         return;
     for (size_t i = 0; i < count; i++) {
         char *line = lines.at[1 + i];
         struct new_file file = {.id = parse_id(&line), .is_manifest = i % 2 == 0};
-        AUTO_FREE char *part = output_names_fill(journal->output, (uint32_t)(i / 2));
+        AUTO_FREE char *part = output_names_fill(names, (uint32_t)(i / 2));
         AUTO_FREE char *manifest = manifest_path(part);
         record_add(journal, record, file.is_manifest ? manifest : part, file);
     }

@@ -31,8 +31,10 @@
  *
  *   one file   "INODE SIZE MODIFIED_NS HASH\n"
  *   parts      "HASH COUNT\n", COUNT times "INODE SIZE MODIFIED_NS \n", and from step 4 "final"
+ *   splits     the same, with " NAMES" after COUNT, since the next merge may have other splits
  *
- * HASH is 16 hexadecimal digits, and the rest is decimal. COUNT is twice the number of parts.
+ * HASH is 16 hexadecimal digits, and the rest is decimal. COUNT is twice the number of parts. NAMES
+ * is what output_names_relative gives, in hexadecimal.
  */
 #pragma once
 

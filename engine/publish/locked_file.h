@@ -16,6 +16,7 @@ struct locked_file {
     bool replaces, replaces_manifest;
     bool replaces_undo; /* which the manifest that is replaced lists */
     struct stat replaced;
+    uint64_t size; /* likewise, from publish_prepare */
 };
 typedef VEC(struct locked_file) locked_file_list;
 

@@ -94,7 +94,8 @@ static void add_row_options(struct manifest *manifest, const struct row_options 
     } lists[] = {{"include", &rows->includes},
                  {"exclude", &rows->excludes},
                  {"rows", &rows->ranges},
-                 {"where", &rows->wheres}};
+                 {"where", &rows->wheres},
+                 {"table", &rows->tables}};
     struct arena *texts = &manifest->arena;
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         vec_each (value, lists[i].values)
@@ -104,6 +105,11 @@ static void add_row_options(struct manifest *manifest, const struct row_options 
     if (rows->shuffle != UNSET)
         vec_append(&manifest->reshaping,
                    arena_adopt(texts, text_format("--shuffle=%" PRId64, rows->shuffle)));
+    if (rows->splits)
+        vec_append(&manifest->reshaping,
+                   arena_adopt(texts, text_format("--split=%s", rows->splits)));
+    if (rows->boxes.keeps_only_inside)
+        vec_append(&manifest->reshaping, "--inside");
     if (rows->key_sort)
         vec_append(&manifest->reshaping, "--key-sort");
 }

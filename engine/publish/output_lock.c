@@ -33,7 +33,7 @@ static char *lock_path(const struct options *options, const char *output)
     if (!has_parts(options, output))
         return path_hidden(output, "lock");
     AUTO_FREE char *first = output_names_fill(output, 0);
-    return path_hidden(first, "parts");
+    return path_hidden(first, output_names_has_split(output) ? "splits" : "parts");
 }
 
 bool output_lock_is_pending(const struct options *options, const char *output)

@@ -15,13 +15,14 @@
 static bool prepare_on_root(const struct output_lock *lock, uint32_t part,
                             struct manifest *manifest, struct error *error)
 {
-    const struct locked_file *file = &lock->files.at[part];
+    struct locked_file *file = &lock->files.at[part];
     if (file->is_update && chmod(file->temp_file, file->replaced.st_mode & 0777) != 0)
         return locked_file_cannot(file->output, "finished", error);
     struct stat status;
     if (!file_stat_fresh(file->temp_file, &status))
         return locked_file_cannot(file->output, "finished", error);
     manifest->output = file_id_of(&status);
+    file->size = manifest->output.size;
     if (!fingerprint_of_path(file->temp_file, manifest->output.size, &manifest->fingerprint))
         return locked_file_cannot(file->output, "finished", error);
     /* This merge's record takes the place of the one that knew it. */

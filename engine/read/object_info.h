@@ -25,6 +25,8 @@ enum derivation {
     DERIVED_BY_WINDOW, /* .seq */
     DERIVED_COLUMN,    /* of the event table, under --key-from */
     DERIVED_COUNTS,    /* .seq_cnt; its rows are known once the keys are counted */
+    DERIVED_PAIRS,     /* of --points; like the next, it has no rows in any input */
+    DERIVED_CORNERS,   /* of --boxes-from */
 };
 
 enum {
@@ -69,6 +71,11 @@ struct object_info {
     /* Not encoded. After the scan: a filter that some rank cannot decode, described, or NULL. */
     char *missing_filter;
 };
+
+static inline bool info_is_of_boxes(const struct object_info *info)
+{
+    return info->fields.is_derived >= DERIVED_PAIRS;
+}
 
 /* Attributes that say what a dataset's numbers stand for. NULL ends the list. */
 extern const char *const unit_attribute_names[];

@@ -65,13 +65,14 @@ static bool count_slice(void *context, const struct row_mask *mask, struct error
     return true;
 }
 
+/* Of the event table `only`, to see which events stay; or of all. */
 static bool read_slices(struct count_pass *pass, const struct row_inputs *row_inputs,
-                        enum slice_goal goal, struct error *error)
+                        const struct table *only, struct error *error)
 {
-    const struct slice_hooks hooks = {
-        .context = pass, .begin_slice = goal == READ_EVENTS ? mark_events : count_slice};
+    const struct slice_hooks hooks = {.context = pass,
+                                      .begin_slice = only ? mark_events : count_slice};
     struct slice_reader slice_reader;
-    slice_reader_open(&slice_reader, row_inputs, goal);
+    slice_reader_open(&slice_reader, row_inputs, READ_FILTER_COLUMNS, only);
     bool ok = true;
     while (ok && comm_any(slice_reader_left(&slice_reader) > 0)) {
         if (slice_reader.slice_tasks.count)
@@ -93,7 +94,7 @@ static bool find_kept_events(struct count_pass *pass, const struct row_inputs *r
     if (events->table != NOT_FOUND && table_is_filtered(&row_map->tables.at[events->table])) {
         uint64_t words = divide_up(events->rows, 64);
         events->kept_bits = arena_adopt(&row_map->arena, xcalloc(words, sizeof(uint64_t)));
-        if (!read_slices(pass, row_inputs, READ_EVENTS, error))
+        if (!read_slices(pass, row_inputs, &row_map->tables.at[events->table], error))
             return false;
         comm_allreduce_sum(events->kept_bits, words); /* no two ranks set the same bit */
     }
@@ -116,10 +117,9 @@ static void finalize_table(const struct count_pass *pass, struct table *table)
         slice->first += count.leading;
         slice->rows -= count.leading + count.trailing;
     }
-    if (table->seq || table->is_counts)
+    if (table->seq || table->is_counts || table->holder)
         return;
-    for (uint32_t part = 0; part <= row_map->part_count; part++)
-        table->part_starts[part] = row_map_share_start(row_map, kept, part);
+    row_map_divide(row_map, kept, table->part_starts);
     table->order = row_map_order(row_map, kept);
 }
 
@@ -134,7 +134,7 @@ bool count_pass_run(const struct row_inputs *row_inputs, struct event_offsets *e
                               .counts = counts};
     bool ok = find_kept_events(&pass, row_inputs, error);
     if (ok)
-        ok = read_slices(&pass, row_inputs, READ_FILTER_COLUMNS, error);
+        ok = read_slices(&pass, row_inputs, NULL, error);
     exchange_free(&pass.requests);
     if (!ok || !event_offsets_finalize(event_offsets, error))
         return false;

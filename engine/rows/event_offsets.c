@@ -60,8 +60,8 @@ static uint32_t event_range_of(const struct event_offsets *offsets, uint32_t tab
     const struct row_map *row_map = offsets->row_map;
     struct event_ranges ranges = offsets->tables[table];
     uint32_t part = row_map_event_part(row_map, event);
-    uint64_t start = row_map_share_start(row_map, row_map->events.kept, part);
-    uint64_t width = row_map->events.kept / row_map->part_count / ranges.per_part + 1;
+    uint64_t start = row_map->events.part_starts[part];
+    uint64_t width = (row_map->events.part_starts[part + 1] - start) / ranges.per_part + 1;
     uint64_t index =
         event < 0 ? 0 : min_u64(((uint64_t)event - start) / width, ranges.per_part - 1);
     return (uint32_t)(ranges.first + part * ranges.per_part + index);
@@ -78,9 +78,9 @@ static void find_runs(const struct row_map *row_map, const struct row_mask *mask
         if (!mask->kept[row])
             continue;
         if (event != last)
-            key = by_event ? event
-                           : (int64_t)row_map_share_start(row_map, row_map->events.kept,
-                                                          row_map_event_part(row_map, event));
+            key = by_event
+                      ? event
+                      : (int64_t)row_map->events.part_starts[row_map_event_part(row_map, event)];
         last = event;
         runs_add(runs, key, row);
     }
@@ -245,7 +245,7 @@ bool event_offsets_find_rows(struct event_offsets *offsets, const struct row_mas
 {
     const struct row_map *row_map = offsets->row_map;
     AUTO_BUFFER struct buffer records = {0};
-    if (!spill_store_take(&offsets->spill_store,
+    if (!spill_store_read(&offsets->spill_store,
                           slice_list(offsets, (uint64_t)(mask->slice - row_map->slices.at)),
                           &records, error))
         return false;

@@ -41,7 +41,7 @@ bool event_offsets_deliver(struct event_offsets *offsets, struct exchange *excha
                            struct error *error);
 bool event_offsets_finalize(struct event_offsets *offsets, struct error *error);
 
-/* The slice's rows that stay, in the order of their output rows. Once for a slice, on its owner. */
+/* The slice's rows that stay, in the order of their output rows. On its owner. */
 bool event_offsets_find_rows(struct event_offsets *offsets, const struct row_mask *mask,
                              run_list *runs, struct error *error);
 

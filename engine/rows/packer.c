@@ -1,32 +1,14 @@
 #include "rows/packer.h"
 
+#include "rows/segments.h"
 #include "util/threads.h"
-
-static void find_ordinals(const struct row_mask *row_mask, bool stay_together, run_list *runs)
-{
-    uint64_t ordinal = row_mask->slice->kept_before;
-    for (uint32_t row = 0; row < row_mask->slice->rows; row++) {
-        if (!row_mask->kept[row])
-            continue;
-        if (stay_together && row && row_mask->kept[row - 1])
-            vec_last(runs)->count++;
-        else
-            vec_append(runs, (struct run){.key = (int64_t)ordinal, .from = row, .count = 1});
-        ordinal++;
-    }
-}
 
 static bool begin_slice(void *context, const struct row_mask *row_mask, struct error *error)
 {
     struct packer *packer = context;
-    const struct table *table = row_mask->table;
-    vec_append(&packer->slice_orders,
-               (struct slice_order){.order = table->order.size ? &table->order : NULL});
-    struct slice_order *slice_order = vec_last(&packer->slice_orders);
-    if (table->seq)
-        return event_offsets_find_rows(packer->event_offsets, row_mask, &slice_order->runs, error);
-    find_ordinals(row_mask, !slice_order->order, &slice_order->runs);
-    return true;
+    vec_append(&packer->slice_orders, (struct slice_order){0});
+    return slice_order_begin(vec_last(&packer->slice_orders), packer->event_offsets, row_mask,
+                             error);
 }
 
 static void add_task(void *context, const struct row_mask *row_mask, const struct column *column,
@@ -45,6 +27,10 @@ static void add_task(void *context, const struct row_mask *row_mask, const struc
     for (uint64_t row = 0; object == row_mask->table->seq && row < box->count[0]; row++)
         ((int64_t *)task->values)[row] =
             row_map_event_in_part(packer->row_inputs->row_map, row_mask->events[row]);
+    vec_each (segments, &packer->row_inputs->row_map->segments) {
+        if ((*segments)->first.object == object)
+            segments_renumber(*segments, box->start[0], box->count[0], task->values);
+    }
     for (uint32_t i = 0; object->has_pointers && i < task->task.head.piece_count; i++) {
         buffer_append(&packing.packed, task->pieces[i].packed.data, task->pieces[i].packed.size);
         packing.rows.values = buffer_bytes(&packing.packed);
@@ -55,12 +41,7 @@ static void add_task(void *context, const struct row_mask *row_mask, const struc
 static bool shuffle_slice(void *context, size_t index, unsigned thread, struct error *error)
 {
     (void)thread, (void)error;
-    struct slice_order *slice_order = &((struct packer *)context)->slice_orders.at[index];
-    if (slice_order->order) {
-        permute_runs(slice_order->order, &slice_order->runs);
-        runs_sort(&slice_order->runs);
-        slice_order->order = NULL;
-    }
+    slice_order_finish(&((struct packer *)context)->slice_orders.at[index]);
     return true;
 }
 

@@ -1,14 +1,8 @@
 /* Packs what a slice reader has read into row batches, on all threads. */
 #pragma once
 
-#include "rows/event_offsets.h"
 #include "rows/row_batch.h"
-
-/* The output rows of a slice's rows. */
-struct slice_order {
-    run_list runs;
-    const struct permutation *order; /* that their keys are still to go through, or NULL */
-};
+#include "rows/slice_order.h"
 
 struct packing {
     struct rows rows;

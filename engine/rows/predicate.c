@@ -90,9 +90,49 @@ static bool skip_dropped_columns(const struct object_layout *object, int64_t *in
     return true;
 }
 
-static bool find_number(struct predicate *predicate, const char *column, struct error *error)
+static bool find_label(struct predicate *predicate, hid_t type, const char *label,
+                       struct error *error)
+{
+    AUTO_STRINGS strings names = {0};
+    for (int i = 0; i < H5Tget_nmembers(type); i++) {
+        vec_append(&names, type_member_name(type, (unsigned)i));
+        if (!text_equal(*vec_last(&names), label))
+            continue;
+        H5Tget_member_value(type, (unsigned)i, &predicate->bound);
+        H5Tconvert(predicate->stored, H5T_NATIVE_LDOUBLE, 1, &predicate->bound, NULL, H5P_DEFAULT);
+        return true;
+    }
+    AUTO_FREE char *list = text_list(&names);
+    return fail(error, "has no label %s; choose among %s", label, list);
+}
+
+static bool bind_value(struct predicate *predicate, hid_t type, size_t offset, const char *label,
+                       struct error *error)
+{
+    H5T_class_t class = H5Tget_class(type);
+    bool is_text = class == H5T_STRING && !object_has_references(predicate->object);
+    AUTO_FREE char *name = type_text(type);
+    predicate->stored = is_text && label ? H5Tcopy(type) : as_number(type);
+    if (predicate->stored < 0)
+        return fail(error, "holds %s; choose a dataset of numbers%s", name,
+                    is_text ? ", or compare it with == and a \"text\" in quotes" : "");
+    numeric_field_of(predicate->stored, offset, &predicate->field);
+    if (is_text)
+        predicate->text = label;
+    else if (label && class == H5T_ENUM)
+        return find_label(predicate, type, label, error);
+    else if (label)
+        return fail(error, "holds %s, and no text or labels; compare it with a number", name);
+    else if (predicate->field.kind == NUMBER_REAL && !is_long_real(&predicate->field))
+        predicate->bound = round_to(predicate->stored, predicate->bound);
+    return true;
+}
+
+static bool bind_condition(struct predicate *predicate, const struct condition *condition,
+                           struct error *error)
 {
     const struct object_layout *object = predicate->object;
+    const char *column = condition->column;
     AUTO_H5 hid_t type = type_decode(object->type);
     int64_t index = 0, width = (int64_t)shape_volume(object->rank - 1, object->dims + 1);
     size_t offset = 0;
@@ -108,35 +148,51 @@ static bool find_number(struct predicate *predicate, const char *column, struct 
     if (has_index ? index >= width : width != 1 || (column && !has_fields))
         return fail(error, "has %s in a row; name one, as in '%s[0]', or choose another dataset",
                     label_count((uint64_t)width, "value").text, object->entry->path);
+    return bind_value(predicate, own, offset + (size_t)index * object->element_size,
+                      condition->label, error);
+}
 
-    AUTO_FREE char *name = type_text(own);
-    predicate->stored = as_number(own);
-    if (predicate->stored < 0)
-        return fail(error, "holds %s; choose a dataset of numbers", name);
-    offset += (size_t)index * object->element_size;
-    numeric_field_of(predicate->stored, offset, &predicate->field);
-    return true;
+static bool bind_operand(struct predicate **operand, const struct layout *layout,
+                         const struct formula *formula, struct error *error)
+{
+    *operand = formula ? xmalloc(sizeof **operand) : NULL;
+    return !formula || predicate_bind(*operand, layout, formula, error);
 }
 
 bool predicate_bind(struct predicate *predicate, const struct layout *layout,
-                    const struct object_layout *object, const struct condition *condition,
-                    struct error *error)
+                    const struct formula *formula, struct error *error)
 {
-    *predicate = (struct predicate){.object = object,
+    const struct condition *condition = &formula->condition;
+    *predicate = (struct predicate){.connective = formula->connective,
                                     .relations = condition->relations,
                                     .bound = condition->bound,
                                     .stored = H5I_INVALID_HID};
-    if (!find_number(predicate, condition->column, error))
-        return fail(error, "%s: --where '%s': %s %s", object_first_input(layout, object),
-                    condition->text, object->entry->path, error->text);
-    if (predicate->field.kind == NUMBER_REAL && !is_long_real(&predicate->field))
-        predicate->bound = round_to(predicate->stored, predicate->bound);
-    return true;
+    if (formula->connective)
+        return bind_operand(&predicate->left, layout, formula->left, error) &&
+               bind_operand(&predicate->right, layout, formula->right, error);
+    predicate->object = layout_find(layout, condition->path);
+    return bind_condition(predicate, condition, error) ||
+           fail(error, "%s: --where '%s': %s %s", object_first_input(layout, predicate->object),
+                condition->text, condition->path, error->text);
 }
 
 void predicate_free(struct predicate *predicate)
 {
     h5_release(&predicate->stored);
+    if (predicate->left)
+        predicate_free(predicate->left);
+    if (predicate->right)
+        predicate_free(predicate->right);
+    free(predicate->left);
+    free(predicate->right);
+}
+
+const unsigned char *values_of(const column_value_list *columns, const struct object_layout *object)
+{
+    const struct column_values *column = columns->at;
+    while (column->object != object)
+        column++;
+    return column->at;
 }
 
 static enum relation relation_of(long double value, long double bound)
@@ -148,8 +204,8 @@ static enum relation relation_of(long double value, long double bound)
     return value == bound ? EQUAL : UNORDERED;
 }
 
-void predicate_apply(const struct predicate *predicate, const unsigned char *values, uint64_t rows,
-                     bool *kept)
+static void compare_numbers(const struct predicate *predicate, const unsigned char *values,
+                            uint64_t rows, bool *kept)
 {
     const struct numeric_field *field = &predicate->field;
     size_t size = field->size, stride = object_row_bytes(predicate->object);
@@ -171,5 +227,59 @@ void predicate_apply(const struct predicate *predicate, const unsigned char *val
                 value = is_signed ? (long double)batch.signed_words[i] : batch.unsigned_words[i];
             kept[first + i] &= (predicate->relations & relation_of(value, predicate->bound)) != 0;
         }
+    }
+}
+
+/* Padding is no part of a text. */
+static void compare_texts(const struct predicate *predicate, const unsigned char *values,
+                          uint64_t rows, bool *kept)
+{
+    bool is_variable = H5Tis_variable_str(predicate->stored) > 0;
+    bool has_blanks = !is_variable && H5Tget_strpad(predicate->stored) == H5T_STR_SPACEPAD;
+    const struct bytes wanted = bytes_of(predicate->text, strlen(predicate->text));
+    size_t stride = object_row_bytes(predicate->object);
+    for (uint64_t row = 0; row < rows; row++) {
+        const char *text = (const char *)values + row * stride + predicate->field.offset;
+        if (is_variable)
+            memcpy(&text, text, sizeof text);
+        size_t length = !text         ? 0
+                        : is_variable ? strlen(text)
+                                      : strnlen(text, predicate->field.size);
+        while (has_blanks && length && text[length - 1] == ' ')
+            length--;
+        kept[row] &= bytes_equal(bytes_of(text, length), wanted) == (predicate->relations == EQUAL);
+    }
+}
+
+/* Each operand picks among the rows that are still in question. */
+static void sift(const struct predicate *predicate, const column_value_list *columns, uint64_t rows,
+                 bool *kept)
+{
+    AUTO_FREE bool *failed = memcpy(xmalloc(rows), kept, rows);
+    AUTO_FREE bool *passed = xmalloc(rows);
+    bool is_or = predicate->connective == CONNECTIVE_OR;
+    for (const struct predicate *rest = is_or ? predicate : predicate->left; rest;) {
+        bool goes_on = rest->connective == CONNECTIVE_OR;
+        predicate_apply(goes_on ? rest->right : rest, columns, rows, memcpy(passed, failed, rows));
+        for (uint64_t row = 0; row < rows; row++)
+            failed[row] &= !passed[row];
+        rest = goes_on ? rest->left : NULL;
+    }
+    for (uint64_t row = 0; row < rows; row++)
+        kept[row] &= failed[row] != is_or;
+}
+
+void predicate_apply(const struct predicate *predicate, const column_value_list *columns,
+                     uint64_t rows, bool *kept)
+{
+    if (predicate->connective == CONNECTIVE_AND) {
+        predicate_apply(predicate->left, columns, rows, kept);
+        predicate_apply(predicate->right, columns, rows, kept);
+    } else if (predicate->connective) {
+        sift(predicate, columns, rows, kept);
+    } else if (predicate->text) {
+        compare_texts(predicate, values_of(columns, predicate->object), rows, kept);
+    } else {
+        compare_numbers(predicate, values_of(columns, predicate->object), rows, kept);
     }
 }

@@ -25,7 +25,7 @@ struct redistributor *redistributor_new(const struct row_inputs *row_inputs,
         .row_inputs = *row_inputs,
         .packer = {.row_inputs = &self->row_inputs, .event_offsets = event_offsets},
         .spill_store = {.folder = scratch, .most_bytes = row_inputs->round_bytes / 2 * 3}};
-    slice_reader_open(&self->slice_reader, &self->row_inputs, READ_ALL);
+    slice_reader_open(&self->slice_reader, &self->row_inputs, READ_ALL, NULL);
     return self;
 }
 

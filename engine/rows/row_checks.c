@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "plan/loss_check.h"
+#include "rows/segments.h"
 #include "util/text.h"
 
 struct checker {
@@ -17,11 +18,11 @@ static char *options_to_blame(const struct row_options *options)
     const struct {
         const char *name;
         bool is_given;
-    } all[] = {{"--rows", options->ranges.count > 0},
-               {"--where", options->wheres.count > 0},
-               {"--shuffle", options->shuffle != UNSET},
-               {"--parts", options->parts > 1},
-               {"--key-sort", options->key_sort}};
+    } all[] = {
+        {"--rows", options->ranges.count > 0},    {"--where", options->wheres.count > 0},
+        {"--shuffle", options->shuffle != UNSET}, {"--inside", options->boxes.keeps_only_inside},
+        {"--parts", options->division.parts > 1}, {"--split", options->division.splits.count > 1},
+        {"--key-sort", options->key_sort}};
     struct buffer text = {0};
     for (size_t i = 0; i < COUNT_OF(all); i++) {
         buffer_append_text(&text, all[i].is_given && text.size ? " and " : "");
@@ -59,14 +60,27 @@ static bool check_layout(const struct checker *checker, const struct object_layo
                 object->planned->axis);
 }
 
+static bool is_made_anew(const struct row_map *row_map, const struct field_op *op)
+{
+    vec_each (segments, &row_map->segments) {
+        if ((*segments)->offset == op)
+            return true;
+    }
+    return op->is_key;
+}
+
 static bool check_ops(const struct checker *checker, const struct object_layout *object,
                       struct error *error)
 {
     vec_each (op, &object->ops) {
         const struct object_layout *base =
             op->base == NOT_FOUND ? NULL : &checker->layout->objects[op->base];
-        if (base && !op->is_key && (object->rows_move || group_table(checker, base)))
-            return fail(error, "counts rows of %s, by the offset rule '%s', and would be wrong",
+        if (base && !is_made_anew(checker->row_map, op) &&
+            (object->rows_move || group_table(checker, base)))
+            return fail(error,
+                        "counts rows of %s, by the offset rule '%s', and would be wrong (an "
+                        "event's first row is made anew, if ,count=NAME follows that rule, and "
+                        "the rows have no filter or keys of their own)",
                         base->entry->path, op->rule->text);
         if (object->rows_move && object->has_pointers && op->kind == RULE_DROP &&
             op->column != EVERY_COLUMN)
@@ -223,24 +237,39 @@ static const struct object_layout *diverging_ancestor(const struct checker *chec
         const struct object_layout *above = checker->models[id];
         const struct table *other = table_of(checker->row_map, above);
         if (above && above->dims[0] == column->dims[0] &&
-            !(own && other && own->seq && other->seq) &&
+            !(own && other && own->seq && other->seq) && !(own && own->holder) &&
             !tables_move_alike(checker->row_map, own, other))
             return above;
     }
     return NULL;
 }
 
+static const char *group_of(const struct layout *layout, const struct object_layout *object)
+{
+    return (object_is_array(object) ? &layout->objects[object->entry->parent] : object)
+        ->entry->path;
+}
+
+/* The advice is for the first pair. */
+static void add_pair(strings *pairs, char **advice, const struct layout *layout,
+                     const struct object_layout *one, const struct object_layout *other)
+{
+    vec_append(pairs, text_format("%s from %s", one->entry->path, other->entry->path));
+    AUTO_FREE char *groups = text_format("%s,%s", group_of(layout, other), group_of(layout, one));
+    if (!*advice)
+        *advice = text_quote(groups);
+}
+
 /* Groups of one length are shuffled and split alike, unless one is filtered. */
-static void list_diverging_tables(const struct row_map *row_map, strings *pairs)
+static void list_diverging_tables(const struct row_map *row_map, strings *pairs, char **advice)
 {
     vec_each (filtered, &row_map->tables) {
         for (size_t i = 0;
              table_is_filtered(filtered) && !filtered->seq && i < row_map->tables.count; i++) {
             const struct table *other = &row_map->tables.at[i];
             if (other->rows == filtered->rows && !other->seq && !other->is_counts &&
-                !table_is_filtered(other))
-                vec_append(pairs, text_format("%s from %s", other->group->entry->path,
-                                              filtered->group->entry->path));
+                !other->holder && !table_is_filtered(other))
+                add_pair(pairs, advice, row_map->layout, other->group, filtered->group);
         }
     }
 }
@@ -250,6 +279,7 @@ static bool check_subgroups(const struct checker *checker, struct error *error)
 {
     const struct layout *layout = checker->layout;
     AUTO_STRINGS strings pairs = {0};
+    AUTO_FREE char *advice = NULL;
     for_each_object (object, layout) {
         const struct object_layout *above = object_is_column(object) && !object->planned->is_hidden
                                                 ? diverging_ancestor(checker, object)
@@ -258,15 +288,19 @@ static bool check_subgroups(const struct checker *checker, struct error *error)
             return fail(
                 error,
                 "%s: %s and %s have the same rows, but under %s only one group's would move, which "
-                "breaks a %s file; leave one group out with --exclude, or give --allow-ragged",
+                "breaks a %s file; name both in --table, leave one out with --exclude, or give "
+                "--allow-ragged",
                 object_first_input(layout, object), object->entry->path, above->entry->path,
                 checker->options, layout->plan->rules->preset);
         if (above)
-            vec_append(&pairs, text_format("%s from %s", object->entry->path, above->entry->path));
+            add_pair(&pairs, &advice, layout, object, above);
     }
     if (!pairs.count && options_move_all_rows(checker->row_map->options))
-        list_diverging_tables(checker->row_map, &pairs);
-    notices_warn(layout->notices, "rows part ways, since they are in different groups", &pairs);
+        list_diverging_tables(checker->row_map, &pairs, &advice);
+    AUTO_FREE char *text = text_format(
+        "rows part ways, since they are in different groups; --table %s would keep them together",
+        advice ? advice : "");
+    notices_warn(layout->notices, text, &pairs);
     return true;
 }
 
@@ -282,7 +316,8 @@ static void warn_of_missing_keys(const struct checker *checker)
         const struct object_layout *model = checker->models[object->id];
         const struct table *own = table_of(row_map, model);
         if (events && model && object->action != ACTION_DROP &&
-            !(own && (own->seq || own->is_counts)) && !tables_move_alike(row_map, own, events))
+            !(own && (own->seq || own->is_counts || own->holder)) &&
+            !tables_move_alike(row_map, own, events))
             vec_append(&unkeyed, xstrdup(object->entry->path));
         if (row_map->tables.count && object_is_column(object) && !object_is_key(object) &&
             text_ends_with(object->entry->path, ".seq"))
@@ -315,6 +350,21 @@ bool row_checks_conflicts(const struct row_map *row_map, struct error *error)
            check_subgroups(&checker, error);
 }
 
+static void warn_of_empty_splits(const struct row_map *row_map)
+{
+    const struct division *division = &row_map->options->division;
+    AUTO_STRINGS strings empty = {0};
+    for (size_t split = 0; split < division->splits.count; split++) {
+        size_t each = row_map->part_count / division->splits.count;
+        bool has_rows = false;
+        vec_each (table, &row_map->tables)
+            has_rows |= table->part_starts[split * each] < table->part_starts[(split + 1) * each];
+        if (!has_rows)
+            vec_append(&empty, xstrdup(division->splits.at[split].name));
+    }
+    notices_warn(row_map->layout->notices, "these splits get no rows", &empty);
+}
+
 bool row_checks_losses(const struct row_map *row_map, const struct options *options,
                        struct error *error)
 {
@@ -330,6 +380,7 @@ bool row_checks_losses(const struct row_map *row_map, const struct options *opti
         if (kept == 0 && table_is_filtered(table))
             vec_append(&emptied, xstrdup(table->group->entry->path));
     }
+    warn_of_empty_splits(row_map);
     notices_warn(row_map->layout->notices, "no row is kept in these groups", &emptied);
     return loss_check(row_map->layout->plan, options, &omitted, error);
 }

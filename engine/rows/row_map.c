@@ -13,6 +13,7 @@ void row_map_free(struct row_map *row_map)
     free(row_map->tables.at);
     free(row_map->indexes);
     free(row_map->slices.at);
+    free(row_map->segments.at);
     free(row_map->row_counts.at);
     arena_free(&row_map->arena);
 }
@@ -22,7 +23,8 @@ static bool is_plain(const struct row_map *row_map, const struct table *table)
 {
     if (!table)
         return !options_move_all_rows(row_map->options);
-    return !table->predicates.count && (!table->seq || is_in_event_table(row_map, table->seq));
+    return !table->predicates.count && !table->inside && !table->holder &&
+           (!table->seq || is_in_event_table(row_map, table->seq));
 }
 
 static struct bytes spans_of(const struct table *table)
@@ -47,9 +49,10 @@ uint32_t table_part_at(const struct row_map *row_map, const struct table *table,
                                  output_row);
 }
 
-uint64_t row_map_share_start(const struct row_map *row_map, uint64_t count, uint32_t part)
+void row_map_divide(const struct row_map *row_map, uint64_t count, uint64_t *starts)
 {
-    return part * (count / row_map->part_count) + min_u64(part, count % row_map->part_count);
+    for (uint32_t part = 0; part <= row_map->part_count; part++)
+        starts[part] = division_start(&row_map->options->division, count, part);
 }
 
 struct permutation row_map_order(const struct row_map *row_map, uint64_t count)
@@ -71,6 +74,9 @@ void row_map_finalize_events(struct row_map *row_map)
         }
     }
     events->order = row_map_order(row_map, events->kept);
+    events->part_starts =
+        arena_adopt(&row_map->arena, xcalloc(row_map->part_count + 1, sizeof(uint64_t)));
+    row_map_divide(row_map, events->kept, events->part_starts);
 }
 
 bool row_map_move_event(const struct row_map *row_map, int64_t *event)
@@ -96,9 +102,8 @@ uint32_t row_map_event_part(const struct row_map *row_map, int64_t event)
         return 0;
     if (output_row >= count)
         return row_map->part_count - 1;
-    uint64_t least = count / row_map->part_count, over = count % row_map->part_count;
-    return (uint32_t)(output_row < over * (least + 1) ? output_row / (least + 1)
-                                                      : (output_row - over) / least);
+    return (uint32_t)upper_bound(row_map->events.part_starts + 1, row_map->part_count - 1,
+                                 sizeof(uint64_t), output_row);
 }
 
 int64_t row_map_event_in_part(const struct row_map *row_map, int64_t event)
@@ -106,5 +111,5 @@ int64_t row_map_event_in_part(const struct row_map *row_map, int64_t event)
     uint64_t count = row_map->events.kept;
     if ((uint64_t)event >= count || row_map->part_count == 1)
         return event;
-    return event - (int64_t)row_map_share_start(row_map, count, row_map_event_part(row_map, event));
+    return event - (int64_t)row_map->events.part_starts[row_map_event_part(row_map, event)];
 }

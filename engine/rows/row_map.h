@@ -1,11 +1,13 @@
 /*
- * Where each row goes, under --rows, --where, --shuffle, --parts and --key-sort. A table is the
- * datasets of a group that have the same rows. Each row that it keeps has an output row: its number
- * in all the parts, laid end to end. All ranks hold the same row map, which is filled in steps:
+ * Where each row goes, under the options that choose, order and divide rows. A table is the
+ * datasets of a group, or of the groups of a --table, that have the same rows. Each row that it
+ * keeps has an output row: its number in all the parts, laid end to end. All ranks hold the same
+ * row map, which is filled in steps:
  *
  *   tables.h      which datasets move together
  *   slices.h      how the inputs' rows divide among the ranks
  *   count_pass.h  how many rows each part gets, from the values that decide it
+ *   segments.h    where the rows go that another table holds by first and count
  *   buckets.h     how the output's rows divide among the ranks
  */
 #pragma once
@@ -27,6 +29,12 @@ struct column {
     uint64_t bucket_rows, buckets_per_part, first_bucket;
 };
 
+/* A filter that another feature supplies, before the count pass. It clears `kept`. */
+struct row_test {
+    void (*apply)(void *context, const column_value_list *columns, uint64_t rows, bool *kept);
+    void *context;
+};
+
 struct table {
     const struct object_layout *group;
     uint64_t rows; /* before any is dropped */
@@ -34,6 +42,8 @@ struct table {
 
     const struct row_choice *choice; /* may be NULL */
     VEC(struct predicate) predicates;
+    struct row_test *inside;         /* NULL but under --inside */
+    struct segments *holder;         /* NULL unless its rows go with those of another table */
     const struct object_layout *seq; /* NULL unless its rows follow their events */
     uint32_t counts;                 /* the table of its .seq_cnt, or NOT_FOUND */
     bool is_counts;                  /* such a table is made afresh, and has no slices */
@@ -59,6 +69,7 @@ struct event_map {
     uint64_t rows, kept;
     uint64_t *kept_bits, *kept_before; /* by 64 events; NULL if all stay */
     struct permutation order;
+    uint64_t *part_starts; /* as in a table */
 };
 
 struct column_index {
@@ -75,6 +86,7 @@ struct row_map {
     VEC(struct table) tables;
     struct column_index *indexes; /* by object, where its rows move */
     VEC(struct slice) slices;
+    VEC(struct segments *) segments; /* a table's own come after those that hold it */
     struct event_map events;
     VEC(struct object_layout *) row_counts; /* see row_sums.h */
     uint64_t buckets_per_part;              /* of all columns */
@@ -108,7 +120,7 @@ static inline bool column_is_sent(const struct column *column)
 
 static inline bool table_is_filtered(const struct table *table)
 {
-    return table->choice || table->predicates.count;
+    return table->choice || table->predicates.count || table->inside;
 }
 
 static inline uint64_t table_kept_rows(const struct row_map *row_map, const struct table *table)
@@ -123,8 +135,8 @@ bool tables_move_alike(const struct row_map *row_map, const struct table *a, con
 uint32_t table_part_at(const struct row_map *row_map, const struct table *table,
                        uint64_t output_row);
 
-/* Where a part starts if `count` things are divided evenly. The first parts take what is over. */
-uint64_t row_map_share_start(const struct row_map *row_map, uint64_t count, uint32_t part);
+/* Fills in where each part starts, and the end, if `count` things are divided. */
+void row_map_divide(const struct row_map *row_map, uint64_t count, uint64_t *starts);
 
 /* The order of `count` rows or events. It depends on nothing else but the seed. */
 struct permutation row_map_order(const struct row_map *row_map, uint64_t count);

@@ -4,6 +4,7 @@
 #include "rows/count_pass.h"
 #include "rows/row_checks.h"
 #include "rows/row_sums.h"
+#include "rows/segments.h"
 #include "rows/slices.h"
 #include "rows/tables.h"
 
@@ -39,14 +40,6 @@ static bool check_kept_rows(struct row_map *row_map, const struct options *optio
 bool rows_open(struct row_job *rows, struct layout *layout, const struct options *options,
                struct value_source computed, struct error *error)
 {
-    if (!options_move_rows(&options->rows))
-        return true;
-    if (layout->plan->rules->has_wide_tables)
-        return fail(
-            error,
-            "%s: the tables of these files span several groups, whose rows would not move "
-            "together; merge them whole, and then select rows with the format's own library",
-            layout_input(layout, 0));
     struct row_map *row_map = &rows->row_map;
     *row_map =
         (struct row_map){.layout = layout,
@@ -55,30 +48,53 @@ bool rows_open(struct row_job *rows, struct layout *layout, const struct options
                          .part_count = options_part_count(&options->rows),
                          .sorts_by_event = options->rows.shuffle != UNSET || options->rows.key_sort,
                          .events.table = NOT_FOUND};
+    rows->inputs = (struct row_inputs){.row_map = row_map,
+                                       .computed = computed,
+                                       .threads = layout->resources.threads,
+                                       .round_bytes = layout->resources.round_bytes};
+    if (!options_move_rows(&options->rows))
+        return true;
+    if (layout->plan->rules->has_wide_tables)
+        return fail(
+            error,
+            "%s: the tables of these files span several groups, whose rows would not move "
+            "together; merge them whole, and then select rows with the format's own library",
+            layout_input(layout, 0));
     if (!comm_all_ok(find_tables(row_map, error), error))
         return false;
-
-    const struct row_inputs inputs = {.row_map = row_map,
-                                      .computed = computed,
-                                      .threads = layout->resources.threads,
-                                      .round_bytes = layout->resources.round_bytes};
-    slices_cut(row_map, comm_size(), inputs.round_bytes);
-    rows->scratch = spill_store_folder(options, layout->set->output, waiting_bytes(row_map));
-    event_offsets_open(&rows->event_offsets, row_map, rows->scratch, inputs.round_bytes);
-    if (!count_pass_run(&inputs, &rows->event_offsets, error))
-        return false;
-    if (!comm_all_ok(check_kept_rows(row_map, options, error), error))
-        return false;
-    if (!options->dry_run)
-        rows->redistributor = redistributor_new(&inputs, &rows->event_offsets, rows->scratch);
-    buckets_shape_largest(row_map);
+    slices_cut(row_map, comm_size(), rows->inputs.round_bytes);
     return true;
+}
+
+bool rows_count(struct row_job *rows, const struct options *options, struct error *error)
+{
+    struct row_map *row_map = &rows->row_map;
+    if (!options_move_rows(&options->rows))
+        return true;
+    rows->scratch =
+        spill_store_folder(options, row_map->layout->set->output, waiting_bytes(row_map));
+    event_offsets_open(&rows->event_offsets, row_map, rows->scratch, rows->inputs.round_bytes);
+    if (!count_pass_run(&rows->inputs, &rows->event_offsets, error))
+        return false;
+    vec_each (segments, &row_map->segments) {
+        if (!segments_place(*segments, &rows->inputs, &rows->event_offsets, error))
+            return false;
+    }
+    return comm_all_ok(check_kept_rows(row_map, options, error), error);
+}
+
+void rows_shape(struct row_job *rows, const struct options *options)
+{
+    if (!options_move_rows(&options->rows))
+        return;
+    if (!options->dry_run)
+        rows->redistributor = redistributor_new(&rows->inputs, &rows->event_offsets, rows->scratch);
+    buckets_shape_largest(&rows->row_map);
 }
 
 bool rows_size_buckets(struct row_job *rows, struct error *error)
 {
-    const struct layout *layout = rows->row_map.layout;
-    return !layout || buckets_size(&rows->row_map, layout->resources.round_bytes, error);
+    return buckets_size(&rows->row_map, rows->inputs.round_bytes, error);
 }
 
 struct task_source rows_begin_part(struct row_job *rows, uint32_t part)

@@ -13,14 +13,6 @@ enum {
     REQUEST_BYTES = 48,
 };
 
-static bool is_read(const struct row_map *row_map, const struct column *column,
-                    enum slice_goal goal)
-{
-    if (goal == READ_EVENTS && !is_in_event_table(row_map, column->object))
-        return false;
-    return column->is_filter_column || (goal == READ_ALL && column_is_sent(column));
-}
-
 /* Only an array's layout rank knows which inputs have its rows. */
 static void schedule_column(const struct row_inputs *row_inputs, const struct table *table,
                             const struct column *column, struct exchange *exchange)
@@ -52,8 +44,8 @@ static struct slice_task next_slice_task(const struct row_map *row_map, enum sli
     slice_task.task.size -= rest->size;
 
     const struct object_layout *object = &row_map->layout->objects[task.head.object];
-    const struct table *table = table_of(row_map, object);
-    slice_task.column = column_of(row_map, object);
+    const struct table *table = &row_map->tables.at[row_map->slices.at[task.head.slice].table];
+    slice_task.column = &table->columns.at[row_map->indexes[object->id].column];
     slice_task.slice = task.head.slice;
     slice_task.first = task.box.start[0];
     slice_task.estimated_bytes = sizeof(struct round_task) +
@@ -80,13 +72,14 @@ static int compare_slice_tasks(const void *left, const void *right)
 }
 
 void slice_reader_open(struct slice_reader *reader, const struct row_inputs *row_inputs,
-                       enum slice_goal goal)
+                       enum slice_goal goal, const struct table *only)
 {
     const struct row_map *row_map = row_inputs->row_map;
     AUTO_EXCHANGE struct exchange exchange = exchange_new();
     vec_each (table, &row_map->tables) {
         vec_each (column, &table->columns) {
-            if (is_read(row_map, column, goal))
+            bool is_read = column->is_filter_column || (goal == READ_ALL && column_is_sent(column));
+            if (is_read && (!only || table == only))
                 schedule_column(row_inputs, table, column, &exchange);
         }
     }
@@ -109,6 +102,7 @@ void slice_reader_close(struct slice_reader *reader)
     reader_free(reader->round.source.reader);
     buffer_free(&reader->store);
     free(reader->slice_tasks.at);
+    free(reader->row_mask.columns.at);
     free(reader->row_mask.kept);
     free(reader->row_mask.events);
 }
@@ -130,15 +124,21 @@ static void find_events(const struct row_map *row_map, struct row_mask *row_mask
     }
 }
 
-/* A compound may have numbers beside its values of variable length. To be freed. */
-static unsigned char *own_bytes(const struct object_layout *object, const struct round_task *task)
+/* With references, which mean nothing here, it has only the numbers of a compound. */
+static const unsigned char *unpack(const struct object_layout *object,
+                                   const struct round_task *task, struct arena *memory)
 {
     AUTO_H5 hid_t type = type_decode(object->type);
-    unsigned char *values = xcalloc(box_volume(&task->task.box), object->element_size);
+    unsigned char *values =
+        arena_adopt(memory, xcalloc(box_volume(&task->task.box), object->element_size));
     for (uint64_t i = 0, done = 0; i < task->task.head.piece_count; i++) {
         uint64_t count = box_volume(&task->pieces[i].piece.box);
-        packed_copy_own_bytes(type, count, &task->pieces[i].packed,
-                              values + done * object->element_size, false);
+        unsigned char *to = values + done * object->element_size;
+        if (type_has_references(type))
+            packed_copy_own_bytes(type, count, &task->pieces[i].packed, to, false);
+        else
+            packed_decode(type, count, buffer_bytes(&task->pieces[i].packed), NULL, to, memory,
+                          &(struct error){0});
         done += count;
     }
     return values;
@@ -156,21 +156,26 @@ static void filter_slice(struct slice_reader *reader, size_t first)
     if (table->seq)
         row_mask->events = xrealloc(row_mask->events, slice->rows, sizeof *row_mask->events);
 
+    row_mask->columns.count = 0;
     for (size_t i = first;
          i < reader->round.tasks.count && slice_tasks[i].column->is_filter_column &&
          slice_tasks[i].slice == slice_tasks[first].slice;
          i++) {
         const struct round_task *task = &reader->round.tasks.at[i];
         const struct object_layout *object = slice_tasks[i].column->object;
-        AUTO_FREE unsigned char *copy = object->has_pointers ? own_bytes(object, task) : NULL;
-        const unsigned char *values = object->has_pointers ? copy : task->values;
-        vec_each (predicate, &table->predicates) {
-            if (predicate->object == object)
-                predicate_apply(predicate, values, slice->rows, row_mask->kept);
-        }
-        if (table->seq == object)
-            find_events(row_map, row_mask, (const int64_t *)values);
+        const struct column_values column = {.object = object,
+                                             .at = object->has_pointers
+                                                       ? unpack(object, task, &reader->round.memory)
+                                                       : task->values};
+        vec_append(&row_mask->columns, column);
     }
+    vec_each (predicate, &table->predicates)
+        predicate_apply(predicate, &row_mask->columns, slice->rows, row_mask->kept);
+    if (table->inside)
+        table->inside->apply(table->inside->context, &row_mask->columns, slice->rows,
+                             row_mask->kept);
+    if (table->seq)
+        find_events(row_map, row_mask, (const int64_t *)values_of(&row_mask->columns, table->seq));
 }
 
 static bool any_task(const struct layout *layout, const struct task *task)

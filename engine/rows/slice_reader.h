@@ -13,8 +13,7 @@ struct row_inputs {
 };
 
 enum slice_goal {
-    READ_EVENTS,         /* the columns that decide which events stay */
-    READ_FILTER_COLUMNS, /* those that decide, in all tables */
+    READ_FILTER_COLUMNS,
     READ_ALL,
 };
 
@@ -22,6 +21,7 @@ enum slice_goal {
 struct row_mask {
     const struct slice *slice;
     const struct table *table;
+    column_value_list columns; /* its filter columns, until the round ends */
     bool *kept;
     int64_t *events; /* their output rows, in a table with .seq */
 };
@@ -54,9 +54,9 @@ struct slice_hooks {
     bool (*end_round)(void *context, struct error *error);
 };
 
-/* Collective. */
+/* Collective. `only` is NULL for all tables. */
 void slice_reader_open(struct slice_reader *reader, const struct row_inputs *row_inputs,
-                       enum slice_goal goal);
+                       enum slice_goal goal, const struct table *only);
 void slice_reader_close(struct slice_reader *reader);
 
 static inline size_t slice_reader_left(const struct slice_reader *reader)

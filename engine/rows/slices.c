@@ -32,22 +32,13 @@ static uint64_t input_chunk_rows(const struct layout *layout, const struct colum
     return rows;
 }
 
-static bool is_filter_column(const struct table *table, const struct object_layout *object)
-{
-    vec_each (predicate, &table->predicates) {
-        if (predicate->object == object)
-            return true;
-    }
-    return object == table->seq;
-}
-
 /* Sizes the tasks of each column, and returns the most rows that a slice may have. */
 static uint64_t size_tasks(const struct layout *layout, struct table *table, uint32_t rank_count,
                            uint64_t round_bytes)
 {
     uint64_t wanted = round_bytes / SLICE_BYTES_PER_ROW, most = MAX_SLICE_ROWS;
     vec_each (column, &table->columns) {
-        column->is_filter_column = is_filter_column(table, column->object);
+        column->is_filter_column |= column->object == table->seq;
         column->estimated_row_bytes = estimated_row_bytes(layout, column->object);
         uint64_t chunk_rows = input_chunk_rows(layout, column, round_bytes);
         column->task_rows = max_u64(chunk_rows, round_bytes / 4 / column->estimated_row_bytes);

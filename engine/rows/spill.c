@@ -128,26 +128,35 @@ uint64_t spill_store_rows(const struct spill_store *store, uint64_t number)
     return list ? list->rows : 0;
 }
 
-bool spill_store_take(struct spill_store *store, uint64_t number, struct buffer *records,
+bool spill_store_read(const struct spill_store *store, uint64_t number, struct buffer *records,
                       struct error *error)
 {
-    struct spill_list *list = find_list(store, number);
+    const struct spill_list *list = find_list(store, number);
     records->size = 0;
     if (!list)
         return true;
     buffer_reserve(records, list->bytes + sizeof list->last);
-    list->bytes = 0;
     buffer_append(records, list->held.data, list->held.size);
-    store->held_bytes -= list->held.size;
-    buffer_free(&list->held);
-    while (list->last.size) {
-        struct spill spill = list->last;
+    for (struct spill spill = list->last; spill.size;) {
         if (!read_at(store->fd, buffer_extend(records, spill.size), spill.size, spill.offset))
             return scratch_failed(store->folder, error);
-        records->size -= sizeof list->last;
-        memcpy(&list->last, records->data + records->size, sizeof list->last);
+        records->size -= sizeof spill;
+        memcpy(&spill, records->data + records->size, sizeof spill);
     }
     return true;
+}
+
+bool spill_store_take(struct spill_store *store, uint64_t number, struct buffer *records,
+                      struct error *error)
+{
+    struct spill_list *list = find_list(store, number);
+    bool ok = spill_store_read(store, number, records, error);
+    if (list) {
+        store->held_bytes -= list->held.size;
+        buffer_free(&list->held);
+        *list = (struct spill_list){.rows = list->rows};
+    }
+    return ok;
 }
 
 void spill_store_free(struct spill_store *store)

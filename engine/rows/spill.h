@@ -43,6 +43,8 @@ bool spill_store_add(struct spill_store *store, uint64_t number, struct bytes re
                      struct error *error);
 uint64_t spill_store_rows(const struct spill_store *store, uint64_t number);
 
-/* Empties a list into `records`, in no particular order. */
+/* Both replace `records` by those of a list, in no particular order. The second empties it. */
+bool spill_store_read(const struct spill_store *store, uint64_t number, struct buffer *records,
+                      struct error *error);
 bool spill_store_take(struct spill_store *store, uint64_t number, struct buffer *records,
                       struct error *error);

@@ -17,7 +17,6 @@
 
 #define DEFAULT_LIST "list.txt"
 #define DEFAULT_OUTPUT "out.h5"
-#define DEFAULT_PARTS "out." PART_FIELD ".h5"
 
 /* `list` is NULL for the default. */
 static bool read_list(const char *list, strings *names, struct error *error)
@@ -44,9 +43,8 @@ static bool read_list(const char *list, strings *names, struct error *error)
 static char *output_name(const struct options *options, const char *output, bool is_partial)
 {
     bool is_ours = !options->output || text_ends_with(options->output, "/");
-    AUTO_FREE char *name = options->rows.parts && is_ours && !output_names_has_part(output)
-                               ? output_names_add_part(output)
-                               : xstrdup(output);
+    AUTO_FREE char *name =
+        is_ours ? output_names_add_fields(&options->rows.division, output) : xstrdup(output);
     return is_partial ? path_marked(name, "partial") : xstrdup(name);
 }
 
@@ -295,7 +293,7 @@ static bool search_everywhere(const struct options *options, found_file_list *li
 {
     AUTO_STRINGS strings names = {0};
     bool is_list = options->lists.count || (!options->inputs.count && !options->job_folder);
-    const char *usual = options->rows.parts ? DEFAULT_PARTS : DEFAULT_OUTPUT;
+    AUTO_FREE char *usual = output_names_add_fields(&options->rows.division, DEFAULT_OUTPUT);
     struct file_search search = {.output = options->output ? options->output : usual,
                                  .folder = options->job_folder,
                                  .job_folder = options->job_folder,
@@ -347,9 +345,9 @@ static void refuse_shared_part_names(const struct options *options, set_list *se
             size_t known = names.keys.count;
             if (id_table_add(&names, name, strlen(name)) < known)
                 set->refusal =
-                    text_format("%s would be a part of two sets; put a separator between {part} "
+                    text_format("%s would be a part of two %s; put a separator between {part} "
                                 "and the other fields of the output's name",
-                                name);
+                                name, options->rows.splits ? "splits or sets" : "sets");
         }
     }
     id_table_free(&names);

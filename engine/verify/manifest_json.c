@@ -125,16 +125,29 @@ static json_t *extreme_to_json(const struct statistics *statistics, long double 
                         : json_real((double)value);
 }
 
+static json_t *moments_to_json(const struct moments *moments)
+{
+    double mean = (double)moments_mean(moments), deviation = (double)moments_deviation(moments);
+    return json_pack("{sI so so}", "finite", (json_int_t)moments->count, "mean",
+                     moments->count ? json_real(mean) : json_null(), "std",
+                     moments->count ? json_real(fmin(deviation, DBL_MAX)) : json_null());
+}
+
 static json_t *statistics_to_json(const statistics_list *list)
 {
     json_t *array = list->count ? json_array() : NULL;
-    vec_each (own, list)
-        json_array_append_new(
-            array,
+    vec_each (own, list) {
+        json_t *json =
             json_pack("{so* so so sI sI sI}", "field", own->field ? text_to_json(own->field) : NULL,
                       "min", extreme_to_json(own, own->least), "max",
                       extreme_to_json(own, own->most), "nan", (json_int_t)own->nans, "fill",
-                      (json_int_t)own->fills, "distinct", (json_int_t)own->distinct));
+                      (json_int_t)own->fills, "distinct", (json_int_t)own->distinct);
+        if (own->has_moments)
+            json_object_update_new(json, moments_to_json(&own->moments));
+        if (own->split_moments.count)
+            json_object_set_new(json, "split", moments_to_json(&own->split_moments));
+        json_array_append_new(array, json);
+    }
     return array;
 }
 
@@ -164,9 +177,10 @@ static json_t *part_to_json(const struct manifest_part *part)
 {
     if (!part->count)
         return json_null();
-    return json_pack("{sI sI so so}", "index", (json_int_t)part->index, "count",
+    AUTO_FREE char *split = output_names_split_of(part->names, part->index);
+    return json_pack("{sI sI so so so*}", "index", (json_int_t)part->index, "count",
                      (json_int_t)part->count, "names", text_to_json(part->names), "merge",
-                     checksum_to_json(part->merge));
+                     checksum_to_json(part->merge), "split", split ? text_to_json(split) : NULL);
 }
 
 static int append(const char *data, size_t size, void *json)
@@ -355,6 +369,15 @@ static bool extreme_from_json(const json_t *json, long double *value)
     return text ? end > text && !*end : json_is_number(json) || json_is_null(json);
 }
 
+static struct moments moments_from_json(const json_t *json)
+{
+    uint64_t count = json_count_in(json, "finite");
+    long double deviation = json_number_value(json_object_get(json, "std"));
+    return (struct moments){.count = count,
+                            .origin = json_number_value(json_object_get(json, "mean")),
+                            .squares = deviation * deviation * (long double)count};
+}
+
 static bool statistics_from_json(struct manifest *manifest, json_t *json, statistics_list *list)
 {
     json_t *least, *most;
@@ -365,7 +388,10 @@ static bool statistics_from_json(struct manifest *manifest, json_t *json, statis
     struct statistics own = {.field = text_member(manifest, json, "field"),
                              .nans = (uint64_t)nans,
                              .fills = (uint64_t)fills,
-                             .distinct = (uint64_t)distinct};
+                             .distinct = (uint64_t)distinct,
+                             .has_moments = json_object_get(json, "finite") != NULL,
+                             .moments = moments_from_json(json),
+                             .split_moments = moments_from_json(json_object_get(json, "split"))};
     bool ok = extreme_from_json(least, &own.least);
     ok = ok && extreme_from_json(most, &own.most);
     own.is_integer =

@@ -5,6 +5,7 @@
 #include "verify/statistics.h"
 
 #include <endian.h>
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -182,6 +183,20 @@ static void join_counts(struct stats_counts *counts, struct stats_counts other)
     counts->numbers += other.numbers;
     counts->nans += other.nans;
     counts->fills += other.fills;
+    moments_join(&counts->moments, other.moments);
+}
+
+static struct moments moments_of_ordinals(const struct numeric_field *field,
+                                          const uint64_t *ordinals, size_t count)
+{
+    long double numbers[BATCH];
+    uint64_t infinity = ordinal_of_float(INFINITY);
+    size_t finite = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (field->kind != NUMBER_REAL || (ordinals[i] != infinity && ordinals[i] != ~infinity))
+            numbers[finite++] = number_of_ordinal(field, ordinals[i]);
+    }
+    return moments_of(numbers, finite);
 }
 
 static void add_batch(struct stats_accumulator *accumulator, const struct stats_field *field,
@@ -200,6 +215,7 @@ static void add_batch(struct stats_accumulator *accumulator, const struct stats_
         ordinals[own.numbers++] = ordinal;
     }
     own.nans = count - own.numbers;
+    own.moments = moments_of_ordinals(&field->number, ordinals, own.numbers);
     join_counts(&accumulator->counts, own);
     distinct_count_add(&accumulator->distinct_count, ordinals, own.numbers);
 }
@@ -258,7 +274,18 @@ struct statistics statistics_of(const struct stats_field *field, const struct st
         .most = counts->numbers ? number_of_ordinal(&field->number, counts->most) : 0,
         .nans = counts->nans,
         .fills = counts->fills,
-        .distinct = counts->distinct};
+        .distinct = counts->distinct,
+        .has_moments = true,
+        .moments = counts->moments};
+}
+
+/* The order in which batches come shows in the last digits. */
+static bool moments_agree(const struct moments *a, const struct moments *b)
+{
+    long double deviation = moments_deviation(a);
+    long double slack = 1e-9L * deviation + 1e-15L * fabsl(moments_mean(a)) + DBL_TRUE_MIN;
+    return a->count == b->count && fabsl(moments_mean(a) - moments_mean(b)) <= slack &&
+           fabsl(deviation - moments_deviation(b)) <= slack;
 }
 
 /* Another machine may round an estimate the other way. */
@@ -267,7 +294,8 @@ bool statistics_agree(const struct statistics *a, const struct statistics *b)
     uint64_t fewer = min_u64(a->distinct, b->distinct), more = max_u64(a->distinct, b->distinct);
     return text_equal(a->field, b->field) && a->least == b->least && a->most == b->most &&
            a->nans == b->nans && a->fills == b->fills &&
-           more - fewer <= (fewer > DISTINCT_MAX_EXACT);
+           more - fewer <= (fewer > DISTINCT_MAX_EXACT) &&
+           (!a->has_moments || !b->has_moments || moments_agree(&a->moments, &b->moments));
 }
 
 char *statistics_label(const char *path, const struct statistics *statistics)

@@ -1,13 +1,14 @@
 /*
- * The statistics of --stats for one numeric field: extremes, and counts of NaNs, fill values and
- * distinct values. Values can be added in any portions and in any order. Only stats_fields_find
- * calls HDF5, so threads may do the rest.
+ * The statistics of --stats for one numeric field: extremes, moments, and counts of NaNs, fill
+ * values and distinct values. Values can be added in any portions and in any order. Only
+ * stats_fields_find calls HDF5, so threads may do the rest.
  */
 #pragma once
 
 #include "hdf5/datatype.h"
 #include "util/memory.h"
 #include "verify/distinct_count.h"
+#include "verify/moments.h"
 
 /* The numbers of a dataset, or of one field of its compound type. */
 struct stats_field {
@@ -28,6 +29,7 @@ struct stats_accumulator {
         uint64_t numbers, nans, fills; /* a NaN is no number */
         uint64_t least, most;          /* as ordinals, if there are numbers */
         uint64_t distinct;             /* once finalized */
+        struct moments moments;
     } counts;
     struct distinct_count distinct_count;
 };
@@ -46,6 +48,9 @@ struct statistics {
     bool is_integer;
     long double least, most; /* 0 if there are no distinct numbers */
     uint64_t nans, fills, distinct;
+    bool has_moments; /* a manifest may lack them */
+    struct moments moments;
+    struct moments split_moments; /* of all parts of its split; empty without --split */
 };
 typedef VEC(struct statistics) statistics_list;
 

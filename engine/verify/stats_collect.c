@@ -1,6 +1,7 @@
 #include "verify/stats_collect.h"
 
 #include <pthread.h>
+#include <string.h>
 
 #include "comm/comm.h"
 #include "hdf5/type_convert.h"
@@ -172,8 +173,8 @@ static void absorb_unreduced(void *state, struct bytes encoded)
 {
     struct stats_collector *collector = state;
     vec_each (i, &collector->unreduced) {
-        struct stats_accumulator other = {
-            .counts = *(const struct stats_counts *)get_struct(&encoded, sizeof other.counts)};
+        struct stats_accumulator other; /* which is aligned to more than a word */
+        memcpy(&other.counts, get_struct(&encoded, sizeof other.counts), sizeof other.counts);
         other.distinct_count = get_distinct_count(&encoded);
         stats_accumulator_join(&collector->accumulators[*i], &other);
     }

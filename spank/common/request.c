@@ -93,7 +93,7 @@ static bool check_suits_a_job(const struct options *options, struct error *error
     return true;
 }
 
-static bool read_options(const char *text, int64_t *parts, struct error *error)
+static bool read_options(const char *text, struct division *division, struct error *error)
 {
     AUTO_STRINGS strings words = {0};
     struct options options = {0};
@@ -102,7 +102,8 @@ static bool read_options(const char *text, int64_t *parts, struct error *error)
     bool ok = options_parse(&options, words.count, words.at, error);
     if (ok)
         ok = check_suits_a_job(&options, error);
-    *parts = options.rows.parts;
+    *division = options.rows.division;
+    options.rows.division = (struct division){0};
     options_free(&options);
     return ok;
 }
@@ -128,9 +129,9 @@ bool request_check_rules(const char *text, strings *missing, struct error *error
 
 bool request_check_options(const char *text, struct error *error)
 {
-    int64_t parts;
+    AUTO(division_free) struct division division = {0};
     AUTO_STRINGS strings missing = {0};
-    if (!read_options(text, &parts, error))
+    if (!read_options(text, &division, error))
         return false;
     return request_check_rules(text, &missing, error);
 }
@@ -219,8 +220,8 @@ bool request_check(const struct request *request, struct error *error)
     bool is_of_run = request->is_of_run;
     if (!check_checkpoint(request, error))
         return false;
-    int64_t parts = 0;
-    if (request->options && !read_options(request->options, &parts, error))
+    AUTO(division_free) struct division division = {0};
+    if (request->options && !read_options(request->options, &division, error))
         return fail(error, "%s: %s", is_of_run ? "run" : "--h5-concat-options", error->text);
     if (request->live && !request_live_keep(request))
         return fail(error, "--h5-concat-live takes the number of sets to keep, not '%s'",
@@ -230,11 +231,12 @@ bool request_check(const struct request *request, struct error *error)
     struct substitutions with = {.variable = any_variable, .field = any_field};
     AUTO_FREE char *output =
         request_expand(request->output ? request->output : DEFAULT_JOB_OUTPUT, &with, error);
-    if (!output || !output_names_check(parts, request->output, error))
+    if (!output || !output_names_check(&division, request->output, error))
         return fail(error, "%s%s", is_of_run ? "-o " : "--h5-concat-output=", error->text);
+    AUTO_FREE char *names = output_names_bind(&division, output);
     with.field = NULL;
     AUTO_FREE char *pattern =
         request_expand(request->pattern ? request->pattern : "{rank}", &with, error);
-    return (pattern && pattern_check(pattern, output, error)) ||
+    return (pattern && pattern_check(pattern, names, error)) ||
            fail(error, "%s: %s", is_of_run ? "run" : "--h5-concat", error->text);
 }

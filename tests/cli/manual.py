@@ -3,6 +3,7 @@
 Those of rules.md are in rules.py, and the jobs in slurm/without_plugin.py.
 """
 
+import contextlib
 import json
 import re
 import shlex
@@ -15,7 +16,7 @@ from tap import case
 from undoing import same_file
 
 
-def write_inputs(t):
+def write_inputs(t, more=None):
     rng = np.random.default_rng(0)
     content = {
         "/@n_events": 50,
@@ -29,7 +30,7 @@ def write_inputs(t):
         "pulses/time": [5, 25],
     }
     for name in ("subrun{}.h5", "snap_1.{}.h5", "rank{}.h5"):
-        paths = t.files(content, content, name=name)
+        paths = t.files(*[content | (more or {})] * 2, name=name)
     (t.folder / "list.txt").write_text("".join(f"{path}\n" for path in paths))
 
 
@@ -43,8 +44,8 @@ def run_commands(t, text):
         )
 
 
-def code_blocks(page):
-    return re.findall(r"(?s)```sh\n(.*?)```", (SOURCE / page).read_text())
+def code_blocks(page, language="sh"):
+    return re.findall(rf"(?s)```{language}\n(.*?)```", (SOURCE / page).read_text())
 
 
 def rows(t, file, dataset):
@@ -104,10 +105,31 @@ def keys(t):
 
 @case
 def recipes(t):
-    write_inputs(t)
+    rng = np.random.default_rng(1)
+    position, low, q = 100 * rng.random((900, 3)), 100 * rng.random((9, 3)), rng.random(100)
+    more = {
+        "gas/pos": position,
+        "gas/mass": position[:, 0],
+        "halos/low": low,
+        "halos/high": low + 30,
+    }
+    more |= {"inputs/q": q, "targets/y": -q, "events/first": [0, 0], "events/count": [0, 2]}
+    write_inputs(t, more)
     run_commands(t, "".join(code_blocks("docs/recipes.md")))
     assert rows(t, "first.h5", "hits/evt") == 200
     assert rows(t, "train3.h5", "spill/evt") == 25
+    assert rows(t, "held.h5", "events/first") == 2
+    run_commands(t, "".join(code_blocks("docs/boxes.md")))
+
+    found = {"h5py": h5py, "json": json}
+    with contextlib.chdir(t.folder):
+        for lines in code_blocks("docs/recipes.md", "python"):
+            exec(lines, found)
+    masses = [2 * position[((position - corner) % 100 < 30).all(1), 0].sum() for corner in low]
+    assert np.allclose(found["halo_masses"], masses * 2)
+    train = h5py.File(t.folder / "train.h5")["inputs/q"][()]
+    assert len(found["labels"]) == round(0.4 * (q > 0.2).sum())
+    assert np.allclose(found["features"], (-found["labels"] - train.mean()) / train.std())
 
 
 @case

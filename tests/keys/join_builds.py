@@ -22,7 +22,7 @@ def run(*command):
 
 
 def build(t, *command):
-    done = run(*command, *CUDA.glob("*.c"), "-o", t.folder / "program")
+    done = run(*command, *CUDA.glob("*.c"), "-lm", "-o", t.folder / "program")
     assert done.returncode == 0, done.stderr
     return t.folder / "program"
 

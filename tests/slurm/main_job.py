@@ -253,4 +253,16 @@ def user_and_admin_learn_the_status_once(c):
     equal(h5py.File(c.home / "all.h5")["x"], range(3))
 
 
+@case
+def a_job_makes_splits_under_its_own_names_or_the_default(c):
+    options = "--h5-concat-options=--split a=0.5,b=0.5 --parts 2"
+    c.submit(options, "--h5-concat=rank{rank}.h5", "--h5-concat-output={split}/{part}.h5").ended(
+        "merged"
+    )
+    job = c.submit(options, "--h5-concat").ended("merged")
+    for name in ("{}/{}.h5", f"h5concat-{job.id}/rank.{{}}.{{}}.h5"):
+        parts = [h5py.File(c.home / name.format(s, p))["x"][()] for s in "ab" for p in range(2)]
+        assert [rows.tolist() for rows in parts] == [[0], [1], [2], []]
+
+
 main()

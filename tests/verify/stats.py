@@ -47,6 +47,11 @@ def agree_with_numpy(t, merged):
             assert extremes == ([*map(read, numbers[[0, -1]])] if len(numbers) else [None] * 2), got
             assert got.get("field") == field and got["nan"] == (values != values).sum(), got
             assert got["fill"] == ((values == fill).sum() if fill == fill else got["nan"]), got
+            finite = values[np.isfinite(values)].astype("g")
+            assert got["finite"] == len(finite) and (got["mean"] is None) == (not len(finite)), got
+            if len(finite):
+                error = abs(got["mean"] - finite.mean()) + abs(got["std"] - finite.std())
+                assert error <= 1e-12 * abs(finite).max() + 1e-323, got
             slack = 0.02 * len(numbers) if len(numbers) > 4096 else 0
             assert abs(got["distinct"] - len(numbers)) <= slack, (path, got, len(numbers))
 
@@ -136,7 +141,7 @@ def more_shared_fields_than_one_reduction_takes(t):
     t.merge("--stats", *t.files(content), ranks=2).close()
     for number, name in enumerate("abc"):
         counts = {"min": 0, "max": 9, "nan": 0, "fill": 2**18 - 2, "distinct": 4}
-        assert statistics(t)[f"/{name}"][-1] == {"field": "f129"} | counts
+        assert statistics(t)[f"/{name}"][-1].items() >= ({"field": "f129"} | counts).items()
         assert statistics(t)[f"/{name}_small"][0]["max"] == number
 
 
@@ -152,7 +157,7 @@ def chunks_that_cannot_be_decoded_have_none(t):
     t.says("/x has no statistics")
     assert statistics(t)["/x"] is None and statistics(t)["/y"][0]["max"] == 2
     assert t.run("verify", t.out) == 0, t.said
-    assert " /y 1 2 0 0 2\n" in shown(t, "--stats")
+    assert " /y 1 2 0 0 2 1.5 0.5\n" in shown(t, "--stats")
     t.says("/x has no statistics")
 
 
@@ -203,19 +208,21 @@ def info_shows_sizes_and_ratios(t):
     assert f" /g/packed uint16 (500, 2) 2.0 kB {stored} B {2000 / stored:.2f}\n" in said, said
     for line in ("/plain float64 (2) 16 B 16 B 1.00", "/names string (1) - - -", "3 B 0 B -"):
         assert f" {line}\n" in said, said
-    assert "minimum" not in said and " /plain 0.5 2 0 0 2\n" in shown(t, "--stats", ranks=2)
+    assert "minimum" not in said and " /plain 0.5 2 0 0 2 1.25 0.75\n" in shown(
+        t, "--stats", ranks=2
+    )
 
 
 @case
 def info_shows_only_statistics_that_belong(t):
     t.merge("--stats", "-c", *t.files({"x": [-(2**63), 0, 7], "y": np.float32([0.1])})).close()
     said = shown(t, ranks=2)
-    assert f" /x {-(2**63)} 7 0 1 3\n" in said and " /y 0.1 0.1 0 0 1\n" in said, said
+    assert f" /x {-(2**63)} 7 0 1 3 " in said and " /y 0.1 0.1 0 0 1 0.1 0\n" in said, said
     with h5py.File(t.out, "r+") as file:
         file["x"][2] = 8
     assert os.path.getsize(t.out) == manifest(t)["bytes"] and "minimum" not in shown(t)
     t.says("was changed", "info --stats")
-    assert f" /x {-(2**63)} 8 0 1 3\n" in shown(t, "--stats")
+    assert f" /x {-(2**63)} 8 0 1 3 " in shown(t, "--stats")
     (t.folder / "out.h5.json").write_text("{")
     assert " /x int64 (3) " in shown(t)
     t.says("no manifest")
