@@ -23,35 +23,57 @@ enum {
 struct box_class {
     int key[JOIN_MAX_AXES];
     int64_t exponent_sums[JOIN_MAX_AXES];
-    uint64_t count;
-    uint32_t *members;
+    uint64_t count, start; /* of its members */
 };
 
 struct chooser {
     uint64_t axes, real_axes;
     struct join_box *boxes;
     uint64_t count;
+    struct join_box reach;
     struct box_class classes[JOIN_MAX_LEVELS];
     unsigned class_count;
-    uint32_t *counts; /* room for a trial */
+    uint32_t *members; /* class after class */
+    uint32_t *counts;  /* room for a trial */
 };
+
+/* A box without an end then has the length over which others begin and end. */
+static void find_reach(struct chooser *chooser)
+{
+    for (uint64_t axis = 0; axis < chooser->axes; axis++) {
+        bool is_real = chooser->real_axes >> axis & 1;
+        uint64_t least = is_real ? join_word_of_real(-DBL_MAX) : 0;
+        uint64_t most = is_real ? join_word_of_real(DBL_MAX) : UINT64_MAX;
+        uint64_t first = most, last = least;
+        for (uint64_t i = 0; i < 2 * chooser->count; i++) {
+            const struct join_box *box = &chooser->boxes[i / 2];
+            uint64_t end = i % 2 ? box->last[axis] : box->first[axis];
+            first = end > least && end < first ? end : first;
+            last = end < most && end > last ? end : last;
+        }
+        chooser->reach.first[axis] = first < last ? first : last;
+        chooser->reach.last[axis] = last;
+    }
+}
 
 /* 2 to this is more than the box's length. */
 static int exponent_of(const struct chooser *chooser, const struct join_box *box, uint64_t axis)
 {
-    uint64_t span = box->last[axis] - box->first[axis];
+    uint64_t start = join_clamp(&chooser->reach, axis, box->first[axis]);
+    uint64_t end = join_clamp(&chooser->reach, axis, box->last[axis]);
     if (!(chooser->real_axes >> axis & 1))
-        return span ? 64 - __builtin_clzll(span) : 0;
-    double first = join_real_of(box->first[axis]), last = join_real_of(box->last[axis]);
+        return end > start ? 64 - __builtin_clzll(end - start) : 0;
+    double first = join_real_of(start), last = join_real_of(end);
     double length = last - first + fabs(first) * DBL_EPSILON;
     if (length >= DBL_MAX)
         return ENDLESS;
     return length > ldexp(1, SHORTEST) ? ilogb(length) + 1 : SHORTEST;
 }
 
-static struct join_level level_of(const int *exponents, int growth)
+static struct join_level level_of(const struct chooser *chooser, const int *exponents, int growth)
 {
-    struct join_level level = {0};
+    struct join_level level = {.reach = chooser->reach,
+                               .hull.first = {UINT64_MAX, UINT64_MAX, UINT64_MAX}};
     for (int axis = 0; axis < JOIN_MAX_AXES; axis++) {
         int exponent = exponents[axis] + growth;
         level.scale[axis] = exponent > -SHORTEST ? 0 : ldexp(1, -exponent);
@@ -92,12 +114,12 @@ static int compare_classes(const void *left, const void *right)
     return (a->count < b->count) - (a->count > b->count);
 }
 
-static void list_members(struct chooser *chooser, uint32_t *members)
+static void list_members(struct chooser *chooser)
 {
-    for (unsigned i = 0; i < chooser->class_count; i++)
-        chooser->classes[i].members = members += chooser->classes[i].count;
+    for (uint64_t i = 0, end = 0; i < chooser->class_count; i++)
+        chooser->classes[i].start = end += chooser->classes[i].count;
     for (uint64_t box = chooser->count; box--;)
-        *--chooser->classes[chooser->boxes[box].level].members = (uint32_t)box;
+        chooser->members[--chooser->classes[chooser->boxes[box].level].start] = (uint32_t)box;
     qsort(chooser->classes, chooser->class_count, sizeof *chooser->classes, compare_classes);
 }
 
@@ -125,8 +147,9 @@ static struct trial try_level(struct chooser *chooser, const struct box_class *c
     uint64_t mask = mask_for(most / 16), entries = 0, meetings = 0;
     uint32_t *counts = memset(chooser->counts, 0, (mask + 1) * sizeof *counts);
     for (uint64_t i = 0; i < class->count; i++) {
-        const struct join_cells cells = join_cells_of(&chooser->boxes[class->members[i]], &level,
-                                                      chooser->axes, chooser->real_axes);
+        const struct join_cells cells =
+            join_cells_of(&chooser->boxes[chooser->members[class->start + i]], &level,
+                          chooser->axes, chooser->real_axes);
         entries += (cells.more[0] + 1) * (cells.more[1] + 1) * (cells.more[2] + 1);
         if ((cells.more[0] | cells.more[1] | cells.more[2]) >> JOIN_TAG_BITS || entries > most)
             return (struct trial){.entries = TOO_MANY, .crowding = INFINITY};
@@ -146,15 +169,27 @@ static struct trial choose_level(struct chooser *chooser, const struct box_class
         exponents[axis] = (int)(class->exponent_sums[axis] / (int64_t) class->count) - 1;
     struct trial best = {.entries = TOO_MANY};
     for (int step = MAX_GROWTH / 2; step; step /= 2) {
-        struct trial larger = try_level(chooser, class, level_of(exponents, growth + step));
+        struct trial larger =
+            try_level(chooser, class, level_of(chooser, exponents, growth + step));
         if (larger.crowding <= ROOMY) {
             best = larger;
             growth += step;
         }
     }
     for (; best.entries == TOO_MANY; growth += 1 + growth / 4)
-        best = try_level(chooser, class, level_of(exponents, growth));
+        best = try_level(chooser, class, level_of(chooser, exponents, growth));
     return best;
+}
+
+static void move_in(struct join_box *box, struct join_level *levels, uint32_t level)
+{
+    struct join_box *hull = &levels[level].hull;
+    box->level = level;
+    for (int axis = 0; axis < JOIN_MAX_AXES; axis++) {
+        hull->first[axis] =
+            box->first[axis] < hull->first[axis] ? box->first[axis] : hull->first[axis];
+        hull->last[axis] = box->last[axis] > hull->last[axis] ? box->last[axis] : hull->last[axis];
+    }
 }
 
 bool box_grids_choose(struct join_work *work, struct join_box *boxes, uint64_t count,
@@ -165,10 +200,12 @@ bool box_grids_choose(struct join_work *work, struct join_box *boxes, uint64_t c
     uint32_t *members = calloc(count + mask_for(2 * count + 4) + 1, sizeof *members);
     if (!members)
         return false;
+    chooser.members = members;
     chooser.counts = members + count;
+    find_reach(&chooser);
     for (int step = 2; !classify(&chooser, step);)
         step *= 2;
-    list_members(&chooser, members);
+    list_members(&chooser);
 
     uint64_t entries[JOIN_MAX_LEVELS] = {0};
     for (unsigned i = 0; i < chooser.class_count; i++) {
@@ -184,11 +221,12 @@ bool box_grids_choose(struct join_work *work, struct join_box *boxes, uint64_t c
         }
         entries[level] += trial.entries;
         for (uint64_t member = 0; member < class->count; member++)
-            boxes[class->members[member]].level = level;
+            move_in(&boxes[chooser.members[class->start + member]], levels, level);
     }
     free(members);
 
     *entry_count = 0;
+    work->slot_count = 1;
     for (uint64_t level = 0; level < work->level_count; level++) {
         levels[level].first_slot = work->slot_count;
         levels[level].slot_mask = mask_for(entries[level]);

@@ -17,18 +17,31 @@
 #define JOIN_TOP_BIT (UINT64_C(1) << 63)
 #define JOIN_LOW_HALF UINT64_C(0xffffffff)
 
-/* Infinities and NaN become the largest numbers of their sign. */
 PORTABLE double join_real_of(uint64_t word)
 {
-    const uint64_t largest = UINT64_C(0x7fefffffffffffff); /* DBL_MAX */
-    uint64_t bits = word & JOIN_TOP_BIT ? word ^ JOIN_TOP_BIT : ~word;
-    uint64_t size = bits & ~JOIN_TOP_BIT;
-    return portable_double_of((bits & JOIN_TOP_BIT) | (size < largest ? size : largest));
+    return portable_double_of(word & JOIN_TOP_BIT ? word ^ JOIN_TOP_BIT : ~word);
+}
+
+PORTABLE bool join_box_holds(const struct join_box *box, const uint64_t *point, uint64_t axes)
+{
+    bool holds = point[0] - box->first[0] <= box->last[0] - box->first[0];
+    if (axes > 1)
+        holds &= point[1] - box->first[1] <= box->last[1] - box->first[1];
+    if (axes > 2)
+        holds &= point[2] - box->first[2] <= box->last[2] - box->first[2];
+    return holds;
+}
+
+PORTABLE uint64_t join_clamp(const struct join_box *reach, uint64_t axis, uint64_t word)
+{
+    word = word < reach->last[axis] ? word : reach->last[axis];
+    return word > reach->first[axis] ? word : reach->first[axis];
 }
 
 PORTABLE uint64_t join_cell(const struct join_level *level, uint64_t real_axes, uint64_t axis,
                             uint64_t word)
 {
+    word = join_clamp(&level->reach, axis, word);
     if (!(real_axes >> axis & 1))
         return word >> level->shift[axis];
     const double most = 4e18;
@@ -94,16 +107,6 @@ PORTABLE void join_place_slot(const struct join_work *work, uint64_t slot)
                             << 32;
 }
 
-PORTABLE bool join_box_holds(const struct join_box *box, const uint64_t *point, uint64_t axes)
-{
-    bool holds = point[0] - box->first[0] <= box->last[0] - box->first[0];
-    if (axes > 1)
-        holds &= point[1] - box->first[1] <= box->last[1] - box->first[1];
-    if (axes > 2)
-        holds &= point[2] - box->first[2] <= box->last[2] - box->first[2];
-    return holds;
-}
-
 /* Where a point looks in one grid. */
 struct join_look {
     const uint64_t *slot;
@@ -116,9 +119,9 @@ PORTABLE struct join_look join_look_of(const struct join_work *work, const struc
     uint64_t x = join_cell(level, work->real_axes, 0, point[0]);
     uint64_t y = work->width > 1 ? join_cell(level, work->real_axes, 1, point[1]) : 0;
     uint64_t z = work->width > 2 ? join_cell(level, work->real_axes, 2, point[2]) : 0;
-    struct join_look look = {
-        &work->slots[level->first_slot + (join_cell_hash(x, y, z) & level->slot_mask)],
-        join_cell_tag(x, y, z)};
+    uint64_t slot = level->first_slot + (join_cell_hash(x, y, z) & level->slot_mask);
+    struct join_look look = {&work->slots[slot * join_box_holds(&level->hull, point, work->width)],
+                             join_cell_tag(x, y, z)};
     return look;
 }
 

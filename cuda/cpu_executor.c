@@ -98,11 +98,10 @@ PORTABLE void test_candidates(const struct join_work *work, uint64_t first,
  * other threads. A core takes each step for a block of points, so that their waits overlap.
  */
 PORTABLE void count_block(const struct join_work *work, const struct join_level *level,
-                          uint64_t first, uint32_t count)
+                          uint64_t first, uint32_t count, struct candidate *candidates)
 {
     struct join_look looks[BLOCK_POINTS];
-    uint32_t busy[BLOCK_POINTS], busy_count = 0;
-    struct candidate candidates[BLOCK_CANDIDATES];
+    uint32_t busy[BLOCK_POINTS] = {0}, busy_count = 0;
     size_t found = 0;
     for (uint32_t i = 0; i < count; i++) {
         looks[i] = join_look_of(work, level, work->probe_keys + (first + i) * work->width);
@@ -132,13 +131,14 @@ PORTABLE void count_block(const struct join_work *work, const struct join_level 
 PORTABLE void count_points(struct join_work work, uint64_t axes, uint64_t real_axes, uint64_t begin,
                            uint64_t end)
 {
+    struct candidate candidates[BLOCK_CANDIDATES] = {{0}};
     work.width = axes;
     work.real_axes = real_axes;
     for (uint64_t first = begin; first < end; first += BLOCK_POINTS) {
         uint32_t count = end - first < BLOCK_POINTS ? (uint32_t)(end - first) : BLOCK_POINTS;
         memset(work.matches + first, 0, count * sizeof *work.matches);
         for (uint64_t level = 0; level < work.level_count; level++)
-            count_block(&work, &work.levels[level], first, count);
+            count_block(&work, &work.levels[level], first, count, candidates);
     }
 }
 

@@ -62,7 +62,9 @@ struct join_box {
 struct join_level {
     double scale[JOIN_MAX_AXES];
     uint64_t shift[JOIN_MAX_AXES];
-    uint64_t first_slot, slot_mask;
+    uint64_t first_slot, slot_mask; /* slot 0 is in no grid, and stays empty */
+    struct join_box reach; /* of all boxes' finite ends; the cells at its edge go on for ever */
+    struct join_box hull;  /* of this grid's boxes */
 };
 
 /* The pointers are the executor's. A key is `width` adjacent words. */

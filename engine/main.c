@@ -79,7 +79,7 @@ int main(int argc, char **argv)
 
     h5_start();
     filters_register();
-    bool is_alone = options.command < COUNT_OF(commands) && commands[options.command]->works_alone;
+    bool is_alone = options.command < COMMAND_RUN && commands[options.command]->works_alone;
     bool is_joined = comm_start(is_alone, &error);
     if (!is_joined)
         status = EXIT_USAGE;

@@ -335,7 +335,7 @@ static bool stays_small(const struct join *join, const struct scene *scene)
         const struct join_cells cells = join_cells_of(box, level, scene->axes, scene->real_axes);
         for (const uint64_t *point = probes; point < probes + points * scene->axes;
              point += scene->axes) {
-            bool is_candidate = true;
+            bool is_candidate = is_in_box(&level->hull, point, scene->axes);
             for (uint64_t axis = 0; axis < scene->axes; axis++)
                 is_candidate &=
                     join_cell(level, scene->real_axes, axis, point[axis]) - cells.first[axis] <=
@@ -369,6 +369,24 @@ static void test_executor(struct join_executor *executor)
     }
     if (executor->failure)
         printf("# %s\n", executor->failure);
+    join_free(&join);
+}
+
+/* Half of them end near -100, and the others begin near 100. */
+static void test_half_lines(void)
+{
+    const struct scene line = {.name = "half lines", .axes = 1, .real_axes = 1};
+    for (uint64_t i = 0; i < BOXES; i++) {
+        double end = 100 + random_fraction();
+        boxes[i] = (struct join_box){.first = {join_word_of_real(i % 2 ? end : -INFINITY)},
+                                     .last = {join_word_of_real(i % 2 ? INFINITY : -end)}};
+        probes[i] = join_word_of_real(190 * random_fraction() - 95);
+    }
+    struct join_executor cpu;
+    join_cpu_open(&cpu, 1);
+    struct join join = {.executor = &cpu};
+    ok(join_build_boxes(&join, boxes, BOXES, 1, 1) && stays_small(&join, &line),
+       "boxes with one end are no candidates far from it");
     join_free(&join);
 }
 
@@ -422,6 +440,7 @@ int main(void)
     test_executor(&executor);
     mock_open(&executor, THREADS, 0);
     test_executor(&executor);
+    test_half_lines();
     test_overlaps();
     test_streaming_and_failures();
 #ifdef __NVCC__

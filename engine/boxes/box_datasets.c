@@ -6,6 +6,7 @@
 #include "util/text.h"
 
 struct adder {
+    const struct input *input;
     struct catalog *catalog;
     input_entry_list *entries;
     size_t first;
@@ -87,9 +88,9 @@ static bool add_all(const struct adder *adder, const struct box_spec *spec,
         if (find(adder, spec->corners.at[corner]))
             return fail(
                 error,
-                "it has %s already, which that of %s would replace; leave out --boxes-from, "
-                "or leave this file out of the inputs",
-                spec->corners.at[corner], spec->file);
+                "it has %s already, which that of %s would replace; leave out --boxes-from%s",
+                spec->corners.at[corner], spec->file,
+                adder->input->is_earlier_output ? "" : ", or leave this file out of the inputs");
         add_array(adder, spec->corners.at[corner], DERIVED_CORNERS, buffer_bytes(&array->type),
                   array->rank, corners->axes);
     }
@@ -113,7 +114,8 @@ bool box_datasets_add(const struct box_spec *spec, const struct corners *corners
                       const struct input *input, struct catalog *catalog, input_entry_list *entries,
                       size_t first, struct error *error)
 {
-    const struct adder adder = {.catalog = catalog, .entries = entries, .first = first};
+    const struct adder adder = {
+        .input = input, .catalog = catalog, .entries = entries, .first = first};
     return !spec->points.count || add_all(&adder, spec, corners, error) ||
            fail(error, "%s: %s", input->label, error->text);
 }

@@ -265,13 +265,13 @@ static void append_filled(struct buffer *name, const char *text, const struct ma
 {
     for (struct token t = token_at(text); t.kind != END; t = token_after(t)) {
         const struct capture *capture = match ? capture_of(match, t) : NULL;
-        if (!match && (t.kind == SET || t.kind == LITERAL)) {
-            buffer_append(name, t.text, t.length);
-        } else if (capture) {
+        bool stays = !match && (t.kind == SET || t.kind == LITERAL);
+        if (capture) {
             buffer_append(name, capture->text, capture->text_length);
-        } else if (t.kind == LITERAL && (is_pattern || strchr(SPECIAL_CHARACTERS, literal_of(t)))) {
+        } else if (!stays && t.kind == LITERAL &&
+                   (is_pattern || strchr(SPECIAL_CHARACTERS, literal_of(t)))) {
             buffer_append(name, (char[]){literal_of(t)}, 1);
-        } else if (!is_pattern) {
+        } else if (stays || !is_pattern) {
             buffer_append(name, t.text, t.length);
         } else if (name->size && strchr(SEPARATORS, name->data[name->size - 1])) {
             name->size--; /* snap.{rank}.h5 becomes snap.h5 */

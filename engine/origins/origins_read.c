@@ -14,10 +14,10 @@ bool origins_find_maps(struct bytes frame, const char *dataset, map_list *maps, 
     AUTO_VEC map_list known = {0};
     while (decoder.rest.size) {
         take_prefixed(&decoder, &path);
-        size_t id = known.count - take_at_most(&decoder, known.count);
-        if (id == known.count)
+        size_t back = take_at_most(&decoder, known.count);
+        if (!back || !known.at)
             vec_append(&known, take_blob(&decoder));
-        struct bytes map = known.at[id];
+        struct bytes map = known.at[known.count - (back ? back : 1)];
         if (map.size && bytes_equal(buffer_bytes(&path), bytes_of(dataset, strlen(dataset))))
             vec_append(maps, bytes_of(arena_copy(arena, map.data, map.size), map.size));
     }

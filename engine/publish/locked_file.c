@@ -111,6 +111,12 @@ bool locked_file_check(struct locked_file *file, const struct options *options, 
     if (!check_output(file, options, error))
         return false;
     struct stat status;
+    const char *catalogue = options->rows.boxes.file;
+    if (file->replaces && catalogue && stat(catalogue, &status) == 0 &&
+        file_id_same_file(file_id_of(&status), file_id_of(&file->replaced)))
+        return fail(error,
+                    "%s is the file of --boxes-from, and would be replaced; choose another output",
+                    file->output);
     file->replaces_manifest = lstat(file->manifest, &status) == 0;
     if (!file->replaces_manifest && errno != ENOENT)
         return locked_file_cannot(file->output, "given a manifest", error);

@@ -100,7 +100,7 @@ static void find_span(const struct flat_read *read, uint64_t index, struct span 
 static unsigned char *copy_runs(const struct flat_read *read, const struct span *span, int axis,
                                 unsigned char *stored, unsigned char *values, bool is_writing)
 {
-    if (axis == span->run_axis) {
+    if (axis >= span->run_axis) {
         memcpy(is_writing ? stored : values, is_writing ? values : stored, span->run_bytes);
         return values + span->run_bytes;
     }

@@ -241,7 +241,7 @@ static void compare_texts(const struct predicate *predicate, const unsigned char
     for (uint64_t row = 0; row < rows; row++) {
         const char *text = (const char *)values + row * stride + predicate->field.offset;
         if (is_variable)
-            memcpy(&text, text, sizeof text);
+            memcpy(&text, values + row * stride + predicate->field.offset, sizeof(char *));
         size_t length = !text         ? 0
                         : is_variable ? strlen(text)
                                       : strnlen(text, predicate->field.size);

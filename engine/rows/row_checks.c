@@ -328,6 +328,19 @@ static void warn_of_missing_keys(const struct checker *checker)
                  "without the -k that made them, keys are neither followed nor renumbered", &stale);
 }
 
+static void warn_of_dropped_offsets(const struct checker *checker)
+{
+    AUTO_STRINGS strings offsets = {0};
+    for_each_object (object, checker->layout) {
+        const struct rule *rule = object->planned->rule;
+        if (object->planned->is_excluded && !object->entry->attribute && rule &&
+            rule->kind == RULE_OFFSET && group_table(checker, object))
+            vec_append(&offsets, xstrdup(object->entry->path));
+    }
+    notices_warn(checker->layout->notices,
+                 "rows do not follow their events through offsets that are left out", &offsets);
+}
+
 bool row_checks_conflicts(const struct row_map *row_map, struct error *error)
 {
     const struct layout *layout = row_map->layout;
@@ -345,6 +358,7 @@ bool row_checks_conflicts(const struct row_map *row_map, struct error *error)
             return refuse(&checker, object, error);
     }
     warn_of_missing_keys(&checker);
+    warn_of_dropped_offsets(&checker);
     return check_regions(&checker, error) && check_key_missing(&checker, error) &&
            check_something_moves(&checker, error) && check_stacks(&checker, error) &&
            check_subgroups(&checker, error);

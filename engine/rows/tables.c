@@ -156,17 +156,26 @@ static bool join_groups(struct finder *finder, const struct joint_table *table, 
     return true;
 }
 
-static void note_points_and_boxes(struct finder *finder)
+/* Those of --boxes-from have no rows yet, and so are in no table. */
+static bool note_points_and_boxes(struct finder *finder, struct error *error)
 {
-    const struct box_spec *spec = &finder->row_map->options->boxes;
+    const struct row_options *options = finder->row_map->options;
+    const struct box_spec *spec = &options->boxes;
+    if (spec->points.count && !spec->file)
+        role_of(finder, layout_find(finder->layout, spec->corners.at[LOW]))->has_boxes = true;
     vec_each (points, &spec->points) {
         const struct object_layout *object = layout_find(finder->layout, points->at[0]);
         struct group_role *role = role_of(finder, object);
+        if (role->has_boxes && (spec->keeps_only_inside || options_move_all_rows(options)))
+            return fail(
+                error,
+                "%s: %s is in the boxes' own group or table, which must stay whole, so "
+                "--inside, --shuffle, --parts and --split cannot act on it; leave those out",
+                object_first_input(finder->layout, object), object->entry->path);
         if (spec->keeps_only_inside && !role->tested)
             role->tested = object;
     }
-    if (spec->points.count)
-        role_of(finder, layout_find(finder->layout, spec->corners.at[0]))->has_boxes = true;
+    return true;
 }
 
 static bool find_roles(struct finder *finder, struct error *error)
@@ -194,8 +203,7 @@ static bool find_roles(struct finder *finder, struct error *error)
         if (!note_choice(finder, choice, error))
             return false;
     }
-    note_points_and_boxes(finder);
-    return true;
+    return note_points_and_boxes(finder, error);
 }
 
 /* Boxes are whole and in order in every part, so that each part has all its pairs. */

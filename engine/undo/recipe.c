@@ -64,6 +64,12 @@ void recipe_encoder_add(struct recipe_encoder *encoder, const struct recipe_line
         put_blob(&encoder->details, line->details);
 }
 
+static void put_column(struct buffer *frame, struct buffer *column)
+{
+    put_blob(frame, buffer_bytes(column));
+    column->size = 0;
+}
+
 void recipe_encoder_finish(struct recipe_encoder *encoder, const struct recipe *recipe,
                            struct buffer *frame)
 {
@@ -77,12 +83,10 @@ void recipe_encoder_finish(struct recipe_encoder *encoder, const struct recipe *
         put_delta(frame, recipe->kept.at[i], i ? recipe->kept.at[i - 1] : 0);
 
     /* Like lies beside like, for deflate. */
-    struct buffer *const columns[] = {&encoder->steps, &encoder->names, &encoder->forms,
-                                      &encoder->details};
-    for (size_t i = 0; i < COUNT_OF(columns); i++) {
-        put_blob(frame, buffer_bytes(columns[i]));
-        columns[i]->size = 0;
-    }
+    put_column(frame, &encoder->steps);
+    put_column(frame, &encoder->names);
+    put_column(frame, &encoder->forms);
+    put_column(frame, &encoder->details);
     encoder->expected = encoder->last_name.size = 0;
 }
 

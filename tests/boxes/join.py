@@ -198,6 +198,7 @@ def a_catalogue_is_copied_and_stays_where_it_is(t):
     t.refuse(*words, *paths, catalogue, naming=["catalogue.h5", "/a/b/low already"])
     t.refuse(*JOIN, *words[2:], *paths, naming=["catalogue.h5", "no dataset /halos/low"], ranks=2)
     t.refuse(*words[:3], "gone.h5", *paths, naming=["--boxes-from", "gone.h5"], ranks=2)
+    t.refuse(*words, "--force", "-o", catalogue, *paths, naming=["would be replaced"])
     comes_back(t, paths, *words)
     with t.merge(*words, "--remove-inputs", *paths, ranks=2) as merged:
         holds(merged, [[0, 1], [1, 3]], "a/b/gas")
@@ -206,6 +207,21 @@ def a_catalogue_is_copied_and_stays_where_it_is(t):
     assert catalogue.exists() and not paths[0].exists()
     assert t.run("which", t.out, "a/b/gas.rows", 0) == 1
     t.says("--points computed it")
+
+
+@case
+def points_that_share_a_group_with_the_boxes(t):
+    corners = {"low": [20, 0, 4], "high": [21, 6, 6]}
+    paths = t.files(corners | {"centre": [9, 1, 5], "other/x": [1, 2]})
+    words = ["--points=centre", "--boxes=low,high"]
+    for option in ("--inside", "--shuffle=1"):
+        t.refuse(*words, option, *paths, naming=["/centre is in the boxes' own group"])
+    with t.merge(*words, "--where=centre<9", *paths) as merged:
+        holds(merged, [[0, 1], [1]], "points")
+    words += ["--boxes-from", *t.files(corners, name="catalogue.h5"), "--split=a=0.5,b=0.5"]
+    assert t.run(*words, "-o", "{split}.h5", *t.files({"centre": [9, 1, 5, 20]})) == 0, t.said
+    holds(h5py.File(t.folder / "a.h5"), [[], [1], []], "points")
+    holds(h5py.File(t.folder / "b.h5"), [[1], [0], [0]], "points")
 
 
 @case

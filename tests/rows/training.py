@@ -218,6 +218,8 @@ def a_first_grows_to_hold_any_row_and_wrong_counts_are_refused(t):
         with t.merge(rule, f"--shuffle={seed}", *paths) as merged:
             equal(merged["e/first_hit"], [0, merged["e/n_hits"][0]])
             equal(merged["h/x"][merged["e/first_hit"][1]], 10 if merged["e/n_hits"][0] == 10 else 0)
+    t.merge(rule, "--rows=e=1:", "--exclude=/e/first_hit", *paths).close()
+    t.says("do not follow their events", "/e/first_hit")
     t.out.unlink()
     t.refuse(rule, "--where=/h/x>5", *paths, naming=["would be wrong", "no filter"])
     for counts in ([9, 290], [11, 289], [10, 291], [10, 289], [10, -1]):
