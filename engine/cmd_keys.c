@@ -68,9 +68,7 @@ static bool run(const struct options *given)
 const struct command cmd_keys = {
     .options = "key, key-missing, key-counts, key-scope, key-window, key-from, key-skip, device, "
                "force, reversible, no-reversible, dry-run, verify, no-verify, stats, rule, rules, "
-               "expect, allow-ragged, "
-               "allow-unclosed, strict, codec, deflate, compress-from, contiguous, chunk-rows, "
-               "stripe-count, "
-               "stripe-size, buffer, threads, quiet",
+               "expect, allow-ragged, allow-unclosed, strict, codec, deflate, compress-from, "
+               "contiguous, chunk-rows, stripe-count, stripe-size, buffer, threads, quiet",
     .run = run,
 };

@@ -104,9 +104,7 @@ bool restore_own(const struct restore_request *request, uint64_t task, uint64_t 
                fail(error,
                     "the checkpoint %s was written by %s, and this step has %s; start %zu, or "
                     "set SLURM_H5CONCAT_RESTORE=no for a step that does not read it; under mpirun, "
-                    "set "
-                    "that and put "
-                    "h5concat restore -- before the program",
+                    "set that and put h5concat restore -- before the program",
                     request->checkpoint, label_count(manifest.inputs.count, "rank").text,
                     label_count(tasks, "task").text, manifest.inputs.count);
     if (!has_mark(request, ALL_MARK) && !write_files(request, &manifest, task, error))

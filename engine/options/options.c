@@ -342,6 +342,9 @@ static bool parse_row_options(struct options *options, struct error *error)
                     options->command == COMMAND_KEYS ? "keys" : "-a");
     if (!box_spec_parse(&options->rows.boxes, error))
         return false;
+    if (options->command == COMMAND_KEYS && options->rows.boxes.points.count)
+        return fail(error,
+                    "keys joins no boxes; merge into a new output, with that file as the input");
     vec_each (text, &options->rows.tables) {
         if (!filter_spec_add_table(&options->rows.filter, *text, error))
             return false;

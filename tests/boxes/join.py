@@ -229,6 +229,8 @@ def an_earlier_join_is_made_again_or_doubted(t):
     paths, *geometry = scene(t, points=600)
     t.merge(*JOIN, "--reversible", paths[0]).close()
     t.refuse("-a", paths[2], naming=["/halos/gas.", "--points"])
+    assert t.run("keys", *JOIN, t.out) == 2
+    t.says("keys joins no boxes")
     t.out.with_name("first.h5").write_bytes(t.out.read_bytes())
     assert t.run("--strict", "-o", "two.h5", "first.h5", paths[2]) == 1
     t.says("/halos/gas.rows lists rows of that file")
