@@ -10,6 +10,7 @@
 #include "checkpoint_save.h"
 #include "comm/comm.h"
 #include "publish/removal.h"
+#include "read/input_file.h"
 #include "scan/find.h"
 #include "util/log.h"
 #include "util/paths.h"
@@ -95,6 +96,11 @@ static void merge(struct watch *watch, struct input_set *set, const struct check
         return;
     watch->is_held_up = true; /* or may be, by the time that it is to be removed */
     if (removal_is_set_open(set))
+        return;
+    /* One node may have seen a file half written, and another the later ones that finish its set.
+     */
+    struct error unused;
+    if (!is_among(&watch->published, set) && !inputs_are_unchanged(set, &unused))
         return;
     struct merge_request request = merge_request_for(watch->options, set);
     request.finish = finish;

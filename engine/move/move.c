@@ -140,17 +140,6 @@ static bool write_output(struct mover *mover, struct error *error)
     return output_close(&mover->output, ok, error);
 }
 
-static bool check_inputs_unchanged(const struct input_set *set, struct error *error)
-{
-    bool ok = true;
-    for (uint32_t i = 0; ok && i < set->inputs.count; i++) {
-        if (input_scan_rank(&set->inputs.at[i], comm_topology()) == comm_rank())
-            ok = input_file_is_unchanged(
-                &(struct input_file){.input = &set->inputs.at[i], .number = i}, error);
-    }
-    return comm_all_ok(ok, error);
-}
-
 bool move_values(struct write_result *result, const struct layout *layout,
                  const struct move_request *request, struct error *error)
 {
@@ -178,7 +167,7 @@ bool move_values(struct write_result *result, const struct layout *layout,
     serial_writer_free(&mover.serial_writer);
     chunk_writer_free(mover.round.chunks);
     reader_free(mover.round.source.reader);
-    if (!ok || !check_inputs_unchanged(layout->set, error))
+    if (!ok || !inputs_are_unchanged(layout->set, error))
         return false;
     comm_allreduce_sum(&checksums->sum,
                        layout->object_count * sizeof *checksums / sizeof(uint64_t));

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "comm/comm.h"
 #include "comm/signals.h"
 #include "read/input_format.h"
 #include "read/rule_match.h"
@@ -83,10 +84,16 @@ static bool open_unchanged(const struct input_file *file, int *fd, struct error 
                 file->input->label);
 }
 
-bool input_file_is_unchanged(const struct input_file *file, struct error *error)
+bool inputs_are_unchanged(const struct input_set *set, struct error *error)
 {
-    AUTO_CLOSE int fd = -1;
-    return open_unchanged(file, &fd, error);
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < set->inputs.count; i++) {
+        AUTO_CLOSE int fd = -1;
+        const struct input_file file = {.input = &set->inputs.at[i], .number = i};
+        if (input_scan_rank(file.input, comm_topology()) == comm_rank())
+            ok = open_unchanged(&file, &fd, error);
+    }
+    return comm_all_ok(ok, error);
 }
 
 bool input_from_path(struct input *input, const char *path, const char *label, struct error *error)

@@ -25,8 +25,8 @@ bool input_from_path(struct input *input, const char *path, const char *label, s
 bool input_file_open(struct input_file *file, bool allow_unclosed, struct error *error);
 void input_file_close(struct input_file *file);
 
-/* Fails if the file has changed since it was found. It need not be open. */
-bool input_file_is_unchanged(const struct input_file *file, struct error *error);
+/* Collective. Fails if one of them has changed since it was found. */
+bool inputs_are_unchanged(const struct input_set *set, struct error *error);
 
 /* Where an object or an attribute of this file goes in the output. To be freed. */
 char *input_file_output_path(const struct input_file *file, const char *path,

@@ -106,6 +106,21 @@ def a_set_waits_for_every_rank_and_for_every_reader(t):
 
 
 @case
+def a_set_that_changed_since_it_was_found_is_found_again(t):
+    hold = Fault("rename", effect="wait", name="snap_1.h5")
+    with hold.environment(t.folder) as env, idle(t, *MERGE, env=os.environ | env) as process:
+        write(t, "snap_1.0.h5", "snap_2.0.h5")
+        with open(in_buffer(t, "snap_1.0.h5"), "rb"), open(in_buffer(t, "snap_2.0.h5"), "rb"):
+            write(t, "snap_3.0.h5")
+            shows(t, process, "3 waiting")
+        wait_until(hold.hit, "the first set is being published")
+        write_file(in_buffer(t, "snap_2.0.h5"), {"x": [1, 2]})
+        hold.log.unlink()
+        shows(t, process, "2 published, 1 waiting, 0 failed")
+    equal(h5py.File(t.folder / "out/snap_2.h5")["x"], [1, 2])
+
+
+@case
 def names_that_only_look_like_a_series_are_left_alone(t):
     with idle(t, "-o", "out/", "{kind}_{time}.{rank}.h5") as process:
         write(t, "gas_1.0.h5", "star_2.0.h5", "t_0.25.0.h5", "d01_5.0.h5", "d02_0.0.h5")
