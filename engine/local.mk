@@ -54,16 +54,33 @@ endif
 hdf5_sources = \
 	engine/hdf5/box.c engine/hdf5/box.h \
 	engine/hdf5/checksum.c engine/hdf5/checksum.h \
-	engine/hdf5/chunk_btree.c engine/hdf5/chunk_btree.h \
 	engine/hdf5/datatype.c engine/hdf5/datatype.h \
+	engine/hdf5/element_layout.c engine/hdf5/element_layout.h \
 	engine/hdf5/file_signature.c engine/hdf5/file_signature.h \
 	engine/hdf5/heap_check.c engine/hdf5/heap_check.h \
 	engine/hdf5/library.c engine/hdf5/library.h \
-	engine/hdf5/object_header.c engine/hdf5/object_header.h \
 	engine/hdf5/packed_values.c engine/hdf5/packed_values.h \
 	engine/hdf5/type_convert.c engine/hdf5/type_convert.h \
 	engine/hdf5/type_promote.c engine/hdf5/type_promote.h \
 	engine/hdf5/vfd.c engine/hdf5/vfd.h
+
+format_sources = \
+	engine/format/btree2.c engine/format/btree2.h \
+	engine/format/btree2_index.c \
+	engine/format/chunk_btree.c engine/format/chunk_btree.h \
+	engine/format/chunk_index.c engine/format/chunk_index.h \
+	engine/format/extensible_array.c \
+	engine/format/fields.c engine/format/fields.h \
+	engine/format/fixed_array.c \
+	engine/format/fractal_heap.c engine/format/fractal_heap.h \
+	engine/format/global_heap.c engine/format/global_heap.h \
+	engine/format/group_writer.c engine/format/group_writer.h \
+	engine/format/header_writer.c engine/format/header_writer.h \
+	engine/format/index_parts.c engine/format/index_parts.h \
+	engine/format/links.c engine/format/links.h \
+	engine/format/messages.c engine/format/messages.h \
+	engine/format/object_header.c engine/format/object_header.h \
+	engine/format/storage.c engine/format/storage.h
 
 codec_sources = \
 	engine/codec/blocks.h \
@@ -75,7 +92,9 @@ codec_sources = \
 	engine/codec/filter_class.h \
 	engine/codec/filters.c engine/codec/filters.h \
 	engine/codec/fletcher32.c \
-	engine/codec/registration.c engine/codec/registration.h
+	engine/codec/registration.c engine/codec/registration.h \
+	engine/codec/shuffle.c \
+	engine/codec/transpose.h
 if HAVE_BITSHUFFLE
 codec_sources += engine/codec/bitshuffle.c
 endif
@@ -101,11 +120,13 @@ read_sources = \
 	engine/read/conversion.c engine/read/conversion.h \
 	engine/read/dataset_reader.c engine/read/dataset_reader.h \
 	engine/read/description.c engine/read/description.h \
+	engine/read/directory.c engine/read/directory.h \
 	engine/read/external_data.c engine/read/external_data.h \
 	engine/read/flat_array.c engine/read/flat_array.h \
 	engine/read/hdf5_catalog.c engine/read/hdf5_catalog.h \
 	engine/read/hdf5_file.c engine/read/hdf5_file.h \
 	engine/read/hdf5_format.c \
+	engine/read/hdf5_object.c engine/read/hdf5_object.h \
 	engine/read/header_cache.c engine/read/header_cache.h \
 	engine/read/input_file.c engine/read/input_file.h \
 	engine/read/input_format.h \
@@ -193,6 +214,7 @@ layout_sources = \
 	engine/layout/placement.c engine/layout/placement.h \
 	engine/layout/row_count_check.c engine/layout/row_count_check.h \
 	engine/layout/schedule.c engine/layout/schedule.h \
+	engine/layout/sparse.c engine/layout/sparse.h \
 	engine/layout/task.c engine/layout/task.h \
 	engine/layout/tile_grid.c engine/layout/tile_grid.h \
 	engine/layout/tile_index.c engine/layout/tile_index.h \
@@ -203,19 +225,26 @@ layout_sources = \
 	engine/layout/value_merge.c engine/layout/value_merge.h
 
 move_sources = \
+	engine/move/allotment.c engine/move/allotment.h \
 	engine/move/annex_writer.c engine/move/annex_writer.h \
 	engine/move/chunk_writer.c engine/move/chunk_writer.h \
 	engine/move/contiguous_writer.c engine/move/contiguous_writer.h \
+	engine/move/copied_chunks.c engine/move/copied_chunks.h \
 	engine/move/create_objects.c engine/move/create_objects.h \
 	engine/move/dataset_checksum.c engine/move/dataset_checksum.h \
+	engine/move/heap_route.c engine/move/heap_route.h \
+	engine/move/index_writer.c engine/move/index_writer.h \
 	engine/move/move.c engine/move/move.h \
 	engine/move/object_builder.c engine/move/object_builder.h \
 	engine/move/output_file.c engine/move/output_file.h \
 	engine/move/piece_read.c engine/move/piece_read.h \
+	engine/move/plain_objects.c engine/move/plain_objects.h \
+	engine/move/prototypes.c engine/move/prototypes.h \
 	engine/move/reference_write.c engine/move/reference_write.h \
 	engine/move/round.c engine/move/round.h \
 	engine/move/serial_writer.c engine/move/serial_writer.h \
 	engine/move/stripes.c engine/move/stripes.h \
+	engine/move/task_writer.c engine/move/task_writer.h \
 	engine/move/write_behind.c engine/move/write_behind.h
 
 keys_sources = \
@@ -349,7 +378,7 @@ noinst_LTLIBRARIES += libbase.la libengine.la
 libbase_la_SOURCES = $(util_sources) $(options_sources)
 libbase_la_LIBADD = $(XXHASH_LIBS) -lm
 
-libengine_la_SOURCES = $(comm_sources) $(hdf5_sources) $(codec_sources) $(read_sources) \
+libengine_la_SOURCES = $(comm_sources) $(hdf5_sources) $(format_sources) $(codec_sources) $(read_sources) \
 	$(verify_sources) $(scan_sources) $(plan_sources) $(layout_sources) $(move_sources) \
 	$(conventions_sources) $(keys_sources) $(rows_sources) $(boxes_sources) $(doubts_sources) \
 	$(origins_sources) $(undo_sources) $(split_sources) $(publish_sources) \

@@ -84,6 +84,8 @@ static void describe_part(struct merge *merge, const struct layout *layout,
     manifest->has_statistics = takes_statistics(merge);
     if (manifest->is_verified || request->options->job_folder)
         manifest_bcast(manifest);
+    if (manifest->is_verified && !manifest->has_statistics)
+        manifest_note_copies(manifest, layout, written);
 }
 
 static bool verify_part(const struct locked_file *file, struct manifest *manifest,

@@ -46,7 +46,7 @@ python_tests += tests/cli/advice.py tests/cli/manual.py tests/cli/messages.py te
 ## merge
 
 python_tests += tests/merge/core.py tests/merge/limits.py tests/merge/objects.py \
-	tests/merge/properties.py tests/merge/shortcuts.py
+	tests/merge/own_format.py tests/merge/properties.py tests/merge/shortcuts.py tests/merge/sparse.py
 
 if HAVE_MPI
 check_PROGRAMS += tests/merge/side_by_side
@@ -166,6 +166,12 @@ c_tests += tests/unit/util
 tests_unit_util_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_unit_util_LDADD = libbase.la
 
+python_tests += tests/unit/processors.py
+
+c_tests += tests/unit/byte_shuffle
+tests_unit_byte_shuffle_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_unit_byte_shuffle_LDADD = $(ENGINE_LDADD)
+
 c_tests += tests/unit/threads
 tests_unit_threads_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_unit_threads_LDADD = libbase.la
@@ -257,8 +263,8 @@ FUZZ_SEED = 1
 FUZZ_FLAGS = -std=c11 -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 text_fuzzers = tests/fuzz/config.fuzzer tests/fuzz/options.fuzzer tests/fuzz/pattern.fuzzer \
 	tests/fuzz/request.fuzzer tests/fuzz/rules.fuzzer
-format_fuzzers = tests/fuzz/chunk_btree.fuzzer tests/fuzz/heap_check.fuzzer \
-	tests/fuzz/object_header.fuzzer
+format_fuzzers = tests/fuzz/chunk_btree.fuzzer tests/fuzz/global_heap.fuzzer \
+	tests/fuzz/heap_check.fuzzer tests/fuzz/object_header.fuzzer
 own_fuzzers = tests/fuzz/classic_header.fuzzer tests/fuzz/codec.fuzzer tests/fuzz/time_units.fuzzer \
 	tests/fuzz/undo.fuzzer
 fuzzers = $(text_fuzzers) $(format_fuzzers) $(own_fuzzers)
@@ -267,14 +273,15 @@ own_parser_sources = engine/read/classic_header.c engine/conventions/time_units.
 	engine/undo/recipe.c
 text_parser_sources = $(options_sources) spank/common/request.c spank/common/request.h \
 	spank/common/config.c spank/common/config.h
-format_parser_sources = engine/hdf5/box.c engine/hdf5/chunk_btree.c engine/hdf5/file_signature.c \
-	engine/hdf5/heap_check.c engine/hdf5/object_header.c engine/hdf5/vfd.c
+format_parser_sources = $(format_sources) engine/hdf5/box.c engine/hdf5/datatype.c \
+	engine/hdf5/element_layout.c engine/hdf5/file_signature.c engine/hdf5/heap_check.c \
+	engine/hdf5/vfd.c
 EXTRA_DIST += $(fuzzers:.fuzzer=.c) tests/fuzz/fuzz.h tests/fuzz/input_as_file.h tests/fuzz/seeds
 CLEANFILES += $(fuzzers)
 
 $(fuzzers): $(util_sources) tests/fuzz/fuzz.h
 $(text_fuzzers): $(text_parser_sources)
-$(format_fuzzers): $(hdf5_sources) tests/fuzz/input_as_file.h
+$(format_fuzzers): $(hdf5_sources) $(format_sources) tests/fuzz/input_as_file.h
 $(own_fuzzers): $(own_parser_sources)
 .c.fuzzer:
 	$(AM_V_CC)$(MKDIR_P) $(@D); \
@@ -299,6 +306,7 @@ fuzz: $(fuzzers) tests/env tests/unit/chunk_btree$(EXEEXT) tests/unit/heap_check
 		$(MKDIR_P) $$corpus; \
 		case ' $(format_fuzzers) ' in *" $$fuzzer "*) \
 			seeds= max_len=16384; \
+			test $$name = global_heap || \
 			FUZZ_CORPUS=$$corpus tests/unit/$$name >$$fuzzer.log || { cat $$fuzzer.log; exit 1; } ;; \
 		esac; \
 		case $$name in codec | undo) seeds= ;; esac; \

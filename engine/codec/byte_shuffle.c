@@ -1,80 +1,101 @@
-/* HDF5's shuffle filter. */
 #include "codec/byte_shuffle.h"
 
-#include <hdf5.h>
+#include <stdbool.h>
 
-#include "codec/filter_class.h"
 #include "util/arith.h"
 
-#ifdef __SSE2__
-#include <emmintrin.h>
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define JOINED(first, second) first##second
+#define NAMED(first, second) JOINED(first, second)
 
 enum {
-    LANES = 16,
-    LANE_BITS = 4,
-    MAX_SIZE = 8
+    LANE_BYTES = 16
 };
 
-/*
- * Sixteen elements fill `size` registers, where a byte's position has the bits (element, byte).
- * Interleaving the two halves rotates those bits left by one. Four times makes it (byte, element),
- * and log2(size) times brings it back.
- */
-static inline __attribute__((always_inline)) size_t
-transpose(unsigned char *to, const unsigned char *from, size_t count, size_t size, bool to_planes)
+struct shuffling {
+    unsigned char *to;
+    const unsigned char *from;
+    size_t count, size;
+    bool to_planes;
+};
+
+#if defined __x86_64__
+#include <immintrin.h>
+
+#define TRANSPOSE transpose_sse2
+#define TARGET
+#define VECTOR __m128i
+#define ZIP_LOW _mm_unpacklo_epi8
+#define ZIP_HIGH _mm_unpackhi_epi8
+#define LOAD(at, gap) ((void)(gap), _mm_loadu_si128((const __m128i *)(at)))
+#define STORE(at, gap, vector) _mm_storeu_si128((__m128i *)(at), vector)
+#include "codec/transpose.h"
+
+static ALWAYS_INLINE __attribute__((target("avx2"))) __m256i load_lanes(const unsigned char *at,
+                                                                        size_t gap)
 {
-    int turns = to_planes ? LANE_BITS : __builtin_ctzl(size);
-    size_t done = 0;
-    for (; done + LANES <= count; done += LANES) {
-        __m128i now[MAX_SIZE], next[MAX_SIZE];
-#pragma GCC unroll 8
-        for (size_t i = 0; i < size; i++)
-            now[i] = _mm_loadu_si128(
-                (const __m128i *)(from + (to_planes ? done * size + i * LANES : i * count + done)));
-#pragma GCC unroll 4
-        for (int turn = 0; turn < turns; turn++) {
-#pragma GCC unroll 4
-            for (size_t i = 0; i < size / 2; i++) {
-                next[2 * i] = _mm_unpacklo_epi8(now[i], now[i + size / 2]);
-                next[2 * i + 1] = _mm_unpackhi_epi8(now[i], now[i + size / 2]);
-            }
-#pragma GCC unroll 8
-            for (size_t i = 0; i < size; i++)
-                now[i] = next[i];
-        }
-#pragma GCC unroll 8
-        for (size_t i = 0; i < size; i++)
-            _mm_storeu_si128(
-                (__m128i *)(to + (to_planes ? i * count + done : done * size + i * LANES)), now[i]);
-    }
-    return done;
+    if (gap == LANE_BYTES)
+        return _mm256_loadu_si256((const __m256i *)at);
+    return _mm256_inserti128_si256(_mm256_castsi128_si256(_mm_loadu_si128((const __m128i *)at)),
+                                   _mm_loadu_si128((const __m128i *)(at + gap)), 1);
 }
+
+static ALWAYS_INLINE __attribute__((target("avx2"))) void store_lanes(unsigned char *at, size_t gap,
+                                                                      __m256i lanes)
+{
+    if (gap == LANE_BYTES) {
+        _mm256_storeu_si256((__m256i *)at, lanes);
+        return;
+    }
+    _mm_storeu_si128((__m128i *)at, _mm256_castsi256_si128(lanes));
+    _mm_storeu_si128((__m128i *)(at + gap), _mm256_extracti128_si256(lanes, 1));
+}
+
+#define TRANSPOSE transpose_avx2
+#define TARGET __attribute__((target("avx2")))
+#define VECTOR __m256i
+#define ZIP_LOW _mm256_unpacklo_epi8
+#define ZIP_HIGH _mm256_unpackhi_epi8
+#define LOAD load_lanes
+#define STORE store_lanes
+#include "codec/transpose.h" /* NOLINT(readability-duplicate-include) */
+
+static size_t transpose(struct shuffling job)
+{
+    size_t done = __builtin_cpu_supports("avx2") ? transpose_avx2(job) : 0;
+    return done ? done : transpose_sse2(job);
+}
+
+#elif defined __aarch64__
+#include <arm_neon.h>
+
+#define TRANSPOSE transpose
+#define TARGET
+#define VECTOR uint8x16_t
+#define ZIP_LOW vzip1q_u8
+#define ZIP_HIGH vzip2q_u8
+#define LOAD(at, gap) ((void)(gap), vld1q_u8(at))
+#define STORE(at, gap, vector) vst1q_u8(at, vector)
+#include "codec/transpose.h"
+
 #else
-#define transpose(to, from, count, size, to_planes) ((size_t)0)
+#define transpose(job) ((size_t)0)
 #endif
 
-static inline __attribute__((always_inline)) void
-rearrange(unsigned char *to, const unsigned char *from, size_t count, size_t size, bool to_planes)
+static ALWAYS_INLINE void rearrange(struct shuffling job)
 {
-    size_t done = 0;
-    if (size == 1)
-        memcpy(to, from, done = count);
-    else if (size == 2)
-        done = transpose(to, from, count, 2, to_planes);
-    else if (size == 4)
-        done = transpose(to, from, count, 4, to_planes);
-    else if (size == 8)
-        done = transpose(to, from, count, 8, to_planes);
-
+    if (job.size == 1) {
+        memcpy(job.to, job.from, job.count);
+        return;
+    }
     /* The rest, a cache line of each plane at a time. */
-    for (size_t end; done < count; done = end) {
-        end = min_u64(count, done + 64);
-        for (size_t byte = 0; byte < size; byte++) {
+    for (size_t done = transpose(job), end; done < job.count; done = end) {
+        end = min_u64(job.count, done + 64);
+        for (size_t byte = 0; byte < job.size; byte++) {
             for (size_t i = done; i < end; i++) {
-                if (to_planes)
-                    to[byte * count + i] = from[i * size + byte];
-                else
-                    to[i * size + byte] = from[byte * count + i];
+                size_t in_planes = byte * job.count + i, in_elements = i * job.size + byte;
+                job.to[job.to_planes ? in_planes : in_elements] =
+                    job.from[job.to_planes ? in_elements : in_planes];
             }
         }
     }
@@ -82,52 +103,11 @@ rearrange(unsigned char *to, const unsigned char *from, size_t count, size_t siz
 
 void byte_shuffle(unsigned char *to, const unsigned char *from, size_t count, size_t size)
 {
-    rearrange(to, from, count, size, true);
+    rearrange((struct shuffling){
+        .to = to, .from = from, .count = count, .size = size, .to_planes = true});
 }
 
 void byte_unshuffle(unsigned char *to, const unsigned char *from, size_t count, size_t size)
 {
-    rearrange(to, from, count, size, false);
+    rearrange((struct shuffling){.to = to, .from = from, .count = count, .size = size});
 }
-
-/* Bytes after the last whole element, as a checksum may leave them, stay where they are. */
-static size_t run(struct filter_call *call, struct bytes from, unsigned char *to, size_t room,
-                  bool to_planes)
-{
-    if (from.size > room)
-        return 0;
-    size_t size = call->step->element_size, count = from.size / size;
-    call->plane_size = max_u64(1, count);
-    (to_planes ? byte_shuffle : byte_unshuffle)(to, from.data, count, size);
-    memcpy(to + count * size, from.data + count * size, from.size % size);
-    return from.size;
-}
-
-static size_t encode(struct filter_call *call, struct bytes from, unsigned char *to, size_t room)
-{
-    return run(call, from, to, room, true);
-}
-
-static size_t decode(struct filter_call *call, struct bytes from, unsigned char *to, size_t room)
-{
-    return run(call, from, to, room, false);
-}
-
-/* HDF5 declares the type's size in a new dataset, so chunks under another cannot be copied. */
-static bool parameters(const struct filter *filter, struct pipeline_step *step)
-{
-    return filter_value(filter, 0, 0) == step->element_size;
-}
-
-static size_t declare(const struct pipeline_step *step, size_t chunk_bytes, unsigned *values)
-{
-    (void)chunk_bytes;
-    values[0] = step->element_size;
-    return 1;
-}
-
-const struct filter_class byte_shuffle_filter = {.id = H5Z_FILTER_SHUFFLE,
-                                                 .decode = decode,
-                                                 .encode = encode,
-                                                 .parameters = parameters,
-                                                 .declare = declare};

@@ -47,7 +47,6 @@ static bool add_input(struct inquiry *inquiry, const struct input_entry *own, bo
         reader_open(inquiry->reader, own->input, object->entry->path, error);
     if (!dataset)
         return false;
-    AUTO_H5 hid_t type = type_decode(object->type);
     struct box all;
     box_set(&all, object->rank, NULL, dataset->dims);
     if (is_sample)
@@ -60,9 +59,7 @@ static bool add_input(struct inquiry *inquiry, const struct input_entry *own, bo
         const struct box *box = &cursor.box;
         if (!reader_read_values(inquiry->reader, box, object->type, &packed, error))
             return false;
-        digest += object->has_pointers
-                      ? checksum_variable(all.count, box, type, buffer_bytes(&packed))
-                      : checksum_fixed(all.count, box, packed.data, object->element_size);
+        digest += checksum_values(all.count, box, object->type, buffer_bytes(&packed));
         /* A sample within one row goes by its elements, so that empty space is not read in full. */
         bool is_in_row = is_sample && all.count[0] == 1;
         is_varying |= varies(is_in_row ? box_volume(box) : box->count[0], buffer_bytes(&packed));

@@ -96,6 +96,62 @@ bool box_is_contiguous(const struct box *inner, const struct box *outer)
     return box_run_length(inner, outer) == box_volume(inner);
 }
 
+/* A run is whole along the axes after `run_axis`. */
+static void start_rows(struct box_rows *rows, const struct box *inner, const struct box *outer,
+                       int run_axis)
+{
+    rows->inner = inner;
+    rows->outer = outer;
+    rows->axis = run_axis - 1;
+    memcpy(rows->at, inner->start, (size_t)inner->rank * sizeof *rows->at);
+    rows->position = box_index(outer, rows->at);
+    rows->count = run_axis ? inner->count[run_axis - 1] : 1;
+    rows->length = shape_volume(inner->rank - run_axis, inner->count + run_axis);
+    rows->stride = shape_volume(outer->rank - run_axis, outer->count + run_axis);
+}
+
+void box_rows_start(struct box_rows *rows, const struct box *inner, const struct box *outer)
+{
+    start_rows(rows, inner, outer, last_cut_axis(inner, outer));
+}
+
+bool box_rows_next(struct box_rows *rows)
+{
+    const struct box *inner = rows->inner;
+    for (int axis = rows->axis - 1; axis >= 0; axis--) {
+        if (++rows->at[axis] < inner->start[axis] + inner->count[axis]) {
+            rows->position = box_index(rows->outer, rows->at);
+            return true;
+        }
+        rows->at[axis] = inner->start[axis];
+    }
+    return false;
+}
+
+static inline __attribute__((always_inline)) void copy_runs(char *to, size_t to_stride,
+                                                            const char *from, size_t from_stride,
+                                                            uint64_t count, size_t size)
+{
+    for (uint64_t i = 0; i < count; i++)
+        memcpy(to + i * to_stride, from + i * from_stride, size);
+}
+
+/* With a constant size, a run of one number takes no call. */
+static void copy_row(char *to, size_t to_stride, const char *from, size_t from_stride,
+                     uint64_t count, size_t size)
+{
+    if (size == 1)
+        copy_runs(to, to_stride, from, from_stride, count, 1);
+    else if (size == 2)
+        copy_runs(to, to_stride, from, from_stride, count, 2);
+    else if (size == 4)
+        copy_runs(to, to_stride, from, from_stride, count, 4);
+    else if (size == 8)
+        copy_runs(to, to_stride, from, from_stride, count, 8);
+    else
+        copy_runs(to, to_stride, from, from_stride, count, size);
+}
+
 void box_copy(void *to, const struct box *to_box, const void *from, const struct box *from_box,
               size_t element_size)
 {
@@ -103,21 +159,15 @@ void box_copy(void *to, const struct box *to_box, const void *from, const struct
     if (!box_intersect(to_box, from_box, &both))
         return;
     int to_axis = last_cut_axis(&both, to_box), from_axis = last_cut_axis(&both, from_box);
-    int outer_rank = to_axis > from_axis ? to_axis : from_axis;
-    size_t run = element_size * shape_volume(both.rank - outer_rank, both.count + outer_rank);
-
-    /* The axes from `outer_rank` on are contiguous in both arrays; `at` counts through the rest. */
-    hsize_t at[MAX_RANK];
-    memcpy(at, both.start, (size_t)both.rank * sizeof *at);
-    for (int axis = 0; axis >= 0;) {
-        memcpy((char *)to + box_index(to_box, at) * element_size,
-               (const char *)from + box_index(from_box, at) * element_size, run);
-        for (axis = outer_rank - 1; axis >= 0; axis--) {
-            if (++at[axis] < both.start[axis] + both.count[axis])
-                break;
-            at[axis] = both.start[axis];
-        }
-    }
+    int run_axis = to_axis > from_axis ? to_axis : from_axis;
+    struct box_rows into, out_of;
+    start_rows(&into, &both, to_box, run_axis);
+    start_rows(&out_of, &both, from_box, run_axis);
+    do {
+        copy_row((char *)to + into.position * element_size, into.stride * element_size,
+                 (const char *)from + out_of.position * element_size, out_of.stride * element_size,
+                 into.count, into.length * element_size);
+    } while (box_rows_next(&into) && box_rows_next(&out_of));
 }
 
 uint64_t grid_over(struct grid *grid, const struct box *box, const hsize_t *cell)

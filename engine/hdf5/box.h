@@ -4,6 +4,7 @@
 #include <hdf5.h>
 
 #include "util/buffer.h"
+#include "util/memory.h"
 
 enum {
     MAX_RANK = H5S_MAX_RANK
@@ -37,6 +38,22 @@ uint64_t box_run_length(const struct box *inner, const struct box *outer);
 /* Whether `inner` is one unbroken range of an array that holds `outer`. */
 bool box_is_contiguous(const struct box *inner, const struct box *outer);
 
+/*
+ * Goes through `inner` as it lies in an array that holds `outer`: in rows of `count` runs of
+ * `length` neighbours, which start `stride` apart. `position` is that of the row's first element.
+ */
+struct box_rows {
+    uint64_t position, count, length, stride;
+
+    const struct box *inner, *outer;
+    int axis; /* along which a row's runs follow each other; -1 for a single run */
+    hsize_t at[MAX_RANK];
+};
+
+/* The box must not be empty. The second is false after the last row. */
+void box_rows_start(struct box_rows *rows, const struct box *inner, const struct box *outer);
+bool box_rows_next(struct box_rows *rows);
+
 /* Copies what the two boxes share, from the array that holds one to that of the other. */
 void box_copy(void *to, const struct box *to_box, const void *from, const struct box *from_box,
               size_t element_size);
@@ -50,6 +67,9 @@ struct grid {
 /* Returns the number of cells. `cell`, their shape, must outlive the grid. */
 uint64_t grid_over(struct grid *grid, const struct box *box, const hsize_t *cell);
 void grid_cell(const struct grid *grid, uint64_t index, struct box *cell);
+
+/* Where some chunks start, each along all its axes in turn. */
+typedef VEC(hsize_t) chunk_starts;
 
 /* Shrinks `shape`, leading axes first, until it holds no more than `most` elements. */
 void shape_limit(int rank, hsize_t *shape, uint64_t most);

@@ -26,6 +26,7 @@
 #pragma once
 
 #include "hdf5/box.h"
+#include "hdf5/element_layout.h"
 
 #define CHECKSUM_STEP UINT64_C(0x9e3779b97f4a7c15)
 #define CHECKSUM_MULTIPLIER UINT64_C(0xd6e8feb86659fd93)
@@ -42,8 +43,19 @@ uint64_t checksum_fixed(const hsize_t *dims, const struct box *box, const void *
                         size_t element_size);
 
 /* The same for the packed values of a type that has pointers. */
-uint64_t checksum_variable(const hsize_t *dims, const struct box *box, hid_t type,
-                           struct bytes packed);
+uint64_t checksum_variable(const hsize_t *dims, const struct box *box,
+                           const struct element_layout *layout, struct bytes packed);
+
+/* Either, by the encoded type. Unlike the others, it is for the main thread alone. */
+uint64_t checksum_values(const hsize_t *dims, const struct box *box, struct bytes type,
+                         struct bytes packed);
+
+/*
+ * The checksum less that of an array of nothing but `fill`, which is one element. What was never
+ * written then adds 0, and need not be looked at.
+ */
+uint64_t checksum_sparse(const hsize_t *dims, const struct box *box, const void *values,
+                         struct bytes fill);
 
 /* The same for consecutive elements of this size, and for one packed element, at a position. */
 uint64_t checksum_run(const unsigned char *at, uint64_t count, size_t size, uint64_t position);

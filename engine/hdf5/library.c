@@ -8,6 +8,8 @@
 #include "hdf5/type_convert.h"
 #include "hdf5/vfd.h"
 
+#define MAX_CACHE_BYTES ((size_t)64 << 20)
+
 static char reason[512];
 static enum error_code reason_code;
 
@@ -90,9 +92,13 @@ void h5_limit_cache(hid_t access, size_t bytes)
     H5AC_cache_config_t config = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
     H5Pget_mdc_config(access, &config);
     config.set_initial_size = true;
-    config.initial_size = config.min_size = config.max_size = bytes;
+    config.initial_size = config.min_size = bytes;
+    config.max_size = MAX_CACHE_BYTES;
     config.incr_mode = H5C_incr__off;
     config.decr_mode = H5C_decr__off;
-    config.flash_incr_mode = H5C_flash_incr__off;
+    /* An entry that does not fit, as a long group's names, would be read again for each use. */
+    config.flash_incr_mode = H5C_flash_incr__add_space;
+    config.flash_multiple = 2;
+    config.flash_threshold = 0.5;
     H5Pset_mdc_config(access, &config);
 }

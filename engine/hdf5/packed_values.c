@@ -6,97 +6,24 @@
 
 #include "util/id_table.h"
 
-#define NULL_STRING UINT64_MAX
-
-/* A pointer or a reference in an element. */
-struct slot {
-    enum {
-        STRING,
-        SEQUENCE,
-        OBJECT,
-        REGION
-    } kind;
-    size_t offset;
-    struct element_layout *items; /* of a sequence */
-};
-
-/* Where the pointers and the padding lie in one element of a type. */
-struct element_layout {
-    size_t size;
-    unsigned char *mask; /* 0 under padding and pointers, else 0xff */
-    bool is_plain;       /* without padding or pointers */
-    VEC(struct slot) slots;
-};
-
-static struct element_layout *layout_of(hid_t type);
-
-static void add_to_layout(struct element_layout *layout, hid_t type, size_t offset)
-{
-    H5T_class_t class = H5Tget_class(type);
-    if (class == H5T_COMPOUND) {
-        for (int i = 0; i < H5Tget_nmembers(type); i++) {
-            AUTO_H5 hid_t member = H5Tget_member_type(type, (unsigned)i);
-            add_to_layout(layout, member, offset + H5Tget_member_offset(type, (unsigned)i));
-        }
-    } else if (class == H5T_ARRAY) {
-        AUTO_H5 hid_t base = H5Tget_super(type);
-        for (size_t at = 0, step = H5Tget_size(base), end = H5Tget_size(type); at < end; at += step)
-            add_to_layout(layout, base, offset + at);
-    } else if (class == H5T_VLEN) {
-        AUTO_H5 hid_t base = H5Tget_super(type);
-        vec_append(&layout->slots,
-                   (struct slot){.kind = SEQUENCE, .offset = offset, .items = layout_of(base)});
-    } else if (class == H5T_REFERENCE) {
-        bool is_region = H5Tequal(type, H5T_STD_REF_DSETREG) > 0;
-        vec_append(&layout->slots,
-                   (struct slot){.kind = is_region ? REGION : OBJECT, .offset = offset});
-    } else if (class == H5T_STRING && H5Tis_variable_str(type) > 0) {
-        vec_append(&layout->slots, (struct slot){.kind = STRING, .offset = offset});
-    } else if (offset + H5Tget_size(type) <= layout->size) {
-        memset(layout->mask + offset, 0xff, H5Tget_size(type));
-    }
-}
-
-static struct element_layout *layout_of(hid_t type)
-{
-    struct element_layout *layout = xcalloc(1, sizeof *layout);
-    layout->size = H5Tget_size(type);
-    layout->mask = xcalloc(layout->size, 1);
-    add_to_layout(layout, type, 0);
-    layout->is_plain = !memchr(layout->mask, 0, layout->size);
-    return layout;
-}
-
-static void layout_free(struct element_layout **layout)
-{
-    if (!*layout)
-        return;
-    vec_each (slot, &(*layout)->slots)
-        layout_free(&slot->items);
-    free((*layout)->slots.at);
-    free((*layout)->mask);
-    free(*layout);
-}
-#define AUTO_LAYOUT __attribute__((cleanup(layout_free)))
-
 bool packed_is_plain(hid_t type)
 {
-    AUTO_LAYOUT struct element_layout *layout = layout_of(type);
+    AUTO_LAYOUT struct element_layout *layout = element_layout_of(type);
     return layout->is_plain;
 }
 
 static H5R_type_t reference_kind(const struct slot *slot)
 {
-    return slot->kind == REGION ? H5R_DATASET_REGION : H5R_OBJECT;
+    return slot->kind == SLOT_REGION ? H5R_DATASET_REGION : H5R_OBJECT;
 }
 
 /* A pointer in a packed compound may be unaligned, hence the copies. */
 static hvl_t pointer_at(const struct slot *slot, const unsigned char *element)
 {
     hvl_t pointer = {0};
-    if (slot->kind == SEQUENCE)
+    if (slot->kind == SLOT_SEQUENCE)
         memcpy(&pointer, element + slot->offset, sizeof pointer);
-    else if (slot->kind == STRING)
+    else if (slot->kind == SLOT_STRING)
         memcpy(&pointer.p, element + slot->offset, sizeof pointer.p);
     return pointer;
 }
@@ -122,11 +49,11 @@ static bool pack_slot(struct packing *packing, const struct slot *slot,
                       const unsigned char *element)
 {
     hvl_t pointer = pointer_at(slot, element);
-    if (slot->kind == SEQUENCE) {
+    if (slot->kind == SLOT_SEQUENCE) {
         pack_length(packing, pointer.len);
         return pack(packing, slot->items, pointer.len, pointer.p);
     }
-    if (slot->kind == STRING) {
+    if (slot->kind == SLOT_STRING) {
         pack_length(packing, pointer.p ? strlen(pointer.p) : NULL_STRING);
         buffer_append_text(packing->packed, pointer.p ? pointer.p : "");
         return true;
@@ -164,7 +91,7 @@ static bool pack(struct packing *packing, const struct element_layout *layout, u
 bool packed_encode(hid_t type, uint64_t count, const void *values,
                    const struct references *references, struct buffer *packed, struct error *error)
 {
-    AUTO_LAYOUT struct element_layout *layout = layout_of(type);
+    AUTO_LAYOUT struct element_layout *layout = element_layout_of(type);
     struct packing packing = {.references = references, .packed = packed, .error = error};
     return pack(&packing, layout, count, values);
 }
@@ -190,7 +117,7 @@ static bool unpack(struct packing *packing, const struct element_layout *layout,
 static bool unpack_slot(struct packing *packing, const struct slot *slot, unsigned char *element)
 {
     uint64_t length = read_length(&packing->rest);
-    if (slot->kind == SEQUENCE) {
+    if (slot->kind == SLOT_SEQUENCE) {
         hvl_t sequence = {.len = length,
                           .p = arena_adopt(packing->arena, xcalloc(length, slot->items->size))};
         memcpy(element + slot->offset, &sequence, sizeof sequence);
@@ -199,7 +126,7 @@ static bool unpack_slot(struct packing *packing, const struct slot *slot, unsign
     if (length == NULL_STRING)
         return true;
     const unsigned char *data = read_bytes(&packing->rest, length);
-    if (slot->kind == STRING) {
+    if (slot->kind == SLOT_STRING) {
         void *text = arena_adopt(packing->arena, xstrndup((const char *)data, length));
         memcpy(element + slot->offset, &text, sizeof text);
         return true;
@@ -232,7 +159,7 @@ bool packed_decode(hid_t type, uint64_t count, struct bytes packed,
                    const struct references *references, void *values, struct arena *arena,
                    struct error *error)
 {
-    AUTO_LAYOUT struct element_layout *layout = layout_of(type);
+    AUTO_LAYOUT struct element_layout *layout = element_layout_of(type);
     struct packing packing = {
         .references = references, .rest = packed, .arena = arena, .error = error};
     return unpack(&packing, layout, count, values);
@@ -255,7 +182,7 @@ static void reclaim(const struct element_layout *layout, uint64_t count, unsigne
 
 void packed_reclaim(hid_t type, uint64_t count, void *values, const struct arena *spared)
 {
-    AUTO_LAYOUT struct element_layout *layout = layout_of(type);
+    AUTO_LAYOUT struct element_layout *layout = element_layout_of(type);
     struct id_table addresses = {0};
     for (size_t i = 0; spared && i < spared->blocks.count; i++)
         id_table_add(&addresses, &spared->blocks.at[i], sizeof(void *));
@@ -281,15 +208,19 @@ static void skip(struct bytes *rest, const struct element_layout *layout, uint64
     }
 }
 
+struct bytes packed_take_element(const struct element_layout *layout, struct bytes *rest)
+{
+    struct bytes before = *rest;
+    skip(rest, layout, 1);
+    return bytes_of(before.data, before.size - rest->size);
+}
+
 size_t *packed_element_sizes(hid_t type, uint64_t count, struct bytes packed)
 {
-    AUTO_LAYOUT struct element_layout *layout = layout_of(type);
+    AUTO_LAYOUT struct element_layout *layout = element_layout_of(type);
     size_t *sizes = xcalloc(count, sizeof *sizes);
-    for (uint64_t i = 0; i < count; i++) {
-        size_t before = packed.size;
-        skip(&packed, layout, 1);
-        sizes[i] = before - packed.size;
-    }
+    for (uint64_t i = 0; i < count; i++)
+        sizes[i] = packed_take_element(layout, &packed).size;
     return sizes;
 }
 

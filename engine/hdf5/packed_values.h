@@ -8,8 +8,10 @@
  */
 #pragma once
 
-#include "hdf5/datatype.h"
-#include "util/memory.h"
+#include "hdf5/element_layout.h"
+
+/* In place of a string's length. */
+#define NULL_STRING UINT64_MAX
 
 /* References are addresses in one file, so that file's owner translates them. */
 struct references {
@@ -34,6 +36,8 @@ bool packed_decode(hid_t type, uint64_t count, struct bytes packed,
 
 /* Frees what the values point to, except what belongs to `spared`, which may be NULL. */
 void packed_reclaim(hid_t type, uint64_t count, void *values, const struct arena *spared);
+
+struct bytes packed_take_element(const struct element_layout *layout, struct bytes *rest);
 
 /* The size of each packed element in turn, for the caller to free. */
 size_t *packed_element_sizes(hid_t type, uint64_t count, struct bytes packed);

@@ -23,6 +23,7 @@ enum {
 struct vfd_file {
     H5FD_t public; /* first, as HDF5 requires */
     int fd;
+    uint64_t serial;
     dev_t device;
     ino_t inode;
     haddr_t end_of_space, end_of_file;
@@ -56,8 +57,10 @@ static H5FD_t *open_file(const char *name, unsigned flags, hid_t access, haddr_t
         close_descriptor(&fd);
         return NULL;
     }
+    static uint64_t openings;
     struct vfd_file *file = xcalloc(1, sizeof *file);
     *file = (struct vfd_file){.fd = fd,
+                              .serial = ++openings,
                               .device = status.st_dev,
                               .inode = status.st_ino,
                               .end_of_file = (haddr_t)status.st_size,
@@ -300,7 +303,41 @@ bool vfd_peek(struct vfd_file *file, haddr_t address, void *data, size_t size)
     uint64_t offset;
     if (!file->pages || !vfd_place(file, address, size, &offset))
         return false;
+    if (size > PAGE_BYTES)
+        return read_padded(file, data, size, offset);
     return read_through_pages(file, data, size, offset);
+}
+
+bool vfd_peek_more(struct vfd_file *file, haddr_t address, uint64_t size, struct buffer *data)
+{
+    return vfd_place(file, address, size, &(uint64_t){0}) &&
+           vfd_peek(file, address, buffer_extend(data, size), size);
+}
+
+struct vfd_extent vfd_extent_of(const struct vfd_file *file)
+{
+    return (struct vfd_extent){.fd = file->fd,
+                               .base = file->public.base_addr,
+                               .end = min_u64(file->end_of_space, file->end_of_file),
+                               .serial = file->serial};
+}
+
+struct vfd_file *vfd_open_bare(const char *path, uint64_t base)
+{
+    struct vfd_file *file = (struct vfd_file *)open_file(path, H5F_ACC_RDONLY, 0, 0);
+    if (!file) {
+        errno = vfd_take_read_failure();
+        return NULL;
+    }
+    file->public.base_addr = base;
+    file->end_of_space = file->end_of_file;
+    return file;
+}
+
+void vfd_close_bare(struct vfd_file **file)
+{
+    if (*file)
+        close_file(&(*file)->public);
 }
 
 bool vfd_locate_chunk(hid_t dataset, const hsize_t *start, struct stored_chunk *chunk)

@@ -32,6 +32,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "util/buffer.h"
+
 struct stored_chunk {
     uint64_t address; /* from the start of the file, user block included */
     uint32_t size, filter_mask;
@@ -61,6 +63,22 @@ bool vfd_has_data_past_end(const struct vfd_file *file);
 
 /* Reads at HDF5's `address`. False past the end, or in a file that is open for writing. */
 bool vfd_peek(struct vfd_file *file, haddr_t address, void *data, size_t size);
+
+/* The same at the end of a buffer, which grows only if the file has so many bytes. */
+bool vfd_peek_more(struct vfd_file *file, haddr_t address, uint64_t size, struct buffer *data);
+
+/* What any thread needs to read at HDF5's addresses by itself, while the file is open. */
+struct vfd_extent {
+    int fd;
+    uint64_t base, end; /* offsets in the file */
+    uint64_t serial;    /* another for each opening, and never 0 */
+};
+struct vfd_extent vfd_extent_of(const struct vfd_file *file);
+
+/* Opens a file for our parsers alone. `base` is the size of its user block. A failure leaves errno.
+ */
+struct vfd_file *vfd_open_bare(const char *path, uint64_t base);
+void vfd_close_bare(struct vfd_file **file);
 
 /* False if the chunk was never written, or the index cannot be read. */
 bool vfd_locate_chunk(hid_t dataset, const hsize_t *start, struct stored_chunk *chunk);

@@ -19,7 +19,9 @@ static struct block block_at(unsigned char *encoded, const struct object_layout 
                           .origin = axes + rank,
                           .count = axes + 2 * rank,
                           .whole = axes + 3 * rank,
-                          .stats = (struct field_stats *)(axes + 4 * rank)};
+                          .stats = (struct field_stats *)(axes + 4 * rank),
+                          .sparse = bytes_of(encoded + encoded_size(object),
+                                             ((struct block_head *)encoded)->sparse_bytes)};
 }
 
 struct block block_append(struct buffer *message, const struct object_layout *object)
@@ -37,7 +39,8 @@ void block_copy(struct buffer *message, const struct object_layout *object,
                 const struct block *block)
 {
     buffer_append(message, &block->head, sizeof block->head);
-    buffer_append(message, block->source, encoded_size(object) - sizeof block->head);
+    buffer_append(message, block->source,
+                  encoded_size(object) - sizeof block->head + block->head.sparse_bytes);
 }
 
 static int compare_blocks(const void *left, const void *right)
@@ -54,7 +57,7 @@ void blocks_decode(const struct object_layout *objects, const struct buffer *mes
         const struct object_layout *object =
             &objects[((struct block_head *)(message->data + at))->object];
         vec_append(blocks, block_at(message->data + at, object));
-        at += encoded_size(object);
+        at += encoded_size(object) + vec_last(blocks)->head.sparse_bytes;
     }
     vec_sort(blocks, compare_blocks);
 }

@@ -16,6 +16,7 @@ struct block_head {
     uint16_t has_ends, is_faulty;
     uint64_t indexed_axes; /* a bit for each along which `origin` and `whole` still count tiles */
     double first, last;    /* of its values, if they were read and are numbers */
+    uint64_t sparse_bytes; /* of what sparse.h has appended to the block */
 };
 
 /* The arrays have the output's rank, so a stacked block has a leading axis of length 1. */
@@ -24,6 +25,7 @@ struct block {
     hsize_t *source, *origin, *count; /* it moves from `source` in the input to `origin` */
     hsize_t *whole;                   /* what a tile says of the output's shape; 0 for nothing */
     struct field_stats *stats;        /* by op */
+    struct bytes sparse;
 };
 typedef VEC(struct block) block_list;
 

@@ -4,6 +4,7 @@
 
 #include "hdf5/checksum.h"
 #include "hdf5/packed_values.h"
+#include "layout/sparse.h"
 #include "layout/tile_origin.h"
 #include "plan/fill_rule.h"
 #include "read/rule_match.h"
@@ -45,10 +46,7 @@ static bool read_values(const struct object_layout *object, struct reader *reade
         }
         for (int axis = 0; axis < box.rank; axis++)
             box.start[axis] -= all.start[axis];
-        block->head.digest +=
-            object->has_pointers
-                ? checksum_variable(all.count, &box, type, buffer_bytes(&packed))
-                : checksum_fixed(all.count, &box, packed.data, object->element_size);
+        block->head.digest += checksum_values(all.count, &box, object->type, buffer_bytes(&packed));
     }
     return true;
 }
@@ -147,6 +145,11 @@ bool block_build(const struct layout *layout, const struct object_layout *object
         if ((needs_values || block.head.has_digest) && !read_values(object, reader, &block, error))
             return false;
     }
+    AUTO_BUFFER struct buffer sparse = {0};
+    if (info && !sparse_describe(layout, object, &block, reader, &sparse, error))
+        return false;
+    block.head.sparse_bytes = sparse.size;
     block_seal(&block);
+    buffer_append(message, sparse.data, sparse.size);
     return true;
 }

@@ -4,6 +4,7 @@
 
 #include "hdf5/type_convert.h"
 #include "layout/compression.h"
+#include "layout/sparse.h"
 #include "plan/rule_operands.h"
 #include "read/size_limits.h"
 #include "util/arith.h"
@@ -96,7 +97,10 @@ static void choose_chunk(const struct layout *layout, struct object_layout *obje
                     max_u64(1, MAX_SLAB_BYTES / object->element_size / chunk[0]));
         return;
     }
-    if (is_cut_lengthwise(object)) {
+    if (object->is_sparse && object->info->chunk) {
+        sparse_choose_chunk(object, object->info->chunk);
+        most_bytes = MAX_SHARED_CHUNK_BYTES;
+    } else if (is_cut_lengthwise(object)) {
         for (int axis = 0; axis < object->rank; axis++)
             chunk[axis] = min_u64(chunk[axis], object->info->chunk[axis]);
     } else if (is_table_column(object)) {
@@ -109,7 +113,8 @@ static void choose_chunk(const struct layout *layout, struct object_layout *obje
     shape_limit(object->rank, chunk, max_u64(1, most_bytes / object->element_size));
 }
 
-/* What an input left unwritten is written out, so only holes depend on this choice. */
+/* What an input left unwritten is written out if it differs, so only holes depend on this choice.
+ */
 static struct bytes choose_fill(struct layout *layout, const struct object_layout *object)
 {
     const struct object_info *info = object->info;
@@ -169,6 +174,13 @@ void chunking_choose(struct layout *layout)
         if (!object_is_array(object))
             continue;
         object->fill = choose_fill(layout, object);
+        object->element = object->has_pointers ? element_layout_decode(object->type) : NULL;
+        object->is_sparse &= !object->rows_move;
+        object->sparse_fill = object->fill;
+        if (object->is_sparse && !object->fill.size)
+            object->sparse_fill =
+                bytes_of(arena_adopt(&layout->arena, xcalloc(1, object->element_size)),
+                         object->element_size);
         if (layout->is_contiguous || (object_bytes(object) == 0 && !object->unlimited)) {
             object->unlimited = 0;
             continue;

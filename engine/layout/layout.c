@@ -156,6 +156,7 @@ bool layout_place(struct layout *layout, const struct plan *plan,
                         .storage = &options->storage,
                         .is_contiguous = options->storage.contiguous || plan->rules->is_contiguous,
                         .allow_ragged = options->allow_ragged,
+                        .reads_unwritten = options->reversible,
                         .resources = resources_of(options),
                         .objects = xcalloc(plan->object_count, sizeof *layout->objects),
                         .object_count = plan->object_count};
@@ -235,8 +236,10 @@ void layout_schedule(struct layout *layout)
 
 void layout_free(struct layout *layout)
 {
-    for_each_object (object, layout)
+    for_each_object (object, layout) {
         free(object->ops.at);
+        element_layout_free(&object->element);
+    }
     free(layout->objects);
     free(layout->blocks.at);
     buffer_free(&layout->queue);

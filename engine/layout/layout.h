@@ -18,6 +18,7 @@ struct layout {
     const struct storage_options *storage;
     bool is_contiguous; /* by -c, or by the rules */
     bool allow_ragged;
+    bool reads_unwritten; /* for --reversible, which needs the checksum of each whole input */
     struct resources resources;
 
     struct object_layout *objects; /* the same on all ranks, but for attributes and scalars */

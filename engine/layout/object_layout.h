@@ -2,6 +2,7 @@
 #pragma once
 
 #include "codec/filters.h"
+#include "hdf5/element_layout.h"
 #include "plan/plan.h"
 
 /* Why an array could not be laid out. */
@@ -37,6 +38,7 @@ struct object_layout {
     int decomposed_axes;      /* of a grid whose rule names them; else 0 */
     hsize_t *tile;            /* the largest block */
     bool has_holes;
+    bool is_sparse; /* what its inputs never wrote is passed over; see sparse.h */
     enum mismatch mismatch;
     /* Its chunks line up with the output's and can be copied as they are. May be NULL. */
     const struct object_info *chunk_source;
@@ -46,8 +48,10 @@ struct object_layout {
     /* From chunking.h. */
     hsize_t *chunk; /* NULL for contiguous */
     struct bytes filters, fill;
+    struct bytes sparse_fill; /* that, but spelt out if it is the default */
     struct pipeline pipeline;
-    bool is_undecodable; /* copied under a filter whose plugin is missing */
+    struct element_layout *element; /* if it has pointers */
+    bool is_undecodable;            /* copied under a filter whose plugin is missing */
 };
 
 /* What the manifest says of the results of --points. */
@@ -80,6 +84,12 @@ static inline bool object_is_key(const struct object_layout *object)
 static inline int object_added_axes(const struct object_layout *object, uint32_t input)
 {
     return object->rule_kind == RULE_STACK && !(object->planned->extends_stack && input == 0);
+}
+
+/* Of an element in the file. */
+static inline size_t object_stored_size(const struct object_layout *object)
+{
+    return object->element ? object->element->stored_size : object->element_size;
 }
 
 static inline uint64_t object_bytes(const struct object_layout *object)

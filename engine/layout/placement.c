@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "layout/compression.h"
+#include "layout/sparse.h"
 #include "layout/tile_grid.h"
 #include "read/size_limits.h"
 #include "util/arith.h"
@@ -284,6 +285,7 @@ bool placement_make(struct layout *layout, struct object_layout *object, struct 
         return fail(error, "%s: %s would be larger than the limit of %s; merge fewer inputs",
                     layout_input(layout, blocks.at->head.input), object->entry->label,
                     label_bytes(MAX_DATASET_BYTES).text);
+    object->is_sparse = sparse_applies(object, blocks);
     object->chunk_source = find_chunk_source(layout, object, blocks);
     return check_decodable(layout, object, blocks, error);
 }
@@ -298,6 +300,7 @@ void placement_encode(const struct layout *layout, const struct object_layout *o
                          ? (uint64_t)(object->chunk_source - layout->catalog->infos.at)
                          : NOT_FOUND);
     put_u64(message, object->has_holes);
+    put_u64(message, object->is_sparse);
     put_u64(message, object->mismatch);
     put_bytes(message, object->type);
 }
@@ -312,6 +315,7 @@ void placement_decode(struct layout *layout, struct bytes *rest)
     object->chunk_source =
         chunk_source == NOT_FOUND ? NULL : &layout->catalog->infos.at[chunk_source];
     object->has_holes = get_u64(rest);
+    object->is_sparse = get_u64(rest);
     object->mismatch = (enum mismatch)get_u64(rest);
     struct bytes type = get_bytes(rest);
     if (!bytes_equal(type, object->type)) {

@@ -4,18 +4,20 @@
 #include <string.h>
 
 #include "layout/placement.h"
+#include "layout/sparse.h"
 #include "util/arith.h"
 
 enum {
     TASKS_PER_BLOCK = 16, /* enough to share a block out; more only lengthen the queues */
-    MAX_SERIAL_ELEMENTS = 1 << 16,
+    MAX_PART_ELEMENTS = 1 << 16,
 };
 
-/* A block, or the range of its columns between two that are dropped. */
+/* A block, the range of its columns between two that are dropped, or one of its written chunks. */
 struct block_strip {
     const struct block *block;
     struct column_range columns;
     hsize_t first_column; /* in the output, from the block's origin */
+    const hsize_t *chunk; /* where it starts in the input; NULL for all */
 };
 
 struct overlap {
@@ -31,23 +33,26 @@ struct scheduler {
     VEC(struct block_strip) strips;
     struct box whole;
     hsize_t cell[MAX_RANK];
+    hsize_t part[MAX_RANK]; /* of a cell, on a piecewise route */
 };
-
-static bool is_serial(const struct object_layout *object)
-{
-    return object->has_pointers || object->action == ACTION_REDUCE;
-}
 
 enum route route_of(const struct object_layout *object)
 {
-    if (is_serial(object))
-        return ROUTE_SERIAL;
-    return object->chunk ? ROUTE_ENCODE : ROUTE_CONTIGUOUS;
+    if (object->action == ACTION_REDUCE && !object->has_pointers)
+        return ROUTE_REDUCE;
+    if (!object->has_pointers)
+        return object->chunk ? ROUTE_ENCODE : ROUTE_CONTIGUOUS;
+    /* Rows that move do not come chunk by chunk. Only HDF5 makes references and such fill values.
+     */
+    bool needs_hdf5 = !object->chunk || object->rows_move || object->has_holes ||
+                      object->fill.size || object->element->has_references ||
+                      object->action != ACTION_PLACE;
+    return needs_hdf5 ? ROUTE_SERIAL : ROUTE_HEAP;
 }
 
 /* Values of variable length have no size until they are read, but their file bounds it. */
-static uint64_t serial_elements(const struct scheduler *scheduler, struct blocks blocks,
-                                uint64_t most_bytes)
+static uint64_t part_elements(const struct scheduler *scheduler, struct blocks blocks,
+                              uint64_t most_bytes)
 {
     uint64_t estimated_bytes = scheduler->object->element_size;
     vec_each (block, &blocks) {
@@ -57,7 +62,7 @@ static uint64_t serial_elements(const struct scheduler *scheduler, struct blocks
                 max_u64(estimated_bytes,
                         scheduler->layout->set->inputs.at[block->head.input].id.size / volume);
     }
-    return max_u64(1, min_u64(MAX_SERIAL_ELEMENTS, most_bytes / estimated_bytes));
+    return max_u64(1, min_u64(MAX_PART_ELEMENTS, most_bytes / estimated_bytes));
 }
 
 /* A task spans the inputs' chunks where memory allows, so that few are decoded twice. */
@@ -69,11 +74,14 @@ static void choose_cell(struct scheduler *scheduler, struct blocks blocks, uint6
     memcpy(unit, object->chunk ? object->chunk : object->dims, (size_t)rank * sizeof *unit);
     if (!object->chunk)
         shape_limit(rank, unit, max_u64(1, MIB / object->element_size));
-    if (is_serial(object))
-        shape_limit(rank, unit, serial_elements(scheduler, blocks, most_bytes));
     memcpy(cell, unit, (size_t)rank * sizeof *cell);
-    if (is_serial(object) ||
-        object->is_undecodable) /* an unwritten chunk sends its task to be decoded */
+    if (route_is_piecewise(route_of(object))) {
+        memcpy(scheduler->part, unit, (size_t)rank * sizeof *unit);
+        shape_limit(rank, scheduler->part, part_elements(scheduler, blocks, most_bytes));
+        return;
+    }
+    /* An unwritten chunk would send its task to be decoded, or to be filled. */
+    if (object->is_undecodable || object->is_sparse)
         return;
 
     uint64_t most = max_u64(1, most_bytes / object->element_size);
@@ -95,8 +103,9 @@ static void choose_cell(struct scheduler *scheduler, struct blocks blocks, uint6
     }
 }
 
-static void strip_box(const struct scheduler *scheduler, const struct block_strip *strip,
-                      struct box *box)
+/* With all the chunks of its block. */
+static void strip_frame(const struct scheduler *scheduler, const struct block_strip *strip,
+                        struct box *box)
 {
     int last = scheduler->object->rank - 1;
     box_set(box, last + 1, strip->block->origin, strip->block->count);
@@ -104,9 +113,43 @@ static void strip_box(const struct scheduler *scheduler, const struct block_stri
     box->count[last] = strip->columns.length;
 }
 
+/* It may be empty. */
+static void strip_box(const struct scheduler *scheduler, const struct block_strip *strip,
+                      struct box *box)
+{
+    strip_frame(scheduler, strip, box);
+    const struct block *block = strip->block;
+    const struct object_info *info = &scheduler->layout->catalog->infos.at[block->head.info];
+    for (int skip = box->rank - info->fields.rank, axis = skip; strip->chunk && axis < box->rank;
+         axis++) {
+        hsize_t start = strip->chunk[axis - skip], source = block->source[axis];
+        hsize_t first = max_u64(start, source);
+        hsize_t end =
+            min_u64(saturating_add(start, info->chunk[axis - skip]), source + box->count[axis]);
+        box->start[axis] += first - source;
+        box->count[axis] = end > first ? end - first : 0;
+    }
+}
+
+static bool find_written_strips(struct scheduler *scheduler, const struct block *block)
+{
+    chunk_starts starts;
+    if (!block_has_data(block) || !sparse_written_chunks(scheduler->object, block, &starts))
+        return false;
+    size_t rank = (size_t)scheduler->layout->catalog->infos.at[block->head.info].fields.rank;
+    for (size_t at = 0; at < starts.count; at += rank)
+        vec_append(&scheduler->strips,
+                   (struct block_strip){.block = block,
+                                        .columns.length = block->count[scheduler->object->rank - 1],
+                                        .chunk = starts.at + at});
+    return true;
+}
+
 static void find_strips(struct scheduler *scheduler, struct blocks blocks)
 {
     vec_each (block, &blocks) {
+        if (find_written_strips(scheduler, block))
+            continue;
         AUTO_VEC column_range_list kept = {0};
         if (block_has_data(block))
             kept_columns(scheduler->object, block->count[scheduler->object->rank - 1], &kept);
@@ -126,15 +169,17 @@ static double scatter(uint64_t n)
     return ldexp((double)((n * UINT64_C(0x9e3779b97f4a7c15)) >> 11), -53);
 }
 
-/* `source` is room for the piece to point into. */
-static void make_piece(const struct scheduler *scheduler, const struct block_strip *strip,
+/* `source` is room for the piece to point into. False if the strip lies outside the cell. */
+static bool make_piece(const struct scheduler *scheduler, const struct block_strip *strip,
                        const struct box *cell, struct piece *piece, hsize_t *source)
 {
     const struct block *block = strip->block;
     int rank = scheduler->object->rank;
     struct box box;
     strip_box(scheduler, strip, &box);
-    box_intersect(&box, cell, &piece->box);
+    if (!box_intersect(&box, cell, &piece->box))
+        return false;
+    strip_frame(scheduler, strip, &box);
     for (int axis = 0; axis < rank; axis++)
         source[axis] = block->source[axis] + piece->box.start[axis] - box.start[axis];
     source[rank - 1] += strip->columns.start;
@@ -153,6 +198,7 @@ static void make_piece(const struct scheduler *scheduler, const struct block_str
                                       .input = block->head.input,
                                       .reader = reader,
                                       .is_derived = how};
+    return true;
 }
 
 static bool can_copy(const struct scheduler *scheduler, const struct block_strip *strip,
@@ -166,44 +212,102 @@ static bool can_copy(const struct scheduler *scheduler, const struct block_strip
            box_lines_up(object, object->chunk, &piece->box, piece->source);
 }
 
-static void schedule_cell(const struct scheduler *scheduler, uint64_t index, const struct box *cell,
-                          const struct overlap *overlaps, uint32_t count)
+/* The strips that lie in one cell. */
+struct overlaps {
+    const struct overlap *at;
+    size_t count;
+};
+
+static const struct block_strip *strip_of(const struct scheduler *scheduler,
+                                          const struct overlap *overlap)
+{
+    return &scheduler->strips.at[overlap->strip];
+}
+
+/*
+ * The reader of an element taken at random owns the task, so owning follows reading; but one that
+ * reads most of it always does. It also tells whether all pieces can be copied.
+ */
+static uint32_t choose_owner(const struct scheduler *scheduler, uint64_t index,
+                             const struct box *cell, struct overlaps overlaps, bool *all_copy)
 {
     const struct object_layout *object = scheduler->object;
-    uint32_t id = object->id;
     uint32_t owner = (uint32_t)(index % scheduler->topology->rank_count);
-    struct piece piece;
-    hsize_t source[MAX_RANK];
-
-    /* The reader of an element taken at random owns the task, so owning follows reading. */
-    double rest = scatter(id + index + 1) * (double)box_volume(cell);
-    bool all_copy = !object->has_holes || object->is_undecodable;
-    for (uint32_t i = 0; i < count; i++) {
-        const struct block_strip *strip = &scheduler->strips.at[overlaps[i].strip];
-        make_piece(scheduler, strip, cell, &piece, source);
-        all_copy = all_copy && can_copy(scheduler, strip, &piece);
-        if (rest >= 0 || 2 * box_volume(&piece.box) > box_volume(cell))
+    double rest = scatter(object->id + index + 1) * (double)box_volume(cell);
+    *all_copy = !object->has_holes || object->is_undecodable;
+    vec_each (overlap, &overlaps) {
+        struct piece piece;
+        hsize_t source[MAX_RANK];
+        make_piece(scheduler, strip_of(scheduler, overlap), cell, &piece, source);
+        *all_copy = *all_copy && can_copy(scheduler, strip_of(scheduler, overlap), &piece);
+        bool is_most = 2 * box_volume(&piece.box) > box_volume(cell);
+        if (rest >= 0 || is_most)
             owner = piece.head.reader;
-        rest -= 2 * box_volume(&piece.box) > box_volume(cell) ? INFINITY
-                                                              : (double)box_volume(&piece.box);
+        rest -= is_most ? INFINITY : (double)box_volume(&piece.box);
     }
+    return owner;
+}
 
-    bool one_by_one = all_copy || is_serial(object);
-    if (!one_by_one)
-        put_task(&scheduler->queues[owner],
-                 (struct task_head){.object = id, .route = route_of(object), .piece_count = count},
-                 cell);
-    for (uint32_t i = 0; i < count; i++) {
-        make_piece(scheduler, &scheduler->strips.at[overlaps[i].strip], cell, &piece, source);
-        if (one_by_one) {
-            owner = all_copy ? piece.head.reader : ROOT_RANK;
-            put_task(&scheduler->queues[owner],
-                     (struct task_head){.object = id,
-                                        .route = all_copy ? ROUTE_COPY : ROUTE_SERIAL,
-                                        .piece_count = 1,
-                                        .ends_reduction = i + 1 == count},
-                     &piece.box);
-        }
+/* A task for each piece. The owner NOT_FOUND stands for each one's reader. */
+static void schedule_pieces(const struct scheduler *scheduler, enum route route, uint32_t owner,
+                            const struct box *box, struct overlaps overlaps)
+{
+    vec_each (overlap, &overlaps) {
+        struct piece piece;
+        hsize_t source[MAX_RANK];
+        if (!make_piece(scheduler, strip_of(scheduler, overlap), box, &piece, source))
+            continue;
+        struct buffer *queue = &scheduler->queues[owner == NOT_FOUND ? piece.head.reader : owner];
+        put_task(queue,
+                 (struct task_head){.object = scheduler->object->id,
+                                    .route = route,
+                                    .piece_count = 1,
+                                    .ends_reduction = overlap == vec_last(&overlaps)},
+                 &piece.box);
+        put_piece(queue, scheduler->layout, &piece);
+    }
+}
+
+static void schedule_parts(const struct scheduler *scheduler, enum route route, uint32_t owner,
+                           const struct box *cell, struct overlaps overlaps)
+{
+    struct grid grid;
+    struct box part;
+    box_set(&part, cell->rank, NULL, cell->count);
+    for (uint64_t i = 0, count = grid_over(&grid, &part, scheduler->part); i < count; i++) {
+        grid_cell(&grid, i, &part);
+        for (int axis = 0; axis < cell->rank; axis++)
+            part.start[axis] += cell->start[axis];
+        box_intersect(&part, cell, &part);
+        schedule_pieces(scheduler, route, owner, &part, overlaps);
+    }
+}
+
+static void schedule_cell(const struct scheduler *scheduler, uint64_t index, const struct box *cell,
+                          struct overlaps overlaps)
+{
+    const struct object_layout *object = scheduler->object;
+    enum route route = route_of(object);
+    bool all_copy;
+    uint32_t owner = choose_owner(scheduler, index, cell, overlaps, &all_copy);
+    if (route == ROUTE_REDUCE) /* all inputs have all of it */
+        owner = (uint32_t)((object->id + index) % scheduler->topology->rank_count);
+    if (route_is_piecewise(route)) {
+        schedule_parts(scheduler, route, route == ROUTE_SERIAL ? ROOT_RANK : owner, cell, overlaps);
+        return;
+    }
+    if (all_copy) {
+        schedule_pieces(scheduler, ROUTE_COPY, NOT_FOUND, cell, overlaps);
+        return;
+    }
+    put_task(&scheduler->queues[owner],
+             (struct task_head){
+                 .object = object->id, .route = route, .piece_count = (uint32_t)overlaps.count},
+             cell);
+    vec_each (overlap, &overlaps) {
+        struct piece piece;
+        hsize_t source[MAX_RANK];
+        make_piece(scheduler, strip_of(scheduler, overlap), cell, &piece, source);
         put_piece(&scheduler->queues[owner], scheduler->layout, &piece);
     }
 }
@@ -245,12 +349,16 @@ void schedule_array(const struct layout *layout, const struct object_layout *obj
     /* A cell in a hole has no pieces, and gets the fill value. */
     for (uint64_t index = 0, end = 0; index < cell_count; index++) {
         uint64_t first = end;
+        if (object->is_sparse && first == overlaps.count)
+            break;
+        index = object->is_sparse ? overlaps.at[first].cell : index;
         while (end < overlaps.count && overlaps.at[end].cell == index)
             end++;
         grid_cell(&all, index, &cell);
         box_intersect(&cell, &scheduler.whole, &cell);
-        schedule_cell(&scheduler, index, &cell, first < end ? &overlaps.at[first] : NULL,
-                      (uint32_t)(end - first));
+        schedule_cell(&scheduler, index, &cell,
+                      (struct overlaps){.at = first < end ? &overlaps.at[first] : NULL,
+                                        .count = end - first});
     }
     free(scheduler.strips.at);
 }
@@ -276,9 +384,8 @@ static void schedule_row_task(const struct scheduler *scheduler, const struct ro
          strip++) {
         struct piece piece;
         hsize_t source[MAX_RANK];
-        if (!strip->block->count[0])
+        if (!make_piece(scheduler, strip, &box, &piece, source))
             continue;
-        make_piece(scheduler, strip, &box, &piece, source);
         if (input_is_seen_by(&scheduler->layout->set->inputs.at[piece.head.input],
                              scheduler->topology, task->owner))
             piece.head.reader = task->owner;
@@ -329,7 +436,7 @@ static uint32_t pop_task(const struct layout *layout, struct bytes *rest)
         get_piece(rest, layout, &piece);
         input = (uint32_t)min_u64(input, piece.head.input);
     }
-    return task.head.route == ROUTE_SERIAL ? NOT_FOUND : input;
+    return route_is_piecewise(task.head.route) ? NOT_FOUND : input;
 }
 
 void schedule_sort_by_input(const struct layout *layout, struct buffer *queue)

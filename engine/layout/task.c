@@ -35,3 +35,9 @@ void piece_source(const struct object_layout *object, const struct piece *piece,
     int skip = object_added_axes(object, piece->head.input);
     box_set(source, object->rank - skip, piece->source + skip, piece->box.count + skip);
 }
+
+bool piece_blame(const struct layout *layout, const struct piece *piece, struct error *error)
+{
+    return fail(error, "%s: %s: %s", layout_input(layout, piece->head.input),
+                layout->objects[piece->head.object].entry->path, error->text);
+}

@@ -9,9 +9,18 @@
 enum route {
     ROUTE_ENCODE,     /* assembled by its owner, then written as chunks */
     ROUTE_COPY,       /* one piece, whose stored chunks are written as they are */
-    ROUTE_SERIAL,     /* one piece, which the root rank writes through HDF5, in order */
     ROUTE_CONTIGUOUS, /* assembled by its owner, then written in place */
+
+    /* These have one piece, which may be a part of a chunk. Its other parts follow on that rank. */
+    ROUTE_REDUCE, /* combined with the other inputs' pieces, in their order */
+    ROUTE_HEAP,   /* of variable length: the values go into heaps, and pointers into the chunk */
+    ROUTE_SERIAL, /* written through HDF5, by the root rank */
 };
+
+static inline bool route_is_piecewise(enum route route)
+{
+    return route >= ROUTE_REDUCE;
+}
 
 struct piece_head {
     uint32_t object, input, reader;
@@ -47,6 +56,9 @@ void put_piece(struct buffer *buffer, const struct layout *layout, const struct 
 /* The piece's box in its input, without the axis that stacking adds. */
 void piece_source(const struct object_layout *object, const struct piece *piece,
                   struct box *source);
+
+/* Puts its input and its dataset before the message. Returns false. */
+bool piece_blame(const struct layout *layout, const struct piece *piece, struct error *error);
 
 /* A piece with its values. */
 struct piece_data {

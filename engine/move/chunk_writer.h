@@ -1,12 +1,12 @@
-/* Writes chunks: the root rank reserves their addresses, and all ranks write the bytes. */
+/* Encodes the chunks of a round, writes them where this rank is allotted space, and notes them. */
 #pragma once
 
 #include "codec/chunk_encoder.h"
-#include "move/output_file.h"
+#include "move/index_writer.h"
 
 struct chunk_writer;
 
-struct chunk_writer *chunk_writer_new(struct output *output, unsigned threads);
+struct chunk_writer *chunk_writer_new(struct index_writer *indexes, unsigned threads);
 void chunk_writer_free(struct chunk_writer *writer);
 
 /* The box and its values must stay as they are until chunk_writer_flush. */

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 
 #include "comm/comm.h"
-#include "layout/schedule.h"
 #include "util/fs.h"
 
 void contiguous_writer_locate(struct output *output)
@@ -14,21 +13,13 @@ void contiguous_writer_locate(struct output *output)
         return;
     output->array_offsets = xcalloc(layout->object_count, sizeof *output->array_offsets);
     for_each_object (object, layout) {
-        if (comm_is_root() && object_is_array(object) && route_of(object) == ROUTE_CONTIGUOUS)
-            output->array_offsets[object->id] = H5Dget_offset(output_open_object(output, object));
+        if (!comm_is_root() || !object_is_array(object) || object->has_pointers)
+            continue;
+        output->array_offsets[object->id] = output->plain
+                                                ? output_reserve(output, object_bytes(object))
+                                                : H5Dget_offset(output_open_object(output, object));
     }
     comm_allreduce_sum(output->array_offsets, layout->object_count);
-}
-
-/* The position in `whole` of the element that comes at `index` in `box`. */
-static uint64_t index_in_whole(const struct box *whole, const struct box *box, uint64_t index)
-{
-    hsize_t at[MAX_RANK];
-    for (int axis = box->rank - 1; axis >= 0; axis--) {
-        at[axis] = box->start[axis] + index % box->count[axis];
-        index /= box->count[axis];
-    }
-    return box_index(whole, at);
 }
 
 bool contiguous_writer_write(const struct output *output, const struct object_layout *object,
@@ -41,14 +32,18 @@ bool contiguous_writer_write(const struct output *output, const struct object_la
 
     struct box whole;
     box_set(&whole, object->rank, NULL, object->dims);
-    uint64_t run = box_run_length(box, &whole);
-    for (uint64_t done = 0; done < box_volume(box); done += run) {
-        uint64_t offset = start + index_in_whole(&whole, box, done) * size;
-        if (!write_at(output->fd, values + done * size, run * size, offset))
-            return output_cannot_write(output, errno, error);
-        /* So that little is left for the fsync, where a failure shows. */
-        if (run * size >= MIB / 2)
-            sync_file_range(output->fd, (off_t)offset, (off_t)(run * size), SYNC_FILE_RANGE_WRITE);
-    }
+    struct box_rows rows;
+    box_rows_start(&rows, box, &whole);
+    do {
+        for (uint64_t run = 0, length = rows.length * size; run < rows.count;
+             run++, values += length) {
+            uint64_t offset = start + (rows.position + run * rows.stride) * size;
+            if (!write_at(output->fd, values, length, offset))
+                return output_cannot_write(output, errno, error);
+            /* So that little is left for the fsync, where a failure shows. */
+            if (length >= MIB / 2)
+                sync_file_range(output->fd, (off_t)offset, (off_t)length, SYNC_FILE_RANGE_WRITE);
+        }
+    } while (box_rows_next(&rows));
     return true;
 }

@@ -2,7 +2,6 @@
 
 #include <hdf5_hl.h>
 
-#include "comm/comm.h"
 #include "move/object_builder.h"
 #include "move/reference_write.h"
 
@@ -18,8 +17,7 @@ static struct bytes find_named_type(const void *layout, const char *path)
     return object ? object->type : (struct bytes){0};
 }
 
-/* As the output has it. */
-static struct object_info describe(const struct object_layout *object)
+struct object_info object_description(const struct object_layout *object)
 {
     struct object_info info = *object->info;
     if (object->action != ACTION_VALUE || !bytes_equal(object->type, info.type))
@@ -35,12 +33,21 @@ static struct object_info describe(const struct object_layout *object)
     return info;
 }
 
+unsigned object_build_flags(const struct object_layout *object)
+{
+    return (object_is_array(object) && !object->has_pointers ? BUILD_ALLOCATED : 0) |
+           (object->is_undecodable ? BUILD_OPTIONAL_FILTERS : 0);
+}
+
 static bool create_object(struct builder *builder, const struct object_layout *object)
 {
-    const struct object_info info = describe(object);
-    unsigned flags = (object_is_array(object) && !object->has_pointers ? BUILD_ALLOCATED : 0) |
-                     (object->is_undecodable ? BUILD_OPTIONAL_FILTERS : 0);
-    return object_builder_create(&builder->objects, object->entry->path, &info, flags);
+    const struct object_info info = object_description(object);
+    const char *path = object->entry->path;
+    if (!object_builder_create(&builder->objects, path, &info, object_build_flags(object)))
+        return false;
+    if (object->chunk)
+        builder->output->headers[object->id] = object_builder_address(&builder->objects, path);
+    return true;
 }
 
 static bool write_value(struct builder *builder, const struct object_layout *object,
@@ -56,7 +63,7 @@ static bool write_value(struct builder *builder, const struct object_layout *obj
     if (!packed_decode(type, count, object->value, &references, values, &memory, error))
         return fail(error, "%s: %s: %s", object_first_input(builder->layout, object),
                     object->entry->label, error->text);
-    const struct object_info info = describe(object);
+    const struct object_info info = object_description(object);
     if (!object_builder_write(&builder->objects, object->entry->path, object->entry->attribute,
                               &info, values))
         return output_refused(output, object, error);
@@ -113,22 +120,15 @@ static bool build(struct builder *builder, struct error *error)
     return true;
 }
 
-static bool create_on_root(struct output *output, struct error *error)
+bool create_objects(struct output *output, struct error *error)
 {
     struct builder builder = {.output = output,
                               .layout = output->layout,
                               .objects = {.file = output->file,
                                           .find_named_type = find_named_type,
                                           .context = output->layout}};
+    output->headers = xcalloc(output->layout->object_count, sizeof *output->headers);
     bool ok = build(&builder, error);
     object_builder_free(&builder.objects);
-    return ok;
-}
-
-bool create_objects(struct output *output, struct error *error)
-{
-    bool ok = true;
-    if (comm_is_root())
-        ok = output_check(output, create_on_root(output, error), error);
-    return comm_all_ok(ok, error);
+    return output_check(output, ok, error);
 }

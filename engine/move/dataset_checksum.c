@@ -7,7 +7,7 @@
 
 static bool holds_regions(const struct object_layout *object)
 {
-    if (!object->has_pointers)
+    if (!object->has_pointers || (object->element && !object->element->has_references))
         return false;
     AUTO_H5 hid_t type = type_decode(object->type);
     return type_contains(type, H5T_STD_REF_DSETREG);
@@ -27,10 +27,12 @@ enum checksum_site checksum_site_of(const struct object_layout *object)
 uint64_t dataset_checksum_of_box(const struct object_layout *object, const struct box *box,
                                  struct bytes values)
 {
+    if (object->is_sparse)
+        return checksum_sparse(object->dims, box, values.data, object->sparse_fill);
     if (!object->has_pointers)
         return checksum_fixed(object->dims, box, values.data, object->element_size);
-    AUTO_H5 hid_t type = type_decode(object->type);
-    return checksum_variable(object->dims, box, type, values);
+    return object->element ? checksum_variable(object->dims, box, object->element, values)
+                           : checksum_values(object->dims, box, object->type, values);
 }
 
 void dataset_checksum_add_box(struct dataset_checksum *checksums, enum checksum_site site,

@@ -16,7 +16,7 @@ enum checksum_site {
     SUM_AS_READ,      /* on the reader of each piece, before any exchange or encoding */
     SUM_AS_SENT,      /* rows that move: on their reader, at the positions that they go to */
     SUM_AS_ASSEMBLED, /* tiles with holes: on the owner, which adds the fill values */
-    SUM_AS_WRITTEN,   /* reductions, regions and stacked scalars, which the root rank computes */
+    SUM_AS_WRITTEN,   /* reductions, regions and stacked scalars: where they are computed */
     SUM_AS_STORED,    /* chunks that cannot be decoded: their stored bytes */
     SUM_NOWHERE,      /* holes among values of variable length, which no site sees */
 };
@@ -26,11 +26,12 @@ enum checksum_site checksum_site_of(const struct object_layout *object);
 struct dataset_checksum {
     uint64_t sum;
     uint64_t gaps; /* if not 0, some values were never summed, and the sum means nothing */
+    uint64_t copied_elements, copied_sum; /* of chunks that were decoded and copied, as stored */
 };
 
 /*
  * `checksums` is indexed by object. Adds a box of the output if the object is summed at `site`.
- * Values of a fixed size may come from any thread; the others are packed.
+ * Values with pointers are packed. Any thread may call it, but not for references.
  */
 void dataset_checksum_add_box(struct dataset_checksum *checksums, enum checksum_site site,
                               const struct object_layout *object, const struct box *box,

@@ -3,9 +3,11 @@
 #include <errno.h>
 
 #include "comm/comm.h"
+#include "layout/schedule.h"
 #include "move/contiguous_writer.h"
 #include "move/create_objects.h"
-#include "move/serial_writer.h"
+#include "move/plain_objects.h"
+#include "move/task_writer.h"
 #include "util/log.h"
 
 struct mover {
@@ -13,7 +15,8 @@ struct mover {
     const struct move_request *request;
     struct output output;
     struct round round;
-    struct serial_writer serial_writer;
+    struct index_writer indexes;
+    struct task_writer writer;
 };
 
 /* A pass over the layout's queue, as a task source. */
@@ -52,25 +55,6 @@ static bool is_key(const struct layout *layout, const struct task *task)
     return object_is_key(&layout->objects[task->head.object]) && task->head.route != ROUTE_COPY;
 }
 
-static bool write_tasks(struct mover *mover, struct error *error)
-{
-    bool ok = true;
-    vec_each (own, &mover->round.tasks) {
-        const struct task *task = &own->task;
-        const struct object_layout *object = &mover->layout->objects[task->head.object];
-        if (task->head.route == ROUTE_ENCODE)
-            chunk_writer_add_values(mover->round.chunks, object, &task->box, own->values);
-        else if (task->head.route == ROUTE_SERIAL)
-            ok = ok && serial_writer_write(&mover->serial_writer, own->pieces,
-                                           task->head.ends_reduction, error);
-        else if (task->head.route == ROUTE_CONTIGUOUS)
-            ok = ok &&
-                 contiguous_writer_write(&mover->output, object, &task->box, own->values, error);
-    }
-    struct error later;
-    return comm_all_ok(chunk_writer_flush(mover->round.chunks, ok ? error : &later) && ok, error);
-}
-
 static bool run_rounds(struct mover *mover, struct task_source tasks, task_filter *wanted,
                        struct error *error)
 {
@@ -79,7 +63,7 @@ static bool run_rounds(struct mover *mover, struct task_source tasks, task_filte
         double left;
         bool ok = tasks.next_round(tasks.context, &mover->round, &left, error);
         if (ok && left > 0 && mover->output.path)
-            ok = write_tasks(mover, error);
+            ok = task_writer_write(&mover->writer, &mover->round, error);
         round_clear(&mover->round);
         if (!ok || left == 0)
             return ok;
@@ -100,13 +84,12 @@ static bool run_pass(struct mover *mover, task_filter *wanted, struct error *err
     return run_rounds(mover, queue, wanted, error);
 }
 
-static bool embed_annex(const struct output *output, struct embedded_annex *embedded,
-                        struct error *error)
+static bool embed_annex(struct output *output, struct embedded_annex *embedded, struct error *error)
 {
     const char *name = output->layout->set->output;
     struct annex annex = embedded->earlier;
     uint64_t size = annex.size + annex_writer_pending(&embedded->writer);
-    annex.offset = comm_is_root() ? vfd_reserve_bytes(output->file, size) : 0;
+    annex.offset = comm_is_root() ? output_reserve(output, size) : 0;
     comm_allreduce_sum(&annex.offset, 1);
     if (!annex_check(name, &embedded->earlier, output->fd, annex.offset, error))
         return fail(error, "%s: its origins cannot be copied: %s; check its storage", name,
@@ -121,22 +104,39 @@ void embedded_annex_free(struct embedded_annex *embedded)
     annex_writer_free(&embedded->writer);
 }
 
-static bool write_objects(struct mover *mover, struct error *error)
+static bool begin_objects(struct output *output, struct error *error)
 {
-    if (!output_create(&mover->output, error))
+    return plain_objects_suffice(output->layout) ? plain_objects_prepare(output, error)
+                                                 : create_objects(output, error);
+}
+
+static bool end_objects(struct mover *mover, bool ok, struct error *error)
+{
+    struct output *output = &mover->output;
+    if (!output_close_hdf5(output, ok, error))
         return false;
-    if (!embed_annex(&mover->output, mover->request->origins, error))
+    return output->plain ? plain_objects_write(output, &mover->indexes, error)
+                         : index_writer_attach(&mover->indexes, error);
+}
+
+static bool write_values(struct mover *mover, struct error *error)
+{
+    struct output *output = &mover->output;
+    if (!output_create(output, error))
         return false;
-    if (!create_objects(&mover->output, error))
+    if (!comm_all_ok(!comm_is_root() || begin_objects(output, error), error))
         return false;
-    contiguous_writer_locate(&mover->output);
-    return run_pass(mover, is_any, error);
+    if (!embed_annex(output, mover->request->origins, error))
+        return false;
+    contiguous_writer_locate(output);
+    return run_pass(mover, is_any, error) && index_writer_write(&mover->indexes, error);
 }
 
 static bool write_output(struct mover *mover, struct error *error)
 {
-    bool ok = write_objects(mover, error);
-    ok = output_end_metadata(&mover->output, ok, error);
+    bool ok = write_values(mover, error);
+    ok = comm_is_root() ? end_objects(mover, ok, error) : ok;
+    plain_objects_free(&mover->output);
     return output_close(&mover->output, ok, error);
 }
 
@@ -153,19 +153,23 @@ bool move_values(struct write_result *result, const struct layout *layout,
                                      .path = request->path,
                                      .checksums = checksums,
                                      .block_sums = block_sums},
-                          .serial_writer.output = &mover.output};
+                          .indexes.output = &mover.output};
+    struct chunk_writer *chunks = chunk_writer_new(&mover.indexes, threads);
+    mover.writer = (struct task_writer){.output = &mover.output, .chunks = chunks};
+    for_each_object (object, layout)
+        mover.writer.has_heaps |= object_is_array(object) && route_of(object) == ROUTE_HEAP;
     mover.round = (struct round){.source = {.layout = layout,
                                             .reader = scan_new_reader(layout->plan->scan, threads),
                                             .computed = request->computed,
                                             .checksums = checksums,
                                             .block_sums = block_sums},
-                                 .chunks = chunk_writer_new(&mover.output, threads),
-                                 .decodes_copies = request->decodes_copies};
+                                 .copier = {.writer = chunks, .decodes = request->decodes_copies}};
 
     bool ok = request->path ? write_output(&mover, error) : run_pass(&mover, is_key, error);
     result->origins = request->origins->writer.annex;
-    serial_writer_free(&mover.serial_writer);
-    chunk_writer_free(mover.round.chunks);
+    task_writer_free(&mover.writer);
+    chunk_writer_free(chunks);
+    index_writer_free(&mover.indexes);
     reader_free(mover.round.source.reader);
     if (!ok || !inputs_are_unchanged(layout->set, error))
         return false;

@@ -65,6 +65,13 @@ hid_t object_builder_open(struct object_builder *builder, const char *path)
     return keep_open(builder, path, H5Oopen(builder->file, path, H5P_DEFAULT));
 }
 
+haddr_t object_builder_address(struct object_builder *builder, const char *path)
+{
+    H5O_info_t info;
+    bool ok = H5Oget_info2(object_builder_open(builder, path), &info, H5O_INFO_BASIC) >= 0;
+    return ok ? info.addr : HADDR_UNDEF;
+}
+
 /* A type may be used before its name comes up. Negative if the file is not to have it. */
 static hid_t named_type(struct object_builder *builder, const char *path)
 {

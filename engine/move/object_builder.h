@@ -41,6 +41,9 @@ bool object_builder_create(struct object_builder *builder, const char *path,
 /* It stays open until another is made or opened. */
 hid_t object_builder_open(struct object_builder *builder, const char *path);
 
+/* Of its header, or HADDR_UNDEF. */
+haddr_t object_builder_address(struct object_builder *builder, const char *path);
+
 /* Makes an attribute, or fills a dataset. The values are in memory, in the info's type. */
 bool object_builder_write(struct object_builder *builder, const char *path, const char *attribute,
                           const struct object_info *info, const void *values);

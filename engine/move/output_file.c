@@ -36,26 +36,14 @@ bool output_check(const struct output *output, bool ok, struct error *error)
     return cause ? output_cannot_write(output, cause, error) : ok;
 }
 
-static hid_t open_in_slot(const struct output *output, struct open_object *slot,
-                          const struct object_layout *object)
-{
-    if (object != slot->object) {
-        h5_release(&slot->id);
-        *slot = (struct open_object){
-            .object = object,
-            .id = object ? H5Oopen(output->file, object->entry->path, H5P_DEFAULT) : 0};
-    }
-    return slot->id;
-}
-
 hid_t output_open_object(struct output *output, const struct object_layout *object)
 {
-    return open_in_slot(output, &output->current, object);
-}
-
-hid_t output_open_index(struct output *output, const struct object_layout *object)
-{
-    return open_in_slot(output, &output->indexes[object->id % OPEN_INDEXES], object);
+    if (object != output->open_object) {
+        h5_release(&output->open_id);
+        output->open_object = object;
+        output->open_id = object ? H5Oopen(output->file, object->entry->path, H5P_DEFAULT) : 0;
+    }
+    return output->open_id;
 }
 
 /* References are summed as the paths and regions that they stand for in this file. */
@@ -134,25 +122,30 @@ static bool wait_for_writes(struct output *output, bool ok, struct error *error)
     return ok && (!cause || output_cannot_write(output, cause, error));
 }
 
-bool output_write_behind(struct output *output, extent_list *extents, bool ok, struct error *error)
+bool output_write_behind(struct output *output, bool ok, struct error *error)
 {
     ok = wait_for_writes(output, ok, error);
-    write_behind_start(&output->write_behind, output->fd, extents);
+    write_behind_start(&output->write_behind, output->fd, &output->unwritten);
     return ok;
 }
 
-bool output_end_metadata(struct output *output, bool ok, struct error *error)
+uint64_t output_reserve(struct output *output, uint64_t size)
 {
-    ok = wait_for_writes(output, ok, error);
-    open_in_slot(output, &output->current, NULL);
-    for (size_t i = 0; i < OPEN_INDEXES; i++)
-        open_in_slot(output, &output->indexes[i], NULL);
+    if (!output->plain)
+        return vfd_reserve_bytes(output->file, size);
+    output->end += size;
+    return output->end - size;
+}
+
+bool output_close_hdf5(struct output *output, bool ok, struct error *error)
+{
+    output_open_object(output, NULL);
     if (output->file > 0 && H5Fclose(output->file) < 0 && ok)
         ok = fail(error, "%s cannot be finished (%s); check its storage",
                   output->layout->set->output, h5_reason());
     output->file = 0;
     struct error ignored;
-    return comm_all_ok(output_check(output, ok, ok ? error : &ignored), error);
+    return output_check(output, ok, ok ? error : &ignored);
 }
 
 bool output_close(struct output *output, bool ok, struct error *error)
@@ -168,6 +161,7 @@ bool output_close(struct output *output, bool ok, struct error *error)
     }
     output->fd = -1;
     free(output->array_offsets);
+    free(output->headers);
     object_names_free(&output->self.names);
     return comm_all_ok(ok, error);
 }

@@ -33,7 +33,7 @@ static bool read_piece(const struct layout *layout, struct reader *reader, struc
     if (!reader_open(reader, data->piece.head.input, entry_source(object->entry), error))
         return false;
     if (object->has_pointers)
-        return reader_read_packed(reader, &source, object->type, &data->packed, error);
+        return reader_read_packed_later(reader, &source, object->type, &data->packed, error);
     return reader_read(reader, &source, object->type, data->values, error);
 }
 
@@ -47,8 +47,7 @@ static bool apply_rules(const struct layout *layout, struct piece_data *data, st
                                            data->piece.stats, error)
                   : field_ops_apply(&object->ops, &source, data->values, object->element_size,
                                     data->piece.stats, error);
-    return ok || fail(error, "%s: %s: %s", layout_input(layout, data->piece.head.input),
-                      object->entry->path, error->text);
+    return ok || piece_blame(layout, &data->piece, error);
 }
 
 static uint64_t sum_piece(const struct piece_reader *source, const struct piece_data *data)
@@ -64,28 +63,31 @@ static uint64_t sum_piece(const struct piece_reader *source, const struct piece_
     return sum;
 }
 
-static bool finish_fixed(void *context, size_t index, unsigned thread, struct error *error)
+/* Rules for values with pointers, and references, need HDF5. */
+static bool needs_main_thread(const struct object_layout *object)
 {
-    (void)thread;
-    const struct piece_loop *loop = context;
-    const struct layout *layout = loop->source->layout;
-    struct piece_data *data = loop->pieces[index];
-    const struct object_layout *object = &layout->objects[data->piece.head.object];
-    if (object->has_pointers)
-        return true;
-    if (object->ops.count && !data->piece.head.is_derived && !apply_rules(layout, data, error))
-        return false;
-    loop->sums[index] = sum_piece(loop->source, data);
-    return true;
+    return object->has_pointers &&
+           (object->ops.count || !object->element || object->element->has_references);
 }
 
-static bool finish_variable(const struct piece_reader *source, struct piece_data *data,
-                            uint64_t *sum, struct error *error)
+static bool finish_piece(const struct piece_reader *source, struct piece_data *data, uint64_t *sum,
+                         struct error *error)
 {
-    if (!apply_rules(source->layout, data, error))
+    const struct object_layout *object = &source->layout->objects[data->piece.head.object];
+    if (object->ops.count && !data->piece.head.is_derived &&
+        !apply_rules(source->layout, data, error))
         return false;
     *sum = sum_piece(source, data);
     return true;
+}
+
+static bool finish_on_thread(void *context, size_t index, unsigned thread, struct error *error)
+{
+    (void)thread;
+    const struct piece_loop *loop = context;
+    struct piece_data *data = loop->pieces[index];
+    return needs_main_thread(&loop->source->layout->objects[data->piece.head.object]) ||
+           finish_piece(loop->source, data, &loop->sums[index], error);
 }
 
 /* Under offset's by=, zeroes the elements that speak of another input's rows. */
@@ -138,12 +140,12 @@ static bool finish_pieces(const struct piece_reader *source, const piece_data_li
     const struct layout *layout = source->layout;
     AUTO_FREE uint64_t *sums = xcalloc(pieces->count, sizeof *sums);
     struct piece_loop loop = {.source = source, .pieces = pieces->at, .sums = sums};
-    if (!parallel_for(layout->resources.threads, pieces->count, finish_fixed, &loop, error))
+    if (!parallel_for(layout->resources.threads, pieces->count, finish_on_thread, &loop, error))
         return false;
     vec_each (data, pieces) {
         const struct object_layout *object = &layout->objects[(*data)->piece.head.object];
         uint64_t *sum = &sums[data - pieces->at];
-        if (object->has_pointers && !finish_variable(source, *data, sum, error))
+        if (needs_main_thread(object) && !finish_piece(source, *data, sum, error))
             return false;
         if (object->action == ACTION_PLACE && !(*data)->piece.head.is_derived)
             block_sums_add(source->block_sums,

@@ -103,48 +103,6 @@ void round_clear(struct round *round)
     arena_free(&round->memory);
 }
 
-/* Whether chunks that are copied are decoded too. */
-static bool is_decoded(const struct round *round, const struct object_layout *object)
-{
-    return round->decodes_copies && !object->is_undecodable;
-}
-
-/*
- * Starts reading a task's stored chunks. If one was never written, it is encoded after all.
- * copy_file_range would be slower on ext4, and Linux refuses it between file systems of different
- * kinds, such as a buffer and Lustre.
- */
-static bool copy_chunks(struct round *round, struct round_task *task, struct error *error)
-{
-    const struct object_layout *object = object_of(round, task);
-    const struct piece *piece = &task->pieces->piece;
-    if (!reader_open(round->source.reader, piece->head.input, entry_source(object->entry), error))
-        return false;
-    struct grid grid;
-    struct box cell;
-    uint64_t count = grid_over(&grid, &piece->box, object->chunk);
-    AUTO_FREE struct stored_chunk *found = xcalloc(count, sizeof *found);
-    for (uint64_t i = 0; i < count; i++) {
-        grid_cell(&grid, i, &cell);
-        for (int axis = 0; axis < object->rank; axis++)
-            cell.start[axis] += piece->source[axis] - piece->box.start[axis];
-        if (!reader_locate(round->source.reader, cell.start + (object->rule_kind == RULE_STACK),
-                           &found[i]) ||
-            !found[i].size) {
-            task->task.head.route = ROUTE_ENCODE;
-            return true;
-        }
-    }
-    uint32_t input = is_decoded(round, object) ? NOT_FOUND : piece->head.input;
-    for (uint64_t i = 0; i < count; i++) {
-        grid_cell(&grid, i, &cell);
-        reader_read_stored(
-            round->source.reader, &found[i],
-            chunk_writer_add_stored(round->chunks, object, input, cell.start, &found[i]));
-    }
-    return true;
-}
-
 /* A piece that is contiguous in its task is read straight into place. */
 static void find_room(struct round *round, const struct round_task *task, struct piece_data *data)
 {
@@ -160,12 +118,8 @@ static void prepare(struct round *round, struct round_task *task, piece_data_lis
                     struct exchange *requests)
 {
     const struct object_layout *object = object_of(round, task);
-    if (task->task.head.route == ROUTE_COPY && !is_decoded(round, object)) {
-        round->source.checksums[object->id].gaps |= !object->is_undecodable;
-        return;
-    }
     task->values = room_for(&round->memory, object, &task->task.box);
-    if (task->values && object->has_holes)
+    if (task->values && (object->has_holes || object->is_sparse))
         fill_values(object->fill, object->element_size, task->values, box_volume(&task->task.box));
     for (uint32_t i = 0; i < task->task.head.piece_count; i++) {
         struct piece_data *data = &task->pieces[i];
@@ -253,11 +207,19 @@ bool round_assemble(struct round *round, struct error *error)
     AUTO_VEC piece_data_list own = {0};
     bool ok = true;
     vec_each (task, &round->tasks) {
-        ok = ok && (task->task.head.route != ROUTE_COPY || copy_chunks(round, task, error));
-        prepare(round, task, &own, &requests);
+        enum copy_result result = COPY_NEEDS_VALUES;
+        if (ok && task->task.head.route == ROUTE_COPY)
+            result =
+                chunk_copier_start(&round->copier, &round->source, &task->pieces->piece, error);
+        ok &= result != COPY_FAILED;
+        if (result == COPY_IMPOSSIBLE)
+            task->task.head.route = ROUTE_ENCODE;
+        if (result != COPY_STARTED)
+            prepare(round, task, &own, &requests);
     }
     comm_alltoallv(&requests);
     ok = read_pieces(&round->source, &own, ok, error);
+    chunk_copier_finish(&round->copier, &round->source);
 
     struct bytes unanswered = buffer_bytes(&requests.inbox);
     do {

@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "move/chunk_writer.h"
-#include "move/piece_read.h"
+#include "move/copied_chunks.h"
 
 struct round_task {
     struct task task;
@@ -16,8 +15,7 @@ struct round_task {
 /* The first members are set once; the others start as zeros. */
 struct round {
     struct piece_reader source;
-    struct chunk_writer *chunks; /* takes the chunks that are copied */
-    bool decodes_copies;         /* for their checksum */
+    struct chunk_copier copier;
 
     VEC(struct round_task) tasks;
     struct arena memory;

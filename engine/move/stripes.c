@@ -54,29 +54,13 @@ uint64_t stripes_size(int fd, const struct storage_options *storage)
     return max_u64(1, min_u64(size, MAX_STRIPE_BYTES));
 }
 
-void stripes_free(struct stripes *stripes)
+struct stripe_head stripes_head(uint64_t stripe_size, const uint64_t *starts, uint32_t rank)
 {
-    id_table_free(&stripes->numbers);
-    free(stripes->writers.at);
-}
-
-static uint32_t writer_at(struct stripes *stripes, uint64_t offset, uint32_t rank)
-{
-    uint64_t stripe = offset / stripes->size;
-    uint32_t number = id_table_add(&stripes->numbers, &stripe, sizeof stripe);
-    if (number == stripes->writers.count)
-        vec_append(&stripes->writers, rank);
-    return stripes->writers.at[number];
-}
-
-struct cut stripes_cut(struct stripes *stripes, uint64_t offset, uint32_t size, uint32_t rank)
-{
-    struct cut cut = {.offset = offset,
-                      .head_writer = writer_at(stripes, offset, rank),
-                      .tail_writer = writer_at(stripes, offset + size - 1, rank)};
-    if (cut.head_writer != rank)
-        cut.head_size = (uint32_t)min_u64(size, stripes->size - offset % stripes->size);
-    if (cut.tail_writer != rank)
-        cut.tail_size = (uint32_t)min_u64(size - cut.head_size, (offset + size) % stripes->size);
-    return cut;
+    uint64_t start = starts[rank], stripe = start - start % stripe_size;
+    uint64_t first = max_u64(stripe, starts[0]);
+    if (first == start)
+        return (struct stripe_head){.writer = rank};
+    return (struct stripe_head){.size = min_u64(starts[rank + 1], stripe + stripe_size) - start,
+                                .writer =
+                                    (uint32_t)upper_bound(starts, rank, sizeof *starts, first) - 1};
 }

@@ -8,7 +8,6 @@
 #include <sys/types.h>
 
 #include "options/options.h"
-#include "util/id_table.h"
 
 /* Creates a new file, which on Lustre is striped as the options ask. Returns as open does. */
 int stripes_create(const char *path, mode_t mode, const struct storage_options *storage);
@@ -16,20 +15,14 @@ int stripes_create(const char *path, mode_t mode, const struct storage_options *
 /* The size in the options, or else the one in which the file system likes to be written. */
 uint64_t stripes_size(int fd, const struct storage_options *storage);
 
-/* All but `size` starts as zeros. */
-struct stripes {
+/* The bytes at the start of a rank's range that lie in a stripe of another. */
+struct stripe_head {
     uint64_t size;
-    struct id_table numbers;
-    VEC(uint32_t) writers; /* by number */
-};
-void stripes_free(struct stripes *stripes);
-
-/* Bytes that are cut at stripes: a head and a tail, which may be for others, and the middle. */
-struct cut {
-    uint64_t offset;
-    uint32_t head_size, head_writer;
-    uint32_t tail_size, tail_writer;
+    uint32_t writer;
 };
 
-/* A stripe goes to the first rank that has bytes for it. An end that stays with `rank` is empty. */
-struct cut stripes_cut(struct stripes *stripes, uint64_t offset, uint32_t size, uint32_t rank);
+/*
+ * The ranks' ranges lie end to end: `starts` has that of each, and then the end of the last. A
+ * stripe goes to the first rank that has bytes for it.
+ */
+struct stripe_head stripes_head(uint64_t stripe_size, const uint64_t *starts, uint32_t rank);

@@ -13,6 +13,11 @@ struct extent {
 };
 typedef VEC(struct extent) extent_list;
 
+static inline struct extent extent_of(uint64_t offset, void *block, size_t size)
+{
+    return (struct extent){.offset = offset, .bytes = bytes_of(block, size), .block = block};
+}
+
 /* Starts as zeros. */
 struct write_behind {
     int fd;

@@ -127,6 +127,12 @@ static void add_dataset(struct manifest *manifest, const struct object_layout *o
         .dims = arena_copy(&manifest->arena, object->dims, rank * sizeof(hsize_t)),
         .checksum_of = object->is_undecodable ? CHECKSUM_STORED : CHECKSUM_VALUES,
         .checksum = rank ? checksum.sum : manifest_scalar_checksum(object->type, object->value)};
+    if (object->is_sparse) {
+        dataset.checksum_of = CHECKSUM_SPARSE;
+        dataset.fill =
+            bytes_of(arena_copy(&manifest->arena, object->sparse_fill.data, object->element_size),
+                     object->element_size);
+    }
     if (checksum.gaps || checksum_site_of(object) == SUM_NOWHERE)
         dataset.checksum_of = CHECKSUM_NONE;
     vec_append(&manifest->datasets, dataset);
@@ -157,4 +163,20 @@ void manifest_build(struct manifest *manifest, const struct manifest *earlier,
             add_dataset(manifest, object, written->checksums[object->id]);
     }
     manifest_set_structure(manifest, layout->catalog, checksums);
+}
+
+void manifest_note_copies(struct manifest *manifest, const struct layout *layout,
+                          const struct write_result *written)
+{
+    struct manifest_dataset *dataset = manifest->datasets.at;
+    for_each_object (object, layout) {
+        if (object->action == ACTION_DROP || object->info->fields.kind != KIND_DATASET)
+            continue;
+        const struct dataset_checksum *checksum = &written->checksums[object->id];
+        if (object->chunk && checksum->copied_elements == shape_volume(object->rank, object->dims))
+            dataset->copies = (struct manifest_copies){.chunk = object->chunk,
+                                                       .filters = object->filters,
+                                                       .checksum = checksum->copied_sum};
+        dataset++;
+    }
 }

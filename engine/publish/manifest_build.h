@@ -11,3 +11,8 @@
 void manifest_build(struct manifest *manifest, const struct manifest *earlier,
                     const struct options *options, const struct layout *layout,
                     const struct write_result *written);
+
+/* On any rank that has the manifest: fills in the datasets' `copies`, which point into the layout.
+ */
+void manifest_note_copies(struct manifest *manifest, const struct layout *layout,
+                          const struct write_result *written);

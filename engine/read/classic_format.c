@@ -129,8 +129,10 @@ static void close_dataset(struct input_dataset *dataset)
     (void)dataset;
 }
 
-static bool locate_values(struct input_dataset *dataset, struct flat_array *array)
+static bool locate_values(struct input_dataset *dataset, size_t element_size,
+                          struct flat_array *array)
 {
+    (void)element_size;
     *array = classic_locate(header_of(dataset->file), dataset->state, dataset->description.rows);
     return true;
 }
@@ -142,7 +144,7 @@ static bool read_own_type(struct input_dataset *dataset, const struct box *box,
     struct flat_array array;
     struct flat_read read;
     AUTO_BUFFER struct buffer scratch = {0};
-    locate_values(dataset, &array);
+    locate_values(dataset, description->info.fields.element_size, &array);
     flat_read_plan(&read, &array, description->dims, description->info.fields.element_size, box);
     for (uint64_t span = 0; span < read.span_count; span++) {
         if (!flat_read_span(&read, span, dataset->file->fd, &scratch, values))

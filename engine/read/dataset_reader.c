@@ -7,7 +7,6 @@
 #include "comm/signals.h"
 #include "hdf5/packed_values.h"
 #include "hdf5/type_convert.h"
-#include "read/read_queue.h"
 #include "util/arith.h"
 #include "util/text.h"
 #include "util/threads.h"
@@ -189,13 +188,20 @@ bool reader_read_values(struct reader *reader, const struct box *box, struct byt
 
 bool reader_locate(struct reader *reader, const hsize_t *start, struct stored_chunk *chunk)
 {
-    return reader->seen != &reader->converted &&
+    return reader->seen != &reader->converted && reader->seen->info.fields.chunks_direct &&
            format_of(reader)->locate_chunk(&reader->dataset, start, chunk);
 }
 
 void reader_read_stored(struct reader *reader, const struct stored_chunk *chunk, void *stored)
 {
     read_queue_add_stored(reader->queue, &reader->dataset, chunk, stored);
+}
+
+void reader_read_witnessed(struct reader *reader, const hsize_t *start,
+                           const struct stored_chunk *chunk, void *stored,
+                           struct chunk_witness *witness)
+{
+    read_queue_add_witnessed(reader->queue, &reader->dataset, start, chunk, stored, witness);
 }
 
 uint64_t reader_stored_bytes(struct reader *reader)
@@ -325,13 +331,62 @@ bool reader_read_now(struct reader *reader, const struct box *box, struct bytes 
     return reader_finish(reader, ok, error);
 }
 
-bool reader_read_packed(struct reader *reader, const struct box *box, struct bytes type,
-                        struct buffer *packed, struct error *error)
+bool reader_read_packed_later(struct reader *reader, const struct box *box, struct bytes type,
+                              struct buffer *packed, struct error *error)
 {
     if (reader->conversion.type.size)
         return read_converted(reader, box, type, packed, error);
+    const struct object_info *own = &reader->dataset.description.info;
     struct box stored = stored_box(reader, box);
+    if (own->fields.has_pointers && types_are_equal(type, own->type)) {
+        enum read_queue_result result =
+            read_queue_add_packed(reader->queue, &reader->dataset, &stored, packed, error);
+        if (result != READ_DECLINED)
+            return result == READ_QUEUED;
+    }
     return format_of(reader)->read_packed(&reader->dataset, &stored, type, packed, error);
+}
+
+bool reader_read_packed(struct reader *reader, const struct box *box, struct bytes type,
+                        struct buffer *packed, struct error *error)
+{
+    bool ok = reader_read_packed_later(reader, box, type, packed, error);
+    return read_queue_finish(reader->queue, ok, error);
+}
+
+/* The first chunk that is not among those, in row-major order. They must not be all. */
+static void find_unwritten(const struct description *description, const chunk_starts *starts,
+                           struct box *chunk)
+{
+    size_t rank = (size_t)description->info.fields.rank;
+    AUTO(id_table_free) struct id_table written = {0};
+    for (size_t at = 0; at < starts->count; at += rank)
+        id_table_add(&written, starts->at + at, rank * sizeof(hsize_t));
+    struct grid grid;
+    box_set(chunk, (int)rank, NULL, description->dims);
+    grid_over(&grid, chunk, description->info.chunk);
+    for (uint64_t i = 0;
+         i == 0 || id_table_find(&written, chunk->start, rank * sizeof(hsize_t)) != NOT_FOUND; i++)
+        grid_cell(&grid, i, chunk);
+}
+
+bool reader_list_sparse(struct reader *reader, struct bytes type, chunk_starts *starts,
+                        void *unwritten)
+{
+    const struct description *description = reader->seen;
+    const struct object_fields *fields = &description->info.fields;
+    struct box box;
+    struct grid grid;
+    box_set(&box, fields->rank, NULL, description->dims);
+    if (description == &reader->converted || !fields->chunks_direct ||
+        !format_of(reader)->list_chunks(&reader->dataset, starts) ||
+        starts->count / (size_t)fields->rank >= grid_over(&grid, &box, description->info.chunk))
+        return false;
+    /* It need not be the fill value: a dataset may be set never to fill. */
+    find_unwritten(description, starts, &box);
+    for (int axis = 0; axis < box.rank; axis++)
+        box.count[axis] = 1;
+    return format_of(reader)->read_box(&reader->dataset, &box, type, unwritten, &(struct error){0});
 }
 
 void reader_choose_shape(const struct object_info *info, uint64_t file_size, uint64_t bytes,

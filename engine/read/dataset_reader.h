@@ -8,6 +8,7 @@
 #include "hdf5/vfd.h"
 #include "read/conversion.h"
 #include "read/input_file.h"
+#include "read/read_queue.h"
 
 struct reader;
 
@@ -41,7 +42,10 @@ bool reader_read(struct reader *reader, const struct box *box, struct bytes type
 bool reader_read_now(struct reader *reader, const struct box *box, struct bytes type, void *values,
                      struct error *error);
 
-/* Appends the packed values of a box at once, in any type. */
+/* Appends the packed values of a box, in any type: by the time that reader_finish returns, or at
+ * once. */
+bool reader_read_packed_later(struct reader *reader, const struct box *box, struct bytes type,
+                              struct buffer *packed, struct error *error);
 bool reader_read_packed(struct reader *reader, const struct box *box, struct bytes type,
                         struct buffer *packed, struct error *error);
 
@@ -54,6 +58,18 @@ bool reader_locate(struct reader *reader, const hsize_t *start, struct stored_ch
 
 /* Fills `stored` with the bytes of that chunk, by the time that reader_finish returns. */
 void reader_read_stored(struct reader *reader, const struct stored_chunk *chunk, void *stored);
+
+/* The same, and shows it to the witness. All the dataset's filters must be built in. */
+void reader_read_witnessed(struct reader *reader, const hsize_t *start,
+                           const struct stored_chunk *chunk, void *stored,
+                           struct chunk_witness *witness);
+
+/*
+ * Lists the chunks that were written, and gives the element that all others read as. False, which
+ * is no failure, if all were written or that cannot be told.
+ */
+bool reader_list_sparse(struct reader *reader, struct bytes type, chunk_starts *starts,
+                        void *unwritten);
 
 /* After a failure, call it too: pending reads are then forgotten. */
 bool reader_finish(struct reader *reader, bool ok, struct error *error);

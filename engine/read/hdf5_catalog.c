@@ -8,65 +8,79 @@
 #include "util/arith.h"
 #include "util/text.h"
 
-struct attribute {
-    char *name;
-    H5A_info_t h5_info;
-};
-typedef VEC(struct attribute) attribute_list;
+typedef VEC(struct stored_attribute) attribute_list;
 
 struct cataloger {
     struct hdf5_file *file;
     struct catalog_builder *builder;
-    struct object_header header; /* with the next, of the object at hand */
-    struct description description;
+    struct heap_reader heaps;
     bool has_scales;
+
+    /* Of the object at hand. */
+    struct description description;
+    attribute_list attributes;
+    struct arena names;
 };
 
-static herr_t collect(hid_t object, const char *name, const H5A_info_t *h5_info, void *context)
+static herr_t collect(hid_t object, const char *name, const H5A_info_t *info, void *context)
 {
     (void)object;
-    vec_append((attribute_list *)context,
-               (struct attribute){.name = xstrdup(name), .h5_info = *h5_info});
+    struct cataloger *cataloger = context;
+    vec_append(&cataloger->attributes,
+               (struct stored_attribute){.name = arena_adopt(&cataloger->names, xstrdup(name)),
+                                         .order = info->corder,
+                                         .name_is_utf8 = info->cset == H5T_CSET_UTF8});
     return 0;
 }
 
 static int compare_attributes(const void *left, const void *right)
 {
-    const struct attribute *a = left, *b = right;
-    return a->h5_info.corder == b->h5_info.corder
-               ? strcmp(a->name, b->name)
-               : compare_u64(a->h5_info.corder, b->h5_info.corder);
+    const struct stored_attribute *a = left, *b = right;
+    return a->order == b->order ? strcmp(a->name, b->name) : compare_u64(a->order, b->order);
 }
 
-static void attributes_free(attribute_list *attributes)
+static bool list_attributes(struct cataloger *cataloger, struct hdf5_object *object)
 {
-    vec_each (attribute, attributes)
-        free(attribute->name);
-    free(attributes->at);
-}
-
-static bool list_attributes(hid_t object, attribute_list *attributes)
-{
-    H5O_info_t h5_info;
-    if (H5Oget_info2(object, &h5_info, H5O_INFO_NUM_ATTRS) < 0)
+    H5O_info_t info;
+    if (object->header->lists_attributes) {
+        vec_each (attribute, &object->header->attributes)
+            vec_append(&cataloger->attributes, *attribute);
+        return true;
+    }
+    hid_t id = hdf5_object_id(object);
+    if (id < 0 || H5Oget_info2(id, &info, H5O_INFO_NUM_ATTRS) < 0)
         return false;
-    return h5_info.num_attrs == 0 ||
-           H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, collect, attributes) >= 0;
+    return info.num_attrs == 0 ||
+           H5Aiterate2(id, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, collect, cataloger) >= 0;
 }
 
-static bool describe_attribute(struct description *description, struct hdf5_file *file,
-                               hid_t attribute, hid_t owner)
+static bool describe_attribute(struct cataloger *cataloger, struct hdf5_object *owner,
+                               const struct stored_attribute *attribute,
+                               struct description *description)
 {
-    if (!inspect_array(description, file, attribute))
+    const struct object_info blank = {
+        .fields = {.kind = KIND_ATTRIBUTE, .name_is_utf8 = attribute->name_is_utf8}};
+    description_reset(description, &blank);
+    const struct element_layout *layout = header_cache_find(attribute->key, description);
+    if (layout && layout->stored_size == attribute->element_size &&
+        inspect_stored_value(description, &cataloger->heaps, layout, attribute->values))
+        return true;
+
+    description_reset(description, &blank);
+    if (hdf5_object_id(owner) < 0)
         return false;
-    return inspect_value(description, file, attribute, owner);
+    AUTO_H5 hid_t id = H5Aopen(owner->id, attribute->name, H5P_DEFAULT);
+    if (id < 0 || !inspect_array(description, cataloger->file, id))
+        return false;
+    header_cache_add(attribute->key, description);
+    return inspect_value(description, cataloger->file, id, owner->id);
 }
 
-static bool says_dimension_scale(struct cataloger *cataloger, hid_t dataset)
+static bool says_dimension_scale(struct cataloger *cataloger, struct hdf5_object *dataset,
+                                 const struct stored_attribute *attribute)
 {
-    struct description class = {.info.fields.kind = KIND_ATTRIBUTE};
-    AUTO_H5 hid_t attribute = H5Aopen(dataset, "CLASS", H5P_DEFAULT);
-    bool is_read = describe_attribute(&class, cataloger->file, attribute, dataset);
+    struct description class = {0};
+    bool is_read = describe_attribute(cataloger, dataset, attribute, &class);
     AUTO_FREE char *text = is_read ? info_text(&class.info) : NULL;
     description_free(&class);
     return text_equal(text, "DIMENSION_SCALE");
@@ -76,26 +90,27 @@ static bool says_dimension_scale(struct cataloger *cataloger, hid_t dataset)
  * Notes the attributes that bear on the dataset itself. The two that tie datasets and dimension
  * scales together are dropped from the list, since attaching the scales makes them again.
  */
-static void note_special_attributes(struct cataloger *cataloger, hid_t dataset,
-                                    attribute_list *attributes)
+static void note_special_attributes(struct cataloger *cataloger, struct hdf5_object *dataset)
 {
+    attribute_list *attributes = &cataloger->attributes;
     struct object_info *info = &cataloger->description.info;
     vec_each (attribute, attributes) {
         info->fields.unit_attributes |= unit_attribute_bit(attribute->name);
         if (text_equal(attribute->name, "CLASS"))
-            info->fields.is_scale = says_dimension_scale(cataloger, dataset);
+            info->fields.is_scale = says_dimension_scale(cataloger, dataset, attribute);
     }
     if (hdf5_file_is_read_verbatim(cataloger->file))
         return;
     vec_each (attribute, attributes) {
         bool is_dropped = info->fields.is_scale && text_equal(attribute->name, "REFERENCE_LIST");
         if (text_equal(attribute->name, "DIMENSION_LIST")) {
-            AUTO_H5 hid_t list = H5Aopen(dataset, attribute->name, H5P_DEFAULT);
-            is_dropped = inspect_scales(&cataloger->description, cataloger->file, list, dataset);
+            AUTO_H5 hid_t list = H5Aopen(hdf5_object_id(dataset), attribute->name, H5P_DEFAULT);
+            is_dropped =
+                inspect_scales(&cataloger->description, cataloger->file, list, dataset->id);
         }
         cataloger->has_scales |= is_dropped;
         if (is_dropped)
-            attribute->name[0] = '\0';
+            attribute->name = "";
     }
 }
 
@@ -117,57 +132,85 @@ static bool describe_stack(struct cataloger *cataloger, hid_t dataset)
     return true;
 }
 
-static bool describe_dataset(struct cataloger *cataloger, const char *path, hid_t dataset)
+static bool ask_for_storage(struct cataloger *cataloger, const char *path,
+                            struct hdf5_object *dataset)
 {
     struct description *description = &cataloger->description;
-    if (!inspect_array(description, cataloger->file, dataset))
+    struct bytes key = buffer_bytes(&dataset->header->key);
+    if (hdf5_object_id(dataset) < 0 || !inspect_array(description, cataloger->file, dataset->id))
         return false;
     /* How an empty dataset is stored matters in its first input at most, and asking is slow. */
-    bool is_known = description->info.fields.is_empty && !cataloger->header.cache_key_size &&
+    bool is_known = description->info.fields.is_empty && !key.size &&
                     !cataloger->file->owner->describes_all_storage &&
                     catalog_builder_has_met(cataloger->builder, path);
-    if (!is_known && !inspect_storage(description, cataloger->file, dataset))
+    if (!is_known && !inspect_storage(description, cataloger->file, dataset->id))
         return false;
-    header_cache_add(&cataloger->header, description);
-    if (catalog_builder_is_stack(cataloger->builder, path) && description->info.fields.rank > 0 &&
-        description->rows > 0 && description->rows <= UINT32_MAX)
-        return describe_stack(cataloger, dataset);
-    return !info_is_value(&description->info) ||
-           inspect_value(description, cataloger->file, dataset, dataset);
+    header_cache_add(key, description);
+    return true;
 }
 
-static bool describe_object(struct cataloger *cataloger, const char *path, hid_t object,
-                            attribute_list *attributes)
+static bool read_scalar(struct cataloger *cataloger, const struct hdf5_object *dataset,
+                        const struct element_layout *layout)
+{
+    const struct storage *storage = &dataset->header->storage;
+    AUTO_BUFFER struct buffer room = {0};
+    struct bytes stored = object_header_values(dataset->header);
+    if (storage->size != layout->stored_size || storage->size != dataset->header->element_size)
+        return false;
+    if (storage->layout == H5D_CONTIGUOUS &&
+        vfd_peek_more(dataset->raw, storage->address, storage->size, &room))
+        stored = buffer_bytes(&room);
+    return inspect_stored_value(&cataloger->description, &cataloger->heaps, layout, stored);
+}
+
+static bool describe_dataset(struct cataloger *cataloger, const char *path,
+                             struct hdf5_object *dataset)
 {
     struct description *description = &cataloger->description;
-    if (!inspect_object(description, object))
+    const struct element_layout *layout =
+        inspect_header(description, cataloger->file, dataset->header);
+    if (!layout && !ask_for_storage(cataloger, path, dataset))
         return false;
-    if (!list_attributes(object, attributes))
+    if (catalog_builder_is_stack(cataloger->builder, path) && description->info.fields.rank > 0 &&
+        description->rows > 0 && description->rows <= UINT32_MAX)
+        return describe_stack(cataloger, hdf5_object_id(dataset));
+    if (!info_is_value(&description->info) || (layout && read_scalar(cataloger, dataset, layout)))
+        return true;
+    return hdf5_object_id(dataset) >= 0 &&
+           inspect_value(description, cataloger->file, dataset->id, dataset->id);
+}
+
+static bool describe_object(struct cataloger *cataloger, const char *path,
+                            struct hdf5_object *object)
+{
+    struct description *description = &cataloger->description;
+    const struct object_header *header = object->header;
+    if (header->kind == HEADER_GROUP) {
+        description->info.fields.link_order = header->link_order;
+        description->info.fields.attribute_order = header->messages.attribute_order;
+    }
+    if (header->kind == HEADER_UNKNOWN && !inspect_object(description, object->id))
+        return false;
+    if (!list_attributes(cataloger, object))
         return false;
     if (description->info.fields.kind == KIND_DATASET)
         return describe_dataset(cataloger, path, object);
     if (description->info.fields.kind == KIND_TYPE)
-        return inspect_array(description, cataloger->file, object);
+        return inspect_array(description, cataloger->file, object->id);
     return true;
 }
 
-static bool add_attribute(struct cataloger *cataloger, const char *path, hid_t object,
-                          const struct attribute *attribute)
+static bool add_attribute(struct cataloger *cataloger, const char *path, struct hdf5_object *object,
+                          const struct stored_attribute *attribute)
 {
-    struct description *description = &cataloger->description;
-    description_reset(description,
-                      &(struct object_info){
-                          .fields = {.kind = KIND_ATTRIBUTE,
-                                     .name_is_utf8 = attribute->h5_info.cset == H5T_CSET_UTF8}});
-    AUTO_H5 hid_t id = H5Aopen(object, attribute->name, H5P_DEFAULT);
     /* A dataset or a scale that was deleted leaves its reference behind in these. */
     cataloger->file->forgives_dangling =
         hdf5_file_is_read_verbatim(cataloger->file) &&
         text_index_in("DIMENSION_LIST, REFERENCE_LIST", ',', attribute->name) >= 0;
-    bool ok = id >= 0 && describe_attribute(description, cataloger->file, id, object);
+    bool ok = describe_attribute(cataloger, object, attribute, &cataloger->description);
     cataloger->file->forgives_dangling = false;
     if (ok)
-        catalog_builder_add(cataloger->builder, path, attribute->name, description);
+        catalog_builder_add(cataloger->builder, path, attribute->name, &cataloger->description);
     return ok;
 }
 
@@ -181,37 +224,25 @@ static bool read_user_block(struct cataloger *cataloger)
     return ok;
 }
 
-static bool try_cache(void *context, const char *path, haddr_t address,
-                      const struct object_info *info)
-{
-    struct cataloger *cataloger = context;
-    object_header_read(cataloger->file->raw, address, &cataloger->header);
-    description_reset(&cataloger->description, info);
-    if (catalog_builder_is_stack(cataloger->builder, path) ||
-        !header_cache_find(&cataloger->header, &cataloger->description))
-        return false;
-    catalog_builder_add(cataloger->builder, path, NULL, &cataloger->description);
-    return true;
-}
-
-static bool visit(void *context, const char *path, hid_t object, struct object_info *info,
-                  struct error *error)
+static bool visit(void *context, const char *path, struct hdf5_object *object,
+                  struct object_info *info, struct error *error)
 {
     struct cataloger *cataloger = context;
     struct description *description = &cataloger->description;
-    AUTO(attributes_free) attribute_list attributes = {0};
+    cataloger->attributes.count = 0;
+    arena_free(&cataloger->names);
     description_reset(description, info);
-    if (object >= 0 && !describe_object(cataloger, path, object, &attributes))
+    if (object && !describe_object(cataloger, path, object))
         return traverse_unreadable(path, NULL, error);
     if (text_equal(path, "/") && !read_user_block(cataloger))
         return fail_with_code(error, error_code_of_errno(errno),
                               "its user block cannot be read: %s", strerror(errno));
     if (info->fields.kind == KIND_DATASET)
-        note_special_attributes(cataloger, object, &attributes);
+        note_special_attributes(cataloger, object);
     catalog_builder_add(cataloger->builder, path, NULL, &cataloger->description);
 
-    vec_sort(&attributes, compare_attributes);
-    vec_each (attribute, &attributes) {
+    vec_sort(&cataloger->attributes, compare_attributes);
+    vec_each (attribute, &cataloger->attributes) {
         if (attribute->name[0] && !add_attribute(cataloger, path, object, attribute))
             return traverse_unreadable(path, attribute->name, error);
     }
@@ -223,13 +254,17 @@ static bool visit(void *context, const char *path, hid_t object, struct object_i
 bool hdf5_catalog(struct input_file *file, struct catalog_builder *builder, struct error *error)
 {
     struct cataloger cataloger = {.file = file->state, .builder = builder};
-    struct traverse_visitor visitor = {
-        .try_cache = try_cache, .visit = visit, .context = &cataloger};
+    struct traverse_visitor visitor = {.visit = visit, .context = &cataloger};
     struct object_names names = {.stays_in_file = file->input->is_read_verbatim};
-    bool ok = traverse_file(cataloger.file->id, &names, &visitor, error);
+    if (cataloger.file->raw)
+        heap_reader_use(&cataloger.heaps, vfd_extent_of(cataloger.file->raw));
+    bool ok = traverse_file(cataloger.file->id, cataloger.file->raw, &names, &visitor, error);
     file->is_catalog_verbatim = !file->rules && !names.linked.count && !cataloger.has_scales &&
                                 !cataloger.file->has_regions;
     object_names_free(&names);
     description_free(&cataloger.description);
+    heap_reader_free(&cataloger.heaps);
+    arena_free(&cataloger.names);
+    free(cataloger.attributes.at);
     return ok || input_file_blame(file, error);
 }

@@ -1,7 +1,6 @@
 #include "read/hdf5_file.h"
 
 #include "hdf5/library.h"
-#include "util/paths.h"
 #include "util/text.h"
 
 #define METADATA_CACHE_BYTES (256 * KIB)
@@ -68,28 +67,18 @@ bool hdf5_file_open(struct input_file *owner, int *fd, bool allow_unclosed, stru
     bool is_usual =
         signature.address_bytes == ADDRESS_BYTES && signature.length_bytes == ADDRESS_BYTES;
     struct hdf5_file *file = xmalloc(sizeof *file);
-    *file = (struct hdf5_file){.owner = owner,
-                               .id = id,
-                               .raw = is_usual ? vfd_file_of(id) : NULL,
-                               .signature = signature,
-                               .group = H5I_INVALID_HID};
+    *file = (struct hdf5_file){
+        .owner = owner, .id = id, .raw = is_usual ? vfd_file_of(id) : NULL, .signature = signature};
+    file->directory = (struct directory){.file = id, .raw = file->raw};
     owner->state = file;
     owner->fd = vfd_descriptor(id);
     return true;
 }
 
-static void leave_group(struct hdf5_file *file)
-{
-    h5_release(&file->group);
-    free(file->group_path);
-    file->group = H5I_INVALID_HID;
-    file->group_path = NULL;
-}
-
 void hdf5_file_close(struct input_file *owner)
 {
     struct hdf5_file *file = owner->state;
-    leave_group(file);
+    directory_free(&file->directory);
     object_names_free(&file->names);
     h5_release(&file->id);
     free(file);
@@ -101,31 +90,12 @@ bool hdf5_file_holds(const struct hdf5_file *file, hid_t object)
     return vfd_descriptor(id) == file->owner->fd;
 }
 
-haddr_t hdf5_file_address_of(struct hdf5_file *file, const char *path)
-{
-    AUTO_FREE char *group_path = path_folder(path);
-    if (!text_equal(group_path, file->group_path)) {
-        leave_group(file);
-        hid_t group = H5Gopen2(file->id, group_path, H5P_DEFAULT);
-        if (group < 0 || !hdf5_file_holds(file, group)) {
-            h5_release(&group);
-            return HADDR_UNDEF;
-        }
-        file->group = group;
-        file->group_path = xstrdup(group_path);
-    }
-    H5L_info_t link;
-    bool is_hard = H5Lget_info(file->group, path_name(path), &link, H5P_DEFAULT) >= 0 &&
-                   link.type == H5L_TYPE_HARD;
-    return is_hard ? link.u.address : HADDR_UNDEF;
-}
-
 static char *name_in(struct hdf5_file *file, unsigned long file_number, haddr_t address)
 {
     struct error unused;
     file->names.stays_in_file = hdf5_file_is_read_verbatim(file);
     if (!file->names.paths.count)
-        traverse_file(file->id, &file->names, NULL, &unused);
+        traverse_file(file->id, file->raw, &file->names, NULL, &unused);
     const char *path = object_names_find(&file->names, file_number, address);
     if (!path)
         return NULL;

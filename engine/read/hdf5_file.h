@@ -3,6 +3,7 @@
 
 #include "hdf5/file_signature.h"
 #include "hdf5/vfd.h"
+#include "read/directory.h"
 #include "read/input_file.h"
 #include "read/traverse.h"
 
@@ -13,8 +14,7 @@ struct hdf5_file {
     struct vfd_file *raw; /* NULL if its addresses have an unusual size */
     struct file_signature signature;
     struct object_names names; /* filled on first need */
-    char *group_path;          /* with the next, the group that was last looked in */
-    hid_t group;
+    struct directory directory;
     bool has_regions;       /* in what has been inspected */
     bool forgives_dangling; /* a reference to nothing reads as a null one */
 };
@@ -30,9 +30,6 @@ void hdf5_file_close(struct input_file *owner);
 
 /* False for an object that an external link has led to. */
 bool hdf5_file_holds(const struct hdf5_file *file, hid_t object);
-
-/* Of an object's header, without opening it. HADDR_UNDEF unless a hard link here names it. */
-haddr_t hdf5_file_address_of(struct hdf5_file *file, const char *path);
 
 /* The output's path for the object at an address, in the file that holds `near`; or NULL. */
 char *hdf5_file_name_at(struct hdf5_file *file, hid_t near, haddr_t address);

@@ -2,7 +2,8 @@
 #include <string.h>
 
 #include "codec/filters.h"
-#include "hdf5/chunk_btree.h"
+#include "format/chunk_btree.h"
+#include "format/chunk_index.h"
 #include "hdf5/library.h"
 #include "hdf5/type_convert.h"
 #include "read/hdf5_catalog.h"
@@ -15,17 +16,17 @@
 
 struct hdf5_dataset {
     struct hdf5_file *file;
-    hid_t id; /* negative until HDF5 is needed */
+    struct hdf5_object object;
     struct object_header header;
     struct chunk_btree tree;
 };
 
 static hid_t id_of(struct input_dataset *dataset)
 {
-    struct hdf5_dataset *state = dataset->state;
-    if (state->id < 0)
-        state->id = H5Dopen2(state->file->id, dataset->path, H5P_DEFAULT);
-    return state->id;
+    struct hdf5_object *object = &((struct hdf5_dataset *)dataset->state)->object;
+    if (!object->id && object->header->kind != HEADER_DATASET)
+        object->id = H5Dopen2(object->near, dataset->path, H5P_DEFAULT);
+    return hdf5_object_id(object);
 }
 
 static bool describe(struct input_dataset *dataset)
@@ -33,7 +34,7 @@ static bool describe(struct input_dataset *dataset)
     struct hdf5_dataset *state = dataset->state;
     struct description *description = &dataset->description;
     description_reset(description, &(struct object_info){.fields.kind = KIND_DATASET});
-    if (header_cache_find(&state->header, description))
+    if (inspect_header(description, state->file, &state->header))
         return true;
     hid_t id = id_of(dataset);
     if (id < 0)
@@ -43,7 +44,7 @@ static bool describe(struct input_dataset *dataset)
         return false;
     if (!inspect_storage(description, state->file, id))
         return false;
-    header_cache_add(&state->header, description);
+    header_cache_add(buffer_bytes(&state->header.key), description);
     return true;
 }
 
@@ -51,15 +52,21 @@ static bool open_dataset(struct input_dataset *dataset, struct error *error)
 {
     struct hdf5_file *file = dataset->file->state;
     struct hdf5_dataset *state = xmalloc(sizeof *state);
-    *state = (struct hdf5_dataset){.file = file, .id = H5I_INVALID_HID};
+    *state = (struct hdf5_dataset){
+        .file = file,
+        .object = {.near = file->id,
+                   .raw = file->raw,
+                   .address = directory_find(&file->directory, dataset->path)}};
     dataset->state = state;
-    object_header_read(file->raw, hdf5_file_address_of(file, dataset->path), &state->header);
+    hdf5_object_read(&state->object, &state->header);
     if (!describe(dataset) || vfd_ran_short()) {
         struct h5_failure failure = h5_failure();
         return input_file_cannot_read(dataset->file, dataset->path, failure.code, failure.reason,
                                       error);
     }
-    chunk_btree_open(&state->tree, file->raw, state->header.chunk_btree,
+    const struct storage *storage = &state->header.storage;
+    bool has_tree = storage->layout == H5D_CHUNKED && storage->index == INDEX_BTREE;
+    chunk_btree_open(&state->tree, file->raw, has_tree ? storage->address : HADDR_UNDEF,
                      dataset->description.info.fields.rank);
     return true;
 }
@@ -67,7 +74,8 @@ static bool open_dataset(struct input_dataset *dataset, struct error *error)
 static void close_dataset(struct input_dataset *dataset)
 {
     struct hdf5_dataset *state = dataset->state;
-    h5_release(&state->id);
+    hdf5_object_close(&state->object);
+    object_header_free(&state->header);
     chunk_btree_free(&state->tree);
     free(state);
 }
@@ -125,15 +133,28 @@ static bool read_packed(struct input_dataset *dataset, const struct box *box, st
     return ok || fail(error, "%s: %s: %s", dataset->file->input->label, dataset->path, error->text);
 }
 
+static bool find_only_chunk(const struct input_dataset *dataset, struct stored_chunk *chunk)
+{
+    const struct hdf5_dataset *state = dataset->state;
+    const struct storage *storage = &state->header.storage;
+    const struct description *description = &dataset->description;
+    if (storage->layout != H5D_CHUNKED || storage->index != INDEX_SINGLE_CHUNK ||
+        storage->size > UINT32_MAX ||
+        memcmp(description->dims, description->info.chunk,
+               (size_t)description->info.fields.rank * sizeof(hsize_t)) != 0)
+        return false;
+    *chunk =
+        (struct stored_chunk){.size = (uint32_t)storage->size, .filter_mask = storage->filter_mask};
+    return vfd_place(state->file->raw, storage->address, storage->size, &chunk->address);
+}
+
 static bool locate_chunk(struct input_dataset *dataset, const hsize_t *start,
                          struct stored_chunk *chunk)
 {
     struct hdf5_dataset *state = dataset->state;
-    if (!dataset->description.info.fields.chunks_direct)
-        return false;
-    bool is_found = chunk_btree_find(&state->tree, start, chunk);
-    if (!is_found)
-        is_found = vfd_locate_chunk(id_of(dataset), start, chunk);
+    bool is_found = chunk_btree_find(&state->tree, start, chunk) ||
+                    find_only_chunk(dataset, chunk) ||
+                    vfd_locate_chunk(id_of(dataset), start, chunk);
     return is_found && chunk->size <= dataset->file->input->id.size;
 }
 
@@ -142,18 +163,76 @@ static uint64_t stored_bytes(struct input_dataset *dataset)
     return H5Dget_storage_size(id_of(dataset));
 }
 
-static bool locate_values(struct input_dataset *dataset, struct flat_array *array)
+static bool locate_values(struct input_dataset *dataset, size_t element_size,
+                          struct flat_array *array)
 {
     const struct hdf5_dataset *state = dataset->state;
-    const struct object_header *header = &state->header;
-    const struct object_fields *fields = &dataset->description.info.fields;
-    uint64_t size = shape_volume(fields->rank, dataset->description.dims) * fields->element_size;
-    *array = (struct flat_array){.row_stride = size / max_u64(1, dataset->description.rows)};
-    if (header->values != HADDR_UNDEF)
-        return header->values_size == size &&
-               vfd_place(state->file->raw, header->values, size, &array->address);
+    const struct storage *storage = &state->header.storage;
+    const struct description *description = &dataset->description;
+    uint64_t size = shape_volume(description->info.fields.rank, description->dims) * element_size;
+    *array = (struct flat_array){.row_stride = size / max_u64(1, description->rows)};
+    if (storage->layout == H5D_CONTIGUOUS && storage->address != HADDR_UNDEF)
+        return storage->size == size &&
+               vfd_place(state->file->raw, storage->address, size, &array->address);
     array->address = H5Dget_offset(id_of(dataset));
     return array->address != HADDR_UNDEF && stored_bytes(dataset) == size;
+}
+
+static bool locate_heap(struct input_dataset *dataset, size_t element_size, struct vfd_extent *heap)
+{
+    const struct hdf5_dataset *state = dataset->state;
+    const struct storage *storage = &state->header.storage;
+    bool is_known = storage->layout == H5D_CHUNKED
+                        ? storage->filters_all_chunks && storage->element_size == element_size
+                        : storage->layout == H5D_CONTIGUOUS;
+    if (is_known)
+        *heap = vfd_extent_of(state->file->raw);
+    return is_known;
+}
+
+/* Adds up their stored bytes. */
+static bool list_array(const struct input_dataset *dataset, chunk_starts *starts, uint64_t *bytes)
+{
+    const struct hdf5_dataset *state = dataset->state;
+    const struct storage *storage = &state->header.storage;
+    const struct description *description = &dataset->description;
+    const struct object_info *info = &description->info;
+    hsize_t room[MAX_RANK], start[MAX_RANK];
+    for (int axis = 0; axis < info->fields.rank; axis++)
+        room[axis] =
+            (info->fields.unlimited >> axis & 1 ? description->dims : description->max_dims)[axis];
+    struct chunk_index index =
+        chunk_index_for(info->fields.rank, room, info->fields.unlimited, info->chunk,
+                        storage->element_size, info->filters.size);
+    index.address = storage->address;
+    const struct index_class *class = chunk_index_class(&index);
+    AUTO_VEC index_entry_list entries = {0};
+    if (!class || !class->list || !index.positions || !chunk_index_suits(&index, storage) ||
+        !class->list(&index, state->file->raw, &entries))
+        return false;
+    vec_each (entry, &entries) {
+        chunk_index_start(&index, info->chunk, entry->position, start);
+        for (int axis = 0; axis < index.rank; axis++)
+            vec_append(starts, start[axis]);
+        *bytes += index.size_width ? entry->chunk.size : storage->chunk_bytes;
+    }
+    return true;
+}
+
+/* What is missed here would be lost, so HDF5 must count the same bytes. */
+static bool list_chunks(struct input_dataset *dataset, chunk_starts *starts)
+{
+    struct hdf5_dataset *state = dataset->state;
+    const struct storage *storage = &state->header.storage;
+    uint64_t bytes = 0;
+    if (storage->layout != H5D_CHUNKED)
+        return false;
+    bool is_listed =
+        storage->address == HADDR_UNDEF ||
+        (storage->index == INDEX_BTREE
+             ? chunk_btree_list(&state->tree, dataset->description.info.chunk, starts, &bytes)
+             : list_array(dataset, starts, &bytes));
+    return is_listed && id_of(dataset) >= 0 && bytes == stored_bytes(dataset);
 }
 
 const struct input_format hdf5_format = {
@@ -166,5 +245,7 @@ const struct input_format hdf5_format = {
     .read_packed = read_packed,
     .locate_chunk = locate_chunk,
     .locate_values = locate_values,
+    .locate_heap = locate_heap,
+    .list_chunks = list_chunks,
     .stored_bytes = stored_bytes,
 };

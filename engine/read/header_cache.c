@@ -4,51 +4,64 @@
 
 #include "util/id_table.h"
 
-enum {
-    MAX_CACHED = 1 << 12 /* of a kilobyte or two */
+#define MAX_CACHED_BYTES (8 * MIB)
+
+struct likeness {
+    struct buffer encoded;
+    uint32_t kind;
+    bool is_contiguous;
+    struct element_layout *layout;
 };
 
-static struct id_table cache_keys;
-static VEC(struct buffer) cached; /* by cache key */
+static struct {
+    struct id_table keys;
+    VEC(struct likeness) all; /* by key */
+    size_t bytes;
+} cache;
 
 void header_cache_clear(void)
 {
-    id_table_free(&cache_keys);
-    while (cached.count)
-        buffer_free(&cached.at[--cached.count]);
+    id_table_free(&cache.keys);
+    vec_each (likeness, &cache.all) {
+        buffer_free(&likeness->encoded);
+        element_layout_free(&likeness->layout);
+    }
+    cache.all.count = cache.bytes = 0;
 }
 
-void header_cache_add(const struct object_header *header, const struct description *description)
+void header_cache_add(struct bytes key, const struct description *description)
 {
-    /* The value of a scalar, and a fill value with pointers, lie outside the header. */
+    /* What a fill value points to lies outside the header. */
     const struct object_info *info = &description->info;
-    if (!header->cache_key_size || info->problem || info_is_value(info) ||
-        info->fields.has_pointers)
+    if (!key.size || info->problem || (info->fields.has_pointers && info->fill.size))
         return;
-    if (cached.count == MAX_CACHED)
+    if (cache.bytes > MAX_CACHED_BYTES)
         header_cache_clear();
-    if (id_table_add(&cache_keys, header->cache_key, header->cache_key_size) < cached.count)
+    if (id_table_add(&cache.keys, key.data, key.size) < cache.all.count)
         return;
-    struct buffer encoded = {0};
-    put_u64(&encoded, description->is_contiguous);
-    info_encode(info, &encoded);
-    vec_append(&cached, encoded);
+    struct likeness likeness = {.kind = info->fields.kind,
+                                .is_contiguous = description->is_contiguous,
+                                .layout = element_layout_decode(info->type)};
+    info_encode(info, &likeness.encoded);
+    vec_append(&cache.all, likeness);
+    cache.bytes += key.size + likeness.encoded.size + likeness.layout->size + KIB;
 }
 
-bool header_cache_find(const struct object_header *header, struct description *description)
+const struct element_layout *header_cache_find(struct bytes key, struct description *description)
 {
-    uint32_t id = id_table_find(&cache_keys, header->cache_key, header->cache_key_size);
-    if (id == NOT_FOUND)
-        return false;
+    uint32_t id = id_table_find(&cache.keys, key.data, key.size);
     struct object_info *info = &description->info;
-    uint32_t name_is_utf8 = info->fields.name_is_utf8; /* of the link, not the dataset */
-    struct bytes encoded = buffer_bytes(&cached.at[id]);
+    const struct likeness *likeness = id == NOT_FOUND ? NULL : &cache.all.at[id];
+    if (!likeness || likeness->kind != info->fields.kind || likeness->layout->has_references)
+        return NULL;
+    uint32_t name_is_utf8 = info->fields.name_is_utf8; /* of the link or the name */
     /* A copy, since the cache may be emptied while the description is in use. */
-    encoded.data = arena_copy(&description->texts, encoded.data, encoded.size);
-    description->is_contiguous = get_u64(&encoded);
-    info_decode(encoded, info);
+    const struct buffer *encoded = &likeness->encoded;
+    info_decode(
+        bytes_of(arena_copy(&description->texts, encoded->data, encoded->size), encoded->size),
+        info);
     info->fields.name_is_utf8 = name_is_utf8;
-    info->dims = memcpy(description->dims, info->dims, (size_t)info->fields.rank * sizeof(hsize_t));
-    description->rows = description->dims[0];
-    return true;
+    description->is_contiguous = likeness->is_contiguous;
+    description_set_shape(description, info->fields.rank, info->dims);
+    return likeness->layout;
 }

@@ -48,7 +48,17 @@ struct input_format {
      */
     bool (*locate_chunk)(struct input_dataset *dataset, const hsize_t *start,
                          struct stored_chunk *chunk);
-    bool (*locate_values)(struct input_dataset *dataset, struct flat_array *array);
+    bool (*locate_values)(struct input_dataset *dataset, size_t element_size,
+                          struct flat_array *array);
+
+    /* The same for what its elements point to, if they take so many bytes. NULL without such types.
+     */
+    bool (*locate_heap)(struct input_dataset *dataset, size_t element_size,
+                        struct vfd_extent *heap);
+
+    /* Appends all chunks that were ever written. False if that is not certain. NULL without chunks.
+     */
+    bool (*list_chunks)(struct input_dataset *dataset, chunk_starts *starts);
 
     /* How much of the file the values take. */
     uint64_t (*stored_bytes)(struct input_dataset *dataset);

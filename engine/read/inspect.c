@@ -4,6 +4,7 @@
 
 #include "codec/filters.h"
 #include "read/external_data.h"
+#include "read/header_cache.h"
 #include "read/reference_read.h"
 #include "read/size_limits.h"
 #include "util/arith.h"
@@ -52,30 +53,14 @@ static bool describe_type(struct description *description, struct hdf5_file *fil
     return info->type.size > 0;
 }
 
-bool inspect_array(struct description *description, struct hdf5_file *file, hid_t array)
+/* From the description's own dims and max_dims. */
+static void describe_shape(struct description *description, const struct hdf5_file *file, int rank)
 {
     struct object_info *info = &description->info;
-    if (info->fields.kind == KIND_TYPE)
-        return describe_type(description, file, array);
-    AUTO_H5 hid_t type = H5I_INVALID_HID, space = H5I_INVALID_HID;
-    if (is_attribute(description)) {
-        type = H5Aget_type(array);
-        space = H5Aget_space(array);
-    } else {
-        type = H5Dget_type(array);
-        space = H5Dget_space(array);
-    }
-    hsize_t *most = description->max_dims;
-    int rank = H5Sget_simple_extent_dims(space, description->dims, most);
-    if (rank < 0 || !describe_type(description, file, type))
-        return false;
-    if (rank == 0 && H5Sget_simple_extent_type(space) == H5S_NULL)
-        rank = NULL_SPACE;
-    info->fields.rank = rank;
-    info->dims = description->dims;
-    description->rows = rank > 0 ? description->dims[0] : rank == 0;
-    info->fields.is_empty = description->rows == 0;
-
+    const hsize_t *most = description->max_dims;
+    description_set_shape(description, rank, description->dims);
+    info->fields.unlimited = 0;
+    info->max_dims = (struct bytes){0};
     uint64_t bytes = info->fields.element_size;
     for (int axis = 0; axis < rank; axis++) {
         info->fields.unlimited |= (uint32_t)(most[axis] == H5S_UNLIMITED) << axis;
@@ -91,6 +76,56 @@ bool inspect_array(struct description *description, struct hdf5_file *file, hid_
         note_problem(description,
                      text_format("it claims to hold %s, which is beyond the limit; write it again",
                                  label_bytes(bytes).text));
+}
+
+bool inspect_array(struct description *description, struct hdf5_file *file, hid_t array)
+{
+    if (description->info.fields.kind == KIND_TYPE)
+        return describe_type(description, file, array);
+    AUTO_H5 hid_t type = H5I_INVALID_HID, space = H5I_INVALID_HID;
+    if (is_attribute(description)) {
+        type = H5Aget_type(array);
+        space = H5Aget_space(array);
+    } else {
+        type = H5Dget_type(array);
+        space = H5Dget_space(array);
+    }
+    int rank = H5Sget_simple_extent_dims(space, description->dims, description->max_dims);
+    if (rank < 0 || !describe_type(description, file, type))
+        return false;
+    bool is_null = rank == 0 && H5Sget_simple_extent_type(space) == H5S_NULL;
+    describe_shape(description, file, is_null ? NULL_SPACE : rank);
+    return true;
+}
+
+const struct element_layout *inspect_header(struct description *description,
+                                            const struct hdf5_file *file,
+                                            const struct object_header *header)
+{
+    const struct element_layout *layout =
+        header_cache_find(buffer_bytes(&header->key), description);
+    for (int axis = 0; layout && axis < header->rank; axis++) {
+        description->dims[axis] = header->dims[axis];
+        description->max_dims[axis] = header->max_dims[axis];
+    }
+    if (layout)
+        describe_shape(description, file, header->rank);
+    return layout;
+}
+
+bool inspect_stored_value(struct description *description, struct heap_reader *heaps,
+                          const struct element_layout *layout, struct bytes stored)
+{
+    struct object_info *info = &description->info;
+    uint64_t count = shape_volume(info->fields.rank, info->dims);
+    if (info->problem || count == 0)
+        return true;
+    if (count > stored.size / layout->stored_size ||
+        !heap_read(heaps, layout, count, stored.data, &description->value)) {
+        description->value.size = 0;
+        return false;
+    }
+    info->value = buffer_bytes(&description->value);
     return true;
 }
 
@@ -152,6 +187,8 @@ bool inspect_storage(struct description *description, struct hdf5_file *file, hi
     if (description->info.problem)
         return true;
     AUTO_H5 hid_t creation = H5Dget_create_plist(dataset);
+    if (creation < 0)
+        return false;
     H5D_layout_t layout = H5Pget_layout(creation);
     struct error error;
     if (layout == H5D_CHUNKED && !describe_chunks(description, creation))

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "codec/codec.h"
+#include "format/global_heap.h"
 #include "util/fs.h"
 #include "util/id_table.h"
 #include "util/text.h"
@@ -23,7 +24,8 @@ struct read_request {
     char *path;
 
     unsigned char *values;
-    struct flat_read *flat; /* or NULL */
+    struct flat_read *flat;        /* or NULL */
+    struct chunk_witness *witness; /* of a chunk that is read as it is stored; or NULL */
 
     /* Only if it has chunks to decode. */
     struct box box;
@@ -50,15 +52,26 @@ struct read_job {
     size_t first_chunk, chunk_count;
 };
 
+/* Follows the pointers among a request's values, once those have come. */
+struct heap_job {
+    const struct read_request *request;
+    struct element_layout *layout;
+    uint64_t count;
+    struct vfd_extent heap;
+    struct buffer *packed;
+};
+
 struct scratch {
     struct codec codec;
     struct buffer stored, chunk;
+    struct heap_reader heaps;
 };
 
 struct read_queue {
     struct arena requests;
     VEC(struct pending_chunk) chunks;
     VEC(struct read_job) jobs;
+    VEC(struct heap_job) heap_jobs;
     unsigned threads;
     struct scratch *scratch; /* by thread */
 };
@@ -77,10 +90,12 @@ void read_queue_free(struct read_queue *queue)
         codec_free(&queue->scratch[i].codec);
         buffer_free(&queue->scratch[i].stored);
         buffer_free(&queue->scratch[i].chunk);
+        heap_reader_free(&queue->scratch[i].heaps);
     }
     arena_free(&queue->requests);
     free(queue->chunks.at);
     free(queue->jobs.at);
+    free(queue->heap_jobs.at);
     free(queue->scratch);
     free(queue);
 }
@@ -92,7 +107,8 @@ static bool decode(const struct pending_chunk *pending, struct bytes stored,
     struct box chunk;
     grid_cell(&request->grid, pending->cell, &chunk);
     size_t size = box_volume(&chunk) * request->element_size;
-    bool in_place = !pending->is_cut && box_is_contiguous(&chunk, &request->box);
+    bool in_place =
+        !request->witness && !pending->is_cut && box_is_contiguous(&chunk, &request->box);
     unsigned char *to =
         in_place ? request->values + box_index(&request->box, chunk.start) * request->element_size
                  : buffer_resize(&scratch->chunk, size);
@@ -101,6 +117,10 @@ static bool decode(const struct pending_chunk *pending, struct bytes stored,
         AUTO_FREE char *start = shape_text(chunk.rank, chunk.start);
         AUTO_FREE char *reason = text_format("the chunk at %s is damaged", start);
         return input_file_cannot_read(request->file, request->path, ERROR_OTHER, reason, error);
+    }
+    if (request->witness) {
+        request->witness->see(request->witness, stored, to);
+        return true;
     }
     for (; pending && !in_place; pending = pending->next_served)
         box_copy(pending->request->values, &pending->request->box, to, &chunk,
@@ -120,8 +140,8 @@ static bool run_job(void *context, size_t index, unsigned thread, struct error *
                input_file_read_failed(request->file, request->path, errno, error);
     if (job->chunk_count == 1 && queue->chunks.at[job->first_chunk].is_served)
         return true;
-    unsigned char *to =
-        job->chunk_count ? buffer_resize(&scratch->stored, job->size) : request->values;
+    bool is_kept = !job->chunk_count || request->witness;
+    unsigned char *to = is_kept ? request->values : buffer_resize(&scratch->stored, job->size);
     if (!read_at(request->file->fd, to, job->size, job->address))
         return input_file_read_failed(request->file, request->path, errno, error);
     for (size_t i = 0; i < job->chunk_count; i++) {
@@ -174,9 +194,28 @@ static bool run_jobs(struct read_queue *queue, bool ok, struct error *error)
     return ok;
 }
 
+static bool run_heap_job(void *context, size_t index, unsigned thread, struct error *error)
+{
+    const struct read_queue *queue = context;
+    const struct heap_job *job = &queue->heap_jobs.at[index];
+    const struct read_request *request = job->request;
+    struct heap_reader *heaps = &queue->scratch[thread].heaps;
+    heap_reader_use(heaps, job->heap);
+    if (heap_read(heaps, job->layout, job->count, request->values, job->packed))
+        return true;
+    if (errno)
+        return input_file_read_failed(request->file, request->path, errno, error);
+    return input_file_cannot_read(request->file, request->path, ERROR_OTHER,
+                                  "the heap that holds its values is damaged", error);
+}
+
 bool read_queue_finish(struct read_queue *queue, bool ok, struct error *error)
 {
-    ok = run_jobs(queue, ok, error);
+    ok = run_jobs(queue, ok, error) &&
+         parallel_for(queue->threads, queue->heap_jobs.count, run_heap_job, queue, error);
+    vec_each (job, &queue->heap_jobs)
+        element_layout_free(&job->layout);
+    queue->heap_jobs.count = 0;
     arena_free(&queue->requests);
     return ok;
 }
@@ -189,6 +228,7 @@ static struct read_request *new_request(struct read_queue *queue,
     request->path = arena_adopt(&queue->requests, xstrdup(dataset->path));
     request->values = values;
     request->flat = NULL;
+    request->witness = NULL;
     return request;
 }
 
@@ -226,17 +266,35 @@ static void add_chunk(struct read_queue *queue, const struct read_request *reque
     vec_append(&queue->chunks, chunk);
 }
 
-static enum read_queue_result add_chunks(struct read_queue *queue, struct input_dataset *dataset,
-                                         const struct box *box, void *values, struct error *error)
+/* Returns how many chunks the box touches. */
+static uint64_t prepare_decoding(struct read_request *request, const struct object_info *info,
+                                 const struct box *box, size_t element_size)
+{
+    box_set(&request->box, box->rank, box->start, box->count);
+    request->element_size = element_size;
+    request->pipeline = pipeline_of(info->filters, element_size);
+    memcpy(request->chunk, info->chunk, (size_t)info->fields.rank * sizeof(hsize_t));
+    return grid_over(&request->grid, &request->box, request->chunk);
+}
+
+void read_queue_add_witnessed(struct read_queue *queue, const struct input_dataset *dataset,
+                              const hsize_t *start, const struct stored_chunk *chunk, void *stored,
+                              struct chunk_witness *witness)
 {
     const struct object_info *info = &dataset->description.info;
-    struct read_request *request = new_request(queue, dataset, values);
-    box_set(&request->box, box->rank, box->start, box->count);
-    request->element_size = info->fields.element_size;
-    request->pipeline = pipeline_of(info->filters, request->element_size);
-    memcpy(request->chunk, info->chunk, (size_t)info->fields.rank * sizeof(hsize_t));
+    struct read_request *request = new_request(queue, dataset, stored);
+    struct box box;
+    box_set(&box, info->fields.rank, start, info->chunk);
+    prepare_decoding(request, info, &box, info->fields.element_size);
+    request->witness = witness;
+    add_chunk(queue, request, (struct pending_chunk){.request = request, .stored = *chunk});
+}
 
-    uint64_t count = grid_over(&request->grid, &request->box, request->chunk);
+static enum read_queue_result add_chunks(struct read_queue *queue, struct input_dataset *dataset,
+                                         struct read_request *request, const struct box *box,
+                                         size_t element_size, struct error *error)
+{
+    uint64_t count = prepare_decoding(request, &dataset->description.info, box, element_size);
     for (uint64_t cell = 0; cell < count; cell++) {
         struct box chunk, both;
         grid_cell(&request->grid, cell, &chunk);
@@ -256,24 +314,58 @@ static enum read_queue_result add_chunks(struct read_queue *queue, struct input_
     return READ_QUEUED;
 }
 
-enum read_queue_result read_queue_add_box(struct read_queue *queue, struct input_dataset *dataset,
-                                          const struct box *box, void *values, struct error *error)
+static enum read_queue_result add_request(struct read_queue *queue, struct input_dataset *dataset,
+                                          struct read_request *request, const struct box *box,
+                                          size_t element_size, struct error *error)
 {
     const struct description *description = &dataset->description;
     if (description->info.chunk)
-        return add_chunks(queue, dataset, box, values, error);
+        return add_chunks(queue, dataset, request, box, element_size, error);
 
     struct flat_array array;
-    if (!description->is_contiguous || !dataset->file->format->locate_values(dataset, &array))
+    if (!description->is_contiguous ||
+        !dataset->file->format->locate_values(dataset, element_size, &array))
         return READ_DECLINED;
-    struct read_request *request = new_request(queue, dataset, values);
     request->flat = arena_adopt(&queue->requests, xmalloc(sizeof *request->flat));
-    flat_read_plan(request->flat, &array, description->dims, description->info.fields.element_size,
-                   box);
+    flat_read_plan(request->flat, &array, description->dims, element_size, box);
     for (uint64_t span = 0; span < request->flat->span_count; span++) {
         vec_append(&queue->jobs, (struct read_job){.request = request, .span = span});
         if (queue->jobs.count >= MAX_PENDING && !run_jobs(queue, true, error))
             return READ_FAILED;
     }
     return READ_QUEUED;
+}
+
+enum read_queue_result read_queue_add_box(struct read_queue *queue, struct input_dataset *dataset,
+                                          const struct box *box, void *values, struct error *error)
+{
+    const struct object_info *info = &dataset->description.info;
+    if (info->chunk && !info->fields.chunks_direct)
+        return READ_DECLINED;
+    return add_request(queue, dataset, new_request(queue, dataset, values), box,
+                       info->fields.element_size, error);
+}
+
+enum read_queue_result read_queue_add_packed(struct read_queue *queue,
+                                             struct input_dataset *dataset, const struct box *box,
+                                             struct buffer *packed, struct error *error)
+{
+    const struct input_format *format = dataset->file->format;
+    struct heap_job job = {.count = box_volume(box), .packed = packed};
+    AUTO_LAYOUT struct element_layout *layout =
+        element_layout_decode(dataset->description.info.type);
+    if (box->rank <= 0 || layout->has_references || !format->locate_heap ||
+        !format->locate_heap(dataset, layout->stored_size, &job.heap))
+        return READ_DECLINED;
+    void *stored = arena_adopt(&queue->requests, xmalloc(job.count * layout->stored_size));
+    struct read_request *request = new_request(queue, dataset, stored);
+    enum read_queue_result result =
+        add_request(queue, dataset, request, box, layout->stored_size, error);
+    if (result == READ_QUEUED) {
+        job.request = request;
+        job.layout = layout;
+        layout = NULL;
+        vec_append(&queue->heap_jobs, job);
+    }
+    return result;
 }

@@ -15,6 +15,8 @@ struct traversal {
     const struct traverse_visitor *visitor;
     struct error *error;
     unsigned long own_file;
+    struct vfd_file *raw;
+    struct object_header header; /* of the object at hand */
 };
 
 struct object_location {
@@ -23,12 +25,6 @@ struct object_location {
     haddr_t address;
     int depth;
 };
-
-struct link {
-    char *name;
-    H5L_info_t h5_info;
-};
-typedef VEC(struct link) link_list;
 
 const char *object_names_find(const struct object_names *names, unsigned long file_number,
                               haddr_t address)
@@ -60,60 +56,54 @@ static bool unreadable(const struct traversal *traversal, const char *path)
     return traverse_unreadable(path, NULL, traversal->error);
 }
 
-static bool visit(const struct traversal *traversal, const char *path, hid_t object,
+static bool visit(const struct traversal *traversal, const char *path, struct hdf5_object *object,
                   struct object_info *info)
 {
     const struct traverse_visitor *visitor = traversal->visitor;
     return !visitor || visitor->visit(visitor->context, path, object, info, traversal->error);
 }
 
-static bool is_cached(const struct traversal *traversal, const struct object_location *location,
-                      const struct object_info *info)
-{
-    const struct traverse_visitor *visitor = traversal->visitor;
-    haddr_t address =
-        location->file_number == traversal->own_file ? location->address : HADDR_UNDEF;
-    return visitor && visitor->try_cache(visitor->context, location->path, address, info);
-}
-
-static herr_t collect(hid_t group, const char *name, const H5L_info_t *h5_info, void *context)
-{
-    (void)group;
-    link_list *links = context;
-    vec_append(links, (struct link){.name = xstrdup(name), .h5_info = *h5_info});
-    return links->count > MAX_OBJECTS ? 1 : 0;
-}
-
-static int compare_links(const void *left, const void *right)
+static int compare_creation(const void *left, const void *right)
 {
     const struct link *a = left, *b = right;
-    if (a->h5_info.corder_valid && b->h5_info.corder_valid)
-        return compare_u64((uint64_t)a->h5_info.corder, (uint64_t)b->h5_info.corder);
-    return strcmp(a->name, b->name);
+    return compare_u64((uint64_t)a->info.corder, (uint64_t)b->info.corder);
 }
 
-static bool traverse_link(struct traversal *traversal, hid_t group,
+static bool traverse_link(struct traversal *traversal, struct hdf5_object *group,
                           const struct object_location *in, const struct link *link);
 
-static bool traverse_group(struct traversal *traversal, hid_t group,
+static bool traverse_group(struct traversal *traversal, struct hdf5_object *group,
                            const struct object_location *location)
 {
     if (location->depth > MAX_GROUP_DEPTH)
         return fail(traversal->error,
                     "groups nest deeper than the limit of %d, from %.64s on; flatten them",
                     MAX_GROUP_DEPTH, location->path);
-    AUTO_VEC link_list links = {0};
-    bool ok = H5Literate(group, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, collect, &links) >= 0 ||
-              unreadable(traversal, location->path);
+    AUTO(links_free) link_list links = {0};
+    if (!hdf5_object_list(group, &links))
+        return unreadable(traversal, location->path);
     if (links.count + traversal->names->paths.count > MAX_OBJECTS)
-        ok = fail(traversal->error, "it holds more than the limit of %d objects; split it",
-                  MAX_OBJECTS);
-    vec_sort(&links, compare_links);
+        return fail(traversal->error, "it holds more than the limit of %d objects; split it",
+                    MAX_OBJECTS);
+    if (links.count && links.at->info.corder_valid)
+        vec_sort(&links, compare_creation);
     vec_each (link, &links) {
-        ok = ok && traverse_link(traversal, group, location, link);
-        free(link->name);
+        if (!traverse_link(traversal, group, location, link))
+            return false;
     }
-    return ok;
+    return true;
+}
+
+static bool find_kind(struct hdf5_object *object, struct object_info *info)
+{
+    enum header_kind kind = object->header->kind;
+    if (kind == HEADER_UNKNOWN && hdf5_object_id(object) < 0)
+        return false;
+    H5I_type_t type = kind == HEADER_UNKNOWN ? H5Iget_type(object->id) : H5I_BADID;
+    info->fields.kind = kind == HEADER_GROUP || type == H5I_GROUP       ? KIND_GROUP
+                        : kind == HEADER_DATASET || type == H5I_DATASET ? KIND_DATASET
+                                                                        : KIND_TYPE;
+    return true;
 }
 
 /* `near` is any object of the same file. */
@@ -125,25 +115,24 @@ static bool traverse_object(struct traversal *traversal, hid_t near,
         object_names_find(traversal->names, location->file_number, location->address);
     if (info->link_target) {
         info->fields.kind = KIND_HARD_LINK;
-        return visit(traversal, location->path, H5I_INVALID_HID, info);
+        return visit(traversal, location->path, NULL, info);
     }
     const uint64_t key[] = {location->file_number, location->address};
     id_table_add(&traversal->names->addresses, key, sizeof key);
     vec_append(&traversal->names->paths, xstrdup(location->path));
-    if (is_cached(traversal, location, info))
-        return true;
 
-    AUTO_H5 hid_t object = H5Oopen_by_addr(near, location->address);
-    if (object < 0)
+    AUTO(hdf5_object_close)
+    struct hdf5_object object = {
+        .near = near,
+        .raw = location->file_number == traversal->own_file ? traversal->raw : NULL,
+        .address = location->address};
+    hdf5_object_read(&object, &traversal->header);
+    if (!find_kind(&object, info))
         return unreadable(traversal, location->path);
-    H5I_type_t type = H5Iget_type(object);
-    info->fields.kind = type == H5I_GROUP     ? KIND_GROUP
-                        : type == H5I_DATASET ? KIND_DATASET
-                                              : KIND_TYPE;
     info->linked_from = location->linked_from;
-    if (!visit(traversal, location->path, object, info))
+    if (!visit(traversal, location->path, &object, info))
         return false;
-    return type != H5I_GROUP || traverse_group(traversal, object, location);
+    return info->fields.kind != KIND_GROUP || traverse_group(traversal, &object, location);
 }
 
 /* The output must not depend on other files, so what the link leads to is taken in. */
@@ -155,7 +144,7 @@ static bool traverse_external(struct traversal *traversal, hid_t group, const ch
     if (vfd_ran_short() && traversal->visitor)
         return unreadable(traversal, location.path);
     if (object < 0)
-        return visit(traversal, location.path, object, info);
+        return visit(traversal, location.path, NULL, info);
     vec_append(&traversal->names->linked, object);
 
     char file[PATH_MAX] = "", real[PATH_MAX];
@@ -170,7 +159,7 @@ static bool traverse_external(struct traversal *traversal, hid_t group, const ch
     return traverse_object(traversal, object, &location, info);
 }
 
-static bool traverse_link(struct traversal *traversal, hid_t group,
+static bool traverse_link(struct traversal *traversal, struct hdf5_object *group,
                           const struct object_location *in, const struct link *link)
 {
     AUTO_FREE char *path = path_join(in->path, link->name);
@@ -178,46 +167,48 @@ static bool traverse_link(struct traversal *traversal, hid_t group,
     struct object_location location = {.path = path,
                                        .linked_from = origin,
                                        .file_number = in->file_number,
-                                       .address = link->h5_info.u.address,
+                                       .address = link->info.u.address,
                                        .depth = in->depth + 1};
     struct object_info info = {
-        .fields = {.kind = KIND_SOFT_LINK, .name_is_utf8 = link->h5_info.cset == H5T_CSET_UTF8}};
+        .fields = {.kind = KIND_SOFT_LINK, .name_is_utf8 = link->info.cset == H5T_CSET_UTF8}};
     if (strchr(link->name, '/') || !*link->name)
         return fail(traversal->error, "%s holds the impossible name '%s', so the file is damaged",
                     in->path, link->name);
-    if (link->h5_info.type == H5L_TYPE_HARD)
-        return traverse_object(traversal, group, &location, &info);
+    if (link->info.type == H5L_TYPE_HARD)
+        return traverse_object(traversal, group->near, &location, &info);
 
-    size_t size = min_u64(link->h5_info.u.val_size, MIB);
+    size_t size = min_u64(link->info.u.val_size, MIB);
     AUTO_FREE char *value = xcalloc(size + 1, 1);
     unsigned flags;
-    if (link->h5_info.type != H5L_TYPE_SOFT && link->h5_info.type != H5L_TYPE_EXTERNAL) {
+    if (link->info.type != H5L_TYPE_SOFT && link->info.type != H5L_TYPE_EXTERNAL) {
         info.problem = "it is a link of a user-defined class; replace it with an ordinary link";
-        return visit(traversal, path, H5I_INVALID_HID, &info);
+        return visit(traversal, path, NULL, &info);
     }
-    if (H5Lget_val(group, link->name, value, size, H5P_DEFAULT) < 0)
+    if (H5Lget_val(hdf5_object_id(group), link->name, value, size, H5P_DEFAULT) < 0)
         return unreadable(traversal, path);
-    if (link->h5_info.type == H5L_TYPE_SOFT) {
+    if (link->info.type == H5L_TYPE_SOFT) {
         info.link_target = value;
-        return visit(traversal, path, H5I_INVALID_HID, &info);
+        return visit(traversal, path, NULL, &info);
     }
     info.fields.kind = KIND_OUTSIDE_LINK;
     if (H5Lunpack_elink_val(value, size, &flags, &info.link_file, &info.link_target) < 0)
         return unreadable(traversal, path);
     if (traversal->names->stays_in_file)
-        return visit(traversal, path, H5I_INVALID_HID, &info);
-    return traverse_external(traversal, group, link->name, location, &info);
+        return visit(traversal, path, NULL, &info);
+    return traverse_external(traversal, group->id, link->name, location, &info);
 }
 
-bool traverse_file(hid_t file, struct object_names *names, const struct traverse_visitor *visitor,
-                   struct error *error)
+bool traverse_file(hid_t file, struct vfd_file *raw, struct object_names *names,
+                   const struct traverse_visitor *visitor, struct error *error)
 {
-    struct traversal traversal = {.names = names, .visitor = visitor, .error = error};
+    struct traversal traversal = {.names = names, .visitor = visitor, .error = error, .raw = raw};
     H5O_info_t root;
     if (H5Oget_info2(file, &root, H5O_INFO_BASIC) < 0)
         return unreadable(&traversal, "/");
     traversal.own_file = root.fileno;
     struct object_location location = {
         .path = "/", .file_number = root.fileno, .address = root.addr};
-    return traverse_object(&traversal, file, &location, &(struct object_info){0});
+    bool ok = traverse_object(&traversal, file, &location, &(struct object_info){0});
+    object_header_free(&traversal.header);
+    return ok;
 }

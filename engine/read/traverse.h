@@ -1,6 +1,7 @@
 /* Visits every name in an HDF5 file once: parents first, and the rest in order of creation. */
 #pragma once
 
+#include "read/hdf5_object.h"
 #include "read/object_info.h"
 #include "util/id_table.h"
 
@@ -16,22 +17,15 @@ const char *object_names_find(const struct object_names *names, unsigned long fi
 void object_names_free(struct object_names *names);
 
 struct traverse_visitor {
-    /*
-     * Comes before an object is opened, and returns true if it was a dataset that needs no visit.
-     * The address is HADDR_UNDEF in another file.
-     */
-    bool (*try_cache)(void *context, const char *path, haddr_t address,
-                      const struct object_info *info);
-
     /* `info` has the kind, and all that belongs to the link. A mere link has no `object`. */
-    bool (*visit)(void *context, const char *path, hid_t object, struct object_info *info,
-                  struct error *error);
+    bool (*visit)(void *context, const char *path, struct hdf5_object *object,
+                  struct object_info *info, struct error *error);
     void *context;
 };
 
 /* Sets the error for an object, or an attribute of it, that HDF5 has just failed to read. */
 bool traverse_unreadable(const char *path, const char *attribute, struct error *error);
 
-/* `visitor` may be NULL. An error names the object, but not the file. */
-bool traverse_file(hid_t file, struct object_names *names, const struct traverse_visitor *visitor,
-                   struct error *error);
+/* `raw` and `visitor` may be NULL. An error names the object, but not the file. */
+bool traverse_file(hid_t file, struct vfd_file *raw, struct object_names *names,
+                   const struct traverse_visitor *visitor, struct error *error);

@@ -158,8 +158,7 @@ static uint64_t sum_box(const struct item *item, const hsize_t *dims, const stru
 {
     if (!item->info.fields.has_pointers)
         return checksum_fixed(dims, box, values.data, item->info.fields.element_size);
-    AUTO_H5 hid_t type = type_decode(item->info.type);
-    return checksum_variable(dims, box, type, values);
+    return checksum_values(dims, box, item->info.type, values);
 }
 
 uint64_t band_sum_taken(const struct item *item, const struct box *band, struct bytes values)

@@ -22,7 +22,7 @@ bool bytes_equal(struct bytes a, struct bytes b)
 unsigned char *buffer_resize(struct buffer *buffer, size_t size)
 {
     if (size > buffer->capacity || !buffer->data) {
-        buffer->capacity = max_u64(size, buffer->capacity + buffer->capacity / 2 + 64);
+        buffer->capacity = max_u64(size, buffer->capacity + buffer->capacity / 2 + 248);
         buffer->data = xrealloc(buffer->data, buffer->capacity, 1);
     }
     buffer->size = size;

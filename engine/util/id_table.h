@@ -8,7 +8,7 @@
 
 struct id_table {
     VEC(struct bytes) keys; /* by number; the bytes never move */
-    uint32_t *slots;
+    struct id_slot *slots;
     size_t slot_count;
 };
 

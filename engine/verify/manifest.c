@@ -24,11 +24,7 @@ static bool holds_regions(struct bytes encoded_type)
 uint64_t manifest_scalar_checksum(struct bytes type, struct bytes value)
 {
     struct box scalar = {.rank = 0};
-    AUTO_H5 hid_t decoded = type_decode(type);
-    if (!value.size || holds_regions(type))
-        return 0;
-    return type_has_pointers(decoded) ? checksum_variable(NULL, &scalar, decoded, value)
-                                      : checksum_fixed(NULL, &scalar, value.data, value.size);
+    return !value.size || holds_regions(type) ? 0 : checksum_values(NULL, &scalar, type, value);
 }
 
 static void append_field(struct buffer *item, const char *text)

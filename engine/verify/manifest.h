@@ -45,10 +45,22 @@ struct manifest_dataset {
     enum {
         CHECKSUM_NONE,
         CHECKSUM_VALUES,
-        CHECKSUM_STORED
+        CHECKSUM_STORED,
+        CHECKSUM_SPARSE,
     } checksum_of;
     uint64_t checksum;
+    struct bytes fill; /* that a sparse checksum is relative to */
     statistics_list statistics;
+
+    /*
+     * Known only to the merge that wrote it, if all its chunks were decoded and then copied. Found
+     * again under the same filters, their stored bytes show the values to be right.
+     */
+    struct manifest_copies {
+        const hsize_t *chunk; /* NULL otherwise */
+        struct bytes filters;
+        uint64_t checksum;
+    } copies;
 };
 
 /* Tells which object differs when the structure checksum does. A dataset without attributes has

@@ -151,18 +151,26 @@ static json_t *statistics_to_json(const statistics_list *list)
     return array;
 }
 
+static json_t *sparse_to_json(const struct manifest_dataset *dataset)
+{
+    if (dataset->checksum_of != CHECKSUM_SPARSE)
+        return NULL;
+    AUTO_FREE char *fill = bytes_to_hex(dataset->fill);
+    return json_pack("{ss so}", "fill", fill, "checksum", checksum_to_json(dataset->checksum));
+}
+
 static json_t *dataset_to_json(const struct manifest_dataset *dataset)
 {
     json_t *shape = dataset->rank < 0 ? json_null() : json_array();
     for (int axis = 0; axis < dataset->rank; axis++)
         json_array_append_new(shape, json_integer((json_int_t)dataset->dims[axis]));
     return json_pack(
-        "{so so so so so so* so*}", "path", text_to_json(dataset->path), "shape", shape, "type",
+        "{so so so so so so* so* so*}", "path", text_to_json(dataset->path), "shape", shape, "type",
         text_to_json(dataset->type), "rule", text_to_json(dataset->rule), "checksum",
         dataset->checksum_of == CHECKSUM_VALUES ? checksum_to_json(dataset->checksum) : json_null(),
         "stored_checksum",
         dataset->checksum_of == CHECKSUM_STORED ? checksum_to_json(dataset->checksum) : NULL,
-        "statistics", statistics_to_json(&dataset->statistics));
+        "sparse", sparse_to_json(dataset), "statistics", statistics_to_json(&dataset->statistics));
 }
 
 static json_t *words_to_json(const word_list *words)
@@ -400,6 +408,17 @@ static bool statistics_from_json(struct manifest *manifest, json_t *json, statis
     return ok;
 }
 
+static bool sparse_from_json(struct manifest *manifest, const json_t *json,
+                             struct manifest_dataset *dataset)
+{
+    const char *hex = json_string_value(json_object_get(json, "fill"));
+    struct buffer fill = {0};
+    bytes_from_hex(hex ? hex : "", &fill);
+    dataset->fill = arena_adopt_buffer(&manifest->arena, &fill);
+    dataset->checksum_of = CHECKSUM_SPARSE;
+    return dataset->fill.size && number_from_json(json, "checksum", 16, &dataset->checksum);
+}
+
 static bool dataset_from_json(struct manifest *manifest, const json_t *json)
 {
     const json_t *shape = json_object_get(json, "shape");
@@ -418,7 +437,9 @@ static bool dataset_from_json(struct manifest *manifest, const json_t *json)
         dataset.checksum_of = CHECKSUM_STORED;
     else if (!json_is_null(json_object_get(json, "checksum")))
         return false;
-    bool ok = dataset.path && dataset.type && rank <= MAX_RANK;
+    const json_t *sparse = json_object_get(json, "sparse");
+    bool ok = dataset.path && dataset.type && rank <= MAX_RANK &&
+              (!sparse || sparse_from_json(manifest, sparse, &dataset));
     const json_t *statistics = json_object_get(json, "statistics");
     for (size_t i = 0; ok && i < json_array_size(statistics); i++)
         ok = statistics_from_json(manifest, json_array_get(statistics, i), &dataset.statistics);

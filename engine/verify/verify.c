@@ -20,12 +20,20 @@
 /* One rank reads a dataset of up to this many elements whole, so the others need not open it. */
 #define MAX_UNSHARED_ELEMENTS ((uint64_t)1 << 18)
 
+enum reading {
+    READ_FIXED,
+    READ_PACKED,
+    READ_STORED, /* one chunk, which is not decoded */
+};
+
 /* A box that has been asked for, and is summed when it has come. */
 struct pending_box {
     const struct manifest_dataset *dataset;
+    enum reading reading;
     struct box box;
-    size_t element_size;
-    void *values;
+    struct buffer *bytes;
+    struct element_layout *layout; /* of packed values */
+    uint32_t filter_mask;
     uint64_t checksum;
 };
 
@@ -75,16 +83,46 @@ static bool check_structure(struct verifier *verifier, const struct input *file,
     return verifier->faults || report_differences(verifier, error);
 }
 
+static uint64_t sum_box(const struct pending_box *pending)
+{
+    const struct manifest_dataset *dataset = pending->dataset;
+    struct bytes bytes = buffer_bytes(pending->bytes);
+    if (pending->reading == READ_STORED)
+        return checksum_stored(dataset->dims, &pending->box, pending->filter_mask, bytes);
+    if (pending->reading == READ_PACKED)
+        return checksum_variable(dataset->dims, &pending->box, pending->layout, bytes);
+    size_t element_size = bytes.size / box_volume(&pending->box);
+    if (dataset->checksum_of == CHECKSUM_SPARSE && dataset->fill.size == element_size)
+        return checksum_sparse(dataset->dims, &pending->box, bytes.data, dataset->fill);
+    return checksum_fixed(dataset->dims, &pending->box, bytes.data, element_size);
+}
+
+/* A compound may have numbers beside its strings. */
+static void add_packed_statistics(const struct verifier *verifier,
+                                  const struct pending_box *pending)
+{
+    size_t dataset = index_of(verifier, pending->dataset), size = pending->layout->size;
+    if (!stats_collector_covers(verifier->stats_collector, dataset))
+        return;
+    uint64_t count = box_volume(&pending->box);
+    AUTO_FREE unsigned char *elements = xcalloc(count, size);
+    struct bytes rest = buffer_bytes(pending->bytes);
+    for (uint64_t i = 0; i < count; i++)
+        memcpy(elements + i * size, packed_take_element(pending->layout, &rest).data, size);
+    stats_collector_add(verifier->stats_collector, dataset, elements, count);
+}
+
 static bool sum_pending(void *context, size_t index, unsigned thread, struct error *error)
 {
     (void)thread, (void)error;
     struct verifier *verifier = context;
     struct pending_box *pending = &verifier->pending.at[index];
-    pending->checksum = checksum_fixed(pending->dataset->dims, &pending->box, pending->values,
-                                       pending->element_size);
-    if (verifier->stats_collector)
+    pending->checksum = sum_box(pending);
+    if (verifier->stats_collector && pending->reading == READ_FIXED)
         stats_collector_add(verifier->stats_collector, index_of(verifier, pending->dataset),
-                            pending->values, box_volume(&pending->box));
+                            pending->bytes->data, box_volume(&pending->box));
+    if (verifier->stats_collector && pending->reading == READ_PACKED)
+        add_packed_statistics(verifier, pending);
     return true;
 }
 
@@ -95,55 +133,48 @@ static bool finish_pending(struct verifier *verifier, bool ok, struct error *err
                             verifier, error);
     vec_each (pending, &verifier->pending) {
         verifier->sums[index_of(verifier, pending->dataset)] += pending->checksum;
-        free(pending->values);
+        buffer_free(pending->bytes);
+        free(pending->bytes);
+        element_layout_free(&pending->layout);
     }
     verifier->pending.count = verifier->pending_bytes = 0;
     return ok;
 }
 
-/* A compound may have numbers beside its strings. */
-static void add_packed_statistics(struct verifier *verifier, size_t dataset, hid_t type,
-                                  uint64_t count, struct buffer *packed)
+static bool start_reading(struct reader *reader, const struct object_info *info,
+                          struct pending_box *pending, const struct stored_chunk *chunk,
+                          struct error *error)
 {
-    if (!verifier->stats_collector || !stats_collector_covers(verifier->stats_collector, dataset))
-        return;
-    AUTO_FREE unsigned char *elements = xcalloc(count, H5Tget_size(type));
-    packed_copy_own_bytes(type, count, packed, elements, false);
-    stats_collector_add(verifier->stats_collector, dataset, elements, count);
+    const struct box *box = &pending->box;
+    if (pending->reading == READ_STORED) {
+        reader_read_stored(reader, chunk, buffer_resize(pending->bytes, chunk->size));
+        return true;
+    }
+    if (pending->reading == READ_PACKED) {
+        pending->layout = element_layout_decode(info->type);
+        return reader_read_packed_later(reader, box, info->type, pending->bytes, error);
+    }
+    size_t size = box_volume(box) * info->fields.element_size;
+    return reader_read(reader, box, info->type, buffer_resize(pending->bytes, size), error);
 }
 
 static bool read_box(struct verifier *verifier, const struct manifest_dataset *dataset,
-                     const struct object_info *info, const struct box *box, struct error *error)
+                     enum reading reading, const struct object_info *info, const struct box *box,
+                     struct error *error)
 {
-    uint64_t *sum = &verifier->sums[index_of(verifier, dataset)];
-    AUTO_BUFFER struct buffer bytes = {0};
-    struct stored_chunk chunk;
-    if (dataset->checksum_of == CHECKSUM_STORED) {
-        if (!reader_locate(verifier->reader, box->start, &chunk))
-            return true;
-        reader_read_stored(verifier->reader, &chunk, buffer_resize(&bytes, chunk.size));
-        if (!reader_finish(verifier->reader, true, error))
-            return false;
-        *sum += checksum_stored(dataset->dims, box, chunk.filter_mask, buffer_bytes(&bytes));
+    struct stored_chunk chunk = {0};
+    if (reading == READ_STORED && !reader_locate(verifier->reader, box->start, &chunk))
         return true;
-    }
-    if (info->fields.has_pointers) {
-        AUTO_H5 hid_t type = type_decode(info->type);
-        if (!reader_read_packed(verifier->reader, box, info->type, &bytes, error))
-            return false;
-        *sum += checksum_variable(dataset->dims, box, type, buffer_bytes(&bytes));
-        add_packed_statistics(verifier, index_of(verifier, dataset), type, box_volume(box), &bytes);
-        return true;
-    }
-    size_t size = box_volume(box) * info->fields.element_size;
     vec_append(&verifier->pending, (struct pending_box){.dataset = dataset,
+                                                        .reading = reading,
                                                         .box = *box,
-                                                        .element_size = info->fields.element_size,
-                                                        .values = xmalloc(size)});
-    verifier->pending_bytes += size + sizeof(struct pending_box);
-    if (!reader_read(verifier->reader, box, info->type, vec_last(&verifier->pending)->values,
-                     error))
+                                                        .bytes = xcalloc(1, sizeof(struct buffer)),
+                                                        .filter_mask = chunk.filter_mask});
+    struct pending_box *pending = vec_last(&verifier->pending);
+    if (!start_reading(verifier->reader, info, pending, &chunk, error))
         return false;
+    verifier->pending_bytes +=
+        sizeof *pending + (reading == READ_PACKED ? BOX_BYTES : pending->bytes->size);
     return verifier->pending_bytes < verifier->resources.threads * BOX_BYTES * 2 ||
            finish_pending(verifier, true, error);
 }
@@ -160,6 +191,36 @@ static bool has_values_to_read(const struct verifier *verifier,
            !verifier->is_unfit[index_of(verifier, dataset)];
 }
 
+static enum reading reading_of(const struct manifest_dataset *dataset,
+                               const struct object_info *info)
+{
+    const struct manifest_copies *copies = &dataset->copies;
+    bool is_as_copied =
+        copies->chunk && info->chunk && info->fields.chunks_direct &&
+        bytes_equal(copies->filters, info->filters) &&
+        memcmp(copies->chunk, info->chunk, (size_t)dataset->rank * sizeof *info->chunk) == 0;
+    if (is_as_copied || dataset->checksum_of == CHECKSUM_STORED)
+        return READ_STORED;
+    return info->fields.has_pointers ? READ_PACKED : READ_FIXED;
+}
+
+/* Whether these chunks are all that can add to the checksum. Statistics need the rest too. */
+static bool list_sparse(const struct verifier *verifier, const struct manifest_dataset *dataset,
+                        const struct object_info *info, chunk_starts *starts)
+{
+    if (dataset->checksum_of != CHECKSUM_SPARSE || verifier->stats_collector ||
+        info->fields.has_pointers)
+        return false;
+    AUTO_FREE void *unwritten = xmalloc(info->fields.element_size);
+    return reader_list_sparse(verifier->reader, info->type, starts, unwritten) &&
+           bytes_equal(bytes_of(unwritten, info->fields.element_size), dataset->fill);
+}
+
+static bool is_own_turn(const struct manifest_dataset *dataset, uint64_t turn)
+{
+    return !is_shared(dataset) || turn % comm_size() == comm_rank();
+}
+
 /* `turn` goes round the ranks, with each small dataset and each box of a large one. */
 static bool read_dataset(struct verifier *verifier, const struct manifest_dataset *dataset,
                          uint64_t turn, struct error *error)
@@ -169,13 +230,28 @@ static bool read_dataset(struct verifier *verifier, const struct manifest_datase
     const struct description *description = reader_open(verifier->reader, 0, dataset->path, error);
     if (!description)
         return false;
-    struct box whole;
+    const struct object_info *info = &description->info;
+    enum reading reading = reading_of(dataset, info);
+    struct box whole, chunk;
     box_set(&whole, dataset->rank, NULL, dataset->dims);
-    uint64_t bytes = dataset->checksum_of == CHECKSUM_STORED ? 0 : BOX_BYTES; /* one chunk */
-    reader_for_each_box (cursor, verifier->reader, &whole, bytes) {
-        if (is_shared(dataset) && (turn + cursor.index) % comm_size() != comm_rank())
-            continue;
-        if (!read_box(verifier, dataset, &description->info, &cursor.box, error))
+    AUTO_VEC chunk_starts starts = {0};
+    if (reading == READ_FIXED && list_sparse(verifier, dataset, info, &starts)) {
+        for (size_t at = 0; at < starts.count; at += (size_t)dataset->rank) {
+            box_set(&chunk, dataset->rank, starts.at + at, info->chunk);
+            if (is_own_turn(dataset, turn++) && box_intersect(&chunk, &whole, &chunk) &&
+                !read_box(verifier, dataset, reading, info, &chunk, error))
+                return false;
+        }
+        return true;
+    }
+    /* A chunk by itself is decoded in place. */
+    bool is_long =
+        info->chunk &&
+        shape_volume(dataset->rank, info->chunk) * info->fields.element_size >= BOX_BYTES / 16;
+    bool goes_by_chunks = reading == READ_STORED || (reading == READ_FIXED && is_long);
+    reader_for_each_box (cursor, verifier->reader, &whole, goes_by_chunks ? 0 : BOX_BYTES) {
+        if (is_own_turn(dataset, turn + cursor.index) &&
+            !read_box(verifier, dataset, reading, info, &cursor.box, error))
             return false;
     }
     return true;
@@ -255,8 +331,10 @@ static bool check_values(struct verifier *verifier, struct error *error)
     comm_allreduce_sum(verifier->sums, manifest->datasets.count);
     vec_each (dataset, &manifest->datasets) {
         size_t index = index_of(verifier, dataset);
-        if (dataset->checksum_of != CHECKSUM_NONE && !verifier->is_unfit[index] &&
-            verifier->sums[index] != dataset->checksum)
+        uint64_t sum = verifier->sums[index];
+        bool matches =
+            sum == dataset->checksum || (dataset->copies.chunk && sum == dataset->copies.checksum);
+        if (dataset->checksum_of != CHECKSUM_NONE && !verifier->is_unfit[index] && !matches)
             vec_append(&verifier->differences,
                        text_format("%s does not match its checksum", dataset->path));
     }

@@ -2,7 +2,7 @@
  * The input is a file, whose first B-tree node is taken for the root. A chunk that is found must
  * lie within the file, and the answer must not depend on what was looked for before.
  */
-#include "hdf5/chunk_btree.h"
+#include "format/chunk_btree.h"
 
 #include "hdf5/box.h"
 #include "input_as_file.h"

@@ -1,32 +1,31 @@
-/* The input starts with an object header. Its key must hold all of it but the values' address. */
-#include "hdf5/object_header.h"
+/* The input starts with an object header. All that it tells of must lie within it, or the file. */
+#include "format/object_header.h"
 
+#include "format/links.h"
 #include "input_as_file.h"
 
-static struct object_header parse(const uint8_t *data, size_t size)
+static bool lies_within(struct bytes part, struct bytes whole)
 {
-    AUTO_FUZZ_FILE struct fuzz_file file = fuzz_file_open(data, size);
-    struct object_header header;
-    object_header_read(file.raw, 0, &header);
-    return header;
+    return !part.size ||
+           (part.data >= whole.data && part.data + part.size <= whole.data + whole.size);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct object_header header = parse(data, size);
-    assert(header.values == HADDR_UNDEF || header.chunk_btree == HADDR_UNDEF);
-    assert(header.cache_key_size <= min_u64(size, MAX_HEADER_BYTES));
-    if (!header.cache_key_size)
-        return 0;
+    AUTO_FUZZ_FILE struct fuzz_file file = fuzz_file_open(data, size);
+    AUTO(object_header_free) struct object_header header = {0};
+    object_header_read(&header, file.raw, 0);
+    struct bytes all = buffer_bytes(&header.messages.bytes);
+    assert((header.key.size > 0) == (header.kind == HEADER_DATASET));
+    assert(lies_within(object_header_values(&header), all));
+    vec_each (attribute, &header.attributes)
+        assert(lies_within(bytes_of(attribute->name, strlen(attribute->name) + 1), all) &&
+               lies_within(attribute->key, all) && lies_within(attribute->values, all));
 
-    /* The input's last two bytes choose a byte of the header to change. */
-    AUTO_FREE uint8_t *changed = memcpy(xmalloc(size), data, size);
-    changed[little_endian(data + size - 2, 2) % header.cache_key_size]++;
-    struct object_header other = parse(changed, size);
-    if (other.cache_key_size == header.cache_key_size &&
-        memcmp(other.cache_key, header.cache_key, header.cache_key_size) == 0) {
-        assert(other.values != header.values || other.chunk_btree != header.chunk_btree);
-        assert(other.values_size == header.values_size);
-    }
+    AUTO(links_free) link_list links = {0};
+    bool is_listed = links_read(file.raw, &header, 100, &links);
+    assert(links.count <= (is_listed ? 100 : 0));
+    for (size_t i = 1; i < links.count; i++)
+        assert(strcmp(links.at[i - 1].name, links.at[i].name) <= 0);
     return 0;
 }

@@ -182,7 +182,10 @@ def sizes_that_a_file_lies_about(t):
 
 @case
 def heaps_that_would_trap_hdf5(t):
-    (path,) = t.files({"names": ["one", "two"]})
+    """A soft link leaves the group to HDF5, and a fill value the strings."""
+    (path,) = t.files({"link": h5py.SoftLink("/names")})
+    with h5py.File(path, "r+") as file:
+        file.create_dataset("names", data=["one"], dtype=h5py.string_dtype(), fillvalue="none")
     whole = path.read_bytes()
     _, free, data = struct.unpack_from("<3Q", whole, whole.index(b"HEAP") + 8)
     for place, lie in ((whole.index(b"GCOL") + 24, 99), (data + free, free)):

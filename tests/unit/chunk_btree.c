@@ -1,7 +1,7 @@
 /* Chunk B-trees that HDF5 wrote, whole and damaged. HDF5's own look-up is the reference. */
-#include "hdf5/chunk_btree.h"
+#include "format/chunk_btree.h"
 
-#include "hdf5/object_header.h"
+#include "format/object_header.h"
 #include "sample_file.h"
 
 enum {
@@ -84,10 +84,10 @@ struct look_ups {
 static struct look_ups look_up_all(const struct tree_case *tree_case, unsigned step)
 {
     AUTO_H5 hid_t file = sample_open();
-    struct object_header header;
-    object_header_read(vfd_file_of(file), sample_address_of(file, "x"), &header);
+    AUTO(object_header_free) struct object_header header = {0};
+    object_header_read(&header, vfd_file_of(file), sample_address_of(file, "x"));
     struct chunk_btree tree = {0};
-    chunk_btree_open(&tree, vfd_file_of(file), header.chunk_btree, tree_case->rank);
+    chunk_btree_open(&tree, vfd_file_of(file), header.storage.address, tree_case->rank);
     struct look_ups counts = {0};
     for (unsigned i = 1; i <= CHUNKS; i++) {
         unsigned index = i * step % CHUNKS;

@@ -1,4 +1,4 @@
-#include "hdf5/chunk_btree.h"
+#include "format/chunk_btree.h"
 
 #include <assert.h>
 #include <string.h>
@@ -104,8 +104,11 @@ static size_t read_node(struct chunk_btree *tree, haddr_t address, unsigned *lev
     return vfd_peek(tree->file, address + sizeof head, entries, size) ? count : 0;
 }
 
-/* Reads the leaf for `key`. Levels must fall, so a damaged tree cannot lead in a circle. */
-static void descend(struct chunk_btree *tree, const struct chunk_key *key)
+/*
+ * Reads the leaf for `key`, and returns the first key of the next one, or else all ones. Levels
+ * must fall, so a damaged tree cannot lead in a circle.
+ */
+static struct chunk_key descend(struct chunk_btree *tree, const struct chunk_key *key)
 {
     struct chunk_key low = {0}, high;
     memset(&high, 0xff, sizeof high);
@@ -114,10 +117,10 @@ static void descend(struct chunk_btree *tree, const struct chunk_key *key)
     for (unsigned above = UINT8_MAX + 1, level = 0;; above = level) {
         size_t count = read_node(tree, address, &level);
         if (!count || level >= above || !is_in_order(tree, count, &low, &high))
-            return;
+            return high;
         if (level == 0) {
             tree->leaf_count = count;
-            return;
+            return high;
         }
         size_t index = search(tree, count, key);
         memcpy(low.bytes, key_at(tree, index), key_bytes(tree));
@@ -154,4 +157,34 @@ bool chunk_btree_find(struct chunk_btree *tree, const hsize_t *start, struct sto
         return true;
     descend(tree, &key);
     return find_in_leaf(tree, &key, chunk);
+}
+
+static bool list_leaf(const struct chunk_btree *tree, const hsize_t *shape, chunk_starts *starts,
+                      uint64_t *bytes)
+{
+    for (size_t index = 0; index < tree->leaf_count; index++) {
+        const unsigned char *key = key_at(tree, index);
+        *bytes += little_endian(key - START_AT, 4);
+        for (int axis = 0; axis < tree->rank; axis++) {
+            vec_append(starts, little_endian(key + (size_t)axis * AXIS_BYTES, AXIS_BYTES));
+            if (*vec_last(starts) % shape[axis])
+                return false;
+        }
+    }
+    return tree->leaf_count > 0;
+}
+
+bool chunk_btree_list(struct chunk_btree *tree, const hsize_t *shape, chunk_starts *starts,
+                      uint64_t *bytes)
+{
+    struct chunk_key key = {0}, end;
+    memset(&end, 0xff, sizeof end);
+    while (compare_keys(tree, key.bytes, end.bytes) < 0) {
+        struct chunk_key next = descend(tree, &key);
+        if (compare_keys(tree, key.bytes, next.bytes) >= 0 ||
+            !list_leaf(tree, shape, starts, bytes))
+            return false;
+        key = next;
+    }
+    return true;
 }

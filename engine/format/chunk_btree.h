@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "hdf5/box.h"
 #include "hdf5/vfd.h"
-#include "util/buffer.h"
 
 /* Starts as zeros, and can be opened again. */
 struct chunk_btree {
@@ -25,3 +25,8 @@ void chunk_btree_free(struct chunk_btree *tree);
  * asks HDF5. A chunk of size 0 is returned, to be refused: HDF5 would read that damage as zeros.
  */
 bool chunk_btree_find(struct chunk_btree *tree, const hsize_t *start, struct stored_chunk *chunk);
+
+/* Appends all chunks of this shape, and adds up their stored bytes. False if the tree is damaged.
+ */
+bool chunk_btree_list(struct chunk_btree *tree, const hsize_t *shape, chunk_starts *starts,
+                      uint64_t *bytes);

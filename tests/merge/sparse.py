@@ -1,0 +1,164 @@
+"""Arrays of which little was ever written: that is passed over, and all else still counts."""
+
+import json
+import struct
+
+import h5py
+import numpy as np
+
+from harness import equal, is_concatenation, main
+from tap import case
+
+SHAPE, CHUNKS = (301, 9000), (16, 1024)
+
+
+def write(path, rank, shape=SHAPE, libver="earliest", **how):
+    rng = np.random.default_rng(rank)
+    with h5py.File(path, "w", libver=libver) as file:
+        x = file.create_dataset("x", shape, how.pop("dtype", "f4"), **{"chunks": CHUNKS} | how)
+        for row in (0, shape[0] - 1, *rng.integers(shape[0], size=3)):
+            start = rng.choice([0, shape[1] - 50, rng.integers(shape[1] - 50)])
+            x[row, start : start + 50] = rng.integers(1, 99, 50)
+    return path
+
+
+def inputs(t, *hows):
+    return [write(t.folder / f"rank{rank}.h5", rank, **how) for rank, how in enumerate(hows)]
+
+
+def entry(t):
+    return json.loads(t.out.with_suffix(".h5.json").read_text())["datasets"][0]
+
+
+def merges_sparsely(t, paths, *options, **how):
+    with t.merge("--verify", *options, *paths, **how) as merged:
+        is_concatenation(merged, paths)
+        chunks = merged["x"].id.get_num_chunks()
+    assert "sparse" in entry(t) and t.run("verify", t.out, **how) == 0, t.said
+    assert "no checksum" not in t.said, t.said
+    return chunks
+
+
+@case
+def under_every_kind_of_index(t):
+    latest = {"libver": "latest"}
+    for how in (
+        {},
+        {"chunks": (1, 8)},
+        latest,
+        latest | {"chunks": (1, 8), "compression": 1},
+        latest | {"maxshape": (400, 10_000)},
+        latest | {"maxshape": (None, 9000), "chunks": (1, 8)},
+        latest | {"maxshape": (301, None), "compression": 1},
+    ):
+        assert merges_sparsely(t, inputs(t, how, how, how), ranks=2) <= 3 * 5 * 4, how
+
+
+@case
+def a_petabyte_takes_no_time(t):
+    shape = (2**24 + 1, 2**22)
+    paths = inputs(t, *[{"shape": shape, "chunks": (2**9, 2**9), "compression": 1}] * 2)
+    t.merge("--verify", *paths).close()
+    with h5py.File(t.out) as merged, h5py.File(paths[1]) as last:
+        for columns in (slice(50), slice(-50, None)):
+            equal(merged["x"][-1, columns], last["x"][-1, columns])
+
+
+@case
+def what_is_unwritten_keeps_its_value_whatever_the_output_fills_with(t):
+    for hows in (
+        ({"fillvalue": 5}, {"fillvalue": 5}),
+        ({"fillvalue": 5}, {"fillvalue": np.nan}, {}),
+        ({}, {"fillvalue": -0.0}),
+        ({"dtype": "i2", "fillvalue": -1}, {"dtype": ">i4", "fillvalue": -1}),
+    ):
+        paths = inputs(t, *hows)
+        with t.merge("--verify", *paths) as merged:
+            parts = [h5py.File(path)["x"][()].astype(merged["x"].dtype) for path in paths]
+            assert merged["x"][()].tobytes() == b"".join(map(np.ndarray.tobytes, parts)), hows
+        assert "sparse" in entry(t)
+
+
+@case
+def a_dataset_that_never_fills_reads_as_zeros(t):
+    creation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    creation.set_chunk(CHUNKS)
+    creation.set_fill_value(np.array(5, "f4"))
+    creation.set_fill_time(h5py.h5d.FILL_TIME_NEVER)
+    with h5py.File(t.folder / "in.h5", "w") as file:
+        space = h5py.h5s.create_simple(SHAPE)
+        h5py.h5d.create(file.id, b"x", h5py.h5t.IEEE_F32LE, space, creation)
+    assert not t.merge("--verify", "in.h5")["x"][()].any()
+
+
+@case
+def beside_full_inputs_and_under_other_rules(t):
+    paths = inputs(t, {}, {"compression": 1})
+    (full,) = t.files({"x": np.ones((40, SHAPE[1]), "f4")}, name="full.h5")
+    merges_sparsely(t, [paths[0], full, paths[1]], ranks=3)
+    merges_sparsely(t, paths, "--chunk-rows=5")
+    merges_sparsely(t, paths, "--stats")
+    parts = [h5py.File(path)["x"][()] for path in paths]
+    assert entry(t)["statistics"][0]["fill"] == np.count_nonzero(np.concatenate(parts) == 0)
+    for options, expected in (
+        (["--rule=/x=stack"], np.stack(parts)),
+        (["--rule=/x=sum"], sum(parts)),
+        (["-c"], np.concatenate(parts)),
+        (["--rows=/=100:500"], np.concatenate(parts)[100:500]),
+        (["--reversible"], np.concatenate(parts)),
+    ):
+        with t.merge("--verify", *options, *paths) as merged:
+            equal(merged["x"][()], expected)
+
+
+@case
+def chunks_that_line_up_are_copied_and_appended_to(t):
+    how = {"shape": (320, 9000), "compression": 1, "fillvalue": 3}
+    paths = inputs(t, how, how, how)
+    assert merges_sparsely(t, paths[:2]) <= 2 * 5 * 2
+    assert t.run("-a", "--verify", "-o", t.out, paths[2]) == 0, t.said
+    is_concatenation(h5py.File(t.out), paths)
+    assert "sparse" in entry(t)
+
+
+@case
+def verify_sees_a_change_anywhere(t):
+    paths = inputs(t, {"fillvalue": 2}, {"fillvalue": 2})
+    merges_sparsely(t, paths)
+    sound = t.out.read_bytes()
+    with h5py.File(t.out) as merged:
+        values = merged["x"][()]
+    written = tuple(np.argwhere(values != 2)[0])
+    unwritten = next(
+        (row, 0) for row in range(8, 600, 16) if (values[row - 8 : row + 8] == 2).all()
+    )
+    for place, value in ((written, 2), (unwritten, 0)):
+        t.out.write_bytes(sound)
+        with h5py.File(t.out, "r+") as merged:
+            merged["x"][place] = value
+        assert t.run("verify", t.out) == 1
+        t.says("/x does not match")
+
+    # Written anew, it matches for the same values, however they are stored.
+    for fill, status in ((7, 0), (None, 1)):
+        with h5py.File(t.out, "w") as file:
+            x = file.create_dataset("x", values.shape, "f4", chunks=CHUNKS, fillvalue=fill)
+            for row in range(len(values)) if fill else np.flatnonzero((values != 2).any(1)):
+                x[row] = values[row]
+        assert t.run("verify", t.out) == status, t.said
+
+
+@case
+def a_damaged_index_is_not_taken_for_an_empty_one(t):
+    for how, old, new in (
+        ({}, b"TREE\1", b"TREF\1"),
+        ({"libver": "latest"}, b"FADB" + struct.pack("BB", 0, 0), b"FADB\1"),
+    ):
+        (path,) = inputs(t, how)
+        content = path.read_bytes()
+        at = content.index(old)
+        path.write_bytes(content[:at] + new + content[at + len(new) :])
+        t.refuse(path, naming=["rank0.h5", "/x"], env={"LSAN_OPTIONS": "detect_leaks=0"})
+
+
+main()
