@@ -6,6 +6,7 @@
 #include "merge.h"
 #include "publish/removal.h"
 #include "scan/find.h"
+#include "side_by_side.h"
 #include "util/log.h"
 #include "util/text.h"
 
@@ -27,9 +28,10 @@ static void notice_idle_options(const struct options *options)
 {
     if (options->job_folder)
         return;
-    if (options->rows.scratch && !options_move_rows(&options->rows))
-        log_notice("--scratch has no effect, since no rows move");
     const struct storage_options *storage = &options->storage;
+    if (options->rows.scratch && !options_move_rows(&options->rows) && !storage->contiguous &&
+        storage->chunk_rows == UNSET && !options->rows.boxes.points.count)
+        log_notice("--scratch has no effect, since no rows move");
     if (storage->contiguous && codec_spec_option(&storage->codec))
         log_notice("%s has no effect, since -c does not compress",
                    codec_spec_option(&storage->codec));
@@ -53,6 +55,19 @@ static bool merge_checkpoints(const struct options *options, const set_list *oth
     return all_ok;
 }
 
+/* `written` has the outputs so far, on the root rank. */
+static bool merge_alone(const struct options *options, struct input_set *set,
+                        struct id_table *written)
+{
+    const struct merge_request request = merge_request_for(options, set);
+    refuse_second_writing(options, set, written);
+    bool ok = merge_set(&request);
+    struct file_id id;
+    if (ok && comm_is_root() && !options->dry_run && file_id_read(set->output, &id))
+        id_table_add(written, &id, sizeof id);
+    return ok;
+}
+
 static bool run(const struct options *options)
 {
     notice_idle_options(options);
@@ -70,14 +85,10 @@ static bool run(const struct options *options)
                                              .refusal = xstrdup(error.text)});
     bool all_ok = merge_checkpoints(options, &sets);
     AUTO(id_table_free) struct id_table written = {0};
-    vec_each (set, &sets) {
-        const struct merge_request request = merge_request_for(options, set);
-        refuse_second_writing(options, set, &written);
-        bool ok = merge_set(&request);
-        struct file_id id;
-        if (ok && comm_is_root() && !options->dry_run && file_id_read(set->output, &id))
-            id_table_add(&written, &id, sizeof id);
-        all_ok &= ok;
+    for (size_t done = 0, count; done < sets.count; done += count) {
+        count = side_by_side_count(options, sets.at + done, sets.count - done);
+        all_ok &= count > 1 ? side_by_side_merge(options, sets.at + done, count)
+                            : merge_alone(options, sets.at + done, &written);
     }
     return all_ok;
 }

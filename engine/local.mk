@@ -24,19 +24,20 @@ util_sources = \
 	engine/util/writers.c engine/util/writers.h
 
 options_sources = \
+	engine/options/box_spec.c engine/options/box_spec.h \
 	engine/options/checkpoint_spec.c engine/options/checkpoint_spec.h \
 	engine/options/codec_spec.c engine/options/codec_spec.h \
 	engine/options/expression.c engine/options/expression.h \
 	engine/options/file_pattern.c engine/options/file_pattern.h \
 	engine/options/filter_spec.c engine/options/filter_spec.h \
 	engine/options/formula.c engine/options/formula.h \
-	engine/options/box_spec.c engine/options/box_spec.h \
 	engine/options/key_spec.c engine/options/key_spec.h \
 	engine/options/object_selector.c engine/options/object_selector.h \
 	engine/options/options.c engine/options/options.h \
 	engine/options/output_names.c engine/options/output_names.h \
 	engine/options/rule_syntax.c engine/options/rule_syntax.h \
 	engine/options/rules_file.c engine/options/rules_file.h \
+	engine/options/selector_index.c engine/options/selector_index.h \
 	engine/options/tile_settings.c engine/options/tile_settings.h
 
 comm_sources = \
@@ -46,7 +47,7 @@ comm_sources = \
 	engine/comm/resources.c engine/comm/resources.h \
 	engine/comm/signals.c engine/comm/signals.h
 if HAVE_MPI
-comm_sources += engine/comm/with_mpi.c engine/comm/with_mpi.h
+comm_sources += engine/comm/with_mpi.c
 else
 comm_sources += engine/comm/without_mpi.c
 endif
@@ -114,6 +115,7 @@ endif
 read_sources = \
 	engine/read/catalog.c engine/read/catalog.h \
 	engine/read/catalog_file.c engine/read/catalog_file.h \
+	engine/read/chunk_shelf.c engine/read/chunk_shelf.h \
 	engine/read/classic_catalog.c engine/read/classic_catalog.h \
 	engine/read/classic_format.c \
 	engine/read/classic_header.c engine/read/classic_header.h \
@@ -137,6 +139,7 @@ read_sources = \
 	engine/read/reference_read.c engine/read/reference_read.h \
 	engine/read/rule_match.c engine/read/rule_match.h \
 	engine/read/scaling.c engine/read/scaling.h \
+	engine/read/scratch.c engine/read/scratch.h \
 	engine/read/series.c engine/read/series.h \
 	engine/read/size_limits.h \
 	engine/read/traverse.c engine/read/traverse.h
@@ -159,15 +162,16 @@ verify_sources = \
 scan_sources = \
 	engine/scan/damaged.c engine/scan/damaged.h \
 	engine/scan/file_search.c engine/scan/file_search.h \
-	engine/scan/finished_sets.c engine/scan/finished_sets.h \
 	engine/scan/find.c engine/scan/find.h \
+	engine/scan/finished_sets.c engine/scan/finished_sets.h \
 	engine/scan/input_order.c engine/scan/input_order.h \
 	engine/scan/job_outputs.c engine/scan/job_outputs.h \
 	engine/scan/netcdf.c engine/scan/netcdf.h \
 	engine/scan/repeats.c engine/scan/repeats.h \
 	engine/scan/revision.c engine/scan/revision.h \
 	engine/scan/scan.c engine/scan/scan.h \
-	engine/scan/set_checks.c engine/scan/set_checks.h
+	engine/scan/set_checks.c engine/scan/set_checks.h \
+	engine/scan/shared_catalog.c engine/scan/shared_catalog.h
 
 conventions_sources = \
 	engine/conventions/along.c \
@@ -221,6 +225,7 @@ layout_sources = \
 	engine/layout/tile_numbers.c engine/layout/tile_numbers.h \
 	engine/layout/tile_origin.c engine/layout/tile_origin.h \
 	engine/layout/time_spans.c engine/layout/time_spans.h \
+	engine/layout/value_gather.c \
 	engine/layout/value_inputs.c engine/layout/value_inputs.h \
 	engine/layout/value_merge.c engine/layout/value_merge.h
 
@@ -232,6 +237,7 @@ move_sources = \
 	engine/move/copied_chunks.c engine/move/copied_chunks.h \
 	engine/move/create_objects.c engine/move/create_objects.h \
 	engine/move/dataset_checksum.c engine/move/dataset_checksum.h \
+	engine/move/dimension_scales.c engine/move/dimension_scales.h \
 	engine/move/heap_route.c engine/move/heap_route.h \
 	engine/move/index_writer.c engine/move/index_writer.h \
 	engine/move/move.c engine/move/move.h \
@@ -368,6 +374,7 @@ command_sources = \
 	engine/merge.c engine/merge.h \
 	engine/resume.c engine/resume.h \
 	engine/storage_probe.c engine/storage_probe.h \
+	engine/side_by_side.c engine/side_by_side.h \
 	engine/summary.c engine/summary.h \
 	engine/table.c engine/table.h
 

@@ -157,6 +157,9 @@ static bool run_stages(struct merge *merge, struct error *error)
     double since = clock_seconds();
 
     merge->is_laid_out = false;
+    if (options->rows.scratch &&
+        !comm_all_ok(spill_store_check_folder(options->rows.scratch, error), error))
+        return false;
 
     /* 1. Scan: what is in the inputs, and which rules apply? */
     AUTO(boxes_free) struct box_job boxes = {0};
@@ -176,11 +179,10 @@ static bool run_stages(struct merge *merge, struct error *error)
     AUTO(plan_free) struct plan plan = {0};
     if (!comm_all_ok(plan_build(&plan, &scan, options, notices, error), error))
         return false;
-    if (!comm_all_ok(keys_plan(&plan, &options->keys, error), error))
-        return false;
-    if (!comm_all_ok(box_datasets_plan(&plan, options, &merge->earlier, error), error))
-        return false;
-    if (!comm_all_ok(loss_check_datasets(&plan, options, error), error))
+    bool is_planned = keys_plan(&plan, &options->keys, error) &&
+                      box_datasets_plan(&plan, options, &merge->earlier, error) &&
+                      loss_check_datasets(&plan, options, error);
+    if (!comm_all_ok(is_planned, error))
         return false;
     if (!append_check_new_rules(&plan, &merge->earlier, error))
         return false;

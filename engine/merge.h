@@ -29,7 +29,7 @@ struct merge_request {
 struct merge_request merge_request_for(const struct options *options, struct input_set *set);
 
 /*
- * Collective on the ranks of comm_use. It reports its own failures, and leaves nothing behind in
+ * Collective. It reports its own failures, and leaves nothing behind in
  * the process, so any number of sets can follow.
  */
 bool merge_set(const struct merge_request *request);

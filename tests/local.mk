@@ -46,13 +46,8 @@ python_tests += tests/cli/advice.py tests/cli/manual.py tests/cli/messages.py te
 ## merge
 
 python_tests += tests/merge/core.py tests/merge/limits.py tests/merge/objects.py \
-	tests/merge/own_format.py tests/merge/properties.py tests/merge/shortcuts.py tests/merge/sparse.py
-
-if HAVE_MPI
-check_PROGRAMS += tests/merge/side_by_side
-tests_merge_side_by_side_CPPFLAGS = $(TEST_CPPFLAGS)
-tests_merge_side_by_side_LDADD = $(ENGINE_LDADD)
-endif
+	tests/merge/own_format.py tests/merge/properties.py tests/merge/shortcuts.py \
+	tests/merge/side_by_side.py tests/merge/sparse.py
 
 check_LTLIBRARIES += tests/merge/libinvert.la
 tests_merge_libinvert_la_SOURCES = tests/merge/invert_filter.c
@@ -210,7 +205,7 @@ tests_unit_statistics_LDADD = $(ENGINE_LDADD)
 ## scale and bench. Only what is neither timed nor large is part of make check.
 
 python_tests += tests/scale/growth.py tests/scale/stripes.py
-EXTRA_DIST += tests/bench tests/scale/full_size.py
+EXTRA_DIST += tests/bench tests/scale/full_size.py tests/scale/many.py
 
 check_LTLIBRARIES += tests/scale/lustre.la
 if HAVE_MPI

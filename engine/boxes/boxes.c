@@ -19,10 +19,7 @@ void boxes_free(struct box_job *boxes)
 bool boxes_open(struct box_job *boxes, const struct options *options, struct error *error)
 {
     const struct box_spec *spec = &options->rows.boxes;
-    const char *scratch = spec->points.count ? options->rows.scratch : NULL;
     boxes->options = options;
-    if (scratch && !comm_all_ok(spill_store_check_folder(scratch, error), error))
-        return false;
     return !spec->file ||
            corners_read_file(&boxes->corners, spec, resources_of(options).threads, error);
 }
@@ -89,8 +86,7 @@ bool boxes_search(struct box_job *boxes, struct row_job *rows, struct error *err
     const struct box_spec *spec = &boxes->options->rows.boxes;
     const struct layout *layout = rows->row_map.layout;
     if (boxes->set_count && !boxes->options->dry_run)
-        boxes->scratch =
-            spill_store_folder(boxes->options, layout->set->output, inputs_bytes(layout->set));
+        boxes->scratch = xstrdup(layout->scratch);
     for (size_t i = 0; i < boxes->set_count; i++) {
         struct point_set *set = &boxes->sets[i];
         if (!point_set_search(set, boxes->corners.count, &rows->event_offsets, boxes->scratch,

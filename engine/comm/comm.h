@@ -69,6 +69,13 @@ void comm_allgather(struct buffer *message);
 void comm_reduce(void *state, void (*encode)(const void *state, struct buffer *encoded),
                  void (*absorb)(void *state, struct bytes encoded));
 
+/*
+ * Collective. Until comm_rejoin, all calls work on the ranks that gave the same `group`, and those
+ * of a node with a lower number come first.
+ */
+void comm_split(uint32_t group);
+void comm_rejoin(void);
+
 /* For comm_start and comm_stop alone. */
 struct rank_place {
     uint32_t rank, size, lowest_rank_here;

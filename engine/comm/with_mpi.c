@@ -1,13 +1,14 @@
-#include "comm/with_mpi.h"
-
+/* The collectives of a build with MPI. No other file calls it. */
 #include <assert.h>
 #include <limits.h>
+#include <mpi.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "comm/comm.h"
 #include "comm/launcher.h"
 #include "util/arith.h"
 #include "util/text.h"
@@ -30,12 +31,7 @@ static struct {
 
 typedef VEC(MPI_Request) request_list;
 
-MPI_Comm comm_mpi(void)
-{
-    return comm.mpi;
-}
-
-void comm_use(MPI_Comm ranks)
+static void comm_use(MPI_Comm ranks)
 {
     struct rank_place place = comm_place_alone();
     comm.mpi = ranks;
@@ -52,6 +48,23 @@ void comm_use(MPI_Comm ranks)
         MPI_Comm_free(&node);
     }
     comm_set_place(&place);
+}
+
+static MPI_Comm before_split;
+
+void comm_split(uint32_t group)
+{
+    MPI_Comm part;
+    before_split = comm.mpi;
+    MPI_Comm_split(comm.mpi, (int)group, (int)comm_node(), &part);
+    comm_use(part);
+}
+
+void comm_rejoin(void)
+{
+    MPI_Comm part = comm.mpi;
+    comm_use(before_split);
+    MPI_Comm_free(&part);
 }
 
 /* Defaults that the environment, and so mpiexec --mca, overrides. */

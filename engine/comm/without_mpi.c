@@ -59,3 +59,12 @@ void comm_reduce(void *state, void (*encode)(const void *state, struct buffer *e
 {
     (void)state, (void)encode, (void)absorb;
 }
+
+void comm_split(uint32_t group)
+{
+    (void)group;
+}
+
+void comm_rejoin(void)
+{
+}

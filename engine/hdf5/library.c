@@ -9,6 +9,7 @@
 #include "hdf5/vfd.h"
 
 #define MAX_CACHE_BYTES ((size_t)64 << 20)
+#define MAX_IN_USUAL_CACHE 1000
 
 static char reason[512];
 static enum error_code reason_code;
@@ -101,4 +102,26 @@ void h5_limit_cache(hid_t access, size_t bytes)
     config.flash_multiple = 2;
     config.flash_threshold = 0.5;
     H5Pset_mdc_config(access, &config);
+}
+
+void h5_widen_cache(struct widened_cache *cache, hid_t object, uint64_t count)
+{
+    if (count <= MAX_IN_USUAL_CACHE)
+        return;
+    cache->file = H5Iget_file_id(object);
+    cache->before.version = H5AC__CURR_CACHE_CONFIG_VERSION;
+    H5Fget_mdc_config(cache->file, &cache->before);
+    cache->before.set_initial_size = true;
+    H5AC_cache_config_t wide = cache->before;
+    wide.initial_size = wide.max_size;
+    H5Fset_mdc_config(cache->file, &wide);
+}
+
+void h5_restore_cache(struct widened_cache *cache)
+{
+    if (cache->file <= 0)
+        return;
+    H5Fset_mdc_config(cache->file, &cache->before);
+    h5_release(&cache->file);
+    cache->file = 0;
 }

@@ -25,3 +25,15 @@ hid_t h5_select(hid_t dataset, const struct box *box);
 
 /* Keeps HDF5's metadata cache, which can take twenty times this in memory, at one size. */
 void h5_limit_cache(hid_t access, size_t bytes);
+
+/*
+ * HDF5 goes through a long list of links or attributes in the order of their hashes, so it needs
+ * all their heap in its cache. These widen the cache of an object's file, if `count` calls for it,
+ * and undo that.
+ */
+struct widened_cache {
+    hid_t file; /* 0 if nothing was changed */
+    H5AC_cache_config_t before;
+};
+void h5_widen_cache(struct widened_cache *cache, hid_t object, uint64_t count);
+void h5_restore_cache(struct widened_cache *cache);

@@ -101,8 +101,11 @@ static void choose_chunk(const struct layout *layout, struct object_layout *obje
         sparse_choose_chunk(object, object->info->chunk);
         most_bytes = MAX_SHARED_CHUNK_BYTES;
     } else if (is_cut_lengthwise(object)) {
-        for (int axis = 0; axis < object->rank; axis++)
-            chunk[axis] = min_u64(chunk[axis], object->info->chunk[axis]);
+        /* About as long as the input's, but with no sliver left for a chunk of its own. */
+        for (int axis = 0; axis < object->rank; axis++) {
+            hsize_t length = object->info->chunk[axis];
+            chunk[axis] = divide_up(chunk[axis], max_u64(1, (chunk[axis] + length / 2) / length));
+        }
     } else if (is_table_column(object)) {
         chunk[0] = table_chunk_rows(object, widest_row);
         most_bytes = MAX_SHARED_CHUNK_BYTES;

@@ -8,14 +8,12 @@
 #include "layout/dim_scale_check.h"
 #include "layout/idle_tile_settings.h"
 #include "layout/mismatch.h"
-#include "layout/netcdf_classic_model.h"
-#include "layout/netcdf_ids.h"
 #include "layout/placement.h"
 #include "layout/row_count_check.h"
 #include "layout/schedule.h"
 #include "layout/tile_origin.h"
-#include "layout/value_merge.h"
 #include "plan/fill_rule.h"
+#include "read/scratch.h"
 #include "util/arith.h"
 #include "util/text.h"
 
@@ -160,6 +158,9 @@ bool layout_place(struct layout *layout, const struct plan *plan,
                         .resources = resources_of(options),
                         .objects = xcalloc(plan->object_count, sizeof *layout->objects),
                         .object_count = plan->object_count};
+    if (!options->dry_run)
+        layout->scratch = arena_adopt(
+            &layout->arena, scratch_folder(options, plan->set->output, inputs_bytes(plan->set)));
     for_each_object (planned, plan)
         layout->objects[planned->id] = start_object(layout, planned);
 
@@ -182,40 +183,6 @@ bool layout_place(struct layout *layout, const struct plan *plan,
     dim_scale_check(layout, input_entries);
     gather_notices(layout, shared_notices);
     return true;
-}
-
-static int compare_input_entries(const void *left, const void *right)
-{
-    const struct input_entry *a = left, *b = right;
-    return a->entry == b->entry ? compare_u64(a->input, b->input) : compare_u64(a->entry, b->entry);
-}
-
-void layout_merge_values(struct layout *layout, const input_entry_list *input_entries)
-{
-    AUTO_BUFFER struct buffer message = {0};
-    vec_each (input_entry, input_entries) {
-        if (value_needs_input_entries(&layout->objects[input_entry->entry]))
-            put_struct(&message, input_entry, sizeof *input_entry);
-    }
-    comm_gather(&message);
-    input_entry_list all = {.at = (struct input_entry *)message.data,
-                            .count = message.size / sizeof(struct input_entry)};
-    vec_sort(&all, compare_input_entries);
-
-    for (size_t id = 0, end = 0; comm_is_root() && id < layout->object_count; id++) {
-        size_t first = end;
-        while (end < all.count && all.at[end].entry == id)
-            end++;
-        struct object_layout *object = &layout->objects[id];
-        struct error error;
-        if (object->action == ACTION_VALUE &&
-            !value_merge(layout, object, all.at + first, end - first, &error))
-            notices_fault(layout->notices, object->entry->label, error.text);
-    }
-    if (comm_is_root()) {
-        netcdf_ids_renumber(layout);
-        netcdf_classic_model_check(layout);
-    }
 }
 
 void layout_schedule(struct layout *layout)
@@ -244,6 +211,13 @@ void layout_free(struct layout *layout)
     free(layout->blocks.at);
     buffer_free(&layout->queue);
     arena_free(&layout->arena);
+}
+
+struct reader *layout_new_reader(const struct layout *layout, unsigned threads)
+{
+    struct reader *reader = scan_new_reader(layout->plan->scan, threads);
+    reader_shelve(reader, layout->scratch, layout->resources.round_bytes);
+    return reader;
 }
 
 void layout_set_type(struct layout *layout, struct object_layout *object, hid_t type)

@@ -20,6 +20,7 @@ struct layout {
     bool allow_ragged;
     bool reads_unwritten; /* for --reversible, which needs the checksum of each whole input */
     struct resources resources;
+    const char *scratch; /* a folder; NULL in a dry run */
 
     struct object_layout *objects; /* the same on all ranks, but for attributes and scalars */
     size_t object_count;
@@ -39,6 +40,9 @@ bool layout_place(struct layout *layout, const struct plan *plan,
                   struct error *error);
 void layout_merge_values(struct layout *layout, const input_entry_list *input_entries);
 void layout_schedule(struct layout *layout);
+
+/* For the values of its inputs. */
+struct reader *layout_new_reader(const struct layout *layout, unsigned threads);
 
 /* Gives an object another type, and binds its field ops to that. */
 void layout_set_type(struct layout *layout, struct object_layout *object, hid_t type);

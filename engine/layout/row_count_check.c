@@ -164,12 +164,10 @@ static char *way_out(const struct layout *layout, const struct object_layout *a,
 
 /* Returns whether it gave a notice. */
 static bool check_pair(struct layout *layout, const struct sample *a, const struct sample *b,
-                       const block_list *blocks, bool is_noticed)
+                       struct row_comparison comparison, bool is_noticed)
 {
     const struct object_layout *one = &layout->objects[a->object],
                                *other = &layout->objects[b->object];
-    struct row_comparison comparison =
-        compare_rows(layout->set, blocks_of(blocks, a->object), blocks_of(blocks, b->object));
     const char *tie = tie_between(layout, a, b, comparison);
     if (!comparison.differences || one->mismatch || other->mismatch ||
         (!tie && (comparison.agreements != 1 || is_noticed)))
@@ -202,15 +200,22 @@ static bool check_pair(struct layout *layout, const struct sample *a, const stru
     return false;
 }
 
+/* The samples of one group have one layout rank, so this rank has the blocks of all or of none. */
 void row_count_check(struct layout *layout, const sample_list *samples, const block_list *blocks)
 {
+    AUTO_FREE struct blocks *own = xcalloc(samples->count, sizeof *own);
+    for (size_t i = 0; i < samples->count; i++)
+        own[i] = blocks_of(blocks, samples->at[i].object);
     uint32_t noticed_group = NOT_FOUND;
-    vec_each (a, samples) {
-        if (!blocks_of(blocks, a->object).count)
-            continue;
-        for (const struct sample *b = a + 1;
-             b < samples->at + samples->count && b->group == a->group; b++) {
-            if (check_pair(layout, a, b, blocks, noticed_group == a->group))
+    for (size_t i = 0, unlike = 0; i < samples->count; i++) {
+        const struct sample *a = &samples->at[i];
+        while (unlike < samples->count && samples->at[unlike].group == a->group &&
+               samples->at[unlike].fingerprint == a->fingerprint)
+            unlike++;
+        for (size_t k = unlike;
+             own[i].count && k < samples->count && samples->at[k].group == a->group; k++) {
+            struct row_comparison comparison = compare_rows(layout->set, own[i], own[k]);
+            if (check_pair(layout, a, &samples->at[k], comparison, noticed_group == a->group))
                 noticed_group = a->group;
         }
     }

@@ -7,8 +7,12 @@
 #include "layout/sparse.h"
 #include "util/arith.h"
 
+/* A piece of this size is worth opening its input for, rather than have another rank send it. */
+#define OWN_READING_BYTES (128 * KIB)
+
 enum {
     TASKS_PER_BLOCK = 16, /* enough to share a block out; more only lengthen the queues */
+    TILES_PER_TASK = 16,  /* as many inputs as a reader keeps open */
     MAX_PART_ELEMENTS = 1 << 16,
 };
 
@@ -65,6 +69,29 @@ static uint64_t part_elements(const struct scheduler *scheduler, struct blocks b
     return max_u64(1, min_u64(MAX_PART_ELEMENTS, most_bytes / estimated_bytes));
 }
 
+static bool all_ranks_see(const struct scheduler *scheduler, struct blocks blocks)
+{
+    vec_each (block, &blocks) {
+        if (scheduler->layout->set->inputs.at[block->head.input].node != EVERY_NODE)
+            return false;
+    }
+    return true;
+}
+
+/* Uneven tiles reach a little into the next chunk, and theirs would be decoded for both. */
+static void span_tiles(const struct object_layout *object, hsize_t *cell, uint64_t most)
+{
+    uint64_t spanned = 1;
+    for (int step = 0; step < object->rank * TILES_PER_TASK; step++) {
+        int axis = object->rank - 1 - step % object->rank;
+        if (object->tile[axis] < object->dims[axis] && cell[axis] < object->dims[axis] &&
+            spanned < TILES_PER_TASK && 2 * shape_volume(object->rank, cell) <= most) {
+            cell[axis] *= 2;
+            spanned *= 2;
+        }
+    }
+}
+
 /* A task spans the inputs' chunks where memory allows, so that few are decoded twice. */
 static void choose_cell(struct scheduler *scheduler, struct blocks blocks, uint64_t most_bytes)
 {
@@ -86,7 +113,9 @@ static void choose_cell(struct scheduler *scheduler, struct blocks blocks, uint6
 
     uint64_t most = max_u64(1, most_bytes / object->element_size);
     uint64_t wanted = shape_volume(rank, object->tile) / TASKS_PER_BLOCK;
-    cell[0] *= max_u64(1, min_u64(wanted, most) / shape_volume(rank, unit));
+    if (object->rule_kind == RULE_TILE && !object->chunk_source && all_ranks_see(scheduler, blocks))
+        span_tiles(object, cell, most);
+    cell[0] *= max_u64(1, min_u64(wanted, most) / shape_volume(rank, cell));
     vec_each (block, &blocks) {
         const hsize_t *chunk = block_has_data(block)
                                    ? scheduler->layout->catalog->infos.at[block->head.info].chunk
@@ -308,6 +337,11 @@ static void schedule_cell(const struct scheduler *scheduler, uint64_t index, con
         struct piece piece;
         hsize_t source[MAX_RANK];
         make_piece(scheduler, strip_of(scheduler, overlap), cell, &piece, source);
+        if (!piece.head.is_derived &&
+            box_volume(&piece.box) * object->element_size >= OWN_READING_BYTES &&
+            input_is_seen_by(&scheduler->layout->set->inputs.at[piece.head.input],
+                             scheduler->topology, owner))
+            piece.head.reader = owner;
         put_piece(&scheduler->queues[owner], scheduler->layout, &piece);
     }
 }

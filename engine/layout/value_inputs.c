@@ -57,15 +57,12 @@ static void add_earlier(struct layout *layout, const struct object_layout *objec
 }
 
 void value_inputs_list(struct layout *layout, const struct object_layout *object,
-                       const struct input_entry *input_entries, size_t count,
-                       value_input_list *inputs)
+                       const value_input_list *given, value_input_list *inputs)
 {
     AUTO_VEC value_input_list counted = {0};
-    for (size_t i = 0; i < count; i++) {
-        const struct object_info *info = &layout->catalog->infos.at[input_entries[i].info];
-        if (object_counts(object->planned, info))
-            vec_append(&counted,
-                       (struct value_input){.input = input_entries[i].input, .info = info});
+    vec_each (input, given) {
+        if (object_counts(object->planned, input->info))
+            vec_append(&counted, *input);
     }
     const struct variant *first = object->entry->variants;
     if (!counted.count)

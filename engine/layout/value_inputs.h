@@ -14,5 +14,4 @@ typedef VEC(struct value_input) value_input_list;
  * that it was made from, so that appending gives what one merge of them all would.
  */
 void value_inputs_list(struct layout *layout, const struct object_layout *object,
-                       const struct input_entry *input_entries, size_t count,
-                       value_input_list *inputs);
+                       const value_input_list *given, value_input_list *inputs);

@@ -7,7 +7,6 @@
 #include "hdf5/type_convert.h"
 #include "layout/computed_value.h"
 #include "layout/mismatch.h"
-#include "layout/value_inputs.h"
 #include "plan/unify.h"
 #include "util/paths.h"
 #include "util/text.h"
@@ -480,11 +479,11 @@ static void forget_absent_members(struct merger *merger)
     }
 }
 
-bool value_merge(struct layout *layout, struct object_layout *object,
-                 const struct input_entry *input_entries, size_t count, struct error *error)
+bool value_merge(struct layout *layout, struct object_layout *object, const value_input_list *given,
+                 struct error *error)
 {
     struct merger merger = {.layout = layout, .object = object, .error = error};
-    value_inputs_list(layout, object, input_entries, count, &merger.inputs);
+    value_inputs_list(layout, object, given, &merger.inputs);
     bool ok = merge(&merger);
     if (ok && rule_is(object->planned->rule, FORM_MEMBERS))
         forget_absent_members(&merger);

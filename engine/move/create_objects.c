@@ -1,8 +1,6 @@
 #include "move/create_objects.h"
 
-#include <hdf5_hl.h>
-
-#include "move/object_builder.h"
+#include "move/dimension_scales.h"
 #include "move/reference_write.h"
 
 struct builder {
@@ -75,30 +73,6 @@ static bool write_value(struct builder *builder, const struct object_layout *obj
            output_sum_written(output, object, &all, values, error);
 }
 
-static bool attach_scale(const struct builder *builder, const struct object_layout *object,
-                         const char *path, unsigned axis)
-{
-    if (!layout_find_kept(builder->layout, path))
-        return true;
-    AUTO_H5 hid_t scale = H5Dopen2(builder->output->file, path, H5P_DEFAULT);
-    return H5DSattach_scale(output_open_object(builder->output, object), scale, axis) >= 0;
-}
-
-static bool attach_scales(const struct builder *builder, const struct object_layout *object)
-{
-    bool gains_axis = object->rule_kind == RULE_STACK && !object->info->fields.stack_height;
-    const struct output_object *dimension = builder->layout->plan->stack_dimension;
-    if (gains_axis && dimension && object->rank > 0 &&
-        !attach_scale(builder, object, dimension->entry->path, 0))
-        return false;
-    for (struct bytes rest = object->info->scales; rest.size;) {
-        unsigned axis = (unsigned)get_u64(&rest) + gains_axis;
-        if (!attach_scale(builder, object, get_string(&rest), axis))
-            return false;
-    }
-    return true;
-}
-
 /* References and scales can point anywhere, so they wait until all objects exist. */
 static bool build(struct builder *builder, struct error *error)
 {
@@ -111,13 +85,7 @@ static bool build(struct builder *builder, struct error *error)
         if (object->action == ACTION_VALUE && !write_value(builder, object, error))
             return false;
     }
-    for_each_object (object, builder->layout) {
-        bool is_dataset =
-            object->info->fields.kind == KIND_DATASET && object->action != ACTION_DROP;
-        if (is_dataset && !attach_scales(builder, object))
-            return output_refused(output, object, error);
-    }
-    return true;
+    return dimension_scales_attach(output, &builder->objects, error);
 }
 
 bool create_objects(struct output *output, struct error *error)

@@ -159,7 +159,7 @@ bool move_values(struct write_result *result, const struct layout *layout,
     for_each_object (object, layout)
         mover.writer.has_heaps |= object_is_array(object) && route_of(object) == ROUTE_HEAP;
     mover.round = (struct round){.source = {.layout = layout,
-                                            .reader = scan_new_reader(layout->plan->scan, threads),
+                                            .reader = layout_new_reader(layout, threads),
                                             .computed = request->computed,
                                             .checksums = checksums,
                                             .block_sums = block_sums},

@@ -86,6 +86,9 @@ bool selector_parse(const char *text, struct selector *selector, struct arena *a
 /* Advances the set of lengths of `text` that the glob so far can match, so no input is slow. */
 bool glob_matches(const char *glob, const char *text)
 {
+    size_t plain = strcspn(glob, "*?\\");
+    if (strncmp(glob, text, plain) != 0 || !glob[plain])
+        return strcmp(glob, text) == 0 && !glob[plain];
     size_t length = strlen(text);
     AUTO_FREE bool *reached = xcalloc(length + 1, sizeof *reached);
     reached[0] = true;

@@ -244,6 +244,8 @@ bool rule_set_add(struct rule_set *set, const char *text, enum precedence preced
     if (!rule_parse(&rule, &set->arena, error))
         return fail(error, "%s '%s': %s", source, text, error->text);
     vec_append(&set->rules, rule);
+    selector_index_add(&set->index, &rule.selector);
+    set->kinds |= UINT32_C(1) << rule.kind;
     return true;
 }
 
@@ -277,11 +279,7 @@ bool rule_set_require(struct rule_set *set, const char *text, struct error *erro
 
 bool rule_set_has(const struct rule_set *set, enum rule_kind kind)
 {
-    vec_each (rule, &set->rules) {
-        if (rule->kind == kind)
-            return true;
-    }
-    return false;
+    return set->kinds >> kind & 1;
 }
 
 void rule_set_encode(const struct rule_set *set, struct buffer *encoded)
@@ -333,6 +331,7 @@ void rule_set_free(struct rule_set *set)
         id_table_free(&required->condition.paths);
     free(set->expectations.at);
     free(set->rules.at);
+    selector_index_free(&set->index);
     free(set->matches.at);
     free(set->required.at);
     *set = (struct rule_set){0};

@@ -1,6 +1,7 @@
 /* The syntax of rules. docs/rules.md is the reference. */
 #pragma once
 
+#include "options/selector_index.h"
 #include "options/tile_settings.h"
 #include "util/id_table.h"
 
@@ -124,6 +125,8 @@ struct requirement {
 struct rule_set {
     struct arena arena;
     VEC(struct rule) rules;
+    struct selector_index index; /* of those */
+    uint32_t kinds;              /* a bit for each that they have */
     VEC(struct test) matches;
     VEC(struct expectation) expectations; /* the last whose condition holds counts */
     struct selector number; /* an attribute that holds each file's place in its set, if any */

@@ -8,13 +8,18 @@
 #include "util/paths.h"
 #include "util/text.h"
 
-/* A rule for the whole object silences the column rules of lesser precedence. */
-static bool is_column_rule(const struct plan *plan, const struct output_object *object,
-                           const struct rule *rule)
+/* In order. A rule for the whole object silences the column rules of lesser precedence. */
+static rule_list column_rules(const struct plan *plan, const struct output_object *object)
 {
-    return rule->selector.column && !object->info->fields.is_moved &&
-           (!object->rule || rule->precedence >= object->rule->precedence) &&
-           rule_match_names(rule, plan->catalog, object->entry);
+    rule_list rules = rule_match_all(plan->rules, plan->catalog, object->entry);
+    size_t kept = 0;
+    vec_each (rule, &rules) {
+        if ((*rule)->selector.column && !object->info->fields.is_moved &&
+            (!object->rule || (*rule)->precedence >= object->rule->precedence))
+            rules.at[kept++] = *rule;
+    }
+    rules.count = kept;
+    return rules;
 }
 
 static bool reduces(enum rule_kind rule_kind)
@@ -24,21 +29,28 @@ static bool reduces(enum rule_kind rule_kind)
 
 bool field_rules_imply_reduction(const struct plan *plan, const struct output_object *object)
 {
-    vec_each (rule, &plan->rules->rules) {
-        if ((reduces(rule->kind) || (rule->kind == RULE_SET && info_is_value(object->info))) &&
-            is_column_rule(plan, object, rule))
+    AUTO_VEC rule_list rules = column_rules(plan, object);
+    vec_each (rule, &rules) {
+        if (reduces((*rule)->kind) || ((*rule)->kind == RULE_SET && info_is_value(object->info)))
             return true;
     }
     return false;
 }
 
 /* An index means the same whether or not the user takes the rows that it counts. */
+static bool is_countable(const struct output_object *object)
+{
+    return object->is_excluded ? object->info->fields.rank > 0 : object->action == ACTION_PLACE;
+}
+
 static uint32_t first_array_matching(const struct plan *plan, const char *glob)
 {
+    if (!strpbrk(glob, "*?\\")) {
+        uint32_t id = catalog_find(plan->catalog, glob, NULL);
+        return id != NOT_FOUND && is_countable(&plan->objects[id]) ? id : NOT_FOUND;
+    }
     for_each_object (object, plan) {
-        bool is_array =
-            object->is_excluded ? object->info->fields.rank > 0 : object->action == ACTION_PLACE;
-        if (is_array && glob_matches(glob, object->entry->path))
+        if (is_countable(object) && glob_matches(glob, object->entry->path))
             return object->id;
     }
     return NOT_FOUND;
@@ -139,10 +151,11 @@ static const struct rule *column_drop(const struct plan *plan, const struct outp
                                       const char *column)
 {
     const struct rule *best = NULL;
-    vec_each (rule, &plan->rules->rules) {
-        if (text_equal(rule->selector.column, column) && is_column_rule(plan, object, rule) &&
-            (!best || rule->precedence >= best->precedence))
-            best = rule;
+    AUTO_VEC rule_list rules = column_rules(plan, object);
+    vec_each (rule, &rules) {
+        if (text_equal((*rule)->selector.column, column) &&
+            (!best || (*rule)->precedence >= best->precedence))
+            best = *rule;
     }
     return best && best->kind == RULE_DROP ? best : NULL;
 }
@@ -150,8 +163,10 @@ static const struct rule *column_drop(const struct plan *plan, const struct outp
 const struct rule *field_rules_dropped_by_user(const struct plan *plan,
                                                const struct output_object *object)
 {
-    vec_each (rule, &plan->rules->rules) {
-        if (rule->kind == RULE_DROP && rule->precedence != FROM_PRESET && rule->selector.column &&
+    AUTO_VEC rule_list rules = column_rules(plan, object);
+    vec_each (each, &rules) {
+        const struct rule *rule = *each;
+        if (rule->kind == RULE_DROP && rule->precedence != FROM_PRESET &&
             column_drop(plan, object, rule->selector.column) == rule)
             return rule;
     }
@@ -249,11 +264,12 @@ static bool plan_ops(struct plan *plan, struct output_object *object, const stru
                      struct error *error)
 {
     const struct rule *rule = *culprit = object->info->fields.is_moved ? NULL : object->rule;
-    AUTO_VEC VEC(const struct rule *) columns = {0};
+    AUTO_VEC rule_list unordered = column_rules(plan, object);
+    AUTO_VEC rule_list columns = {0};
     for (int precedence = FROM_PRESET; precedence <= FROM_OPTION; precedence++) {
-        vec_each (column, &plan->rules->rules) {
-            if ((int)column->precedence == precedence && is_column_rule(plan, object, column))
-                vec_append(&columns, column);
+        vec_each (column, &unordered) {
+            if ((int)(*column)->precedence == precedence)
+                vec_append(&columns, *column);
         }
     }
     bool computes = rule && rule->kind >= RULE_SUM && rule->kind <= RULE_OFFSET &&

@@ -18,14 +18,14 @@ static void check_rules_match(const struct plan *plan)
 {
     AUTO_FREE bool *is_used = xcalloc(plan->rules->rules.count, sizeof *is_used);
     for_each_object (object, plan) {
+        AUTO_VEC rule_list naming = rule_match_all(plan->rules, plan->catalog, object->entry);
+        vec_each (rule, &naming)
+            is_used[*rule - plan->rules->rules.at] = true;
         if (object->rule)
             is_used[object->rule - plan->rules->rules.at] = true;
     }
     vec_each (rule, &plan->rules->rules) {
-        bool matched = rule->precedence == FROM_PRESET || is_used[rule - plan->rules->rules.at];
-        for (size_t i = 0; !matched && i < plan->object_count; i++)
-            matched = rule_match_names(rule, plan->catalog, &plan->catalog->entries.at[i]);
-        if (matched)
+        if (rule->precedence == FROM_PRESET || is_used[rule - plan->rules->rules.at])
             continue;
         AUTO_FREE char *text =
             text_format("%s '%s' matches nothing in %s or any other input; --dry-run without "

@@ -143,12 +143,13 @@ static bool check_soft_link(const struct plan *plan, const struct output_object 
     const struct output_object *linked = plan_follow_link(plan, object);
     if (!linked || object->info->fields.is_moved)
         return true;
-    vec_each (rule, &plan->rules->rules) {
+    AUTO_VEC rule_list naming = rule_match_all(plan->rules, plan->catalog, object->entry);
+    vec_each (each, &naming) {
+        const struct rule *rule = *each;
         bool is_column = rule->selector.column != NULL;
         bool chooses_link = rule->kind == RULE_FIRST && object->entry->variant_count > 1;
         if (rule->precedence == FROM_PRESET || chooses_link ||
             (!is_column && rule != object->rule) ||
-            !rule_match_names(rule, plan->catalog, object->entry) ||
             rule_match_names(rule, plan->catalog, linked->entry))
             continue;
         if (is_column || rule->kind != (linked->rule ? linked->rule->kind : RULE_CONCAT))

@@ -46,7 +46,7 @@ static uint32_t add_info(struct catalog *catalog, struct bytes encoded)
     return id;
 }
 
-static int compare_positions(const void *left, const void *right)
+int variants_compare(const void *left, const void *right)
 {
     const struct variant *a = left, *b = right;
     int order = compare_u64(a->first_input, b->first_input);
@@ -62,11 +62,12 @@ static void add_variant(struct catalog *catalog, struct variant variant)
         return;
     }
     struct variant *known = &catalog->variants.at[id];
-    if (compare_positions(&variant, known) < 0) {
+    if (variants_compare(&variant, known) < 0) {
         known->first_input = variant.first_input;
         known->position = variant.position;
     }
     known->inputs += variant.inputs;
+    known->lacks_values |= variant.lacks_values;
     known->rows = saturating_add(known->rows, variant.rows);
     known->rows_fingerprint += variant.rows_fingerprint;
 }
@@ -114,6 +115,14 @@ struct input_entry catalog_add(struct catalog *catalog, const char *path, const 
     return (struct input_entry){.entry = entry, .input = input, .info = info_id, .rows = rows};
 }
 
+void catalog_add_variant(struct catalog *catalog, const struct catalog *from,
+                         struct variant variant)
+{
+    variant.entry = add_entry(catalog, from->entry_keys.keys.at[variant.entry]);
+    variant.info = add_info(catalog, from->info_keys.keys.at[variant.info]);
+    add_variant(catalog, variant);
+}
+
 void catalog_encode(const struct catalog *catalog, struct buffer *encoded)
 {
     put_u64(encoded, catalog->infos.count);
@@ -143,7 +152,7 @@ void catalog_absorb(struct catalog *catalog, struct bytes encoded)
 static int compare_by_entry(const void *left, const void *right)
 {
     const struct variant *a = left, *b = right;
-    return a->entry == b->entry ? compare_positions(a, b) : compare_u64(a->entry, b->entry);
+    return a->entry == b->entry ? variants_compare(a, b) : compare_u64(a->entry, b->entry);
 }
 
 static uint32_t parent_of(const struct catalog *catalog, const struct entry *entry)
@@ -164,7 +173,7 @@ static char *path_before_move(const char *path, size_t offset)
 void catalog_finalize(struct catalog *catalog)
 {
     AUTO_BUFFER struct buffer encoded = {0};
-    vec_sort(&catalog->variants, compare_positions);
+    vec_sort(&catalog->variants, variants_compare);
     catalog_encode(catalog, &encoded);
     catalog_free(catalog);
     catalog_absorb(catalog, buffer_bytes(&encoded));
@@ -182,18 +191,20 @@ void catalog_finalize(struct catalog *catalog)
     }
 }
 
-static uint32_t translate(const struct id_table *from, const struct id_table *to, uint32_t id)
+uint32_t catalog_add_private(struct catalog *catalog, uint32_t model, struct bytes value)
 {
-    return id_table_find(to, from->keys.at[id].data, from->keys.at[id].size);
+    struct object_info info = catalog->infos.at[model];
+    info.value = bytes_of(arena_copy(&catalog->private_values, value.data, value.size), value.size);
+    info.missing_filter = NULL;
+    vec_append(&catalog->infos, info);
+    vec_append(&catalog->models, model);
+    return (uint32_t)catalog->infos.count - 1;
 }
 
-void catalog_translate(const struct catalog *from, const struct catalog *to,
-                       input_entry_list *input_entries)
+uint32_t catalog_shared_info(const struct catalog *catalog, uint32_t info)
 {
-    vec_each (input_entry, input_entries) {
-        input_entry->entry = translate(&from->entry_keys, &to->entry_keys, input_entry->entry);
-        input_entry->info = translate(&from->info_keys, &to->info_keys, input_entry->info);
-    }
+    size_t shared = catalog->infos.count - catalog->models.count;
+    return info < shared ? info : catalog->models.at[info - shared];
 }
 
 void catalog_free(struct catalog *catalog)
@@ -207,6 +218,8 @@ void catalog_free(struct catalog *catalog)
     free(catalog->entries.at);
     free(catalog->infos.at);
     free(catalog->variants.at);
+    free(catalog->models.at);
+    arena_free(&catalog->private_values);
     id_table_free(&catalog->entry_keys);
     id_table_free(&catalog->info_keys);
     id_table_free(&catalog->variant_keys);

@@ -14,7 +14,11 @@ struct variant {
     uint32_t first_input, position; /* where it was met first */
     uint64_t inputs, rows;
     uint64_t rows_fingerprint; /* two entries' sums agree if their rows do in each input */
+    uint64_t lacks_values; /* it also counts inputs with other values; see scan/shared_catalog.h */
 };
+
+/* For qsort: by where they were met first. */
+int variants_compare(const void *left, const void *right);
 
 struct entry {
     const char *path;
@@ -33,6 +37,9 @@ struct catalog {
     VEC(struct object_info) infos;
     VEC(struct variant) variants;
     struct id_table entry_keys, info_keys, variant_keys;
+
+    VEC(uint32_t) models; /* of the private infos, which come last */
+    struct arena private_values;
 };
 
 /* An entry in one input. */
@@ -49,6 +56,10 @@ struct input_entry catalog_add(struct catalog *catalog, const char *path, const 
                                const struct object_info *info, uint64_t rows, uint32_t input,
                                uint32_t position);
 
+/* `variant` is numbered as in `from`. */
+void catalog_add_variant(struct catalog *catalog, const struct catalog *from,
+                         struct variant variant);
+
 void catalog_encode(const struct catalog *catalog, struct buffer *encoded);
 
 /* Adds an encoded catalog. The result does not depend on the order of the calls. */
@@ -57,9 +68,11 @@ void catalog_absorb(struct catalog *catalog, struct bytes encoded);
 /* Numbers the entries in the order in which the inputs have them, so parents come first. */
 void catalog_finalize(struct catalog *catalog);
 
-/* Renumbers input entries of the catalog `from` for `to`, which absorbed it. */
-void catalog_translate(const struct catalog *from, const struct catalog *to,
-                       input_entry_list *input_entries);
+/* After that: adds an info that other ranks lack, like `model` but for its value. */
+uint32_t catalog_add_private(struct catalog *catalog, uint32_t model, struct bytes value);
+
+/* The info itself, or the model of a private one. */
+uint32_t catalog_shared_info(const struct catalog *catalog, uint32_t info);
 
 void catalog_free(struct catalog *catalog);
 

@@ -55,6 +55,11 @@ struct reader *reader_new(const struct input_set *set, const struct rule_set *ru
     return reader;
 }
 
+void reader_shelve(struct reader *reader, const char *folder, uint64_t band_bytes)
+{
+    read_queue_shelve(reader->queue, folder, band_bytes);
+}
+
 static void close_dataset(struct input_dataset *dataset)
 {
     if (dataset->path)

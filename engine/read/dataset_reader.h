@@ -20,6 +20,9 @@ struct reader *reader_new(const struct input_set *set, const struct rule_set *ru
 struct reader *reader_for_file(const struct input *file, unsigned threads);
 void reader_free(struct reader *reader);
 
+/* For one that reads bands of rows of this size; see chunk_shelf.h. `folder` may be NULL. */
+void reader_shelve(struct reader *reader, const char *folder, uint64_t band_bytes);
+
 /* Makes this the dataset that the calls below work on. Returns NULL on failure. */
 const struct description *reader_open(struct reader *reader, uint32_t input, const char *path,
                                       struct error *error);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "hdf5/library.h"
 #include "read/header_cache.h"
 #include "read/inspect.h"
 #include "util/arith.h"
@@ -20,6 +21,7 @@ struct cataloger {
     struct description description;
     attribute_list attributes;
     struct arena names;
+    struct widened_cache cache;
 };
 
 static herr_t collect(hid_t object, const char *name, const H5A_info_t *info, void *context)
@@ -50,6 +52,7 @@ static bool list_attributes(struct cataloger *cataloger, struct hdf5_object *obj
     hid_t id = hdf5_object_id(object);
     if (id < 0 || H5Oget_info2(id, &info, H5O_INFO_NUM_ATTRS) < 0)
         return false;
+    h5_widen_cache(&cataloger->cache, id, info.num_attrs);
     return info.num_attrs == 0 ||
            H5Aiterate2(id, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, collect, cataloger) >= 0;
 }
@@ -224,10 +227,9 @@ static bool read_user_block(struct cataloger *cataloger)
     return ok;
 }
 
-static bool visit(void *context, const char *path, struct hdf5_object *object,
-                  struct object_info *info, struct error *error)
+static bool add_object(struct cataloger *cataloger, const char *path, struct hdf5_object *object,
+                       struct object_info *info, struct error *error)
 {
-    struct cataloger *cataloger = context;
     struct description *description = &cataloger->description;
     cataloger->attributes.count = 0;
     arena_free(&cataloger->names);
@@ -249,6 +251,15 @@ static bool visit(void *context, const char *path, struct hdf5_object *object,
     if (vfd_ran_short())
         return traverse_unreadable(path, NULL, error);
     return catalog_builder_is_within_limit(cataloger->builder, error);
+}
+
+static bool visit(void *context, const char *path, struct hdf5_object *object,
+                  struct object_info *info, struct error *error)
+{
+    struct cataloger *cataloger = context;
+    bool ok = add_object(cataloger, path, object, info, error);
+    h5_restore_cache(&cataloger->cache);
+    return ok;
 }
 
 bool hdf5_catalog(struct input_file *file, struct catalog_builder *builder, struct error *error)

@@ -5,6 +5,8 @@
 
 #include "codec/codec.h"
 #include "format/global_heap.h"
+#include "read/chunk_shelf.h"
+#include "util/arith.h"
 #include "util/fs.h"
 #include "util/id_table.h"
 #include "util/text.h"
@@ -33,6 +35,7 @@ struct read_request {
     struct pipeline pipeline;
     hsize_t chunk[MAX_RANK];
     struct grid grid;
+    uint64_t chunk_row_bytes; /* of a row of chunks, if the box is a thin band of whole rows */
 };
 
 struct pending_chunk {
@@ -40,8 +43,9 @@ struct pending_chunk {
     struct stored_chunk stored;
     uint64_t cell;  /* in the request's grid */
     bool is_cut;    /* by the request's box, so that another request may want the rest */
-    bool is_served; /* by an earlier request's decoding of it */
+    bool is_served; /* by an earlier request's decoding of it, or from the shelf */
     struct pending_chunk *next_served;
+    struct shelved_chunk *shelved; /* or NULL */
 };
 
 /* One read: of a span of a flat array, of neighbouring chunks to decode, or of stored bytes. */
@@ -72,6 +76,7 @@ struct read_queue {
     VEC(struct pending_chunk) chunks;
     VEC(struct read_job) jobs;
     VEC(struct heap_job) heap_jobs;
+    struct chunk_shelf shelf;
     unsigned threads;
     struct scratch *scratch; /* by thread */
 };
@@ -82,6 +87,11 @@ struct read_queue *read_queue_new(unsigned threads)
     queue->threads = threads;
     queue->scratch = xcalloc(threads, sizeof *queue->scratch);
     return queue;
+}
+
+void read_queue_shelve(struct read_queue *queue, const char *folder, uint64_t band_bytes)
+{
+    queue->shelf = (struct chunk_shelf){.folder = folder, .band_bytes = band_bytes};
 }
 
 void read_queue_free(struct read_queue *queue)
@@ -96,12 +106,34 @@ void read_queue_free(struct read_queue *queue)
     free(queue->chunks.at);
     free(queue->jobs.at);
     free(queue->heap_jobs.at);
+    chunk_shelf_free(&queue->shelf);
     free(queue->scratch);
     free(queue);
 }
 
-static bool decode(const struct pending_chunk *pending, struct bytes stored,
-                   struct scratch *scratch, struct error *error)
+static bool fetch(const struct chunk_shelf *shelf, const struct pending_chunk *first,
+                  struct scratch *scratch)
+{
+    for (const struct pending_chunk *pending = first; pending; pending = pending->next_served) {
+        const struct read_request *request = pending->request;
+        struct box chunk, both;
+        grid_cell(&request->grid, pending->cell, &chunk);
+        box_intersect(&chunk, &request->box, &both);
+        uint64_t row_bytes = box_volume(&chunk) / chunk.count[0] * request->element_size;
+        size_t size = both.count[0] * row_bytes;
+        if (!chunk_shelf_get(shelf, first->shelved, (both.start[0] - chunk.start[0]) * row_bytes,
+                             size, buffer_resize(&scratch->chunk, size)))
+            return false;
+        chunk.start[0] = both.start[0];
+        chunk.count[0] = both.count[0];
+        box_copy(request->values, &request->box, scratch->chunk.data, &chunk,
+                 request->element_size);
+    }
+    return true;
+}
+
+static bool decode(const struct chunk_shelf *shelf, const struct pending_chunk *pending,
+                   struct bytes stored, struct scratch *scratch, struct error *error)
 {
     const struct read_request *request = pending->request;
     struct box chunk;
@@ -122,6 +154,8 @@ static bool decode(const struct pending_chunk *pending, struct bytes stored,
         request->witness->see(request->witness, stored, to);
         return true;
     }
+    if (pending->shelved)
+        chunk_shelf_put(shelf, pending->shelved, bytes_of(to, size));
     for (; pending && !in_place; pending = pending->next_served)
         box_copy(pending->request->values, &pending->request->box, to, &chunk,
                  request->element_size);
@@ -138,7 +172,13 @@ static bool run_job(void *context, size_t index, unsigned thread, struct error *
         return flat_read_span(request->flat, job->span, request->file->fd, &scratch->stored,
                               request->values) ||
                input_file_read_failed(request->file, request->path, errno, error);
-    if (job->chunk_count == 1 && queue->chunks.at[job->first_chunk].is_served)
+    size_t served = 0;
+    for (size_t i = 0; i < job->chunk_count; i++) {
+        struct pending_chunk *chunk = &queue->chunks.at[job->first_chunk + i];
+        chunk->is_served |= chunk->shelved && fetch(&queue->shelf, chunk, scratch);
+        served += chunk->is_served;
+    }
+    if (served && served == job->chunk_count)
         return true;
     bool is_kept = !job->chunk_count || request->witness;
     unsigned char *to = is_kept ? request->values : buffer_resize(&scratch->stored, job->size);
@@ -148,7 +188,7 @@ static bool run_job(void *context, size_t index, unsigned thread, struct error *
         const struct pending_chunk *chunk = &queue->chunks.at[job->first_chunk + i];
         struct bytes stored = {.data = to + (chunk->stored.address - job->address),
                                .size = chunk->stored.size};
-        if (!chunk->is_served && !decode(chunk, stored, scratch, error))
+        if (!chunk->is_served && !decode(&queue->shelf, chunk, stored, scratch, error))
             return false;
     }
     return true;
@@ -161,6 +201,15 @@ static bool is_same_chunk(const struct pending_chunk *a, const struct pending_ch
     grid_cell(&a->request->grid, a->cell, &left);
     grid_cell(&b->request->grid, b->cell, &right);
     return text_equal(a->request->path, b->request->path) && box_equal(&left, &right);
+}
+
+static struct shelved_chunk *find_on_shelf(struct chunk_shelf *shelf,
+                                           const struct pending_chunk *chunk)
+{
+    const struct read_request *request = chunk->request;
+    uint64_t size = shape_volume(request->box.rank, request->chunk) * request->element_size;
+    const uint64_t key[] = {request->file->number, chunk->stored.address, chunk->stored.size, size};
+    return chunk_shelf_find(shelf, bytes_of(key, sizeof key), size, request->chunk_row_bytes);
 }
 
 /* A chunk that lies across several boxes is decoded once for them all. */
@@ -177,6 +226,7 @@ static void share_cut_chunks(struct read_queue *queue)
             uint32_t id = id_table_add(&places, place, sizeof place);
             if (id >= firsts.count) {
                 vec_append(&firsts, chunk);
+                chunk->shelved = find_on_shelf(&queue->shelf, chunk);
             } else if (is_same_chunk(firsts.at[id], chunk)) {
                 chunk->is_served = true;
                 chunk->next_served = firsts.at[id]->next_served;
@@ -191,6 +241,7 @@ static bool run_jobs(struct read_queue *queue, bool ok, struct error *error)
     share_cut_chunks(queue);
     ok = ok && parallel_for(queue->threads, queue->jobs.count, run_job, queue, error);
     queue->jobs.count = queue->chunks.count = 0;
+    chunk_shelf_tidy(&queue->shelf);
     return ok;
 }
 
@@ -274,6 +325,13 @@ static uint64_t prepare_decoding(struct read_request *request, const struct obje
     request->element_size = element_size;
     request->pipeline = pipeline_of(info->filters, element_size);
     memcpy(request->chunk, info->chunk, (size_t)info->fields.rank * sizeof(hsize_t));
+    uint64_t width = shape_volume(box->rank - 1, box->count + 1);
+    bool is_thin_band = box->rank > 1 && width == shape_volume(box->rank - 1, info->dims + 1) &&
+                        box->count[0] < info->chunk[0] / 2;
+    request->chunk_row_bytes =
+        is_thin_band
+            ? saturating_multiply(min_u64(info->chunk[0], info->dims[0]), width * element_size)
+            : 0;
     return grid_over(&request->grid, &request->box, request->chunk);
 }
 

@@ -11,6 +11,9 @@ struct read_queue;
 struct read_queue *read_queue_new(unsigned threads);
 void read_queue_free(struct read_queue *queue);
 
+/* Lets it use a chunk_shelf. The folder must outlast the queue. */
+void read_queue_shelve(struct read_queue *queue, const char *folder, uint64_t band_bytes);
+
 enum read_queue_result {
     READ_QUEUED,
     READ_DECLINED, /* some of the values are where only the format can read them */

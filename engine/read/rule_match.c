@@ -113,6 +113,19 @@ bool rule_match_names(const struct rule *rule, const struct catalog *catalog,
            applies(rule, catalog, entry->path, entry->attribute);
 }
 
+rule_list rule_match_all(const struct rule_set *set, const struct catalog *catalog,
+                         const struct entry *entry)
+{
+    rule_list rules = {0};
+    AUTO_VEC selector_numbers near =
+        selector_index_find(&set->index, entry_source(entry), entry->attribute);
+    vec_each (number, &near) {
+        if (rule_match_names(&set->rules.at[*number], catalog, entry))
+            vec_append(&rules, &set->rules.at[*number]);
+    }
+    return rules;
+}
+
 /* The other rules are about arrays, and would make no sense of units or names. */
 static bool covers_attributes(const struct rule *rule)
 {
@@ -133,7 +146,9 @@ static void consider(const struct rule_query *query, const char *path, const cha
                      const struct rule **best)
 {
     const struct rule *nearer = *best;
-    vec_each (rule, &query->set->rules) {
+    AUTO_VEC selector_numbers near = selector_index_find(&query->set->index, path, attribute);
+    vec_each (number, &near) {
+        const struct rule *rule = &query->set->rules.at[*number];
         if (rule->selector.column || (query->ignore_drops && rule->kind == RULE_DROP) ||
             (query->attribute && !attribute && !covers_attributes(rule)) ||
             (nearer && rule->precedence <= nearer->precedence) ||

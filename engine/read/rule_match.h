@@ -39,3 +39,8 @@ enum move rule_match_move(const struct rule_set *set, const char *path, const ch
 
 /* How many match= lines a preset has, its parents' included, if all hold; otherwise 0. */
 size_t rule_match_preset_score(const struct rule_set *preset, const struct catalog *catalog);
+
+/* All for which rule_match_names holds, in order, for the caller to free. */
+typedef VEC(const struct rule *) rule_list;
+rule_list rule_match_all(const struct rule_set *set, const struct catalog *catalog,
+                         const struct entry *entry);

@@ -1,5 +1,6 @@
 #include "rows/rows.h"
 
+#include "read/scratch.h"
 #include "rows/buckets.h"
 #include "rows/count_pass.h"
 #include "rows/row_checks.h"
@@ -21,9 +22,6 @@ static uint64_t waiting_bytes(const struct row_map *row_map)
 
 static bool find_tables(struct row_map *row_map, struct error *error)
 {
-    const char *scratch = row_map->options->scratch;
-    if (scratch && !spill_store_check_folder(scratch, error))
-        return false;
     if (!tables_find(row_map, error))
         return false;
     return row_checks_conflicts(row_map, error);
@@ -71,8 +69,7 @@ bool rows_count(struct row_job *rows, const struct options *options, struct erro
     struct row_map *row_map = &rows->row_map;
     if (!options_move_rows(&options->rows))
         return true;
-    rows->scratch =
-        spill_store_folder(options, row_map->layout->set->output, waiting_bytes(row_map));
+    rows->scratch = scratch_folder(options, row_map->layout->set->output, waiting_bytes(row_map));
     event_offsets_open(&rows->event_offsets, row_map, rows->scratch, rows->inputs.round_bytes);
     if (!count_pass_run(&rows->inputs, &rows->event_offsets, error))
         return false;

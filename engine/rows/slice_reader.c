@@ -87,8 +87,7 @@ void slice_reader_open(struct slice_reader *reader, const struct row_inputs *row
     *reader = (struct slice_reader){
         .row_inputs = row_inputs,
         .round.source = {.layout = row_map->layout,
-                         .reader =
-                             scan_new_reader(row_map->layout->plan->scan, row_inputs->threads),
+                         .reader = layout_new_reader(row_map->layout, row_inputs->threads),
                          .computed = row_inputs->computed},
         .store = exchange.inbox};
     exchange.inbox = (struct buffer){0};

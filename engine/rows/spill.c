@@ -1,42 +1,15 @@
 #include "rows/spill.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
-#include "comm/comm.h"
 #include "comm/resources.h"
-#include "options/output_names.h"
-#include "util/file_system.h"
+#include "read/scratch.h"
 #include "util/fs.h"
-#include "util/paths.h"
 
 /* A record of this size is worth a write of its own, which saves copying it first. */
 #define DIRECT_BYTES (32 * KIB)
-
-static bool has_ample_room(const char *folder, uint64_t bytes)
-{
-    struct statfs system;
-    if (statfs(folder, &system) != 0)
-        return false;
-    uint64_t sharers =
-        file_system_kind(system.f_type) == FILE_SYSTEM_LOCAL ? comm_topology()->node_count : 1;
-    return (uint64_t)system.f_bavail * (uint64_t)system.f_bsize / 2 > bytes / sharers;
-}
-
-char *spill_store_folder(const struct options *options, const char *output, uint64_t bytes)
-{
-    if (options->rows.scratch)
-        return xstrdup(options->rows.scratch);
-    if (options->job_folder && has_ample_room(options->job_folder, bytes))
-        return xstrdup(options->job_folder);
-    if (options->dry_run) /* which makes no folder for the output */
-        return xstrdup(getenv("TMPDIR") ? getenv("TMPDIR") : P_tmpdir);
-    AUTO_FREE char *first = options->rows.parts ? output_names_fill(output, 0) : xstrdup(output);
-    return path_folder(first);
-}
 
 static bool scratch_failed(const char *folder, struct error *error)
 {
@@ -47,29 +20,16 @@ static bool scratch_failed(const char *folder, struct error *error)
                 folder, strerror(cause), resources_memory_advice());
 }
 
-/* Network file systems have no O_TMPFILE. */
-static int open_nameless(const char *folder)
-{
-    int fd = open(folder, O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600);
-    if (fd >= 0)
-        return fd;
-    AUTO_FREE char *name = path_join(folder, ".h5concat-scratch-XXXXXX");
-    fd = mkostemp(name, O_CLOEXEC);
-    if (fd >= 0)
-        unlink(name);
-    return fd;
-}
-
 bool spill_store_check_folder(const char *folder, struct error *error)
 {
-    AUTO_CLOSE int fd = open_nameless(folder);
+    AUTO_CLOSE int fd = scratch_open(folder);
     return fd >= 0 || scratch_failed(folder, error);
 }
 
 static bool write_out(struct spill_store *store, struct bytes bytes)
 {
     if (!store->file_bytes)
-        store->fd = open_nameless(store->folder);
+        store->fd = scratch_open(store->folder);
     if (store->fd < 0)
         return false;
     store->file_bytes += bytes.size;

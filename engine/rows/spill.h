@@ -30,12 +30,6 @@ struct spill_store {
 };
 void spill_store_free(struct spill_store *store);
 
-/*
- * Where a merge spills: where the user says; else in a job's buffer, if that has ample room for
- * this node's share of `bytes`; else beside the output. To be freed.
- */
-char *spill_store_folder(const struct options *options, const char *output, uint64_t bytes);
-
 bool spill_store_check_folder(const char *folder, struct error *error);
 
 /* The record must fill whole 8-byte words. `rows` only adds to what spill_store_rows says. */

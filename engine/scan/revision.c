@@ -4,6 +4,7 @@
 
 #include "comm/comm.h"
 #include "hdf5/type_convert.h"
+#include "scan/shared_catalog.h"
 #include "util/text.h"
 
 struct edit {
@@ -190,7 +191,7 @@ bool scan_revise(struct scan_result *scan, reviser *revise, void *context, struc
     free(scan->input_entries.at);
     scan->input_entries = revised.input_entries;
     revised.input_entries.at = NULL;
-    scan_share_catalog(scan, &revised.catalog);
+    shared_catalog_make(scan, &revised.catalog);
     comm_allgather(&revised.conversions);
     conversions_absorb(&scan->conversions, &revised.conversions);
     return true;

@@ -2,12 +2,12 @@
 
 #include <errno.h>
 
-#include "codec/filters.h"
 #include "comm/comm.h"
 #include "options/rules_file.h"
 #include "read/catalog_file.h"
 #include "read/rule_match.h"
 #include "scan/netcdf.h"
+#include "scan/shared_catalog.h"
 #include "util/log.h"
 #include "util/text.h"
 #include "verify/fingerprint.h"
@@ -36,16 +36,6 @@ char *scan_output_path(const struct scan_result *scan, uint32_t input, const cha
     const struct input_file file = {.input = &scan->set->inputs.at[input],
                                     .rules = moving_rules(scan)};
     return input_file_output_path(&file, path, NULL);
-}
-
-static void encode_catalog(const void *catalog, struct buffer *encoded)
-{
-    catalog_encode(catalog, encoded);
-}
-
-static void absorb_catalog(void *catalog, struct bytes encoded)
-{
-    catalog_absorb(catalog, encoded);
 }
 
 static bool has_only_empty_arrays(const struct catalog *catalog, const input_entry_list *entries,
@@ -113,40 +103,6 @@ static bool scan_own(const struct scanner *scanner, struct catalog *own, struct 
     return ok;
 }
 
-/* Nodes may differ in their plugins. All ranks must plan alike, so what one lacks, all lack. */
-static void find_missing_filters(struct catalog *catalog)
-{
-    AUTO_BUFFER struct buffer message = {0};
-    vec_each (info, &catalog->infos) {
-        AUTO_FREE char *missing = pipeline_missing_filter(info->filters);
-        if (missing) {
-            put_u64(&message, (uint64_t)(info - catalog->infos.at));
-            put_string(&message, missing);
-        }
-    }
-    comm_allgather(&message);
-    for (struct bytes rest = buffer_bytes(&message); rest.size;) {
-        struct object_info *info = &catalog->infos.at[get_u64(&rest)];
-        free(info->missing_filter);
-        info->missing_filter = xstrdup(get_string(&rest));
-    }
-}
-
-void scan_share_catalog(struct scan_result *scan, struct catalog *own)
-{
-    /* The reduction only adds to `own`, so the numbers in the input entries stay good. */
-    AUTO_BUFFER struct buffer all = {0};
-    comm_reduce(own, encode_catalog, absorb_catalog);
-    if (comm_is_root())
-        catalog_encode(own, &all);
-    comm_bcast(&all);
-    catalog_free(&scan->catalog);
-    catalog_absorb(&scan->catalog, buffer_bytes(&all));
-    catalog_finalize(&scan->catalog);
-    catalog_translate(own, &scan->catalog, &scan->input_entries);
-    find_missing_filters(&scan->catalog);
-}
-
 static bool make_catalog(const struct scanner *scanner, struct error *error)
 {
     struct scan_result *scan = scanner->scan;
@@ -158,7 +114,7 @@ static bool make_catalog(const struct scanner *scanner, struct error *error)
     if (!comm_all_ok(scan_own(scanner, &own, error), error))
         return false;
     comm_allreduce_sum(scan->fingerprints, scan->set->inputs.count);
-    scan_share_catalog(scan, &own);
+    shared_catalog_make(scan, &own);
     if (scan->original_entries.count) {
         scan->original_catalog = own;
         own = (struct catalog){0};
@@ -245,7 +201,7 @@ bool scan_inputs(struct scan_result *scan, const struct input_set *set,
         if (scan->rules.rules.at[i].kind == RULE_PER_RANK) /* the paths have changed */
             return make_catalog(&scanner, error);
     }
-    return true;
+    return !shared_catalog_lacks_values(scan) || make_catalog(&scanner, error);
 }
 
 void scan_result_free(struct scan_result *scan)

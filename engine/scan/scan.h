@@ -12,7 +12,7 @@
 struct scan_result {
     const struct input_set *set;
     struct rule_set rules;
-    struct catalog catalog;         /* the same on all ranks */
+    struct catalog catalog;         /* the same on all ranks, but for its private infos */
     input_entry_list input_entries; /* of the inputs that this rank scanned, input by input */
     uint64_t *fingerprints;         /* by input, on all ranks; see repeats.h */
     struct conversions conversions; /* on all ranks; see revision.h */
@@ -40,9 +40,6 @@ struct catalog_hook {
 bool scan_inputs(struct scan_result *scan, const struct input_set *set,
                  const struct options *options, struct catalog_hook hook, struct buffer *damage,
                  struct error *error);
-
-/* Collective. Makes the catalog from each rank's `own`, by which its input entries are numbered. */
-void scan_share_catalog(struct scan_result *scan, struct catalog *own);
 
 /* Where an input's object goes in the output. To be freed. */
 char *scan_output_path(const struct scan_result *scan, uint32_t input, const char *path);

@@ -25,6 +25,7 @@ enum {
 static const double REDRAW_SECONDS = 0.1;
 
 static bool muted, bar_is_hidden, bar_is_drawn;
+static struct buffer *held_lines;
 
 void log_mute(bool mute)
 {
@@ -45,17 +46,13 @@ bool log_is_news(const char *key)
     return id_table_add(&told, key, strlen(key)) == known;
 }
 
-static void write_line(enum level level, const char *format, va_list arguments)
+static void say(enum level level, const char *safe)
 {
     static const char *const prefixes[] = {[LEVEL_ERROR] = ERROR_PREFIX,
                                            [LEVEL_FURTHER_FAULT] = "h5concat: also: ",
                                            [LEVEL_NOTICE] = "h5concat: notice: ",
                                            [LEVEL_RESULT] = ""};
-    if (muted)
-        return;
     log_progress_end();
-    AUTO_FREE char *line = text_vformat(format, arguments);
-    AUTO_FREE char *safe = text_printable(line);
     if (level == LEVEL_NOTICE && !log_is_news(safe))
         return;
     if (!records_are_on()) {
@@ -66,6 +63,40 @@ static void write_line(enum level level, const char *format, va_list arguments)
         records_write_error(safe);
     } else {
         records_write_message(prefixes[level], safe);
+    }
+}
+
+static void write_line(enum level level, const char *format, va_list arguments)
+{
+    if (muted)
+        return;
+    AUTO_FREE char *line = text_vformat(format, arguments);
+    AUTO_FREE char *safe = text_printable(line);
+    if (!held_lines) {
+        say(level, safe);
+        return;
+    }
+    put_string(held_lines, NULL); /* where a record has its type */
+    put_u64(held_lines, level);
+    put_string(held_lines, safe);
+}
+
+void log_hold(struct buffer *held)
+{
+    held_lines = held;
+    records_hold(muted ? NULL : held);
+}
+
+void log_release(struct bytes held)
+{
+    while (held.size) {
+        const char *type = get_string(&held);
+        enum level level = type ? LEVEL_RESULT : (enum level)get_u64(&held);
+        const char *text = get_string(&held);
+        if (type)
+            records_release(type, text);
+        else
+            say(level, text);
     }
 }
 
@@ -162,7 +193,7 @@ void log_progress(const char *title, double fraction)
 {
     static double drawn_at;
     double now = clock_seconds();
-    if (muted || bar_is_hidden || now - drawn_at < REDRAW_SECONDS)
+    if (muted || held_lines || bar_is_hidden || now - drawn_at < REDRAW_SECONDS)
         return;
     drawn_at = now;
     if (!on_terminal())

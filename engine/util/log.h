@@ -4,10 +4,18 @@
  */
 #pragma once
 
+#include "util/buffer.h"
 #include "util/error.h"
 
 /* Every rank runs the same code to the same conclusions; all but one are muted. */
 void log_mute(bool mute);
+
+/*
+ * Until it is called with NULL, messages and records go into `held`, so that the root rank of a
+ * group can send them to the one that speaks for all, which passes them to log_release.
+ */
+void log_hold(struct buffer *held);
+void log_release(struct bytes held);
 
 void log_error(const char *format, ...) PRINTF_LIKE(1);
 void log_further_fault(const char *format, ...) PRINTF_LIKE(1); /* after an error */

@@ -15,6 +15,7 @@ static const char *path;
 static bool is_open;
 static atomic_int file = -1;
 static uint64_t count;
+static struct buffer *held_records;
 
 void records_start(void)
 {
@@ -73,11 +74,25 @@ static char *escaped(const char *text)
 /* Each of the `fields` has a comma before it. */
 static void write_numbered(const char *type, const char *fields)
 {
-    if (!is_open)
+    if (held_records) {
+        put_string(held_records, type);
+        put_string(held_records, fields);
+    }
+    if (!is_open || held_records)
         return;
     AUTO_FREE char *line =
         text_format("{\"record\":\"%s\",\"number\":%" PRIu64 "%s}\n", type, count++, fields);
     write_line(line);
+}
+
+void records_hold(struct buffer *held)
+{
+    held_records = held;
+}
+
+void records_release(const char *type, const char *fields)
+{
+    write_numbered(type, fields);
 }
 
 void records_open(void)

@@ -41,6 +41,10 @@ bool records_are_on(void);
 void records_open(void);
 void records_close(void);
 
+/* For log_hold and log_release. A held record is two strings: its type, and its fields. */
+void records_hold(struct buffer *held);
+void records_release(const char *type, const char *fields);
+
 /* The text must be printable, as text_printable leaves it. */
 void records_write_message(const char *prefix, const char *text);
 void records_write_error(const char *text);

@@ -81,7 +81,7 @@ def the_worked_example_shows_what_happens(t):
     (t.folder / "run.rules").write_text(re.search(r"(?s)```ini\n(.*?)```", page)[1])
 
     def lines(text):
-        return sorted(re.sub(r"[\d.]+ (kB|s)\b", "", text).splitlines())
+        return sorted(re.sub(r"[\d.]+ (k?B|s)\b", "", text).splitlines())
 
     for command, shown in re.findall(r"(?s)```console\n\$ h5concat (.*?)\n(.*?)```", page):
         assert t.run(*shlex.split(command)) == 0 and lines(t.said) == lines(shown), t.said

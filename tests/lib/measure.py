@@ -15,7 +15,8 @@ Cost = collections.namedtuple("Cost", "seconds cpu_seconds peak_mb")
 STOPWATCH = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+done = subprocess.run(sys.argv[1:], capture_output=True, text=True)
+assert done.returncode == 0, done.stderr
 used = resource.getrusage(resource.RUSAGE_CHILDREN)
 print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e6)
 """

@@ -9,15 +9,12 @@ import h5py
 import numpy as np
 
 from harness import (
-    BUILD,
-    MPIEXEC,
     PROGRAM,
     SOURCE,
     equal,
     is_concatenation,
     is_keyed_concatenation,
     main,
-    need_mpi,
     real_data,
     subruns,
 )
@@ -293,21 +290,6 @@ def wrong_usage(t):
     t.refuse("nothing.h5", naming=["nothing.h5"])
     t.refuse("rank{rank.h5", naming=["brace"])
     assert t.run("--help") == 0 and "--dry-run" in t.said
-
-
-@case
-def two_communicators_merge_side_by_side(t):
-    need_mpi()
-    paths = subruns(t, 6)
-    common = ["--force", "--verify", "-k", "evt"]
-    even, odd = ["-o", "even.h5", *common, *paths[:4]], ["-o", "odd.h5", "-c", *common, *paths[4:]]
-    driver = [*MPIEXEC, "-n", "5", BUILD / "tests/merge/side_by_side", *even, "+", *odd]
-    env = os.environ | {"LSAN_OPTIONS": "detect_leaks=0"}
-    subprocess.run(
-        ["timeout", "240", *driver], cwd=t.folder, env=env, check=True, capture_output=True
-    )
-    is_keyed_concatenation(h5py.File(t.folder / "even.h5"), paths[:4])
-    is_keyed_concatenation(h5py.File(t.folder / "odd.h5"), paths[4:])
 
 
 main()

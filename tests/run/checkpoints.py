@@ -82,7 +82,7 @@ def a_damaged_checkpoint_is_passed_over_and_then_replaced(t):
     undo, manifest = (newest.with_name(newest.name + end) for end in (".undo", ".json"))
     for damage in (
         lambda: spoil(newest),
-        lambda: os.truncate(newest, 900),
+        lambda: os.truncate(newest, newest.stat().st_size // 2),
         lambda: undo.write_bytes(undo.read_bytes()[:-8] + bytes(range(8))),
         undo.unlink,
         manifest.unlink,

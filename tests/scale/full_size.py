@@ -10,6 +10,7 @@ import statistics
 import zlib
 
 import h5py
+import many
 import numpy as np
 from workloads import options_for, prepare
 
@@ -103,6 +104,49 @@ def ten_thousand_inputs_take_linear_time(t):
 
 
 @case
+def ten_times_as_many_cost_at_most_twelve_times(t):
+    """In one process, so that starting MPI does not flatter the smaller."""
+    ratios = []
+    for write, count in many.KINDS.items():
+        costs = []
+        for factor in (1, 10):
+            paths = [t.folder / f"rank{rank}.h5" for rank in range(2)]
+            options = [write(path, rank, count * factor) for rank, path in enumerate(paths)][0]
+            costs.append(merge_cost(t, "--verify", *options, *paths, ranks=0))
+        small, large = costs
+        ratios += [large.seconds / small.seconds, large.peak_mb / small.peak_mb]
+        print(
+            f"# {count} {write.__name__}: {small.seconds:.2f} s, then {ratios[-2]:.1f} times "
+            f"as long, in {ratios[-1]:.1f} times the memory"
+        )
+    assert max(ratios) <= 12
+
+
+@case
+def attributes_that_differ_stay_with_their_ranks(t):
+    peaks = {}
+    for differs in (False, True):
+        paths = [t.folder / f"rank{rank}.h5" for rank in range(600)]
+        marks = 0x1234567800000000 + np.arange(300) * 1000
+        (model,) = t.files(
+            {f"x{n}": [1, 2] for n in range(300)} | {f"x{n}@a": marks[n] for n in range(300)},
+            name="model.h5",
+        )
+        content = np.frombuffer(model.read_bytes(), "i8").copy()
+        places = np.isin(content, marks)
+        assert places.sum() == 300
+        for rank, path in enumerate(paths):
+            path.write_bytes((content + places * rank * differs).tobytes())
+        for ranks in (2, 8):
+            peaks[differs, ranks] = merge_cost(t, "--verify", *paths, ranks=ranks, runs=1).peak_mb
+    for (differs, ranks), peak in peaks.items():
+        print(f"# {ranks} ranks, with {'differing' if differs else 'equal'} values: {peak:.0f} MB")
+    equal(h5py.File(t.out)["x7"].attrs["a"], marks[7] + np.arange(600))
+    excess = {ranks: peaks[True, ranks] - peaks[False, ranks] for ranks in (2, 8)}
+    assert excess[2] < 100 and excess[8] < excess[2] / 2
+
+
+@case
 def one_huge_input_keeps_all_cores_busy(t):
     """Deflate 6 makes the cores the limit. Waiting ranks spin, so the clock judges them."""
     rng = np.random.default_rng(0)
@@ -143,15 +187,15 @@ def more_rows_than_32_bits_count(t):
 
 @case
 def a_message_of_more_than_2_gib(t):
-    """Rank 0 adds up a sum, so in one round it gets all of rank 1's input."""
-    rows, length = 275_000_000, 1_000_000
+    """Each rank adds up half of a sum, so in one round it gets half of the other's input."""
+    rows, length = 550_000_000, 1_000_000
     paths = t.files({}, {})
     for number, path in enumerate(paths):
         with h5py.File(path, "r+") as file:
             x = file.create_dataset("x", (rows,), "i8", chunks=(length,), fillvalue=number + 1)
-            x[:: 25 * length] = np.arange(11) * (number + 1)
+            x[:: 25 * length] = np.arange(22) * (number + 1)
 
-    calls = calls_of(t, "traffic", "--rule=/x=sum", "-b20000", *paths, ranks=2)
+    calls = calls_of(t, "traffic", "--rule=/x=sum", "-b40000", *paths, ranks=2)
     largest = size = 0
     for _, kind, *rest in (call for call in calls if call[0] == "1"):
         size = size + int(rest[1]) if kind == "send" else 0  # its pieces follow each other

@@ -1,12 +1,21 @@
 """What must not change as a merge grows. full_size.py has the checks that take minutes."""
 
+import collections
 import json
 
 import h5py
 import numpy as np
 
 from faults import Fault
-from harness import PROGRAM, is_concatenation, is_keyed_concatenation, main, need_mpi, subruns
+from harness import (
+    PROGRAM,
+    equal,
+    is_concatenation,
+    is_keyed_concatenation,
+    main,
+    need_mpi,
+    subruns,
+)
 from measure import SPARE_MB, calls_of, cost_of
 from tap import Skip, case
 
@@ -72,6 +81,63 @@ def memory_follows_the_buffer_with_long_strings(t):
     text = b"ab" * 50_000
     stays_near_the_buffer(t, t.files(*[{"x": [text] * 600}] * 3))
     assert h5py.File(t.out)["x"][()].tolist() == [text] * 1800
+
+
+@case
+def tall_chunks_are_read_once_for_all_bands_of_rows(t):
+    values = np.random.default_rng(0).integers(2**20, size=(20_000, 100), dtype="i4")
+    with h5py.File(t.folder / "tall.h5", "w") as file:
+        file.create_dataset("x", data=values, chunks=(20_000, 1), compression=1)
+    for options, kept in ((["-c"], values), (["--rows=/=7:19000"], values[7:19_000])):
+        watcher = Fault(name="tall.h5")
+        assert watcher.run(t, "--force", "-b4", *options, "-o", t.out, "tall.h5") == 0, t.said
+        assert sum(call.kind == "read" for call in watcher.calls) < 2 * 100
+        equal(h5py.File(t.out)["x"][()], kept)
+
+    # A scratch file that fails only costs time.
+    for kind in ("write", "read"):
+        fault = Fault(kind, 30, "EIO", name="scratch")
+        (t.folder / "scratch").mkdir(exist_ok=True)
+        assert fault.run(t, "--force", "-cb4", "--scratch=scratch", "-o", t.out, "tall.h5") == 0
+        equal(h5py.File(t.out)["x"][()], values)
+
+
+@case
+def no_rank_writes_all_strings_or_sums(t):
+    need_mpi()
+    rng = np.random.default_rng(0)
+    for content, options in (
+        ({"x": [rng.bytes(50).hex() for _ in range(20_000)]}, ["--chunk-rows=2000"]),
+        ({"x": rng.random(1_000_000)}, ["--rule=/x=sum"]),
+    ):
+        calls = calls_of(t, "lustre", *options, *t.files(*[content] * 4), ranks=4)
+        written = collections.Counter()
+        for rank, _, _, size in (call for call in calls if call[1] == "write"):
+            written[rank] += int(size)
+        assert len(written) == 4 and max(written.values()) < sum(written.values()) / 2, written
+
+
+@case
+def values_that_stay_with_their_ranks_are_all_merged_and_checked(t):
+    """Only the first few of an attribute's values are known to all ranks."""
+    contents = [{"x": [n], "/@n": n, "/@text": f"rank {n}", "scalar": n / 2} for n in range(12)]
+    paths = t.files(*contents)
+    with t.merge("--verify", "--rule=/scalar=sum", *paths, ranks=3) as merged:
+        equal(merged.attrs["n"], range(12))
+        assert merged.attrs["text"].tolist() == [f"rank {n}" for n in range(12)]
+        assert merged["scalar"][()] == 33
+
+    # The last input alone says that no type holds them, or that the range falls.
+    mixed = [np.float64(0.5), *map(np.int64, range(1, 11)), np.int64(2**53 + 1)]
+    t.out.unlink()
+    t.refuse(*t.files(*({"/@n": n} for n in mixed)), naming=["no type holds both"], ranks=3)
+    ranges = [[n, n + 1] for n in range(11)] + [[9, 2]]
+    merged = t.merge(*t.files(*({"x": [1], "x@actual_range": r} for r in ranges)), ranks=3)
+    assert "actual_range" not in merged["x"].attrs
+    (t.folder / "count.rules").write_text("expect = /@place[1]\n")
+    paths = t.files(*({"x": [1], "/@place": [n, 12 + (n == 9)]} for n in range(12)))
+    t.out.unlink()
+    t.refuse("--rules=count.rules", *paths, naming=["rank9.h5", "13 files"], ranks=3)
 
 
 @case

@@ -99,7 +99,7 @@ static void test(const char *title, bool (*works)(struct buffer *message, unsign
         append_message(&message, round, comm_rank(), 0);
         failures += !works(&message, round);
     }
-    MPI_Allreduce(MPI_IN_PLACE, &failures, 1, MPI_INT, MPI_SUM, comm_mpi());
+    MPI_Allreduce(MPI_IN_PLACE, &failures, 1, MPI_INT, MPI_SUM, comm.mpi);
     if (comm_is_root())
         ok(failures == 0, "%s", title);
 }

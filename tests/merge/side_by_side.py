@@ -1,0 +1,56 @@
+"""Small sets are merged at the same time, each by a group of the ranks."""
+
+import re
+
+import h5py
+import numpy as np
+
+from faults import names, paused, wait_until
+from harness import is_concatenation, main, need_mpi
+from tap import case
+
+MERGE = ("-o", "out/", "s{step}.{rank}.h5")
+
+
+def write_sets(t, count, rows=5):
+    contents = [{"x": np.arange(rows) + 100 * rank, "words": ["a", "b"]} for rank in range(3)]
+    return [t.files(*contents, name=f"s{step}.{{}}.h5") for step in range(count)]
+
+
+@case
+def one_set_does_not_wait_for_another(t):
+    need_mpi()
+    sets = write_sets(t, 3)
+    with paused(t, *MERGE, at="rename", name="s0.h5", ranks=5):
+        wait_until(
+            lambda: len(list(t.folder.glob("out/s[12].h5.json"))) == 2, "the others are done"
+        )
+        assert not (t.folder / "out/s0.h5").exists()
+    assert re.findall(r"wrote out/s(\d)", t.said) == ["0", "1", "2"], t.said
+    for step, paths in enumerate(sets):
+        is_concatenation(h5py.File(t.folder / f"out/s{step}.h5"), paths)
+
+
+@case
+def a_set_that_fails_leaves_the_others_and_keeps_its_inputs(t):
+    sets = write_sets(t, 40)
+    sets[4][1].write_bytes(sets[4][1].read_bytes()[:900])
+    few_descriptors = ["prlimit", "--nofile=128"]
+    assert t.run("--remove-inputs", *MERGE, ranks=3, prefix=few_descriptors) == 1
+    assert re.findall(r"wrote out/s(\d+)", t.said) == [str(n) for n in range(40) if n != 4], t.said
+    t.says("error: s4.1.h5")
+    assert names(t) == ["out", "s4.0.h5", "s4.1.h5", "s4.2.h5"]
+    assert len(list((t.folder / "out").iterdir())) == 2 * 39
+    assert h5py.File(t.folder / "out/s39.h5")["x"].shape == (15,)
+
+
+@case
+def a_notice_that_all_sets_raise_is_told_once(t):
+    for step in range(4):
+        t.files({"x": [1], "/@a": 1}, {"x": [2], "/@a": 1}, name=f"s{step}.{{}}.h5")
+    (t.folder / "my.rules").write_text("/x=concat\n")
+    assert t.run("--device=cpu", "--rules=my.rules", *MERGE, ranks=4) == 0
+    assert t.said.count("notice") == 1 and t.said.count("wrote") == 4, t.said
+
+
+main()
