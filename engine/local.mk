@@ -15,6 +15,7 @@ util_sources = \
 	engine/util/mpi_library.c engine/util/mpi_library.h \
 	engine/util/notices.c engine/util/notices.h \
 	engine/util/paths.c engine/util/paths.h \
+	engine/util/radix_sort.h \
 	engine/util/random.c engine/util/random.h \
 	engine/util/records.c engine/util/records.h \
 	engine/util/text.c engine/util/text.h \

@@ -138,8 +138,7 @@ static bool scan_in_order(struct merge *merge, struct scan_result *scan, struct 
         set->output);
 }
 
-/* Under -a, only some of an array's chunks may be copied, so an undo needs the sum of its values.
- */
+/* Under -a only some chunks may be copied, so an undo needs the sum of the values. */
 static bool decodes_copies(const struct merge *merge)
 {
     const struct options *options = &merge->options;
@@ -251,12 +250,18 @@ static bool run_stages(struct merge *merge, struct error *error)
                 return false;
             vec_append(&manifest->timings, lap("verify", &since));
         }
-        if (!split_statistics_prepare(&merge->lock, &options->rows.division, part, manifest,
-                                      &waiting, error))
+        const struct division *division = &options->rows.division;
+        bool is_prepared =
+            division->splits.count && manifest->has_statistics
+                ? split_statistics_prepare(&merge->lock, division, part, manifest, &waiting, error)
+                : publish_prepare(&merge->lock, part, manifest, error);
+        if (!is_prepared)
             return false;
     }
-    summary.box_gpu_ranks = join_device_report(&boxes.device, "boxes");
-    summary.gpu_ranks = keys_report_device(&keys);
+    if (options->rows.boxes.points.count)
+        summary.box_gpu_ranks = join_device_report(&boxes.device, "boxes");
+    if (options->keys.text)
+        summary.gpu_ranks = join_device_report(&keys.join.events.device, "keys");
     /* Whatever the rules have done to a checkpoint, a restore undoes it. */
     summary_notices(set, options->are_for_checkpoints ? &set->notices : notices, manifest,
                     options->dry_run);

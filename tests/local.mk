@@ -209,7 +209,7 @@ EXTRA_DIST += tests/bench tests/scale/full_size.py tests/scale/many.py
 
 check_LTLIBRARIES += tests/scale/lustre.la
 if HAVE_MPI
-check_LTLIBRARIES += tests/scale/traffic.la
+check_LTLIBRARIES += tests/scale/traffic.la tests/scale/work.la
 endif
 tests_scale_lustre_la_CPPFLAGS =
 tests_scale_lustre_la_CFLAGS = $(PRELOAD_CFLAGS)
@@ -219,16 +219,21 @@ tests_scale_traffic_la_CPPFLAGS = $(MPI_CFLAGS)
 tests_scale_traffic_la_CFLAGS = $(PRELOAD_CFLAGS)
 tests_scale_traffic_la_LDFLAGS = $(TEST_MODULE_LDFLAGS)
 tests_scale_traffic_la_LIBADD = -ldl
+tests_scale_work_la_CPPFLAGS = $(MPI_CFLAGS)
+tests_scale_work_la_CFLAGS = $(PRELOAD_CFLAGS)
+tests_scale_work_la_LDFLAGS = $(TEST_MODULE_LDFLAGS)
+tests_scale_work_la_LIBADD = -ldl
 
 # Where generated inputs are kept from one run to the next.
 WORKLOADS = workloads
 
-.PHONY: bench bench-boxes bench-formats bench-live bench-undo check-scale
+.PHONY: bench bench-boxes bench-formats bench-live bench-ranks bench-undo check-scale
 bench: all tests/env
 	. ./tests/env && $(PYTHON) $(srcdir)/tests/bench/bench.py $(WORKLOADS) $(BENCH_FLAGS)
 	$(MAKE) bench-boxes
 	$(MAKE) bench-formats
 	$(MAKE) bench-live
+	$(MAKE) bench-ranks
 	$(MAKE) bench-undo
 
 bench-boxes: all tests/env
@@ -240,6 +245,9 @@ bench-formats: all tests/env
 
 bench-live: all tests/env $(check_LTLIBRARIES)
 	. ./tests/env && $(PYTHON) $(srcdir)/tests/bench/live.py $(LIVE_CASES)
+
+bench-ranks: all tests/env tests/scale/work.la
+	. ./tests/env && $(PYTHON) $(srcdir)/tests/bench/ranks.py
 
 bench-undo: all tests/env
 	. ./tests/env && $(PYTHON) $(srcdir)/tests/bench/undo.py $(WORKLOADS) $(BENCH_FLAGS)

@@ -40,8 +40,8 @@ static bool check_corners(const struct box_job *boxes, const struct layout *layo
                     "box both its corners",
                     source, paths[LOW], paths[HIGH]);
     uint64_t axes = boxes->corners.axes;
-    for (uint64_t i = 0; i < boxes->corners.count * axes; i++) {
-        if (isnan(low[i]) || isnan(high[i]))
+    for (uint64_t i = 0, nans = 0; i < boxes->corners.count * axes; i++) {
+        if ((isnan(low[i]) || isnan(high[i])) && !nans++)
             notices_add(layout->notices, paths[LOW],
                         "boxes with a NaN hold no point, first box %" PRIu64 " of %s", i / axes,
                         paths[LOW]);

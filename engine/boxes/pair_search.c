@@ -128,9 +128,7 @@ static bool keep_pairs(struct search *search, const uint64_t *output_rows, struc
         for (; end < count && output_rows[pairs[end] >> 32] < starts[1]; end++)
             pairs[end] = (pairs[end] & UINT32_MAX) << store->row_bits |
                          (output_rows[pairs[end] >> 32] - starts[0]);
-        if (!store->spill.folder)
-            store->parts[part].count += end - first;
-        else if (!pair_store_add(store, part, pairs + first, end - first, error))
+        if (!pair_store_add(store, part, pairs + first, end - first, error))
             return false;
     }
     return true;

@@ -1,7 +1,7 @@
 #include "boxes/pair_sort.h"
 
 #include "comm/comm.h"
-#include "util/arith.h"
+#include "util/radix_sort.h"
 
 #define BUCKET_LIST (UINT64_C(1) << 63)
 #define WORD sizeof(uint64_t)
@@ -9,8 +9,6 @@
 enum {
     SELECT_BITS = 6,
     SELECT_DIGITS = 1 << SELECT_BITS,
-    SORT_BITS = 11,
-    SORT_DIGITS = 1 << SORT_BITS,
 };
 
 /* The first pair of each bucket but the first, as far as its digits are known. */
@@ -192,20 +190,11 @@ static void sort_words(struct buffer *words)
         least = min_u64(least, *word);
         most = max_u64(most, *word);
     }
-    AUTO_BUFFER struct buffer spare = {0};
-    for (unsigned shift = 0; shift < 64 && (most - least) >> shift; shift += SORT_BITS) {
-        uint64_t *to = (uint64_t *)buffer_resize(&spare, words->size);
-        size_t starts[SORT_DIGITS + 1] = {0};
-        for_each_pair (word, words)
-            starts[((*word - least) >> shift) % SORT_DIGITS + 1]++;
-        for (size_t digit = 0; digit < SORT_DIGITS; digit++)
-            starts[digit + 1] += starts[digit];
-        for_each_pair (word, words)
-            to[starts[((*word - least) >> shift) % SORT_DIGITS]++] = *word;
-        struct buffer sorted = spare;
-        spare = *words;
-        *words = sorted;
-    }
+    if (!words->size)
+        return;
+    size_t count = words->size / sizeof least;
+    words->data = radix_sort(words->data, count, count, sizeof least, least, most - least);
+    words->capacity = words->size;
 }
 
 bool pair_sort_finish(struct pair_sort *sort, uint64_t bucket, struct buffer *pairs)

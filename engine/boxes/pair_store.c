@@ -32,10 +32,12 @@ bool pair_store_add(struct pair_store *store, uint32_t part, const uint64_t *pai
                     struct error *error)
 {
     struct part_pairs *own = &store->parts[part];
+    own->count += count;
+    if (!store->spill.folder) /* a dry run only counts */
+        return true;
     if (!own->lists ||
         spill_store_rows(&store->spill, pair_store_list(part, own->lists - 1)) >= store->list_pairs)
         own->lists++;
-    own->count += count;
     for (size_t i = 0; i < count; i++)
         own->checksum += scramble(pairs[i]);
     return spill_store_add(&store->spill, pair_store_list(part, own->lists - 1),

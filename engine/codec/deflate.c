@@ -69,6 +69,16 @@ enum {
     MAX_STORED_BYTES = 0xffff
 };
 
+static size_t run_stream(struct isal_zstream *stream, struct bytes data, unsigned char *to,
+                         size_t room)
+{
+    stream->next_in = (uint8_t *)data.data;
+    stream->avail_in = (uint32_t)data.size;
+    stream->next_out = to;
+    stream->avail_out = (uint32_t)min_u64(room, 2 * MAX_SEGMENT_BYTES);
+    return isal_deflate_stateless(stream) == COMP_OK ? stream->total_out : 0;
+}
+
 /* Deflate blocks that end on a byte and refer to nothing before them, so that any can follow. */
 static size_t deflate_segment(struct deflate_state *state, struct bytes segment, unsigned char *to,
                               size_t room)
@@ -81,11 +91,7 @@ static size_t deflate_segment(struct deflate_state *state, struct bytes segment,
     stream->level_buf = work + stream_size;
     stream->level_buf_size = ISAL_DEF_LVL1_DEFAULT;
     stream->flush = FULL_FLUSH;
-    stream->next_in = (uint8_t *)segment.data;
-    stream->avail_in = (uint32_t)segment.size;
-    stream->next_out = to;
-    stream->avail_out = (uint32_t)min_u64(room, 2 * MAX_SEGMENT_BYTES);
-    return isal_deflate_stateless(stream) == COMP_OK ? stream->total_out : 0;
+    return run_stream(stream, segment, to, room);
 }
 
 static size_t store_segment(struct bytes segment, bool is_last, unsigned char *to, size_t room)
@@ -161,11 +167,7 @@ static size_t deflate_with_fixed_codes(struct deflate_state *state, struct bytes
     isal_deflate_set_hufftables(stream, NULL, IGZIP_HUFFTABLE_STATIC);
     stream->gzip_flag = IGZIP_ZLIB;
     stream->end_of_stream = true;
-    stream->next_in = (uint8_t *)data.data;
-    stream->avail_in = (uint32_t)data.size;
-    stream->next_out = to;
-    stream->avail_out = (uint32_t)min_u64(room, 2 * MIN_FAST_BYTES);
-    return isal_deflate_stateless(stream) == COMP_OK ? stream->total_out : 0;
+    return run_stream(stream, data, to, room);
 }
 
 #else

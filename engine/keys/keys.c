@@ -57,8 +57,3 @@ struct value_source keys_value_source(struct keys *keys)
     return (struct value_source){
         .request = request_piece, .finish = finish_pieces, .context = keys};
 }
-
-uint64_t keys_report_device(const struct keys *keys)
-{
-    return join_device_report(&keys->join.events.device, "keys");
-}

@@ -25,6 +25,3 @@ bool keys_open(struct keys *keys, const struct plan *plan, const struct key_opti
                struct resources resources, struct error *error);
 
 struct value_source keys_value_source(struct keys *keys);
-
-/* Collective. Says so if the CPU had to take over, and returns how many ranks joined on a GPU. */
-uint64_t keys_report_device(const struct keys *keys);

@@ -52,6 +52,14 @@ static bool create_reference(hid_t file, const char *path, H5R_type_t kind, hid_
     return true;
 }
 
+/* A packed name may lie anywhere, so what remains of it is in an aligned copy. */
+static const char *take_path(struct bytes *name, struct buffer *aligned)
+{
+    buffer_append(aligned, name->data, name->size);
+    *name = buffer_bytes(aligned);
+    return get_string(name);
+}
+
 static bool resolve_reference(void *context, H5R_type_t kind, struct bytes name, void *reference,
                               struct error *error)
 {
@@ -59,9 +67,7 @@ static bool resolve_reference(void *context, H5R_type_t kind, struct bytes name,
     if (!name.size)
         return true;
     AUTO_BUFFER struct buffer aligned = {0};
-    buffer_append(&aligned, name.data, name.size);
-    struct bytes rest = buffer_bytes(&aligned);
-    const char *path = get_string(&rest);
+    const char *path = take_path(&name, &aligned);
     const struct object_layout *object = layout_find_kept(writer->layout, path);
     if (!object)
         return fail(error, "it refers to %s, which is dropped; drop both or neither", path);
@@ -69,8 +75,8 @@ static bool resolve_reference(void *context, H5R_type_t kind, struct bytes name,
     bool is_region = kind == H5R_DATASET_REGION;
     AUTO_H5 hid_t space = is_region ? h5_space(object->rank, object->dims, 0) : H5I_INVALID_HID;
     if (is_region) {
-        const struct block *block = block_of(writer, object->id, get_u64(&rest));
-        if (!select_moved(space, object, block, rest))
+        const struct block *block = block_of(writer, object->id, get_u64(&name));
+        if (!select_moved(space, object, block, name))
             return fail(error,
                         "it refers to a region of %s that the rule for that does not keep whole; "
                         "drop the reference",
@@ -86,14 +92,12 @@ static bool resolve_unmoved(void *context, H5R_type_t kind, struct bytes name, v
     if (!name.size)
         return true;
     AUTO_BUFFER struct buffer aligned = {0};
-    buffer_append(&aligned, name.data, name.size);
-    struct bytes rest = buffer_bytes(&aligned);
-    const char *path = get_string(&rest);
+    const char *path = take_path(&name, &aligned);
     if (kind != H5R_DATASET_REGION)
         return create_reference(file, path, kind, H5I_INVALID_HID, reference, error);
-    get_u64(&rest); /* the input's number */
+    get_u64(&name); /* the input's number */
     AUTO_H5 hid_t dataset = H5Dopen2(file, path, H5P_DEFAULT), space = H5Dget_space(dataset);
-    if (!region_select_packed(space, rest))
+    if (!region_select_packed(space, name))
         return fail(error, "its region of %s cannot be selected (%s)", path, h5_reason());
     return create_reference(file, path, kind, space, reference, error);
 }

@@ -30,8 +30,6 @@ bool split_statistics_prepare(const struct output_lock *lock, const struct divis
                               uint32_t part, struct manifest *manifest, manifest_list *waiting,
                               struct error *error)
 {
-    if (!division->splits.count || !manifest->has_statistics)
-        return publish_prepare(lock, part, manifest, error);
     if ((int64_t)waiting->count + 1 < division->parts) {
         vec_append(waiting, *manifest);
         *manifest = (struct manifest){0};

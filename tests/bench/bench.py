@@ -1,7 +1,8 @@
 """Times h5concat in turn with its peers, and prints the tables of docs/performance.md.
 
 The peers are the h5py loop that users write by hand, and ph5concat if $PH5_CONCAT names its
-binary. cat moves the same input bytes, and so marks the limit.
+binary. They run on the workloads that both can read. cat moves the same input bytes, and so
+marks the limit. h5concat verifies, as a job's merge does.
 """
 
 import argparse
@@ -14,22 +15,23 @@ import sys
 
 import chart
 import h5py
-from workloads import WORKLOADS, options_for, prepare
+import numpy as np
+from workloads import TABLES, WORKLOADS, options_for, prepare
 
-from harness import MPIEXEC, PROGRAM, is_concatenation
+from harness import MPIEXEC, PROGRAM, datasets
 from measure import cost_of
 
 PEERS = ("h5py loop", "ph5concat")
-VERIFIED, ALONE = "With `--verify`", "Without `mpiexec`"
+UNVERIFIED, ALONE = "Without `--verify`", "Without `mpiexec`"
 
 
 def contestants(name, listing, paths, out):
     ranks = [*MPIEXEC, "-n", len(os.sched_getaffinity(0))]
     options = ["-q", "-o", out, *options_for(name, listing)]
     commands = {
-        "h5concat": [*ranks, PROGRAM, *options],
-        VERIFIED: [*ranks, PROGRAM, "--verify", *options],
-        ALONE: [PROGRAM, *options],
+        "h5concat": [*ranks, PROGRAM, "--verify", *options],
+        UNVERIFIED: [*ranks, PROGRAM, *options],
+        ALONE: [PROGRAM, "--verify", *options],
         "cat": ["sh", "-c", 'cat "$@" >"$0" && sync "$0"', out, *paths],
         "h5py loop": [sys.executable, pathlib.Path(__file__).with_name("by_hand.py"), out, *paths],
     }
@@ -51,14 +53,30 @@ def measure(command, out):
     return figures
 
 
+def check(out, paths):
+    """One input at a time, since the whole of a sparse array would not fit in memory."""
+    ends = collections.Counter()
+    with h5py.File(out) as merged:
+        for path in paths:
+            with h5py.File(path) as file:
+                for name in datasets(file):
+                    rows = file[name][()]
+                    got = merged[name][ends[name] : ends[name] + len(rows)]
+                    ends[name] += len(rows)
+                    pairs = zip(got, rows) if rows.dtype == object else [(got, rows)]
+                    assert all(np.array_equal(*pair) for pair in pairs), f"{name} of {path}"
+        assert all(len(merged[name]) == end for name, end in ends.items())
+
+
 def compare(name, store, runs):
     """The medians of each contestant's figures."""
     listing = prepare(name, store)
     out, paths = listing.with_name("merged"), listing.read_text().splitlines()
     commands = contestants(name, listing, paths, out)
+    if name not in TABLES:
+        commands = {key: command for key, command in commands.items() if key not in PEERS}
     measure(commands["h5concat"], out)
-    with h5py.File(out) as merged:
-        is_concatenation(merged, paths)
+    check(out, paths)
 
     # The peers take long enough for one run to be steady.
     results = collections.defaultdict(list)
@@ -74,10 +92,12 @@ def compare(name, store, runs):
 
 
 def time_cells(result):
-    faster_peer = min(result[peer]["seconds"] for peer in PEERS if peer in result)
-    multiple = faster_peer / result["h5concat"]["seconds"]
-    cells = {contestant: f"{figures['seconds']:.2f} s" for contestant, figures in result.items()}
-    return cells | {"Multiple of the faster peer": f"{multiple:.1f}"}
+    seconds = {contestant: figures["seconds"] for contestant, figures in result.items()}
+    cells = {contestant: f"{own:.2f} s" for contestant, own in seconds.items()}
+    cells["Times `cat`"] = f"{seconds['h5concat'] / seconds['cat']:.1f}"
+    if peers := [seconds[peer] for peer in PEERS if peer in seconds]:
+        cells["Multiple of the faster peer"] = f"{min(peers) / seconds['h5concat']:.1f}"
+    return cells
 
 
 def size_cells(result):
@@ -89,15 +109,17 @@ def size_cells(result):
 
 
 def stage_cells(result):
-    figures = result["h5concat"] | {"verify": result[VERIFIED]["verify"]}
-    stages = ("scan", "layout", "move", "rest", "verify")
+    figures = result["h5concat"]
+    stages = ("scan", "layout", "move", "verify", "rest")
     return {stage.capitalize(): f"{figures[stage]:.2f} s" for stage in stages}
 
 
 def print_table(title, results, cells_of):
     rows = [{"Workload": name} | cells_of(result) for name, result in results.items()]
     print(f"{title}\n\n| {' | '.join(rows[0])} |\n{'|---' * len(rows[0])}|")
-    print(*(f"| {' | '.join(row.values())} |" for row in rows), "", sep="\n")
+    for row in rows:
+        print(f"| {' | '.join(row.get(column, '') for column in rows[0])} |")
+    print()
 
 
 def main():
@@ -117,6 +139,7 @@ def main():
             {
                 name: {contestant: figures["seconds"] for contestant, figures in result.items()}
                 for name, result in results.items()
+                if name in TABLES
             }
         )
     )

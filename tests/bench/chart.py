@@ -10,7 +10,7 @@ def text(x, y, words, more=""):
 
 def draw(seconds):
     """`seconds` is by workload and then by program. Returns SVG."""
-    longest = max(max(times.values()) for times in seconds.values())
+    longest = max((max(times.values()) for times in seconds.values()), default=1)
     shapes, y = [text(10, 8, "Seconds to merge; shorter is better")], 2 * ROW
     for workload, times in seconds.items():
         shapes.append(text(10, y, workload, ' font-weight="bold"'))

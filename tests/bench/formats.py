@@ -13,7 +13,7 @@ import h5py
 import hdf5plugin
 import netCDF4
 import numpy as np
-from bench import VERIFIED, contestants, measure, print_table
+from bench import contestants, measure, print_table
 from workloads import prepare
 
 from harness import equal, is_concatenation
@@ -65,19 +65,19 @@ def has_tiles(merged, paths):
 def compare(name, listing, check, peers):
     out, paths = listing.with_name("merged"), listing.read_text().splitlines()
     commands = contestants(name, listing, paths, out)
-    measure(commands[VERIFIED], out)
+    measure(commands["h5concat"], out)
     with h5py.File(out) as merged:
         check(merged, paths)
-    runs = [{who: measure(commands[who], out) for who in (VERIFIED, "cat")} for _ in range(RUNS)]
+    runs = [{who: measure(commands[who], out) for who in ("h5concat", "cat")} for _ in range(RUNS)]
     ours, cat = (
         {key: statistics.median(run[who][key] for run in runs) for key in runs[0][who]}
-        for who in (VERIFIED, "cat")
+        for who in ("h5concat", "cat")
     )
     loops = [measure(commands[peer], out)["seconds"] for peer in peers]
     out.unlink()
     return {
         "Inputs": f"{cat['output_mb']:.0f} MB",
-        VERIFIED: f"{ours['seconds']:.2f} s",
+        "h5concat": f"{ours['seconds']:.2f} s",
         "Seconds a GB": f"{1000 * ours['seconds'] / cat['output_mb']:.1f}",
         "Peak memory": f"{ours['peak_mb']:.0f} MB",
         "`cat`": f"{cat['seconds']:.2f} s",

@@ -7,7 +7,7 @@ import shutil
 import statistics
 
 from bench import print_table
-from workloads import WORKLOADS, options_for, prepare
+from workloads import TABLES, options_for, prepare
 
 from harness import MPIEXEC, PROGRAM
 from measure import cost_of
@@ -56,7 +56,7 @@ def cells(figures):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("store", type=pathlib.Path, help="where the inputs are kept")
-    parser.add_argument("workloads", nargs="*", default=list(WORKLOADS))
+    parser.add_argument("workloads", nargs="*", default=TABLES)
     parser.add_argument("--runs", type=int, default=5)
     arguments = parser.parse_args()
     results = {name: compare(name, arguments.store, arguments.runs) for name in arguments.workloads}

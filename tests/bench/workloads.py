@@ -4,8 +4,14 @@ events     detector tables as NOvA writes them: (N, 1) columns, 128-row chunks, 
 particles  simulation dumps: contiguous, uncompressed, ragged row counts
 frames     images, one deflate chunk a row: every chunk can be copied as it is
 wide       NOvA's schema size: 1,000 groups and 16,000 datasets, nine in ten empty
+steps      a series of 500 groups in each file, their small datasets described by attributes
+text       a log: variable-length strings and sequences beside numbers
+records    one table of compound rows, as PyTables writes it
+sparse     large datasets of which little was ever written
+names      one group of 20,000 small datasets with long names
+columns    one array whose deflated chunks are its columns
 
-All datasets are 2-D and one group deep, so that ph5concat can read them too.
+In the first four, all datasets are 2-D and one group deep, so that ph5concat can read them too.
 """
 
 import h5py
@@ -80,11 +86,76 @@ def wide(file, rng, rank, scale):
         table(file, f"rec.t{i:03}", rng, rank, rows, 13)
 
 
+def steps(file, rng, rank, scale):
+    for step in range(int(500 * scale)):
+        group, rows = file.create_group(f"data/{step}/electrons"), int(rng.integers(200, 400))
+        group.attrs["time"] = step * 0.5
+        for name in ("x", "y", "z", "weight"):
+            group[name] = rng.normal(0, 1, rows)
+            group[name].attrs.update(unitSI=1e-6, macroWeighted=0, comment="at the step's end")
+
+
+def text(file, rng, rank, scale):
+    rows = int(rng.integers(90_000, 110_000) * scale)
+    group = file.create_group("log")
+    group["time"] = np.cumsum(rng.random(rows))
+    group.create_dataset(
+        "message",
+        dtype=h5py.string_dtype(),
+        data=[f"rank {rank} saw {'x' * n}" for n in rng.integers(0, 80, rows)],
+    )
+    samples = np.empty(rows, object)
+    samples[:] = [np.arange(n, dtype="i4") for n in rng.integers(0, 20, rows)]
+    group.create_dataset("samples", data=samples, dtype=h5py.vlen_dtype("i4"))
+
+
+def records(file, rng, rank, scale):
+    rows = np.zeros(
+        int(rng.integers(400_000, 500_000) * scale),
+        [("id", "u8"), ("position", "f4", 3), ("energy", "f8"), ("flag", "u1")],
+    )
+    rows["id"], rows["flag"] = np.arange(len(rows)), rng.integers(0, 4, len(rows))
+    rows["position"], rows["energy"] = rng.normal(0, 1, (len(rows), 3)), rng.random(len(rows))
+    file.create_group("run").create_dataset(
+        "hits", data=rows, chunks=(2259,), shuffle=True, compression="gzip", compression_opts=1
+    )
+
+
+def sparse(file, rng, rank, scale):
+    rows = int(4001 * scale)
+    data = file.create_group("map").create_dataset("counts", (rows, 65536), "f4", chunks=(16, 4096))
+    for row in rng.integers(0, rows, 40):
+        data[row, :4096] = rng.random(4096)
+
+
+def names(file, rng, rank, scale):
+    for event in range(int(20_000 * scale)):
+        file[f"run0001_event_{event:08}_waveform"] = rng.integers(0, 4096, 50, "u2")
+
+
+def columns(file, rng, rank, scale):
+    rows = int(rng.integers(90_000, 110_000) * scale)
+    file.create_dataset(
+        "channels",
+        data=rng.poisson(30, (rows, 200)).astype("f4"),
+        chunks=(rows, 1),
+        compression="gzip",
+        compression_opts=1,
+    )
+
+
+TABLES = ("events", "particles", "frames", "wide")
 WORKLOADS = {
     "events": (events, 16),
     "particles": (particles, 16),
     "frames": (frames, 16),
     "wide": (wide, 8),
+    "steps": (steps, 16),
+    "text": (text, 16),
+    "records": (records, 16),
+    "sparse": (sparse, 16),
+    "names": (names, 4),
+    "columns": (columns, 16),
 }
 
 

@@ -35,5 +35,6 @@ def calls_of(t, library, *arguments, env=None, **how):
     assert path.exists(), f"{path} is missing; make check builds it"
     with tempfile.NamedTemporaryFile("r") as log:
         own = {"LD_PRELOAD": str(path), f"{library.upper()}_LOG": log.name}
-        t.merge(*arguments, env=own | (env or {}), **how).close()
+        t.out.unlink(missing_ok=True)
+        assert t.run("-o", t.out, *arguments, env=own | (env or {}), **how) == 0, t.said
         return [line.split() for line in log]
