@@ -24,8 +24,7 @@ static uint32_t ranks_on(uint32_t node)
 
 size_t side_by_side_count(const struct options *options, const struct input_set *sets, size_t count)
 {
-    /* Two names can be one file, and under these the second merge must find that the first is done.
-     */
+    /* Two names can be one file. Under these, the second merge must find the first one done. */
     if (options->force || options->append || options->dry_run)
         return 1;
     uint64_t fewest_on_node = comm_size(), most = comm_size();

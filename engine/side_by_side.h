@@ -6,11 +6,9 @@
 
 #include "merge.h"
 
-/* How many of `count` sets, from the first on, can go together; at least 1. The same on all ranks.
- */
+/* How many of `count` sets, from the first, can go together: at least 1, alike on all ranks. */
 size_t side_by_side_count(const struct options *options, const struct input_set *sets,
                           size_t count);
 
-/* Collective, for so many and at least two. True if all are merged. Messages come in the sets'
- * order. */
+/* Collective, for two or more of those. True if all are merged. Messages keep the sets' order. */
 bool side_by_side_merge(const struct options *options, struct input_set *sets, size_t count);

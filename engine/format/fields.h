@@ -1,5 +1,4 @@
-/* What all structures of the HDF5 file format are made of: little-endian numbers, and a checksum.
- */
+/* What the structures of HDF5's format are made of: little-endian numbers, and a checksum. */
 #pragma once
 
 #include "util/arith.h"

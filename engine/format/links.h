@@ -1,5 +1,4 @@
-/* Lists a group from its symbol table or its link messages. See the specification, III.A to III.D.
- */
+/* Lists a group from its symbol table or link messages. See the specification, III.A to III.D. */
 #pragma once
 
 #include "format/object_header.h"

@@ -2,12 +2,11 @@
  * The virtual file driver (VFD) through which HDF5 reads the inputs and writes the output. Like
  * HDF5's default driver it is pread and pwrite on one descriptor. It differs in five ways.
  *
- * It lets others move the chunks. HDF5 runs on one thread, and only the root rank has the output
- * open in it, so HDF5 should keep the chunk index and nothing more. No call of HDF5 does only that,
- * so vfd_reserve_chunk calls H5Dwrite_chunk with a marker in place of a buffer. HDF5 allocates the
- * space, updates the index and hands the marker to the driver, which knows it by its address,
- * records the offset, and writes nothing. Any thread of any rank can then pwrite the chunk there.
- * vfd_locate_chunk does the same with H5Dread_chunk.
+ * It lets others move the chunks. HDF5 runs on one thread, so it should keep the chunk index and
+ * nothing more. No call of HDF5 does only that, so vfd_locate_chunk calls H5Dread_chunk with a
+ * marker in place of a buffer. HDF5 searches the index and hands the marker to the driver, which
+ * knows it by its address, records the offset, and reads nothing. Any thread can then pread the
+ * chunk there. vfd_reserve_chunk does the same with H5Dwrite_chunk, for the files of a split.
  *
  * It caches small reads, in a file that is open for reading. Metadata comes in many small reads of
  * nearby bytes, and on a parallel file system each could be a round trip. Our own parsers of the

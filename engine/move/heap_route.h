@@ -1,5 +1,4 @@
-/* Writes strings and sequences into heaps of this rank's own, which leaves values of a fixed size.
- */
+/* Writes strings and sequences into this rank's own heaps, which leaves values of a fixed size. */
 #pragma once
 
 #include "move/round.h"

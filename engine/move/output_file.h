@@ -1,6 +1,6 @@
 /*
- * The output while it is written, under its temporary name. The root rank has it open in HDF5, and
- * every rank has a descriptor for its own bytes.
+ * The output while it is written, under its temporary name. Every rank has a descriptor for its own
+ * bytes. Only the root rank has it open in HDF5, and for plain objects only at the start.
  */
 #pragma once
 

@@ -137,6 +137,20 @@ def checksums_are_as_documented_for_each_element_size(t):
 
 
 @case
+def a_sparse_checksum_is_as_documented(t):
+    paths = t.files({}, {})
+    for rank, path in enumerate(paths):
+        with h5py.File(path, "r+") as file:
+            x = file.create_dataset("x", (2**21,), ">i4", chunks=(1000,), fillvalue=7)
+            x[5000:5003] = [rank, 7, -1]
+    merged = t.merge(*paths)["x"]
+    (listed,) = manifest(t)["datasets"]
+    assert listed["checksum"] is None and listed["sparse"]["fill"] == "00000007"
+    only_fill = int(checksum(np.full(merged.shape, 7, merged.dtype)), 16)
+    assert int(listed["sparse"]["checksum"], 16) == (int(checksum(merged), 16) - only_fill) % 2**64
+
+
+@case
 def checksum_is_of_the_values_after_rules(t):
     paths = t.files({"x": [5, 6], "i": [0, 1], "n": 2}, {"x": np.int8([7]), "i": [0], "n": 1})
     with t.merge("--verify", "--rule", "/i=offset:x", "--rule", "/n=sum", *paths) as merged:
