@@ -284,6 +284,7 @@ rows_sources = \
 	engine/rows/buckets.c engine/rows/buckets.h \
 	engine/rows/column_scan.c engine/rows/column_scan.h \
 	engine/rows/count_pass.c engine/rows/count_pass.h \
+	engine/rows/earlier_offsets.c engine/rows/earlier_offsets.h \
 	engine/rows/event_offsets.c engine/rows/event_offsets.h \
 	engine/rows/packer.c engine/rows/packer.h \
 	engine/rows/permutation.c engine/rows/permutation.h \

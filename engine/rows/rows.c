@@ -3,6 +3,7 @@
 #include "read/scratch.h"
 #include "rows/buckets.h"
 #include "rows/count_pass.h"
+#include "rows/earlier_offsets.h"
 #include "rows/row_checks.h"
 #include "rows/row_sums.h"
 #include "rows/segments.h"
@@ -24,7 +25,7 @@ static bool find_tables(struct row_map *row_map, struct error *error)
 {
     if (!tables_find(row_map, error))
         return false;
-    return row_checks_conflicts(row_map, error);
+    return row_checks_conflicts(row_map, error) && earlier_offsets_check(row_map->layout, error);
 }
 
 static bool check_kept_rows(struct row_map *row_map, const struct options *options,

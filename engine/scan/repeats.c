@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "comm/comm.h"
 #include "util/arith.h"
@@ -43,16 +42,6 @@ static bool is_filtered(const struct manifest *manifest)
             return true;
     }
     return false;
-}
-
-/* A link may have a manifest of its own, or share that of its target. */
-static char *manifest_beside(const char *input)
-{
-    AUTO_FREE char *own = manifest_path(input);
-    struct stat status;
-    bool follows = lstat(input, &status) == 0 && S_ISLNK(status.st_mode) && access(own, F_OK) != 0;
-    AUTO_FREE char *target = follows ? realpath(input, NULL) : NULL;
-    return manifest_path(target ? target : input);
 }
 
 /* All parts of a merge list the same inputs, so `merges` lets only the first do that. */

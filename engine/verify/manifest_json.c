@@ -23,6 +23,15 @@ char *manifest_path(const char *output)
     return text_format("%s.json", output);
 }
 
+char *manifest_beside(const char *input)
+{
+    AUTO_FREE char *own = manifest_path(input);
+    struct stat status;
+    bool follows = lstat(input, &status) == 0 && S_ISLNK(status.st_mode) && access(own, F_OK) != 0;
+    AUTO_FREE char *target = follows ? realpath(input, NULL) : NULL;
+    return manifest_path(target ? target : input);
+}
+
 char *manifest_temp_path(const char *output)
 {
     return path_hidden(output, "manifest");

@@ -6,6 +6,10 @@
 /* OUTPUT.json, for the caller to free. */
 char *manifest_path(const char *output);
 
+/* The same for a file that may be a link, which has a manifest of its own or shares its target's.
+ */
+char *manifest_beside(const char *input);
+
 /* Its hidden name while it is written. */
 char *manifest_temp_path(const char *output);
 

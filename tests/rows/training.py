@@ -210,6 +210,24 @@ def rows_that_first_and_count_hold_follow_their_events(t):
 
 
 @case
+def a_merged_file_is_not_reshaped_without_its_offsets(t):
+    rng = np.random.default_rng(0)
+    contents = [ragged(rng, 10_000 * n, 50, 0) | {"other/x": [1, 2]} for n in range(2)]
+    whole = t.folder / "whole.h5"
+    assert t.run(*SEGMENTS, "-o", whole, *t.files(*contents)) == 0, t.said
+    for given, missing in ((0, 1), (1, 0)):
+        advice = "--rule '" + SEGMENTS[missing].removeprefix("--rule=") + "' again"
+        t.refuse("--shuffle=1", SEGMENTS[given], whole, naming=["whole.h5", advice], ranks=2)
+    with t.merge("--shuffle=1", *SEGMENTS, whole) as merged:
+        holds_its_own({path: merged[path][()] for path in contents[0]}, 0)
+    firsts = h5py.File(whole)["events/first"][()]
+    with t.merge("--where=/other/x>1", whole) as merged:
+        equal(merged["events/first"], firsts)
+    as_numbers = ["--rule=/events/first=concat", "--rule=/tracks/table=concat"]
+    equal(np.sort(t.merge("--shuffle=1", *as_numbers, whole)["events/first"]), np.sort(firsts))
+
+
+@case
 def a_first_grows_to_hold_any_row_and_wrong_counts_are_refused(t):
     content = {"e/first_hit": np.uint8([0, 10]), "e/n_hits": [10, 290], "h/x": range(300)}
     rule = "--rule=/e/first_hit=offset:/h/x"
