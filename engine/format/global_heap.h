@@ -9,7 +9,7 @@
 #include "hdf5/vfd.h"
 
 enum {
-    CACHED_COLLECTIONS = 8
+    CACHED_COLLECTIONS = 32 /* an array that was written by columns needs one for each */
 };
 
 /* Starts as zeros. It keeps the collections that it read last. */

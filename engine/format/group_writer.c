@@ -8,7 +8,6 @@ enum {
     /* HDF5's limits are 8 and 6. But a heap and its tree take more than a kilobyte. */
     MAX_LISTED_LINKS = 32,
     USUAL_LISTED_LINKS = 8,
-    USUAL_LEAST_IN_HEAP = 6,
 
     NODE_BYTES = 512,
     BY_NAME = 5, /* the types of the trees */

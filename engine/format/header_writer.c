@@ -6,7 +6,6 @@
 
 enum {
     USUAL_LISTED_ATTRIBUTES = 8, /* HDF5 moves more to a heap, unless the header says otherwise */
-    USUAL_LEAST_IN_HEAP = 6,
 };
 
 static size_t message_head_bytes(const struct header_writer *writer)

@@ -7,6 +7,7 @@
 enum {
     MAX_MESSAGE_BYTES = UINT16_MAX,
     SUPERBLOCK_BYTES = 48,
+    USUAL_LEAST_IN_HEAP = 6, /* HDF5 moves fewer links or attributes back into the header */
 };
 
 /* Starts as zeros, and can be used again. */

@@ -28,7 +28,7 @@ void put_bitmap(struct buffer *to, size_t size, uint64_t count);
 
 static inline bool bitmap_has(struct bytes bitmap, uint64_t bit)
 {
-    return bitmap.data[bit / 8] & 0x80 >> bit % 8;
+    return bit / 8 < bitmap.size && bitmap.data[bit / 8] & 0x80 >> bit % 8;
 }
 
 /* Reads a block with its checksum into `room`. The decoder is broken if either is amiss. */

@@ -114,7 +114,7 @@ static bool read_link(struct bytes message, link_list *links)
     struct bytes name = take_bytes(&decoder, length);
     info.u.address = take_field(&decoder, ADDRESS_BYTES);
     if (decoder.is_broken || version != 1 || flags & UNKNOWN_FLAGS || type != H5L_TYPE_HARD ||
-        charset > H5T_CSET_UTF8 || !length || memchr(name.data, 0, length))
+        charset > H5T_CSET_UTF8 || !name.size || memchr(name.data, 0, name.size))
         return false;
     info.cset = (H5T_cset_t)charset;
     vec_append(links,

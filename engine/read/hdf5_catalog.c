@@ -227,6 +227,22 @@ static bool read_user_block(struct cataloger *cataloger)
     return ok;
 }
 
+static bool add_attributes(struct cataloger *cataloger, const char *path,
+                           struct hdf5_object *object, struct error *error)
+{
+    vec_sort(&cataloger->attributes, compare_attributes);
+    vec_each (attribute, &cataloger->attributes) {
+        if (attribute->name[0] && attribute > cataloger->attributes.at &&
+            text_equal(attribute[-1].name, attribute->name))
+            return fail_with_code(error, ERROR_DAMAGED_INPUT,
+                                  "%s has two attributes named %s, so the file is damaged", path,
+                                  attribute->name);
+        if (attribute->name[0] && !add_attribute(cataloger, path, object, attribute))
+            return traverse_unreadable(path, attribute->name, error);
+    }
+    return true;
+}
+
 static bool add_object(struct cataloger *cataloger, const char *path, struct hdf5_object *object,
                        struct object_info *info, struct error *error)
 {
@@ -239,15 +255,11 @@ static bool add_object(struct cataloger *cataloger, const char *path, struct hdf
     if (text_equal(path, "/") && !read_user_block(cataloger))
         return fail_with_code(error, error_code_of_errno(errno),
                               "its user block cannot be read: %s", strerror(errno));
-    if (info->fields.kind == KIND_DATASET)
+    if (object && info->fields.kind == KIND_DATASET)
         note_special_attributes(cataloger, object);
     catalog_builder_add(cataloger->builder, path, NULL, &cataloger->description);
-
-    vec_sort(&cataloger->attributes, compare_attributes);
-    vec_each (attribute, &cataloger->attributes) {
-        if (attribute->name[0] && !add_attribute(cataloger, path, object, attribute))
-            return traverse_unreadable(path, attribute->name, error);
-    }
+    if (object && !add_attributes(cataloger, path, object, error))
+        return false;
     if (vfd_ran_short())
         return traverse_unreadable(path, NULL, error);
     return catalog_builder_is_within_limit(cataloger->builder, error);

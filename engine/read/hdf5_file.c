@@ -43,6 +43,17 @@ static bool explain_failure(const struct input_file *owner, struct error *error)
     return input_file_blame(owner, error);
 }
 
+/*
+ * An image of the metadata cache holds the last state of what was in it. What our parsers would
+ * find at the usual addresses is then sound, but as old as the last flush.
+ */
+static bool may_have_cache_image(hid_t file)
+{
+    haddr_t address;
+    hsize_t size;
+    return H5Fget_mdc_image_info(file, &address, &size) < 0 || address != HADDR_UNDEF;
+}
+
 bool hdf5_file_open(struct input_file *owner, int *fd, bool allow_unclosed, struct error *error)
 {
     struct file_signature signature;
@@ -64,8 +75,8 @@ bool hdf5_file_open(struct input_file *owner, int *fd, bool allow_unclosed, stru
         return input_file_blame(owner, error);
     }
 
-    bool is_usual =
-        signature.address_bytes == ADDRESS_BYTES && signature.length_bytes == ADDRESS_BYTES;
+    bool is_usual = signature.address_bytes == ADDRESS_BYTES &&
+                    signature.length_bytes == ADDRESS_BYTES && !may_have_cache_image(id);
     struct hdf5_file *file = xmalloc(sizeof *file);
     *file = (struct hdf5_file){
         .owner = owner, .id = id, .raw = is_usual ? vfd_file_of(id) : NULL, .signature = signature};

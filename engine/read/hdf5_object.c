@@ -1,5 +1,7 @@
 #include "read/hdf5_object.h"
 
+#include <string.h>
+
 #include "hdf5/library.h"
 #include "read/size_limits.h"
 
@@ -42,6 +44,12 @@ bool hdf5_object_list(struct hdf5_object *group, link_list *links)
     h5_widen_cache(&cache, id, info.nlinks);
     if (H5Literate(id, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, collect, links) < 0)
         return false;
-    links_sort_by_name(links);
+    /* A symbol table is kept in order, and its names have no checksum. */
+    if (info.storage_type != H5G_STORAGE_TYPE_SYMBOL_TABLE)
+        links_sort_by_name(links);
+    for (size_t i = 1; i < links->count; i++) {
+        if (strcmp(links->at[i - 1].name, links->at[i].name) >= 0)
+            return false;
+    }
     return true;
 }

@@ -4,7 +4,9 @@ Each case runs on a plain output, and on one with a named type, whose objects HD
 `make check-stacks` runs these with the h5py of HDF5 1.14 and 2 as well.
 """
 
+import ctypes
 import itertools
+import struct
 import subprocess
 
 import h5py
@@ -274,6 +276,37 @@ def many_short_columns_of_text_share_their_heaps(t):
     paths = t.files(*[{f"x{n}": ["a", "b"] for n in range(300)}] * 4)
     is_concatenation(t.merge(*paths, ranks=2), paths)
     assert t.out.stat().st_size < 300 * 1000
+
+
+@case
+def a_cache_image_is_newer_than_the_metadata_in_place(t):
+    paths = t.files({}, {})
+    for rank, path in enumerate(paths):
+        access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
+        access.set_libver_bounds(h5py.h5f.LIBVER_LATEST, h5py.h5f.LIBVER_LATEST)
+        config = struct.pack("i??i", 1, True, False, -1)  # H5AC_cache_image_config_t
+        library = ctypes.CDLL(h5py.h5p.__file__)
+        assert library.H5Pset_mdc_image_config(ctypes.c_int64(access.id), config) >= 0
+        with h5py.File(h5py.h5f.create(bytes(path), fapl=access)) as file:
+            x = file.create_dataset("x", data=np.arange(4) + rank, maxshape=(None,), chunks=(4,))
+            file.attrs["state"] = "early"
+            file.flush()
+            x.resize((8,))
+            x[4:] = file["late"] = np.arange(4) + 10 * rank
+            file.attrs["state"] = "late"
+        assert b"MDCI" in path.read_bytes()
+    merged = t.merge("--verify", *paths)
+    is_concatenation(merged, paths)
+    assert (len(merged["x"]), len(merged["late"]), merged.attrs["state"]) == (16, 8, "late")
+
+
+@case
+def names_that_damage_has_made_equal_or_put_out_of_order_are_refused(t):
+    content = {"one_a": [1], "one_b": [2], "one_c": [3], "/@two_a": 1, "/@two_b": 2}
+    for name, damaged in ((b"one_b", b"one_z"), (b"one_b", b"one_a"), (b"two_b", b"two_a")):
+        paths = t.files(content, content)
+        paths[1].write_bytes(paths[1].read_bytes().replace(name, damaged))
+        t.refuse(*paths, naming=[paths[1].name, "damaged"])
 
 
 main()
