@@ -10,6 +10,7 @@ util_sources = \
 	engine/util/h5_magic.c engine/util/h5_magic.h \
 	engine/util/id_table.c engine/util/id_table.h \
 	engine/util/json.h \
+	engine/util/last_words.c engine/util/last_words.h \
 	engine/util/log.c engine/util/log.h \
 	engine/util/memory.c engine/util/memory.h \
 	engine/util/mpi_library.c engine/util/mpi_library.h \
@@ -218,6 +219,7 @@ layout_sources = \
 	engine/layout/object_layout.c engine/layout/object_layout.h \
 	engine/layout/placement.c engine/layout/placement.h \
 	engine/layout/row_count_check.c engine/layout/row_count_check.h \
+	engine/layout/row_pairs.c engine/layout/row_pairs.h \
 	engine/layout/schedule.c engine/layout/schedule.h \
 	engine/layout/sparse.c engine/layout/sparse.h \
 	engine/layout/task.c engine/layout/task.h \

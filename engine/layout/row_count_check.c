@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "layout/row_pairs.h"
 #include "plan/fill_rule.h"
 #include "util/arith.h"
 #include "util/text.h"
@@ -115,6 +116,16 @@ static struct row_comparison compare_rows(const struct input_set *set, struct bl
     return comparison;
 }
 
+static bool is_filtered(const struct layout *layout, uint32_t group)
+{
+    vec_each (condition, &layout->plan->conditions) {
+        const struct object_layout *tested = layout_find(layout, (*condition)->path);
+        if (tested && tested->entry->parent == group)
+            return true;
+    }
+    return false;
+}
+
 /* Why two datasets must have the same rows in every input, or NULL. */
 static const char *tie_between(const struct layout *layout, const struct sample *a,
                                const struct sample *b, struct row_comparison comparison)
@@ -123,12 +134,9 @@ static const char *tie_between(const struct layout *layout, const struct sample 
         return "share a dimension";
     if (comparison.agreements >= 2 && comparison.agreements > comparison.differences)
         return "match in most inputs";
-    vec_each (condition, &layout->plan->conditions) {
-        const struct object_layout *tested = layout_find(layout, (*condition)->path);
-        if (tested && tested->entry->parent == a->group &&
-            layout->objects[a->object].dims[0] == layout->objects[b->object].dims[0])
-            return "are one table to --where";
-    }
+    if (layout->objects[a->object].dims[0] == layout->objects[b->object].dims[0] &&
+        is_filtered(layout, a->group))
+        return "are one table to --where";
     return NULL;
 }
 
@@ -200,23 +208,62 @@ static bool check_pair(struct layout *layout, const struct sample *a, const stru
     return false;
 }
 
+/* What tie_between goes by. Returns the least weight of the shared traits that can make a tie. */
+static uint64_t list_traits(const struct layout *layout, const struct sample *sample,
+                            const block_list *blocks, row_trait_list *traits)
+{
+    const uint64_t of_scale = UINT64_MAX, of_total = UINT64_MAX - 1, decisive = UINT32_MAX;
+    struct blocks own = blocks_of(blocks, sample->object);
+    traits->count = 0;
+    vec_each (block, &own) {
+        uint32_t input = block->head.input;
+        if (block->count[0])
+            vec_append(traits,
+                       (struct row_trait){input, block->count[0], file_count(layout->set, input)});
+    }
+    uint64_t majority = traits->count / 2 + 1;
+    if (sample->scale != NOT_FOUND)
+        vec_append(traits, (struct row_trait){of_scale, sample->scale, decisive});
+    if (is_filtered(layout, sample->group))
+        vec_append(traits,
+                   (struct row_trait){of_total, layout->objects[sample->object].dims[0], decisive});
+    return majority;
+}
+
+static void check_group(struct layout *layout, const struct sample *samples, uint32_t count,
+                        const block_list *blocks)
+{
+    AUTO(row_pairs_free) struct row_pairs pairs = {0};
+    AUTO_VEC row_trait_list traits = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        list_traits(layout, &samples[i], blocks, &traits);
+        row_pairs_add(&pairs, &traits);
+    }
+    bool is_noticed = false;
+    for (uint32_t i = 0, unlike = 0; i < count; i++) {
+        const struct sample *a = &samples[i];
+        while (unlike < count && samples[unlike].fingerprint == a->fingerprint)
+            unlike++;
+        uint64_t least = list_traits(layout, a, blocks, &traits);
+        AUTO_VEC sample_numbers others =
+            row_pairs_find(&pairs, &traits, unlike, is_noticed ? least : 1);
+        vec_each (other, &others) {
+            const struct sample *b = &samples[*other];
+            struct row_comparison comparison = compare_rows(
+                layout->set, blocks_of(blocks, a->object), blocks_of(blocks, b->object));
+            is_noticed |= check_pair(layout, a, b, comparison, is_noticed);
+        }
+    }
+}
+
 /* The samples of one group have one layout rank, so this rank has the blocks of all or of none. */
 void row_count_check(struct layout *layout, const sample_list *samples, const block_list *blocks)
 {
-    AUTO_FREE struct blocks *own = xcalloc(samples->count, sizeof *own);
-    for (size_t i = 0; i < samples->count; i++)
-        own[i] = blocks_of(blocks, samples->at[i].object);
-    uint32_t noticed_group = NOT_FOUND;
-    for (size_t i = 0, unlike = 0; i < samples->count; i++) {
-        const struct sample *a = &samples->at[i];
-        while (unlike < samples->count && samples->at[unlike].group == a->group &&
-               samples->at[unlike].fingerprint == a->fingerprint)
-            unlike++;
-        for (size_t k = unlike;
-             own[i].count && k < samples->count && samples->at[k].group == a->group; k++) {
-            struct row_comparison comparison = compare_rows(layout->set, own[i], own[k]);
-            if (check_pair(layout, a, &samples->at[k], comparison, noticed_group == a->group))
-                noticed_group = a->group;
-        }
+    for (size_t first = 0, end = 0; first < samples->count; first = end) {
+        bool is_here = false;
+        for (; end < samples->count && samples->at[end].group == samples->at[first].group; end++)
+            is_here |= blocks_of(blocks, samples->at[end].object).count > 0;
+        if (is_here)
+            check_group(layout, &samples->at[first], (uint32_t)(end - first), blocks);
     }
 }

@@ -51,4 +51,19 @@ def datasets_in_a_group(path, rank, count):
     return []
 
 
-KINDS = {rules: 1000, attributes: 1500, scales: 1000, variables: 1000, datasets_in_a_group: 5000}
+def lengths(path, rank, count):
+    """Each dataset has its own, so no two can be taken for one table."""
+    with h5py.File(path, "w") as file:
+        for n in range(count):
+            file[f"channel{n}"] = np.zeros(1 + (n % 199 if rank else n // 199), "u1")
+    return []
+
+
+KINDS = {
+    rules: 1000,
+    attributes: 1500,
+    scales: 1000,
+    variables: 1000,
+    datasets_in_a_group: 5000,
+    lengths: 3000,
+}
