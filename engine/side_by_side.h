@@ -6,7 +6,7 @@
 
 #include "merge.h"
 
-/* How many of `count` sets, from the first, can go together: at least 1, alike on all ranks. */
+/* Collective. How many of `count` sets, from the first on, can go together; at least 1. */
 size_t side_by_side_count(const struct options *options, const struct input_set *sets,
                           size_t count);
 

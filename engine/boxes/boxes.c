@@ -69,8 +69,8 @@ bool boxes_build(struct box_job *boxes, struct row_job *rows, struct error *erro
         return false;
 
     /* No measurement says yet from which size on a GPU gains, so auto takes none. */
-    join_device_open(&boxes->device, (enum device)boxes->options->keys.device, 0,
-                     comm_rank_on_node(), rows->inputs.threads);
+    join_device_open(&boxes->device, (enum device)boxes->options->keys.device, 0, comm_seat(),
+                     rows->inputs.threads);
     boxes->sets = xcalloc(spec->points.count, sizeof *boxes->sets);
     vec_each (paths, &spec->points) {
         struct point_set *set = &boxes->sets[boxes->set_count++];

@@ -7,7 +7,7 @@
 #include "util/cgroup.h"
 
 static struct {
-    uint32_t rank, size, node, rank_on_node;
+    uint32_t rank, size, node, rank_on_node, seat;
     unsigned cores;
     uint64_t memory;
     struct topology topology;
@@ -31,6 +31,11 @@ uint32_t comm_node(void)
 uint32_t comm_rank_on_node(void)
 {
     return comm.rank_on_node;
+}
+
+uint32_t comm_seat(void)
+{
+    return comm.seat;
 }
 
 const struct topology *comm_topology(void)
@@ -89,6 +94,7 @@ static void share_node(const struct rank_place *place)
 {
     const uint32_t *start = &comm.topology.node_start[comm.node];
     uint64_t ranks = start[1] - start[0];
+    comm.seat = comm.rank_on_node;
     struct cgroup_limits limits = cgroup_limits();
     cpu_set_t own = comm_place_alone().node_cores;
     uint64_t share = min_u64((uint64_t)CPU_COUNT(&place->node_cores), limits.cores) / ranks;

@@ -21,6 +21,7 @@ uint32_t comm_rank(void);
 uint32_t comm_size(void);
 uint32_t comm_node(void);
 uint32_t comm_rank_on_node(void);
+uint32_t comm_seat(void); /* that, but among the ranks of all groups; it chooses a GPU */
 const struct topology *comm_topology(void);
 
 static inline bool comm_is_root(void)

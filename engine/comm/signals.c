@@ -55,6 +55,7 @@ static _Noreturn void exit_with_error(bool prints, enum error_code code, const c
     while (atomic_flag_test_and_set(&is_exiting))
         pause();
 
+    log_last_words();
     const struct cleanup_files *cleanup_files = files_to_remove;
     if (cleanup_files)
         prints = remove_cleanup_files(cleanup_files);

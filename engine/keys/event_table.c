@@ -62,7 +62,7 @@ void events_open(struct events *events, const struct plan *plan, const struct ke
     uint64_t demand = saturating_add(events_demand(events, DERIVED_BY_KEY),
                                      events_demand(events, DERIVED_BY_WINDOW));
     join_device_open(&events->device, (enum device)options->device, demand / comm_size(),
-                     comm_rank_on_node(), resources.threads);
+                     comm_seat(), resources.threads);
     find_sources(events);
 }
 

@@ -97,8 +97,8 @@ static void choose_chunk(const struct layout *layout, struct object_layout *obje
                     max_u64(1, MAX_SLAB_BYTES / object->element_size / chunk[0]));
         return;
     }
-    if (object->is_sparse && object->info->chunk) {
-        sparse_choose_chunk(object, object->info->chunk);
+    if (object->is_sparse && object->sparse_chunk_bytes) {
+        sparse_shape_chunk(object, object->sparse_chunk_bytes, chunk);
         most_bytes = MAX_SHARED_CHUNK_BYTES;
     } else if (is_cut_lengthwise(object)) {
         /* About as long as the input's, but with no sliver left for a chunk of its own. */
@@ -116,8 +116,7 @@ static void choose_chunk(const struct layout *layout, struct object_layout *obje
     shape_limit(object->rank, chunk, max_u64(1, most_bytes / object->element_size));
 }
 
-/* What an input left unwritten is written out if it differs, so only holes depend on this choice.
- */
+/* What an input left unwritten is written out if it differs, so only holes depend on this. */
 static struct bytes choose_fill(struct layout *layout, const struct object_layout *object)
 {
     const struct object_info *info = object->info;

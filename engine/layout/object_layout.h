@@ -37,11 +37,12 @@ struct object_layout {
     uint32_t *stacked_inputs; /* likewise: the input of each entry, if values were stacked */
     int decomposed_axes;      /* of a grid whose rule names them; else 0 */
     hsize_t *tile;            /* the largest block */
-    bool has_holes;
-    bool is_sparse; /* what its inputs never wrote is passed over; see sparse.h */
-    enum mismatch mismatch;
     /* Its chunks line up with the output's and can be copied as they are. May be NULL. */
     const struct object_info *chunk_source;
+    uint64_t sparse_chunk_bytes;
+    enum mismatch mismatch;
+    bool has_holes;
+    bool is_sparse; /* what its inputs never wrote is passed over; see sparse.h */
 
     bool rows_move; /* so it has no tasks here; they come from another task source */
 

@@ -286,6 +286,7 @@ bool placement_make(struct layout *layout, struct object_layout *object, struct 
                     layout_input(layout, blocks.at->head.input), object->entry->label,
                     label_bytes(MAX_DATASET_BYTES).text);
     object->is_sparse = sparse_applies(object, blocks);
+    object->sparse_chunk_bytes = sparse_chunk_bytes(layout, object, blocks);
     object->chunk_source = find_chunk_source(layout, object, blocks);
     return check_decodable(layout, object, blocks, error);
 }
@@ -301,6 +302,7 @@ void placement_encode(const struct layout *layout, const struct object_layout *o
                          : NOT_FOUND);
     put_u64(message, object->has_holes);
     put_u64(message, object->is_sparse);
+    put_u64(message, object->sparse_chunk_bytes);
     put_u64(message, object->mismatch);
     put_bytes(message, object->type);
 }
@@ -316,6 +318,7 @@ void placement_decode(struct layout *layout, struct bytes *rest)
         chunk_source == NOT_FOUND ? NULL : &layout->catalog->infos.at[chunk_source];
     object->has_holes = get_u64(rest);
     object->is_sparse = get_u64(rest);
+    object->sparse_chunk_bytes = get_u64(rest);
     object->mismatch = (enum mismatch)get_u64(rest);
     struct bytes type = get_bytes(rest);
     if (!bytes_equal(type, object->type)) {

@@ -46,8 +46,7 @@ enum route route_of(const struct object_layout *object)
         return ROUTE_REDUCE;
     if (!object->has_pointers)
         return object->chunk ? ROUTE_ENCODE : ROUTE_CONTIGUOUS;
-    /* Rows that move do not come chunk by chunk. Only HDF5 makes references and such fill values.
-     */
+    /* Rows that move do not come chunk by chunk. Only HDF5 makes references and such fills. */
     bool needs_hdf5 = !object->chunk || object->rows_move || object->has_holes ||
                       object->fill.size || object->element->has_references ||
                       object->action != ACTION_PLACE;

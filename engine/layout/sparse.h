@@ -19,5 +19,12 @@ bool sparse_applies(const struct object_layout *object, struct blocks blocks);
 bool sparse_written_chunks(const struct object_layout *object, const struct block *block,
                            chunk_starts *starts);
 
-/* Chunks like the inputs', so that few are written, but not so small that they are very many. */
-void sparse_choose_chunk(struct object_layout *object, const hsize_t *own);
+/*
+ * Small chunks waste little on the fill values around what was written, and large ones need a small
+ * index. Returns the size for which both together are least, or 0 if the usual chunks suit it.
+ */
+uint64_t sparse_chunk_bytes(const struct layout *layout, const struct object_layout *object,
+                            struct blocks blocks);
+
+/* The first input's chunk, doubled until it has so many bytes. */
+void sparse_shape_chunk(const struct object_layout *object, uint64_t least_bytes, hsize_t *chunk);

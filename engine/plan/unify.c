@@ -91,7 +91,7 @@ static bool fits_exactly(const struct object_info *info, bool is_real)
     return fits;
 }
 
-/* The catalog has all the values of an attribute or a scalar, so a type need only hold those. */
+/* Where types differ the catalog has all values (shared_catalog.h). A type need only hold those. */
 static hid_t type_for_values(const struct plan *plan, const struct output_object *object)
 {
     bool as_integer = object->action == ACTION_VALUE, as_real = as_integer;

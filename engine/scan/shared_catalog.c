@@ -54,7 +54,7 @@ static void add_thinned(const struct catalog *from, const struct id_table *whole
         if (info_is_value(info) && id_table_find(whole, label, strlen(label)) == NOT_FOUND) {
             const uint32_t group[] = {variant.entry, kind_of(&kinds, *info, &room)};
             uint32_t id = id_table_add(&groups, group, sizeof group);
-            if (id == all_likes.count)
+            if (id >= all_likes.count)
                 vec_append(&all_likes, (struct likes){0});
             struct likes *likes = &all_likes.at[id];
             variant.lacks_values |= likes->count++ >= MAX_SHARED_VALUES;
@@ -114,7 +114,8 @@ static bool counts_files(const struct rule_set *rules, const struct entry *entry
     vec_each (expectation, &rules->expectations) {
         const struct expression *leaf = expression_first_value(expectation->count);
         AUTO_FREE char *path = leaf ? path_beside("/", leaf->selector.path) : NULL;
-        if (text_equal(path, entry->path) && text_equal(leaf->selector.attribute, entry->attribute))
+        if (leaf && text_equal(path, entry->path) &&
+            text_equal(leaf->selector.attribute, entry->attribute))
             return true;
     }
     return false;

@@ -13,5 +13,8 @@
 /* Collective. The scan's input entries are numbered by `own` before, and by its catalog after. */
 void shared_catalog_make(struct scan_result *scan, const struct catalog *own);
 
-/* Whether some entry lacks values that the rules need. After a preset is chosen, one may. */
+/*
+ * Whether some entry lacks values that the rules need. After a preset is chosen, one may. New code
+ * that goes through the values of all variants must enter its need in lacks_needed_values.
+ */
 bool shared_catalog_lacks_values(const struct scan_result *scan);

@@ -7,6 +7,7 @@
 
 #include "util/fs.h"
 #include "util/id_table.h"
+#include "util/last_words.h"
 #include "util/records.h"
 #include "util/text.h"
 
@@ -24,8 +25,14 @@ enum {
 };
 static const double REDRAW_SECONDS = 0.1;
 
+static const char *const prefixes[] = {[LEVEL_ERROR] = ERROR_PREFIX,
+                                       [LEVEL_FURTHER_FAULT] = "h5concat: also: ",
+                                       [LEVEL_NOTICE] = "h5concat: notice: ",
+                                       [LEVEL_RESULT] = ""};
+
 static bool muted, bar_is_hidden, bar_is_drawn;
 static struct buffer *held_lines;
+static struct id_table told, told_while_held;
 
 void log_mute(bool mute)
 {
@@ -41,17 +48,13 @@ double clock_seconds(void)
 
 bool log_is_news(const char *key)
 {
-    static struct id_table told;
-    size_t known = told.keys.count;
-    return id_table_add(&told, key, strlen(key)) == known;
+    struct id_table *keys = held_lines ? &told_while_held : &told;
+    size_t known = keys->keys.count;
+    return id_table_add(keys, key, strlen(key)) == known;
 }
 
 static void say(enum level level, const char *safe)
 {
-    static const char *const prefixes[] = {[LEVEL_ERROR] = ERROR_PREFIX,
-                                           [LEVEL_FURTHER_FAULT] = "h5concat: also: ",
-                                           [LEVEL_NOTICE] = "h5concat: notice: ",
-                                           [LEVEL_RESULT] = ""};
     log_progress_end();
     if (level == LEVEL_NOTICE && !log_is_news(safe))
         return;
@@ -66,11 +69,11 @@ static void say(enum level level, const char *safe)
     }
 }
 
-static void write_line(enum level level, const char *format, va_list arguments)
+/* `key` may be NULL. */
+static void say_or_hold(enum level level, const char *key, const char *line)
 {
     if (muted)
         return;
-    AUTO_FREE char *line = text_vformat(format, arguments);
     AUTO_FREE char *safe = text_printable(line);
     if (!held_lines) {
         say(level, safe);
@@ -78,12 +81,25 @@ static void write_line(enum level level, const char *format, va_list arguments)
     }
     put_string(held_lines, NULL); /* where a record has its type */
     put_u64(held_lines, level);
+    put_string(held_lines, key);
     put_string(held_lines, safe);
+    AUTO_FREE char *whole = text_format("%s%s\n", prefixes[level], safe);
+    if (records_are_on())
+        records_add_last_message(prefixes[level], safe);
+    else
+        last_words_add(whole);
+}
+
+static void write_line(enum level level, const char *format, va_list arguments)
+{
+    AUTO_FREE char *line = text_vformat(format, arguments);
+    say_or_hold(level, NULL, line);
 }
 
 void log_hold(struct buffer *held)
 {
     held_lines = held;
+    id_table_free(&told_while_held);
     records_hold(muted ? NULL : held);
 }
 
@@ -91,13 +107,25 @@ void log_release(struct bytes held)
 {
     while (held.size) {
         const char *type = get_string(&held);
-        enum level level = type ? LEVEL_RESULT : (enum level)get_u64(&held);
-        const char *text = get_string(&held);
-        if (type)
-            records_release(type, text);
-        else
+        if (type) {
+            records_release(type, get_string(&held));
+            continue;
+        }
+        enum level level = (enum level)get_u64(&held);
+        const char *key = get_string(&held), *text = get_string(&held);
+        if (!key || log_is_news(key))
             say(level, text);
     }
+}
+
+void log_news(const char *key, const char *text)
+{
+    say_or_hold(LEVEL_NOTICE, key, text);
+}
+
+void log_last_words(void)
+{
+    last_words_say(records_are_on() ? STDOUT_FILENO : STDERR_FILENO);
 }
 
 #define WRITE_LINE(level, format)                                                                  \

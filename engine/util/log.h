@@ -26,6 +26,12 @@ void log_notice(const char *format, ...) PRINTF_LIKE(1);
 /* True the first time that this process asks about `key`. */
 bool log_is_news(const char *key);
 
+/* A notice whose key was news. If it is held, the rank that releases it asks again. */
+void log_news(const char *key, const char *text);
+
+/* What is still held, for a process that must end. Safe in a signal handler. */
+void log_last_words(void);
+
 /* The error that ends the process. Safe in a signal handler, for one thread, and never muted. */
 void log_fatal(enum error_code code, const char *subject, const char *message);
 

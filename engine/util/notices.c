@@ -103,19 +103,18 @@ struct notices notices_copy(const struct notices *notices)
 
 void notices_log(const struct notices *notices, bool shows_all)
 {
-    AUTO_VEC word_list plain = {0};
-    AUTO_VEC word_list warnings = {0};
+    AUTO_VEC VEC(const struct notice *) plain = {0}, warnings = {0};
     vec_each (notice, notices) {
         if (log_is_news(notice->key))
-            vec_append(notice->kind == NOTICE_PLAIN ? &plain : &warnings, notice->text);
+            vec_append(notice->kind == NOTICE_PLAIN ? &plain : &warnings, notice);
     }
     size_t shown = shows_all || plain.count <= MAX_NOTICES ? plain.count : MAX_NOTICES - 1;
     for (size_t i = 0; i < shown; i++)
-        log_notice("%s", plain.at[i]);
+        log_news(plain.at[i]->key, plain.at[i]->text);
     if (shown < plain.count)
         log_notice("there are %zu more notices; --dry-run shows all", plain.count - shown);
     vec_each (warning, &warnings)
-        log_notice("%s", *warning);
+        log_news((*warning)->key, (*warning)->text);
 }
 
 void notices_log_faults(const struct notices *notices, const struct error *error, bool shows_all)

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "util/buffer.h"
+#include "util/last_words.h"
 #include "util/text.h"
 
 static const char *path;
@@ -72,11 +73,19 @@ static char *escaped(const char *text)
 }
 
 /* Each of the `fields` has a comma before it. */
+static void add_last_record(const char *type, const char *fields)
+{
+    AUTO_FREE char *line = text_format("{\"record\":\"%s\"%s}\n", type, fields);
+    last_words_add(line);
+}
+
 static void write_numbered(const char *type, const char *fields)
 {
     if (held_records) {
         put_string(held_records, type);
         put_string(held_records, fields);
+        if (records_are_on())
+            add_last_record(type, fields);
     }
     if (!is_open || held_records)
         return;
@@ -113,11 +122,22 @@ void records_close(void)
         close(fd);
 }
 
-void records_write_message(const char *prefix, const char *text)
+static char *message_fields(const char *prefix, const char *text)
 {
     AUTO_FREE char *json = escaped(text);
-    AUTO_FREE char *fields = text_format(",\"text\":\"%s%s\"", prefix, json);
+    return text_format(",\"text\":\"%s%s\"", prefix, json);
+}
+
+void records_write_message(const char *prefix, const char *text)
+{
+    AUTO_FREE char *fields = message_fields(prefix, text);
     write_numbered("message", fields);
+}
+
+void records_add_last_message(const char *prefix, const char *text)
+{
+    AUTO_FREE char *fields = message_fields(prefix, text);
+    add_last_record("message", fields);
 }
 
 void records_write_error(const char *text)

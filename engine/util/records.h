@@ -20,7 +20,8 @@
  * to standard output, which the launcher carries to the helper. By their numbers the helper can
  * tell that it has all of them, and each only once.
  *
- * A rank that is interrupted or crashes writes an error without a number, root or not.
+ * A rank that is interrupted or crashes writes what it held and an error, without numbers, root or
+ * not.
  */
 #pragma once
 
@@ -44,6 +45,7 @@ void records_close(void);
 /* For log_hold and log_release. A held record is two strings: its type, and its fields. */
 void records_hold(struct buffer *held);
 void records_release(const char *type, const char *fields);
+void records_add_last_message(const char *prefix, const char *text); /* see last_words.h */
 
 /* The text must be printable, as text_printable leaves it. */
 void records_write_message(const char *prefix, const char *text);

@@ -46,11 +46,23 @@ def a_set_that_fails_leaves_the_others_and_keeps_its_inputs(t):
 
 @case
 def a_notice_that_all_sets_raise_is_told_once(t):
-    for step in range(4):
-        t.files({"x": [1], "/@a": 1}, {"x": [2], "/@a": 1}, name=f"s{step}.{{}}.h5")
-    (t.folder / "my.rules").write_text("/x=concat\n")
-    assert t.run("--device=cpu", "--rules=my.rules", *MERGE, ranks=4) == 0
-    assert t.said.count("notice") == 1 and t.said.count("wrote") == 4, t.said
+    for step in range(5):
+        t.files({"x": [1], "/@a": 1}, {"x": [2], "/@a": 2}, name=f"s{step}.{{}}.h5")
+    assert t.run("--device=cpu", *MERGE, ranks=3) == 0
+    assert t.said.count("--device") == t.said.count("/@a differs") == 1, t.said
+    assert t.said.count("wrote") == 5, t.said
+
+
+@case
+def an_interrupted_merge_names_the_sets_that_are_done(t):
+    need_mpi()
+    write_sets(t, 2)
+    with paused(t, "--remove-inputs", *MERGE, at="fsync", name="s0.h5", ranks=2) as merge:
+        wait_until(lambda: not list(t.folder.glob("s1.*")), "the second set is removed")
+        merge.terminate()
+        merge.wait()
+    t.says("wrote out/s1.h5", "interrupted")
+    assert names(t) == ["out", "s0.0.h5", "s0.1.h5", "s0.2.h5"]
 
 
 main()

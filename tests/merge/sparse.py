@@ -55,6 +55,24 @@ def under_every_kind_of_index(t):
 
 
 @case
+def the_index_of_an_almost_empty_array_stays_small(t):
+    paths = t.files({}, {})
+    for path in paths:
+        with h5py.File(path, "r+") as file:
+            file.create_dataset("x", (10_000, 10_000), "f4", chunks=(64, 64))[5, 5] = 1
+    merged = t.merge("--verify", *paths)["x"]
+    assert merged[5, 5] == merged[10_005, 5] == 1 and t.out.stat().st_size < 20_000
+
+
+@case
+def a_dense_input_keeps_the_usual_chunks(t):
+    (dense,) = t.files({"x": np.ones(SHAPE, "f4")}, name="dense.h5")
+    paths = [*inputs(t, {}), dense]
+    merges_sparsely(t, paths)
+    assert h5py.File(t.out)["x"].chunks[1] == SHAPE[1]
+
+
+@case
 def a_petabyte_takes_no_time(t):
     shape = (2**24 + 1, 2**22)
     paths = inputs(t, *[{"shape": shape, "chunks": (2**9, 2**9), "compression": 1}] * 2)

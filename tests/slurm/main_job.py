@@ -228,6 +228,19 @@ def engine_by_hand_under_srun(c):
 
 
 @case
+def small_sets_go_side_by_side_only_into_a_shared_folder(c):
+    c.run("user", "sh", "-c", "for n in 0 1 2; do cp /srv/in/rank$n.h5 s$n.0.h5; done")
+    merge = f"srun {SRUN_MPI} h5concat --remove-inputs 's{{step}}.{{rank}}.h5' -o"
+    shared = f"{merge} out/ || {merge} out/"  # as above
+    script = f"{merge} /tmp/private/; {merge} /tmp/private/; ls s?.0.h5; {shared}"
+    job = c.submit("--export=ALL,PMIX_MCA_gds=hash,ASAN_OPTIONS=detect_leaks=0", script=script)
+    said = job.wait().said
+    assert "does not see the same folder" in said and "wrote /tmp" not in said, said
+    assert "s0.0.h5\ns1.0.h5\ns2.0.h5" in said and said.count("wrote out/") == 3, said
+    assert not list(c.home.glob(".probe*"))
+
+
+@case
 def helper_starts_from_a_description_given_by_hand(c):
     c.run("user", "sh", "-c", "mkdir -p folder/files; cp /srv/in/rank[012].h5 folder/files")
     helper = ["/srv/opt/h5concat-job", "epilog", "config=/srv/etc/h5concat.conf"]
