@@ -152,6 +152,7 @@ verify_sources = \
 	engine/verify/distinct_count.c engine/verify/distinct_count.h \
 	engine/verify/fingerprint.c engine/verify/fingerprint.h \
 	engine/verify/manifest.c engine/verify/manifest.h \
+	engine/verify/manifest_bcast.c \
 	engine/verify/manifest_json.c engine/verify/manifest_json.h \
 	engine/verify/moments.c engine/verify/moments.h \
 	engine/verify/part_set.c engine/verify/part_set.h \

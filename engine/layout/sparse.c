@@ -15,7 +15,7 @@ enum {
     MAX_CHUNK_COUNT = 1 << 24, /* since the output's index has room for each */
     INDEX_ENTRY_BYTES = 16,
     CHUNK_HEAD_BYTES = 128, /* once compressed */
-    FILL_RATIO = 512,       /* by which fill values compress */
+    FILL_RATIO = 256,       /* by which fill values compress */
     MOST_DENSE_SHARE = 16,  /* one part in so many */
 };
 

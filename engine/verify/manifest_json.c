@@ -527,16 +527,3 @@ bool manifest_load(const char *output, struct manifest *manifest, struct error *
     comm_bcast(&json);
     return manifest_decode(buffer_bytes(&json), path, manifest, error);
 }
-
-void manifest_bcast(struct manifest *manifest)
-{
-    AUTO_BUFFER struct buffer json = {0};
-    struct error unused;
-    if (comm_is_root() && comm_size() > 1)
-        manifest_encode(manifest, &json);
-    comm_bcast(&json);
-    if (!comm_is_root()) {
-        manifest_free(manifest);
-        manifest_decode(buffer_bytes(&json), "", manifest, &unused);
-    }
-}

@@ -32,5 +32,5 @@ bool manifest_exists(const char *output); /* collective */
 /* Collective: the root rank reads the manifest of `output`, and all get it. */
 bool manifest_load(const char *output, struct manifest *manifest, struct error *error);
 
-/* Collective: all get the root rank's. */
+/* Collective: all get the root rank's, which has no statistics yet. */
 void manifest_bcast(struct manifest *manifest);
