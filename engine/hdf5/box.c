@@ -85,7 +85,8 @@ static int last_cut_axis(const struct box *inner, const struct box *outer)
     return last;
 }
 
-uint64_t box_run_length(const struct box *inner, const struct box *outer)
+/* How many elements of `inner` at a time are neighbours in an array that holds `outer`. */
+static uint64_t box_run_length(const struct box *inner, const struct box *outer)
 {
     int axis = last_cut_axis(inner, outer);
     return shape_volume(inner->rank - axis, inner->count + axis);

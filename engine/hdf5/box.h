@@ -32,9 +32,6 @@ bool box_intersect(const struct box *a, const struct box *b, struct box *both);
 /* The row-major position in `outer` of the element at `at`. */
 uint64_t box_index(const struct box *outer, const hsize_t *at);
 
-/* How many elements of `inner` at a time are neighbours in an array that holds `outer`. */
-uint64_t box_run_length(const struct box *inner, const struct box *outer);
-
 /* Whether `inner` is one unbroken range of an array that holds `outer`. */
 bool box_is_contiguous(const struct box *inner, const struct box *outer);
 

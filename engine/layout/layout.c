@@ -198,7 +198,7 @@ void layout_schedule(struct layout *layout)
     comm_alltoallv(&exchange);
     layout->queue = exchange.inbox;
     exchange.inbox = (struct buffer){0};
-    schedule_sort_by_input(layout, &layout->queue);
+    tasks_sort_by_input(layout, &layout->queue);
 }
 
 void layout_free(struct layout *layout)

@@ -20,12 +20,3 @@ typedef VEC(struct row_task) row_task_list;
 void schedule_rows(const struct layout *layout, const struct object_layout *object,
                    struct blocks blocks, const struct topology *topology,
                    const row_task_list *tasks, struct buffer *queues);
-
-/* Of its tasks, but for those whose chunks are copied. */
-enum route route_of(const struct object_layout *object);
-
-/*
- * Tasks arrive array by array, which would have each input opened again for every array. This puts
- * them in the order of their inputs. Piecewise tasks come last, and keep their own order.
- */
-void schedule_sort_by_input(const struct layout *layout, struct buffer *queue);

@@ -17,6 +17,9 @@ enum route {
     ROUTE_SERIAL, /* written through HDF5, by the root rank */
 };
 
+/* Of an array's tasks, but for those whose chunks are copied. */
+enum route route_of(const struct object_layout *object);
+
 static inline bool route_is_piecewise(enum route route)
 {
     return route >= ROUTE_REDUCE;
@@ -59,6 +62,12 @@ void piece_source(const struct object_layout *object, const struct piece *piece,
 
 /* Puts its input and its dataset before the message. Returns false. */
 bool piece_blame(const struct layout *layout, const struct piece *piece, struct error *error);
+
+/*
+ * Tasks arrive array by array, which would have each input opened again for every array. This puts
+ * them in the order of their inputs. Piecewise tasks come last, and keep their own order.
+ */
+void tasks_sort_by_input(const struct layout *layout, struct buffer *queue);
 
 /* A piece with its values. */
 struct piece_data {

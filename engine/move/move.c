@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "comm/comm.h"
-#include "layout/schedule.h"
 #include "move/contiguous_writer.h"
 #include "move/create_objects.h"
 #include "move/plain_objects.h"

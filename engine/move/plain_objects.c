@@ -7,7 +7,7 @@
 #include "format/global_heap.h"
 #include "format/group_writer.h"
 #include "hdf5/library.h"
-#include "layout/schedule.h"
+#include "layout/task.h"
 #include "move/create_objects.h"
 #include "move/object_builder.h"
 #include "move/prototypes.h"

@@ -1,18 +1,4 @@
-"""The benchmark's inputs: folders of per-rank files.
-
-events     detector tables as NOvA writes them: (N, 1) columns, 128-row chunks, deflate 6
-particles  simulation dumps: contiguous, uncompressed, ragged row counts
-frames     images, one deflate chunk a row: every chunk can be copied as it is
-wide       NOvA's schema size: 1,000 groups and 16,000 datasets, nine in ten empty
-steps      a series of 500 groups in each file, their small datasets described by attributes
-text       a log: variable-length strings and sequences beside numbers
-records    one table of compound rows, as PyTables writes it
-sparse     large datasets of which little was ever written
-names      one group of 20,000 small datasets with long names
-columns    one array whose deflated chunks are its columns
-
-In the first four, all datasets are 2-D and one group deep, so that ph5concat can read them too.
-"""
+"""The benchmark's inputs: folders of per-rank files. docs/performance.md describes each."""
 
 import h5py
 import numpy as np
@@ -86,62 +72,61 @@ def wide(file, rng, rank, scale):
         table(file, f"rec.t{i:03}", rng, rank, rows, 13)
 
 
+def rows_near(rng, middle, scale):
+    """Within a tenth, so that no two files' chunks line up."""
+    return int(middle * scale * rng.uniform(0.9, 1.1))
+
+
 def steps(file, rng, rank, scale):
-    for step in range(int(500 * scale)):
-        group, rows = file.create_group(f"data/{step}/electrons"), int(rng.integers(200, 400))
-        group.attrs["time"] = step * 0.5
-        for name in ("x", "y", "z", "weight"):
-            group[name] = rng.normal(0, 1, rows)
-            group[name].attrs.update(unitSI=1e-6, macroWeighted=0, comment="at the step's end")
+    description = {"unitSI": 1e-6, "macroWeighted": 0, "comment": "when the step is over"}
+    for number in range(int(500 * scale)):
+        species = file.create_group(f"data/{number}/electrons")
+        species.attrs["time"] = number / 2
+        quantities = rng.standard_normal((4, rows_near(rng, 300, 1)))
+        for name, values in zip(["x", "y", "z", "weight"], quantities):
+            species.create_dataset(name, data=values).attrs.update(description)
 
 
 def text(file, rng, rank, scale):
-    rows = int(rng.integers(90_000, 110_000) * scale)
-    group = file.create_group("log")
-    group["time"] = np.cumsum(rng.random(rows))
-    group.create_dataset(
-        "message",
-        dtype=h5py.string_dtype(),
-        data=[f"rank {rank} saw {'x' * n}" for n in rng.integers(0, 80, rows)],
-    )
-    samples = np.empty(rows, object)
-    samples[:] = [np.arange(n, dtype="i4") for n in rng.integers(0, 20, rows)]
-    group.create_dataset("samples", data=samples, dtype=h5py.vlen_dtype("i4"))
+    count = rows_near(rng, 100_000, scale)
+    lines = [f"node {rank} says " + "x" * length for length in rng.integers(80, size=count)]
+    ramp = np.arange(20, dtype="i4")
+    traces = (ramp[:length] for length in rng.integers(len(ramp), size=count))
+    file["log/time"] = rng.random(count).cumsum()
+    file["log/message"] = np.array(lines, h5py.string_dtype())
+    file["log/samples"] = np.fromiter(traces, h5py.vlen_dtype(ramp.dtype), count)
 
 
 def records(file, rng, rank, scale):
-    rows = np.zeros(
-        int(rng.integers(400_000, 500_000) * scale),
-        [("id", "u8"), ("position", "f4", 3), ("energy", "f8"), ("flag", "u1")],
-    )
-    rows["id"], rows["flag"] = np.arange(len(rows)), rng.integers(0, 4, len(rows))
-    rows["position"], rows["energy"] = rng.normal(0, 1, (len(rows), 3)), rng.random(len(rows))
-    file.create_group("run").create_dataset(
-        "hits", data=rows, chunks=(2259,), shuffle=True, compression="gzip", compression_opts=1
-    )
+    count = rows_near(rng, 450_000, scale)
+    fields = {
+        "id": np.arange(count, dtype="u8"),
+        "position": rng.standard_normal((count, 3), "f4"),
+        "energy": rng.random(count),
+        "flag": rng.integers(4, size=count, dtype="u1"),
+    }
+    hits = np.empty(count, [(name, own.dtype, own.shape[1:]) for name, own in fields.items()])
+    for name, own in fields.items():
+        hits[name] = own
+    chunk_rows = 2**16 // hits.itemsize  # as PyTables chooses
+    file.create_dataset("run/hits", data=hits, chunks=(chunk_rows,), shuffle=True, compression=1)
 
 
 def sparse(file, rng, rank, scale):
-    rows = int(4001 * scale)
-    data = file.create_group("map").create_dataset("counts", (rows, 65536), "f4", chunks=(16, 4096))
-    for row in rng.integers(0, rows, 40):
-        data[row, :4096] = rng.random(4096)
+    shape, chunks = (int(4001 * scale), 2**16), (16, 4096)
+    counts = file.create_dataset("map/counts", shape, "f4", chunks=chunks)
+    for _ in range(40):
+        counts[rng.integers(len(counts)), : chunks[1]] = rng.random(chunks[1])
 
 
 def names(file, rng, rank, scale):
-    for event in range(int(20_000 * scale)):
-        file[f"run0001_event_{event:08}_waveform"] = rng.integers(0, 4096, 50, "u2")
+    waveforms = rng.integers(2**12, size=(int(20_000 * scale), 50), dtype="u2")
+    file.update({f"run0001_event_{n:08}_waveform": own for n, own in enumerate(waveforms)})
 
 
 def columns(file, rng, rank, scale):
-    rows = int(rng.integers(90_000, 110_000) * scale)
-    file.create_dataset(
-        "channels",
-        data=rng.poisson(30, (rows, 200)).astype("f4"),
-        chunks=(rows, 1),
-        compression="gzip",
-        compression_opts=1,
-    )
+    samples = np.float32(rng.poisson(30, (rows_near(rng, 100_000, scale), 200)))
+    file.create_dataset("channels", data=samples, chunks=(len(samples), 1), compression=1)
 
 
 TABLES = ("events", "particles", "frames", "wide")
