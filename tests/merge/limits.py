@@ -190,7 +190,8 @@ def heaps_that_would_trap_hdf5(t):
     _, free, data = struct.unpack_from("<3Q", whole, whole.index(b"HEAP") + 8)
     for place, lie in ((whole.index(b"GCOL") + 24, 99), (data + free, free)):
         path.write_bytes(whole[:place] + struct.pack("<Q", lie) + whole[place + 8 :])
-        t.refuse(path, naming=["rank0.h5", "heap"], prefix=["timeout", "-s9", "5"])
+        may_leak = {"LSAN_OPTIONS": "detect_leaks=0"}  # HDF5 does, if it cannot read a fill value
+        t.refuse(path, naming=["rank0.h5", "heap"], prefix=["timeout", "-s9", "5"], env=may_leak)
 
 
 @case

@@ -1,6 +1,9 @@
 """Small sets are merged at the same time, each by a group of the ranks."""
 
+import os
 import re
+import signal
+import subprocess
 
 import h5py
 import numpy as np
@@ -59,7 +62,11 @@ def an_interrupted_merge_names_the_sets_that_are_done(t):
     write_sets(t, 2)
     with paused(t, "--remove-inputs", *MERGE, at="fsync", name="s0.h5", ranks=2) as merge:
         wait_until(lambda: not list(t.folder.glob("s1.*")), "the second set is removed")
-        merge.terminate()
+        # Not through the launcher, which may drop what its ranks say from then on.
+        parent = subprocess.check_output(["ps", "-o", "ppid=", str(merge.rank_pid)], text=True)
+        ranks = subprocess.check_output(["pgrep", "-P", parent.strip()], text=True).split()
+        for rank in sorted(map(int, ranks), key=lambda rank: rank == merge.rank_pid):
+            os.kill(rank, signal.SIGTERM)
         merge.wait()
     t.says("wrote out/s1.h5", "interrupted")
     assert names(t) == ["out", "s0.0.h5", "s0.1.h5", "s0.2.h5"]
