@@ -88,7 +88,8 @@ def dumped(path):
     return subprocess.run(command, capture_output=True, check=False).stdout
 
 
-def same_file(original, other, with_storage=True):
+def same_file(original, other, with_storage=True, any_type=None):
+    """`any_type` names attributes of which only the shape and the values count."""
     if is_classic(original):
         assert original.read_bytes()[:4] == other.read_bytes()[:4], f"{other} is of another kind"
         expected = dumped(original)  # of an odd file, netCDF itself reads nothing
@@ -97,7 +98,9 @@ def same_file(original, other, with_storage=True):
     a, b = described(original), described(other)
     assert list(a) == list(b), f"{other} has {list(b)}, and not {list(a)}"
     for name, expected in a.items():
-        if with_storage or not name.endswith(" storage"):
+        if name.endswith(f"@{any_type}"):
+            assert b[name][1:] == expected[1:], f"{other}: {name} differs"
+        elif with_storage or not name.endswith(" storage"):
             assert b[name] == expected, (
                 f"{other}: {name} is {b[name]!r:.300}, not {expected!r:.300}"
             )
@@ -108,13 +111,13 @@ def passes_h5diff(original, other):
     assert done.returncode == 0, f"h5diff {other}: {done.stdout}{done.stderr}"
 
 
-def splits_into(t, paths, merged="out.h5", with_storage=True, **how):
+def splits_into(t, paths, merged="out.h5", with_storage=True, any_type=None, **how):
     back = t.folder / "back"
     shutil.rmtree(back, ignore_errors=True)
     assert t.run("split", merged, "-o", back, **how) == 0, t.said
     assert sorted(os.listdir(back)) == sorted(path.name for path in paths)
     for path in paths:
-        same_file(path, back / path.name, with_storage)
+        same_file(path, back / path.name, with_storage, any_type)
     return back
 
 

@@ -85,7 +85,7 @@ def the_stored_sample_of_each_version_splits(t):
         sample.extractall(t.folder)
     paths = write_everything(t)
     assert t.run("verify", t.out) == 0, t.said
-    splits_into(t, paths)
+    splits_into(t, paths, any_type="REFERENCE_LIST")  # which the release of HDF5 chooses
     assert t.run("which", t.out, "g/x", 91) == 0 and t.said.endswith("/rank1.h5\t1\n"), t.said
     for part, words in (("undo", ["split", t.out]), ("origins", ["which", t.out, "g/x", 0])):
         manifest = manifest_of(t)
