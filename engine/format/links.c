@@ -8,6 +8,8 @@ enum {
     SYMBOLS_HEAD_BYTES = 8,
     SYMBOL_BYTES = 40,
     CACHES_SOFT_LINK = 2,
+    FREE_BLOCK_BYTES = 16,
+    END_OF_FREE_LIST = 1,
 
     NAME_WIDTH_BITS = 0x03, /* of the flags of a link message */
     UNKNOWN_FLAGS = 0xe0,
@@ -38,24 +40,46 @@ void links_sort_by_name(link_list *links)
     vec_sort(links, compare_names);
 }
 
+/* We have no use for it, but HDF5 cannot open a group in whose heap it is broken. */
+static bool is_free_list_sound(const struct buffer *heap, uint64_t at)
+{
+    for (size_t blocks = heap->size / FREE_BLOCK_BYTES; at != END_OF_FREE_LIST; blocks--) {
+        if (!blocks || at > heap->size - FREE_BLOCK_BYTES ||
+            little_endian(heap->data + at + 8, 8) > heap->size - at)
+            return false;
+        at = little_endian(heap->data + at, 8);
+        if (at == 0)
+            return false;
+    }
+    return true;
+}
+
+/* NULL if there is none at the offset in these 8 bytes. */
+static const char *name_at(const struct symbol_table *table, const unsigned char *field)
+{
+    uint64_t offset = little_endian(field, 8);
+    if (offset >= table->names.size)
+        return NULL;
+    const char *name = (const char *)table->names.data + offset;
+    return memchr(name, 0, table->names.size - offset) ? name : NULL;
+}
+
 static bool read_names(struct symbol_table *table, haddr_t address)
 {
     unsigned char head[HEAP_HEAD_BYTES];
     if (!vfd_peek(table->file, address, head, sizeof head) || memcmp(head, "HEAP\0", 5) != 0)
         return false;
     return vfd_peek_more(table->file, little_endian(head + 24, 8), little_endian(head + 8, 8),
-                         &table->names);
+                         &table->names) &&
+           is_free_list_sound(&table->names, little_endian(head + 16, 8));
 }
 
 /* Names must ascend, so a tree whose nodes are met twice comes to an end. */
 static bool add_symbol(struct symbol_table *table, const unsigned char *symbol)
 {
-    uint64_t offset = little_endian(symbol, 8);
-    if (offset >= table->names.size || little_endian(symbol + 16, 4) >= CACHES_SOFT_LINK)
-        return false;
-    const char *name = (const char *)table->names.data + offset;
+    const char *name = name_at(table, symbol);
     link_list *links = table->links;
-    if (!memchr(name, 0, table->names.size - offset) || links->count == table->most ||
+    if (!name || little_endian(symbol + 16, 4) >= CACHES_SOFT_LINK || links->count == table->most ||
         strcmp(links->count ? vec_last(links)->name : "", name) >= 0)
         return false;
     vec_append(links, (struct link){.name = xstrdup(name),
@@ -76,6 +100,16 @@ static bool read_symbols(struct symbol_table *table, haddr_t address)
     return ok;
 }
 
+/* Whether a search by name would find the links from `first` on, which lie between two keys. */
+static bool keys_enclose(const struct symbol_table *table, const unsigned char *child, size_t first)
+{
+    const char *below = name_at(table, child - ADDRESS_BYTES);
+    const char *last = name_at(table, child + ADDRESS_BYTES);
+    return below && last && first < table->links->count &&
+           strcmp(below, table->links->at[first].name) < 0 &&
+           strcmp(vec_last(table->links)->name, last) <= 0;
+}
+
 /* `level` is -1 for the root, which alone may be empty. Keys and children alternate. */
 static bool read_node(struct symbol_table *table, haddr_t address, int level)
 {
@@ -85,10 +119,12 @@ static bool read_node(struct symbol_table *table, haddr_t address, int level)
         return false;
     uint64_t size = little_endian(head + 6, 2) * 2 * ADDRESS_BYTES;
     bool ok = (level < 0 || (level == head[5] && size)) &&
-              vfd_peek_more(table->file, address + sizeof head, size, &entries);
+              vfd_peek_more(table->file, address + sizeof head, size + ADDRESS_BYTES, &entries);
     for (size_t at = ADDRESS_BYTES; ok && at < size; at += (size_t)2 * ADDRESS_BYTES) {
         haddr_t child = little_endian(entries.data + at, ADDRESS_BYTES);
-        ok = head[5] ? read_node(table, child, head[5] - 1) : read_symbols(table, child);
+        size_t first = table->links->count;
+        ok = (head[5] ? read_node(table, child, head[5] - 1) : read_symbols(table, child)) &&
+             keys_enclose(table, entries.data + at, first);
     }
     return ok;
 }

@@ -32,6 +32,17 @@ static herr_t collect(hid_t group, const char *name, const H5L_info_t *info, voi
     return links->count > MAX_OBJECTS ? 1 : 0;
 }
 
+/* A symbol table has no checksum, and listing it does not show what damage has hidden. */
+static bool are_found_by_name(hid_t group, const link_list *links)
+{
+    vec_each (link, links) {
+        if ((link > links->at && strcmp(link[-1].name, link->name) == 0) ||
+            H5Lexists(group, link->name, H5P_DEFAULT) <= 0)
+            return false;
+    }
+    return true;
+}
+
 bool hdf5_object_list(struct hdf5_object *group, link_list *links)
 {
     if (links_read(group->raw, group->header, MAX_OBJECTS, links))
@@ -44,12 +55,6 @@ bool hdf5_object_list(struct hdf5_object *group, link_list *links)
     h5_widen_cache(&cache, id, info.nlinks);
     if (H5Literate(id, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, collect, links) < 0)
         return false;
-    /* A symbol table is kept in order, and its names have no checksum. */
-    if (info.storage_type != H5G_STORAGE_TYPE_SYMBOL_TABLE)
-        links_sort_by_name(links);
-    for (size_t i = 1; i < links->count; i++) {
-        if (strcmp(links->at[i - 1].name, links->at[i].name) >= 0)
-            return false;
-    }
-    return true;
+    links_sort_by_name(links);
+    return info.storage_type != H5G_STORAGE_TYPE_SYMBOL_TABLE || are_found_by_name(id, links);
 }

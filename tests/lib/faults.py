@@ -45,6 +45,10 @@ class Fault:
             self.calls = [Call(*line.split(" ", 4)) for line in lines]
         return next((call for call in self.calls if call.effect != "-"), None)
 
+    def wait_for_ranks(self):
+        """Once one is killed, the launcher may end before another has let go of its files."""
+        wait_until(lambda: all(map(has_ended, {c.pid for c in self.calls})), "the ranks have ended")
+
     def run(self, t, *arguments, **how):
         with self.environment(t.folder) as env:
             status = t.run(*arguments, env=env, **how)
@@ -70,6 +74,15 @@ class Fault:
                 t.said = process.communicate(timeout=120)[0]
             finally:
                 process.terminate()
+
+
+def has_ended(pid):
+    """A zombie's files are closed once it is its last thread."""
+    try:
+        status = pathlib.Path(f"/proc/{pid}/status").read_text()
+    except OSError:
+        return True
+    return "\nState:\tZ" in status and "\nThreads:\t1\n" in status
 
 
 def wait_until(condition, what):

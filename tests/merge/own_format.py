@@ -309,4 +309,14 @@ def names_that_damage_has_made_equal_or_put_out_of_order_are_refused(t):
         t.refuse(*paths, naming=[paths[1].name, "damaged"])
 
 
+@case
+def a_group_that_hdf5_could_not_search_is_refused(t):
+    (path,) = t.files({f"x{n}": [n] for n in range(5)})
+    whole = path.read_bytes()
+    free_list, last_key = whole.index(b"HEAP") + 16, whole.index(b"TREE") + 40
+    for place, lie in ((free_list, 10**6), (last_key, 8)):
+        path.write_bytes(whole[:place] + struct.pack("<Q", lie) + whole[place + 8 :])
+        t.refuse(path, naming=[path.name, "damaged"], env={"LSAN_OPTIONS": "detect_leaks=0"})
+
+
 main()

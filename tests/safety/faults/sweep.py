@@ -95,6 +95,7 @@ class Sweep:
         env = {"kill": NO_GRACE, **dict.fromkeys(SILENT_EFFECTS, MAY_LEAK)}.get(fault.effect)
         with fault.start(self.t, *self.arguments, ranks=self.ranks, env=env) as process:
             pass
+        fault.wait_for_ranks()
         return process.returncode
 
     def faults(self):
@@ -218,7 +219,9 @@ class JobSweep(Sweep):
             (self.t.folder / name).parent.mkdir(parents=True, exist_ok=True)
             (self.t.folder / name).write_bytes(data)
         env = {"kill": NO_GRACE, **dict.fromkeys(SILENT_EFFECTS, MAY_LEAK)}.get(fault.effect, {})
-        return self.merge(fault, env)
+        status = self.merge(fault, env)
+        fault.wait_for_ranks()
+        return status
 
     def check_promise(self):
         now = self.snapshot()
