@@ -72,6 +72,8 @@ format_sources = \
 	engine/format/btree2_index.c \
 	engine/format/chunk_btree.c engine/format/chunk_btree.h \
 	engine/format/chunk_index.c engine/format/chunk_index.h \
+	engine/format/earliest_btree.c engine/format/earliest_btree.h \
+	engine/format/earliest_header.c engine/format/earliest_header.h \
 	engine/format/extensible_array.c \
 	engine/format/fields.c engine/format/fields.h \
 	engine/format/fixed_array.c \
@@ -341,6 +343,7 @@ split_sources = \
 	engine/split/file_writer.c engine/split/file_writer.h \
 	engine/split/hdf5_writer.c \
 	engine/split/names.c engine/split/names.h \
+	engine/split/plain_writer.c engine/split/plain_writer.h \
 	engine/split/rebuild.c engine/split/rebuild.h \
 	engine/split/split.c engine/split/split.h \
 	engine/split/staging.c engine/split/staging.h

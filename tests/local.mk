@@ -101,7 +101,8 @@ EXTRA_DIST += tests/verify/manifest-1.json
 
 ## origins
 
-python_tests += tests/origins/properties.py tests/origins/split.py tests/origins/which.py
+python_tests += tests/origins/earliest_format.py tests/origins/properties.py \
+	tests/origins/split.py tests/origins/which.py
 EXTRA_DIST += tests/origins/undo-1.tar.xz.base64
 
 # Makes each merge of the tests of objects, rules and formats reversibly too, and splits it.

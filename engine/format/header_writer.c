@@ -22,15 +22,20 @@ static void end_message(struct header_writer *writer)
     store_field(writer->messages.data + writer->body - message_head_bytes(writer) + 1, 2, size);
 }
 
+unsigned message_flags_for(enum message_type type)
+{
+    bool is_constant = type == MESSAGE_DATATYPE || type == MESSAGE_FILL_VALUE ||
+                       type == MESSAGE_FILTERS || type == MESSAGE_GROUP_INFO;
+    return is_constant ? MESSAGE_IS_CONSTANT : 0;
+}
+
 struct buffer *header_start_message(struct header_writer *writer, enum message_type type)
 {
     struct buffer *to = &writer->messages;
-    bool is_constant = type == MESSAGE_DATATYPE || type == MESSAGE_FILL_VALUE ||
-                       type == MESSAGE_FILTERS || type == MESSAGE_GROUP_INFO;
     end_message(writer);
     put_field(to, 1, type);
     put_field(to, 2, 0);
-    put_field(to, 1, is_constant ? MESSAGE_IS_CONSTANT : 0);
+    put_field(to, 1, message_flags_for(type));
     put_field(to, message_head_bytes(writer) - 4,
               type == MESSAGE_ATTRIBUTE ? writer->attributes : 0);
     writer->body = to->size;

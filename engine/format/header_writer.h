@@ -18,6 +18,8 @@ struct header_writer {
     size_t body; /* where that of the last message starts */
 };
 
+unsigned message_flags_for(enum message_type type);
+
 /* Returns the buffer to which its body is appended, until the next call. */
 struct buffer *header_start_message(struct header_writer *writer, enum message_type type);
 

@@ -1,5 +1,6 @@
 #include "move/prototypes.h"
 
+#include <assert.h>
 #include <errno.h>
 
 #include "codec/filters.h"
@@ -28,8 +29,9 @@ static bool ignores_shape(struct bytes filters)
     return true;
 }
 
-uint32_t prototypes_add(struct prototypes *prototypes, struct object_builder *builder,
-                        const struct object_info *info, unsigned flags)
+/* The least dataset whose messages are those of `info`, and the key of its kind. */
+static struct object_info likeness_of(const struct object_info *info, unsigned flags,
+                                      struct buffer *key)
 {
     static const hsize_t one = 1;
     bool needs_shape = info->chunk && !ignores_shape(info->filters);
@@ -40,9 +42,26 @@ uint32_t prototypes_add(struct prototypes *prototypes, struct object_builder *bu
         .filters = info->filters,
         .dims = needs_shape ? info->chunk : &one};
     like.chunk = info->chunk ? like.dims : NULL;
+    put_u64(key, flags);
+    info_encode(&like, key);
+    return like;
+}
+
+const struct prototype *prototypes_find(const struct prototypes *prototypes,
+                                        const struct object_info *info, unsigned flags)
+{
     AUTO_BUFFER struct buffer key = {0};
-    put_u64(&key, flags);
-    info_encode(&like, &key);
+    likeness_of(info, flags, &key);
+    uint32_t kind = id_table_find(&prototypes->kinds, key.data, key.size);
+    assert(kind < prototypes->all.count);
+    return &prototypes->all.at[kind];
+}
+
+uint32_t prototypes_add(struct prototypes *prototypes, struct object_builder *builder,
+                        const struct object_info *info, unsigned flags)
+{
+    AUTO_BUFFER struct buffer key = {0};
+    const struct object_info like = likeness_of(info, flags, &key);
     uint32_t kind = id_table_add(&prototypes->kinds, key.data, key.size);
     if (kind < prototypes->all.count)
         return kind;

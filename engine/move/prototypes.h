@@ -28,5 +28,9 @@ struct object_builder;
 uint32_t prototypes_add(struct prototypes *prototypes, struct object_builder *builder,
                         const struct object_info *info, unsigned flags);
 
+/* One that was added. */
+const struct prototype *prototypes_find(const struct prototypes *prototypes,
+                                        const struct object_info *info, unsigned flags);
+
 /* Once HDF5 has closed the file: reads their messages. A failure leaves errno. */
 bool prototypes_read(struct prototypes *prototypes, const char *path, uint64_t base);

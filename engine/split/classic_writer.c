@@ -42,14 +42,7 @@ static bool write_band(struct file_writer *writer, const struct item *item, cons
     const struct classic_header *header = writer->state;
     const struct flat_array array = classic_locate(
         header, classic_find(header, item->path).variable, band->rank ? item->dims[0] : 1);
-    struct flat_read spans;
-    flat_read_plan(&spans, &array, item->dims, item->info.fields.element_size, band);
-    AUTO_BUFFER struct buffer scratch = {0};
-    for (uint64_t span = 0; span < spans.span_count; span++) {
-        if (!flat_write_span(&spans, span, writer->fd, &scratch, values->data))
-            return split_cannot_write(writer->label, errno, error);
-    }
-    return true;
+    return split_write_flat(writer, item, &array, band, values, error);
 }
 
 static bool write_value(struct file_writer *writer, const struct item *item, struct error *error)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "hdf5/vfd.h"
+#include "read/flat_array.h"
 #include "undo/item.h"
 
 /* The first five are set by the caller. */
@@ -38,3 +39,15 @@ extern const struct writer_format hdf5_writer, classic_writer;
 
 /* Returns false, with a message for an errno. */
 bool split_cannot_write(const char *label, int cause, struct error *error);
+
+/* After HDF5 has written the object at `path`; `ok` is what it said. */
+bool split_check_hdf5(const struct file_writer *writer, const char *path, bool ok,
+                      struct error *error);
+
+/* An earlier failure, which `ok` tells of, keeps its message. `file` may be negative. */
+bool split_close_hdf5(const struct file_writer *writer, hid_t file, bool ok, struct error *error);
+
+/* A band of an unchunked array, into a file that has room for all of that. */
+bool split_write_flat(const struct file_writer *writer, const struct item *item,
+                      const struct flat_array *array, const struct box *band, struct buffer *values,
+                      struct error *error);

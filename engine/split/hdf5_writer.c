@@ -43,16 +43,6 @@ static struct object_builder *builder_of(const struct file_writer *writer)
     return &((struct hdf5_writer *)writer->state)->builder;
 }
 
-/* A failed write outranks whatever followed from it. */
-static bool check(const struct file_writer *writer, const char *path, bool ok, struct error *error)
-{
-    int cause = vfd_take_write_failure();
-    if (cause)
-        return split_cannot_write(writer->label, cause, error);
-    return ok || fail(error, "%s: HDF5 cannot write %s (%s); check its storage", writer->label,
-                      path, h5_reason());
-}
-
 /* So that the program that wrote the original, with its HDF5, can read this. */
 static H5F_libver_t format_of_superblock(unsigned version)
 {
@@ -90,17 +80,16 @@ static bool close_file(struct file_writer *writer, bool ok, struct error *error)
     id_table_free(&state->type_paths);
     free(state->types.at);
     free(state);
-    struct error ignored;
-    return check(writer, "/", file < 0 || H5Fclose(file) >= 0, ok ? error : &ignored) && ok;
+    return split_close_hdf5(writer, file, ok, error);
 }
 
 static bool create(struct file_writer *writer, const struct item *item, struct error *error)
 {
     AUTO_FREE char *missing = pipeline_missing_filter(item->info.filters);
-    return check(writer, item->path,
-                 object_builder_create(builder_of(writer), item->path, &item->info,
-                                       missing ? BUILD_OPTIONAL_FILTERS : 0),
-                 error);
+    return split_check_hdf5(writer, item->path,
+                            object_builder_create(builder_of(writer), item->path, &item->info,
+                                                  missing ? BUILD_OPTIONAL_FILTERS : 0),
+                            error);
 }
 
 /* Gives values as HDF5 takes them, in the arena; or NULL. */
@@ -122,10 +111,10 @@ static bool write_value(struct file_writer *writer, const struct item *item, str
     AUTO_H5 hid_t type = type_decode(info->type);
     const void *values = unpack(writer, item, type, shape_volume(info->fields.rank, info->dims),
                                 info->value, &memory, error);
-    return values && check(writer, item->path,
-                           object_builder_write(builder_of(writer), item->path, item->attribute,
-                                                info, values),
-                           error);
+    return values && split_check_hdf5(writer, item->path,
+                                      object_builder_write(builder_of(writer), item->path,
+                                                           item->attribute, info, values),
+                                      error);
 }
 
 static bool write_band(struct file_writer *writer, const struct item *item, const struct box *band,
@@ -142,11 +131,12 @@ static bool write_band(struct file_writer *writer, const struct item *item, cons
     hid_t dataset = object_builder_open(builder_of(writer), item->path);
     const struct box whole = item_box(item);
     if (box_equal(band, &whole))
-        return check(writer, item->path,
-                     H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0, error);
+        return split_check_hdf5(writer, item->path,
+                                H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0,
+                                error);
     AUTO_H5 hid_t from = h5_space(band->rank, band->count, 0), to = h5_select(dataset, band);
-    return check(writer, item->path, H5Dwrite(dataset, type, from, to, H5P_DEFAULT, values) >= 0,
-                 error);
+    return split_check_hdf5(writer, item->path,
+                            H5Dwrite(dataset, type, from, to, H5P_DEFAULT, values) >= 0, error);
 }
 
 static bool write_chunk(struct file_writer *writer, const struct item *item, const hsize_t *start,
@@ -155,7 +145,7 @@ static bool write_chunk(struct file_writer *writer, const struct item *item, con
     hid_t dataset = object_builder_open(builder_of(writer), item->path);
     struct hdf5_writer *state = writer->state;
     struct stored_chunk placed = *chunk;
-    if (!check(writer, item->path, vfd_reserve_chunk(dataset, start, &placed), error))
+    if (!split_check_hdf5(writer, item->path, vfd_reserve_chunk(dataset, start, &placed), error))
         return false;
     if (placed.address != state->gathered_at + state->gathered.size ||
         state->gathered.size + placed.size > MAX_GATHERED_BYTES) {

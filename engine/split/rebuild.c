@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "split/plain_writer.h"
 #include "util/folders.h"
 #include "util/text.h"
 
@@ -22,12 +23,11 @@ struct cursor {
     bool is_second_pass;
 };
 
-static bool has_references(const struct item *item)
+static const struct writer_format *format_for(const struct recipe *recipe)
 {
-    if (!item->info.fields.has_pointers || item->info.fields.kind == KIND_TYPE)
-        return false;
-    AUTO_H5 hid_t type = type_decode(item->info.type);
-    return type_has_references(type);
+    if (recipe->format == RECIPE_NETCDF3)
+        return &classic_writer;
+    return plain_writer_suits(recipe) ? &plain_writer : &hdf5_writer;
 }
 
 static bool open_cursor(const struct rebuilder *rebuilder, struct cursor *cursor,
@@ -47,7 +47,7 @@ static bool open_cursor(const struct rebuilder *rebuilder, struct cursor *cursor
         return split_cannot_write(file->label, errno, error);
     if (!undo_file_item(rebuilder->undo, &file->recipe, 0, &cursor->item, error))
         return false;
-    writer->format = file->recipe.format == RECIPE_HDF5 ? &hdf5_writer : &classic_writer;
+    writer->format = format_for(&file->recipe);
     return writer->format->open(writer, &cursor->item, error);
 }
 
@@ -106,7 +106,7 @@ static bool take_line(const struct rebuilder *rebuilder, struct cursor *cursor, 
         return false;
     bool waits = false;
     if (!cursor->is_second_pass) {
-        waits = has_references(item) || (item->attribute && cursor->postpones_attributes);
+        waits = item_has_references(item) || (item->attribute && cursor->postpones_attributes);
         cursor->postpones_attributes = item->attribute && waits;
     }
     if (waits)
