@@ -101,6 +101,17 @@ bool filters_have(struct bytes filters, uint64_t id)
     return false;
 }
 
+uint32_t filters_of_plugins(struct bytes filters)
+{
+    uint32_t mask = 0;
+    for (uint32_t bit = 1; filters.size; bit <<= 1) {
+        struct filter filter;
+        get_filter(&filters, &filter);
+        mask |= filter.id >= H5Z_FILTER_RESERVED ? bit : 0;
+    }
+    return mask;
+}
+
 bool filters_are_lossy(struct bytes filters)
 {
     enum {
@@ -151,16 +162,21 @@ static bool add_step(struct pipeline *pipeline, const struct filter *filter, uin
     return true;
 }
 
-struct pipeline pipeline_of(struct bytes filters, size_t element_size)
+struct pipeline pipeline_skipping(struct bytes filters, size_t element_size, uint32_t mask)
 {
     struct pipeline pipeline = {.is_builtin = true};
     for (uint32_t bit = 1; filters.size; bit <<= 1) {
         struct filter filter;
         get_filter(&filters, &filter);
-        pipeline.is_builtin &= add_step(&pipeline, &filter, bit, element_size);
+        pipeline.is_builtin &= mask & bit || add_step(&pipeline, &filter, bit, element_size);
         pipeline.all |= bit;
     }
     return pipeline;
+}
+
+struct pipeline pipeline_of(struct bytes filters, size_t element_size)
+{
+    return pipeline_skipping(filters, element_size, 0);
 }
 
 struct pipeline_step step_for_writing(uint64_t id, const int64_t *level)

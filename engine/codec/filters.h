@@ -37,6 +37,9 @@ void filters_declare(hid_t creation, struct bytes filters, unsigned flags);
 
 bool filters_have(struct bytes filters, uint64_t id);
 
+/* The mask of those that HDF5 does not bring along. */
+uint32_t filters_of_plugins(struct bytes filters);
+
 /* Whether one of them is known to change values. */
 bool filters_are_lossy(struct bytes filters);
 
@@ -58,6 +61,9 @@ struct pipeline {
     bool is_builtin; /* it has nothing but steps */
 };
 struct pipeline pipeline_of(struct bytes filters, size_t element_size);
+
+/* The same for chunks that are to skip the filters of a mask. */
+struct pipeline pipeline_skipping(struct bytes filters, size_t element_size, uint32_t mask);
 
 /* The step of the filter with this id, or NULL. */
 struct pipeline_step *pipeline_find(struct pipeline *pipeline, uint64_t id);

@@ -3,14 +3,13 @@
 #include <assert.h>
 #include <string.h>
 
-#include "util/arith.h"
+#include "format/fields.h"
 
 /*
  * From the HDF5 file format specification, III.A.1. An entry has a chunk's size and filter mask,
  * its start with one more axis for the bytes of an element, and the address of it or of a subtree.
  */
 enum {
-    NODE_HEAD_BYTES = 24,
     LEVEL_AT = 5,
     COUNT_AT = 6,
     MASK_AT = 4,

@@ -3,11 +3,7 @@
 #include "format/fields.h"
 
 enum {
-    NODE_HEAD_BYTES = 24,
-    HEAP_HEAD_BYTES = 32,
-    SYMBOL_BYTES = 40,
-    CACHES_TABLE = 1,
-    NO_FREE_BLOCK = 1,
+    CACHES_TABLE = 1
 };
 
 /* One level of a tree. Keys and children alternate, with a key at each end. */
@@ -73,7 +69,8 @@ void put_symbol(struct buffer *to, uint64_t name_offset, const struct symbol *sy
 {
     put_field(to, ADDRESS_BYTES, name_offset);
     put_field(to, ADDRESS_BYTES, symbol->header);
-    put_field(to, 8, symbol->tree ? CACHES_TABLE : 0);
+    put_field(to, 4, symbol->tree ? CACHES_TABLE : 0);
+    put_zeros(to, 4);
     put_field(to, ADDRESS_BYTES, symbol->tree);
     put_field(to, ADDRESS_BYTES, symbol->heap);
 }
@@ -114,7 +111,7 @@ void put_symbol_table(struct symbol *group, struct symbol *members, size_t count
     buffer_append(to, "HEAP", 4);
     put_field(to, 4, 0); /* the version */
     put_field(to, ADDRESS_BYTES, names.size);
-    put_field(to, ADDRESS_BYTES, NO_FREE_BLOCK);
+    put_field(to, ADDRESS_BYTES, END_OF_FREE_LIST);
     put_field(to, ADDRESS_BYTES, group->heap + HEAP_HEAD_BYTES);
     buffer_append(to, names.data, names.size);
 }
@@ -128,7 +125,10 @@ uint64_t chunk_grid_position(const struct chunk_grid *grid, const hsize_t *start
     return position;
 }
 
-/* The key that ends a tree lies one chunk further along every axis, that of an element too. */
+/*
+ * A key has one more axis than its array, for the bytes of an element. The key that ends a tree
+ * lies one chunk further along each axis.
+ */
 static void put_chunk_key(struct buffer *to, const struct chunk_grid *grid,
                           const struct index_entry *entry, bool is_end)
 {

@@ -4,6 +4,7 @@
 
 #include "format/fields.h"
 #include "format/header_writer.h"
+#include "util/h5_magic.h"
 
 enum {
     LAYOUT_VERSION = 3
@@ -41,13 +42,14 @@ static void put_earliest_dataspace(struct buffer *to, int rank, const hsize_t *d
         put_dataspace(to, rank, NULL, 0);
         return;
     }
-    put_field(to, 1, 1);
+    put_field(to, 1, 1); /* the version */
     put_field(to, 1, (uint64_t)rank);
-    put_field(to, 6, rank ? SPACE_HAS_MAX_DIMS : 0);
+    put_field(to, 1, rank ? SPACE_HAS_MAX_DIMS : 0);
+    put_zeros(to, 5);
     for (int axis = 0; axis < rank; axis++)
         put_field(to, ADDRESS_BYTES, dims[axis]);
     for (int axis = 0; axis < rank; axis++)
-        put_field(to, ADDRESS_BYTES, (max_dims ? max_dims : dims)[axis]);
+        put_field(to, ADDRESS_BYTES, max_dims[axis]);
 }
 
 void earliest_add_dataspace(struct earliest_header *header, int rank, const hsize_t *dims,
@@ -87,10 +89,11 @@ void earliest_add_symbol_table(struct earliest_header *header, const struct symb
 }
 
 void earliest_add_attribute(struct earliest_header *header, const char *name, struct bytes type,
-                            int rank, const hsize_t *dims, struct bytes values)
+                            int rank, const hsize_t *dims, const hsize_t *max_dims,
+                            struct bytes values)
 {
     AUTO_BUFFER struct buffer space = {0};
-    put_earliest_dataspace(&space, rank, dims, NULL);
+    put_earliest_dataspace(&space, rank, dims, max_dims);
     const struct bytes parts[] = {bytes_of(name, strlen(name) + 1), type, buffer_bytes(&space)};
     put_field(&header->body, 2, 1); /* the version */
     for (size_t i = 0; i < COUNT_OF(parts); i++)
@@ -107,7 +110,8 @@ void earliest_header_finish(struct earliest_header *header, struct buffer *to)
     put_field(to, 2, 1); /* the version */
     put_field(to, 2, header->count);
     put_field(to, 4, 1); /* how many links lead to it */
-    put_field(to, 8, header->messages.size);
+    put_field(to, 4, header->messages.size);
+    put_zeros(to, 4);
     buffer_append(to, header->messages.data, header->messages.size);
     header->messages.size = header->count = 0;
 }
@@ -115,10 +119,11 @@ void earliest_header_finish(struct earliest_header *header, struct buffer *to)
 void put_earliest_superblock(struct buffer *to, uint64_t base, uint64_t end,
                              const struct symbol *root)
 {
-    buffer_append(to, "\211HDF\r\n\032\n", 8);
+    buffer_append(to, HDF5_MAGIC, strlen(HDF5_MAGIC));
     put_zeros(to, 5); /* the versions of this and of other parts */
     put_field(to, 1, ADDRESS_BYTES);
-    put_field(to, 2, ADDRESS_BYTES);
+    put_field(to, 1, ADDRESS_BYTES); /* of a length */
+    put_zeros(to, 1);
     put_field(to, 2, MOST_SYMBOLS / 2);
     put_field(to, 2, MOST_GROUP_CHILDREN / 2);
     put_field(to, 4, 0); /* nobody has it open */

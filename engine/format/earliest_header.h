@@ -23,7 +23,7 @@ void earliest_header_free(struct earliest_header *header);
 void earliest_add_message(struct earliest_header *header, enum message_type type,
                           struct bytes body);
 
-/* `max_dims` may be NULL. The rank of a null dataspace is -1. */
+/* The rank of a null dataspace is -1. */
 void earliest_add_dataspace(struct earliest_header *header, int rank, const hsize_t *dims,
                             const hsize_t *max_dims);
 
@@ -32,9 +32,10 @@ void earliest_add_chunked(struct earliest_header *header, const struct chunk_gri
                           haddr_t index);
 void earliest_add_symbol_table(struct earliest_header *header, const struct symbol *group);
 
-/* `type` is the body of such a message. */
+/* `type` is the body of a datatype message. The shapes are as for a dataspace. */
 void earliest_add_attribute(struct earliest_header *header, const char *name, struct bytes type,
-                            int rank, const hsize_t *dims, struct bytes values);
+                            int rank, const hsize_t *dims, const hsize_t *max_dims,
+                            struct bytes values);
 
 /* Appends the header, and makes it ready for another. */
 void earliest_header_finish(struct earliest_header *header, struct buffer *to);

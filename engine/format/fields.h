@@ -7,6 +7,12 @@
 enum {
     CHECKSUM_BYTES = 4,
     BLOCK_HEAD_BYTES = 6,
+
+    /* In the earliest format: of a B-tree's node, a local heap, and a group's entry. */
+    NODE_HEAD_BYTES = 24,
+    HEAP_HEAD_BYTES = 32,
+    END_OF_FREE_LIST = 1,
+    SYMBOL_BYTES = 40,
 };
 
 static inline void store_field(unsigned char *at, size_t size, uint64_t number)

@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "format/fields.h"
+#include "util/h5_magic.h"
 
 enum {
     USUAL_LISTED_ATTRIBUTES = 8, /* HDF5 moves more to a heap, unless the header says otherwise */
@@ -140,7 +141,7 @@ void header_finish(struct header_writer *writer, struct buffer *to)
 void put_superblock(struct buffer *to, uint64_t base, uint64_t end, haddr_t root)
 {
     size_t start = to->size;
-    buffer_append(to, "\211HDF\r\n\032\n", 8);
+    buffer_append(to, HDF5_MAGIC, strlen(HDF5_MAGIC));
     put_field(to, 1, 3);
     put_field(to, 1, ADDRESS_BYTES);
     put_field(to, 1, ADDRESS_BYTES);

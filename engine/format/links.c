@@ -3,13 +3,9 @@
 #include "format/fields.h"
 
 enum {
-    HEAP_HEAD_BYTES = 32,
-    NODE_HEAD_BYTES = 24,
     SYMBOLS_HEAD_BYTES = 8,
-    SYMBOL_BYTES = 40,
     CACHES_SOFT_LINK = 2,
     FREE_BLOCK_BYTES = 16,
-    END_OF_FREE_LIST = 1,
 
     NAME_WIDTH_BITS = 0x03, /* of the flags of a link message */
     UNKNOWN_FLAGS = 0xe0,

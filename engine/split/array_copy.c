@@ -76,7 +76,8 @@ static bool chunks_line_up(const struct item *item, const struct object_info *me
     const struct object_info *own = &item->info;
     int rank = own->fields.rank, added = item->taken.rank - rank;
     if (!own->chunk || !merged->chunk || !merged->fields.chunks_direct || item->has_kept ||
-        item->taken.shifts.size || !types_are_equal(own->type, merged->type))
+        item->unused_filters || item->taken.shifts.size ||
+        !types_are_equal(own->type, merged->type))
         return false;
     for (int axis = 0; axis < added + rank; axis++) {
         hsize_t length = axis < added ? 1 : own->chunk[axis - added];
@@ -131,7 +132,8 @@ bool array_copy_plan(struct array_copy *copy, struct array_target *target, struc
     target->copies_chunks = false;
     if (item->taken.path && !open_merged(copy, target, error))
         return false;
-    target->pipeline = pipeline_of(item->info.filters, item->info.fields.element_size);
+    target->pipeline =
+        pipeline_skipping(item->info.filters, item->info.fields.element_size, item->unused_filters);
     struct pipeline_step *deflate = pipeline_find(&target->pipeline, H5Z_FILTER_DEFLATE);
     if (deflate && deflate->level)
         deflate->level = HASTY;

@@ -19,9 +19,10 @@
 
 #define MAX_UNWRITTEN_BYTES (128 * KIB)
 
+/* An object's header and an array's index are held in memory until they are complete. */
 enum {
-    MAX_ATTRIBUTES = 1024, /* of one object, whose header is in memory */
-    MAX_CHUNKS = 1 << 16,  /* of one array, whose index is */
+    MAX_ATTRIBUTES = 1024,
+    MAX_CHUNKS = 1 << 16,
 };
 
 /* An object whose header is still to be written. */
@@ -38,15 +39,15 @@ struct plain_writer {
     struct buffer value;
 
     VEC(struct open_object) groups; /* from the root down to the latest */
-    struct open_object dataset;     /* with the next four, if its path is not NULL */
-    struct chunk_grid grid;         /* of rank 0 without chunks */
+    struct open_object dataset;     /* its path is NULL if none is being written */
+    struct chunk_grid grid;         /* of that dataset; of rank 0 if it is unchunked */
     index_entry_list chunks;
     haddr_t values;
     uint64_t value_bytes;
 
     uint64_t base;
     haddr_t written;         /* the end of what is in the file */
-    struct buffer unwritten; /* it is to lie there */
+    struct buffer unwritten; /* what comes after that */
 };
 
 static uint64_t element_count(const struct object_info *info)
@@ -71,7 +72,7 @@ static bool is_plain(const struct item *item)
         fields->attribute_order || fields->is_compact || item_has_references(item))
         return false;
     if (item->attribute) {
-        /* A pointer takes twice its size in a file. */
+        /* A pointer takes twice its size in a file. Half a message leaves room for the rest. */
         uint64_t size = 2 * element_count(info) * fields->element_size;
         return size + info->type.size + strlen(item->attribute) < MAX_MESSAGE_BYTES / 2;
     }
@@ -96,7 +97,7 @@ bool plain_writer_suits(const struct recipe *recipe)
     return true;
 }
 
-/* Has HDF5 make the prototypes, and measures the heaps. */
+/* Measures the heaps, and has HDF5 make the prototypes in the file, which is then overwritten. */
 static bool survey(struct file_writer *writer, hid_t file, struct error *error)
 {
     struct plain_writer *plain = writer->state;
@@ -248,6 +249,16 @@ static bool close_file(struct file_writer *writer, bool ok, struct error *error)
     return ok;
 }
 
+static void find_max_dims(const struct item *item, hsize_t *max_dims)
+{
+    const struct object_info *info = &item->info;
+    uint32_t unlimited = info->chunk ? info->fields.unlimited : 0;
+    for (int axis = 0; axis < info->fields.rank; axis++)
+        max_dims[axis] = info->max_dims.size     ? item->max_dims[axis]
+                         : unlimited >> axis & 1 ? H5S_UNLIMITED
+                                                 : info->dims[axis];
+}
+
 static void start_dataset(struct plain_writer *plain, const struct item *item)
 {
     const struct object_info *info = &item->info;
@@ -262,10 +273,7 @@ static void start_dataset(struct plain_writer *plain, const struct item *item)
     plain->value_bytes = element_count(info) * plain->grid.element_size;
 
     hsize_t max_dims[MAX_RANK];
-    for (int axis = 0; axis < info->fields.rank; axis++)
-        max_dims[axis] = info->max_dims.size                  ? item->max_dims[axis]
-                         : info->fields.unlimited >> axis & 1 ? H5S_UNLIMITED
-                                                              : info->dims[axis];
+    find_max_dims(item, max_dims);
     struct earliest_header *header = &plain->dataset.header;
     earliest_add_dataspace(header, info->fields.rank, info->dims, max_dims);
     earliest_add_message(header, MESSAGE_DATATYPE, prototype->type);
@@ -302,8 +310,10 @@ static bool write_value(struct file_writer *writer, const struct item *item, str
     }
     assert(plain->groups.count);
     struct open_object *owner = plain->dataset.path ? &plain->dataset : vec_last(&plain->groups);
+    hsize_t max_dims[MAX_RANK];
+    find_max_dims(item, max_dims);
     earliest_add_attribute(&owner->header, item->attribute, prototype->type, info->fields.rank,
-                           info->dims, buffer_bytes(&plain->value));
+                           info->dims, max_dims, buffer_bytes(&plain->value));
     return true;
 }
 

@@ -11,6 +11,7 @@
 enum {
     MAX_ORDER = H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED,
     MAX_FILTER_VALUES = 256,
+    CHECK_BITS = 2,
 };
 
 void item_free(struct item *item)
@@ -29,6 +30,7 @@ void item_set(struct item *item, const char *path, const char *attribute,
         item->dims[axis] = axis ? info->dims[axis] : rows;
     item->taken.path = NULL;
     item->check = CHECK_VALUES;
+    item->unused_filters = 0;
     item->has_kept = false;
 }
 
@@ -201,7 +203,7 @@ static void take_taken(struct decoder *details, struct item *item)
 static void put_array(struct buffer *details, const struct item *item)
 {
     put_taken(details, item);
-    put_varint(details, item->check);
+    put_varint(details, (uint64_t)item->unused_filters << CHECK_BITS | item->check);
     put_varint(details, item->has_kept ? item->first_kept + 1 : 0);
     put_axes(details, item->band, item->has_kept ? item->info.fields.rank : 0);
 }
@@ -210,7 +212,10 @@ static void take_array(struct decoder *details, struct item *item)
 {
     const struct box whole = item_box(item);
     take_taken(details, item);
-    item->check = (enum item_check)take_at_most(details, CHECK_UNDECODABLE);
+    uint64_t both = take_at_most(details, (uint64_t)UINT32_MAX << CHECK_BITS);
+    item->check = (enum item_check)(both & ((1 << CHECK_BITS) - 1));
+    item->unused_filters = (uint32_t)(both >> CHECK_BITS);
+    decoder_require(details, item->check <= CHECK_UNDECODABLE);
     uint64_t first_kept = take_varint(details);
     item->has_kept = first_kept > 0;
     item->first_kept = first_kept - 1;

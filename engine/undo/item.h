@@ -32,6 +32,7 @@ struct item {
     struct object_info info; /* whose dims include the rows */
     struct taken taken;
     enum item_check check;
+    uint32_t unused_filters; /* a mask of the plugins that none of its chunks went through */
     bool has_kept;
     hsize_t band[MAX_RANK]; /* with the next, if it has */
     uint64_t first_kept;    /* among the recipe's kept frames */

@@ -144,6 +144,32 @@ static bool sum_undecodable(struct keeping *keeping, uint64_t *sum, struct error
 }
 
 /*
+ * HDF5 skips an optional filter whose plugin is missing. The program that wrote such an array could
+ * not read it again if a split ran that filter.
+ */
+static bool find_unused_filters(struct keeping *keeping, struct error *error)
+{
+    struct item *item = &keeping->item;
+    uint32_t unused = filters_of_plugins(item->info.filters);
+    if (!unused || !item->info.chunk)
+        return true;
+    struct reader *reader = original_reader(&keeping->original);
+    if (!reader_open(reader, 0, item->path, error))
+        return false;
+    const struct box whole = item_box(item);
+    struct grid grid;
+    for (uint64_t i = 0, count = grid_over(&grid, &whole, item->info.chunk); unused && i < count;
+         i++) {
+        struct box cell;
+        struct stored_chunk chunk;
+        grid_cell(&grid, i, &cell);
+        if (reader_locate(reader, cell.start, &chunk))
+            item->unused_filters = unused &= chunk.filter_mask;
+    }
+    return true;
+}
+
+/*
  * Only the first input's is in the output, and most others have the same. Kept once, in the model,
  * it serves them all.
  */
@@ -174,6 +200,8 @@ static bool add_array(struct keeping *keeping, struct error *error)
             if (!read_array(keeping, &sum, &is_proved, error))
                 return false;
         }
+        if (!find_unused_filters(keeping, error))
+            return false;
     }
     uint64_t *total =
         item->check == CHECK_CHUNKS ? &keeping->undo.chunks_checksum : &keeping->undo.checksum;

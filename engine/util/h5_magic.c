@@ -6,8 +6,6 @@
 #include "util/arith.h"
 #include "util/fs.h"
 
-#define MAGIC "\211HDF\r\n\032\n"
-
 enum {
     MIN_USER_BLOCK_BYTES = 512
 };
@@ -17,7 +15,7 @@ bool h5_magic_find(int fd, struct superblock *superblock)
 {
     superblock->offset = 0;
     while (read_at(fd, superblock->start, sizeof superblock->start, superblock->offset)) {
-        if (memcmp(superblock->start, MAGIC, strlen(MAGIC)) == 0)
+        if (memcmp(superblock->start, HDF5_MAGIC, strlen(HDF5_MAGIC)) == 0)
             return true;
         superblock->offset = max_u64(MIN_USER_BLOCK_BYTES, 2 * superblock->offset);
     }

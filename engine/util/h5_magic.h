@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define HDF5_MAGIC "\211HDF\r\n\032\n"
+
 struct superblock {
     uint64_t offset; /* which is the size of the user block */
     unsigned char start[24];

@@ -10,6 +10,7 @@ import tap
 from harness import equal, is_concatenation, main
 from merging import built, reader
 from tap import case
+from undoing import splits_into
 
 IDS = {"deflate": 1, "lzf": 32000, "blosc": 32001, "lz4": 32004, "bitshuffle": 32008, "zstd": 32015}
 
@@ -240,6 +241,18 @@ def counts_without_repeats_are_read_back_at_every_length(t):
         for name, values in content.items():
             equal(merged[name], values)
             assert merged[name].id.get_storage_size() < 0.66 * len(values)
+
+
+@case
+def a_lossy_filter_costs_no_value_in_a_split(t):
+    lossy = plugins().Zfp(rate=4)
+    noise = np.random.default_rng(0).random((50, 6))
+    paths = built(
+        t, 2, lambda file, _: file.create_dataset("x", data=noise, chunks=(16, 6), **lossy)
+    )
+    env = {"HDF5_PLUGIN_PATH": plugins().PLUGIN_PATH}
+    t.merge("--reversible", *paths, env=env).close()
+    splits_into(t, paths, env=env, with_storage=False)
 
 
 main()

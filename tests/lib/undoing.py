@@ -65,6 +65,7 @@ def described(path):
             own = item.attrs.get_id(key)
             value = value_of(lambda key=key: item.attrs[key], file)
             found[f"{name}@{key}"] = own.get_type().copy(), own.shape, value
+            found[f"{name}@{key} storage"] = own.get_space().get_simple_extent_dims(maxdims=True)
         for key in item.id if isinstance(item, h5py.Group) else ():
             if item.id.links.get_info(key).type == h5py.h5l.TYPE_HARD:
                 note(f"{name}/{key}", item[key])

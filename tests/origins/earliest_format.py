@@ -118,6 +118,8 @@ def attributes_and_scalars_of_every_type_can_be_changed(t):
             if dtype.subdtype is None and (shape or name != "sequence"):
                 file.attrs.create(f"{name}{len(shape)}", values, dtype=dtype)
                 file["none"].attrs.create(f"{name}{len(shape)}", values, dtype=dtype)
+        space = h5py.h5s.create_simple((2,), (9,))
+        h5py.h5a.create(file.id, b"can grow", h5py.h5t.STD_I32LE, space)
         file["word"], file["number"] = "x" * 5000, 1.5
         file["word"].attrs.update({f"a{n}": "y" * n for n in range(300)})
 

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import itertools
 import json
 import os
 import shutil
@@ -13,7 +14,7 @@ import numpy as np
 
 from faults import killed, names, paused
 from harness import BUILD, SOURCE, datasets, main, real_data, subruns, write_file
-from merging import built, reader, rules
+from merging import built, rules
 from netcdf import field, write_netcdf
 from tap import case
 from undoing import comes_back, same_file, splits_into
@@ -169,7 +170,7 @@ def what_cannot_be_undone_is_refused_before_anything_is_written(t):
 
 
 @case
-def filters_that_are_missing_or_lossy_cost_no_value(t):
+def a_filter_that_is_missing_costs_no_value(t):
     plugins = t.folder / "plugins"
     plugins.mkdir()
     shutil.copy(BUILD / "tests/merge/.libs/libinvert.so", plugins)
@@ -190,14 +191,43 @@ def filters_that_are_missing_or_lossy_cost_no_value(t):
     splits_into(t, paths, with_storage=False)
     t.says("/x comes back with all its values but without its filters", "invert")
 
-    lossy = reader("hdf5plugin").Zfp(rate=4)
-    noise = np.random.default_rng(0).random((50, 6))
+
+@case
+def a_filter_that_the_program_lacked_is_not_run(t):
+    """HDF5 skips it, and the restarted program must still be able to read its own file."""
+    plugins = t.folder / "plugins"
+    plugins.mkdir()
+    shutil.copy(BUILD / "tests/merge/.libs/libinvert.so", plugins)
+    env = {"HDF5_PLUGIN_PATH": str(plugins)}
+
+    def masks(path):
+        with h5py.File(path) as file:
+            chunks = file["x"].id
+            return {chunks.get_chunk_info(i).filter_mask for i in range(chunks.get_num_chunks())}
+
+    def write(file, rank):
+        options = {"compression": plugin, "allow_unknown_filter": True, "chunks": (100,)}
+        x = file.create_dataset("x", (rows,), "i8", **options)
+        for start in range(100, rows, 100):
+            x.id.write_direct_chunk((start,), np.full(100, rank + 1).tobytes(), filter_mask=1)
+
+    codecs = [], ["--codec", "lzf"]
+    for plugin, rows, options in itertools.product(("lzf", 300), (400, 450), codecs):
+        paths = built(t, 2, write)
+        t.merge("--reversible", *options, *paths, env=env).close()
+        for how in ({"env": env}, {}):
+            back = splits_into(t, paths, **how)
+            assert masks(back / paths[1].name) == {1}, (plugin, rows, options, how)
+
+    # A chunk that does not compress skips the filter too, but the others are to have it.
+    noise = np.random.default_rng(0).integers(0, 256, 1000, "u1")
+    values = np.concatenate([noise, np.ones(1500, "u1")])
     paths = built(
-        t, 2, lambda file, _: file.create_dataset("x", data=noise, chunks=(16, 6), **lossy)
+        t,
+        2,
+        lambda file, _: file.create_dataset("x", data=values, chunks=(1000,), compression="lzf"),
     )
-    env = {"HDF5_PLUGIN_PATH": reader("hdf5plugin").PLUGIN_PATH}
-    t.merge("--reversible", *paths, env=env).close()
-    splits_into(t, paths, env=env, with_storage=False)
+    assert masks(paths[1]) == masks(comes_back(t, paths) / paths[1].name) == {0, 1}
 
 
 @case
