@@ -43,3 +43,11 @@ bool split_write_flat(const struct file_writer *writer, const struct item *item,
     }
     return true;
 }
+
+bool item_has_references(const struct item *item)
+{
+    if (!item->info.fields.has_pointers || item->info.fields.kind == KIND_TYPE)
+        return false;
+    AUTO_H5 hid_t type = type_decode(item->info.type);
+    return type_has_references(type);
+}

@@ -51,3 +51,5 @@ bool split_close_hdf5(const struct file_writer *writer, hid_t file, bool ok, str
 bool split_write_flat(const struct file_writer *writer, const struct item *item,
                       const struct flat_array *array, const struct box *band, struct buffer *values,
                       struct error *error);
+
+bool item_has_references(const struct item *item);

@@ -269,11 +269,3 @@ bool item_decode(const struct recipe_line *line, struct item *item)
     return decoder_is_done(&form) && decoder_is_done(&details) &&
            (item->attribute != NULL) == (item->info.fields.kind == KIND_ATTRIBUTE);
 }
-
-bool item_has_references(const struct item *item)
-{
-    if (!item->info.fields.has_pointers || item->info.fields.kind == KIND_TYPE)
-        return false;
-    AUTO_H5 hid_t type = type_decode(item->info.type);
-    return type_has_references(type);
-}

@@ -56,8 +56,6 @@ struct bytes item_name(const struct item *item, struct buffer *scratch);
 struct recipe_line item_encode(const struct item *item, struct buffer *scratch);
 bool item_decode(const struct recipe_line *line, struct item *item);
 
-bool item_has_references(const struct item *item);
-
 /* Whether it is a dataset with axes and elements. */
 static inline bool item_is_array(const struct item *item)
 {
