@@ -154,7 +154,6 @@ bool layout_place(struct layout *layout, const struct plan *plan,
                         .storage = &options->storage,
                         .is_contiguous = options->storage.contiguous || plan->rules->is_contiguous,
                         .allow_ragged = options->allow_ragged,
-                        .reads_unwritten = options->reversible,
                         .resources = resources_of(options),
                         .objects = xcalloc(plan->object_count, sizeof *layout->objects),
                         .object_count = plan->object_count};

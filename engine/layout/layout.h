@@ -18,7 +18,6 @@ struct layout {
     const struct storage_options *storage;
     bool is_contiguous; /* by -c, or by the rules */
     bool allow_ragged;
-    bool reads_unwritten; /* for --reversible, which needs the checksum of each whole input */
     struct resources resources;
     const char *scratch; /* a folder; NULL in a dry run */
 

@@ -19,6 +19,20 @@ enum {
     MOST_DENSE_SHARE = 16,  /* one part in so many */
 };
 
+bool sparse_is_likely(const struct object_info *info, uint64_t bytes, uint64_t file_size)
+{
+    return info->fields.chunks_direct && !info->missing_filter && bytes >= MIN_SPARSE_BYTES &&
+           bytes / LEAST_RATIO >= file_size;
+}
+
+bool sparse_is_worthwhile(const struct object_info *info, uint64_t bytes, size_t element_size,
+                          const chunk_starts *starts)
+{
+    int rank = info->fields.rank;
+    return starts->count / (size_t)rank * shape_volume(rank, info->chunk) * element_size <=
+           bytes / LEAST_RATIO;
+}
+
 bool sparse_describe(const struct layout *layout, const struct object_layout *object,
                      const struct block *block, struct reader *reader, struct buffer *sparse,
                      struct error *error)
@@ -26,10 +40,9 @@ bool sparse_describe(const struct layout *layout, const struct object_layout *ob
     const struct object_info *info = &layout->catalog->infos.at[block->head.info];
     uint64_t size =
         saturating_multiply(shape_volume(object->rank, block->count), object->element_size);
-    if (layout->reads_unwritten || layout->is_contiguous || object->action != ACTION_PLACE ||
-        object->ops.count || object->has_pointers || !info->fields.chunks_direct ||
-        info->fields.is_derived || info->missing_filter || size < MIN_SPARSE_BYTES ||
-        size / LEAST_RATIO < layout->set->inputs.at[block->head.input].id.size)
+    if (layout->is_contiguous || object->action != ACTION_PLACE || object->ops.count ||
+        object->has_pointers || info->fields.is_derived ||
+        !sparse_is_likely(info, size, layout->set->inputs.at[block->head.input].id.size))
         return true;
     const struct description *description =
         reader_open(reader, block->head.input, entry_source(object->entry), error);
@@ -37,11 +50,9 @@ bool sparse_describe(const struct layout *layout, const struct object_layout *ob
         return false;
     AUTO_VEC chunk_starts starts = {0};
     AUTO_FREE void *unwritten = xcalloc(1, object->element_size);
-    size_t rank = (size_t)info->fields.rank;
     if (description->info.fields.rank != info->fields.rank ||
         !reader_list_sparse(reader, object->type, &starts, unwritten) ||
-        starts.count / rank * shape_volume((int)rank, info->chunk) * object->element_size >
-            size / LEAST_RATIO)
+        !sparse_is_worthwhile(info, size, object->element_size, &starts))
         return true;
     put_bytes(sparse, bytes_of(unwritten, object->element_size));
     put_bytes(sparse, bytes_of(starts.at, starts.count * sizeof *starts.at));

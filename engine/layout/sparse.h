@@ -7,6 +7,11 @@
 
 #include "layout/layout.h"
 
+/* For an input's array of so many bytes: whether to list its chunks, and then to go by the list. */
+bool sparse_is_likely(const struct object_info *info, uint64_t bytes, uint64_t file_size);
+bool sparse_is_worthwhile(const struct object_info *info, uint64_t bytes, size_t element_size,
+                          const chunk_starts *starts);
+
 /* Appends what block.sparse is to hold, or nothing if the block is better read whole. */
 bool sparse_describe(const struct layout *layout, const struct object_layout *object,
                      const struct block *block, struct reader *reader, struct buffer *sparse,

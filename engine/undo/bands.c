@@ -6,16 +6,66 @@
 #include "hdf5/packed_values.h"
 #include "hdf5/type_convert.h"
 #include "plan/field_ops.h"
-#include "util/varint.h"
+#include "util/arith.h"
 
-struct box_cursor bands_of(const struct item *item, uint64_t bytes, uint64_t file_size)
+struct band_cursor bands_of(const struct item *item, uint64_t bytes, uint64_t file_size)
 {
-    struct box_cursor cursor = {.all = item_box(item)};
-    if (item->has_kept)
-        memcpy(cursor.shape, item->band, (size_t)cursor.all.rank * sizeof(hsize_t));
+    struct band_cursor cursor = {.next.all = item_box(item),
+                                 .is_sparse = item->check == CHECK_SPARSE,
+                                 .gaps.rest = item->gaps};
+    if (cursor.is_sparse || item->has_kept)
+        memcpy(cursor.next.shape, cursor.is_sparse ? item->info.chunk : item->band,
+               (size_t)item->info.fields.rank * sizeof(hsize_t));
     else
-        reader_choose_shape(&item->info, file_size, bytes, cursor.shape);
+        reader_choose_shape(&item->info, file_size, bytes, cursor.next.shape);
     return cursor;
+}
+
+bool band_next(struct band_cursor *cursor)
+{
+    if (cursor->is_sparse)
+        cursor->next.index += take_varint(&cursor->gaps);
+    if (cursor->gaps.is_broken || !box_cursor_find(&cursor->next))
+        return false;
+    cursor->box = cursor->next.box;
+    cursor->next.index++;
+    return true;
+}
+
+static int compare_indexes(const void *left, const void *right)
+{
+    return compare_u64(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+void bands_put_gaps(const struct item *item, const chunk_starts *written, struct buffer *gaps)
+{
+    const struct box whole = item_box(item);
+    struct grid grid;
+    grid_over(&grid, &whole, item->info.chunk);
+    AUTO_VEC VEC(uint64_t) indexes = {0};
+    for (size_t at = 0; at < written->count; at += (size_t)whole.rank) {
+        struct box chunk;
+        box_set(&chunk, whole.rank, written->at + at, item->info.chunk);
+        if (!box_intersect(&chunk, &whole, &chunk))
+            continue;
+        for (int axis = 0; axis < whole.rank; axis++)
+            chunk.start[axis] /= item->info.chunk[axis];
+        vec_append(&indexes, box_index(&grid.span, chunk.start));
+    }
+    vec_sort(&indexes, compare_indexes);
+    uint64_t next = 0;
+    vec_each (index, &indexes) {
+        if (*index >= next)
+            put_varint(gaps, *index - next);
+        next = *index + 1;
+    }
+}
+
+struct bytes item_fill(const struct item *item, struct buffer *scratch)
+{
+    size_t size = item->info.fields.element_size;
+    return item->info.fill.size ? item->info.fill
+                                : bytes_of(memset(buffer_resize(scratch, size), 0, size), size);
 }
 
 bool band_taken(const struct item *item, const struct box *band, struct box *part)
@@ -156,6 +206,9 @@ bool band_paste_kept(const struct item *item, const struct box *band, struct byt
 static uint64_t sum_box(const struct item *item, const hsize_t *dims, const struct box *box,
                         struct bytes values)
 {
+    AUTO_BUFFER struct buffer zeros = {0};
+    if (item->check == CHECK_SPARSE)
+        return checksum_sparse(dims, box, values.data, item_fill(item, &zeros));
     if (!item->info.fields.has_pointers)
         return checksum_fixed(dims, box, values.data, item->info.fields.element_size);
     return checksum_values(dims, box, item->info.type, values);

@@ -9,13 +9,31 @@
 
 #include "read/dataset_reader.h"
 #include "undo/item.h"
+#include "util/varint.h"
 
-/* Those that it was kept in, or else about `bytes` each. `file_size` is the input's. */
-struct box_cursor bands_of(const struct item *item, uint64_t bytes, uint64_t file_size);
+struct band_cursor {
+    struct box box;
+
+    struct box_cursor next;
+    bool is_sparse;
+    struct decoder gaps;
+};
+
+/*
+ * The written chunks of a sparse array, or the bands that it was kept in, or else about `bytes`
+ * each. `file_size` is the input's.
+ */
+struct band_cursor bands_of(const struct item *item, uint64_t bytes, uint64_t file_size);
+bool band_next(struct band_cursor *cursor);
 
 #define for_each_band(cursor, item, bytes, file_size)                                              \
-    for (struct box_cursor cursor = bands_of(item, bytes, file_size); box_cursor_find(&(cursor));  \
-         (cursor).index++)
+    for (struct band_cursor cursor = bands_of(item, bytes, file_size); band_next(&(cursor));)
+
+/* Appends the `gaps` of an array that has these chunks. */
+void bands_put_gaps(const struct item *item, const chunk_starts *written, struct buffer *gaps);
+
+/* Its fill value, spelt out if it is the default. It may point into `scratch`. */
+struct bytes item_fill(const struct item *item, struct buffer *scratch);
 
 /* The part of a band that is taken. False if none is. */
 bool band_taken(const struct item *item, const struct box *band, struct box *part);

@@ -204,6 +204,8 @@ static void put_array(struct buffer *details, const struct item *item)
 {
     put_taken(details, item);
     put_varint(details, (uint64_t)item->unused_filters << CHECK_BITS | item->check);
+    if (item->check == CHECK_SPARSE)
+        put_blob(details, item->gaps);
     put_varint(details, item->has_kept ? item->first_kept + 1 : 0);
     put_axes(details, item->band, item->has_kept ? item->info.fields.rank : 0);
 }
@@ -212,10 +214,11 @@ static void take_array(struct decoder *details, struct item *item)
 {
     const struct box whole = item_box(item);
     take_taken(details, item);
-    uint64_t both = take_at_most(details, (uint64_t)UINT32_MAX << CHECK_BITS);
+    uint64_t both = take_at_most(details, ((uint64_t)1 << (H5Z_MAX_NFILTERS + CHECK_BITS)) - 1);
     item->check = (enum item_check)(both & ((1 << CHECK_BITS) - 1));
     item->unused_filters = (uint32_t)(both >> CHECK_BITS);
-    decoder_require(details, item->check <= CHECK_UNDECODABLE);
+    if (item->check == CHECK_SPARSE)
+        item->gaps = take_blob(details);
     uint64_t first_kept = take_varint(details);
     item->has_kept = first_kept > 0;
     item->first_kept = first_kept - 1;
@@ -225,7 +228,10 @@ static void take_array(struct decoder *details, struct item *item)
     decoder_require(details, item->info.fields.element_size && item->has_kept != is_all_taken);
     decoder_require(details, !item->has_kept || shape_volume(whole.rank, item->band) > 0);
     decoder_require(details, is_all_taken || !item->taken.path || !item->info.fields.has_pointers);
-    decoder_require(details, item->check == CHECK_VALUES || (is_all_taken && item->info.chunk));
+    if (item->check != CHECK_VALUES)
+        decoder_require(details, item->info.chunk &&
+                                     (item->check == CHECK_SPARSE ? !item->info.fields.has_pointers
+                                                                  : is_all_taken));
 }
 
 struct bytes item_name(const struct item *item, struct buffer *scratch)

@@ -13,6 +13,7 @@ enum item_check {
     CHECK_VALUES,
     CHECK_CHUNKS,      /* as stored, since the merge copied them and never saw the values */
     CHECK_UNDECODABLE, /* the same, and it could not have */
+    CHECK_SPARSE,      /* the values that are not its fill value; only written chunks have any */
 };
 
 /* The box that the output has, and where. */
@@ -33,6 +34,8 @@ struct item {
     struct taken taken;
     enum item_check check;
     uint32_t unused_filters; /* a mask of the plugins that none of its chunks went through */
+    struct bytes
+        gaps; /* if sparse: for each written chunk, how many unwritten ones lead up to it */
     bool has_kept;
     hsize_t band[MAX_RANK]; /* with the next, if it has */
     uint64_t first_kept;    /* among the recipe's kept frames */

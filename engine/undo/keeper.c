@@ -5,6 +5,7 @@
 #include <xxhash.h>
 
 #include "comm/comm.h"
+#include "layout/sparse.h"
 #include "undo/original.h"
 #include "undo/refusals.h"
 #include "util/arith.h"
@@ -25,7 +26,7 @@ struct keeping {
     struct item item;
     VEC(struct kept_frame) frames;
     struct manifest_undo undo;
-    struct buffer values, kept, line;
+    struct buffer values, kept, gaps, line;
 };
 
 static void keeping_free(struct keeping *keeping)
@@ -35,6 +36,7 @@ static void keeping_free(struct keeping *keeping)
     free(keeping->frames.at);
     buffer_free(&keeping->values);
     buffer_free(&keeping->kept);
+    buffer_free(&keeping->gaps);
     buffer_free(&keeping->line);
 }
 
@@ -65,6 +67,29 @@ static void keep_band(struct keeping *keeping, const struct box *band)
     vec_append(&keeping->frames, frame);
 }
 
+static const struct block_sum *find_block_sum(const struct keeper *keeper, bool is_of_chunks)
+{
+    const struct block_sum key = {.object = keeper->taking.object->id,
+                                  .input = keeper->taking.block->head.input,
+                                  .is_of_chunks = is_of_chunks};
+    return keeper->sums->count ? bsearch(&key, keeper->sums->at, keeper->sums->count, sizeof key,
+                                         block_sums_compare)
+                               : NULL;
+}
+
+/* The move passed over the same fill value, and saw all other values unless it copied chunks. */
+static bool find_sparse_sum(const struct keeper *keeper, const struct item *item, uint64_t *sum)
+{
+    const struct object_layout *object = keeper->taking.object;
+    const struct box whole = item_box(item);
+    AUTO_BUFFER struct buffer zeros = {0};
+    const struct block_sum *found = find_block_sum(keeper, false);
+    *sum = found ? found->sum : 0;
+    return object->is_sparse && block_has_data(keeper->taking.block) &&
+           !band_has_kept(item, &whole) && !find_block_sum(keeper, true) &&
+           bytes_equal(object->sparse_fill, item_fill(item, &zeros));
+}
+
 /* The sum of the taken box, if the move or the layout has seen all of it in one form. */
 static bool find_sum(const struct keeper *keeper, const struct item *item, bool is_of_chunks,
                      uint64_t *sum)
@@ -72,20 +97,42 @@ static bool find_sum(const struct keeper *keeper, const struct item *item, bool 
     const struct taking *taking = &keeper->taking;
     if (!item->taken.path || !taking->is_verbatim)
         return false;
-    const struct block_head *head = &taking->block->head;
+    if (item->check == CHECK_SPARSE)
+        return find_sparse_sum(keeper, item, sum);
     uint64_t volume = box_volume(&item->taken.box);
-    *sum = head->digest;
+    *sum = taking->block->head.digest;
     if (!block_has_data(taking->block))
         return !is_of_chunks && volume == shape_volume(taking->object->rank, taking->object->dims);
 
-    const struct block_sum key = {
-        .object = taking->object->id, .input = head->input, .is_of_chunks = is_of_chunks};
-    const struct block_sum *found =
-        keeper->sums->count
-            ? bsearch(&key, keeper->sums->at, keeper->sums->count, sizeof key, block_sums_compare)
-            : NULL;
+    const struct block_sum *found = find_block_sum(keeper, is_of_chunks);
     *sum = found ? found->sum : 0;
-    return found && found->elements == volume;
+    return found && found->elements == volume && (is_of_chunks || !taking->object->is_sparse);
+}
+
+/* Marks an array of which little was written, so that all else passes over the rest. */
+static bool find_gaps(struct keeping *keeping, struct error *error)
+{
+    struct item *item = &keeping->item;
+    const struct object_info *info = &item->info;
+    size_t element_size = info->fields.element_size;
+    uint64_t bytes = shape_volume(info->fields.rank, item->dims) * element_size;
+    if (!sparse_is_likely(info, bytes, keeping->original.input.id.size))
+        return true;
+    struct reader *reader = original_reader(&keeping->original);
+    if (!reader_open(reader, 0, item->path, error))
+        return false;
+    AUTO_VEC chunk_starts written = {0};
+    AUTO_BUFFER struct buffer zeros = {0};
+    void *unwritten = buffer_resize(&keeping->values, element_size);
+    if (!reader_list_sparse(reader, info->type, &written, unwritten) ||
+        !sparse_is_worthwhile(info, bytes, element_size, &written) ||
+        !bytes_equal(bytes_of(unwritten, element_size), item_fill(item, &zeros)))
+        return true;
+    keeping->gaps.size = 0;
+    bands_put_gaps(item, &written, &keeping->gaps);
+    item->gaps = buffer_bytes(&keeping->gaps);
+    item->check = CHECK_SPARSE;
+    return true;
 }
 
 /* Reads what must be kept, proved or summed. If the proof fails, it forgets what was taken. */
@@ -151,22 +198,36 @@ static bool find_unused_filters(struct keeping *keeping, struct error *error)
 {
     struct item *item = &keeping->item;
     uint32_t unused = filters_of_plugins(item->info.filters);
-    if (!unused || !item->info.chunk)
+    if (!unused || !item->info.fields.chunks_direct)
         return true;
     struct reader *reader = original_reader(&keeping->original);
     if (!reader_open(reader, 0, item->path, error))
         return false;
-    const struct box whole = item_box(item);
-    struct grid grid;
-    for (uint64_t i = 0, count = grid_over(&grid, &whole, item->info.chunk); unused && i < count;
-         i++) {
+    for_each_band (band, item, 0, 0) {
+        struct grid grid;
         struct box cell;
         struct stored_chunk chunk;
-        grid_cell(&grid, i, &cell);
-        if (reader_locate(reader, cell.start, &chunk))
-            item->unused_filters = unused &= chunk.filter_mask;
+        for (uint64_t i = 0, count = grid_over(&grid, &band.box, item->info.chunk); i < count;
+             i++) {
+            grid_cell(&grid, i, &cell);
+            if (reader_locate(reader, cell.start, &chunk))
+                item->unused_filters = unused &= chunk.filter_mask;
+            if (!unused)
+                return true;
+        }
     }
     return true;
+}
+
+static bool add_values(struct keeping *keeping, uint64_t *sum, struct error *error)
+{
+    if (!find_gaps(keeping, error))
+        return false;
+    for (bool is_proved = false; !is_proved;) {
+        if (!read_array(keeping, sum, &is_proved, error))
+            return false;
+    }
+    return find_unused_filters(keeping, error);
 }
 
 /*
@@ -195,13 +256,8 @@ static bool add_array(struct keeping *keeping, struct error *error)
             return false;
     } else if (!band_has_kept(item, &whole) && find_sum(keeper, item, true, &sum)) {
         item->check = CHECK_CHUNKS;
-    } else {
-        for (bool is_proved = false; !is_proved;) {
-            if (!read_array(keeping, &sum, &is_proved, error))
-                return false;
-        }
-        if (!find_unused_filters(keeping, error))
-            return false;
+    } else if (!add_values(keeping, &sum, error)) {
+        return false;
     }
     uint64_t *total =
         item->check == CHECK_CHUNKS ? &keeping->undo.chunks_checksum : &keeping->undo.checksum;

@@ -56,7 +56,7 @@ def cells(figures):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("store", type=pathlib.Path, help="where the inputs are kept")
-    parser.add_argument("workloads", nargs="*", default=TABLES)
+    parser.add_argument("workloads", nargs="*", default=[*TABLES, "sparse"])
     parser.add_argument("--runs", type=int, default=5)
     arguments = parser.parse_args()
     results = {name: compare(name, arguments.store, arguments.runs) for name in arguments.workloads}

@@ -32,7 +32,7 @@ def meaning(value, file):
 def value_of(read, file):
     try:
         return meaning(read(), file)
-    except (OSError, TypeError, ValueError) as error:  # a type or a filter that h5py lacks
+    except (OSError, TypeError, ValueError, MemoryError) as error:  # beyond h5py
         return type(error).__name__
 
 

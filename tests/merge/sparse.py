@@ -8,6 +8,7 @@ import numpy as np
 
 from harness import equal, is_concatenation, main
 from tap import case
+from undoing import comes_back, splits_into
 
 SHAPE, CHUNKS = (301, 9000), (16, 1024)
 
@@ -76,10 +77,50 @@ def a_dense_input_keeps_the_usual_chunks(t):
 def a_petabyte_takes_no_time(t):
     shape = (2**24 + 1, 2**22)
     paths = inputs(t, *[{"shape": shape, "chunks": (2**9, 2**9), "compression": 1}] * 2)
-    t.merge("--verify", *paths).close()
+    t.merge("--verify", "--reversible", *paths).close()
+    assert t.run("split", t.out, "-o", "back") == 0, t.said
     with h5py.File(t.out) as merged, h5py.File(paths[1]) as last:
         for columns in (slice(50), slice(-50, None)):
             equal(merged["x"][-1, columns], last["x"][-1, columns])
+        with h5py.File(t.folder / "back" / paths[1].name) as back:
+            for chunk in map(last["x"].id.get_chunk_info, range(last["x"].id.get_num_chunks())):
+                box = tuple(slice(start, start + 2**9) for start in chunk.chunk_offset)
+                equal(back["x"][box], last["x"][box])
+
+
+@case
+def a_split_brings_back_the_written_chunks(t):
+    aligned = {"shape": (320, 9000), "compression": 1, "fillvalue": 3}
+    (full,) = t.files({"x": np.ones(SHAPE, "f4")}, name="full.h5")
+    for hows, options in (
+        (({}, {"libver": "latest"}), []),
+        (({"chunks": (1, 8)}, {"compression": "lzf"}), ["--verify"]),
+        ((aligned, aligned), []),
+        ((aligned, aligned), ["--verify"]),
+        ((aligned, aligned | {"chunks": (8, 512)}, aligned), []),
+        (({"fillvalue": 5}, {"fillvalue": np.nan}, {}), []),
+        (({"dtype": "i2", "fillvalue": -1}, {"dtype": ">i4", "fillvalue": -1}), []),
+        (({}, {}), ["--rule=/x=stack"]),
+        (({}, {}), ["--rule=/x=sum"]),
+        (({}, {}), ["--rule=/x=first"]),
+        (({}, {}), ["-c"]),
+    ):
+        paths = inputs(t, *hows)
+        for others in ([], [full]):
+            back = comes_back(t, paths + others, *options, ranks=len(others) * 2)
+            for path in paths:
+                assert (back / path.name).stat().st_size < 2 * path.stat().st_size, (hows, options)
+
+    paths = inputs(t, aligned, aligned, aligned | {"dtype": "f8"})
+    t.merge("--reversible", paths[0]).close()
+    for path in paths[1:]:
+        assert t.run("-a", "-o", t.out, path) == 0, t.said
+    splits_into(t, paths)
+
+    with h5py.File(t.out, "r+") as merged:
+        merged["x"][tuple(np.argwhere(merged["x"][()] != 3)[0])] = 3
+    assert t.run("split", t.out, "-o", "changed") == 1
+    t.says("has changed since the merge")
 
 
 @case
@@ -107,6 +148,7 @@ def a_dataset_that_never_fills_reads_as_zeros(t):
         space = h5py.h5s.create_simple(SHAPE)
         h5py.h5d.create(file.id, b"x", h5py.h5t.IEEE_F32LE, space, creation)
     assert not t.merge("--verify", "in.h5")["x"][()].any()
+    comes_back(t, [t.folder / "in.h5"])
 
 
 @case
@@ -123,7 +165,6 @@ def beside_full_inputs_and_under_other_rules(t):
         (["--rule=/x=sum"], sum(parts)),
         (["-c"], np.concatenate(parts)),
         (["--rows=/=100:500"], np.concatenate(parts)[100:500]),
-        (["--reversible"], np.concatenate(parts)),
     ):
         with t.merge("--verify", *options, *paths) as merged:
             equal(merged["x"][()], expected)
