@@ -5,6 +5,7 @@
 #include "comm/comm.h"
 #include "doubts/inquiry.h"
 #include "hdf5/checksum.h"
+#include "hdf5/packed_values.h"
 #include "util/arith.h"
 #include "util/paths.h"
 #include "util/text.h"
@@ -39,6 +40,81 @@ static void cut_to_sample(const struct object_info *info, struct box *box)
     shape_limit(box->rank, box->count, max_u64(1, SAMPLE_BYTES / info->fields.element_size));
 }
 
+/* What one input adds to a comparison. */
+struct digest {
+    uint64_t sum;
+    bool is_varying;
+};
+
+static bool digest_box(struct inquiry *inquiry, const struct object_layout *object,
+                       const struct box *all, bool is_sample, struct digest *digest,
+                       struct error *error)
+{
+    uint64_t first_row = 0;
+    reader_for_each_box (cursor, inquiry->reader, all, STRIDE_BYTES) {
+        AUTO_BUFFER struct buffer packed = {0};
+        const struct box *box = &cursor.box;
+        if (!reader_read_values(inquiry->reader, box, object->type, &packed, error))
+            return false;
+        digest->sum += checksum_values(all->count, box, object->type, buffer_bytes(&packed));
+        /* A sample within one row goes by its elements, so that empty space is not read in full. */
+        bool is_in_row = is_sample && all->count[0] == 1;
+        digest->is_varying |=
+            varies(is_in_row ? box_volume(box) : box->count[0], buffer_bytes(&packed));
+        /* A box may be one row or less, so the starts of the boxes are compared too. */
+        if (box_index(all, box->start) % (box_volume(all) / all->count[0]) == 0) {
+            uint64_t row = bytes_hash(bytes_of(packed.data, packed.size / box->count[0]));
+            digest->is_varying |= cursor.index && row != first_row;
+            first_row = row;
+        }
+    }
+    return true;
+}
+
+static bool add_unlike(struct reader *reader, struct bytes type, const struct box *all,
+                       const struct box *part, struct bytes fill, uint64_t *sum,
+                       struct error *error)
+{
+    AUTO_BUFFER struct buffer values = {0};
+    reader_for_each_box (cursor, reader, part, STRIDE_BYTES) {
+        buffer_resize(&values, box_volume(&cursor.box) * fill.size);
+        if (!reader_read_now(reader, &cursor.box, type, values.data, error))
+            return false;
+        *sum += checksum_sparse(all->count, &cursor.box, values.data, fill);
+    }
+    return true;
+}
+
+/* Passes over unwritten chunks where it can. The sum is the same where it cannot. */
+static bool digest_sparse(struct reader *reader, const struct object_layout *object,
+                          const hsize_t *chunk, const struct box *all, struct digest *digest,
+                          struct error *error)
+{
+    size_t size = object->element_size;
+    AUTO_FREE unsigned char *zeros = xcalloc(1, size), *unwritten = xmalloc(size);
+    struct bytes fill =
+        object->info->fill.size == size ? object->info->fill : bytes_of(zeros, size);
+    digest->is_varying = true; /* as its sample was */
+    AUTO_VEC chunk_starts starts = {0};
+    if (!reader_list_sparse(reader, object->type, &starts, unwritten) ||
+        !bytes_equal(bytes_of(unwritten, size), fill))
+        return add_unlike(reader, object->type, all, all, fill, &digest->sum, error);
+    for (size_t at = 0; at < starts.count; at += (size_t)all->rank) {
+        struct box part;
+        box_set(&part, all->rank, starts.at + at, chunk);
+        if (box_intersect(&part, all, &part) &&
+            !add_unlike(reader, object->type, all, &part, fill, &digest->sum, error))
+            return false;
+    }
+    return true;
+}
+
+static bool is_plain_and_sparse(const struct object_layout *object)
+{
+    AUTO_H5 hid_t type = object->is_sparse ? type_decode(object->type) : H5I_INVALID_HID;
+    return object->is_sparse && packed_is_plain(type);
+}
+
 static bool add_input(struct inquiry *inquiry, const struct input_entry *own, bool is_sample,
                       struct comparison *comparison, struct error *error)
 {
@@ -51,29 +127,17 @@ static bool add_input(struct inquiry *inquiry, const struct input_entry *own, bo
     box_set(&all, object->rank, NULL, dataset->dims);
     if (is_sample)
         cut_to_sample(object->info, &all);
-
-    uint64_t digest = 0, first_row = 0;
-    bool is_varying = false;
-    reader_for_each_box (cursor, inquiry->reader, &all, STRIDE_BYTES) {
-        AUTO_BUFFER struct buffer packed = {0};
-        const struct box *box = &cursor.box;
-        if (!reader_read_values(inquiry->reader, box, object->type, &packed, error))
-            return false;
-        digest += checksum_values(all.count, box, object->type, buffer_bytes(&packed));
-        /* A sample within one row goes by its elements, so that empty space is not read in full. */
-        bool is_in_row = is_sample && all.count[0] == 1;
-        is_varying |= varies(is_in_row ? box_volume(box) : box->count[0], buffer_bytes(&packed));
-        /* A box may be one row or less, so the starts of the boxes are compared too. */
-        if (box_index(&all, box->start) % (box_volume(&all) / all.count[0]) == 0) {
-            uint64_t row = bytes_hash(bytes_of(packed.data, packed.size / box->count[0]));
-            is_varying |= cursor.index && row != first_row;
-            first_row = row;
-        }
-    }
+    struct digest digest = {0};
+    bool ok =
+        is_sample || !is_plain_and_sparse(object)
+            ? digest_box(inquiry, object, &all, is_sample, &digest, error)
+            : digest_sparse(inquiry->reader, object, dataset->info.chunk, &all, &digest, error);
+    if (!ok)
+        return false;
     comparison->inputs++;
-    comparison->digests += digest;
-    comparison->squares += digest * digest;
-    comparison->varying += is_varying;
+    comparison->digests += digest.sum;
+    comparison->squares += digest.sum * digest.sum;
+    comparison->varying += digest.is_varying;
     return true;
 }
 

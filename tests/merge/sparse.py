@@ -74,9 +74,12 @@ def a_dense_input_keeps_the_usual_chunks(t):
 
 
 @case
-def a_petabyte_takes_no_time(t):
-    shape = (2**24 + 1, 2**22)
+def terabytes_take_no_time(t):
+    shape = (2**22 + 1, 2**20)
     paths = inputs(t, *[{"shape": shape, "chunks": (2**9, 2**9), "compression": 1}] * 2)
+    for path in paths:  # which raises a doubt, until all their values are compared
+        with h5py.File(path, "r+") as file:
+            file["x"][:9, :50] = np.arange(9 * 50).reshape(9, 50)
     t.merge("--verify", "--reversible", *paths).close()
     assert t.run("split", t.out, "-o", "back") == 0, t.said
     with h5py.File(t.out) as merged, h5py.File(paths[1]) as last:
@@ -86,6 +89,22 @@ def a_petabyte_takes_no_time(t):
             for chunk in map(last["x"].id.get_chunk_info, range(last["x"].id.get_num_chunks())):
                 box = tuple(slice(start, start + 2**9) for start in chunk.chunk_offset)
                 equal(back["x"][box], last["x"][box])
+
+
+@case
+def equal_arrays_raise_a_doubt_however_they_are_stored(t):
+    paths = [write(t.folder / name, 0, fillvalue=2) for name in ("a.h5", "b.h5")]
+    for path in paths:
+        with h5py.File(path, "r+") as file:
+            file["x"][1, 0] = 9
+            values = file["x"][()]
+    paths += t.files({"x": values}, name="full.h5")
+    t.merge(*paths).close()
+    t.says("/x is the same in every input")
+    with h5py.File(paths[1], "r+") as file:
+        file["x"][200, 5000] = 7
+    t.merge(*paths).close()
+    assert "the same in every input" not in t.said
 
 
 @case
