@@ -39,10 +39,18 @@ def value_of(read, file):
 def storage(dataset):
     creation = dataset.id.get_create_plist()
     filters = [creation.get_filter(i) for i in range(creation.get_nfilters())]
+    # Each release of HDF5 has its own idea of a pointer's size, which it gives the shuffle.
+    datatype = dataset.id.get_type()
+    loose = h5py.h5z.FILTER_SHUFFLE if datatype.detect_class(h5py.h5t.VLEN) else None
     is_compact = creation.get_layout() == h5py.h5d.COMPACT
     # An array that lay in other files comes back inside, where only chunks can grow.
     most = dataset.maxshape if dataset.chunks else None
-    return dataset.chunks, most, is_compact, [(id, values) for id, _, values, _ in filters]
+    return (
+        dataset.chunks,
+        most,
+        is_compact,
+        [(id, id == loose or values) for id, _, values, _ in filters],
+    )
 
 
 def described(path):
