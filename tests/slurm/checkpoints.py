@@ -164,4 +164,5 @@ def the_long_simulation_of_the_manual(c):
         c.run("user", "rm", "-r", "results", "checkpoints", "restart")
 
 
-main(QUICK_REQUEUE)
+# Under run, what a cancelled job has left is merged only if Slurm waits for that.
+main(f"KillWait=20\n{QUICK_REQUEUE}")
