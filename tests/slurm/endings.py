@@ -157,9 +157,8 @@ def salloc(c):
 
 @case
 def shell_of_salloc_is_told_that_only_tasks_have_the_folder(c):
-    salloc = ["script", "-qec", "salloc -N3 --h5-concat", "/dev/null"]
-    done = c.run("user", *salloc, stdin=f"{WRITE}; exit\n")
-    assert "$H5CONCAT_DIR is set in the tasks of srun" in done.stdout, done.stdout
+    done = c.run("user", "salloc", "-N3", "--h5-concat", stdin=f"{WRITE}; exit\n")
+    assert "$H5CONCAT_DIR is set in the tasks of srun" in done.stderr, done.stderr
     merged_once(c.last_job(), "merged", "rank.h5", stage="epilog")
 
 
