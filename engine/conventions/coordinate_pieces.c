@@ -113,11 +113,6 @@ bool coordinate_pieces_read(const struct scan_result *scan, const bool *is_wante
     return true;
 }
 
-static int compare_hashes(const void *left, const void *right)
-{
-    return compare_u64(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 bool coordinate_labels_are_distinct(const struct scan_result *scan, uint32_t entry,
                                     const bool *is_counted, bool *are_distinct, struct error *error)
 {
@@ -133,7 +128,7 @@ bool coordinate_labels_are_distinct(const struct scan_result *scan, uint32_t ent
         return false;
     comm_gather(&labels);
     VEC(uint64_t) hashes = {.at = (uint64_t *)labels.data, .count = labels.size / sizeof(uint64_t)};
-    vec_sort(&hashes, compare_hashes);
+    vec_sort(&hashes, compare_u64_at);
     bool has_repeats = false;
     for (size_t i = 1; i < hashes.count; i++)
         has_repeats |= hashes.at[i] == hashes.at[i - 1];

@@ -147,11 +147,6 @@ static void receive_windows(struct event_index *base, struct bytes rest)
                    *(const struct join_window *)get_struct(&rest, sizeof(struct join_window)));
 }
 
-static int compare_words(const void *left, const void *right)
-{
-    return compare_u64(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 /* A window goes to every shard whose time it shares, so any two that overlap meet in one. */
 static void divide_time(struct window_index *index)
 {
@@ -163,7 +158,7 @@ static void divide_time(struct window_index *index)
     size_t count = samples.size / sizeof(uint64_t);
     if (count == 0)
         return;
-    qsort(samples.data, count, sizeof(uint64_t), compare_words);
+    qsort(samples.data, count, sizeof(uint64_t), compare_u64_at);
     for (uint32_t rank = 1; rank < comm_size(); rank++)
         vec_append(&index->borders, ((const uint64_t *)samples.data)[count * rank / comm_size()]);
 

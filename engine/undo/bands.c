@@ -32,11 +32,6 @@ bool band_next(struct band_cursor *cursor)
     return true;
 }
 
-static int compare_indexes(const void *left, const void *right)
-{
-    return compare_u64(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 void bands_put_gaps(const struct item *item, const chunk_starts *written, struct buffer *gaps)
 {
     const struct box whole = item_box(item);
@@ -52,7 +47,7 @@ void bands_put_gaps(const struct item *item, const chunk_starts *written, struct
             chunk.start[axis] /= item->info.chunk[axis];
         vec_append(&indexes, box_index(&grid.span, chunk.start));
     }
-    vec_sort(&indexes, compare_indexes);
+    vec_sort(&indexes, compare_u64_at);
     uint64_t next = 0;
     vec_each (index, &indexes) {
         if (*index >= next)

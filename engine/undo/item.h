@@ -34,8 +34,7 @@ struct item {
     struct taken taken;
     enum item_check check;
     uint32_t unused_filters; /* a mask of the plugins that none of its chunks went through */
-    struct bytes
-        gaps; /* if sparse: for each written chunk, how many unwritten ones lead up to it */
+    struct bytes gaps;       /* if sparse: how many unwritten chunks precede each written one */
     bool has_kept;
     hsize_t band[MAX_RANK]; /* with the next, if it has */
     uint64_t first_kept;    /* among the recipe's kept frames */

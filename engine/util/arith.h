@@ -70,6 +70,12 @@ static inline int compare_u64(uint64_t a, uint64_t b)
     return (a > b) - (a < b);
 }
 
+/* For qsort, of what is or starts with such a number. */
+static inline int compare_u64_at(const void *left, const void *right)
+{
+    return compare_u64(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
 /* The same for the first of these pairs that differs. */
 static inline int compare_in_turn(const uint64_t (*pairs)[2], size_t count)
 {
